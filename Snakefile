@@ -1,0 +1,27 @@
+import sys
+from pathlib import Path
+
+from snakemake.utils import min_version
+
+min_version("9.27")
+
+# In a checkout the library beside this file is the one that runs, whatever else is installed.
+sys.path.insert(0, str(Path(workflow.snakefile).parent / "workflow"))
+
+# Each stage adds what it builds by default.
+TARGETS = []
+
+
+include: "workflow/rules/common.smk"
+include: "workflow/rules/fetch.smk"
+include: "workflow/rules/samples.smk"
+include: "workflow/rules/marginals.smk"
+include: "workflow/rules/blf.smk"
+include: "workflow/rules/vine.smk"
+include: "workflow/rules/report.smk"
+
+
+rule all:
+    default_target: True
+    input:
+        TARGETS,

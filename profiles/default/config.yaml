@@ -1,0 +1,4 @@
+cores: all
+keep-going: true
+rerun-incomplete: true
+scheduler: greedy

@@ -1,0 +1,32 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """The folder with `catalogs/` and `service-replies/`: other people's data, kept outside the project."""
+    folder = os.environ.get("COPULF_TEST_DATA")
+    if not folder:
+        pytest.skip("set COPULF_TEST_DATA to a folder that holds catalogs/ and service-replies/")
+    return Path(folder).resolve()
+
+
+@pytest.fixture(scope="session")
+def snakemake():
+    """Runs the workflow in a folder, and returns the process with all its output in `stdout`."""
+
+    def run(folder, *arguments, check=True, root=ROOT):
+        command = [sys.executable, "-m", "snakemake", "--snakefile", root / "Snakefile", *arguments]
+        done = subprocess.run(
+            command, cwd=folder, text=True, stdout=subprocess.PIPE, stderr=subprocess.STDOUT
+        )
+        assert not check or done.returncode == 0, done.stdout[-6000:]
+        return done
+
+    return run

@@ -1,0 +1,1 @@
+"""Catalogues: archives, file readers, footprints and the cross-match."""

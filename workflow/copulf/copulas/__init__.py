@@ -1,0 +1,1 @@
+"""Bivariate copula families, in log space."""

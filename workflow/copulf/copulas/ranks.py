@@ -1,0 +1,61 @@
+"""Probabilities u = F(L) that keep their precision next to 0 and next to 1."""
+
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import log_ndtr, ndtri_exp
+
+from copulf.arrays import Floats, Rows, log1mexp
+
+_REPRESENTATIONS = ("ln_u", "ln_s", "score")
+
+
+class Ranks:
+    """u as ln u, as ln s = ln(1 − u) and as the normal score Φ⁻¹(u).
+
+    Give the forms that are known accurately; the others are worked out once, on demand.
+    """
+
+    def __init__(self, ln_u: Floats | None = None, ln_s: Floats | None = None, score: Floats | None = None):
+        given = zip(_REPRESENTATIONS, (ln_u, ln_s, score), strict=True)
+        self._given = {name: np.asarray(value, float) for name, value in given if value is not None}
+        vars(self).update(self._given)
+
+    @classmethod
+    def from_uniform(cls, u: ArrayLike) -> "Ranks":
+        u = np.asarray(u, float)
+        with np.errstate(divide="ignore"):
+            return cls(ln_u=np.log(u), ln_s=np.log1p(-u))
+
+    @cached_property
+    def ln_u(self) -> Floats:
+        return log1mexp(self.ln_s) if "ln_s" in self._given else log_ndtr(self.score)
+
+    @cached_property
+    def ln_s(self) -> Floats:
+        return log1mexp(self.ln_u) if "ln_u" in self._given else log_ndtr(-self.score)
+
+    @cached_property
+    def score(self) -> Floats:
+        if "ln_u" not in self._given:
+            return -ndtri_exp(self.ln_s)
+        return np.copysign(ndtri_exp(np.minimum(self.ln_u, self.ln_s)), self.ln_u - self.ln_s)
+
+    @property
+    def u(self) -> Floats:
+        return np.exp(self.ln_u)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return next(iter(self._given.values())).shape
+
+    @cached_property
+    def flipped(self) -> "Ranks":
+        """1 − u."""
+        known = vars(self)
+        return Ranks(known.get("ln_s"), known.get("ln_u"), -self.score if "score" in known else None)
+
+    def __getitem__(self, rows: Rows | tuple[Rows | None, ...]) -> "Ranks":
+        known = vars(self)
+        return Ranks(**{name: known[name][rows] for name in _REPRESENTATIONS if name in known})

@@ -1,0 +1,1 @@
+"""The likelihood, its fits and their uncertainties."""

@@ -1,0 +1,1 @@
+"""Luminosity and mass functions of one band, parametric and not."""

@@ -1,0 +1,103 @@
+"""n(>L) of any luminosity function with a power-law faint end, accurate far into the bright tail."""
+
+from collections.abc import Callable
+from functools import cached_property
+
+import numpy as np
+from scipy.special import exprel
+
+from copulf.arrays import Floats
+
+_STEP = 0.025
+_OFFSETS = _STEP * np.arange(-400, 361)
+_NODES, _WEIGHTS = np.polynomial.legendre.leggauss(10)
+# Past this many e-folds the rest of a cell adds nothing, and the nodes are better spent before it.
+_E_FOLDS = 20.0
+
+
+class CumulativeTable:
+    """Tabulates ln(n/φ), which stays smooth where ln n itself plunges, from 10 dex below the knee to 9 above."""
+
+    def __init__(self, ln_phi: Callable[[Floats], Floats], gradient: Callable[[Floats], Floats], knee: float):
+        self._ln_phi, self._gradient = ln_phi, gradient
+        self._grid = grid = knee + _OFFSETS
+        self._ln_phi_grid = at_edges = ln_phi(grid)
+        decay = (at_edges - ln_phi(grid + 1e-6)) / 1e-6
+        self._faint_slope = float(at_edges[1] - at_edges[0]) / _STEP
+        width = np.append(np.full(len(grid) - 1, _STEP), np.inf)
+        width = np.minimum(width, _E_FOLDS / np.maximum(decay, 1e-3))
+        self._nodes = grid[:, None] + np.outer(width, (_NODES + 1) / 2)
+        self._node_mass = np.exp(ln_phi(self._nodes) - at_edges[:, None]) * np.outer(width, _WEIGHTS / 2)
+        self._ln_n = self._ln_sum_above(self._node_mass.sum(axis=1))
+        self._ln_ratio = _Cubic(grid[0], self._ln_n - at_edges)
+
+    def _ln_sum_above(self, per_cell: Floats) -> Floats:
+        ln_cells = np.log(per_cell) + self._ln_phi_grid
+        return np.logaddexp.accumulate(ln_cells[..., ::-1], axis=-1)[..., ::-1]
+
+    def ln_cumulative(self, log_l: Floats) -> Floats:
+        start = self._grid[0]
+        inside = np.maximum(log_l, start)
+        ln_n = self._ln_phi(inside) + self._ln_ratio(inside)
+        if np.any(log_l < start):
+            below = inside - log_l
+            with np.errstate(divide="ignore", over="ignore"):
+                ln_fainter = self._ln_phi_grid[0] + np.log(below * exprel(-self._faint_slope * below))
+            return np.logaddexp(ln_n, ln_fainter)
+        return ln_n
+
+    @cached_property
+    def _gradient_excess(self) -> "_Cubic":
+        """∂ln n/∂θ is the mean of ∂ln φ/∂θ above L; this is that mean less its value at L."""
+        at_nodes = self._gradient(self._nodes)
+        # Sums are taken in logarithms, so each gradient is first lifted above zero.
+        lift = 1 - at_nodes.min(axis=(1, 2))[:, None]
+        per_cell = np.einsum("pcn,cn->pc", at_nodes, self._node_mass) + lift * self._node_mass.sum(axis=1)
+        mean = np.exp(self._ln_sum_above(per_cell) - self._ln_n) - lift
+        return _Cubic(self._grid[0], mean - self._gradient(self._grid))
+
+    def ln_cumulative_gradient(self, log_l: Floats) -> Floats:
+        inside = np.maximum(log_l, self._grid[0])
+        return self._gradient(inside) + self._gradient_excess(inside)
+
+    @property
+    def ln_total(self) -> float:
+        if self._faint_slope <= 0:
+            return np.inf
+        return float(np.logaddexp(self._ln_n[0], self._ln_phi_grid[0] - np.log(self._faint_slope)))
+
+    def log_l_at(self, ln_n: Floats) -> Floats:
+        inside = np.minimum(ln_n, self._ln_n[0])
+        log_l = np.interp(-inside, -self._ln_n, self._grid)
+        for _ in range(3):
+            ln_ratio = self._ln_ratio(log_l)
+            step = (self._ln_phi(log_l) + ln_ratio - inside) * np.exp(np.minimum(ln_ratio, 50))
+            log_l = log_l + np.clip(step, -_STEP, _STEP)
+        excess = np.expm1(ln_n - inside) * np.exp(self._ln_n[0] - self._ln_phi_grid[0])
+        slope = self._faint_slope or -1e-300
+        with np.errstate(divide="ignore"):
+            return log_l + np.log1p(np.maximum(-slope * excess, -1)) / slope
+
+
+class _Cubic:
+    """Four-point interpolation along the last axis of values on the table's grid; constant beyond it."""
+
+    def __init__(self, start: float, values: Floats):
+        self._start = start + _STEP
+        before, at, after, last = (values[..., shift : shift - 3 or None] for shift in range(4))
+        self._coefficients = (
+            (last - before) / 6 + (at - after) / 2,
+            (before + after) / 2 - at,
+            after - before / 3 - at / 2 - last / 6,
+            np.ascontiguousarray(at),
+        )
+
+    def __call__(self, log_l: Floats) -> Floats:
+        cells = self._coefficients[0].shape[-1]
+        position = np.fmin(np.fmax((log_l - self._start) / _STEP, -1), cells)
+        cell = np.clip(position.astype(np.intp), 0, cells - 1)
+        fraction = position - cell
+        result = self._coefficients[0].take(cell, axis=-1)
+        for coefficient in self._coefficients[1:]:
+            result = result * fraction + coefficient.take(cell, axis=-1)
+        return result

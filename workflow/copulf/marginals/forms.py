@@ -1,0 +1,186 @@
+"""Analytic luminosity and mass functions, φ in Mpc⁻³ dex⁻¹. The faint end rises when α > 1."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from scipy.special import expit, log_ndtr, ndtri_exp
+
+from copulf.arrays import LN10, Floats
+from copulf.marginals.cumulative import CumulativeTable
+
+_LN_SQRT_2PI = 0.5 * float(np.log(2 * np.pi))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Form(ABC):
+    """Gradients have one row for each of `parameters`, in order."""
+
+    log_l_star: float
+    log_phi_star: float
+
+    name: ClassVar[str]
+
+    @abstractmethod
+    def ln_phi(self, log_l: Floats) -> Floats: ...
+
+    @abstractmethod
+    def ln_phi_gradient(self, log_l: Floats) -> Floats: ...
+
+    @property
+    def parameters(self) -> dict[str, float]:
+        return {entry.name: getattr(self, entry.name) for entry in fields(self)}
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"form": self.name, **self.parameters}
+
+    def shifted(self, log_l: float = 0, log_phi: float = 0) -> Self:
+        """The same shape, brighter and denser by so many dex."""
+        shifts = {"log_l_star": log_l, "log_phi_star": log_phi}
+        values = self.parameters.items()
+        return replace(self, **{key: value + shifts.get(key.rstrip("2"), 0) for key, value in values})
+
+    @cached_property
+    def _table(self) -> CumulativeTable:
+        return CumulativeTable(self.ln_phi, self.ln_phi_gradient, self.log_l_star)
+
+    def ln_cumulative(self, log_l: Floats) -> Floats:
+        """ln n(>L)."""
+        return self._table.ln_cumulative(log_l)
+
+    def ln_cumulative_gradient(self, log_l: Floats) -> Floats:
+        return self._table.ln_cumulative_gradient(log_l)
+
+    def log_l_at(self, ln_cumulative: Floats) -> Floats:
+        """The inverse of `ln_cumulative`; −∞ for more galaxies than there are."""
+        return self._table.log_l_at(ln_cumulative)
+
+    @property
+    def ln_total(self) -> float:
+        """Of the density of all galaxies, which is infinite when α ≥ 1."""
+        return self._table.ln_total
+
+
+@dataclass(frozen=True, kw_only=True)
+class Schechter(Form):
+    alpha: float
+    name = "schechter"
+
+    def ln_phi(self, log_l: Floats) -> Floats:
+        ln_x = LN10 * (log_l - self.log_l_star)
+        return np.log(LN10) + LN10 * self.log_phi_star + (1 - self.alpha) * ln_x - np.exp(ln_x)
+
+    def ln_phi_gradient(self, log_l: Floats) -> Floats:
+        ln_x = LN10 * (log_l - self.log_l_star)
+        return np.array([LN10 * (np.exp(ln_x) + self.alpha - 1), np.full_like(ln_x, LN10), -ln_x])
+
+
+@dataclass(frozen=True, kw_only=True)
+class DoubleSchechter(Form):
+    alpha: float
+    log_l_star2: float
+    log_phi_star2: float
+    alpha2: float
+    name = "double_schechter"
+
+    @property
+    def _terms(self) -> tuple[Schechter, Schechter]:
+        return (
+            Schechter(alpha=self.alpha, log_l_star=self.log_l_star, log_phi_star=self.log_phi_star),
+            Schechter(alpha=self.alpha2, log_l_star=self.log_l_star2, log_phi_star=self.log_phi_star2),
+        )
+
+    def ln_phi(self, log_l: Floats) -> Floats:
+        first, second = self._terms
+        return np.logaddexp(first.ln_phi(log_l), second.ln_phi(log_l))
+
+    def ln_phi_gradient(self, log_l: Floats) -> Floats:
+        first, second = self._terms
+        ln_odds = first.ln_phi(log_l) - second.ln_phi(log_l)
+        return np.concatenate(
+            [expit(ln_odds) * first.ln_phi_gradient(log_l), expit(-ln_odds) * second.ln_phi_gradient(log_l)]
+        )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Saunders(Form):
+    alpha: float
+    sigma: float
+    name = "saunders"
+
+    def ln_phi(self, log_l: Floats) -> Floats:
+        ln_x = LN10 * (log_l - self.log_l_star)
+        bend = np.log1p(np.exp(ln_x)) / (LN10 * self.sigma)
+        return LN10 * self.log_phi_star + (1 - self.alpha) * ln_x - bend**2 / 2
+
+    def ln_phi_gradient(self, log_l: Floats) -> Floats:
+        ln_x = LN10 * (log_l - self.log_l_star)
+        x = np.exp(ln_x)
+        bend = np.log1p(x) / (LN10 * self.sigma)
+        by_knee = LN10 * (self.alpha - 1) + bend * x / ((1 + x) * self.sigma)
+        return np.array([by_knee, np.full_like(x, LN10), -ln_x, bend**2 / self.sigma])
+
+
+@dataclass(frozen=True, kw_only=True)
+class DoublePowerLaw(Form):
+    """φ = φ* / (x^(α−1) + x^(β−1)), with x = L/L*."""
+
+    alpha: float
+    beta: float
+    name = "double_power_law"
+
+    def ln_phi(self, log_l: Floats) -> Floats:
+        ln_x = LN10 * (log_l - self.log_l_star)
+        return LN10 * self.log_phi_star - np.logaddexp((self.alpha - 1) * ln_x, (self.beta - 1) * ln_x)
+
+    def ln_phi_gradient(self, log_l: Floats) -> Floats:
+        ln_x = LN10 * (log_l - self.log_l_star)
+        bright = expit((self.beta - self.alpha) * ln_x)
+        by_knee = LN10 * (self.alpha - 1 + bright * (self.beta - self.alpha))
+        return np.array([by_knee, np.full_like(ln_x, LN10), (bright - 1) * ln_x, -bright * ln_x])
+
+
+@dataclass(frozen=True, kw_only=True)
+class LogNormal(Form):
+    """log L is normal about log L* with σ in dex; φ* is the density of all galaxies."""
+
+    sigma: float
+    name = "log_normal"
+
+    def ln_phi(self, log_l: Floats) -> Floats:
+        t = (log_l - self.log_l_star) / self.sigma
+        return self.ln_total - _LN_SQRT_2PI - np.log(self.sigma) - t**2 / 2
+
+    def ln_phi_gradient(self, log_l: Floats) -> Floats:
+        t = (log_l - self.log_l_star) / self.sigma
+        return np.array([t / self.sigma, np.full_like(t, LN10), (t**2 - 1) / self.sigma])
+
+    def ln_cumulative(self, log_l: Floats) -> Floats:
+        return self.ln_total + log_ndtr((self.log_l_star - log_l) / self.sigma)
+
+    def ln_cumulative_gradient(self, log_l: Floats) -> Floats:
+        t = (log_l - self.log_l_star) / self.sigma
+        hazard = np.exp(self.ln_phi(log_l) - self.ln_cumulative(log_l))
+        return np.array([hazard, np.full_like(t, LN10), hazard * t])
+
+    def log_l_at(self, ln_cumulative: Floats) -> Floats:
+        return self.log_l_star - self.sigma * ndtri_exp(np.minimum(ln_cumulative - self.ln_total, 0))
+
+    @property
+    def ln_total(self) -> float:
+        return LN10 * self.log_phi_star
+
+
+FORMS: dict[str, type[Form]] = {
+    "schechter": Schechter,
+    "double_schechter": DoubleSchechter,
+    "saunders": Saunders,
+    "double_power_law": DoublePowerLaw,
+    "log_normal": LogNormal,
+}
+
+
+def form_from_dict(saved: dict[str, Any]) -> Form:
+    return FORMS[saved["form"]](**{key: value for key, value in saved.items() if key != "form"})

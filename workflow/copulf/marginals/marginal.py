@@ -1,0 +1,95 @@
+"""A luminosity function as a probability distribution over the n0 galaxies per Mpc³ that all bands share."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from copulf.arrays import LN10, Floats
+from copulf.copulas.ranks import Ranks
+from copulf.marginals.forms import Form, form_from_dict
+
+
+@dataclass(frozen=True)
+class Marginal:
+    """S(L) = min(1, n(>L)/n0). Methods take redshifts `z` only to follow the evolution, if there is any."""
+
+    form: Form
+    n0: float
+    z_ref: float | None = None
+    """Where `form` holds. Elsewhere L* and φ* scale as (1+z)^q and (1+z)^p. None for no evolution."""
+    q: float = 0.0
+    p: float = 0.0
+
+    def _dex(self, z: ArrayLike | None) -> Floats | float:
+        if self.z_ref is None or z is None:
+            return 0.0
+        return np.log10(np.add(1, z) / (1 + self.z_ref))
+
+    def _frame(self, log_l: ArrayLike, z: ArrayLike | None) -> tuple[Floats, Floats | float]:
+        """log L carried to z_ref, and the logarithm of the factor from densities there to probabilities."""
+        dex = self._dex(z)
+        return np.asarray(log_l, float) - self.q * dex, LN10 * (self.p * dex - np.log10(self.n0))
+
+    def ln_pdf(self, log_l: ArrayLike, z: ArrayLike | None = None) -> Floats:
+        """Per dex. Below the floor, where `ln_survival` is 0, it is up to the caller to count no galaxies."""
+        at_reference, ln_scale = self._frame(log_l, z)
+        return self.form.ln_phi(at_reference) + ln_scale
+
+    def ln_survival(self, log_l: ArrayLike, z: ArrayLike | None = None) -> Floats:
+        at_reference, ln_scale = self._frame(log_l, z)
+        return np.minimum(self.form.ln_cumulative(at_reference) + ln_scale, 0)
+
+    def ranks(self, log_l: ArrayLike, z: ArrayLike | None = None) -> Ranks:
+        return Ranks(ln_s=self.ln_survival(log_l, z))
+
+    def quantile(self, ranks: Ranks, z: ArrayLike | None = None) -> Floats:
+        """log L; −∞ for the galaxies that are too faint to detect."""
+        dex = self._dex(z)
+        return self.form.log_l_at(ranks.ln_s - self._frame(0, z)[1]) + self.q * dex
+
+    @property
+    def floor(self) -> float:
+        """The lowest log L, or −∞ if the function holds fewer than n0 galaxies."""
+        return float(self.quantile(Ranks(ln_s=np.zeros(1)))[0])
+
+    @property
+    def undetectable_fraction(self) -> float:
+        return max(0.0, float(-np.expm1(self.form.ln_total - np.log(self.n0))))
+
+    @property
+    def parameters(self) -> dict[str, float]:
+        return self.form.parameters | ({} if self.z_ref is None else {"q": self.q, "p": self.p})
+
+    def with_parameters(self, **values: float) -> "Marginal":
+        q, p = values.pop("q", self.q), values.pop("p", self.p)
+        return replace(self, form=replace(self.form, **values), q=q, p=p)
+
+    def ln_pdf_gradient(self, log_l: Floats, z: Floats | None = None) -> Floats:
+        """One row for each of `parameters`."""
+        return self._with_evolution(self.form.ln_phi_gradient(self._frame(log_l, z)[0]), z)
+
+    def ln_survival_gradient(self, log_l: Floats, z: Floats | None = None) -> Floats:
+        """One row for each of `parameters`; valid above the floor."""
+        return self._with_evolution(self.form.ln_cumulative_gradient(self._frame(log_l, z)[0]), z)
+
+    def _with_evolution(self, gradient: Floats, z: Floats | None) -> Floats:
+        if self.z_ref is None:
+            return gradient
+        knees = [name.startswith("log_l_star") for name in self.form.parameters]
+        by_shift = gradient[knees].sum(axis=0)
+        return np.concatenate([gradient, np.array([by_shift, np.full_like(by_shift, LN10)]) * self._dex(z)])
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "function": self.form.to_dict(),
+            "n0": self.n0,
+            "evolution": None if self.z_ref is None else {"z_ref": self.z_ref, "q": self.q, "p": self.p},
+            "log_l_floor": self.floor,
+            "undetectable_fraction": self.undetectable_fraction,
+        }
+
+    @classmethod
+    def from_dict(cls, saved: dict[str, Any]) -> "Marginal":
+        return cls(form_from_dict(saved["function"]), saved["n0"], **(saved["evolution"] or {}))

@@ -1,0 +1,1 @@
+"""From catalogues to the standard sample table."""

@@ -1,0 +1,106 @@
+"""The sample: what every estimator reads. Nothing after it knows a survey's name."""
+
+from dataclasses import dataclass, field, fields, replace
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from copulf.arrays import Bools, Floats, Rows
+from copulf.cosmology import Cosmology
+
+
+def _take_arrays(record: Any, rows: Rows) -> dict[str, Any]:
+    values = {entry.name: getattr(record, entry.name) for entry in fields(record)}
+    return {name: value[rows] for name, value in values.items() if isinstance(value, np.ndarray)}
+
+
+@dataclass(frozen=True, eq=False)
+class Band:
+    """One luminosity or mass for every galaxy, as base-10 logarithms."""
+
+    log_l: Floats
+    """Measured, or an upper limit. NaN where missing, which only a vine accepts."""
+    is_limit: Bools
+    cut: Floats
+    """The lowest value at which this band would have selected the galaxy; NaN where it does not select."""
+    err: Floats | None = None
+    """Standard deviation of `log_l`."""
+    depth: Floats | None = None
+    """The detection limit, for detected galaxies too."""
+    z_max: Floats | None = None
+    """The redshift at which the galaxy would fall to its cut."""
+    quantity: Literal["luminosity", "mass"] = "luminosity"
+
+    @property
+    def detected(self) -> Bools:
+        return ~self.is_limit & ~np.isnan(self.log_l)
+
+    @property
+    def selects(self) -> Bools:
+        return ~np.isnan(self.cut)
+
+    @property
+    def selected(self) -> Bools:
+        """The galaxies that pass this band's own cut."""
+        return self.detected & (self.log_l >= self.cut)
+
+    def take(self, rows: Rows) -> "Band":
+        return replace(self, **_take_arrays(self, rows))
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    id: NDArray[np.str_]
+    z: Floats
+    bands: dict[str, Band]
+    distance: Floats | None = None
+    """Luminosity distance in Mpc, where it is not the redshift's."""
+    weight: Floats | None = None
+    extra: dict[str, NDArray[Any]] = field(default_factory=dict)
+    """Further columns, such as flags, carried to the exported table."""
+    selection: Literal["either", "both"] = "either"
+    """Whether a galaxy had to pass one of its cuts or all of them."""
+    area_deg2: float | None = None
+    z_range: tuple[float, float] | None = None
+    cosmology: Cosmology = field(default_factory=Cosmology)
+    name: str = "sample"
+    simulated: bool = False
+    notes: tuple[str, ...] = ()
+    """Caveats and substitutions, repeated in every summary."""
+    provenance: dict[str, Any] = field(default_factory=dict)
+
+    def __len__(self) -> int:
+        return len(self.z)
+
+    @property
+    def luminosity_distance(self) -> Floats:
+        return self.cosmology.luminosity_distance(self.z) if self.distance is None else self.distance
+
+    @property
+    def passes_cuts(self) -> Bools:
+        """A galaxy with no cut in any band passes: it was selected on something else."""
+        selected = np.array([band.selected for band in self.bands.values()])
+        selects = np.array([band.selects for band in self.bands.values()])
+        if self.selection == "both":
+            return np.asarray((selected == selects).all(axis=0))
+        return np.asarray(selected.any(axis=0) | ~selects.any(axis=0))
+
+    def take(self, rows: Rows) -> "Sample":
+        return replace(
+            self,
+            **_take_arrays(self, rows),
+            bands={name: band.take(rows) for name, band in self.bands.items()},
+            extra={name: column[rows] for name, column in self.extra.items()},
+        )
+
+    def with_band(self, name: str, **changes: Any) -> "Sample":
+        return replace(self, bands={**self.bands, name: replace(self.bands[name], **changes)})
+
+    def selected_in(self, name: str) -> "Sample":
+        """The part that one band selects, as if the other cuts had never been."""
+        part = self.take(self.bands[name].selected)
+        if self.selection == "either":
+            for other in self.bands.keys() - {name}:
+                part = part.with_band(other, cut=np.full(len(part), np.nan))
+        return part

@@ -1,0 +1,1 @@
+"""One thin module per rule: read, call the library, write."""

@@ -1,0 +1,45 @@
+"""What a step is handed: its files and its settings."""
+
+import zlib
+from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from copulf.files import read_json, sha256, write_json
+
+_RECORDED_PACKAGES = ("copulf", "numpy", "scipy", "astropy", "pandas")
+
+
+@dataclass(frozen=True)
+class Job:
+    inputs: dict[str, list[Path]]
+    outputs: dict[str, list[Path]]
+    """Temporary paths, with the final suffix. They take their real names when the step has succeeded."""
+    settings: dict[str, Any]
+
+    def input(self, name: str) -> Path:
+        (path,) = self.inputs[name]
+        return path
+
+    def output(self, name: str) -> Path:
+        (path,) = self.outputs[name]
+        return path
+
+    @property
+    def seed(self) -> list[int]:
+        """The configured seed and the sample's name, so that a sample's draws depend on no other sample."""
+        return [self.settings["seed"], zlib.crc32(self.settings["name"].encode())]
+
+    def provenance(self) -> dict[str, Any]:
+        return {
+            "settings": self.settings,
+            "versions": {package: version(package) for package in _RECORDED_PACKAGES},
+            "input_sha256": {str(path): sha256(path) for paths in self.inputs.values() for path in paths},
+        }
+
+    def read_json(self, name: str) -> dict[str, Any]:
+        return read_json(self.input(name))
+
+    def write_json(self, name: str, result: dict[str, Any]) -> None:
+        write_json(self.output(name), {**result, "provenance": self.provenance()})

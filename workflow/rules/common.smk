@@ -1,0 +1,63 @@
+import json
+import re
+
+from snakemake.settings.types import DeploymentMethod
+
+import copulf
+from copulf.configuration.analysis import load_analysis
+from copulf.configuration.schema import WORKFLOW_ROOT
+from copulf.errors import InputError
+from copulf.steps.digest import code_digest
+
+try:
+    ANALYSIS = load_analysis(config, workflow.configfiles)
+except InputError as error:
+    raise WorkflowError(str(error)) from None
+
+RESULTS = f"results/{ANALYSIS.name}"
+SAMPLE = RESULTS + "/{sample}"
+SUMMARY = RESULTS + "/summary"
+LOGS = RESULTS + "/logs"
+BIVARIATE = ANALYSIS.samples_with(2, 2)
+MULTIVARIATE = ANALYSIS.samples_with(3)
+
+ENVIRONMENT = str(WORKFLOW_ROOT / "envs" / "environment.yaml")
+IN_CONDA = DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method
+PYTHON = "python" if IN_CONDA else sys.executable
+LAUNCHER = str(Path(copulf.__file__).with_name("launch.py"))
+# Paths stay placeholders here, so that moving or reinstalling the environment reruns nothing.
+RUN_STEP = "{PYTHON:q} -P {LAUNCHER:q} {params.step} {params.files:q} {params.settings:q} {log:q}"
+
+
+def one_of(names):
+    """A wildcard constraint; with no names it matches nothing."""
+    return "|".join(map(re.escape, names)) or "(?!)"
+
+
+def named_files(wildcards, input, output):
+    def by_name(files):
+        return {name: [paths] if isinstance(paths, str) else list(paths) for name, paths in files.items()}
+
+    return json.dumps({"inputs": by_name(input), "outputs": by_name(output)})
+
+
+def settings_of(*stages):
+    """The keys of these schemas, for the job's sample."""
+
+    def for_sample(wildcards):
+        return json.dumps(ANALYSIS.settings(wildcards.sample, *stages))
+
+    return for_sample
+
+
+def digest_of(step):
+    """Deferred, so that only the steps in the DAG are parsed."""
+
+    def digest(wildcards):
+        return code_digest(step)
+
+    return digest
+
+
+wildcard_constraints:
+    sample=one_of(ANALYSIS.samples),

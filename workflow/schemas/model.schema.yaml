@@ -1,0 +1,22 @@
+description: The marginals and their floor, which every fit shares.
+stage: true
+type: object
+required: [marginals]
+properties:
+  marginals:
+    type: [string, object]
+    additionalProperties:
+      type: [string, object]
+      required: [form]
+      additionalProperties: false
+      properties:
+        form: {enum: [schechter, double_schechter, saunders, double_power_law, log_normal]}
+        alpha: {type: number}
+        log_l_star: {type: number}
+        log_phi_star: {type: number}
+        sigma: {type: number, exclusiveMinimum: 0}
+        beta: {type: number, exclusiveMinimum: 1}
+        alpha2: {type: number}
+        log_l_star2: {type: number}
+        log_phi_star2: {type: number}
+  n0: {type: number, exclusiveMinimum: 0, default: 0.1}
