@@ -8,6 +8,7 @@ from typing import Any, ClassVar, Literal, NamedTuple, Self
 import numpy as np
 
 from copulf.arrays import Floats
+from copulf.copulas.quadrature import ln_normal_pdf
 from copulf.copulas.ranks import Ranks
 
 Term = Literal["log_pdf", "log_hfunc1", "log_hfunc2", "log_cdf", "log_survival", "log_either"]
@@ -36,6 +37,7 @@ class Copula(ABC):
     parameter_names: ClassVar[tuple[str, ...]]
     bounds: ClassVar[tuple[tuple[float, float], ...]]
     """The closed range that a fit searches, for each parameter."""
+    rotations: ClassVar[tuple[int, ...]] = (0,)
 
     @classmethod
     @abstractmethod
@@ -102,18 +104,39 @@ class Copula(ABC):
 
     def slopes(self, term: Term, u: Ranks, v: Ranks, by_score: bool = False) -> Slopes:
         """By central differences; a family overrides this where it has closed forms."""
+        value = getattr(self, term)(u, v)
+        by_parameter = np.array([self._by_parameter(term, u, v, at) for at in range(len(self.parameters))])
+        return Slopes(value, by_parameter, self._by_score(term, u, v, value) if by_score else None)
+
+    def neighbours(self, index: int) -> tuple[Self, Self, float]:
+        """Members a small step either way in one parameter, and the distance between them."""
+        centre, (low, high) = self.parameters[index], self.bounds[index]
+        step = _STEP * max(abs(centre), 0.1)
+        below, above = list(self.parameters), list(self.parameters)
+        below[index], above[index] = max(centre - step, low), min(centre + step, high)
+        return self.with_parameters(below), self.with_parameters(above), above[index] - below[index]
+
+    def _by_parameter(self, term: Term, u: Ranks, v: Ranks, index: int) -> Floats:
+        below, above, distance = self.neighbours(index)
+        return (getattr(above, term)(u, v) - getattr(below, term)(u, v)) / distance
+
+    def _by_score(self, term: Term, u: Ranks, v: Ranks, value: Floats) -> tuple[Floats, Floats]:
+        """A probability's slope is an h-function, and an h-function's is the density; the rest is differenced."""
         evaluate = getattr(self, term)
-        value = evaluate(u, v)
-        by_parameter = np.empty((len(self.parameters), *value.shape))
-        for index, (low, high) in enumerate(self.bounds):
-            centre = self.parameters[index]
-            step = _STEP * max(abs(centre), 0.1)
-            below, above = list(self.parameters), list(self.parameters)
-            below[index], above[index] = max(centre - step, low), min(centre + step, high)
-            ends = [getattr(self.with_parameters(values), term)(u, v) for values in (below, above)]
-            by_parameter[index] = (ends[1] - ends[0]) / (above[index] - below[index])
-        if not by_score:
-            return Slopes(value, by_parameter, None)
-        along_u = evaluate(Ranks(score=u.score + _STEP), v) - evaluate(Ranks(score=u.score - _STEP), v)
-        along_v = evaluate(u, Ranks(score=v.score + _STEP)) - evaluate(u, Ranks(score=v.score - _STEP))
-        return Slopes(value, by_parameter, (along_u / (2 * _STEP), along_v / (2 * _STEP)))
+
+        def along(ranks: Ranks, ln_slope: Floats) -> Floats:
+            return np.exp(ln_slope + ln_normal_pdf(ranks.score) - value)
+
+        if term in ("log_cdf", "log_survival", "log_either"):
+            first, second = self.hfunc1(u, v), self.hfunc2(u, v)
+            if term == "log_survival":
+                first, second = first.flipped, second.flipped
+            sign = 1 if term == "log_cdf" else -1
+            return sign * along(u, first.ln_u), sign * along(v, second.ln_u)
+        if term == "log_hfunc2":
+            by_u = along(u, self.log_pdf(u, v))
+        else:
+            by_u = (evaluate(u.shifted(_STEP), v) - evaluate(u.shifted(-_STEP), v)) / (2 * _STEP)
+        if term == "log_hfunc1":
+            return by_u, along(v, self.log_pdf(u, v))
+        return by_u, (evaluate(u, v.shifted(_STEP)) - evaluate(u, v.shifted(-_STEP))) / (2 * _STEP)

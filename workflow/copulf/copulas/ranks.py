@@ -56,6 +56,9 @@ class Ranks:
         known = vars(self)
         return Ranks(known.get("ln_s"), known.get("ln_u"), -self.score if "score" in known else None)
 
+    def shifted(self, step: float) -> "Ranks":
+        return Ranks(score=self.score + step)
+
     def __getitem__(self, rows: Rows | tuple[Rows | None, ...]) -> "Ranks":
         known = vars(self)
         return Ranks(**{name: known[name][rows] for name in _REPRESENTATIONS if name in known})

@@ -1,0 +1,64 @@
+"""What the Gaussian and Student-t copulas share: symmetry, and orthant probabilities as sums of wedges."""
+
+from abc import abstractmethod
+from math import asin, pi, sqrt
+
+import numpy as np
+
+from copulf.arrays import Floats, log1mexp
+from copulf.copulas.base import Copula
+from copulf.copulas.ranks import Ranks
+
+RHO_BOUNDS = (-0.9999, 0.9999)
+
+
+class Elliptical(Copula):
+    """The first parameter is ρ."""
+
+    @abstractmethod
+    def _variate(self, u: Ranks) -> Floats:
+        """The quantile of the marginal distribution."""
+
+    @abstractmethod
+    def _ln_wedge(self, h: Floats, m: Floats) -> Floats:
+        """ln Prob(X > h and Y/X > m/h) for the uncorrelated pair, with h > 0 and m ≥ 0."""
+
+    @property
+    def rho(self) -> float:
+        return self.parameters[0]
+
+    @property
+    def _spread(self) -> float:
+        return sqrt((1 - self.rho) * (1 + self.rho))
+
+    @property
+    def tau(self) -> float:
+        return 2 / pi * asin(self.rho)
+
+    def hfunc2(self, u: Ranks, v: Ranks) -> Ranks:
+        return self.hfunc1(v, u)
+
+    def hinv2(self, w: Ranks, v: Ranks) -> Ranks:
+        return self.hinv1(v, w)
+
+    def log_cdf(self, u: Ranks, v: Ranks) -> Floats:
+        return self._ln_above(-self._variate(u), -self._variate(v), u, v)
+
+    def log_survival(self, u: Ranks, v: Ranks) -> Floats:
+        return self._ln_above(self._variate(u), self._variate(v), u, v)
+
+    def _ln_above(self, x: Floats, y: Floats, u: Ranks, v: Ranks) -> Floats:
+        """The ray through the corner splits the orthant in two wedges, so nothing cancels in the tail."""
+        x, y = (np.where(value == 0, 1e-100, value) for value in np.broadcast_arrays(x, y))
+        first, second = self._ln_side(x, y, u), self._ln_side(y, x, v)
+        larger = np.maximum(first, second)
+        gap = np.minimum(first, second) - larger
+        total = np.minimum(larger + np.log1p(np.exp(gap)), 0)
+        return np.where((x > 0) != (y > 0), larger + log1mexp(gap), np.where(x > 0, total, log1mexp(total)))
+
+    def _ln_side(self, x: Floats, y: Floats, ranks: Ranks) -> Floats:
+        along = (y - self.rho * x) / self._spread
+        ln_wedge = self._ln_wedge(np.abs(x).ravel(), np.abs(along).ravel()).reshape(x.shape)
+        ln_tail = np.minimum(ranks.ln_u, ranks.ln_s)
+        rest = ln_tail + np.log1p(-np.exp(np.minimum(ln_wedge - ln_tail, -0.69)))
+        return np.where(along < 0, rest, ln_wedge)

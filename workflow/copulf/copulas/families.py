@@ -1,0 +1,56 @@
+"""The families by name."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from copulf.copulas.base import Copula
+from copulf.copulas.gaussian import Gaussian
+from copulf.errors import InputError, suggestion
+
+FAMILIES: dict[str, type[Copula]] = {family.family: family for family in (Gaussian,)}
+
+# Below this, a sample's τ does not settle the sign of the dependence.
+_CLEAR_TAU = 0.1
+
+
+def family_named(name: str, rotation: int = 0) -> type[Copula]:
+    """The family, once the name and the rotation are known to be valid."""
+    if name not in FAMILIES:
+        raise InputError(f"'{name}' is not a copula family; {suggestion(name, FAMILIES)}")
+    if rotation not in FAMILIES[name].rotations:
+        allowed = ", ".join(map(str, FAMILIES[name].rotations))
+        raise InputError(f"the {name} copula has no rotation {rotation!r}; choose from {allowed}")
+    return FAMILIES[name]
+
+
+def make_copula(family: str, parameters: Sequence[float] | Mapping[str, float], rotation: int = 0) -> Copula:
+    """Parameters are given in order or by name."""
+    kind = family_named(family, rotation)
+    names = kind.parameter_names
+    if len(parameters) != len(names) or (isinstance(parameters, Mapping) and set(parameters) != set(names)):
+        raise InputError(f"the {family} copula takes {' and '.join(names)}, but was given {parameters}")
+    values = [parameters[name] for name in names] if isinstance(parameters, Mapping) else parameters
+    for name, value, (low, high) in zip(names, values, kind.bounds, strict=True):
+        if not low <= value <= high:
+            raise InputError(f"the {family} copula needs {name} from {low:g} to {high:g}, not {value}")
+    return kind(tuple(map(float, values)), int(rotation))
+
+
+def copula_from_dict(saved: Mapping[str, Any]) -> Copula:
+    return make_copula(saved["family"], saved["parameters"], saved.get("rotation", 0))
+
+
+def candidates(
+    families: Iterable[str] | None = None, tau: float | None = None
+) -> list[tuple[type[Copula], int]]:
+    """The families and rotations worth fitting to data with about this Kendall's τ."""
+    kinds = [family_named(name) for name in dict.fromkeys(FAMILIES if families is None else families)]
+    wrong_sign: tuple[int, ...] = ()
+    if tau is not None and abs(tau) >= _CLEAR_TAU:
+        wrong_sign = (90, 270) if tau > 0 else (0, 180)
+    return [
+        (kind, rotation)
+        for kind in kinds
+        for rotation in kind.rotations
+        if len(kind.rotations) == 1 or rotation not in wrong_sign
+    ]

@@ -1,0 +1,112 @@
+"""The Gaussian copula, with every derivative in closed form."""
+
+from math import atanh, ceil, log, pi, sin
+from typing import Self
+
+import numpy as np
+from scipy.special import erfcx, log_ndtr, owens_t
+
+from copulf.arrays import Floats
+from copulf.copulas.base import Slopes, Term
+from copulf.copulas.elliptical import RHO_BOUNDS, Elliptical
+from copulf.copulas.quadrature import LN_2PI, in_blocks, legendre, ln_normal_pdf
+from copulf.copulas.ranks import Ranks
+
+_LAGUERRE_NODES, _LAGUERRE_WEIGHTS = np.polynomial.laguerre.laggauss(16)
+# Beyond these, a difference from Owen's T would cancel, or T itself underflow.
+_OWEN_ALONG, _OWEN_ACROSS = 3.0, 30.0
+
+
+class Gaussian(Elliptical):
+    family = "gaussian"
+    parameter_names = ("rho",)
+    bounds = (RHO_BOUNDS,)
+
+    @classmethod
+    def starts(cls, tau: float, rotation: int = 0) -> list[Self]:
+        return [cls((min(max(sin(pi * tau / 2), -0.98), 0.98),))]
+
+    @property
+    def tail_dependence(self) -> tuple[float, float]:
+        return 0.0, 0.0
+
+    def _variate(self, u: Ranks) -> Floats:
+        return u.score
+
+    def _residual(self, x: Floats, y: Floats) -> Floats:
+        return (y - self.rho * x) / self._spread
+
+    def log_pdf(self, u: Ranks, v: Ranks) -> Floats:
+        return (v.score**2 - self._residual(u.score, v.score) ** 2) / 2 - log(self._spread)
+
+    def hfunc1(self, u: Ranks, v: Ranks) -> Ranks:
+        return Ranks(score=self._residual(u.score, v.score))
+
+    def hinv1(self, u: Ranks, w: Ranks) -> Ranks:
+        return Ranks(score=self.rho * u.score + self._spread * w.score)
+
+    def log_either(self, u: Ranks, v: Ranks) -> Floats:
+        """The value for independence, less the density integrated over the correlation, r = tanh t.
+
+        Against the larger tail probability the integrand is equally smooth at any depth, so one rule serves.
+        """
+        ln_larger = np.maximum(u.ln_s, v.ln_s)
+        ln_smaller = np.minimum(u.ln_s, v.ln_s)
+        independent = 1 + np.exp(ln_smaller - ln_larger) - np.exp(ln_smaller)
+        span = atanh(self.rho)
+        nodes, weights = legendre(ceil(4 + 9 * abs(span)))
+        t = span * nodes
+        exponents = np.column_stack([-(1 + np.exp(-2 * t)) / 8, -(1 + np.exp(2 * t)) / 8, -np.ones_like(t)])
+        weights = span * weights / (2 * pi * np.cosh(t))
+
+        def integral(*columns: Floats) -> Floats:
+            terms = exponents @ np.array(columns)
+            # exp is several times slower where it underflows.
+            return weights @ np.exp(np.maximum(terms, -700, out=terms), out=terms)
+
+        shared = in_blocks(integral, (u.score + v.score) ** 2, (u.score - v.score) ** 2, ln_larger)
+        return np.minimum(ln_larger + np.log(independent - shared), 0)
+
+    def _ln_wedge(self, h: Floats, m: Floats) -> Floats:
+        scaled = np.empty_like(h)
+        far = m > _OWEN_ALONG
+        deep = ~far & (h > _OWEN_ACROSS)
+        near = ~(far | deep)
+        half_tail = erfcx(h / np.sqrt(2)) / 4
+        scaled[near] = half_tail[near] - owens_t(h[near], m[near] / h[near]) * np.exp(h[near] ** 2 / 2)
+        scaled[deep] = half_tail[deep] - in_blocks(_scaled_owens_t, h[deep], m[deep])
+        scaled[far] = in_blocks(_scaled_far_wedge, h[far], m[far])
+        return np.log(np.maximum(scaled, 1e-300)) - (h**2 + far * m**2) / 2
+
+    def slopes(self, term: Term, u: Ranks, v: Ranks, by_score: bool = False) -> Slopes:
+        x, y, rho, spread = u.score, v.score, self.rho, self._spread
+        if term == "log_hfunc2":
+            value, by_rho, scores = self.slopes("log_hfunc1", v, u, by_score)
+            return Slopes(value, by_rho, scores and (scores[1], scores[0]))
+        y_given_x, x_given_y = self._residual(x, y), self._residual(y, x)
+        if term == "log_pdf":
+            value = (y**2 - y_given_x**2) / 2 - log(spread)
+            by_rho = (rho + y_given_x * x_given_y) / spread**2
+            scores = (rho / spread * y_given_x, rho / spread * x_given_y) if by_score else None
+        elif term == "log_hfunc1":
+            value = log_ndtr(y_given_x)
+            by_y = np.exp(ln_normal_pdf(y_given_x) - value) / spread
+            by_rho = -by_y * x_given_y / spread
+            scores = (-rho * by_y, by_y) if by_score else None
+        else:
+            value = getattr(self, term)(u, v)
+            by_rho = np.exp(-(x**2 + y_given_x**2) / 2 - LN_2PI - value) / spread
+            by_rho = -by_rho if term == "log_either" else by_rho
+            scores = self._by_score(term, u, v, value) if by_score else None
+        return Slopes(value, by_rho[None], scores)
+
+
+def _scaled_far_wedge(h: Floats, m: Floats) -> Floats:
+    squared = m**2 + 2 * _LAGUERRE_NODES[:, None]
+    return h / (2 * pi) * (_LAGUERRE_WEIGHTS @ (1 / ((h**2 + squared) * np.sqrt(squared))))
+
+
+def _scaled_owens_t(h: Floats, m: Floats) -> Floats:
+    nodes, weights = legendre(16)
+    squared = np.outer(nodes, m) ** 2
+    return h * m / (2 * pi) * (weights @ (np.exp(-squared / 2) / (h**2 + squared)))
