@@ -1,0 +1,183 @@
+description: How a sample is made, from a standard table or from catalogues. docs/catalogues.md has examples.
+stage: true
+type: object
+properties:
+  table: {type: string, description: A standard sample table.}
+  file: {type: string, description: The one catalogue that the sample is made from.}
+  source: {type: string, description: "The same, named in the table of sources."}
+  format: {type: string, description: "The astropy format of `table` or `file`, where it is not recognised."}
+  catalogues:
+    description: Several catalogues. The first lists the galaxies; each later one has a `join`.
+    type: object
+    minProperties: 1
+    propertyNames: {$ref: "#/$defs/word"}
+    additionalProperties:
+      type: object
+      additionalProperties: false
+      oneOf: [{required: [file]}, {required: [source]}]
+      message: give either `file` or `source`
+      properties:
+        file: {type: string, description: A catalogue file.}
+        source: {type: string, description: A name in the table of sources.}
+        format: {type: string, description: "The astropy format, where it is not recognised."}
+        position: {$ref: "#/$defs/pair", description: "The RA and Dec columns, where their names are unusual."}
+        where: {$ref: "#/$defs/texts", description: Conditions that a row must meet before it is matched.}
+        join:
+          description: How rows are paired with the galaxies of the catalogues above.
+          type: object
+          additionalProperties: false
+          oneOf: [{required: [id]}, {required: [within_arcsec]}, {required: [nearest_arcsec]}]
+          message: give one of `id`, `within_arcsec` and `nearest_arcsec`
+          properties:
+            id:
+              description: The column that both share, or [the galaxies' column, this catalogue's].
+              anyOf: [{type: string}, {$ref: "#/$defs/pair"}]
+            within_arcsec: {$ref: "#/$defs/radius", description: The radius of a one-to-one match.}
+            nearest_arcsec:
+              $ref: "#/$defs/radius"
+              description: The radius in which to look up the nearest row, which galaxies may share.
+            to: {$ref: "#/$defs/texts", description: "The catalogues whose positions to use, best first."}
+            keep:
+              description: Every galaxy (the default), only the matched ones, or those of either list.
+              enum: [all, matched, union]
+  footprints:
+    description: MOCs, for the conditions `inside NAME` and `outside NAME`.
+    type: object
+    propertyNames: {$ref: "#/$defs/word"}
+    additionalProperties:
+      type: object
+      additionalProperties: false
+      oneOf: [{required: [file]}, {required: [source]}]
+      message: give either `file` or `source`
+      properties:
+        file: {type: string, description: A MOC in FITS format.}
+        source: {type: string, description: A name in the table of sources.}
+  id: {$ref: "#/$defs/texts", description: "The galaxies' names. By default `id`, or else the row number."}
+  redshift: {$ref: "#/$defs/texts", description: "The redshift column. By default `z`."}
+  velocity: {$ref: "#/$defs/texts", description: "A column of cz in km/s, in place of a redshift."}
+  distance:
+    description: A column of luminosity distances in Mpc, or a mapping that says what it holds.
+    type: [string, object]
+    required: [column]
+    additionalProperties: false
+    properties:
+      column: {$ref: "#/$defs/texts", description: The distance column.}
+      unit: {type: string, description: "Mpc by default; `mag` for a distance modulus."}
+      kind: {enum: [luminosity, comoving], description: Luminosity distance by default.}
+      h0: {type: number, exclusiveMinimum: 0, description: The Hubble constant that the catalogue assumed.}
+  weight: {type: string, description: A column of completeness weights.}
+  where: {$ref: "#/$defs/texts", description: Conditions that a galaxy must all meet.}
+  exclude: {$ref: "#/$defs/texts", description: "Conditions of which any one, such as an AGN flag, removes a galaxy."}
+  flags:
+    description: Boolean columns to add and count, each true where all its conditions hold.
+    type: object
+    additionalProperties: {$ref: "#/$defs/texts"}
+  bands:
+    description: The bands of a standard table as a list, or how to measure each from the catalogues.
+    type: [array, object]
+    minItems: 1
+    minProperties: 1
+    uniqueItems: true
+    items: {$ref: "#/$defs/word"}
+    propertyNames: {$ref: "#/$defs/word"}
+    additionalProperties: {$ref: "#/$defs/band"}
+  selection: {enum: [either, both], default: either, description: Whether a galaxy must pass one cut or all.}
+  z_range:
+    description: "[low, high]: galaxies with low ≤ z < high are kept."
+    type: array
+    items: {type: number, minimum: 0, maximum: 30}
+    minItems: 2
+    maxItems: 2
+    message: give two redshifts, as in [0.6, 0.8]
+  redshift_bins:
+    description: Bin edges. Each bin becomes a sample of its own.
+    type: array
+    items: {type: number, minimum: 0, maximum: 30}
+    minItems: 2
+    message: give at least two edges, as in [0.6, 0.8, 1.2]
+  area_deg2:
+    description: The sky area that the sample covers, which number densities need.
+    type: number
+    exclusiveMinimum: 0
+    maximum: 41253
+  cosmology:
+    description: Flat ΛCDM.
+    type: object
+    additionalProperties: false
+    properties:
+      h0: {type: number, minimum: 10, maximum: 200, default: 70, description: In km/s/Mpc.}
+      omega_m: {type: number, exclusiveMinimum: 0, maximum: 1, default: 0.3, description: The matter density.}
+  notes: {$ref: "#/$defs/texts", description: "Caveats, repeated in the exported table and in every summary."}
+  paper_rho:
+    description: "A published [value, error], shown beside the fit."
+    type: array
+    items: {type: number}
+    minItems: 2
+    maxItems: 2
+  variants:
+    description: Labelled changes to this recipe. Each is built and refitted for the table of systematics.
+    type: object
+    propertyNames: {type: string}
+    additionalProperties: {type: object}
+
+$defs:
+  word:
+    type: string
+    pattern: "^[A-Za-z0-9][A-Za-z0-9_]*$"
+    message: names of bands, catalogues and footprints may hold only letters, digits and underscores
+  texts: {type: [string, array], items: {type: string}, minItems: 1}
+  pair: {type: array, items: {type: string}, minItems: 2, maxItems: 2, message: give two column names}
+  radius: {type: number, exclusiveMinimum: 0, maximum: 7200}
+  amount: {type: [number, string]}
+  band:
+    type: object
+    required: [column, unit]
+    additionalProperties: false
+    properties:
+      column: {$ref: "#/$defs/texts", description: "The measurement; of several columns, the first with a value."}
+      unit: {type: string, description: "As in mJy, ABmag, erg/s/cm2, W/Hz, Lsun or log Msun."}
+      wavelength: {type: string, description: "The observed wavelength or frequency, as in 60 um or 1.4 GHz."}
+      spectral_index: {type: number, description: "α in Sν ∝ ν^α, for a K-correction."}
+      rest_wavelength: {type: string, description: "Where the K-correction leads; by default `wavelength`."}
+      error: {$ref: "#/$defs/texts", description: "The 1σ error, one for each `column`."}
+      scale: {$ref: "#/$defs/amount", description: A number or column that multiplies the catalogued fluxes.}
+      divide_by: {$ref: "#/$defs/amount", description: A number or column that divides them.}
+      extinction:
+        description: The correction for Galactic extinction, of measurements, limits and cuts alike.
+        type: object
+        required: [ebv, per_ebv]
+        additionalProperties: false
+        properties:
+          ebv: {$ref: "#/$defs/amount", description: "E(B−V), as a number or a column."}
+          per_ebv: {type: number, minimum: 0, description: A/E(B−V) in this band.}
+          already_in: {$ref: "#/$defs/texts", description: The entries of `column` that are corrected already.}
+      cut: {$ref: "#/$defs/amount", description: The faintest value that puts a galaxy in the sample.}
+      selects_if: {$ref: "#/$defs/texts", description: "Where the cut applies, if not everywhere."}
+      depth: {$ref: "#/$defs/amount", description: The detection limit. Anything fainter is an upper limit here.}
+      covered_if: {$ref: "#/$defs/texts", description: Where the band was observed. Other galaxies are left out.}
+      limit_if: {$ref: "#/$defs/texts", description: Conditions of which any one marks an upper limit.}
+      sentinel:
+        description: Values that stand for a non-detection.
+        type: [number, array]
+        items: {type: number}
+      min_snr: {type: number, exclusiveMinimum: 0, description: The signal-to-noise ratio of a detection.}
+      limit: {$ref: "#/$defs/amount", description: "The upper limit of a non-detection, if not in `column`."}
+      if_missing:
+        description: A blank or unmatched galaxy is dropped (the default), an upper limit, or kept with no value.
+        enum: [drop, limit, keep]
+      formula:
+        description: The conversion to total infrared luminosity.
+        enum: [iras_60, akari_two_band, akari_calibrated, mips_15, mips_12]
+      akari:
+        description: What the AKARI formulae need beside the 90 µm flux in `column`. Fluxes are in its unit.
+        type: object
+        required: [s140, s60, s100]
+        additionalProperties: false
+        properties:
+          s140: {type: string, description: The 140 µm column.}
+          s140_good_if: {$ref: "#/$defs/texts", description: "Where it is reliable; elsewhere it is predicted."}
+          s60: {type: string, description: The IRAS 60 µm column.}
+          s100: {type: string, description: The IRAS 100 µm column.}
+          s100_good_if: {$ref: "#/$defs/texts", description: Where that is a detection.}
+          s60_cut: {type: number, exclusiveMinimum: 0, description: A second flux limit that every galaxy passes.}
+          one_colour: {type: boolean, description: Give every galaxy the cut of one with the median colours.}

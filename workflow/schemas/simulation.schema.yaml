@@ -1,0 +1,33 @@
+description: A simulated sky that takes the place of the sample's sources. No fit reads these settings.
+stage: true
+type: object
+properties:
+  simulation:
+    description: The true model, and how the surveys observe it.
+    type: object
+    required: [survey, marginals, z_range]
+    additionalProperties: false
+    properties:
+      survey: {enum: [iras_galex, akari_galex, cdfs_z07, cdfs_z10, gas], description: Whose catalogues to write.}
+      marginals: {type: string, description: The true marginals.}
+      n0: {type: number, exclusiveMinimum: 0, description: "The true floor, in galaxies per Mpc³."}
+      rho: {type: number, exclusiveMinimum: -1, exclusiveMaximum: 1, description: The true correlation.}
+      z_range:
+        description: The redshifts to fill.
+        type: array
+        items: {type: number, exclusiveMinimum: 0, maximum: 3}
+        minItems: 2
+        maxItems: 2
+      area_deg2: {type: number, exclusiveMinimum: 0, maximum: 8000, description: The area that every survey covers.}
+      overdensity:
+        description: Multiplies the number of galaxies.
+        type: number
+        exclusiveMinimum: 0
+        maximum: 100
+      flux_noise: {type: number, minimum: 0, maximum: 1, description: "The scatter of each flux, in dex."}
+      lost_fraction:
+        description: The share of true counterparts that a follow-up catalogue misses.
+        type: number
+        minimum: 0
+        maximum: 1
+      position_error: {type: number, minimum: 0, description: Multiplies every catalogue's position error.}
