@@ -1,0 +1,301 @@
+# Every catalogue that an analysis can obtain. docs/sources.md explains the keys and says what was verified.
+# Mend or add a source under `sources:` in your own config; mappings merge key by key.
+
+# Public files, pinned by checksum.
+
+bai_table1:
+  service: file
+  url: https://raw.githubusercontent.com/bwgref/duet-astro/4fe3358bb927c0f03de1b75c01ddf2379b5771b3/astroduet/data/bai_data/Table1.txt
+  sha256: f4afe321c74337b5b8a1812e58906bc47e23c7e19be9044babfb714fbc5b990d
+  saved_as: bai2015/Table1.txt
+  format: ascii.cds
+  rows: 4138
+  citation: Bai et al. 2015, ApJS 220, 6
+  columns:
+    pgc: {names: [PGC]}
+    ra: {sexagesimal: [RAh, RAm, RAs], unit: deg}
+    dec: {sexagesimal: [DE-, DEd, DEm, DEs], unit: deg}
+    diameter: {names: [MajAxis], unit: arcmin}
+    distance: {names: [Dis], unit: Mpc}
+
+bai_table2:
+  service: file
+  url: https://raw.githubusercontent.com/bwgref/duet-astro/4fe3358bb927c0f03de1b75c01ddf2379b5771b3/astroduet/data/bai_data/Table2.txt
+  sha256: 64975adc8b57b651e5287cde32e2a64c82841b730008c119fb57d7804230b997
+  saved_as: bai2015/Table2.txt
+  format: ascii.cds
+  rows: 4138
+  citation: Bai et al. 2015, ApJS 220, 6
+  columns:
+    pgc: {names: [PGC]}
+    # AB, already corrected for Galactic extinction.
+    fuv: {names: [AsyFUV], unit: mag}
+    fuv_err: {names: [e_AsyFUV], unit: mag}
+    nuv: {names: [AsyNUV], unit: mag}
+
+iras_galaxies:
+  service: file
+  url: https://raw.githubusercontent.com/LiaHowie/NCL-PHY3025-2024-Group1/ef1102ebc78de14c958d8570e0f62f7806ee1bf6/table_irsa_catalog_search_results.csv
+  sha256: 025f3c40a5954aec5d1835f37de544718ff01cd69a06f2e5f7d5b74dce85df73
+  saved_as: iras-galaxies/table_irsa_catalog_search_results.csv
+  rows: 11444
+  citation: Fullmer & Lonsdale 1989, Cataloged Galaxies and Quasars Observed in the IRAS Survey (VII/113)
+  columns:
+    id: {names: [galname], text: true}
+    ra: {names: [ra], unit: deg}
+    dec: {names: [dec], unit: deg}
+    s60: {names: [fnu_60], unit: Jy}
+    q60: {names: [fqual_60], text: true}  # L marks an upper limit
+
+goods_s_3dhst:
+  service: file
+  url: https://raw.githubusercontent.com/jrleja/prospector_alpha/704962cb4775e6e388923d1abc58e5d351833933/data/3dhst/GOODSS_huge.dat
+  sha256: 69f5c6942b78c3790a2d5709217eed252a30c82bde9cd1af88c078e5fc5e356a
+  saved_as: 3dhst/GOODSS_huge.dat
+  format: ascii.commented_header
+  rows: 15843
+  citation: Skelton et al. 2014, ApJS 214, 24; Whitaker et al. 2014, ApJ 795, 104; Momcheva et al. 2016, ApJS 225, 27
+  columns:
+    id: {names: [phot_id]}
+    z: {names: [z_best]}
+    l1600: {names: [L_1600], nulls: [-99]}  # νLν in solar luminosities
+    f24: {names: [f24tot]}  # AB zero point 25
+    f24_err: {names: [ef24tot]}
+
+rbgs:
+  service: file
+  url: https://raw.githubusercontent.com/akleroy/galbase/e0038ab32f8c9771852c48bdf0c73f01f55c41cd/gal_data/iras_rgbs.txt
+  sha256: 41590cfa5f6397b701e2273faf78fa35210b3f66110f374301cd9a5553f93c5d
+  saved_as: rbgs/iras_rgbs.txt
+  format: ascii.cds
+  rows: 629
+  citation: Sanders et al. 2003, AJ 126, 1607
+  columns:
+    id: {names: [CName], text: true}
+    glat: {names: [GLAT], unit: deg}
+    s60: {names: [60F], unit: Jy}
+    cz: {names: [cz], unit: km/s}
+    distance: {names: [Dist], unit: Mpc}  # proper, for H0 = 75
+
+xgass:
+  service: file
+  url: https://raw.githubusercontent.com/psahds/H2Project/3516bf9f54ed4f155684aa7555847fff58ae93b3/Survey_Data/xGASS_representative_sample.fits
+  sha256: 2b7ba7fc6202f6879fdfcce76f8f3d8fcf3d2effd677747275212c382be3deb4
+  saved_as: xgass/xGASS_representative_sample.fits
+  rows: 1179
+  citation: Catinella et al. 2018, MNRAS 476, 875
+  columns:
+    id: {names: [GASS]}
+    z: {names: [zSDSS]}
+    log_mstar: {names: [lgMstar], nulls: [-99]}
+    log_mhi: {names: [lgMHI], nulls: [-99]}
+    hi_source: {names: [HIsrc]}  # 4 makes log_mhi an upper limit
+    weight: {names: [weight]}
+
+xcold_gass:
+  service: file
+  url: https://raw.githubusercontent.com/psahds/H2Project/3516bf9f54ed4f155684aa7555847fff58ae93b3/Survey_Data/xCOLDGASS_PubCat.fits
+  sha256: 81d67c6d1b8f76c2e6eabd63ad163101ff4778f3aee2eac6ae3925161334bd40
+  saved_as: xgass/xCOLDGASS_PubCat.fits
+  rows: 532
+  citation: Saintonge et al. 2017, ApJS 233, 22
+  columns:
+    id: {names: [ID]}
+    z: {names: [Z_SDSS]}
+    log_mstar: {names: [LOGMSTAR]}
+    log_mh2: {names: [LOGMH2], nulls: [0]}
+    log_mh2_err: {names: [LOGMH2_ERR]}
+    log_mh2_limit: {names: [LIM_LOGMH2]}
+    co_flag: {names: [FLAG_CO]}  # 2 is a non-detection
+    weight: {names: [WEIGHT]}
+
+lf60_takeuchi03:
+  service: file
+  url: https://raw.githubusercontent.com/ICRAR/shark/cc7085fe5e65dba60ceb68b80d0f93360743215b/data/lf/lf60_EEP_takeuchi03.data
+  sha256: 81fe6a91ce88903c4399a0c92fbed21422fd206c1df509f7c5ef21edc25391c6
+  saved_as: published-functions/lf60_EEP_takeuchi03.data
+  format: ascii.no_header
+  rows: 44
+  citation: Takeuchi, Yoshikawa & Ishii 2003, ApJ 587, L89
+  columns:
+    luminosity: {names: [col1]}  # νLν in solar luminosities, h = 0.7
+    phi: {names: [col2]}  # per Mpc³ and dex
+    phi_err: {names: [col3]}
+
+# Archives: the local samples.
+
+akari_fis:
+  service: tap
+  url: &vizier_tap https://tapvizier.cds.unistra.fr/TAPVizieR/tap
+  id: II/298/fis
+  split: {column: objID, from: 3000001, to: 3427072, parts: 9}
+  rows: 427071
+  citation: Yamamura et al. 2010, AKARI/FIS Bright Source Catalogue version 1 (II/298)
+  columns:
+    id: {names: [objID]}
+    ra: {names: [RAJ2000], unit: deg}
+    dec: {names: [DEJ2000], unit: deg}
+    # Only quality 3 is a reliable flux, and 1 is not an upper limit.
+    s90: {names: [S90], unit: Jy, nulls: [-999.9]}
+    s90_err: {names: [e_S90], unit: Jy, nulls: [-99.9]}
+    q90: {names: [q_S90]}
+    s140: {names: [S140], unit: Jy, nulls: [-999.9]}
+    q140: {names: [q_S140]}
+
+iifscz:
+  service: vizier
+  url: &vizier https://vizier.cds.unistra.fr/viz-bin
+  id: J/MNRAS/398/109/iifsczv4
+  rows: 60303
+  citation: Wang & Rowan-Robinson 2009, MNRAS 398, 109
+  columns:
+    ra: &vizier_ra {names: [_RAJ2000], unit: deg}
+    dec: &vizier_dec {names: [_DEJ2000], unit: deg}
+    z: {names: [z, zbest, zadopt], above: 0}
+    s60: {names: [S60um], unit: Jy, above: 0}
+    s100: {names: [S100um], unit: Jy, above: 0}
+    q100: {names: [q_S100um, q_S100, nq4]}  # 1 marks an upper limit
+
+pscz:
+  service: tap
+  url: https://heasarc.gsfc.nasa.gov/xamin/vo/tap
+  id: iraspscz
+  rows: 18411
+  citation: Saunders et al. 2000, MNRAS 317, 55
+  columns:
+    id: {names: [name], text: true}
+    ra: {names: [ra], unit: deg}
+    dec: {names: [dec], unit: deg}
+    s60: {names: [flux_60um], unit: Jy, above: 0}
+    cz: {names: [radial_velocity], unit: km/s, above: 0}
+    class: {names: [optical_class_code], text: true}  # galaxies start with g
+
+iras_fsc:
+  service: vizier  # TAP has only its B1950 positions
+  url: *vizier
+  id: II/156A/main
+  rows: 173044
+  citation: Moshir et al. 1990, IRAS Faint Source Catalog version 2.0 (II/156A)
+  columns:
+    ra: *vizier_ra
+    dec: *vizier_dec
+    s60: {names: [Fnu60], unit: Jy}
+    q60: {names: [q_Fnu60]}  # 1 marks an upper limit
+
+hecate:
+  service: tap
+  url: *vizier_tap
+  id: J/MNRAS/506/1896/hecate
+  split: {column: RAJ2000, from: 0, to: 360, parts: 18}
+  rows: [200000, 210000]
+  citation: Kovlakas et al. 2021, MNRAS 506, 1896
+  columns:
+    pgc: {names: [PGC]}
+    ra: {names: [RAJ2000], unit: deg}
+    dec: {names: [DEJ2000], unit: deg}
+    cz: {names: [HRV], unit: km/s, above: 0}
+
+leda_large:
+  service: tap
+  url: *vizier_tap
+  id: VII/237/pgc
+  where: logD25 >= 1
+  citation: Paturel et al. 2003, A&A 412, 45
+  columns:
+    pgc: {names: [PGC]}
+    ra: {names: [RAJ2000], unit: deg}
+    dec: {names: [DEJ2000], unit: deg}
+    log_d25: {names: [logD25]}  # of the diameter in 0.1 arcmin
+
+galex_atlas:
+  service: vizier
+  url: *vizier
+  id: J/ApJS/173/185/galex
+  rows: [1000, 1100]
+  citation: Gil de Paz et al. 2007, ApJS 173, 185
+  columns:
+    ra: *vizier_ra
+    dec: *vizier_dec
+    # AB, already corrected for Galactic extinction.
+    fuv: {names: [asyFUV], unit: mag, above: 0, below: 90}
+    fuv_err: {names: [e_asyFUV], unit: mag}
+    nuv: {names: [asyNUV], unit: mag, above: 0, below: 90}
+
+galex_iifscz:
+  <<: &guvcat
+    service: xmatch
+    url: https://cdsxmatch.cds.unistra.fr/xmatch/api/v1/sync
+    id: II/335/galex_ais
+    nearest_within_arcsec: 180
+    citation: Bianchi, Shiao & Thilker 2017, ApJS 230, 24
+    columns:
+      ra: {names: [RAJ2000, RAdeg], unit: deg}
+      dec: {names: [DEJ2000, DEdeg], unit: deg}
+      # AB, not corrected for Galactic extinction.
+      fuv: {names: [FUVmag, FUV], unit: mag, above: 0, below: 90}
+      fuv_err: {names: [e_FUVmag, e_FUV], unit: mag, above: 0, below: 90}
+      nuv: {names: [NUVmag, NUV], unit: mag, above: 0, below: 90}
+      ebv: {names: [E(B-V)], unit: mag}
+      field_ra: {names: [RAfdeg], unit: deg}
+      field_dec: {names: [DEfdeg], unit: deg}
+  around: {iifscz: 30}
+
+galex_local:
+  <<: *guvcat
+  around: {pscz: 45, hecate: 15}
+
+sdss_footprint:
+  service: moc
+  url: https://alasky.unistra.fr/MocServer/query
+  id: CDS/P/SDSS9/r
+  order: 10
+  sky_fraction: [0.33, 0.40]
+  citation: Ahn et al. 2012, ApJS 203, 21; coverage map by the CDS
+
+# Archives: the Chandra Deep Field South.
+
+combo17:
+  service: vizier
+  url: *vizier
+  id: II/253A/table3
+  rows: 63501
+  citation: Wolf et al. 2004, A&A 421, 913; Wolf et al. 2008, A&A 492, 933
+  columns:
+    id: {names: [Seq]}
+    ra: *vizier_ra
+    dec: *vizier_dec
+    z: {names: [MC_z], above: 0}
+    class: {names: [MC_class], text: true}
+    rmag: {names: [Rmag], unit: mag}
+
+fireworks:
+  service: vizier
+  url: *vizier
+  id: J/ApJ/682/985/catalog
+  rows: [6200, 6400]
+  citation: Wuyts et al. 2008, ApJ 682, 985
+  columns:
+    id: {names: [Seq]}
+    ra: *vizier_ra
+    dec: *vizier_dec
+    # u and ks are measured in one aperture; ks_total / ks scales that to the whole galaxy.
+    u: {names: [FU38], unit: uJy}
+    u_err: {names: [e_FU38], unit: uJy, above: 0}
+    ks: {names: [FKs], unit: uJy}
+    ks_total: {names: [FKs.t], unit: uJy}
+    f24: {names: [F24.t], unit: uJy}
+    f24_err: {names: [e_F24.t], unit: uJy, above: 0}  # absent where MIPS did not observe
+
+galex_cdfs:
+  service: mast
+  url: https://mast.stsci.edu
+  id: Galex
+  cone: {ra: 53.122, dec: -27.805, radius_deg: 0.18}
+  citation: Morrissey et al. 2007, ApJS 173, 682
+  columns:
+    ra: {names: [ra], unit: deg}
+    dec: {names: [dec], unit: deg}
+    nuv: {names: [nuv_mag], unit: mag, above: 0, below: 90}  # AB, not corrected for Galactic extinction
+    nuv_err: {names: [nuv_magerr], unit: mag, above: 0, below: 90}
+    ebv: {names: [e_bv], unit: mag}
+    survey: {names: [survey], text: true}  # DIS marks the deep tiles

@@ -1,0 +1,1 @@
+"""Obtaining catalogues: pinned files, and queries to the archives."""

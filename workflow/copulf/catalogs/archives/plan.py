@@ -1,0 +1,76 @@
+"""Where each source is kept, and which of its settings make it the request that it is."""
+
+import re
+from pathlib import PurePosixPath
+from typing import Any
+from urllib.parse import urlsplit
+
+from copulf.errors import InputError, raise_if_any, suggestion
+
+Source = dict[str, Any]
+
+_REQUEST_KEYS = ("service", "url", "id", "where", "split", "around", "nearest_within_arcsec", "cone", "order")
+
+
+def is_download(source: Source) -> bool:
+    return "file" not in source and source["service"] == "file"
+
+
+def is_query(source: Source) -> bool:
+    return "file" not in source and source["service"] != "file"
+
+
+def saved_as(name: str, source: Source) -> str:
+    """The path inside the folder of sources, which is laid out as a mirror is."""
+    if is_query(source):
+        return f"{name}.fits"
+    last_part = re.sub(r"[^\w.+-]", "_", PurePosixPath(urlsplit(source["url"]).path).name)
+    return source.get("saved_as", f"{name}/{last_part.lstrip('.') or name}")
+
+
+def source_named(name: str, sources: dict[str, Source]) -> Source:
+    if name not in sources:
+        raise InputError(f"There is no source '{name}'; {suggestion(name, sources)}")
+    return sources[name]
+
+
+def parents(name: str, sources: dict[str, Source]) -> dict[str, Source]:
+    """The sources whose positions this one's request sends."""
+    around = sources[name].get("around", {}) if is_query(sources[name]) else {}
+    return {parent: sources[parent] for parent in around}
+
+
+def with_parents(names: list[str], sources: dict[str, Source]) -> dict[str, Source]:
+    """These sources, after those that they need."""
+    named = {name: source_named(name, sources) for name in names}
+    return {key: source for name in named for key, source in parents(name, sources).items()} | named
+
+
+def request_of(name: str, sources: dict[str, Source]) -> dict[str, Any]:
+    """The settings that change what the service is asked."""
+    positions = {
+        parent: [source.get("columns", {}).get(axis) for axis in ("ra", "dec")]
+        for parent, source in parents(name, sources).items()
+    }
+    return {key: sources[name][key] for key in _REQUEST_KEYS if key in sources[name]} | positions
+
+
+def check_plan(sources: dict[str, Source]) -> None:
+    """The problems that the schema of a single source cannot see."""
+    problems = []
+    owners: dict[str, str] = {}
+    for name, source in sources.items():
+        if not re.fullmatch(r"\w[\w+-]{0,99}", str(name)) or not isinstance(name, str):
+            problems.append(f"{name!r} becomes a file's name: use a word of letters, digits and _ + -")
+        for parent in source.get("around", {}):
+            if parent not in sources:
+                problems.append(
+                    f"{name}.around: there is no source '{parent}'; {suggestion(parent, sources)}"
+                )
+            elif "around" in sources[parent]:
+                problems.append(f"{name}.around: '{parent}' is itself a match; name a catalogue")
+        if "split" in source and source["split"]["from"] >= source["split"]["to"]:
+            problems.append(f"{name}.split: `from` must be below `to`")
+        if "file" not in source and (owner := owners.setdefault(saved_as(name, source), name)) != name:
+            problems.append(f"{name} and {owner} would be saved as the same file; change `saved_as`")
+    raise_if_any(problems, "The config's sources have problems")

@@ -1,0 +1,151 @@
+"""From a source as it arrived to the columns that recipes use: one name and one unit each, with nulls masked."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from astropy import units
+from astropy.table import Column, MaskedColumn, Table
+
+from copulf.catalogs.readers import read_catalogue
+from copulf.errors import InputError, raise_if_any
+
+if TYPE_CHECKING:
+    from mocpy import MOC
+
+
+def read_source(name: str, settings: dict[str, Any], path: Path) -> Table:
+    table = read_catalogue(Path(path), format=settings.get("format"))
+    if problem := row_count_problem(len(table), settings):
+        raise InputError(f"Source '{name}' ({path}) {problem}; if that is right, change sources.{name}.rows.")
+    return map_columns(name, settings, table)
+
+
+def read_footprint(path: Path) -> "MOC":
+    from mocpy import MOC
+
+    try:
+        footprint = MOC.load(path, format="fits")
+    except OSError as error:
+        raise InputError(f"{path} is not a coverage map (a MOC in FITS): {error}") from None
+    if footprint.empty():
+        raise InputError(f"The coverage map {path} is empty.")
+    return footprint
+
+
+def footprint_of(table: Table) -> "MOC":
+    """From the `UNIQ` column in which FITS holds a coverage map: 4 ** (order + 1) plus the cell's number."""
+    from mocpy import MOC
+
+    uniq = np.asarray(table["UNIQ"], dtype=np.int64)
+    firsts = 4 ** np.arange(1, 31)
+    order = np.searchsorted(firsts, uniq, side="right") - 1
+    return MOC.from_healpix_cells(
+        (uniq - firsts[order]).astype(np.uint64), order.astype(np.uint8), order.max()
+    )
+
+
+def row_count_problem(count: int, settings: dict[str, Any]) -> str | None:
+    expected = settings.get("rows", count)
+    least, most = expected if isinstance(expected, list) else (expected, expected)
+    if least <= count <= most:
+        return None
+    return f"has {count:,} rows, not {least:,}" + (f" to {most:,}" if most != least else "")
+
+
+def map_columns(name: str, settings: dict[str, Any], table: Table) -> Table:
+    """The source's `columns`, from a table in the archive's own names. Every mismatch is reported at once."""
+    if "columns" not in settings:
+        return table
+    mapped, problems = {}, []
+    for key, definition in settings["columns"].items():
+        try:
+            mapped[key] = _column(table, definition)
+        except InputError as error:
+            problems.append(f"sources.{name}.columns.{key}: {error}")
+    if problems:
+        problems.append(f"the columns that arrived are: {', '.join(table.colnames)}")
+    raise_if_any(problems, f"Source '{name}' does not match its settings, which you can mend in your config")
+    return Table(mapped, copy=False)
+
+
+def _column(table: Table, definition: dict[str, Any]) -> MaskedColumn:
+    if "names" not in definition:
+        return _angle([_find(table, [part]) for part in definition["sexagesimal"]])
+    column = _find(table, definition["names"])
+    nulls = definition.get("nulls", [])
+    if definition.get("text"):
+        text = _text(column)
+        return MaskedColumn(text, mask=np.isin(text, ["", *map(str, nulls)]))
+
+    values, missing = _numbers(column)
+    for null in nulls:
+        # One at a time, so that a code such as -999.9 is compared in the column's own precision.
+        missing |= values == null
+    values = values.astype(np.int64 if values.dtype.kind in "biu" else float)
+    if "unit" in definition and (scale := _scale(column, definition["unit"])) != 1:
+        values = values * scale
+    missing |= (values <= definition.get("above", -np.inf)) | (values >= definition.get("below", np.inf))
+    if values.dtype.kind == "f":
+        values[missing] = np.nan
+    return MaskedColumn(values, mask=missing, unit=definition.get("unit"))
+
+
+def _find(table: Table, names: Sequence[str]) -> Column:
+    """The first name that arrived, or else the first that did but for case and underscores."""
+    for name in names:
+        if name in table.colnames:
+            return table[name]
+    for name in names:
+        alike = [arrived for arrived in table.colnames if _bare(arrived) == _bare(name)]
+        if len(alike) > 1:
+            raise InputError(f"'{name}' could be any of {', '.join(alike)}; give the exact name")
+        if alike:
+            return table[alike[0]]
+    raise InputError(f"no column is called {' or '.join(map(repr, names))}")
+
+
+def _bare(name: str) -> str:
+    return name.replace("_", "").lower()
+
+
+def _text(column: Column) -> np.ndarray:
+    distinct, index = np.unique(np.asarray(column).astype(str), return_inverse=True)
+    text = np.array([" ".join(value.split()) for value in distinct], dtype=str)[index]
+    return np.where(np.ma.getmaskarray(column), "", text)
+
+
+def _numbers(column: Column) -> tuple[np.ndarray, np.ndarray]:
+    values, missing = np.asarray(column), np.ma.getmaskarray(column)
+    if values.ndim != 1:
+        raise InputError(f"'{column.name}' holds several values in each row, not one number")
+    if values.dtype.kind not in "biuf":
+        text = _text(column)
+        try:
+            values = np.where(text == "", "nan", text).astype(float)
+        except ValueError as error:
+            raise InputError(
+                f"'{column.name}' holds text, not numbers ({error}); name another column, or set `text: true`"
+            ) from None
+    return values, missing | ~np.isfinite(values)
+
+
+def _scale(column: Column, unit: str) -> float:
+    """A column with no unit, or one that astropy does not know, is taken to be in the configured one."""
+    try:
+        wanted = units.Unit(unit)
+    except ValueError:
+        raise InputError(f"'{unit}' is not a unit") from None
+    stated = column.unit
+    if stated is None or isinstance(stated, units.UnrecognizedUnit) or stated == units.one:
+        return 1
+    if not stated.is_equivalent(wanted):
+        raise InputError(f"'{column.name}' arrived in {stated}, which cannot be converted to {unit}")
+    return stated.to(wanted)
+
+
+def _angle(parts: list[Column]) -> MaskedColumn:
+    whole, minutes, seconds = (np.ma.MaskedArray(*_numbers(part)) for part in parts[-3:])
+    scale = 15 if len(parts) == 3 else np.where(_text(parts[0]) == "-", -1, 1)
+    return MaskedColumn(scale * (whole + minutes / 60 + seconds / 3600), unit="deg")

@@ -1,0 +1,51 @@
+include: "fetch_inputs.smk"
+
+
+rule download:
+    output:
+        file=SOURCES + "/{download}",
+    log:
+        LOGS + "/sources/{download}.log",
+    wildcard_constraints:
+        download=one_of(DOWNLOADS),
+    localrule: True
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=500,
+        runtime=60,
+    params:
+        step="download",
+        files=named_files,
+        settings=fetch_settings,
+        sha256=download_checksum,
+    shell:
+        RUN_STEP
+
+
+# The raw replies go to SOURCES/NAME.replies/. That is no output, because Snakemake would delete it when a job fails.
+rule query:
+    input:
+        around=parent_paths,
+    output:
+        file=SOURCES + "/{source}.fits",
+    log:
+        LOGS + "/sources/{source}.log",
+    wildcard_constraints:
+        source=one_of(QUERIES),
+    localrule: True
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=2000,
+        runtime=240,
+    params:
+        step="query",
+        files=named_files,
+        settings=fetch_settings,
+        request=query_request,
+        mirror=ANALYSIS.mirror,
+    shell:
+        RUN_STEP

@@ -1,0 +1,38 @@
+from copulf.catalogs.archives import plan
+
+SOURCES = RESULTS + "/sources"
+
+try:
+    plan.check_plan(ANALYSIS.sources)
+except InputError as error:
+    raise WorkflowError(str(error)) from None
+
+DOWNLOADS = {
+    plan.saved_as(name, source): name for name, source in ANALYSIS.sources.items() if plan.is_download(source)
+}
+QUERIES = [name for name, source in ANALYSIS.sources.items() if plan.is_query(source)]
+
+
+def source_path(name):
+    """The file that holds a source as it arrived."""
+    source = plan.source_named(name, ANALYSIS.sources)
+    return source.get("file") or f"{SOURCES}/{plan.saved_as(name, source)}"
+
+
+def parent_paths(wildcards):
+    return [source_path(parent) for parent in plan.parents(wildcards.source, ANALYSIS.sources)]
+
+
+def download_checksum(wildcards):
+    return ANALYSIS.sources[DOWNLOADS[wildcards.download]]["sha256"]
+
+
+def query_request(wildcards):
+    return json.dumps(plan.request_of(wildcards.source, ANALYSIS.sources), sort_keys=True)
+
+
+def fetch_settings(wildcards, output):
+    """Snakemake does not track a param that takes `output`, so a new timeout or alias fetches nothing again."""
+    name = wildcards.get("source") or DOWNLOADS[wildcards.download]
+    sources = plan.with_parents([name], ANALYSIS.sources)
+    return json.dumps({"name": name, "sources": sources, "folder": SOURCES, "mirror": ANALYSIS.mirror})
