@@ -1,0 +1,190 @@
+"""Matching positions on the sky. Positions are in degrees; masked and non-finite ones match nothing."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from copulf.arrays import Bools, Floats, Ints
+from copulf.catalogs.values import as_floats
+from copulf.errors import InputError
+
+MAX_RADIUS_ARCSEC = 36_000.0
+_ZONE_HEIGHT_IN_RADII = 8
+# A zone's stretch of the sort key: wide enough that no window in RA reaches the next zone's.
+_ZONE_STRIDE = 1080.0
+# Degrees, far above the rounding of the sort key.
+_MARGIN = 1e-7
+# With more candidates than this for each position, a tree is faster, and needs no list of all the pairs.
+_CROWDED = 6
+# True counterparts are then out of reach, and little of even a small field is lost over its edge.
+_SHIFT_IN_RADII = 5
+
+
+class _Positions(NamedTuple):
+    row: Ints
+    ra: Floats
+    dec: Floats
+
+    def take(self, rows: Ints | Bools) -> "_Positions":
+        return _Positions(*(values[rows] for values in self))
+
+
+def cross_match(
+    ra1: ArrayLike, dec1: ArrayLike, ra2: ArrayLike, dec2: ArrayLike, radius_arcsec: float = 36
+) -> tuple[Ints, Ints, Floats]:
+    """The pairs within the radius in which each is the other's nearest; a tie goes to the earlier row.
+
+    Returns their rows in the first catalogue, ascending, their rows in the second, and their separations.
+    """
+    i, j, haversine = _pairs(_positions(ra1, dec1), _positions(ra2, dec2), _degrees(radius_arcsec))
+    mutual = np.flatnonzero(_is_nearest(i, j, haversine) & _is_nearest(j, i, haversine))
+    pair_of_row = np.full(np.size(ra1), -1)
+    pair_of_row[i[mutual]] = mutual
+    rows = np.flatnonzero(pair_of_row >= 0)
+    kept = pair_of_row[rows]
+    return rows, j[kept], 7200 * np.degrees(np.arcsin(np.sqrt(haversine[kept])))
+
+
+def nearest(
+    ra1: ArrayLike, dec1: ArrayLike, ra2: ArrayLike, dec2: ArrayLike, radius_arcsec: float = 36
+) -> Ints:
+    """For each position of the first catalogue, the nearest row of the second within the radius, or −1."""
+    i, j, haversine = _pairs(_positions(ra1, dec1), _positions(ra2, dec2), _degrees(radius_arcsec))
+    best = _is_nearest(i, j, haversine)
+    rows = np.full(np.size(ra1), -1)
+    rows[i[best]] = j[best]
+    return rows
+
+
+def has_neighbour(
+    ra1: ArrayLike, dec1: ArrayLike, ra2: ArrayLike, dec2: ArrayLike, radius_arcsec: float = 36
+) -> Bools:
+    """For each position of the first catalogue, whether any of the second is within the radius."""
+    return nearest(ra1, dec1, ra2, dec2, radius_arcsec) >= 0
+
+
+def chance_match_rate(
+    ra1: ArrayLike, dec1: ArrayLike, ra2: ArrayLike, dec2: ArrayLike, radius_arcsec: float = 36
+) -> float:
+    """The fraction of the first catalogue that finds a match when moved five radii north, or south."""
+    _, ra, dec = _positions(ra1, dec1)
+    matches = 0
+    for moved in dec + _SHIFT_IN_RADII * _degrees(radius_arcsec) * np.array([[1], [-1]]):
+        past_pole = np.abs(moved) > 90
+        moved = np.where(past_pole, np.copysign(180, moved) - moved, moved)
+        matches += len(cross_match(ra + 180 * past_pole, moved, ra2, dec2, radius_arcsec)[0])
+    return matches / max(2 * len(ra), 1)
+
+
+def _degrees(radius_arcsec: float) -> float:
+    radius = float(as_floats(radius_arcsec, "arcsec"))
+    if not 0 < radius <= MAX_RADIUS_ARCSEC:
+        raise InputError(f"the match radius is {radius:g}″; it must be above 0 and at most 36,000″")
+    return radius / 3600
+
+
+def _positions(ra: ArrayLike, dec: ArrayLike) -> _Positions:
+    ra, dec = np.atleast_1d(as_floats(ra, "deg"), as_floats(dec, "deg"))
+    if ra.shape != dec.shape or ra.ndim != 1:
+        raise InputError(f"RA and Dec must be lists of one length, not of shapes {ra.shape} and {dec.shape}")
+    found = _Positions(np.arange(len(ra)), ra, dec)
+    if not (finite := np.isfinite(ra + dec)).all():
+        found = found.take(finite)
+    if len(beyond := found.row[np.abs(found.dec) > 90]):
+        raise InputError(
+            f"the declination at index {beyond[0]} is {dec[beyond[0]]:g}, beyond ±90°; "
+            "give RA and then Dec, in degrees, with NaN for a missing position"
+        )
+    in_range = found.ra.min(initial=0) >= 0 and found.ra.max(initial=0) < 360
+    return found if in_range else found._replace(ra=found.ra % 360)
+
+
+def _pairs(first: _Positions, second: _Positions, radius: float) -> tuple[Ints, Ints, Floats]:
+    """Rows and haversines of pairs within the radius, which include every position's nearest, maybe twice."""
+    a, b = _candidates_in_zones(first, second, radius) or _nearest_in_trees(first, second, radius)
+    half = np.pi / 360
+    across = np.cos(2 * half * a.dec) * np.cos(2 * half * b.dec) * np.sin(half * (a.ra - b.ra)) ** 2
+    haversine = np.sin(half * (a.dec - b.dec)) ** 2 + across
+    close = haversine <= np.sin(half * radius) ** 2
+    return a.row[close], b.row[close], haversine[close]
+
+
+def _candidates_in_zones(
+    first: _Positions, second: _Positions, radius: float
+) -> tuple[_Positions, _Positions] | None:
+    """Sort by zone of declination and then RA, so that a position's candidates are adjacent. None if crowded."""
+    reach = radius + _MARGIN
+    height = max(_ZONE_HEIGHT_IN_RADII * reach, 0.005)
+
+    def zone_of(dec: Floats) -> Floats:
+        return np.floor((dec + 90) / height)
+
+    # A target near a border is listed in both zones, so that each position searches only its own.
+    lower, upper = zone_of(second.dec - reach), zone_of(second.dec + reach)
+    twice = np.flatnonzero(lower != upper)
+    target_key, target = _sorted(
+        lower * _ZONE_STRIDE + second.ra, upper[twice] * _ZONE_STRIDE + second.ra[twice], twice
+    )
+
+    edges = np.abs(height * np.arange(int(180 / height) + 2) - 90)
+    poleward = np.maximum(edges[:-1], edges[1:])
+    sine = np.sin(np.radians(reach)) / np.cos(np.radians(np.minimum(poleward, 90 - reach)))
+    half_widths = np.where(poleward + reach >= 90, 180, np.degrees(np.arcsin(np.minimum(sine, 1))))
+
+    # A window that crosses RA = 0 is searched again from the other side.
+    zone = zone_of(first.dec)
+    key = zone * _ZONE_STRIDE + first.ra
+    wraps = np.flatnonzero(np.abs(first.ra - 180) + half_widths[zone.astype(np.intp)] >= 180)
+    key, query = _sorted(key, key[wraps] + np.where(first.ra[wraps] < 180, 360, -360), wraps)
+    half_width = half_widths[((key + 360) / _ZONE_STRIDE).astype(np.intp)]
+
+    start = np.searchsorted(target_key, key - half_width)
+    count = np.searchsorted(target_key, key + half_width, side="right") - start
+    if (total := count.sum()) > _CROWDED * (len(key) + len(target_key)):
+        return None
+    at = np.arange(total) + np.repeat(start + count - np.cumsum(count), count)
+    return first.take(np.repeat(query, count)), second.take(target[at])
+
+
+def _sorted(keys: Floats, more_keys: Floats, more_rows: Ints) -> tuple[Floats, Ints]:
+    """All the keys in order, with the row of each."""
+    rows = np.concatenate([np.arange(len(keys)), more_rows])
+    keys = np.concatenate([keys, more_keys])
+    order = np.argsort(keys)
+    return keys[order], rows[order]
+
+
+def _nearest_in_trees(first: _Positions, second: _Positions, radius: float) -> tuple[_Positions, _Positions]:
+    from scipy.spatial import KDTree  # slow to import, and needed only in crowded fields
+
+    def query(queries: _Positions, targets: _Positions) -> tuple[Ints, Ints]:
+        # A tree cannot split equal positions, and would compare every query with all of them.
+        ra = np.where(np.abs(targets.dec) == 90, 0, targets.ra)
+        distinct = np.unique(ra + 1j * targets.dec, return_index=True)[1]
+        tree = KDTree(_unit_vectors(targets)[distinct], balanced_tree=False)
+        chord, at = tree.query(_unit_vectors(queries), distance_upper_bound=np.radians(radius + _MARGIN))
+        found = np.flatnonzero(np.isfinite(chord))
+        return found, distinct[at[found]]
+
+    (i, j), (back_j, back_i) = query(first, second), query(second, first)
+    return first.take(np.concatenate([i, back_i])), second.take(np.concatenate([j, back_j]))
+
+
+def _unit_vectors(positions: _Positions) -> Floats:
+    ra, dec = np.radians(positions.ra), np.radians(positions.dec)
+    return np.column_stack([np.cos(dec) * np.cos(ra), np.cos(dec) * np.sin(ra), np.sin(dec)])
+
+
+def _is_nearest(own: Ints, other: Ints, distance: Floats) -> Bools:
+    """Whether each pair is the closest of those that share its `own` row."""
+    size = own.max(initial=-1) + 1
+    closest = np.bincount(own, minlength=size)[own] == 1
+    contested = np.flatnonzero(~closest)
+    own, other, distance = own[contested], other[contested], distance[contested]
+    least, earliest = np.full(size, np.inf), np.full(size, np.iinfo(np.intp).max)
+    np.minimum.at(least, own, distance)
+    tied = distance == least[own]
+    np.minimum.at(earliest, own[tied], other[tied])
+    closest[contested] = other == earliest[own]
+    return closest

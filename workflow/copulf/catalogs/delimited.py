@@ -1,0 +1,202 @@
+"""Text tables with separators: finding the header and the rows, which Arrow then parses."""
+
+import csv
+import io
+import re
+from collections.abc import Collection, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from statistics import multimode
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+from astropy.table import Column, MaskedColumn, Table
+from astropy.table.meta import YamlParseError, get_header_from_yaml
+
+from copulf.errors import InputError
+
+_LINES_EXAMINED = 200
+# An id of this length in every row is what a column of text costs in memory.
+MAX_CELL_LENGTH = 1000
+_NUMBER = re.compile(r"[-+−<]?(\d+([.,]\d*)?|\.\d+)([eEdD][-+]?\d+)?")
+_PADDING = ' \t,;|"\x1a\xa0'
+_WORD = re.compile(r'(?:"[^"]*"|\S)+')
+_SEPARATOR_NAMES = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars", " ": "spaces"}
+
+
+@dataclass(frozen=True)
+class _Layout:
+    separator: str
+    names: list[str]
+    start: int
+    """The index of the first line that may be a row."""
+    has_header: bool = True
+    """Whether a line that is no comment names the columns."""
+
+
+def read_delimited(lines: list[str], path: Path, separators: str, text: Collection[str]) -> Table:
+    examined = list(islice((at for at, line in enumerate(lines) if _is_row(line)), _LINES_EXAMINED))
+    if not examined:
+        raise InputError(f"{path} is empty: it holds no rows")
+    layouts = [_layout(lines, examined, separator) for separator in separators]
+    with_header = (found for found in layouts if found.has_header and len(found.names) > 1)
+    layout = next(
+        with_header, max(layouts, key=lambda found: (sum(map(bool, found.names)), len(found.names)))
+    )
+    return _parse(lines, path, layout, text)
+
+
+def read_ecsv(lines: list[str], path: Path, text: Collection[str]) -> Table:
+    """Astropy reads the header. Its reader of the rows is far slower than Arrow's."""
+    names_at = next((at for at, line in enumerate(lines) if _is_row(line)), len(lines))
+    comments = [line.strip()[1:] for line in lines[:names_at] if line.strip() and not line.startswith("##")]
+    try:
+        header = get_header_from_yaml(comments)
+    except YamlParseError:
+        raise InputError(f"{path}: the ECSV header is damaged; restore it or delete all of it") from None
+    declared = {column["name"]: column for column in header["datatype"]}
+    separator = header.get("delimiter", " ")
+    strings = [name for name, column in declared.items() if column["datatype"] == "string"]
+    layout = _Layout(separator, _cells(lines[names_at], separator), names_at + 1)
+    table = _parse(lines, path, layout, [*text, *strings])
+    for name in declared.keys() & table.colnames:
+        table[name].unit = declared[name].get("unit")
+    table.meta.update(header.get("meta", {}))
+    return table
+
+
+def _is_row(line: str) -> bool:
+    return bool(line.strip(_PADDING)) and not line.lstrip().startswith("#")
+
+
+def _single_spaced(line: str) -> str:
+    return " ".join(_WORD.findall(line) if '"' in line else line.split())
+
+
+def _cells(line: str, separator: str) -> list[str]:
+    line = (_single_spaced(line) if separator == " " else line)[: csv.field_size_limit()]
+    return [cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])]
+
+
+def _layout(lines: list[str], examined: list[int], separator: str) -> _Layout:
+    """The header is the first line that names as many columns as the rows fill; above it are titles."""
+    rows = {at: _cells(lines[at], separator) for at in examined}
+    numeric = [cells for cells in rows.values() if any(map(_NUMBER.fullmatch, cells))] or list(rows.values())
+    width = max(multimode(map(len, numeric)))
+    filled = max(multimode(sum(map(bool, cells)) for cells in numeric))
+
+    def are_names(cells: list[str]) -> bool:
+        named = [cell for cell in cells if cell and not _NUMBER.fullmatch(cell)]
+        # A header of another width is still one, so that the rows are reported as not fitting it.
+        fits = len(cells) == width if separator == " " else len(cells) > 1 or width == 1
+        return fits and len(named) > 0.7 * filled
+
+    def is_data(cells: list[str]) -> bool:
+        return len(cells) == width and 3 * sum(bool(_NUMBER.fullmatch(cell)) for cell in cells) >= filled
+
+    first_data = next((at for at, cells in rows.items() if is_data(cells)), len(lines))
+    for at, cells in rows.items():
+        if at < first_data and are_names(cells):
+            # VizieR puts a line of units and then a rule under the names.
+            rules = [below for below in examined if at < below <= at + 2 and _is_rule(lines[below])]
+            return _Layout(separator, cells, max([at, *rules]) + 1)
+    for line in lines[: examined[0]]:
+        cells = _cells(line.lstrip("# "), separator)
+        if len(cells) == width and are_names(cells):
+            return _Layout(separator, cells, examined[0], has_header=False)
+    return _Layout(separator, [""] * width, examined[0], has_header=False)
+
+
+def _is_rule(line: str) -> bool:
+    return not line.strip(_PADDING + "-=+:")
+
+
+def _parse(lines: list[str], path: Path, layout: _Layout, text: Collection[str]) -> Table:
+    separator, width = layout.separator, len(layout.names)
+    names = [name or f"col{at + 1}" for at, name in enumerate(layout.names)]
+    if repeated := [name for at, name in enumerate(names) if name in names[:at]]:
+        raise InputError(f"{path}: two columns are named '{repeated[0]}'; rename or remove one")
+    kept = []
+    for at in range(layout.start, len(lines)):
+        line = lines[at]
+        if _is_row(line):
+            kept.append(at)
+        elif re.match(r"\s*#[^\s#]", line) and _could_be_row(_cells(line, separator), width):
+            raise InputError(
+                f"{path}, line {at + 1} could be a row or a comment; "
+                "put its first value in double quotes, or a space after the #"
+            )
+    rows = [_single_spaced(lines[at]) if separator == " " else lines[at] for at in kept]
+    try:
+        columns = _split_into_columns(rows, names, separator)
+    except pa.ArrowInvalid:
+        _refuse_ragged_row(rows, kept, path, layout)
+        raise
+    as_text = {name.casefold() for name in text}
+    table = Table([_typed(columns[name], name, name.casefold() in as_text) for name in names], copy=False)
+    # A quoted value that spans lines leaves only the rows to count.
+    table.line_numbers = np.array(kept) + 1 if len(table) == len(kept) else None
+    if len(table) != len(kept):
+        _refuse_open_quote(rows, kept, path, layout)
+    return table
+
+
+def _could_be_row(cells: list[str], width: int) -> bool:
+    return len(cells) == width and any(map(_NUMBER.fullmatch, cells))
+
+
+def _split_into_columns(rows: list[str], names: list[str], separator: str) -> pa.Table:
+    return pyarrow.csv.read_csv(
+        io.BytesIO("\n".join([*rows, "", ""]).encode()),
+        pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=2**24),
+        pyarrow.csv.ParseOptions(delimiter=separator, newlines_in_values=True),
+        pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
+    )
+
+
+def _refuse_ragged_row(rows: Sequence[str], kept: Sequence[int], path: Path, layout: _Layout) -> None:
+    reader = csv.reader(rows, delimiter=layout.separator)
+    start = 0
+    with suppress(csv.Error):
+        for cells in reader:
+            if len(cells) != len(layout.names):
+                break
+            start = reader.line_num
+    if start < len(rows):
+        raise InputError(
+            f"{path}, line {kept[start] + 1} ({rows[start][:60]!r}) does not have {len(layout.names)} values "
+            f"between {_SEPARATOR_NAMES[layout.separator]}, one for each column. Mark empty values, put "
+            "paired double quotes around a value that holds the separator, and start a remark with '# '"
+        )
+
+
+def _refuse_open_quote(rows: Sequence[str], kept: Sequence[int], path: Path, layout: _Layout) -> None:
+    """A stray quote in the last column would swallow the rows after it and leave no other trace."""
+    reader = csv.reader(rows, delimiter=layout.separator)
+    start = 0
+    with suppress(csv.Error):
+        for _ in reader:
+            inside = rows[start + 1 : reader.line_num]
+            if any(_could_be_row(row.split(layout.separator), len(layout.names)) for row in inside):
+                break
+            start = reader.line_num
+    if start < len(rows):
+        raise InputError(f"{path}, line {kept[start] + 1} opens a double quote and does not close it")
+
+
+def _typed(cells: pa.ChunkedArray, name: str, as_text: bool) -> Column:
+    """Numbers where every cell is one and no leading zero would be lost; otherwise text."""
+    cells = pc.utf8_trim_whitespace(cells)
+    if not (as_text or pc.any(pc.match_substring_regex(cells, r"^[-+]?0[\dxX]|^-0$|^\d{19,}$")).as_py()):
+        blank = pc.equal(cells, "")
+        present = pc.if_else(blank, "0", cells)
+        for kind in (pa.int64(), pa.float64()):
+            with suppress(pa.ArrowInvalid):
+                present[:100].cast(kind)  # a cast that fails everywhere is slow
+                values, mask = present.cast(kind).to_numpy().copy(), blank.to_numpy()
+                return MaskedColumn(values, name, mask) if mask.any() else Column(values, name, copy=False)
+    return Column(pc.utf8_slice_codeunits(cells, 0, MAX_CELL_LENGTH).to_numpy().astype(str), name, copy=False)

@@ -1,0 +1,16 @@
+"""The arrays that users hand to the Python functions."""
+
+from typing import Any
+
+import numpy as np
+
+from copulf.arrays import Floats
+
+
+def as_floats(values: Any, unit: str | None = None) -> Floats:
+    """Masked entries become NaN. Values that carry an astropy unit are converted to `unit`."""
+    floats = np.asarray(values, float)
+    if isinstance(mask := getattr(values, "mask", None), np.ndarray | np.bool_):
+        floats = np.where(mask, np.nan, floats)
+    own_unit = getattr(values, "unit", None)
+    return own_unit.to(unit, floats) if unit and own_unit and own_unit.is_equivalent(unit) else floats

@@ -1,0 +1,228 @@
+"""The standard sample table: what users bring, and what every analysis exports."""
+
+import io
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+from astropy.table import Table
+from numpy.typing import NDArray
+
+from copulf.catalogs import columns
+from copulf.catalogs.readers import as_table
+from copulf.cosmology import Cosmology
+from copulf.errors import InputError, raise_if_any, some_of
+from copulf.samples.storage import FORMAT_VERSION, describe, from_description
+from copulf.samples.table import Band, Sample
+from copulf.samples.validation import check_size, validate_sample
+
+MASS_BANDS = ("mstar", "hi", "h2")
+_USUAL_ORDER = ("fuv", "tir", *MASS_BANDS)
+_BAND_COLUMNS = {
+    "log_l": "log_l_{}",
+    "is_limit": "{}_is_limit",
+    "cut": "log_l_{}_cut",
+    "err": "log_l_{}_err",
+    "depth": "log_l_{}_depth",
+    "z_max": "{}_z_max",
+}
+_OPTIONAL_IN_BAND = ("err", "depth", "z_max")
+_OPTIONAL = ("distance", "weight")
+# A spreadsheet runs text that starts with one of these as a formula, unless an apostrophe comes first.
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "'")
+
+
+def read_sample(
+    source: Any,
+    bands: Sequence[str] | None = None,
+    *,
+    selection: Literal["either", "both"] | None = None,
+    area_deg2: float | None = None,
+    z_range: tuple[float, float] | None = None,
+    cosmology: Cosmology | None = None,
+    name: str | None = None,
+) -> Sample:
+    """The checked sample in a file, an astropy Table or a DataFrame. A Sample passes through.
+
+    Without `bands`, every `log_l_BAND` column is one. The keywords override what an exported table records.
+    """
+    given = {"selection": selection, "area_deg2": area_deg2, "z_range": z_range, "cosmology": cosmology}
+    settings: dict[str, Any] = {
+        key: value for key, value in (given | {"name": name}).items() if value is not None
+    }
+    bands = [bands] if isinstance(bands, str) else bands
+    if isinstance(source, Sample):
+        if absent := [band for band in bands or () if band not in source.bands]:
+            raise InputError(f"The sample has no band '{absent[0]}'; it has {some_of(source.bands)}")
+        settings |= {"bands": {band: source.bands[band] for band in bands}} if bands else {}
+        return replace(source, **settings) if settings else source
+
+    table = as_table(source, text=["id"])
+    sample = replace(sample_from_table(table, bands), **settings)
+    validate_sample(sample, columns.file_of(table), lambda row: columns.locate(table, row))
+    return sample
+
+
+def sample_from_table(table: Table, bands: Sequence[str] | None = None) -> Sample:
+    """One galaxy for each row, not yet validated."""
+    where = columns.file_of(table)
+    check_size(len(table), where)
+    saved = table.meta.get("copulf", {})
+    if saved and saved.get("format") != FORMAT_VERSION:
+        raise InputError(f"{where} has format {saved.get('format')}, not {FORMAT_VERSION}; upgrade copulf")
+    sample = _from_columns(table, list(bands or saved.get("bands") or _bands_in(table)), saved)
+    if saved:
+        return replace(sample, **from_description(saved["sample"]))
+    file = Path(table.meta.get("file", sample.name))
+    return replace(sample, name=Path(file.name.removesuffix(".gz")).stem)
+
+
+def write_sample(sample: Sample, path: str | Path) -> None:
+    """ECSV. Astropy writes the header and Arrow, which is far faster, the rows."""
+    import pyarrow as pa
+    import pyarrow.csv
+
+    arrays: dict[str, Any] = {"id": sample.id, "z": sample.z}
+    for name, band in sample.bands.items():
+        arrays |= {pattern.format(name): getattr(band, key) for key, pattern in _BAND_COLUMNS.items()}
+    arrays |= {key: getattr(sample, key) for key in _OPTIONAL}
+    arrays = {name: values for name, values in arrays.items() if values is not None}
+    extra = {name: values for name, values in sample.extra.items() if name not in arrays}
+    arrays |= extra
+
+    header = Table({name: values[:0] for name, values in arrays.items()})
+    header.meta["copulf"] = {
+        "format": FORMAT_VERSION,
+        "bands": list(sample.bands),
+        "masses": [name for name, band in sample.bands.items() if band.quantity == "mass"],
+        "extra": {name: values.dtype.kind for name, values in extra.items()},
+        "sample": describe(sample),
+    }
+    text = io.StringIO()
+    header.write(text, format="ascii.ecsv", delimiter=",")
+
+    def cells(values: NDArray[Any]) -> pa.Array:
+        if values.dtype.kind == "b":
+            return pa.array(["False", "True"]).take(values.astype(np.int8))
+        if values.dtype.kind in "iuf":
+            return pa.array(values, mask=np.isnan(values))
+        labels = values.astype(str).tolist()
+        return pa.array(["'" * label.startswith(_FORMULA_STARTS) + label for label in labels], pa.string())
+
+    with Path(path).open("wb") as file:
+        file.write(text.getvalue().encode())
+        rows = pa.table({name: cells(values) for name, values in arrays.items()})
+        pyarrow.csv.write_csv(rows, file, pyarrow.csv.WriteOptions(include_header=False))
+
+
+def _bands_in(table: Table) -> list[str]:
+    """A band whose value column is misspelt is still found by its others, so that the mistake is reported."""
+    keys = [columns.column_key(name) for name in table.colnames]
+    patterns = (r"(.+)_is_limit", r"log_l_(.+)_cut", r"log_l_(.+?)(?:_err|_depth)?")
+    matches = [[match[1] for key in keys if (match := re.fullmatch(pattern, key))] for pattern in patterns]
+    flagged = {*matches[0], *matches[1]}
+    found = [band for band in matches[2] if not any(band.startswith(f"{other}_") for other in flagged)]
+    rank = {band: at for at, band in enumerate(_USUAL_ORDER)}
+    bands = sorted(dict.fromkeys([*matches[0], *matches[1], *found]), key=lambda b: rank.get(b, len(rank)))
+    return bands or ["fuv", "tir"]
+
+
+def _from_columns(table: Table, bands: list[str], saved: dict[str, Any]) -> Sample:
+    where = columns.file_of(table)
+    masses = saved.get("masses", MASS_BANDS)
+    problems = _column_problems(table, bands, masses)
+
+    def read(reader: Callable[..., Any], name: str, *arguments: Any) -> Any:
+        """None for a column that is absent or unreadable, so that every mistake is found in one pass."""
+        try:
+            return reader(table, name, *arguments) if columns.has_column(table, name) else None
+        except InputError as error:
+            problems.append(str(error).removeprefix(where).lstrip(",: "))
+            return None
+
+    def read_band(band: str) -> Band:
+        names = {key: pattern.format(band) for key, pattern in _BAND_COLUMNS.items()}
+        blank = np.full(len(table), np.nan)
+        log_l, marked = read(columns.numbers_and_limits, names["log_l"]) or (blank, np.isnan(blank))
+        flagged = read(columns.booleans, names["is_limit"], np.isnan(log_l) | marked)
+        cut = read(columns.numbers, names["cut"])
+        return Band(
+            log_l=log_l,
+            is_limit=marked if flagged is None else marked | flagged,
+            cut=blank if cut is None else cut,
+            quantity="mass" if band in masses else "luminosity",
+            **{key: _unless_blank(read(columns.numbers, names[key])) for key in _OPTIONAL_IN_BAND},
+        )
+
+    readers = {"b": columns.booleans, "f": columns.numbers, "i": _integers, "u": _integers}
+    extra = {name: read(readers.get(kind, _labels), name) for name, kind in saved.get("extra", {}).items()}
+    sample = Sample(
+        id=read(_labels if saved else columns.identifiers, "id"),
+        z=read(columns.numbers, "z"),
+        bands={band: read_band(band) for band in bands},
+        distance=_unless_blank(read(_megaparsecs, "distance")),
+        weight=_unless_blank(read(columns.numbers, "weight")),
+        extra={name: values for name, values in extra.items() if values is not None},
+        notes=tuple(_near_misses(table, bands)),
+    )
+    raise_if_any(problems, f"{where} has problems")
+    return sample
+
+
+def _column_problems(table: Table, bands: list[str], masses: Sequence[str]) -> list[str]:
+    needed = {"id": "a name for each galaxy", "z": "the redshift"}
+    for band in bands:
+        value, flag, cut = (_BAND_COLUMNS[key].format(band) for key in ("log_l", "is_limit", "cut"))
+        needed[value] = "the logarithm of the measurement or upper limit"
+        if not (columns.has_column(table, value) and _marks_limits(table, value)):
+            needed[flag] = "true for an upper limit"
+        if band not in masses:
+            needed[cut] = "the selection cut, empty where the band does not select"
+    spare = [
+        name for name in table.colnames if columns.column_key(name) not in map(columns.column_key, needed)
+    ]
+    problems = [
+        f"there is no column '{name}' ({meaning})"
+        + "".join(f"; is it '{near}'?" for near in get_close_matches(name, spare, 1))
+        for name, meaning in needed.items()
+        if not columns.has_column(table, name)
+    ]
+    return problems and [*problems, f"the columns present are {some_of(table.colnames, 80)}"]
+
+
+def _marks_limits(table: Table, name: str) -> bool:
+    is_text = table[columns.find_column(table, name)].dtype.kind in "OSU"
+    return is_text and bool(np.strings.startswith(columns.texts(table, name), "<").any())
+
+
+def _near_misses(table: Table, bands: list[str]) -> list[str]:
+    """A note for each unused column that looks like an optional one."""
+    known = [*_OPTIONAL, *(pattern.format(band) for band in bands for pattern in _BAND_COLUMNS.values())]
+    absent = [name for name in known if not columns.has_column(table, name)]
+    return [
+        f"The column '{name}' was not used; name it '{near}' if it is that."
+        for name in table.colnames
+        if columns.column_key(name) not in map(columns.column_key, known)
+        for near in get_close_matches(columns.column_key(name), absent, 1, 0.88)
+    ]
+
+
+def _unless_blank(values: Any) -> Any:
+    return None if values is None or np.isnan(values).all() else values
+
+
+def _megaparsecs(table: Table, name: str) -> NDArray[Any]:
+    return columns.numbers_in(table, name, "Mpc")
+
+
+def _integers(table: Table, name: str) -> NDArray[Any]:
+    return np.asarray(table[columns.find_column(table, name)])
+
+
+def _labels(table: Table, name: str) -> NDArray[Any]:
+    """Text as `write_sample` wrote it."""
+    return np.array([label.removeprefix("'") for label in columns.texts(table, name).tolist()], str)

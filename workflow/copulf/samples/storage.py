@@ -1,0 +1,115 @@
+"""Samples as the FITS files that jobs exchange, with nothing lost."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import asdict, fields
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from astropy.io import fits
+from numpy.typing import NDArray
+
+from copulf.cosmology import Cosmology
+from copulf.errors import InputError
+from copulf.samples.table import Band, Sample
+
+FORMAT_VERSION = 1
+
+
+def describe(sample: Sample) -> dict[str, Any]:
+    """All but the arrays, in types that JSON and YAML hold."""
+    description = {
+        "name": sample.name,
+        "simulated": sample.simulated,
+        "selection": sample.selection,
+        "area_deg2": sample.area_deg2,
+        "z_range": sample.z_range,
+        "cosmology": asdict(sample.cosmology),
+        "notes": sample.notes,
+        "provenance": sample.provenance,
+    }
+    return json.loads(json.dumps(description, default=lambda value: value.tolist()))
+
+
+def from_description(description: Mapping[str, Any]) -> dict[str, Any]:
+    """The arguments of `Sample` that `describe` saved."""
+    return {
+        **description,
+        "z_range": description["z_range"] and tuple(description["z_range"]),
+        "cosmology": Cosmology(**description["cosmology"]),
+        "notes": tuple(description["notes"]),
+    }
+
+
+def save_sample(sample: Sample, path: str | Path) -> None:
+    save_samples({sample.name: sample}, path)
+
+
+def load_sample(path: str | Path) -> Sample:
+    (sample,) = load_samples(path).values()
+    return sample
+
+
+def save_samples(samples: Mapping[str, Sample], path: str | Path) -> None:
+    """Each array is an image extension, since astropy's FITS tables would import astropy.table."""
+    extensions: list[fits.ImageHDU] = []
+
+    def store(arrays: Mapping[str, Any]) -> dict[str, tuple[int, str]]:
+        index = {}
+        for name, array in arrays.items():
+            if isinstance(array, np.ndarray):
+                array = array.astype(str) if array.dtype.kind in "OT" else array
+                extensions.append(fits.ImageHDU(_encode(array)))
+                index[name] = (len(extensions), array.dtype.newbyteorder("=").str)
+        return index
+
+    contents = {
+        label: {
+            "description": describe(sample),
+            "arrays": store(_attributes(sample)),
+            "extra": store(sample.extra),
+            "bands": {name: (band.quantity, store(_attributes(band))) for name, band in sample.bands.items()},
+        }
+        for label, sample in samples.items()
+    }
+    primary = fits.PrimaryHDU(np.frombuffer(json.dumps(contents).encode(), np.uint8))
+    primary.header["COPULF"] = (FORMAT_VERSION, "format version; the data are a JSON index")
+    fits.HDUList([primary, *extensions]).writeto(path, overwrite=True)
+
+
+def load_samples(path: str | Path) -> dict[str, Sample]:
+    with fits.open(path, memmap=False) as file:
+        if file[0].header.get("COPULF") != FORMAT_VERSION:
+            raise InputError(f"{path} is not a stored sample of format {FORMAT_VERSION}; delete it and rerun")
+
+        def fetch(index: Mapping[str, tuple[int, str]]) -> dict[str, Any]:
+            return {name: _decode(file[at].data, np.dtype(dtype)) for name, (at, dtype) in index.items()}
+
+        return {
+            label: Sample(
+                **from_description(entry["description"]),
+                **fetch(entry["arrays"]),
+                extra=fetch(entry["extra"]),
+                bands={name: Band(quantity=kind, **fetch(at)) for name, (kind, at) in entry["bands"].items()},
+            )
+            for label, entry in json.loads(file[0].data.tobytes()).items()
+        }
+
+
+def _attributes(record: Sample | Band) -> dict[str, Any]:
+    return {entry.name: getattr(record, entry.name) for entry in fields(record)}
+
+
+def _encode(array: NDArray[Any]) -> NDArray[Any]:
+    """Text becomes its code points, in the narrowest type that holds them."""
+    if array.dtype.kind == "U":
+        points = np.ascontiguousarray(array).view(np.uint32)
+        return points.astype(np.uint8 if points.max(initial=0) < 256 else np.int32)
+    return np.ascontiguousarray(array).view(np.uint8) if array.dtype.kind in "bS" else array
+
+
+def _decode(stored: NDArray[Any], dtype: np.dtype[Any]) -> NDArray[Any]:
+    if dtype.kind == "U":
+        return stored.astype(np.uint32).view(dtype)
+    return stored.view(dtype) if dtype.kind in "bS" else stored.astype(dtype)

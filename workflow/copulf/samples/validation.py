@@ -1,0 +1,132 @@
+"""Every mistake in a sample that can be seen without a model, in one message."""
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from copulf.arrays import Bools
+from copulf.cosmology import MAX_REDSHIFT
+from copulf.errors import InputError, raise_if_any, some_of
+from copulf.samples.table import Band, Sample
+
+MAX_ROWS = 20_000_000
+# In solar units no galaxy is outside this range, even in the radio; linear values and erg/s are.
+LOG_RANGE = (-5.0, 20.0)
+_ROWS_NAMED = 5
+
+# The galaxies that show a mistake, what it is, and how to mend it.
+Check = tuple[Bools, str, str]
+
+
+def check_size(rows: int, where: object) -> None:
+    if rows > MAX_ROWS:
+        raise InputError(f"{where} has more than {MAX_ROWS:,} rows, which is the limit; select a part of it")
+
+
+def validate_sample(
+    sample: Sample, where: str, locate: Callable[[int], str] | None = None, allow_missing: bool | None = None
+) -> None:
+    """`locate` names a galaxy's place in the user's file. By default only a vine's values may be missing."""
+    raise_if_any(sample_problems(sample, where, locate, allow_missing), f"{where} has problems")
+
+
+def sample_problems(
+    sample: Sample, where: str, locate: Callable[[int], str] | None = None, allow_missing: bool | None = None
+) -> list[str]:
+    check_size(len(sample), where)
+    if not len(sample):
+        return ["the sample is empty: it holds no galaxies; check the file, its cuts and its redshift range"]
+    if allow_missing is None:
+        allow_missing = len(sample.bands) > 2
+
+    def name(row: int) -> str:
+        return f"{locate(row)} (id '{sample.id[row]}')" if locate else f"id '{sample.id[row]}'"
+
+    checks = [*_id_checks(sample), *_place_checks(sample), *_selection_checks(sample, allow_missing)]
+    for band_name, band in sample.bands.items():
+        checks += _band_checks(band_name, band, allow_missing)
+    found = list(_setting_problems(sample))
+    for wrong, mistake, fix in checks:
+        if len(rows := np.flatnonzero(wrong)):
+            more = f" and {len(rows) - _ROWS_NAMED:,} more" if len(rows) > _ROWS_NAMED else ""
+            found.append(f"{mistake}: {some_of(map(name, rows[:_ROWS_NAMED]))}{more}; {fix}")
+    return found
+
+
+def _setting_problems(sample: Sample) -> Iterator[str]:
+    if sample.selection not in ("either", "both"):
+        yield f"selection is {sample.selection!r}; it must be 'either' or 'both'"
+    if sample.area_deg2 is not None and not 0 < sample.area_deg2 <= 41_253:
+        yield f"the area is {sample.area_deg2:g} deg²; it must be above 0 and at most the whole sky, 41,253"
+
+
+def _id_checks(sample: Sample) -> Iterator[Check]:
+    blank = sample.id == ""
+    yield blank, "no id", "give every galaxy a name or number"
+    names = sample.id.tolist()
+    if len(set(names)) < len(names):
+        _, group, count = np.unique(sample.id, return_inverse=True, return_counts=True)
+        yield (count[group] > 1) & ~blank, "duplicate ids", "list each galaxy once, under an id of its own"
+
+
+def _place_checks(sample: Sample) -> Iterator[Check]:
+    z = sample.z
+    yield ~np.isfinite(z), "z is missing or not finite", "give a redshift or remove the row"
+    yield (
+        np.isfinite(z) & (z > MAX_REDSHIFT),
+        f"z is above {MAX_REDSHIFT:g}",
+        "divide velocities in km/s by 299792.458",
+    )
+    if sample.distance is None:
+        yield z <= 0, "z is not positive", "add a 'distance' column in Mpc, or remove the row"
+    if sample.z_range is not None:
+        low, high = sample.z_range
+        yield (z < low) | (z > high), f"z is outside {low:g} to {high:g}", "widen z_range or remove the row"
+    for name, values in (("distance", sample.distance), ("weight", sample.weight)):
+        if values is not None:
+            wrong = ~(np.isfinite(values) & (values > 0))
+            yield wrong, f"{name} is not a positive number", "give one for every galaxy, or drop the column"
+
+
+def _band_checks(name: str, band: Band, allow_missing: bool) -> Iterator[Check]:
+    column = f"log_l_{name}"
+    yield (
+        np.isnan(band.log_l) & (band.is_limit | (not allow_missing)),
+        f"{column} is blank or a null code such as -99",
+        f"give a measurement, or an upper limit with {name}_is_limit true; remove a galaxy never observed",
+    )
+    low, high = LOG_RANGE
+    for suffix, values in (("", band.log_l), ("_cut", band.cut), ("_depth", band.depth)):
+        if values is not None:
+            yield np.isinf(values), f"{column}{suffix} is infinite", "give a number"
+            yield (
+                np.isfinite(values) & ((values < low) | (values > high)),
+                f"{column}{suffix} is outside {low:g} to {high:g}",
+                "give base-10 logarithms in solar units, not linear values, magnitudes, erg/s or W",
+            )
+    if band.err is not None:
+        yield (
+            band.detected & ~((band.err >= 0) & (band.err < 5)),
+            f"{column}_err is missing, negative or above 5 dex for a detection",
+            "give the standard deviation of the logarithm, or drop the column",
+        )
+
+
+def _selection_checks(sample: Sample, allow_missing: bool) -> Iterator[Check]:
+    bands = sample.bands.values()
+    missing = np.array([np.isnan(band.log_l) for band in bands])
+    failing = ~sample.passes_cuts & (allow_missing | ~missing.any(axis=0))
+    undetected = ~np.any([band.detected for band in bands], axis=0)
+    yield (
+        failing & undetected,
+        "a galaxy that is an upper limit in every band passes no cut",
+        "remove it, or leave its cuts empty if it was selected on something else",
+    )
+    mistake = "passes no cut" if sample.selection == "either" else "fails a cut, though selection is 'both'"
+    yield (
+        failing & ~undetected,
+        f"a galaxy {mistake} (it is below its cut, or an upper limit there)",
+        "remove it or correct its cuts",
+    )
+    if allow_missing:
+        yield missing.all(axis=0), "no value in any band", "remove the row"
