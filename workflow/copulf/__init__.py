@@ -10,7 +10,7 @@ _EXPORTS = {
     "Sample": "samples.table",
     "c_minus": "marginals.c_minus",
     "cross_match": "catalogs.crossmatch",
-    "fit_blf": "inference.fit",
+    "fit_blf": "inference.api",
     "read_sample": "samples.standard",
 }
 __all__ = list(_EXPORTS)

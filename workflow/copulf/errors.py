@@ -12,6 +12,10 @@ class InputError(CopulfError, ValueError):
     """The config or the data are wrong."""
 
 
+class MissingInput(InputError):
+    """One output needs more than the sample has. The workflow leaves it out and says why."""
+
+
 class ConvergenceError(CopulfError, RuntimeError):
     """A fit found no maximum, so there is no result."""
 

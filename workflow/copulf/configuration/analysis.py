@@ -62,7 +62,7 @@ def load_analysis(config: Settings, config_files: Sequence[str | Path] = ()) -> 
     raise_if_any(list(_top_level_problems(config)), where)
 
     name = config.get("analysis", BUILT_IN[0])
-    built_in = read_yaml(WORKFLOW_ROOT / "config" / f"{name}.yaml") if name in BUILT_IN else {}
+    built_in = _built_in(name) if name in BUILT_IN else {}
     catalogue = read_yaml(WORKFLOW_ROOT / "config" / "sources.yaml")
     sources = merge(merge(catalogue, built_in.get("sources", {})), config.get("sources", {}))
     listed = built_in.get("samples") or config["samples"]
@@ -90,6 +90,11 @@ def load_analysis(config: Settings, config_files: Sequence[str | Path] = ()) -> 
     found += _name_problems(name, list(samples))
     raise_if_any(list(dict.fromkeys(found)), where)
     return Analysis(name, samples, sources, config.get("mirror"))
+
+
+def _built_in(name: str) -> Settings:
+    content = read_yaml(WORKFLOW_ROOT / "config" / f"{name}.yaml")
+    return merge(_built_in(content["extends"]), content) if "extends" in content else content
 
 
 def _sample_keys() -> dict[str, Any]:

@@ -16,7 +16,7 @@ _E_FOLDS = 20.0
 
 
 class CumulativeTable:
-    """Tabulates ln(n/φ), which stays smooth where ln n itself plunges, from 10 dex below the knee to 9 above."""
+    """Tabulates ln(n/φ), which is smooth even where ln n plunges, from 10 dex below the knee to 9 above."""
 
     def __init__(self, ln_phi: Callable[[Floats], Floats], gradient: Callable[[Floats], Floats], knee: float):
         self._ln_phi, self._gradient = ln_phi, gradient

@@ -1,0 +1,99 @@
+"""One look for every figure: journal sizes, and the Okabe-Ito colours, which colour-blind readers can tell apart."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import matplotlib
+import numpy as np
+from matplotlib.figure import Figure
+from numpy.typing import NDArray
+
+BLUE, ORANGE, GREEN, VERMILION = "#0072B2", "#E69F00", "#009E73", "#D55E00"
+SKY, PURPLE, GREY, BLACK = "#56B4E9", "#CC79A7", "#777777", "#000000"
+PANEL_INCHES = 3.5
+
+_SUBSCRIPTS = {
+    "fuv": "FUV",
+    "nuv": "NUV",
+    "tir": "TIR",
+    "l60": "60",
+    "mstar": r"\ast",
+    "hi": "HI",
+    "h2": "H_2",
+}
+_STYLE: Any = {
+    "font.family": "STIXGeneral",
+    "mathtext.fontset": "stix",
+    "font.size": 10,
+    "legend.fontsize": 8,
+    "legend.frameon": False,
+    "legend.handlelength": 1.6,
+    "legend.labelspacing": 0.3,
+    "axes.titlesize": 10,
+    "axes.linewidth": 0.7,
+    "axes.formatter.useoffset": False,
+    "lines.linewidth": 1.2,
+    "lines.markersize": 4,
+    "xtick.direction": "in",
+    "ytick.direction": "in",
+    "xtick.top": True,
+    "ytick.right": True,
+    "pdf.fonttype": 42,
+    "savefig.dpi": 200,
+}
+matplotlib.rcParams.update(_STYLE)
+
+
+def plain(text: str) -> str:
+    """Users' text, kept out of matplotlib's maths."""
+    return text.replace("$", r"\$")
+
+
+def symbol(band: str, quantity: str = "luminosity") -> str:
+    """For use between dollar signs."""
+    safe = "".join(letter if letter.isalnum() else r"\," for letter in band)
+    return rf"{'M' if quantity == 'mass' else 'L'}_{{\mathrm{{{_SUBSCRIPTS.get(band, safe)}}}}}"
+
+
+def axis_label(band: str, quantity: str = "luminosity") -> str:
+    return rf"$\log\,({symbol(band, quantity)}\,/\,{'M' if quantity == 'mass' else 'L'}_\odot)$"
+
+
+def new_figure(
+    title: str, simulated: bool, columns: int = 1, rows: int = 1, aspect: float = 1.0, **subplots: Any
+) -> tuple[Figure, NDArray[Any]]:
+    """Panels one journal column wide, as a flat array. `title` is plain text.
+
+    Margins are fixed, since matplotlib's layout engines double the time that a figure takes.
+    """
+    width, height = PANEL_INCHES * columns, PANEL_INCHES * aspect * rows + 0.2
+    figure = Figure(figsize=(width, height))
+    margins = {
+        "left": 0.62 / width,
+        "right": 1 - 0.12 / width,
+        "bottom": 0.48 / height,
+        "top": 1 - 0.5 / height,
+    }
+    spacing = {"wspace": 0.25, "hspace": 0.3 / aspect, **margins, **subplots.pop("gridspec_kw", {})}
+    axes = figure.subplots(rows, columns, squeeze=False, gridspec_kw=spacing, **subplots)
+    heading = plain(title) + (" (SIMULATED DATA)" if simulated else "")
+    figure.text(
+        0.5, 1 - 0.06 / height, heading, ha="center", va="top", color=VERMILION if simulated else BLACK
+    )
+    return figure, np.ravel(axes)
+
+
+def explain_absence(title: str, simulated: bool, reason: str) -> Figure:
+    """In place of a figure that the sample cannot give."""
+    figure, (axes,) = new_figure(title, simulated, aspect=0.5)
+    axes.set_axis_off()
+    figure.text(0.05, 0.75, plain(f"Left out. {reason}"), va="top", wrap=True, size=8)
+    return figure
+
+
+def save(figure: Figure, paths: Sequence[Path]) -> None:
+    """In the format of each path's suffix. With no date inside, the same figure is the same file."""
+    for path in paths:
+        options: Any = {"metadata": {"CreationDate": None}} if path.suffix == ".pdf" else {}
+        figure.savefig(path, **options)

@@ -1,0 +1,59 @@
+"""The fits that users call, on a file, a table or a Sample."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from copulf.copulas.families import family_named
+from copulf.errors import InputError, some_of
+from copulf.inference.families import Ranking, rank_families
+from copulf.inference.fit import fit_family, fit_gaussian
+from copulf.inference.likelihood import PairLikelihood
+from copulf.inference.result import Fit
+from copulf.inference.setup import set_up_marginals
+from copulf.marginals.literature import MarginalsSetting
+from copulf.samples.table import Sample
+
+
+def as_sample(source: Any) -> Sample:
+    if not isinstance(source, Sample):
+        from copulf.samples.standard import read_sample  # Deferred: it brings in pandas and astropy.
+
+        return read_sample(source)
+    if not (passes := source.passes_cuts).all():
+        raise InputError(f"{source.name}: {some_of(source.id[~passes])} could not have passed their cuts.")
+    return source
+
+
+def fit_blf(
+    sample: Any,
+    marginals: MarginalsSetting,
+    family: str = "gaussian",
+    n0: float = 0.1,
+    joint: bool = False,
+    *,
+    rotation: int = 0,
+    **options: Any,
+) -> Fit:
+    """Fit a copula to two bands, with upper limits, selection, weights and measurement errors.
+
+    `joint` frees the marginals too. The `options` are `hold`, `priors`, `evolve` and `anchor`.
+    """
+    kind = family_named(family, rotation)
+    likelihood = PairLikelihood(as_sample(sample))
+    free = set_up_marginals(likelihood.sample, marginals, n0, joint, **options)
+    return fit_family(likelihood, kind, rotation, fit_gaussian(likelihood, free))
+
+
+def compare_families(
+    sample: Any,
+    marginals: MarginalsSetting,
+    families: Sequence[str] | None = None,
+    n0: float = 0.1,
+    joint: bool = False,
+    **options: Any,
+) -> Ranking:
+    """Fit each family and rotation as `fit_blf` would, and rank them by AIC."""
+    likelihood = PairLikelihood(as_sample(sample))
+    return rank_families(
+        likelihood, set_up_marginals(likelihood.sample, marginals, n0, joint, **options), families
+    )

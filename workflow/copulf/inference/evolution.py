@@ -1,0 +1,62 @@
+"""Whether one dependence holds in every redshift bin: a likelihood-ratio test."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import chdtrc
+
+from copulf.arrays import Floats
+from copulf.errors import InputError
+from copulf.inference.fit import profile
+from copulf.inference.likelihood import PairLikelihood
+from copulf.inference.optimise import Evaluation, maximise
+from copulf.inference.result import Fit
+from copulf.samples.table import Sample
+
+
+@dataclass(frozen=True)
+class EvolutionTest:
+    common: dict[str, float]
+    """The copula's parameters when every sample shares them."""
+    common_errors: dict[str, float]
+    statistic: float
+    """Twice the gain in ln L from giving each sample its own."""
+    degrees_of_freedom: int
+    p_value: float
+    n0: float
+
+
+def evolution_test(samples: Sequence[Sample], fits: Sequence[Fit]) -> EvolutionTest:
+    """`fits` are the samples' own, which must share no galaxies. Free marginals stay free in each."""
+    if len(fits) < 2 or len(fits) != len(samples):
+        raise InputError("The evolution test needs two or more samples, and one fit for each.")
+    if len({(fit.n0, fit.family, fit.model.copula.rotation, *fit.model.bands) for fit in fits}) > 1:
+        raise InputError("The evolution test needs fits with the same bands, copula family and n0.")
+    copula = fits[0].model.copula
+    count = len(copula.parameters)
+    pairs = [(PairLikelihood(sample), fit) for sample, fit in zip(samples, fits, strict=True)]
+    precisions = [np.linalg.pinv(fit.covariance[:count, :count]) for fit in fits]
+    information = np.sum(precisions, axis=0)
+
+    def shared(parameters: Floats) -> Evaluation:
+        optima = [profile(likelihood, fit, parameters.tolist()) for likelihood, fit in pairs]
+        gradient = np.sum([optimum.evaluation.gradient[:count] for optimum in optima], axis=0)
+        return Evaluation(sum(optimum.value for optimum in optima), gradient, information)
+
+    own = np.array([fit.model.copula.parameters for fit in fits])
+    mean = own.mean(axis=0)
+    start = mean + np.linalg.pinv(information) @ np.einsum("sij,sj->i", precisions, own - mean)
+    best = maximise(shared, start, copula.bounds, curvature=False)
+    separate = sum(profile(likelihood, fit, fit.model.copula.parameters).value for likelihood, fit in pairs)
+    statistic, freedom = max(2 * (separate - best.value), 0.0), count * (len(fits) - 1)
+    return EvolutionTest(
+        common=dict(zip(copula.parameter_names, best.x.tolist(), strict=True)),
+        common_errors=dict(
+            zip(copula.parameter_names, np.sqrt(np.diag(best.covariance)).tolist(), strict=True)
+        ),
+        statistic=statistic,
+        degrees_of_freedom=freedom,
+        p_value=float(chdtrc(freedom, statistic)),
+        n0=fits[0].n0,
+    )

@@ -1,0 +1,211 @@
+"""Maximum likelihood inside a box, by quasi-Newton steps that start from the galaxies' own scores.
+
+The scatter of the scores is nearly the curvature, so a handful of evaluations is enough.
+"""
+
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from copulf.arrays import Bools, Floats
+from copulf.errors import ConvergenceError
+
+# Squared distances to the maximum, in standard errors: the aim, and what is accepted at a kink.
+_TOLERANCE = 1e-6
+_STALLED_TOLERANCE = 1e-2
+_MAX_ITERATIONS = 300
+# A parameter is undetermined when ±3 standard errors span its whole range.
+_UNDETERMINED = 1 / 6
+
+
+class Evaluation(NamedTuple):
+    value: float
+    gradient: Floats
+    scatter: Floats
+    """The covariance of the gradient, from the spread of the galaxies' scores."""
+
+
+Objective = Callable[[Floats], Evaluation | None]
+"""Returns None at a point that is impossible."""
+
+
+def summarise(terms: Floats, scores: Floats, weights: Floats | None = None) -> Evaluation | None:
+    """From each galaxy's ln p and its derivatives, which have one row for each parameter."""
+    if weights is not None:
+        terms, scores = terms * weights, scores * weights
+    value, gradient = float(terms.sum()), scores.sum(axis=1)
+    if not np.isfinite(value + gradient.sum()):
+        return None
+    return Evaluation(value, gradient, scores @ scores.T - np.outer(gradient, gradient) / len(terms))
+
+
+@dataclass(frozen=True)
+class Optimum:
+    x: Floats
+    evaluation: Evaluation
+    covariance: Floats
+    """Zero in the rows of parameters that are held or on a bound."""
+    on_bound: Bools
+    width: Floats
+
+    @property
+    def value(self) -> float:
+        return self.evaluation.value
+
+    @property
+    def robust_covariance(self) -> Floats:
+        """The sandwich estimate, which holds for weighted galaxies and for a wrong model."""
+        return self.covariance @ self.evaluation.scatter @ self.covariance
+
+    @property
+    def undetermined(self) -> Bools:
+        return self.on_bound | (np.diag(self.covariance) > (_UNDETERMINED * self.width) ** 2)
+
+
+def maximise(
+    objective: Objective,
+    start: ArrayLike,
+    bounds: ArrayLike,
+    held: Bools | None = None,
+    curvature: bool = True,
+) -> Optimum:
+    """`bounds` has a finite (low, high) for each parameter. Raises ConvergenceError where it finds no maximum.
+
+    Without `curvature` the covariance is only the search's own estimate, which is enough for replicates.
+    """
+    with np.errstate(all="ignore"):
+        return _Search(objective, np.asarray(start, float), np.asarray(bounds, float), held).run(curvature)
+
+
+class _Search:
+    """Works in units of each parameter's range."""
+
+    def __init__(self, objective: Objective, start: Floats, bounds: Floats, held: Bools | None):
+        self.objective = objective
+        self.low, self.high = bounds.T
+        self.width = self.high - self.low
+        self.held = np.zeros(len(start), bool) if held is None else held
+        self.x = np.clip(start, self.low, self.high)
+        self.secants: deque[tuple[Floats, Floats]] = deque(maxlen=2 * len(start))
+        first = objective(self.x)
+        if first is None:
+            raise ConvergenceError("The fit cannot start: some galaxy is impossible at the starting point.")
+        self.here = first
+
+    def run(self, curvature: bool) -> Optimum:
+        measured = None
+        for _ in range(_MAX_ITERATIONS):
+            information = self._secant_information() if measured is None else measured
+            step, free, covariance = self._newton_step(information)
+            distance = float(step @ (self.here.gradient * self.width))
+            if distance > _TOLERANCE * (1 if measured is None else 100) and self._advance(step, distance):
+                measured = None
+            elif measured is None and (curvature or distance > _STALLED_TOLERANCE):
+                measured = self._measure_information(information)
+            elif distance > _STALLED_TOLERANCE:
+                raise ConvergenceError(
+                    f"The fit stalled {distance**0.5:.2g} standard errors short of a maximum. "
+                    "If a free marginal's floor has reached the faintest galaxy, raise n0."
+                )
+            elif measured is not None and self._leave_saddle(measured, free):
+                measured = None
+            else:
+                scaled = covariance * np.outer(self.width, self.width)
+                return Optimum(self.x, self.here, scaled, ~free & ~self.held, self.width)
+        raise ConvergenceError(
+            f"The fit did not converge in {_MAX_ITERATIONS} steps. Hold the parameters that the data "
+            "cannot determine, or give them priors."
+        )
+
+    def _secant_information(self) -> Floats:
+        """The scores' scatter, corrected by BFGS updates for what the latest steps have shown."""
+        information = self.here.scatter * np.outer(self.width, self.width) + np.eye(len(self.x))
+        for step, change in self.secants:
+            predicted = information @ step
+            if change @ step > 1e-3 * (predicted @ step):
+                information += np.outer(change, change) / (change @ step)
+                information -= np.outer(predicted, predicted) / (predicted @ step)
+        return information
+
+    def _newton_step(self, information: Floats) -> tuple[Floats, Bools, Floats]:
+        gradient = self.here.gradient * self.width
+        free = ~self.held & ~self._leaves_box(gradient)
+        while True:
+            values, vectors = _eigen(information, free)
+            covariance = (vectors / np.maximum(np.abs(values), 1)) @ vectors.T
+            step = covariance @ gradient
+            if not (blocked := self._leaves_box(step)).any():
+                return step, free, covariance
+            free = free & ~blocked
+
+    def _leaves_box(self, direction: Floats) -> Bools:
+        return ((self.x <= self.low) & (direction < 0)) | ((self.x >= self.high) & (direction > 0))
+
+    def _moved(self, step: Floats) -> Floats:
+        x = self.x + step * self.width
+        margin = 1e-12 * self.width
+        return np.where(x < self.low + margin, self.low, np.where(x > self.high - margin, self.high, x))
+
+    def _advance(self, step: Floats, slope: float) -> bool:
+        """Backtrack until the value rises. False if it never does."""
+        room = np.where(step > 0, self.high - self.x, self.x - self.low) / self.width
+        length = min(1.0, float(np.min((np.minimum(room, 0.25) / np.abs(step))[step != 0])))
+        for _ in range(25):
+            trial = self.objective(x := self._moved(length * step))
+            gain = -np.inf if trial is None else trial.value - self.here.value
+            if trial is not None and gain > 1e-4 * length * slope - 1e-14 * abs(self.here.value):
+                self._accept(x, trial)
+                return True
+            length *= min(0.5, max(0.15, 0.5 * length * slope / (length * slope - gain)))
+            if length * slope < _TOLERANCE / 100:
+                break
+        return False
+
+    def _accept(self, x: Floats, there: Evaluation) -> None:
+        self.secants.append(((x - self.x) / self.width, (self.here.gradient - there.gradient) * self.width))
+        self.x, self.here = x, there
+
+    def _measure_information(self, estimate: Floats) -> Floats:
+        """Differences of the gradient along the estimate's axes, so that a narrow ridge costs no accuracy."""
+        inside = ~self.held & (self.x > self.low) & (self.x < self.high)
+        values, vectors = _eigen(estimate, inside)
+        lengths = 2e-3 / np.sqrt(np.maximum(values, 1))
+        changes = np.zeros_like(vectors)
+        for axis, step in enumerate((vectors * lengths).T):
+            for sign in (1, -1):
+                x = self.x + sign * step * self.width
+                there = self.objective(x) if np.all((self.low <= x) & (x <= self.high)) else None
+                if there is not None:
+                    changes[:, axis] = sign * (self.here.gradient - there.gradient) * self.width
+                    break
+            else:
+                changes[:, axis] = estimate @ step
+        along_axes = vectors.T @ changes / lengths
+        # Of each mixed pair, trust more the difference taken along the softer axis: it has the less noise.
+        lower = np.tril(along_axes)
+        measured = vectors @ (lower + np.tril(lower, -1).T) @ vectors.T
+        on_bound = np.diag(np.where(inside, 0, np.diag(estimate)))
+        return measured + on_bound
+
+    def _leave_saddle(self, information: Floats, free: Bools) -> bool:
+        values, vectors = _eigen(information, free)
+        if not free.any() or values[0] > -1:
+            return False
+        for length in np.array([0.5, -0.5, 0.1, -0.1]) / np.sqrt(-values[0]):
+            trial = self.objective(x := self._moved(length * vectors[:, 0]))
+            if trial is not None and trial.value > self.here.value + 1e-3:
+                self._accept(x, trial)
+                return True
+        return False
+
+
+def _eigen(matrix: Floats, among: Bools) -> tuple[Floats, Floats]:
+    """Of the block of some parameters, with the vectors padded by zeros for the others."""
+    values, block = np.linalg.eigh(matrix[among][:, among])
+    vectors = np.zeros((len(among), len(values)))
+    vectors[among] = block
+    return values, vectors
