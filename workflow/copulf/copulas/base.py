@@ -8,6 +8,7 @@ from typing import Any, ClassVar, Literal, NamedTuple, Self
 import numpy as np
 
 from copulf.arrays import Floats
+from copulf.copulas.logarithms import ln_sum
 from copulf.copulas.quadrature import ln_normal_pdf
 from copulf.copulas.ranks import Ranks
 
@@ -71,10 +72,6 @@ class Copula(ABC):
     def log_survival(self, u: Ranks, v: Ranks) -> Floats:
         """ln Prob(U > u and V > v)."""
 
-    @abstractmethod
-    def log_either(self, u: Ranks, v: Ranks) -> Floats:
-        """ln Prob(U > u or V > v)."""
-
     @property
     @abstractmethod
     def tau(self) -> float:
@@ -84,6 +81,18 @@ class Copula(ABC):
     @abstractmethod
     def tail_dependence(self) -> tuple[float, float]:
         """At the faint end, and at the bright end."""
+
+    def log_either(self, u: Ranks, v: Ranks) -> Floats:
+        """ln Prob(U > u or V > v)."""
+        ln_total = ln_sum(u.ln_s, v.ln_s)
+        ln_both = np.minimum(self.log_survival(u, v), np.minimum(u.ln_s, v.ln_s))
+        return np.minimum(ln_total + np.log1p(-np.exp(ln_both - ln_total)), 0)
+
+    @classmethod
+    def nearest(cls, values: Iterable[float], rotation: int = 0) -> Self:
+        """The member closest to these parameters that lies within the bounds."""
+        pairs = zip(values, cls.bounds, strict=True)
+        return cls(tuple(float(min(max(value, low), high)) for value, (low, high) in pairs), rotation)
 
     def log_hfunc1(self, u: Ranks, v: Ranks) -> Floats:
         return self.hfunc1(u, v).ln_u

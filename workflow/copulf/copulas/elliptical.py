@@ -1,7 +1,7 @@
 """What the Gaussian and Student-t copulas share: symmetry, and orthant probabilities as sums of wedges."""
 
 from abc import abstractmethod
-from math import asin, pi, sqrt
+from math import asin, pi, sin, sqrt
 
 import numpy as np
 
@@ -12,6 +12,10 @@ from copulf.copulas.ranks import Ranks
 RHO_BOUNDS = (-0.9999, 0.9999)
 
 
+def rho_at(tau: float) -> float:
+    return min(max(sin(pi * tau / 2), -0.98), 0.98)
+
+
 class Elliptical(Copula):
     """The first parameter is ρ."""
 
@@ -20,8 +24,8 @@ class Elliptical(Copula):
         """The quantile of the marginal distribution."""
 
     @abstractmethod
-    def _ln_wedge(self, h: Floats, m: Floats) -> Floats:
-        """ln Prob(X > h and Y/X > m/h) for the uncorrelated pair, with h > 0 and m ≥ 0."""
+    def _ln_wedge(self, h: Floats, m: Floats, ln_tail: Floats) -> Floats:
+        """ln Prob(X > h and Y/X > m/h) for the uncorrelated pair, given h > 0, m ≥ 0 and ln Prob(X > h)."""
 
     @property
     def rho(self) -> float:
@@ -34,6 +38,9 @@ class Elliptical(Copula):
     @property
     def tau(self) -> float:
         return 2 / pi * asin(self.rho)
+
+    def _residual(self, x: Floats, y: Floats) -> Floats:
+        return (y - self.rho * x) / self._spread
 
     def hfunc2(self, u: Ranks, v: Ranks) -> Ranks:
         return self.hfunc1(v, u)
@@ -57,8 +64,8 @@ class Elliptical(Copula):
         return np.where((x > 0) != (y > 0), larger + log1mexp(gap), np.where(x > 0, total, log1mexp(total)))
 
     def _ln_side(self, x: Floats, y: Floats, ranks: Ranks) -> Floats:
-        along = (y - self.rho * x) / self._spread
-        ln_wedge = self._ln_wedge(np.abs(x).ravel(), np.abs(along).ravel()).reshape(x.shape)
-        ln_tail = np.minimum(ranks.ln_u, ranks.ln_s)
+        along = self._residual(x, y)
+        ln_tail = np.broadcast_to(np.minimum(ranks.ln_u, ranks.ln_s), x.shape)
+        ln_wedge = self._ln_wedge(np.abs(x).ravel(), np.abs(along).ravel(), ln_tail.ravel()).reshape(x.shape)
         rest = ln_tail + np.log1p(-np.exp(np.minimum(ln_wedge - ln_tail, -0.69)))
         return np.where(along < 0, rest, ln_wedge)

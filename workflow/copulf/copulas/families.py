@@ -3,11 +3,16 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+from copulf.copulas.archimedean import BB1, BB7, BB8, Clayton, Frank, Gumbel, Joe
 from copulf.copulas.base import Copula
+from copulf.copulas.fgm import FGM
 from copulf.copulas.gaussian import Gaussian
+from copulf.copulas.student import Student
 from copulf.errors import InputError, suggestion
 
-FAMILIES: dict[str, type[Copula]] = {family.family: family for family in (Gaussian,)}
+FAMILIES: dict[str, type[Copula]] = {
+    kind.family: kind for kind in (Gaussian, Student, FGM, Clayton, Gumbel, Frank, Joe, BB1, BB7, BB8)
+}
 
 # Below this, a sample's τ does not settle the sign of the dependence.
 _CLEAR_TAU = 0.1

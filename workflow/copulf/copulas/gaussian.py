@@ -1,6 +1,6 @@
 """The Gaussian copula, with every derivative in closed form."""
 
-from math import atanh, ceil, log, pi, sin
+from math import atanh, ceil, log, pi
 from typing import Self
 
 import numpy as np
@@ -8,7 +8,7 @@ from scipy.special import erfcx, log_ndtr, owens_t
 
 from copulf.arrays import Floats
 from copulf.copulas.base import Slopes, Term
-from copulf.copulas.elliptical import RHO_BOUNDS, Elliptical
+from copulf.copulas.elliptical import RHO_BOUNDS, Elliptical, rho_at
 from copulf.copulas.quadrature import LN_2PI, in_blocks, legendre, ln_normal_pdf
 from copulf.copulas.ranks import Ranks
 
@@ -24,7 +24,7 @@ class Gaussian(Elliptical):
 
     @classmethod
     def starts(cls, tau: float, rotation: int = 0) -> list[Self]:
-        return [cls((min(max(sin(pi * tau / 2), -0.98), 0.98),))]
+        return [cls((rho_at(tau),))]
 
     @property
     def tail_dependence(self) -> tuple[float, float]:
@@ -32,9 +32,6 @@ class Gaussian(Elliptical):
 
     def _variate(self, u: Ranks) -> Floats:
         return u.score
-
-    def _residual(self, x: Floats, y: Floats) -> Floats:
-        return (y - self.rho * x) / self._spread
 
     def log_pdf(self, u: Ranks, v: Ranks) -> Floats:
         return (v.score**2 - self._residual(u.score, v.score) ** 2) / 2 - log(self._spread)
@@ -67,7 +64,7 @@ class Gaussian(Elliptical):
         shared = in_blocks(integral, (u.score + v.score) ** 2, (u.score - v.score) ** 2, ln_larger)
         return np.minimum(ln_larger + np.log(independent - shared), 0)
 
-    def _ln_wedge(self, h: Floats, m: Floats) -> Floats:
+    def _ln_wedge(self, h: Floats, m: Floats, ln_tail: Floats) -> Floats:
         scaled = np.empty_like(h)
         far = m > _OWEN_ALONG
         deep = ~far & (h > _OWEN_ACROSS)

@@ -7,8 +7,10 @@ from numpy.typing import ArrayLike
 from scipy.special import log_ndtr, ndtri_exp
 
 from copulf.arrays import Floats, Rows, log1mexp
+from copulf.copulas.logarithms import LINEAR
 
 _REPRESENTATIONS = ("ln_u", "ln_s", "score")
+_LN_TINY = -650.0
 
 
 class Ranks:
@@ -27,6 +29,28 @@ class Ranks:
         u = np.asarray(u, float)
         with np.errstate(divide="ignore"):
             return cls(ln_u=np.log(u), ln_s=np.log1p(-u))
+
+    @classmethod
+    def from_smaller(cls, ln_u: Floats, ln_s: Floats) -> "Ranks":
+        """From two tail probabilities, of which only the smaller need be accurate."""
+        lower, smaller = ln_u < ln_s, np.minimum(ln_u, ln_s)
+        larger = np.log1p(-np.exp(smaller))
+        return cls(np.where(lower, smaller, larger), np.where(lower, larger, smaller))
+
+    @classmethod
+    def from_depth(cls, ln_depth: Floats) -> "Ranks":
+        ln_u = -np.exp(ln_depth)
+        return cls(ln_u, np.where(ln_depth < LINEAR, ln_depth, log1mexp(ln_u)))
+
+    @cached_property
+    def ln_depth(self) -> Floats:
+        """ln(−ln u), which resolves both ends in one number."""
+        return np.where(self.ln_s < LINEAR, self.ln_s, np.log(np.maximum(-self.ln_u, 1e-300)))
+
+    @cached_property
+    def both_tails(self) -> tuple[Floats, Floats]:
+        """u and 1 − u as plain numbers, kept from underflow."""
+        return np.exp(np.maximum(self.ln_u, _LN_TINY)), np.exp(np.maximum(self.ln_s, _LN_TINY))
 
     @cached_property
     def ln_u(self) -> Floats:

@@ -1,0 +1,251 @@
+"""The Archimedean families: every term once, from the generator."""
+
+from abc import abstractmethod
+from math import sqrt
+from typing import ClassVar, Self
+
+import numpy as np
+
+from copulf.arrays import Floats
+from copulf.copulas.generators import Exponential, Generator, Logarithmic, OfLog, OfRoot, Sibuya
+from copulf.copulas.logarithms import ln_sum
+from copulf.copulas.quadrature import legendre, ln_normal_pdf
+from copulf.copulas.ranks import Ranks
+from copulf.copulas.rotatable import Rotatable
+
+_TAU_STEP = 0.1
+_TAU_GRID = Ranks(score=_TAU_STEP * np.arange(-70, 71))
+# A conditional probability below this would lose its digits as 1 minus something, so it is integrated.
+_CANCELS = 1e-3
+
+
+class Archimedean(Rotatable):
+    rotations: ClassVar[tuple[int, ...]] = (0, 90, 180, 270)
+
+    @property
+    @abstractmethod
+    def _generator(self) -> Generator: ...
+
+    @staticmethod
+    @abstractmethod
+    def _near(tau: float) -> tuple[float, ...]:
+        """Parameters with roughly this positive τ."""
+
+    @classmethod
+    def starts(cls, tau: float, rotation: int = 0) -> list[Self]:
+        unrotated = -tau if rotation in (90, 270) else tau
+        return [cls.nearest(cls._near(min(max(unrotated, 0.02), 0.95)), rotation)]
+
+    def _tau(self) -> float:
+        ln_t, ln_slope = self._generator.invert(_TAU_GRID)
+        return float(1 - 4 * _TAU_STEP * np.exp(ln_t + ln_slope + ln_normal_pdf(_TAU_GRID.score)).sum())
+
+    def _arguments(self, u: Ranks, v: Ranks) -> tuple[Floats, Floats]:
+        generator = self._generator
+        return generator.invert(u)[0], generator.invert(v)[0]
+
+    def _log_pdf(self, u: Ranks, v: Ranks) -> Floats:
+        generator = self._generator
+        (ln_a, slope_a), (ln_b, slope_b) = generator.invert(u), generator.invert(v)
+        ln_slope, ln_bend = generator.derivatives(ln_sum(ln_a, ln_b))
+        return ln_slope + ln_bend - slope_a - slope_b
+
+    def _hfunc(self, given: Ranks, v: Ranks) -> Ranks:
+        return Ranks.from_depth(self._generator.ln_decay(*self._arguments(given, v)))
+
+    def _hinv(self, given: Ranks, w: Ranks) -> Ranks:
+        """Newton's method on ln(−ln h) against ln b, which is close to linear, inside a shrinking bracket."""
+        generator = self._generator
+        # h(v | u) ≤ v/u bounds b from above; the decay is concave in b, so its tangent bounds b from below.
+        product = Ranks.from_depth(ln_sum(given.ln_depth, w.ln_depth))
+        shape = product.shape
+        ln_a, ln_most, target = (
+            np.broadcast_to(array, shape).flatten()
+            for array in (*self._arguments(given, product), w.ln_depth)
+        )
+        ln_b = target - generator.derivatives(ln_a)[1]
+        low, high = ln_b - 1e-6, ln_most + 1e-6
+        rows = np.arange(len(ln_b))
+        for _ in range(100):
+            at, a = ln_b[rows], ln_a[rows]
+            ln_decay = generator.ln_decay(a, at)
+            miss = ln_decay - target[rows]
+            low, high = np.where(miss < 0, at, low), np.where(miss > 0, at, high)
+            step = -miss * np.exp(np.minimum(ln_decay - at - generator.derivatives(ln_sum(a, at))[1], 50))
+            settled = np.abs(step) < 1e-8 * np.maximum(1, 1e-3 * np.abs(at))
+            inside = settled | ((at + step > low) & (at + step < high))
+            ln_b[rows] = np.where(inside, at + step, (low + high) / 2)
+            rows, low, high = rows[~settled], low[~settled], high[~settled]
+            if not len(rows):
+                break
+        return generator.value(ln_b.reshape(shape))
+
+    def _cdf(self, u: Ranks, v: Ranks) -> Ranks:
+        return self._generator.value(ln_sum(*self._arguments(u, v)))
+
+    def _ln_below(self, u: Ranks, v: Ranks) -> Floats:
+        return self._cdf(u, v).ln_u
+
+    def log_either(self, u: Ranks, v: Ranks) -> Floats:
+        return super().log_either(u, v) if any(self._flips) else self._cdf(u, v).ln_s
+
+    def _ln_across(self, u: Ranks, v: Ranks) -> Floats:
+        return self._generator.ln_fall(*self._arguments(u, v))
+
+    def _ln_above(self, u: Ranks, v: Ranks) -> Floats:
+        """The rarer event, times the probability of the other given it."""
+        generator = self._generator
+        ln_a, ln_b = self._arguments(u, v)
+        ln_common, ln_rare = np.maximum(ln_a, ln_b), np.minimum(ln_a, ln_b)
+        ln_tail = np.minimum(u.ln_s, v.ln_s)
+        conditional = -np.expm1(np.minimum(generator.ln_fall(ln_common, ln_rare) - ln_tail, 0))
+        ln_conditional = np.asarray(np.log(np.maximum(conditional, _CANCELS)))
+        if (lost := conditional < _CANCELS).any():
+            # The fifth power crowds the nodes at 1, where weak tail dependence has a logarithmic spike.
+            nodes, weights = (column[:, None] for column in legendre(24))
+            beyond = generator.invert(Ranks(ln_s=ln_tail[lost] + 5 * np.log(nodes)))[0]
+            ln_h = Ranks.from_depth(generator.ln_decay(beyond, ln_common[lost])).ln_s
+            ln_conditional[lost] = ln_h[0] + np.log((5 * nodes**4 * weights * np.exp(ln_h - ln_h[0])).sum(0))
+        return ln_tail + ln_conditional
+
+
+def _odds(tau: float) -> float:
+    return tau / (1 - tau)
+
+
+def _joe_theta(tau: float) -> float:
+    return 1 + _odds(tau) * (1.72 + 0.28 * tau)
+
+
+def _bright_tail(theta: float) -> float:
+    return 2 - 2 ** (1 / theta)
+
+
+class Clayton(Archimedean):
+    family = "clayton"
+    parameter_names = ("theta",)
+    bounds = ((1e-6, 28.0),)
+
+    @property
+    def _generator(self) -> Generator:
+        return OfLog(Exponential(), *self.parameters)
+
+    @staticmethod
+    def _near(tau: float) -> tuple[float, ...]:
+        return (2 * _odds(tau),)
+
+    def _tails(self) -> tuple[float, float]:
+        return 2 ** (-1 / self.parameters[0]), 0.0
+
+
+class Gumbel(Archimedean):
+    family = "gumbel"
+    parameter_names = ("theta",)
+    bounds = ((1.0, 50.0),)
+
+    @property
+    def _generator(self) -> Generator:
+        return OfRoot(Exponential(), *self.parameters)
+
+    @staticmethod
+    def _near(tau: float) -> tuple[float, ...]:
+        return (1 + _odds(tau),)
+
+    def _tails(self) -> tuple[float, float]:
+        return 0.0, _bright_tail(*self.parameters)
+
+
+class Frank(Archimedean):
+    family = "frank"
+    parameter_names = ("theta",)
+    bounds = ((-100.0, 100.0),)
+    rotations = (0,)
+
+    @property
+    def _generator(self) -> Generator:
+        theta = abs(self.parameters[0])
+        return Logarithmic(theta) if theta > 1e-12 else Exponential()
+
+    @staticmethod
+    def _near(tau: float) -> tuple[float, ...]:
+        return (_odds(tau) * (9 - 8 * tau + 3 * tau**2),)
+
+    @classmethod
+    def starts(cls, tau: float, rotation: int = 0) -> list[Self]:
+        (start,) = super().starts(abs(tau))
+        return [start.with_parameters(np.copysign(start.parameters, tau))]
+
+
+class Joe(Archimedean):
+    family = "joe"
+    parameter_names = ("theta",)
+    bounds = ((1.0, 30.0),)
+
+    @property
+    def _generator(self) -> Generator:
+        return Sibuya(*self.parameters)
+
+    @staticmethod
+    def _near(tau: float) -> tuple[float, ...]:
+        return (_joe_theta(tau),)
+
+    def _tails(self) -> tuple[float, float]:
+        return 0.0, _bright_tail(*self.parameters)
+
+
+class BB1(Archimedean):
+    family = "bb1"
+    parameter_names = ("theta", "delta")
+    bounds = ((1e-6, 7.0), (1.0, 7.0))
+
+    @property
+    def _generator(self) -> Generator:
+        theta, delta = self.parameters
+        return OfRoot(OfLog(Exponential(), theta), delta)
+
+    @staticmethod
+    def _near(tau: float) -> tuple[float, ...]:
+        theta = 1 / sqrt(1 - tau) - 1
+        return theta, 2 / ((1 - tau) * (theta + 2))
+
+    def _tails(self) -> tuple[float, float]:
+        theta, delta = self.parameters
+        return 2 ** (-1 / (theta * delta)), _bright_tail(delta)
+
+
+class BB7(Archimedean):
+    family = "bb7"
+    parameter_names = ("theta", "delta")
+    bounds = ((1.0, 6.0), (0.01, 25.0))
+
+    @property
+    def _generator(self) -> Generator:
+        theta, delta = self.parameters
+        return OfLog(Sibuya(theta), delta)
+
+    @staticmethod
+    def _near(tau: float) -> tuple[float, ...]:
+        share = tau * (0.5 + 0.4 * tau)
+        return _joe_theta(share), 2 * _odds(share)
+
+    def _tails(self) -> tuple[float, float]:
+        theta, delta = self.parameters
+        return 2 ** (-1 / delta), _bright_tail(theta)
+
+
+class BB8(Archimedean):
+    family = "bb8"
+    parameter_names = ("theta", "delta")
+    bounds = ((1.0, 8.0), (1e-4, 1.0))
+
+    @property
+    def _generator(self) -> Generator:
+        return Sibuya(*self.parameters)
+
+    @staticmethod
+    def _near(tau: float) -> tuple[float, ...]:
+        return 1 + 2.3 * (_joe_theta(tau) - 1), 0.7
+
+    def _tails(self) -> tuple[float, float]:
+        theta, delta = self.parameters
+        return 0.0, _bright_tail(theta) if delta == 1 else 0.0
