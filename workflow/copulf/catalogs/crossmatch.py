@@ -27,7 +27,7 @@ class _Positions(NamedTuple):
     dec: Floats
 
     def take(self, rows: Ints | Bools) -> "_Positions":
-        return _Positions(*(values[rows] for values in self))
+        return _Positions(self.row[rows], self.ra[rows], self.dec[rows])
 
 
 def cross_match(
@@ -113,7 +113,7 @@ def _pairs(first: _Positions, second: _Positions, radius: float) -> tuple[Ints, 
 def _candidates_in_zones(
     first: _Positions, second: _Positions, radius: float
 ) -> tuple[_Positions, _Positions] | None:
-    """Sort by zone of declination and then RA, so that a position's candidates are adjacent. None if crowded."""
+    """Sorting by zone of declination, then RA, puts each position's candidates together. None if crowded."""
     reach = radius + _MARGIN
     height = max(_ZONE_HEIGHT_IN_RADII * reach, 0.005)
 

@@ -38,15 +38,18 @@ class _Layout:
     """Whether a line that is no comment names the columns."""
 
 
-def read_delimited(lines: list[str], path: Path, separators: str, text: Collection[str]) -> Table:
+def read_delimited(
+    lines: list[str], path: Path, separators: str, text: Collection[str], named: bool
+) -> Table:
     examined = list(islice((at for at, line in enumerate(lines) if _is_row(line)), _LINES_EXAMINED))
     if not examined:
         raise InputError(f"{path} is empty: it holds no rows")
     layouts = [_layout(lines, examined, separator) for separator in separators]
     with_header = (found for found in layouts if found.has_header and len(found.names) > 1)
-    layout = next(
-        with_header, max(layouts, key=lambda found: (sum(map(bool, found.names)), len(found.names)))
-    )
+    widest = max(layouts, key=lambda found: (len(found.names) > 1, all(found.names), len(found.names)))
+    layout = next(with_header, widest)
+    if not named:
+        layout = _Layout(widest.separator, [""] * len(widest.names), examined[0])
     return _parse(lines, path, layout, text)
 
 
@@ -104,9 +107,10 @@ def _layout(lines: list[str], examined: list[int], separator: str) -> _Layout:
             # VizieR puts a line of units and then a rule under the names.
             rules = [below for below in examined if at < below <= at + 2 and _is_rule(lines[below])]
             return _Layout(separator, cells, max([at, *rules]) + 1)
-    for line in lines[: examined[0]]:
+    comments = [line for line in lines[: examined[0]] if line.strip("#" + _PADDING)]
+    for line in [*comments[-1:], *comments]:
         cells = _cells(line.lstrip("# "), separator)
-        if len(cells) == width and are_names(cells):
+        if len(set(cells)) == len(cells) == width and are_names(cells):
             return _Layout(separator, cells, examined[0], has_header=False)
     return _Layout(separator, [""] * width, examined[0], has_header=False)
 

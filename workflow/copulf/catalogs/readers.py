@@ -19,7 +19,9 @@ from copulf.samples.validation import MAX_ROWS, check_size
 
 MAX_TEXT_BYTES = 4 * 2**30
 
-_SEPARATORS = {"csv": ",;\t|", "tsv": "\t", "whitespace": " ", "text": "\t;,| "}
+_SEPARATORS = {"csv": ",;\t|", "tsv": "\t", "tab": "\t", "whitespace": " "} | dict.fromkeys(
+    ("ascii", "basic", "commented_header", "no_header"), "\t;,| "
+)
 FORMATS = (*_SEPARATORS, "ecsv", "fits", "votable", "parquet", "cds", "mrt", "ipac", "sextractor")
 
 _SIGNATURES = {
@@ -40,7 +42,7 @@ def read_catalogue(path: str | Path, format: str | None = None, text: Collection
     The columns named in `text`, such as ids, are never turned into numbers. Read values with
     `copulf.catalogs.columns`, before dropping any rows: its messages then name the file and the line.
     """
-    path = Path(path)
+    path, format = Path(path), format and format.lower().removeprefix("ascii.")
     if format is not None and format not in FORMATS:
         raise InputError(f"{path}: '{format}' is not a table format; {suggestion(format, FORMATS)}")
     if not path.is_file():
@@ -82,7 +84,7 @@ def _recognise(file: BinaryIO, path: Path) -> str:
     file.seek(0)
     if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         raise InputError(f"{path} is a spreadsheet or a zip archive; save the table as CSV, or unpack it")
-    return next((name for name, signature in _SIGNATURES.items() if re.search(signature, start)), "text")
+    return next((name for name, signature in _SIGNATURES.items() if re.search(signature, start)), "ascii")
 
 
 def _read(file: BinaryIO, path: Path, format: str, text: Collection[str]) -> Table:
@@ -102,7 +104,7 @@ def _read(file: BinaryIO, path: Path, format: str, text: Collection[str]) -> Tab
 
         if format == "ecsv":
             return delimited.read_ecsv(lines, path, text)
-        return delimited.read_delimited(lines, path, _SEPARATORS[format], text)
+        return delimited.read_delimited(lines, path, _SEPARATORS[format], text, format != "no_header")
     return Table.read([line for line in lines if line.strip()], format=f"ascii.{format}", guess=False)
 
 

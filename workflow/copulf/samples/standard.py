@@ -19,6 +19,7 @@ from copulf.errors import InputError, raise_if_any, some_of
 from copulf.samples.storage import FORMAT_VERSION, describe, from_description
 from copulf.samples.table import Band, Sample
 from copulf.samples.validation import check_size, validate_sample
+from copulf.tables import spreadsheet_text
 
 MASS_BANDS = ("mstar", "hi", "h2")
 _USUAL_ORDER = ("fuv", "tir", *MASS_BANDS)
@@ -32,8 +33,6 @@ _BAND_COLUMNS = {
 }
 _OPTIONAL_IN_BAND = ("err", "depth", "z_max")
 _OPTIONAL = ("distance", "weight")
-# A spreadsheet runs text that starts with one of these as a formula, unless an apostrophe comes first.
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "'")
 
 
 def read_sample(
@@ -110,8 +109,11 @@ def write_sample(sample: Sample, path: str | Path) -> None:
             return pa.array(["False", "True"]).take(values.astype(np.int8))
         if values.dtype.kind in "iuf":
             return pa.array(values, mask=np.isnan(values))
+        # An apostrophe of the text's own is doubled, so that reading can always take one off.
         labels = values.astype(str).tolist()
-        return pa.array(["'" * label.startswith(_FORMULA_STARTS) + label for label in labels], pa.string())
+        return pa.array(
+            ["'" * label.startswith("'") + spreadsheet_text(label) for label in labels], pa.string()
+        )
 
     with Path(path).open("wb") as file:
         file.write(text.getvalue().encode())

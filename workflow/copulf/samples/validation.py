@@ -129,4 +129,4 @@ def _selection_checks(sample: Sample, allow_missing: bool) -> Iterator[Check]:
         "remove it or correct its cuts",
     )
     if allow_missing:
-        yield missing.all(axis=0), "no value in any band", "remove the row"
+        yield np.asarray(missing.all(axis=0)), "no value in any band", "remove the row"

@@ -1,0 +1,131 @@
+"""Lynden-Bell's C⁻: the distribution of luminosities seen above cuts that differ from galaxy to galaxy."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from copulf.arrays import Bools, Floats, Ints
+from copulf.catalogs.values import as_floats
+from copulf.errors import InputError
+
+
+@dataclass(frozen=True, eq=False)
+class CMinus:
+    """The arrays have one entry for each distinct luminosity that was used."""
+
+    log_l: Floats
+    """Ascending."""
+    survival: Floats
+    """The fraction of the population brighter than `log_l`, among those at least as bright as the first."""
+    counts: Floats
+    """The galaxies at `log_l`, by weight."""
+    at_risk: Floats
+    """The galaxies, by weight, that are at least this bright and whose cut is not above it."""
+    empty_risk_sets: Floats
+    """Each log L at which no brighter galaxy could have been seen. Nothing ties the densities across one,
+    so the estimate covers only the stretch between them that holds the most galaxies."""
+    used: Bools
+    """For each galaxy given, whether it is in that stretch."""
+
+    def fraction_above(self, log_l: ArrayLike) -> Floats:
+        """The fraction of the population at or above any luminosity."""
+        return np.append(1.0, self.survival)[np.searchsorted(self.log_l, as_floats(log_l))]
+
+
+def c_minus(log_l: ArrayLike, log_l_cut: ArrayLike, weight: ArrayLike | None = None) -> CMinus:
+    """From galaxies that are each at or above their own cut, which is −∞ for one that had none."""
+    log_l, cut, weight = _checked(log_l, log_l_cut, weight)
+    risk = _RiskSets(log_l, cut)
+    counts, survivors = risk.weighted(weight)
+    return CMinus(
+        log_l=risk.log_l,
+        survival=_survival(counts, survivors),
+        counts=counts,
+        at_risk=survivors + counts,
+        empty_risk_sets=risk.empty,
+        used=(log_l >= risk.log_l[0]) & (log_l <= risk.log_l[-1]),
+    )
+
+
+def bootstrap_c_minus(
+    log_l: ArrayLike,
+    log_l_cut: ArrayLike,
+    at: ArrayLike,
+    weight: ArrayLike | None = None,
+    replicates: int = 200,
+    seed: int | Sequence[int] = 0,
+) -> Floats:
+    """`fraction_above(at)` in each replicate, one to a row; the scatter down a column is its error.
+
+    Galaxies get exponential weights (the Bayesian bootstrap). Drawing them would empty further risk sets.
+    """
+    log_l, cut, weight = _checked(log_l, log_l_cut, weight)
+    risk = _RiskSets(log_l, cut)
+    steps = np.searchsorted(risk.log_l, as_floats(at))
+    random = np.random.default_rng(seed)
+
+    def replicate() -> Floats:
+        drawn = random.standard_exponential(len(log_l))
+        return np.append(1.0, _survival(*risk.weighted(drawn if weight is None else drawn * weight)))[steps]
+
+    return np.array([replicate() for _ in range(replicates)])
+
+
+def _survival(counts: Floats, survivors: Floats) -> Floats:
+    return np.cumprod(survivors / (survivors + counts), dtype=np.float64)
+
+
+def largest_stretch(counts: Ints, ends_stretch: Bools) -> slice:
+    """Of the runs that each finish at a true `ends_stretch`, the one with most counts; the last if tied."""
+    stops = np.flatnonzero(ends_stretch) + 1
+    starts = np.append(0, stops[:-1])
+    best = len(stops) - 1 - np.argmax(np.add.reduceat(counts, starts)[::-1])
+    return slice(int(starts[best]), int(stops[best]))
+
+
+class _RiskSets:
+    """What does not depend on the weights: who has entered, and who has left, at each luminosity."""
+
+    def __init__(self, log_l: Floats, cut: Floats):
+        self._log_l, self._cut = log_l, cut
+        ordered = np.sort(log_l)
+        left = np.append(np.flatnonzero(ordered[1:] != ordered[:-1]) + 1, len(ordered))
+        distinct = ordered[left - 1]
+        entered = np.searchsorted(np.sort(cut), distinct, side="right")
+        counts = np.diff(left, prepend=0)
+        kept = largest_stretch(counts, entered == left)
+        self.log_l, self.empty = distinct[kept], distinct[entered == left][:-1]
+        self._counts, self._entered, self._left = counts[kept], entered[kept], left[kept]
+        self._orders: tuple[Ints, Ints] | None = None
+
+    def weighted(self, weight: Floats | None) -> tuple[Floats, Floats]:
+        """The weight at each luminosity, and that of brighter galaxies that could be seen there."""
+        if weight is None:
+            return self._counts.astype(float), (self._entered - self._left).astype(float)
+        self._orders = self._orders or (np.argsort(self._log_l), np.argsort(self._cut))
+        by_luminosity, by_cut = (weight[order] for order in self._orders)
+        counts = np.add.reduceat(by_luminosity[: self._left[-1]], self._left - self._counts)
+        survivors = np.cumsum(by_cut)[self._entered - 1] - np.cumsum(by_luminosity)[self._left - 1]
+        return counts, np.where(self._entered > self._left, np.maximum(survivors, 0), 0)
+
+
+def _checked(
+    log_l: ArrayLike, log_l_cut: ArrayLike, weight: ArrayLike | None
+) -> tuple[Floats, Floats, Floats | None]:
+    log_l, cut = as_floats(log_l), as_floats(log_l_cut)
+    weight = None if weight is None else as_floats(weight)
+    if log_l.ndim != 1 or not len(log_l):
+        raise InputError("C⁻ needs a list of one or more luminosities")
+    if cut.shape not in ((), log_l.shape) or (weight is not None and weight.shape != log_l.shape):
+        raise InputError(f"C⁻ needs a cut, and any weight, for each of the {len(log_l)} luminosities")
+    cut = np.broadcast_to(cut, log_l.shape)
+    if len(wrong := np.flatnonzero(~(np.isfinite(log_l) & (log_l >= cut)))):
+        raise InputError(
+            f"{len(wrong)} galaxies are not at or above their cuts; index {wrong[0]} has log_l "
+            f"{log_l[wrong[0]]:g} and cut {cut[wrong[0]]:g}. Give only those that this band selects"
+        )
+    if weight is not None and len(wrong := np.flatnonzero(~(np.isfinite(weight) & (weight > 0)))):
+        raise InputError(f"the weight at index {wrong[0]} is {weight[wrong[0]]:g}; weights must be positive")
+    return log_l, cut, weight
