@@ -8,7 +8,6 @@ bai_table1:
   url: https://raw.githubusercontent.com/bwgref/duet-astro/4fe3358bb927c0f03de1b75c01ddf2379b5771b3/astroduet/data/bai_data/Table1.txt
   sha256: f4afe321c74337b5b8a1812e58906bc47e23c7e19be9044babfb714fbc5b990d
   saved_as: bai2015/Table1.txt
-  format: ascii.cds
   rows: 4138
   citation: Bai et al. 2015, ApJS 220, 6
   columns:
@@ -23,7 +22,6 @@ bai_table2:
   url: https://raw.githubusercontent.com/bwgref/duet-astro/4fe3358bb927c0f03de1b75c01ddf2379b5771b3/astroduet/data/bai_data/Table2.txt
   sha256: 64975adc8b57b651e5287cde32e2a64c82841b730008c119fb57d7804230b997
   saved_as: bai2015/Table2.txt
-  format: ascii.cds
   rows: 4138
   citation: Bai et al. 2015, ApJS 220, 6
   columns:
@@ -52,7 +50,6 @@ goods_s_3dhst:
   url: https://raw.githubusercontent.com/jrleja/prospector_alpha/704962cb4775e6e388923d1abc58e5d351833933/data/3dhst/GOODSS_huge.dat
   sha256: 69f5c6942b78c3790a2d5709217eed252a30c82bde9cd1af88c078e5fc5e356a
   saved_as: 3dhst/GOODSS_huge.dat
-  format: ascii.commented_header
   rows: 15843
   citation: Skelton et al. 2014, ApJS 214, 24; Whitaker et al. 2014, ApJ 795, 104; Momcheva et al. 2016, ApJS 225, 27
   columns:
@@ -67,7 +64,6 @@ rbgs:
   url: https://raw.githubusercontent.com/akleroy/galbase/e0038ab32f8c9771852c48bdf0c73f01f55c41cd/gal_data/iras_rgbs.txt
   sha256: 41590cfa5f6397b701e2273faf78fa35210b3f66110f374301cd9a5553f93c5d
   saved_as: rbgs/iras_rgbs.txt
-  format: ascii.cds
   rows: 629
   citation: Sanders et al. 2003, AJ 126, 1607
   columns:
@@ -114,7 +110,6 @@ lf60_takeuchi03:
   url: https://raw.githubusercontent.com/ICRAR/shark/cc7085fe5e65dba60ceb68b80d0f93360743215b/data/lf/lf60_EEP_takeuchi03.data
   sha256: 81fe6a91ce88903c4399a0c92fbed21422fd206c1df509f7c5ef21edc25391c6
   saved_as: published-functions/lf60_EEP_takeuchi03.data
-  format: ascii.no_header
   rows: 44
   citation: Takeuchi, Yoshikawa & Ishii 2003, ApJ 587, L89
   columns:
@@ -226,7 +221,6 @@ galex_iifscz:
     service: xmatch
     url: https://cdsxmatch.cds.unistra.fr/xmatch/api/v1/sync
     id: II/335/galex_ais
-    nearest_within_arcsec: 180
     citation: Bianchi, Shiao & Thilker 2017, ApJS 230, 24
     columns:
       ra: {names: [RAJ2000, RAdeg], unit: deg}

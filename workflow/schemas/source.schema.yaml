@@ -52,11 +52,6 @@ properties:
     type: object
     minProperties: 1
     additionalProperties: {type: number, exclusiveMinimum: 0, maximum: 180}
-  nearest_within_arcsec:
-    description: For a position with no match, also get the nearest row within this distance, as evidence of coverage.
-    type: number
-    exclusiveMinimum: 0
-    maximum: 180
   chunk_rows:
     description: The positions in one XMatch request (10000).
     type: integer
@@ -143,6 +138,9 @@ then:
       then: {required: [sha256]}
     - if: {required: [service], properties: {service: {enum: [tap, vizier, xmatch, mast, moc]}}}
       then: {required: [id]}
+    # This interface cannot count, and a reply cut at a row limit need not say so.
+    - if: {required: [service], properties: {service: {const: vizier}}}
+      then: {required: [rows]}
     - if: {required: [service], properties: {service: {const: xmatch}}}
       then: {required: [around]}
     - if: {required: [service], properties: {service: {const: mast}}}

@@ -8,6 +8,7 @@ import numpy as np
 from astropy import units
 from astropy.table import Column, MaskedColumn, Table
 
+from copulf.catalogs.columns import numbers_as_written, positions, texts
 from copulf.catalogs.readers import read_catalogue
 from copulf.errors import InputError, raise_if_any
 
@@ -58,77 +59,67 @@ def map_columns(name: str, settings: dict[str, Any], table: Table) -> Table:
     """The source's `columns`, from a table in the archive's own names. Every mismatch is reported at once."""
     if "columns" not in settings:
         return table
+    definitions = settings["columns"]
     mapped, problems = {}, []
-    for key, definition in settings["columns"].items():
+    for key, definition in definitions.items():
         try:
-            mapped[key] = _column(table, definition)
+            mapped[key] = (
+                _column(table, definition) if "names" in definition else _angle(table, definitions, key)
+            )
         except InputError as error:
             problems.append(f"sources.{name}.columns.{key}: {error}")
     if problems:
         problems.append(f"the columns that arrived are: {', '.join(table.colnames)}")
     raise_if_any(problems, f"Source '{name}' does not match its settings, which you can mend in your config")
-    return Table(mapped, copy=False)
+    return Table(mapped, meta={"file": table.meta.get("file", f"Source '{name}'")}, copy=False)
 
 
 def _column(table: Table, definition: dict[str, Any]) -> MaskedColumn:
-    if "names" not in definition:
-        return _angle([_find(table, [part]) for part in definition["sexagesimal"]])
-    column = _find(table, definition["names"])
+    name = _find(table, definition["names"])
     nulls = definition.get("nulls", [])
     if definition.get("text"):
-        text = _text(column)
+        distinct, index = np.unique(texts(table, name), return_inverse=True)
+        text = np.array([" ".join(value.split()) for value in distinct], dtype=str)[index]
         return MaskedColumn(text, mask=np.isin(text, ["", *map(str, nulls)]))
 
-    values, missing = _numbers(column)
-    for null in nulls:
-        # One at a time, so that a code such as -999.9 is compared in the column's own precision.
-        missing |= values == null
-    values = values.astype(np.int64 if values.dtype.kind in "biu" else float)
-    if "unit" in definition and (scale := _scale(column, definition["unit"])) != 1:
-        values = values * scale
+    values, is_limit = numbers_as_written(table, name)
+    if is_limit.any():
+        raise InputError(f"'{name}' holds upper limits written with <, not plain numbers")
+    missing = ~np.isfinite(values) | np.isin(values, nulls)
+    scale = _scale(table[name], definition["unit"]) if "unit" in definition else 1
+    values = values * scale
     missing |= (values <= definition.get("above", -np.inf)) | (values >= definition.get("below", np.inf))
-    if values.dtype.kind == "f":
-        values[missing] = np.nan
+    values[missing] = np.nan
+    if table[name].dtype.kind in "iu" and scale == 1:
+        # Floats cannot hold every catalogue number.
+        values = np.asarray(table[name], dtype=np.int64)
     return MaskedColumn(values, mask=missing, unit=definition.get("unit"))
 
 
-def _find(table: Table, names: Sequence[str]) -> Column:
+def _angle(table: Table, definitions: dict[str, Any], key: str) -> MaskedColumn:
+    parts = {axis: definitions.get(axis, {}).get("sexagesimal") for axis in ("ra", "dec")}
+    if key not in parts or not all(parts.values()):
+        raise InputError("`sexagesimal` is for `ra` and `dec`, and both must have it")
+    degrees = dict(zip(parts, positions(table, **parts), strict=True))[key]
+    return MaskedColumn(degrees, mask=np.isnan(degrees), unit="deg")
+
+
+def _find(table: Table, names: Sequence[str]) -> str:
     """The first name that arrived, or else the first that did but for case and underscores."""
     for name in names:
         if name in table.colnames:
-            return table[name]
+            return name
     for name in names:
         alike = [arrived for arrived in table.colnames if _bare(arrived) == _bare(name)]
         if len(alike) > 1:
             raise InputError(f"'{name}' could be any of {', '.join(alike)}; give the exact name")
         if alike:
-            return table[alike[0]]
+            return alike[0]
     raise InputError(f"no column is called {' or '.join(map(repr, names))}")
 
 
 def _bare(name: str) -> str:
     return name.replace("_", "").lower()
-
-
-def _text(column: Column) -> np.ndarray:
-    distinct, index = np.unique(np.asarray(column).astype(str), return_inverse=True)
-    text = np.array([" ".join(value.split()) for value in distinct], dtype=str)[index]
-    return np.where(np.ma.getmaskarray(column), "", text)
-
-
-def _numbers(column: Column) -> tuple[np.ndarray, np.ndarray]:
-    values, missing = np.asarray(column), np.ma.getmaskarray(column)
-    if values.ndim != 1:
-        raise InputError(f"'{column.name}' holds several values in each row, not one number")
-    if values.dtype.kind not in "biuf":
-        text = _text(column)
-        try:
-            values = np.where(text == "", "nan", text).astype(float)
-        except ValueError as error:
-            raise InputError(
-                f"'{column.name}' holds text, not numbers ({error}); name another column, or set `text: true`"
-            ) from None
-    return values, missing | ~np.isfinite(values)
 
 
 def _scale(column: Column, unit: str) -> float:
@@ -143,9 +134,3 @@ def _scale(column: Column, unit: str) -> float:
     if not stated.is_equivalent(wanted):
         raise InputError(f"'{column.name}' arrived in {stated}, which cannot be converted to {unit}")
     return stated.to(wanted)
-
-
-def _angle(parts: list[Column]) -> MaskedColumn:
-    whole, minutes, seconds = (np.ma.MaskedArray(*_numbers(part)) for part in parts[-3:])
-    scale = 15 if len(parts) == 3 else np.where(_text(parts[0]) == "-", -1, 1)
-    return MaskedColumn(scale * (whole + minutes / 60 + seconds / 3600), unit="deg")

@@ -9,7 +9,7 @@ from copulf.errors import InputError, raise_if_any, suggestion
 
 Source = dict[str, Any]
 
-_REQUEST_KEYS = ("service", "url", "id", "where", "split", "around", "nearest_within_arcsec", "cone", "order")
+_REQUEST_KEYS = ("service", "url", "id", "where", "split", "around", "cone", "order")
 
 
 def is_download(source: Source) -> bool:
