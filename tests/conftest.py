@@ -7,6 +7,9 @@ import pytest
 
 ROOT = Path(__file__).parents[1]
 
+# No test, and no workflow that a test starts, can reach a real archive.
+os.environ["COPULF_ALLOWED_HOSTS"] = "127.0.0.1"
+
 
 @pytest.fixture(scope="session")
 def shared():

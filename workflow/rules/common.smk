@@ -50,6 +50,29 @@ def settings_of(*stages):
     return for_sample
 
 
+def settings_of_all(samples, *stages):
+    def for_analysis(wildcards):
+        return json.dumps({"analysis": ANALYSIS.name, "samples": [ANALYSIS.settings(s, *stages) for s in samples]})
+
+    return for_analysis
+
+
+def reported(stem, suffixes, caption, category):
+    """The files of one result. The first goes in the report, with the caption report/CAPTION.rst."""
+    labels = {"result": caption.replace("_", " ")}
+    caption_file = str(WORKFLOW_ROOT / "workflow" / "report" / f"{caption}.rst")
+    shown = report(stem + suffixes[0], caption=caption_file, category=category, labels=labels)
+    return [shown, *(stem + suffix for suffix in suffixes[1:])]
+
+
+def figure(stem, caption, category="{sample}"):
+    return reported(stem, [".png", ".pdf"], caption, category)
+
+
+def table(stem, caption, category="{sample}"):
+    return reported(stem, [".ecsv", ".tex"], caption, category)
+
+
 def digest_of(step):
     """Deferred, so that only the steps in the DAG are parsed."""
 

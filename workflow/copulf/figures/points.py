@@ -1,0 +1,55 @@
+"""Galaxies on the plane of two bands, with arrows for upper limits."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.path import Path
+
+from copulf.arrays import Bools, Floats, Ints
+from copulf.figures.style import BLUE, GREY, VERMILION, axis_label, symbol
+from copulf.samples.table import Band, Sample
+
+# More points than this hide the model and swell the file.
+MOST_POINTS = 1500
+
+_ARROW = np.array([[0, 0], [0, -1], [-0.2, -0.7], [0, -1], [0.2, -0.7]])
+_CODES = [Path.MOVETO, Path.LINETO, Path.MOVETO, Path.LINETO, Path.LINETO]
+_ARROWS = (Path(_ARROW[:, ::-1], _CODES), Path(_ARROW, _CODES))
+
+
+def shown_rows(size: int) -> Ints:
+    """All of them, or the same random few in every figure."""
+    return np.sort(np.random.default_rng(0).choice(size, min(size, MOST_POINTS), replace=False))
+
+
+def span(band: Band) -> tuple[float, float]:
+    return float(np.nanmin(band.log_l)) - 0.35, float(np.nanmax(band.log_l)) + 0.35
+
+
+def grid_over(band: Band, points: int = 160) -> Floats:
+    return np.linspace(*span(band), points)
+
+
+def draw_galaxies(axes: Axes, sample: Sample, names: tuple[str, str], alpha: float = 0.6) -> None:
+    """Marked by the band that selected them; a galaxy that both did is shown under the second."""
+    shown = sample.take(shown_rows(len(sample)))
+    x, y = (shown.bands[name] for name in names)
+    labels = [f"selected in ${symbol(name, sample.bands[name].quantity)}$" for name in names]
+    groups: list[tuple[Bools, str, str, str]] = [
+        (x.selected & ~y.selected, "s", BLUE, labels[0] + " only" * bool(y.selected.any())),
+        (y.selected, "^", VERMILION, labels[1]),
+        (~x.selected & ~y.selected, "o", GREY, "galaxies"),
+    ]
+    for rows, marker, colour, label in groups:
+        style: Any = {"linestyle": "", "color": colour, "fillstyle": "none", "markeredgewidth": 0.4, "alpha": alpha}
+        if rows.any():
+            axes.plot(x.log_l[rows], y.log_l[rows], marker=marker, markersize=2.4, label=label, **style)
+        for band, arrow in zip((x, y), _ARROWS, strict=True):
+            if (limits := rows & band.is_limit).any():
+                axes.plot(x.log_l[limits], y.log_l[limits], marker=arrow, markersize=13, **style)
+    if len(shown) < len(sample):
+        axes.plot([], [], " ", label=f"{len(shown):,} of {len(sample):,} shown")
+    bands = [sample.bands[name] for name in names]
+    axes.set(xlim=span(bands[0]), xlabel=axis_label(names[0], bands[0].quantity))
+    axes.set(ylim=span(bands[1]), ylabel=axis_label(names[1], bands[1].quantity))

@@ -1,0 +1,61 @@
+"""Results against redshift."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from copulf.figures.style import BLACK, BLUE, GREEN, GREY, VERMILION, explain_absence, new_figure
+from copulf.reporting.record import Record
+
+
+def _series(axes: Axes, points: Sequence[tuple[Any, Any, Any]], **style: Any) -> None:
+    if known := [point for point in points if point[1] is not None]:
+        z, value, error = np.array(known, float).T
+        axes.errorbar(z, value, error, linestyle="", elinewidth=0.8, **style)
+
+
+def draw_rho(analysis: str, records: Sequence[Record]) -> Figure:
+    simulated = any(record.sample.simulated for record in records)
+    fitted = [record for record in records if record.result("blf")]
+    if not fitted:
+        return explain_absence(analysis, simulated, "No sample has exactly two bands.")
+    figure, (axes,) = new_figure(analysis, simulated, aspect=0.9)
+    nudge = 0.015 * max(np.ptp([record.z for record in fitted]), 0.02)
+    kinds = (("blf", -nudge, "o", VERMILION, "given marginals"), ("joint", 0, "D", BLUE, "joint fit"))
+    for stem, offset, marker, colour, label in kinds:
+        points = [(r.z + offset, r.result(stem).get("rho"), r.result(stem).get("rho_err")) for r in fitted]
+        _series(axes, points, marker=marker, color=colour, label=label)
+    paper = [(record.z + nudge, *record.paper_rho) for record in fitted]
+    _series(axes, paper, marker="s", color=GREY, fillstyle="none", label="Takeuchi et al. 2012 (floor unstated)")
+    truth = [(record.z, record.true_rho, 0) for record in fitted]
+    _series(axes, truth, marker="_", markersize=20, color=GREEN, label="truth of the simulation", zorder=1)
+    n0 = ", ".join(f"{value:g}" for value in sorted({record.result("blf")["n0"] for record in fitted}))
+    axes.set(xlabel="median redshift", ylabel=r"$\rho$", title=rf"$n_0 = {n0}$ Mpc$^{{-3}}$")
+    low, high = axes.get_ylim()
+    axes.set_ylim(low - 0.3 * (high - low), high)
+    axes.legend(loc="lower left")
+    return figure
+
+
+def draw_sfr_density(analysis: str, records: Sequence[Record]) -> Figure:
+    simulated = any(record.sample.simulated for record in records)
+    measured = [record for record in records if record.sfr_density]
+    if not measured:
+        reason = "No sample gives a star-formation density; sfr.ecsv says what each one needs."
+        return explain_absence(analysis, simulated, reason)
+    figure, (axes,) = new_figure(analysis, simulated, aspect=0.9)
+    z = np.array([record.z for record in measured])
+    nudge = 0.015 * max(np.ptp(z), 0.02)
+    kinds = (("visible", -nudge, "s", BLUE), ("hidden", nudge, "^", VERMILION), ("total", 0, "o", BLACK))
+    for key, offset, marker, colour in kinds:
+        best, low, high = np.log10([[r.sfr_density[key][end] for r in measured] for end in ("best", "low", "high")])
+        axes.errorbar(z + offset, best, [best - low, high - best], fmt=marker, color=colour, label=key)
+    variance = np.array([record.cosmic_variance for record in measured], float) / np.log(10)
+    axes.errorbar(z, best, variance, fmt="none", color=GREY, elinewidth=5, alpha=0.35, label="cosmic variance")
+    axes.set(xlabel="median redshift", ylabel=r"$\log\,(\rho_{\rm SFR}\,/\,M_\odot\,{\rm yr}^{-1}\,{\rm Mpc}^{-3})$")
+    axes.set_title("Star-formation density, from the joint fits")
+    axes.legend(loc="best")
+    return figure

@@ -1,0 +1,1 @@
+"""Tables and the summary page, made from saved results."""

@@ -1,0 +1,58 @@
+"""Everything that is known about one sample, gathered for the summary."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from copulf.files import read_json
+from copulf.samples.storage import load_sample
+from copulf.samples.table import Sample
+
+
+@dataclass(frozen=True)
+class Record:
+    sample: Sample
+    saved: dict[str, dict[str, Any]]
+    """The content of each of the sample's JSON files, by the file's stem."""
+
+    @classmethod
+    def gather(cls, sample_path: Path, results: list[Path]) -> "Record":
+        own = {path.stem: read_json(path) for path in results if path.parent == sample_path.parent}
+        return cls(load_sample(sample_path), own)
+
+    @property
+    def name(self) -> str:
+        return self.sample.name
+
+    def result(self, stem: str) -> dict[str, Any]:
+        """Empty if it was not made."""
+        content = self.saved.get(stem, {})
+        return {} if "skipped" in content else content
+
+    @property
+    def z(self) -> float:
+        return float(np.median(self.sample.z))
+
+    @property
+    def z_range(self) -> tuple[float, float]:
+        return self.sample.z_range or (float(self.sample.z.min()), float(self.sample.z.max()))
+
+    @property
+    def true_rho(self) -> float | None:
+        return self.sample.provenance.get("truth", {}).get("rho")
+
+    @property
+    def paper_rho(self) -> tuple[float, float] | tuple[None, None]:
+        return self.sample.provenance.get("paper_rho") or (None, None)
+
+    @property
+    def sfr_density(self) -> dict[str, Any]:
+        density = self.result("physical").get("sfr_density", {})
+        return {} if "skipped" in density else density
+
+    @property
+    def cosmic_variance(self) -> float | None:
+        """The relative error that clustering gives a density in this volume."""
+        return self.result("marginals").get("cosmic_variance")

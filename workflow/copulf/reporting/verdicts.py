@@ -1,0 +1,143 @@
+"""In plain words: each fit, whether it is acceptable, and the caveats that apply."""
+
+import math
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from copulf.reporting.record import Record
+
+_SIGNIFICANT = 3.0
+_REJECT_BELOW = 0.05
+
+
+class Verdict(NamedTuple):
+    model: str
+    answer: str
+    judgement: str
+    acceptable: bool | None
+    """None while no goodness-of-fit test has passed it and no check has failed it."""
+
+
+def with_error(value: float, error: float | None) -> str:
+    if not error:
+        return f"{value:.3g} (undetermined)"
+    decimals = max(3, math.ceil(-math.log10(error)))
+    return f"{value:.{decimals}f} ± {error:.{decimals}f}"
+
+
+def _answer(fit: dict[str, Any]) -> str:
+    copula = fit["model"]["copula"]
+    names = {"rho": "ρ", "nu": "ν", "theta": "θ", "delta": "δ"}
+    values = [f"{names.get(k, k)} = {with_error(v, fit['errors'][k])}" for k, v in copula["parameters"].items()]
+    rotated = f" rotated by {copula['rotation']}°" if copula["rotation"] else ""
+    return f"{copula['family']}{rotated}: {', '.join(values)} at n0 = {fit['n0']:g} Mpc⁻³"
+
+
+def _judge(fit: dict[str, Any], test: dict[str, Any] | None) -> tuple[str, bool | None]:
+    bins = [row for rows in fit.get("median_ratios", {}).values() for row in rows if row["observed"] is not None]
+    missed = sum(row["disagrees"] for row in bins)
+    medians = f" Misses {missed} of {len(bins)} observed medians." if missed else ""
+    if test and "p_value" in test:
+        bound = "≤" if test["p_value"] * (test["n_replicates"] - test["n_failed"] + 1) < 1.5 else "="
+        word = "Rejected" if test["rejected"] else "Not rejected"
+        return f"{word}: p {bound} {test['p_value']:.2g}.{medians}", not test["rejected"]
+    untested = test["skipped"] if test else "For a p-value, build the target `goodness`."
+    if missed:
+        return f"Not acceptable as it is.{medians} {untested}", False
+    return (f"Follows all {len(bins)} observed medians. " if bins else "Untested. ") + untested, None
+
+
+def verdicts(record: Record) -> Iterator[Verdict]:
+    tests = record.result("goodness").get("models", {})
+    if blf := record.result("blf"):
+        label = "Fitted marginals" if blf["free"]["names"] else "Given marginals"
+        yield Verdict(label, _answer(blf), *_judge(blf, tests.get("fixed")))
+    if joint := record.result("joint"):
+        answer = f"{_answer(joint)}; anchor {record.result('physical')['anchor']}"
+        yield Verdict("Joint fit", answer, *_judge(joint, tests.get("joint")))
+    elif "joint" in record.saved:
+        yield Verdict("Joint fit", "no result", record.saved["joint"]["skipped"], False)
+    if best := record.result("families").get("joint", {}).get("best"):
+        same = joint and joint["model"]["copula"]["family"] == best["model"]["copula"]["family"]
+        test = tests.get("best") or (tests.get("joint") if same else None)
+        yield Verdict("Best family, joint fit", _answer(best), *_judge(best, test))
+    if vine := record.result("vine"):
+        answer = f"{vine['description']}; ln L = {vine['log_likelihood']:.2f}, AIC = {vine['aic']:.1f}"
+        judgement, acceptable = _judge(vine, record.saved.get("vine_goodness"))
+        yield Verdict("Vine", answer, judgement, acceptable)
+
+
+def comparisons(record: Record) -> Iterator[str]:
+    blf = record.result("blf")
+    if blf and (truth := record.true_rho) is not None:
+        yield f"The simulation's true ρ is {truth:g}; the fit is {(blf['rho'] - truth) / blf['rho_err']:+.1f} σ from it."
+    value, error = record.paper_rho
+    if value is not None:
+        yield f"Takeuchi et al. 2012 give ρ = {value:g} ± {error:g}, on other galaxies and with an unstated floor."
+
+
+def caveats(record: Record) -> Iterator[str]:
+    yield from record.sample.notes
+    yield from record.result("vine").get("caveats", [])
+    if blf := record.result("blf"):
+        yield from _fit_caveats(blf)
+    if joint := record.result("joint"):
+        if joint["undetermined"]:
+            yield f"The data do not determine {', '.join(joint['undetermined'])} in the joint fit."
+        for band, marginal in joint["model"]["marginals"].items():
+            if marginal["undetectable_fraction"] > 0.005:
+                share = marginal["undetectable_fraction"]
+                yield f"In the joint fit {band} has no floor: {share:.0%} of the n0 galaxies are too faint to detect."
+    for band, estimates in record.result("marginals").get("bands", {}).items():
+        mean, error = estimates.get("v_over_vmax"), estimates.get("v_over_vmax_err")
+        if mean is not None and abs(mean - 0.5) > _SIGNIFICANT * error:
+            yield f"⟨V/Vmax⟩ is {mean:.2f} ± {error:.2f} in {band}: the sample is clustered, evolving or incomplete."
+    if record.cosmic_variance:
+        yield f"Cosmic variance makes every density uncertain by about {record.cosmic_variance:.0%}."
+    if record.sample.weight is not None and blf:
+        yield "The galaxies are weighted: errors are sandwich estimates, and AIC and p-values are approximate."
+
+
+def _fit_caveats(blf: dict[str, Any]) -> Iterator[str]:
+    scan = [row for row in blf["n0_scan"] if "rho" in row]
+    if len(scan) > 1:
+        first, last = scan[0], scan[-1]
+        yield f"ρ depends on the floor: {first['rho']:.3f} at n0 = {first['n0']:g}, {last['rho']:.3f} at {last['n0']:g}."
+    parts = {band: part for band, part in blf["selected_in"].items() if part.get("rho_err")}
+    if len(parts) == 2:
+        one, other = parts.values()
+        if abs(one["rho"] - other["rho"]) > _SIGNIFICANT * math.hypot(one["rho_err"], other["rho_err"]):
+            found = " and ".join(f"{part['rho']:.2f} ({band}-selected)" for band, part in parts.items())
+            yield f"The two selections disagree with these marginals: ρ = {found}."
+    bootstrap = blf["intervals"]["bootstrap"]
+    if bootstrap and (spread := (bootstrap[1] - bootstrap[0]) / 2) > 1.3 * blf["rho_err"]:
+        yield f"The bootstrap error on ρ, {spread:.2g}, is larger than the curvature's; quote it."
+
+
+def left_out(record: Record) -> Iterator[str]:
+    """Every reason for an absent output, wherever it is recorded."""
+
+    def reasons(content: Any, place: str) -> Iterator[str]:
+        if isinstance(content, dict):
+            if "skipped" in content:
+                yield f"{place}: {content['skipped']}"
+            for key, item in content.items():
+                yield from reasons(item, f"{place}, {key}")
+
+    for stem, content in record.saved.items():
+        yield from reasons(content, stem)
+
+
+def evolution_sentences(evolution: dict[str, Any]) -> Iterator[str]:
+    for kind, label in (("fixed", "With the given marginals"), ("joint", "In the joint fits")):
+        test = evolution[kind]
+        if "skipped" in test:
+            yield test["skipped"]
+            continue
+        word = "is rejected" if test["p_value"] <= _REJECT_BELOW else "is not rejected"
+        common = with_error(test["common"]["rho"], test["common_errors"]["rho"])
+        yield (
+            f"{label}, one Gaussian ρ for {', '.join(test['samples'])} {word}: p = {test['p_value']:.2g} "
+            f"(2 Δln L = {test['statistic']:.1f} on {test['degrees_of_freedom']} degrees of freedom; "
+            f"common ρ = {common} at n0 = {test['n0']:g} Mpc⁻³)."
+        )

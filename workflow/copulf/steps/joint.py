@@ -1,0 +1,27 @@
+import numpy as np
+
+from copulf.errors import ConvergenceError, MissingInput
+from copulf.inference.configured import joint_fit
+from copulf.inference.derived import N_DRAWS, physical_results
+from copulf.inference.grid import write_grid, write_no_grid
+from copulf.inference.medians import median_ratios
+from copulf.samples.storage import load_sample
+from copulf.steps.job import Job
+
+
+def run(job: Job) -> None:
+    sample = load_sample(job.input("sample"))
+    try:
+        fit = joint_fit(sample, job.settings)
+    except (ConvergenceError, MissingInput) as error:
+        # The fit with the given marginals still stands, and the summary says why this one does not.
+        for name in ("joint", "physical"):
+            job.write_json(name, {"skipped": str(error)})
+        write_no_grid(job.output("grid"), str(error))
+        return
+    medians = {band: median_ratios(sample, fit.model, band) for band in sample.bands}
+    job.write_json("joint", fit.to_dict() | {"median_ratios": medians})
+    draws = fit.draw_models(N_DRAWS, np.random.default_rng(job.seed))
+    physical = physical_results(sample, fit, draws, job.settings["sfr_per_luminosity"])
+    job.write_json("physical", {"simulated": sample.simulated, **physical})
+    write_grid(job.output("grid"), sample, fit, draws)

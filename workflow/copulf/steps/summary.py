@@ -1,0 +1,17 @@
+from copulf.figures.redshift import draw_rho, draw_sfr_density
+from copulf.figures.schematic import draw_schematic
+from copulf.figures.style import save
+from copulf.reporting.page import summary_page
+from copulf.reporting.record import Record
+from copulf.reporting.summary_tables import write_summary_tables
+from copulf.steps.job import Job
+
+
+def run(job: Job) -> None:
+    analysis = job.settings["analysis"]
+    records = [Record.gather(path, job.inputs["results"]) for path in job.inputs["samples"]]
+    job.output("page").write_text(summary_page(analysis, records, job.read_json("evolution")), encoding="utf-8")
+    write_summary_tables(job.outputs, records)
+    save(draw_rho(analysis, records), job.outputs["rho"])
+    save(draw_sfr_density(analysis, records), job.outputs["sfr_density"])
+    save(draw_schematic(), job.outputs["schematic"])

@@ -1,0 +1,202 @@
+include: "checks_inputs.smk"
+
+
+rule rank_families:
+    input:
+        sample=SAMPLE + "/sample.fits",
+    output:
+        families=SAMPLE + "/families.json",
+        table=table(SAMPLE + "/families", "families"),
+    log:
+        LOGS + "/{sample}/rank_families.log",
+    wildcard_constraints:
+        sample=one_of(BIVARIATE),
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=2000,
+        runtime=120,
+    params:
+        step="rank_families",
+        files=named_files,
+        settings=settings_of("model", "joint", "families"),
+        code=digest_of("rank_families"),
+    shell:
+        RUN_STEP
+
+
+rule goodness_batch:
+    input:
+        sample=SAMPLE + "/sample.fits",
+        blf=SAMPLE + "/blf.json",
+        joint=SAMPLE + "/joint.json",
+        families=SAMPLE + "/families.json",
+    output:
+        batch=SAMPLE + "/goodness_batches/{batch}.json",
+    log:
+        LOGS + "/{sample}/goodness_{batch}.log",
+    wildcard_constraints:
+        sample=one_of(BIVARIATE),
+        batch=r"\d+",
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=2000,
+        runtime=240,
+    params:
+        step="goodness_batch",
+        files=named_files,
+        settings=batch_settings,
+        code=digest_of("goodness_batch"),
+    shell:
+        RUN_STEP
+
+
+rule judge_goodness:
+    input:
+        sample=SAMPLE + "/sample.fits",
+        blf=SAMPLE + "/blf.json",
+        joint=SAMPLE + "/joint.json",
+        families=SAMPLE + "/families.json",
+        batches=goodness_batches,
+    output:
+        goodness=SAMPLE + "/goodness.json",
+    log:
+        LOGS + "/{sample}/judge_goodness.log",
+    wildcard_constraints:
+        sample=one_of(BIVARIATE),
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=2000,
+        runtime=10,
+    params:
+        step="judge_goodness",
+        files=named_files,
+        settings=settings_of("random"),
+        code=digest_of("judge_goodness"),
+    shell:
+        RUN_STEP
+
+
+rule goodness_figure:
+    input:
+        sample=SAMPLE + "/sample.fits",
+        goodness=SAMPLE + "/goodness.json",
+    output:
+        figure=figure(SAMPLE + "/figures/goodness", "goodness"),
+    log:
+        LOGS + "/{sample}/goodness_figure.log",
+    wildcard_constraints:
+        sample=one_of(BIVARIATE),
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=2000,
+        runtime=10,
+    params:
+        step="goodness_figure",
+        files=named_files,
+        settings=settings_of(),
+        code=digest_of("goodness_figure"),
+    shell:
+        RUN_STEP
+
+
+rule sample_posterior:
+    input:
+        sample=SAMPLE + "/sample.fits",
+        joint=SAMPLE + "/joint.json",
+    output:
+        draws=SAMPLE + "/posterior.ecsv",
+    log:
+        LOGS + "/{sample}/sample_posterior.log",
+    wildcard_constraints:
+        sample=one_of(BIVARIATE),
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=2000,
+        runtime=480,
+    params:
+        step="sample_posterior",
+        files=named_files,
+        settings=settings_of("posterior", "random"),
+        code=digest_of("sample_posterior"),
+    shell:
+        RUN_STEP
+
+
+rule posterior_figure:
+    input:
+        draws=SAMPLE + "/posterior.ecsv",
+    output:
+        figure=figure(SAMPLE + "/figures/posterior", "posterior"),
+    log:
+        LOGS + "/{sample}/posterior_figure.log",
+    wildcard_constraints:
+        sample=one_of(BIVARIATE),
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=2000,
+        runtime=10,
+    params:
+        step="posterior_figure",
+        files=named_files,
+        settings=settings_of(),
+        code=digest_of("posterior_figure"),
+    shell:
+        RUN_STEP
+
+
+rule vary_assumptions:
+    input:
+        samples=expand(SAMPLE + "/sample.fits", sample=BIVARIATE),
+        variants=expand(SAMPLE + "/variants.fits", sample=BIVARIATE),
+    output:
+        systematics=SUMMARY + "/systematics.json",
+        table=table(SUMMARY + "/systematics", "systematics", "Summary"),
+    log:
+        LOGS + "/vary_assumptions.log",
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=2000,
+        runtime=240,
+    params:
+        step="vary_assumptions",
+        files=named_files,
+        settings=settings_of_all(BIVARIATE, "model", "fit", "joint", "summary"),
+        code=digest_of("vary_assumptions"),
+    shell:
+        RUN_STEP
+
+
+rule families:
+    input:
+        check_files("families"),
+        SUMMARY + "/summary.html",
+
+
+rule goodness:
+    input:
+        check_files("goodness"),
+        SUMMARY + "/summary.html",
+
+
+rule posterior:
+    input:
+        check_files("posterior"),
+
+
+rule systematics:
+    input:
+        check_files("systematics"),

@@ -1,0 +1,15 @@
+def joint_if_bivariate(wildcards):
+    return [SAMPLE + "/joint.json"] if wildcards.sample in BIVARIATE else []
+
+
+def summarised_results(wildcards):
+    files = expand(SAMPLE + "/marginals.json", sample=ANALYSIS.samples)
+    files += expand(SAMPLE + "/{stem}.json", sample=BIVARIATE, stem=["blf", "joint", "physical"])
+    files += expand(SAMPLE + "/vine.json", sample=MULTIVARIATE)
+    for sample in BIVARIATE:
+        ranking, test = (f"{RESULTS}/{sample}/{stem}.json" for stem in ("families", "goodness"))
+        if wanted("goodness", test):
+            files += [ranking, test]
+        elif wanted("families", ranking):
+            files += [ranking]
+    return files
