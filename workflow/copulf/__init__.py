@@ -8,10 +8,23 @@ _EXPORTS = {
     "ConvergenceError": "errors",
     "InputError": "errors",
     "Sample": "samples.table",
+    "Survey": "inference.survey",
     "c_minus": "marginals.c_minus",
+    "compare_families": "inference.api",
     "cross_match": "catalogs.crossmatch",
+    "evolution_test": "inference.evolution",
     "fit_blf": "inference.api",
+    "fit_vine": "vines.api",
+    "goodness_of_fit": "inference.tested",
+    "load_fit": "inference.result",
+    "load_vine": "vines.result",
+    "make_copula": "copulas.families",
+    "make_vine": "vines.vine",
+    "mock_catalogue": "inference.survey",
+    "predict_counts": "inference.survey",
     "read_sample": "samples.standard",
+    "sample_posterior": "inference.posterior",
+    "write_sample": "samples.standard",
 }
 __all__ = list(_EXPORTS)
 

@@ -1,7 +1,8 @@
 """The errors that users are meant to read, and the wording they share."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from difflib import get_close_matches
+from typing import Any
 
 
 class CopulfError(Exception):
@@ -18,6 +19,17 @@ class MissingInput(InputError):
 
 class ConvergenceError(CopulfError, RuntimeError):
     """A fit found no maximum, so there is no result."""
+
+
+def attempt(
+    compute: Callable[[], dict[str, Any]],
+    tolerated: tuple[type[CopulfError], ...] = (MissingInput, ConvergenceError),
+) -> dict[str, Any]:
+    """A result that others do not depend on or, under the key `skipped`, why there is none."""
+    try:
+        return compute()
+    except tolerated as error:
+        return {"skipped": str(error)}
 
 
 def raise_if_any(problems: Sequence[str], where: str) -> None:

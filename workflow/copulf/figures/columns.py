@@ -13,7 +13,9 @@ from copulf.samples.table import Sample
 
 def draw_columns(sample: Sample, names: Sequence[str]) -> Figure:
     for name in set(names).difference(sample.extra):
-        raise InputError(f"compare_columns: {sample.name} has no column '{name}'; {suggestion(name, sample.extra)}")
+        raise InputError(
+            f"compare_columns: {sample.name} has no column '{name}'; {suggestion(name, sample.extra)}"
+        )
     reference = sample.extra[names[0]]
     figure, panels = new_figure(sample.name, sample.simulated, len(names) - 1, aspect=0.8, sharey=True)
     rows = shown_rows(len(sample))

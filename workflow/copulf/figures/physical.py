@@ -7,7 +7,16 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from copulf.arrays import Floats
-from copulf.figures.style import BLACK, BLUE, VERMILION, axis_label, explain_absence, new_figure, plain, symbol
+from copulf.figures.style import (
+    BLACK,
+    BLUE,
+    VERMILION,
+    axis_label,
+    explain_absence,
+    new_figure,
+    plain,
+    symbol,
+)
 from copulf.inference.model import BivariateModel
 from copulf.inference.physical import ratio_quantiles
 from copulf.samples.table import Sample
@@ -18,7 +27,9 @@ def _floats(values: Any) -> Floats:
     return np.array(values, float)
 
 
-def draw_ratios(sample: Sample, blf: dict[str, Any], joint: dict[str, Any], physical: dict[str, Any]) -> Figure:
+def draw_ratios(
+    sample: Sample, blf: dict[str, Any], joint: dict[str, Any], physical: dict[str, Any]
+) -> Figure:
     title = f"{sample.name}: median ratio at n0 = {blf['n0']:g}"
     figure, panels = new_figure(title, sample.simulated, columns=2, aspect=0.85)
     first, second = (symbol(name, band.quantity) for name, band in sample.bands.items())
@@ -50,7 +61,10 @@ def _draw_medians(axes: Axes, fixed: list[dict[str, Any]], joint: list[dict[str,
         axes.set_title("No observed medians: too few galaxies are selected in this band", size=8)
         return
     axes.errorbar(x, y, error, fmt="o", color=BLACK, label="observed median", zorder=4)
-    for rows, marker, size, colour, label in ((fixed, "s", 8, VERMILION, "given"), (joint, "D", 9, BLUE, "joint")):
+    for rows, marker, size, colour, label in (
+        (fixed, "s", 8, VERMILION, "given"),
+        (joint, "D", 9, BLUE, "joint"),
+    ):
         if flagged := [index for index, row in enumerate(rows) if row["disagrees"]]:
             style: Any = {"markersize": size, "fillstyle": "none", "color": colour}
             axes.plot(x[flagged], y[flagged], marker, label=f"disagrees with the {label} model", **style)
@@ -65,7 +79,9 @@ def draw_sfr_function(sample: Sample, physical: dict[str, Any]) -> Figure:
         best, low, high = (np.log10(_floats(function[end])) for end in ("best", "low", "high"))
     axes.fill_between(function["log_sfr"], low, high, color=BLUE, alpha=0.3, linewidth=0)
     terms = [f"{factor:.3g} ${symbol(band)}$" for band, factor in function["calibration"].items()]
-    axes.plot(function["log_sfr"], best, color=BLUE, label="joint fit, with 68% band\nSFR = " + " + ".join(terms))
+    axes.plot(
+        function["log_sfr"], best, color=BLUE, label="joint fit, with 68% band\nSFR = " + " + ".join(terms)
+    )
     axes.set_title("Scaled to " + plain(physical["anchor"]), size=7)
     axes.set(xlabel=r"$\log\,({\rm SFR}\,/\,M_\odot\,{\rm yr}^{-1})$")
     axes.set(ylabel=r"$\log\,(\phi\,/\,{\rm Mpc}^{-3}\,{\rm dex}^{-1})$")

@@ -42,7 +42,13 @@ def draw_galaxies(axes: Axes, sample: Sample, names: tuple[str, str], alpha: flo
         (~x.selected & ~y.selected, "o", GREY, "galaxies"),
     ]
     for rows, marker, colour, label in groups:
-        style: Any = {"linestyle": "", "color": colour, "fillstyle": "none", "markeredgewidth": 0.4, "alpha": alpha}
+        style: Any = {
+            "linestyle": "",
+            "color": colour,
+            "fillstyle": "none",
+            "markeredgewidth": 0.4,
+            "alpha": alpha,
+        }
         if rows.any():
             axes.plot(x.log_l[rows], y.log_l[rows], marker=marker, markersize=2.4, label=label, **style)
         for band, arrow in zip((x, y), _ARROWS, strict=True):

@@ -29,7 +29,9 @@ def draw_rho(analysis: str, records: Sequence[Record]) -> Figure:
         points = [(r.z + offset, r.result(stem).get("rho"), r.result(stem).get("rho_err")) for r in fitted]
         _series(axes, points, marker=marker, color=colour, label=label)
     paper = [(record.z + nudge, *record.paper_rho) for record in fitted]
-    _series(axes, paper, marker="s", color=GREY, fillstyle="none", label="Takeuchi et al. 2012 (floor unstated)")
+    _series(
+        axes, paper, marker="s", color=GREY, fillstyle="none", label="Takeuchi et al. 2012 (floor unstated)"
+    )
     truth = [(record.z, record.true_rho, 0) for record in fitted]
     _series(axes, truth, marker="_", markersize=20, color=GREEN, label="truth of the simulation", zorder=1)
     n0 = ", ".join(f"{value:g}" for value in sorted({record.result("blf")["n0"] for record in fitted}))
@@ -51,11 +53,18 @@ def draw_sfr_density(analysis: str, records: Sequence[Record]) -> Figure:
     nudge = 0.015 * max(np.ptp(z), 0.02)
     kinds = (("visible", -nudge, "s", BLUE), ("hidden", nudge, "^", VERMILION), ("total", 0, "o", BLACK))
     for key, offset, marker, colour in kinds:
-        best, low, high = np.log10([[r.sfr_density[key][end] for r in measured] for end in ("best", "low", "high")])
+        best, low, high = np.log10(
+            [[r.sfr_density[key][end] for r in measured] for end in ("best", "low", "high")]
+        )
         axes.errorbar(z + offset, best, [best - low, high - best], fmt=marker, color=colour, label=key)
     variance = np.array([record.cosmic_variance for record in measured], float) / np.log(10)
-    axes.errorbar(z, best, variance, fmt="none", color=GREY, elinewidth=5, alpha=0.35, label="cosmic variance")
-    axes.set(xlabel="median redshift", ylabel=r"$\log\,(\rho_{\rm SFR}\,/\,M_\odot\,{\rm yr}^{-1}\,{\rm Mpc}^{-3})$")
+    axes.errorbar(
+        z, best, variance, fmt="none", color=GREY, elinewidth=5, alpha=0.35, label="cosmic variance"
+    )
+    axes.set(
+        xlabel="median redshift",
+        ylabel=r"$\log\,(\rho_{\rm SFR}\,/\,M_\odot\,{\rm yr}^{-1}\,{\rm Mpc}^{-3})$",
+    )
     axes.set_title("Star-formation density, from the joint fits")
     axes.legend(loc="best")
     return figure

@@ -77,11 +77,14 @@ def new_figure(
     }
     spacing = {"wspace": 0.25, "hspace": 0.3 / aspect, **margins, **subplots.pop("gridspec_kw", {})}
     axes = figure.subplots(rows, columns, squeeze=False, gridspec_kw=spacing, **subplots)
-    heading = plain(title) + (" (SIMULATED DATA)" if simulated else "")
-    figure.text(
-        0.5, 1 - 0.06 / height, heading, ha="center", va="top", color=VERMILION if simulated else BLACK
-    )
+    add_heading(figure, title, simulated)
     return figure, np.ravel(axes)
+
+
+def add_heading(figure: Figure, title: str, simulated: bool) -> None:
+    heading = plain(title) + (" (SIMULATED DATA)" if simulated else "")
+    top = 1 - 0.06 / figure.get_figheight()
+    figure.text(0.5, top, heading, ha="center", va="top", color=VERMILION if simulated else BLACK)
 
 
 def explain_absence(title: str, simulated: bool, reason: str) -> Figure:

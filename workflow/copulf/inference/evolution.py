@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import combinations
 
 import numpy as np
 from scipy.special import chdtrc
 
 from copulf.arrays import Floats
-from copulf.errors import InputError
+from copulf.errors import InputError, some_of
 from copulf.inference.fit import profile
 from copulf.inference.likelihood import PairLikelihood
 from copulf.inference.optimise import Evaluation, maximise
@@ -33,6 +34,7 @@ def evolution_test(samples: Sequence[Sample], fits: Sequence[Fit]) -> EvolutionT
         raise InputError("The evolution test needs two or more samples, and one fit for each.")
     if len({(fit.n0, fit.family, fit.model.copula.rotation, *fit.model.bands) for fit in fits}) > 1:
         raise InputError("The evolution test needs fits with the same bands, copula family and n0.")
+    _refuse_shared_galaxies(samples)
     copula = fits[0].model.copula
     count = len(copula.parameters)
     pairs = [(PairLikelihood(sample), fit) for sample, fit in zip(samples, fits, strict=True)]
@@ -60,3 +62,17 @@ def evolution_test(samples: Sequence[Sample], fits: Sequence[Fit]) -> EvolutionT
         p_value=float(chdtrc(freedom, statistic)),
         n0=fits[0].n0,
     )
+
+
+def _refuse_shared_galaxies(samples: Sequence[Sample]) -> None:
+    for one, other in combinations(samples, 2):
+        if one.z.max() < other.z.min() or other.z.max() < one.z.min():
+            continue
+        names, here, there = np.intersect1d(one.id, other.id, return_indices=True)
+        shared = names[one.z[here] == other.z[there]]
+        # Row numbers as names, and rounded redshifts, give a few coincidences.
+        if len(shared) > 0.5 * len(names):
+            raise InputError(
+                f"{one.name} and {other.name} share galaxies ({some_of(shared)}), so they are not independent; "
+                "leave one out of the evolution test (`evolution_test: false`)."
+            )

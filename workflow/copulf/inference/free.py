@@ -63,6 +63,9 @@ class FreeMarginals:
             bounds.append((min(low, value), max(high, value)))
         return bounds
 
+    def fixed(self) -> "FreeMarginals":
+        return FreeMarginals(self.marginals)
+
     def at(self, x: Floats) -> dict[str, Marginal]:
         changes: dict[str, dict[str, float]] = {}
         for name, value in zip(self.names, x, strict=True):

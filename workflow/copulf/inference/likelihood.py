@@ -21,8 +21,9 @@ from copulf.samples.table import Band, Sample
 LN_CERTAIN = -1e-16
 # Points in one array operation: enough to hide Python's overhead, few enough to stay in the cache.
 _BLOCK = 2**15
+_PILOT_SIZE = 4000
 _LN_SQRT_2PI = 0.5 * np.log(2 * np.pi)
-_NUMERATORS: dict[tuple[bool, bool], Term] = {
+NUMERATORS: dict[tuple[bool, bool], Term] = {
     (True, True): "log_pdf",
     (True, False): "log_hfunc1",
     (False, True): "log_hfunc2",
@@ -96,6 +97,12 @@ class PairLikelihood:
     def uses_errors(self) -> bool:
         return max(self._node_counts) > 1
 
+    @cached_property
+    def pilot(self) -> "PairLikelihood | None":
+        """Of a small part of a large sample, on which the long walk to the maximum is cheap."""
+        stride = len(self.sample) // _PILOT_SIZE
+        return PairLikelihood(self.sample.take(slice(None, None, stride))) if stride >= 5 else None
+
     def at(self, marginals: Sequence[Marginal]) -> "PlacedLikelihood":
         """The galaxies placed on these marginals. That work is kept for as long as only the copula changes."""
         if self._last is None or self._last.marginals != tuple(marginals):
@@ -108,7 +115,7 @@ class PairLikelihood:
 
     def _group(self) -> Iterator[_Block]:
         first, second = self._bands
-        for detected, term in _NUMERATORS.items():
+        for detected, term in NUMERATORS.items():
             members = (first.is_limit != detected[0]) & (second.is_limit != detected[1])
             yield from self._split(members, False, term, dict(enumerate(detected)))
         both = first.selects & second.selects

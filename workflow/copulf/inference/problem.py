@@ -1,21 +1,51 @@
 """A likelihood as a function of one vector of free parameters: the copula's, then the marginals'."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any, Protocol, Self
 
 import numpy as np
 
 from copulf.arrays import Floats
-from copulf.copulas.base import Copula
 from copulf.inference.free import FreeMarginals
-from copulf.inference.likelihood import PairLikelihood
-from copulf.inference.model import BivariateModel
 from copulf.inference.optimise import Evaluation, summarise
+from copulf.marginals.marginal import Marginal
+from copulf.samples.table import Sample
+
+
+class Dependence(Protocol):
+    """A pair copula or a vine."""
+
+    @property
+    def parameters(self) -> tuple[float, ...]: ...
+
+    @property
+    def parameter_names(self) -> tuple[str, ...]: ...
+
+    @property
+    def bounds(self) -> tuple[tuple[float, float], ...]: ...
+
+    def with_parameters(self, values: Iterable[float]) -> Self: ...
+
+
+class Placed(Protocol):
+    def scores(self, copula: Any, by_marginals: bool, /) -> tuple[Floats, Floats]:
+        """ln p of each galaxy, and its derivatives: by the copula's parameters, then by each marginal's."""
+
+
+class Likelihood(Protocol):
+    sample: Sample
+    weights: Floats | None
+
+    def at(self, marginals: Sequence[Marginal], /) -> Placed: ...
+
+    def total(self, marginals: Sequence[Marginal], copula: Any, /) -> float: ...
 
 
 @dataclass(frozen=True)
 class Parametrisation:
-    copula: Copula
+    copula: Dependence
     free: FreeMarginals
 
     @property
@@ -30,27 +60,28 @@ class Parametrisation:
     def bounds(self) -> Floats:
         return np.array([*self.copula.bounds, *self.free.bounds])
 
-    def model_at(self, x: Floats) -> BivariateModel:
+    def at(self, x: Floats) -> tuple[dict[str, Marginal], Any]:
+        """The marginals and the copula."""
         count = len(self.copula.parameters)
-        return BivariateModel(self.free.at(x[count:]), self.copula.with_parameters(x[:count]))
+        return self.free.at(x[count:]), self.copula.with_parameters(x[:count])
 
 
 @dataclass(frozen=True)
 class Problem:
     """The objective of a fit: ln L, with any priors."""
 
-    likelihood: PairLikelihood
+    likelihood: Likelihood
     parameters: Parametrisation
 
     def __call__(self, x: Floats) -> Evaluation | None:
-        model, free = self.parameters.model_at(x), self.parameters.free
-        placed = self.likelihood.at(list(model.marginals.values()))
-        found = summarise(*placed.scores(model.copula, bool(free.names)), self.likelihood.weights)
+        (marginals, copula), free = self.parameters.at(x), self.parameters.free
+        placed = self.likelihood.at(list(marginals.values()))
+        found = summarise(*placed.scores(copula, bool(free.names)), self.likelihood.weights)
         if found is None or not free.names:
             return found
-        count = len(model.copula.parameters)
+        count = len(copula.parameters)
         jacobian = np.eye(len(x), len(found.gradient))
-        jacobian[count:, count:] = free.jacobian(model.marginals)
+        jacobian[count:, count:] = free.jacobian(marginals)
         gradient, scatter = jacobian @ found.gradient, jacobian @ found.scatter @ jacobian.T
         if not free.priors:
             return Evaluation(found.value, gradient, scatter)
@@ -67,7 +98,7 @@ class Problem:
         low, high = self.parameters.bounds.T
         if np.any((x < low) | (x > high)):
             return -np.inf
-        model = self.parameters.model_at(x)
         with np.errstate(all="ignore"):
-            value = self.likelihood.total(list(model.marginals.values()), model.copula) + self.ln_prior(x)
+            marginals, copula = self.parameters.at(x)
+            value = self.likelihood.total(list(marginals.values()), copula) + self.ln_prior(x)
         return value if np.isfinite(value) else -np.inf

@@ -48,7 +48,8 @@ def write_systematics(paths: Sequence[Path], found: list[dict[str, Any]], simula
         row["note"] = f"no fit for {', '.join(failed)}" if failed else ""
         rows.append(row)
     samples = [
-        Column(f"rho_{name}", rf"$\rho$ ({latex_text(name)})", ".3f", f"error_{name}") for name in found[0]["fits"]
+        Column(f"rho_{name}", rf"$\rho$ ({latex_text(name)})", ".3f", f"error_{name}")
+        for name in found[0]["fits"]
     ]
     columns = [Column("variation", "Variation"), _MARGINALS, Column("n0", "$n_0$"), *samples]
     columns += [Column("evolution_p", r"$p$ (one $\rho$)", ".2g"), _NOTE]

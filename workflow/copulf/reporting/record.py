@@ -29,7 +29,7 @@ class Record:
     def result(self, stem: str) -> dict[str, Any]:
         """Empty if it was not made."""
         content = self.saved.get(stem, {})
-        return {} if "skipped" in content else content
+        return {} if isinstance(content.get("skipped"), str) else content
 
     @property
     def z(self) -> float:
@@ -55,4 +55,5 @@ class Record:
     @property
     def cosmic_variance(self) -> float | None:
         """The relative error that clustering gives a density in this volume."""
-        return self.result("marginals").get("cosmic_variance")
+        bands = self.result("marginals").get("bands", {}).values()
+        return max(filter(None, (band["cosmic_variance"] for band in bands)), default=None)

@@ -20,7 +20,8 @@ _NOTE = Column("note", "Note")
 def _samples(record: Record) -> Iterator[Row]:
     low, high = record.z_range
     for name, band in record.sample.bands.items():
-        estimates = record.result("marginals").get("bands", {}).get(name, {})
+        estimates = record.saved["marginals"]["bands"][name]
+        depth_test = estimates["v_over_vmax"] or {}
         yield {
             "z_min": low,
             "z_max": high,
@@ -28,7 +29,9 @@ def _samples(record: Record) -> Iterator[Row]:
             "band": name,
             "n_selected": int(band.selected.sum()),
             "n_limits": int(band.is_limit.sum()),
-            **{key: estimates.get(key) for key in ("v_over_vmax", "v_over_vmax_err", "overdensity")},
+            "v_over_vmax": depth_test.get("mean"),
+            "v_over_vmax_err": depth_test.get("err"),
+            "overdensity": (estimates["overdensity"] or {}).get("factor"),
         }
 
 
@@ -75,7 +78,13 @@ def _joint(record: Record) -> Iterator[Row]:
             "held": name not in joint["errors"] and not name.endswith("undetectable_fraction"),
         }
         note = "; ".join(text for text, applies in notes.items() if applies)
-        yield {"parameter": name, "value": value, "error": joint["errors"].get(name), "n0": joint["n0"], "note": note}
+        yield {
+            "parameter": name,
+            "value": value,
+            "error": joint["errors"].get(name),
+            "n0": joint["n0"],
+            "note": note,
+        }
 
 
 def _ratios(record: Record) -> Iterator[Row]:
@@ -132,7 +141,14 @@ _TABLES: dict[str, tuple[str, Callable[[Record], Iterator[Row]], list[Column]]] 
     "floors": (
         "The fit against the floor density n0, in Mpc^-3, with the log L at which each band is cut.",
         _floors,
-        [_N0, _RHO, _LN_L, Column("floor_1", "First floor", ".2f"), Column("floor_2", "Second floor", ".2f"), _NOTE],
+        [
+            _N0,
+            _RHO,
+            _LN_L,
+            Column("floor_1", "First floor", ".2f"),
+            Column("floor_2", "Second floor", ".2f"),
+            _NOTE,
+        ],
     ),
     "joint": (
         "The joint fit of marginals and copula.",

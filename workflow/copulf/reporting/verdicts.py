@@ -28,13 +28,17 @@ def with_error(value: float, error: float | None) -> str:
 def _answer(fit: dict[str, Any]) -> str:
     copula = fit["model"]["copula"]
     names = {"rho": "ρ", "nu": "ν", "theta": "θ", "delta": "δ"}
-    values = [f"{names.get(k, k)} = {with_error(v, fit['errors'][k])}" for k, v in copula["parameters"].items()]
+    values = [
+        f"{names.get(k, k)} = {with_error(v, fit['errors'][k])}" for k, v in copula["parameters"].items()
+    ]
     rotated = f" rotated by {copula['rotation']}°" if copula["rotation"] else ""
     return f"{copula['family']}{rotated}: {', '.join(values)} at n0 = {fit['n0']:g} Mpc⁻³"
 
 
 def _judge(fit: dict[str, Any], test: dict[str, Any] | None) -> tuple[str, bool | None]:
-    bins = [row for rows in fit.get("median_ratios", {}).values() for row in rows if row["observed"] is not None]
+    bins = [
+        row for rows in fit.get("median_ratios", {}).values() for row in rows if row["observed"] is not None
+    ]
     missed = sum(row["disagrees"] for row in bins)
     medians = f" Misses {missed} of {len(bins)} observed medians." if missed else ""
     if test and "p_value" in test:
@@ -89,7 +93,8 @@ def caveats(record: Record) -> Iterator[str]:
                 share = marginal["undetectable_fraction"]
                 yield f"In the joint fit {band} has no floor: {share:.0%} of the n0 galaxies are too faint to detect."
     for band, estimates in record.result("marginals").get("bands", {}).items():
-        mean, error = estimates.get("v_over_vmax"), estimates.get("v_over_vmax_err")
+        yield from estimates["notes"]
+        mean, error = ((estimates["v_over_vmax"] or {}).get(key) for key in ("mean", "err"))
         if mean is not None and abs(mean - 0.5) > _SIGNIFICANT * error:
             yield f"⟨V/Vmax⟩ is {mean:.2f} ± {error:.2f} in {band}: the sample is clustered, evolving or incomplete."
     if record.cosmic_variance:
@@ -119,10 +124,11 @@ def left_out(record: Record) -> Iterator[str]:
 
     def reasons(content: Any, place: str) -> Iterator[str]:
         if isinstance(content, dict):
-            if "skipped" in content:
-                yield f"{place}: {content['skipped']}"
+            skipped = content.get("skipped", {})
+            for key, reason in skipped.items() if isinstance(skipped, dict) else [("", skipped)]:
+                yield f"{place} {key}".strip() + f": {reason}"
             for key, item in content.items():
-                yield from reasons(item, f"{place}, {key}")
+                yield from reasons(item, f"{place} {key}")
 
     for stem, content in record.saved.items():
         yield from reasons(content, stem)

@@ -5,4 +5,6 @@ from copulf.steps.job import Job
 
 
 def run(job: Job) -> None:
-    save(draw_columns(load_sample(job.input("sample")), job.settings["compare_columns"]), job.outputs["figure"])
+    save(
+        draw_columns(load_sample(job.input("sample")), job.settings["compare_columns"]), job.outputs["figure"]
+    )

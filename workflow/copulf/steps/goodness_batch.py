@@ -2,8 +2,8 @@ from functools import partial
 from typing import Any
 
 from copulf.errors import attempt
-from copulf.inference.tested import replicates_of, tested_fits
 from copulf.inference.result import Fit
+from copulf.inference.tested import replicates_of, tested_fits
 from copulf.samples.storage import load_sample
 from copulf.steps.job import Job
 

@@ -15,7 +15,9 @@ def run(job: Job) -> None:
     likelihood = PairLikelihood(sample)
 
     def rank(kind: str) -> dict[str, Any]:
-        ranking = rank_families(likelihood, marginals_for(sample, job.settings, kind), job.settings["families"])
+        ranking = rank_families(
+            likelihood, marginals_for(sample, job.settings, kind), job.settings["families"]
+        )
         return {"rows": ranking.rows(), "best": ranking.best.to_dict()}
 
     rankings = {kind: attempt(partial(rank, kind)) for kind in KINDS}

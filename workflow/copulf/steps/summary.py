@@ -10,7 +10,9 @@ from copulf.steps.job import Job
 def run(job: Job) -> None:
     analysis = job.settings["analysis"]
     records = [Record.gather(path, job.inputs["results"]) for path in job.inputs["samples"]]
-    job.output("page").write_text(summary_page(analysis, records, job.read_json("evolution")), encoding="utf-8")
+    job.output("page").write_text(
+        summary_page(analysis, records, job.read_json("evolution")), encoding="utf-8"
+    )
     write_summary_tables(job.outputs, records)
     save(draw_rho(analysis, records), job.outputs["rho"])
     save(draw_sfr_density(analysis, records), job.outputs["sfr_density"])
