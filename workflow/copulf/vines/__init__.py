@@ -1,0 +1,1 @@
+"""Vine copulas: three or more quantities, with upper limits and selection."""

@@ -1,0 +1,64 @@
+"""The vine fit that users call, on a file, a table or a Sample."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from copulf.errors import InputError
+from copulf.inference.api import as_sample
+from copulf.inference.likelihood import has_errors
+from copulf.inference.setup import Priors, set_up_marginals
+from copulf.marginals.literature import MarginalsSetting
+from copulf.vines.choices import Choices
+from copulf.vines.likelihood import VineLikelihood
+from copulf.vines.observations import Observations
+from copulf.vines.result import VineFit
+from copulf.vines.selection import select_vine
+from copulf.vines.structure import Structure
+
+
+def fit_vine(
+    sample: Any,
+    marginals: MarginalsSetting,
+    n0: float = 0.1,
+    joint: bool = False,
+    *,
+    given: str | None = None,
+    order: Sequence[str] | None = None,
+    kind: str | None = None,
+    pairs: Mapping[str, str | Mapping[str, Any]] | None = None,
+    families: Sequence[str] | None = None,
+    criterion: str = "aic",
+    hold: Sequence[str] | None = None,
+    priors: Priors | None = None,
+    ignore_errors: bool = False,
+) -> VineFit:
+    """Fit a vine to three or more bands, selecting whatever `order` and `pairs` leave open.
+
+    `given` names the band that the sample was chosen on, if its cuts do not describe the selection.
+    `joint` frees the marginals, except those in `hold`: by default the given band's, or the first's.
+    """
+    observations = Observations(as_sample(sample), given)
+    observations.check()
+    sample, bands = observations.sample, observations.bands
+    if not ignore_errors and (uncertain := [name for name in bands if has_errors(sample.bands[name])]):
+        raise InputError(
+            f"{sample.name} has measurement errors in {', '.join(uncertain)}, which only a fit of two bands can "
+            "fold in. To fit a vine to the measured values, whose dependence is a little weaker than the true "
+            "one, set `ignore_errors` (in a config, `vine: {ignore_errors: true}`)."
+        )
+    choices = Choices(order, kind, pairs or {}, families, criterion)
+    choices.check(bands)
+    if order is not None:
+        VineLikelihood(observations, Structure(tuple(order), kind or "C"))
+    free = set_up_marginals(sample, marginals, n0)
+    if joint:
+        if hold is None:
+            fitted = {name.rpartition(".")[0] for name in free.names}
+            hold = [band for band in [given or bands[0]] if band not in fitted]
+        free = set_up_marginals(sample, marginals, n0, True, hold=hold, priors=priors)
+    if given and any(name.rpartition(".")[0] == given for name in free.names):
+        raise InputError(
+            f"A sample that is conditioned on {given} says nothing about that band's own function. Give it a "
+            "published or complete marginal, and keep it in `hold`."
+        )
+    return select_vine(observations, free, choices)

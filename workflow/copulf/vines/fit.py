@@ -1,0 +1,87 @@
+"""Fitting one vine by the full likelihood, with the marginals fixed or free."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from copulf.errors import ConvergenceError, InputError
+from copulf.inference.free import FreeMarginals
+from copulf.inference.optimise import maximise
+from copulf.inference.problem import Problem
+from copulf.samples.table import Sample
+from copulf.vines.integral import DETECTED, NODES
+from copulf.vines.likelihood import VineLikelihood
+from copulf.vines.model import VineModel, ranks_on
+from copulf.vines.observations import Observations
+from copulf.vines.result import VineFit, VineSpace
+from copulf.vines.structure import Structure
+from copulf.vines.vine import Vine, gaussian_vine
+
+# The nodes are enough when twice as many move ln L by less than this for each galaxy.
+_NODE_TOLERANCE = 1e-5
+_NODE_COUNTS = (NODES, NODES, 2 * NODES, 4 * NODES)
+
+
+def fit_from(observations: Observations, vine: Vine, free: FreeMarginals, errors: bool = True) -> VineFit:
+    """From this start. Without `errors` the covariance is rough, and the nodes are not checked."""
+    sample, space = observations.sample, VineSpace(vine, free)
+    if len(sample) < (needed := len(space.names) + 2):
+        raise InputError(f"{sample.name} has {len(sample)} galaxies, and this vine needs at least {needed}.")
+    likelihood, x = VineLikelihood(observations, vine.structure), space.start
+    try:
+        for nodes in _NODE_COUNTS:
+            likelihood = likelihood.adapted(space.model_at(x), nodes)
+            problem = Problem(likelihood, space)
+            optimum = maximise(problem, x, space.bounds, curvature=errors)
+            x = optimum.x
+            if not errors or _nodes_suffice(likelihood, space.model_at(x)):
+                model = space.model_at(x)
+                return VineFit(model, replace(free, marginals=model.marginals),
+                    optimum.covariance if likelihood.weights is None else optimum.robust_covariance,
+                    tuple(n for n, f in zip(space.names, optimum.undetermined) if f),
+                    optimum.value - problem.ln_prior(x), len(sample), simulated=sample.simulated, given=observations.given)
+        raise ConvergenceError("The integral over the upper limits does not converge; two bands nearly coincide.")
+    except ConvergenceError as error:
+        raise ConvergenceError(f"{sample.name}, {vine}: {error}") from None
+
+
+def _nodes_suffice(likelihood: VineLikelihood, model: VineModel) -> bool:
+    if not likelihood.integral.needs_nodes:
+        return True
+    finer = likelihood.adapted(model, 2 * likelihood.integral.nodes)
+    coarse, fine = (each.total(list(model.marginals.values()), model.copula) for each in (likelihood, finer))
+    return abs(fine - coarse) < _NODE_TOLERANCE * max(len(likelihood.sample), 100)
+
+
+def refit(sample: Sample, fit: VineFit) -> VineFit:
+    """The same model on a replicate."""
+    return fit_from(Observations(sample, fit.given), fit.vine, fit.free, errors=False)
+
+
+def cheapest_structure(observations: Observations) -> Structure:
+    """The least measured bands go last, where their limits integrate in closed form."""
+    unmeasured = {band: int((status != DETECTED).sum()) for band, status in observations.status.items()}
+    order = sorted(unmeasured, key=unmeasured.__getitem__)
+    if len(observations.selecting) == 2:
+        order.insert(0, order.pop(min(map(order.index, observations.selecting))))
+    return Structure(tuple(order))
+
+
+def fit_gaussian(observations: Observations, free: FreeMarginals) -> VineFit:
+    """Every structure gives the same Gaussian copula, so this one fit starts them all."""
+    bands = observations.sample.bands
+    scores = np.array(
+        [ranks_on(free.marginals[name], band.log_l).score * ~np.isnan(band.log_l) for name, band in bands.items()]
+    )
+    products = scores @ scores.T
+    scale = np.sqrt(np.diag(products))
+    rough = 0.99 * products / np.outer(scale, scale) + 0.01 * np.eye(len(bands))
+    start = gaussian_vine(cheapest_structure(observations), rough, observations.bands)
+    fit = fit_from(observations, start, free, errors=False)
+    for edge, copula in fit.vine.pairs.items():
+        if copula.parameters[0] in copula.bounds[0]:
+            raise ConvergenceError(
+                f"{observations.sample.name}: the correlation of {edge} ran to {copula.parameters[0]:+.4f}. One "
+                "band follows from the others, so leave it out; or too few galaxies are detected in both."
+            )
+    return fit

@@ -1,0 +1,213 @@
+"""Choosing a vine's structure and families. Every vine that is ranked is fitted by the full likelihood."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from copulf.arrays import Floats
+from copulf.copulas.base import Copula
+from copulf.copulas.ranks import Ranks
+from copulf.errors import ConvergenceError
+from copulf.inference.free import FreeMarginals
+from copulf.inference.optimise import Evaluation, Objective, Optimum, maximise, summarise
+from copulf.inference.problem import Problem
+from copulf.vines.choices import Choices, Family
+from copulf.vines.fit import fit_from, fit_gaussian
+from copulf.vines.likelihood import VineLikelihood
+from copulf.vines.model import VineModel
+from copulf.vines.observations import Observations
+from copulf.vines.result import VineFit, VineSpace
+from copulf.vines.vine import Conditionals, Vine, correlation_of, gaussian_vine
+
+log = logging.getLogger(__name__)
+
+_SEARCH_NODES = 16
+_PILOT_SIZE = 2000
+# How far below the best, in penalised ln L, a family stays on an edge's shortlist.
+_SEQUENTIAL_MARGIN, _SWEEP_MARGIN = 1.0, 3.0
+_MAX_SWEEPS = 4
+
+Shortlists = list[list[Copula]]
+"""For each edge, the copulas worth a try."""
+
+
+class _Hopeless(Exception):
+    pass
+
+
+def _race(objective: Objective, start: ArrayLike, bounds: ArrayLike, target: float) -> Optimum | None:
+    """The maximum, or None as soon as four times the gain that a Newton step promises would miss the target."""
+    ridge = np.diag(np.ptp(np.asarray(bounds), axis=1) ** -2.0)
+    values: list[float] = []
+
+    def watched(x: Floats) -> Evaluation | None:
+        if found := objective(x):
+            hope = 2 * found.gradient @ np.linalg.lstsq(found.scatter + ridge, found.gradient)[0] + 1
+            if values and found.value >= max(values) and found.value + hope < target:
+                raise _Hopeless
+            values.append(found.value)
+        return found
+
+    with suppress(_Hopeless, ConvergenceError):
+        optimum = maximise(watched, start, bounds, curvature=False)
+        return optimum if optimum.value >= target else None
+    return None
+
+
+@dataclass(frozen=True)
+class _Trial:
+    vine: Vine
+    free: FreeMarginals
+    merit: float = -np.inf
+    """ln L less the cost of the parameters."""
+
+
+class _Search:
+    """Among the vines of one structure."""
+
+    def __init__(self, observations: Observations, choices: Choices, start: _Trial):
+        self._choices, self._cost = choices, choices.cost(len(observations.sample))
+        self._likelihood = VineLikelihood(observations, start.vine.structure)
+        self.best = replace(start, merit=-np.inf)
+
+    def _fit(self, vine: Vine, margin: float = 0) -> _Trial | None:
+        space = VineSpace(vine, self.best.free)
+        cost = self._cost * len(vine.parameters)
+        optimum = _race(Problem(self._likelihood, space), space.start, space.bounds, self.best.merit - margin + cost)
+        if optimum is None:
+            return None
+        model = space.model_at(optimum.x)
+        return _Trial(model.copula, replace(space.free, marginals=model.marginals), optimum.value - cost)
+
+    def settle(self) -> None:
+        """Move the nodes to the best vine, and fit it again on them."""
+        model = VineModel(self.best.free.marginals, self.best.vine)
+        self._likelihood = self._likelihood.adapted(model, _SEARCH_NODES)
+        self.best = replace(self.best, merit=-np.inf)
+        self.best = self._fit(self.best.vine) or self.best
+
+    def _starts(self, index: int) -> list[Copula]:
+        vine = self.best.vine
+        tau = vine.copulas[index].tau
+        options = self._choices.options(vine.structure, index, tau)
+        return [start for family, rotation in options for start in family.starts(tau, rotation)]
+
+    def sweep(self, shortlists: Shortlists | None = None) -> Shortlists:
+        """Try other families on each edge in turn, all parameters free, and keep each one that is better."""
+        kept = []
+        for index in range(len(self.best.vine.copulas)):
+            trials, fitted = [self.best], _family(self.best.vine.copulas[index])
+            for copula in self._starts(index) if shortlists is None else shortlists[index]:
+                if _family(copula) != fitted and (
+                    trial := self._fit(self.best.vine.with_copula(index, copula), _SWEEP_MARGIN)
+                ):
+                    trials.append(trial)
+                    self.best = max(self.best, trial, key=lambda each: each.merit)
+            kept.append([t.vine.copulas[index] for t in trials if t.merit >= self.best.merit - _SWEEP_MARGIN])
+        return kept
+
+    def improve(self, shortlists: Shortlists | None = None) -> Shortlists:
+        """Sweep until nothing changes. Only the first sweep may try every family."""
+        for _ in range(_MAX_SWEEPS):
+            before = _families(self.best.vine)
+            shortlists = self.sweep(shortlists)
+            if _families(self.best.vine) == before:
+                break
+            if self._likelihood.integral.needs_nodes:
+                self.settle()
+        return shortlists or []
+
+    def fit_in_sequence(self) -> Shortlists:
+        """Edge by edge, which is consistent only without limits or selection."""
+        vine, kept = self.best.vine, []
+        points = self._likelihood.at(list(self.best.free.marginals.values())).placement.points
+        known = Conditionals(vine, points)
+        for index, edge in enumerate(vine.structure.edges):
+            kept.append(_best_pairs(self._starts(index), *known.arguments(edge), self._cost))
+            known.vine = vine = vine.with_copula(index, kept[-1][0])
+        self.best = replace(self.best, vine=vine)
+        return kept
+
+
+def _best_pairs(starts: Sequence[Copula], u: Ranks, v: Ranks, cost: float) -> list[Copula]:
+    def objective(start: Copula, x: Floats) -> Evaluation | None:
+        return summarise(*start.with_parameters(x).slopes("log_pdf", u, v)[:2])
+
+    merits = {starts[0]: -np.inf}
+    for start in sorted(starts, key=lambda copula: -copula.log_pdf(u, v).sum()):
+        price = cost * len(start.parameters)
+        target = max(merits.values()) - _SEQUENTIAL_MARGIN + price
+        if optimum := _race(partial(objective, start), start.parameters, start.bounds, target):
+            merits[start.with_parameters(optimum.x)] = optimum.value - price
+    ranked = sorted(merits, key=merits.__getitem__, reverse=True)
+    return [copula for copula in ranked if merits[copula] >= merits[ranked[0]] - _SEQUENTIAL_MARGIN]
+
+
+def _family(copula: Copula) -> Family:
+    return type(copula), copula.rotation
+
+
+def _families(vine: Vine) -> list[Family]:
+    return [_family(copula) for copula in vine.copulas]
+
+
+def _allowed_start(gaussian: Vine, choices: Choices) -> tuple[Vine, bool]:
+    """The Gaussian vine with each edge moved to an allowed family, and whether any edge has a choice."""
+    vine, is_open = gaussian, False
+    for index, copula in enumerate(gaussian.copulas):
+        options = choices.options(vine.structure, index, copula.tau)
+        is_open |= len(options) > 1
+        if _family(copula) not in options:
+            family, rotation = options[0]
+            vine = vine.with_copula(index, family.starts(copula.tau, rotation)[0])
+    return vine, is_open
+
+
+def _searched(observations: Observations, choices: Choices, start: _Trial) -> _Trial:
+    if observations.is_plain:
+        search = _Search(observations, choices, start)
+        shortlists = search.fit_in_sequence()
+    else:
+        pilot = observations.thinned(_PILOT_SIZE)
+        search = _Search(pilot, choices, start)
+        search.settle()
+        # The first sweep judged each edge beside Gaussian neighbours, so the second also tries everything.
+        search.sweep()
+        search.settle()
+        shortlists = search.improve()
+        if pilot is observations:
+            return search.best
+        search = _Search(observations, choices, search.best if not start.free.names else replace(search.best, free=start.free))
+    search.settle()
+    search.improve(shortlists)
+    return search.best
+
+
+def _finalists(observations: Observations, free: FreeMarginals, choices: Choices) -> Iterator[_Trial]:
+    gaussian = fit_gaussian(observations, free)
+    correlation = correlation_of(gaussian.vine, observations.bands)
+    for structure in choices.structures(observations, correlation):
+        vine, is_open = _allowed_start(gaussian_vine(structure, correlation, observations.bands), choices)
+        start = _Trial(vine, gaussian.free)
+        if is_open:
+            log.info("%s: choosing the families of %s", observations.sample.name, structure)
+        yield _searched(observations, choices, start) if is_open else start
+
+
+def select_vine(observations: Observations, free: FreeMarginals, choices: Choices) -> VineFit:
+    """The best vine that the choices allow. Its `ranking` has the best of each structure."""
+    fits, failures = [], []
+    for trial in _finalists(observations, free, choices):
+        try:
+            fits.append(fit_from(observations, trial.vine, trial.free))
+        except ConvergenceError as error:
+            failures.append({"vine": str(trial.vine), "note": str(error)})
+    if not fits:
+        raise ConvergenceError(" ".join(failure["note"] for failure in failures))
+    fits.sort(key=lambda fit: getattr(fit, choices.criterion))
+    return replace(fits[0], rivals=tuple(fits))
