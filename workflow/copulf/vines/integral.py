@@ -16,7 +16,7 @@ from copulf.copulas.base import Slopes, Term
 from copulf.copulas.quadrature import legendre, ln_normal_pdf
 from copulf.copulas.ranks import Ranks
 from copulf.errors import InputError
-from copulf.inference.likelihood import _NUMERATORS
+from copulf.inference.likelihood import NUMERATORS
 from copulf.vines.structure import Structure
 from copulf.vines.vine import Conditional, Conditionals, Vine
 
@@ -55,7 +55,7 @@ def _formula(structure: Structure, status: dict[str, int]) -> _Formula:
         inner = active - closed
         terms = [(index, "log_pdf") for index, edge in enumerate(structure.edges) if edge.members <= inner]
         if closed:
-            term = _NUMERATORS[last.first not in closed, last.second not in closed]
+            term = NUMERATORS[last.first not in closed, last.second not in closed]
             terms.append((structure.spanning[active], term))
     summed = tuple(band for band in status if band in active - closed and status[band] != DETECTED)
     if len(summed) > _MAX_INTEGRALS:
