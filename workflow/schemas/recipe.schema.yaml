@@ -62,7 +62,7 @@ properties:
     additionalProperties: false
     properties:
       column: {$ref: "#/$defs/texts", description: The distance column.}
-      unit: {type: string, description: "Mpc by default; `mag` for a distance modulus."}
+      unit: {enum: [pc, kpc, Mpc, Gpc, mag], description: "Mpc by default; `mag` for a distance modulus."}
       kind: {enum: [luminosity, comoving], description: Luminosity distance by default.}
       h0: {type: number, exclusiveMinimum: 0, description: The Hubble constant that the catalogue assumed.}
   weight: {type: string, description: A column of completeness weights.}
@@ -72,6 +72,10 @@ properties:
     description: Boolean columns to add and count, each true where all its conditions hold.
     type: object
     additionalProperties: {$ref: "#/$defs/texts"}
+  carry:
+    description: Numeric columns to copy to the exported table, by their new names.
+    type: object
+    additionalProperties: {type: string}
   bands:
     description: The bands of a standard table as a list, or how to measure each from the catalogues.
     type: [array, object]
@@ -81,7 +85,7 @@ properties:
     items: {$ref: "#/$defs/word"}
     propertyNames: {$ref: "#/$defs/word"}
     additionalProperties: {$ref: "#/$defs/band"}
-  selection: {enum: [either, both], default: either, description: Whether a galaxy must pass one cut or all.}
+  selection: {enum: [either, both], description: "Whether a galaxy must pass one cut (the default) or all."}
   z_range:
     description: "[low, high]: galaxies with low ≤ z < high are kept."
     type: array
@@ -105,8 +109,8 @@ properties:
     type: object
     additionalProperties: false
     properties:
-      h0: {type: number, minimum: 10, maximum: 200, default: 70, description: In km/s/Mpc.}
-      omega_m: {type: number, exclusiveMinimum: 0, maximum: 1, default: 0.3, description: The matter density.}
+      h0: {type: number, minimum: 10, maximum: 200, description: In km/s/Mpc; 70 by default.}
+      omega_m: {type: number, exclusiveMinimum: 0, maximum: 1, description: The matter density; 0.3 by default.}
   notes: {$ref: "#/$defs/texts", description: "Caveats, repeated in the exported table and in every summary."}
   paper_rho:
     description: "A published [value, error], shown beside the fit."
@@ -127,7 +131,7 @@ $defs:
     message: names of bands, catalogues and footprints may hold only letters, digits and underscores
   texts: {type: [string, array], items: {type: string}, minItems: 1}
   pair: {type: array, items: {type: string}, minItems: 2, maxItems: 2, message: give two column names}
-  radius: {type: number, exclusiveMinimum: 0, maximum: 7200}
+  radius: {type: number, exclusiveMinimum: 0, maximum: 36000}
   amount: {type: [number, string]}
   band:
     type: object
@@ -153,6 +157,7 @@ $defs:
           already_in: {$ref: "#/$defs/texts", description: The entries of `column` that are corrected already.}
       cut: {$ref: "#/$defs/amount", description: The faintest value that puts a galaxy in the sample.}
       selects_if: {$ref: "#/$defs/texts", description: "Where the cut applies, if not everywhere."}
+      selects_below_z: {type: number, exclusiveMinimum: 0, description: The redshift at which this band's list ends.}
       depth: {$ref: "#/$defs/amount", description: The detection limit. Anything fainter is an upper limit here.}
       covered_if: {$ref: "#/$defs/texts", description: Where the band was observed. Other galaxies are left out.}
       limit_if: {$ref: "#/$defs/texts", description: Conditions of which any one marks an upper limit.}
@@ -161,9 +166,10 @@ $defs:
         type: [number, array]
         items: {type: number}
       min_snr: {type: number, exclusiveMinimum: 0, description: The signal-to-noise ratio of a detection.}
+      noise: {$ref: "#/$defs/texts", description: "As `error`, but used only for `min_snr` and not in the fit."}
       limit: {$ref: "#/$defs/amount", description: "The upper limit of a non-detection, if not in `column`."}
       if_missing:
-        description: A blank or unmatched galaxy is dropped (the default), an upper limit, or kept with no value.
+        description: Whether a blank or unmatched galaxy is dropped, is an upper limit, or is kept with no value.
         enum: [drop, limit, keep]
       formula:
         description: The conversion to total infrared luminosity.

@@ -1,0 +1,87 @@
+# Real galaxies from public tables. docs/analyses.md describes each sample, docs/catalogues.md each key.
+samples:
+  nearby:
+    catalogues:
+      bai: {source: bai_table1, where: distance is present}
+      galex: {source: bai_table2, where: fuv is present, join: {id: pgc, keep: matched}}
+      iras: {source: iras_galaxies, where: q60 != L, join: {within_arcsec: 60}}
+    id: pgc
+    distance: bai.distance
+    where: bai.distance > 5
+    bands:
+      # FUV < 17, in magnitudes that are rounded to 0.01.
+      fuv: {column: galex.fuv, unit: ABmag, wavelength: 1530 Angstrom, cut: 16.995}
+      tir:
+        {column: iras.s60, unit: Jy, wavelength: 60 um, formula: iras_60, cut: 0.6, depth: 0.6, if_missing: limit}
+    marginals: z0
+    paper_rho: [0.95, 0.04]
+    notes:
+      - The catalogue is also cut by optical size (D25 > 1′), so it gives no number or SFR density,
+        and freely fitted marginals describe only these galaxies.
+      - IRAS point-source fluxes miss part of a large galaxy, and a few bright extended galaxies get false limits.
+
+  goods_s_z07: &goods_s
+    source: goods_s_3dhst
+    z_range: [0.6, 0.8]
+    bands:
+      # The magnitudes hold at 1600 (1 + z) Å, which is what a flat spectrum's K-correction gives.
+      fuv: &goods_s_fuv
+        column: l1600
+        unit: Lsun
+        wavelength: 1600 Angstrom
+        spectral_index: 0
+        cut: 25.3 ABmag
+        depth: 27.0 ABmag
+        if_missing: drop
+      tir: &goods_s_tir
+        column: f24
+        scale: 0.3631  # µJy for each catalogue unit
+        unit: uJy
+        wavelength: 24 um
+        formula: mips_15
+        cut: 25
+        depth: 25
+        if_missing: drop
+    marginals: z0.7
+    paper_rho: [0.91, 0.06]
+    variants:
+      the other MIPS formula: {bands: {tir: {formula: mips_12}}}
+      24 µm zero point of 0.44 µJy: {bands: {tir: {scale: 0.44}}}
+    notes:
+      - L_FUV comes from a template fit at rest-frame 1600 Å, not from GALEX or U-band photometry.
+      - AGN are not removed.
+
+  goods_s_z10:
+    <<: *goods_s
+    z_range: [0.8, 1.2]
+    bands:
+      fuv: {<<: *goods_s_fuv, cut: 24.3 ABmag}
+      tir: {<<: *goods_s_tir, formula: mips_12}
+    marginals: z1.0
+    paper_rho: [0.86, 0.05]
+    variants:
+      the other MIPS formula: {bands: {tir: {formula: mips_15}}}
+      24 µm zero point of 0.44 µJy: {bands: {tir: {scale: 0.44}}}
+
+  rbgs:
+    source: rbgs
+    distance: {column: distance, kind: comoving, h0: 75}
+    area_deg2: 37657.5  # |b| > 5°
+    bands:
+      l60: {column: s60, unit: Jy, wavelength: 60 um, cut: 5.24}
+    marginals: z0
+    published: {l60: {source: lf60_takeuchi03}}
+
+  xgass:
+    catalogues:
+      xgass: {source: xgass}
+      xcold_gass: {source: xcold_gass, join: {id: id, keep: matched}}
+    redshift: xgass.z
+    bands:
+      mstar: {column: xgass.log_mstar, unit: log Msun}
+      hi: {column: log_mhi, unit: log Msun, limit_if: hi_source == 4}
+      h2: {column: log_mh2, unit: log Msun, limit_if: co_flag == 2, limit: log_mh2_limit}
+    marginals: masses
+    notes:
+      - Selected on stellar mass alone, and fitted unweighted.
+      - Masses are as published. H2 probably includes helium; HI does not.

@@ -1,0 +1,114 @@
+"""Pairing the rows of a recipe's catalogues, by id or by position."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from copulf.arrays import Bools, Ints
+from copulf.catalogs import columns
+from copulf.catalogs.crossmatch import chance_match_rate, cross_match, nearest
+from copulf.configuration.analysis import Settings
+from copulf.samples.conditions import holds
+from copulf.samples.galaxies import Catalogue, Galaxies
+from copulf.samples.inputs import listed
+from copulf.samples.ledger import Ledger
+
+
+@dataclass(frozen=True)
+class Joined:
+    galaxies: Galaxies
+    ledger: Ledger
+    matches: list[dict[str, Any]]
+
+
+def join_catalogues(
+    settings: dict[str, Settings], catalogues: dict[str, Catalogue], footprints: dict[str, Any]
+) -> Joined:
+    ledger, matches = Ledger(), []
+    problems: list[str] = []
+    first, *later = settings
+    parts = {}
+    # The first catalogue goes last, so that the galaxies' own account runs unbroken from there.
+    for name in [*later, first]:
+        part = Galaxies(catalogues, {name: np.arange(len(catalogues[name].table))}, footprints, problems)
+        conditions = listed(settings[name].get("where"))
+        if name == first:
+            ledger.record(f"read {name}", len(part), len(part), "")
+        tests = [(f"{name}: where", holds(part, c), f"fails `{c}`") for c in conditions]
+        parts[name] = part.take(ledger.sift(len(part), tests))
+
+    galaxies = parts[first]
+    for name in later:
+        join, other = settings[name]["join"], parts[name]
+        partner, summary = (_by_id if "id" in join else _by_position)(galaxies, other, join)
+        counts = {"n_galaxies": len(galaxies), "n_rows": len(other), "n_matched": int((partner >= 0).sum())}
+        matches.append({"catalogue": name, **counts, **summary})
+        galaxies = _extend(galaxies, other, partner, join.get("keep", "all"), ledger)
+    return Joined(galaxies, ledger, matches)
+
+
+def _extend(galaxies: Galaxies, other: Galaxies, partner: Ints, keep: str, ledger: Ledger) -> Galaxies:
+    ((name, own_rows),) = other.rows.items()
+    rows = galaxies.rows | {name: np.append(own_rows, -1)[partner]}
+    found, step = partner >= 0, f"join {name}"
+    if keep == "union":
+        alone = np.delete(own_rows, partner[found])
+        absent = np.full(len(alone), -1)
+        rows = {key: np.append(values, alone if key == name else absent) for key, values in rows.items()}
+        ledger.record(step, len(galaxies) + len(other), len(rows[name]), "in both lists, and counted once")
+    elif keep == "matched":
+        rows = {key: values[found] for key, values in rows.items()}
+        ledger.record(step, len(galaxies), len(rows[name]), f"no counterpart in {name}")
+    else:
+        ledger.record(step, len(galaxies), len(galaxies), f"{found.sum()} have a counterpart; all are kept")
+    return replace(galaxies, rows=rows)
+
+
+def _by_position(galaxies: Galaxies, other: Galaxies, join: Settings) -> tuple[Ints, dict[str, Any]]:
+    positions = (*galaxies.positions(listed(join.get("to"))), *other.positions())
+    if "nearest_arcsec" in join:
+        return nearest(*positions, join["nearest_arcsec"]), {
+            "by": "nearest",
+            "radius_arcsec": join["nearest_arcsec"],
+        }
+    radius = join["within_arcsec"]
+    i, j, separation = cross_match(*positions, radius)
+    partner = np.full(len(galaxies), -1)
+    partner[i] = j
+    return partner, {
+        "by": "position",
+        "radius_arcsec": radius,
+        "median_separation_arcsec": float(np.median(separation)) if len(i) else None,
+        "chance_rate": float(chance_match_rate(*positions, radius)),
+    }
+
+
+def _by_id(galaxies: Galaxies, other: Galaxies, join: Settings) -> tuple[Ints, dict[str, Any]]:
+    own, theirs = join["id"] if isinstance(join["id"], list) else [join["id"]] * 2
+    wanted = np.full(len(galaxies), "")
+    for reference in [f"{name}.{own}" for name in galaxies.holders(own)] or [own]:
+        wanted = np.where(wanted == "", galaxies.read(reference, "", columns.identifiers), wanted)
+    offered = other.read(theirs, "", columns.identifiers)
+    wanted, offered = _comparable(wanted), _comparable(offered)
+    other.refuse(_repeated(offered), f"duplicate ids in '{theirs}'", "list each galaxy once")
+    row_of = dict(zip(offered.tolist(), range(len(offered)), strict=True)) | {"": -1}
+    partner = np.array([row_of.get(key, -1) for key in wanted.tolist()], np.intp)
+    if wanted.any() and offered.any() and (partner < 0).all():
+        galaxies.problems.append(
+            f"no id in '{own}' (such as '{max(wanted)}') is in '{theirs}' of {next(iter(other.rows))} "
+            f"(such as '{max(offered)}'): write them alike, or join by position"
+        )
+    return partner, {"by": "id"}
+
+
+def _comparable(ids: NDArray[np.str_]) -> NDArray[np.str_]:
+    """One file's 007 is another's 7, once a program has read it as a number."""
+    trimmed = np.strings.lstrip(ids, "0")
+    return np.where(np.strings.isdigit(ids), np.where(trimmed == "", "0", trimmed), ids)
+
+
+def _repeated(ids: NDArray[np.str_]) -> Bools:
+    _, group, count = np.unique(ids, return_inverse=True, return_counts=True)
+    return (count[group] > 1) & (ids != "")

@@ -1,0 +1,36 @@
+"""The account of every row that a recipe took in."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from copulf.arrays import Bools
+
+
+@dataclass
+class Ledger:
+    entries: list[dict[str, Any]] = field(default_factory=list)
+
+    def record(self, step: str, n_in: int, n_out: int, reason: str) -> None:
+        n_in, n_out = int(n_in), int(n_out)
+        self.entries.append(
+            {"step": step, "n_in": n_in, "n_dropped": n_in - n_out, "n_out": n_out, "reason": reason}
+        )
+
+    def sift(self, n: int, tests: list[tuple[str, Bools, str]]) -> Bools:
+        """The rows that pass each (step, passes, why the others fail). A row counts at its first failure."""
+        kept = np.ones(n, bool)
+        for step, passes, reason in tests:
+            before, kept = kept, kept & passes
+            self.record(step, np.count_nonzero(before), np.count_nonzero(kept), reason)
+        return kept
+
+
+def format_ledger(entries: list[dict[str, Any]]) -> str:
+    width = max(len(entry["step"]) for entry in entries)
+    header = {"step": "step", "n_in": "in", "n_dropped": "dropped", "n_out": "out", "reason": "why"}
+    return "\n".join(
+        f"{row['step']:<{width}} {row['n_in']:>9} {row['n_dropped']:>9} {row['n_out']:>9}  {row['reason']}"
+        for row in [header, *entries]
+    )

@@ -1,0 +1,206 @@
+"""From a recipe and its catalogues to a checked sample, with an account of every galaxy left out."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from copulf.arrays import Bools, Floats
+from copulf.configuration.analysis import Settings
+from copulf.cosmology import Cosmology
+from copulf.errors import InputError, raise_if_any
+from copulf.samples.akari import akari_diagnostics
+from copulf.samples.checks import recipe_problems, variant_problems
+from copulf.samples.conditions import all_hold, holds
+from copulf.samples.galaxies import Galaxies
+from copulf.samples.inputs import catalogues_of, listed, variants_of
+from copulf.samples.joins import Joined, join_catalogues
+from copulf.samples.ledger import Ledger, format_ledger
+from copulf.samples.photometry import Measured, measure
+from copulf.samples.places import find_names, find_places
+from copulf.samples.shelf import Shelf
+from copulf.samples.standard import sample_from_table
+from copulf.samples.table import Sample
+from copulf.samples.validation import sample_problems
+
+Test = tuple[str, Bools, str]
+
+_SIMULATED = "Simulated data. Recovering its truth tests the pipeline, and confirms no published result."
+_NO_CUT = "No band has a cut, so the galaxies are taken to have been selected on something else."
+
+
+def build_sample(
+    recipe: Settings,
+    sources: Mapping[str, Any] | None = None,
+    definitions: Mapping[str, Settings] | None = None,
+) -> Sample:
+    """`sources` gives the path, Table or DataFrame for each `source`; `definitions` maps its columns."""
+    return _Builder(Shelf(sources or {}, definitions or {})).build(recipe)
+
+
+def build_with_variants(
+    recipe: Settings,
+    sources: Mapping[str, Any] | None = None,
+    definitions: Mapping[str, Settings] | None = None,
+) -> tuple[Sample, dict[str, Sample]]:
+    builder = _Builder(Shelf(sources or {}, definitions or {}))
+    sample = builder.build(recipe)
+    return sample, {label: builder.build(changed, label) for label, changed in variants_of(recipe).items()}
+
+
+class _Builder:
+    def __init__(self, shelf: Shelf):
+        self._shelf = shelf
+        self._joined: dict[str, Joined] = {}
+
+    def build(self, recipe: Settings, variant: str | None = None) -> Sample:
+        name = recipe.get("name", "sample")
+        where = f"The sample {name}{f' (variant {variant!r})' if variant else ''} has problems"
+        raise_if_any(recipe_problems(recipe) or list(variant_problems(recipe)), where)
+        joined = self._join(recipe, where)
+        ledger = Ledger(list(joined.ledger.entries))
+        select = _from_table if "table" in recipe else _from_catalogues
+        sample, galaxies = select(recipe, joined.galaxies, ledger)
+        sample = _described(replace(sample, name=name), recipe, galaxies)
+
+        problems = galaxies.problems
+        if len(sample):
+            problems += sample_problems(sample, name, galaxies.locate)
+        elif not problems:
+            problems.append(f"the sample is empty; its ledger shows why:\n{format_ledger(ledger.entries)}")
+        raise_if_any(list(dict.fromkeys(problems)), where)
+        record = {
+            "settings": recipe,
+            "input_sha256": dict(self._shelf.checksums),
+            "ledger": ledger.entries,
+            "matches": joined.matches,
+            "diagnostics": _diagnostics(sample),
+        }
+        return replace(sample, provenance=sample.provenance | record)
+
+    def _join(self, recipe: Settings, where: str) -> Joined:
+        """Variants seldom change the catalogues, and then share the reading and the matching."""
+        catalogues = catalogues_of(recipe)
+        if (key := json.dumps([catalogues, recipe.get("footprints")])) not in self._joined:
+            self._joined[key] = join_catalogues(catalogues, *self._shelf.open(recipe, where))
+        return self._joined[key]
+
+
+def _conditions(recipe: Settings, galaxies: Galaxies, z: Floats) -> list[Test]:
+    tests = [("where", holds(galaxies, c), f"fails `{c}`") for c in listed(recipe.get("where"))]
+    if "z_range" in recipe:
+        low, high = recipe["z_range"]
+        tests.append(("z_range", ~((z < low) | (z >= high)), f"not in {low:g} ≤ z < {high:g}"))
+    return tests + [("exclude", ~holds(galaxies, c), f"meets `{c}`") for c in listed(recipe.get("exclude"))]
+
+
+def _from_table(recipe: Settings, galaxies: Galaxies, ledger: Ledger) -> tuple[Sample, Galaxies]:
+    """A galaxy below its cut is a mistake in a standard table, so it stays in to be reported."""
+    (catalogue,) = galaxies.catalogues.values()
+    sample = sample_from_table(catalogue.table, recipe.get("bands"))
+    kept = ledger.sift(len(sample), _conditions(recipe, galaxies, sample.z))
+    return sample.take(kept), galaxies.take(kept)
+
+
+def _from_catalogues(recipe: Settings, galaxies: Galaxies, ledger: Ledger) -> tuple[Sample, Galaxies]:
+    place = find_places(recipe, galaxies)
+    located = ("distance", ~np.isnan(place.distance), "no positive redshift or distance")
+    kept = ledger.sift(len(galaxies), [located, *_conditions(recipe, galaxies, place.z)])
+    galaxies, place = galaxies.take(kept), place.take(kept)
+
+    measured = {name: measure(name, band, galaxies, place) for name, band in recipe["bands"].items()}
+    sample = Sample(
+        id=find_names(recipe, galaxies),
+        z=place.z,
+        bands={name: result.band for name, result in measured.items()},
+        distance=place.distance if "distance" in recipe else None,
+        extra={key: values for result in measured.values() for key, values in result.extra.items()},
+        selection=recipe.get("selection", "either"),
+    )
+    kept = ledger.sift(len(sample), _band_tests(recipe, sample, measured))
+    sample, galaxies = sample.take(kept), galaxies.take(kept)
+    usable = _refuse_unexplained(recipe, sample, galaxies)
+    has_cuts = any("cut" in band for band in recipe["bands"].values())
+    needs_cuts = any(band.quantity == "luminosity" for band in sample.bands.values())
+    sample = replace(sample, notes=(_NO_CUT,) if needs_cuts and not has_cuts else ())
+    return sample.take(usable), galaxies.take(usable)
+
+
+def _band_tests(recipe: Settings, sample: Sample, measured: dict[str, Measured]) -> list[Test]:
+    tests = []
+    for name, band in recipe["bands"].items():
+        if "covered_if" in band:
+            tests.append((f"{name}: coverage", measured[name].covered, f"never observed in {name}"))
+        if band.get("if_missing") == "drop":
+            has_value = ~np.isnan(sample.bands[name].log_l) | sample.bands[name].is_limit
+            tests.append((f"{name}: missing", has_value, f"no measurement in {name}"))
+    if any("cut" in band for band in recipe["bands"].values()):
+        has_cut = np.any([band.selects for band in sample.bands.values()], axis=0)
+        reason = "passes no cut" if sample.selection == "either" else "fails a cut"
+        tests.append(("cuts", sample.passes_cuts & has_cut, reason))
+    return tests
+
+
+def _refuse_unexplained(recipe: Settings, sample: Sample, galaxies: Galaxies) -> Bools:
+    """A blank may be a non-detection or no observation, and a wrong guess biases the fit. Returns the rest."""
+    usable = np.ones(len(sample), bool)
+    for name, band in sample.bands.items():
+        settings, blank = recipe["bands"][name], np.isnan(band.log_l)
+        try:
+            catalogue = galaxies.find(listed(settings["column"])[0])[0]
+        except InputError:
+            catalogue = None
+        fix = "give the band a `depth`, a `limit` or a `min_snr`"
+        galaxies.refuse(
+            blank & band.is_limit, f"bands.{name}: no upper limit for a non-detection", fix, catalogue
+        )
+        if settings.get("if_missing") != "keep":
+            fix = "set the band's `if_missing` to `limit` if it looked and saw nothing, or `drop` if it never looked"
+            galaxies.refuse(blank & ~band.is_limit, f"bands.{name}: no value", fix, catalogue)
+            usable &= ~blank
+    return usable
+
+
+def _described(sample: Sample, recipe: Settings, galaxies: Galaxies) -> Sample:
+    """With what the recipe says of the whole sample. An exported table keeps what it recorded otherwise."""
+    changes: dict[str, Any] = {key: recipe[key] for key in ("selection", "area_deg2") if key in recipe}
+    if "cosmology" in recipe:
+        changes["cosmology"] = Cosmology(**recipe["cosmology"])
+    if "z_range" in recipe:
+        low, high = zip(recipe["z_range"], sample.z_range or recipe["z_range"], strict=True)
+        changes["z_range"] = (max(low), min(high))
+    if "weight" in recipe:
+        changes["weight"] = galaxies.numbers(recipe["weight"])
+    extra: dict[str, NDArray[Any]] = dict(sample.extra)
+    extra |= {name: all_hold(galaxies, conditions) for name, conditions in recipe.get("flags", {}).items()}
+    extra |= {name: galaxies.numbers(column) for name, column in recipe.get("carry", {}).items()}
+    notes, provenance = [*listed(recipe.get("notes")), *sample.notes], dict(sample.provenance)
+    if "paper_rho" in recipe:
+        provenance["paper_rho"] = recipe["paper_rho"]
+    if simulation := recipe.get("simulation"):
+        changes["simulated"] = True
+        notes.insert(0, _SIMULATED)
+        provenance["truth"] = {key: simulation[key] for key in _TRUTH if key in simulation}
+    return replace(sample, **changes, extra=extra, notes=tuple(notes), provenance=provenance)
+
+
+_TRUTH = ("rho", "vine", "marginals", "n0")
+
+
+def _diagnostics(sample: Sample) -> dict[str, float]:
+    found: dict[str, float] = {}
+    for name, band in sample.bands.items():
+        found |= {
+            f"n_{name}_selected": int(band.selected.sum()),
+            f"n_{name}_limits": int(band.is_limit.sum()),
+        }
+    for name, values in sample.extra.items():
+        if values.dtype.kind == "b":
+            found[f"n_{name}"] = int(values.sum())
+        elif name.endswith("_from"):
+            counts = zip(*np.unique(values[values != ""], return_counts=True), strict=True)
+            found |= {f"n_{name}_{column}": int(count) for column, count in counts}
+    return found | akari_diagnostics(sample.extra)

@@ -1,0 +1,1 @@
+"""A sky with a known luminosity function, as the archives would deliver it."""

@@ -1,0 +1,155 @@
+"""The local surveys. Their patches of sky hold the poles and RA = 0, and do not overlap."""
+
+import numpy as np
+from astropy import units
+from astropy.table import Table
+
+from copulf.arrays import Floats
+from copulf.cosmology import C_KM_S
+from copulf.samples.luminosities import FORMULAE, greybody, two_band_per_l90
+from copulf.simulation.archives import PLAIN, TAP, VIZIER, catalogue, stacked
+from copulf.simulation.galex import FUV_UM, observe_in_ultraviolet
+from copulf.simulation.observer import Observer, Sky, cap_radius, jansky, solar_per_jansky, undo
+
+# The covered patch, one without GALEX, and one without IRAS or outside the SDSS.
+_IRAS_PATCHES = ((0, -65), (160, -15), (200, -15))
+_AKARI_PATCHES = ((0, 60), (120, 5), (240, 5))
+_TEMPERATURES_K = (26, 40)
+
+
+def iras_galex(observer: Observer) -> Sky:
+    limits = {
+        "fuv": lambda z: np.log10(jansky(17) * solar_per_jansky(z, FUV_UM)),
+        "tir": lambda z: FORMULAE["iras_60"](np.log10(0.6 * solar_per_jansky(z, 60))),
+    }
+    galaxies, rng = observer.populate(limits, _IRAS_PATCHES), observer.rng
+    count, cz = len(galaxies), galaxies.z * C_KM_S
+    pgc = 1 + np.arange(count)
+    s60 = observer.noisy(undo("iras_60", galaxies.log_l["tir"]) / solar_per_jansky(galaxies.z, 60))
+    in_iras, at_iras = galaxies.patch != 2, observer.measured(galaxies.at, 5)
+
+    # The PSCz also lists stars, and galaxies beyond the sample.
+    others = observer.unrelated(_IRAS_PATCHES[:2], 0.15)
+    n = len(others.ra)
+    pscz = stacked(
+        catalogue(
+            PLAIN,
+            at_iras,
+            name=pgc.astype(str),
+            flux_60um=(s60, "Jy"),
+            radial_velocity=(cz, "km/s"),
+            optical_class_code="go",
+        )[in_iras & (s60 >= 0.595)],
+        catalogue(
+            PLAIN,
+            others,
+            name=(count + 1 + np.arange(n)).astype(str),
+            flux_60um=(observer.faint_counts(n, 0.595), "Jy"),
+            radial_velocity=(C_KM_S * (observer.settings["z_range"][1] + rng.uniform(0.01, 0.1, n)), "km/s"),
+            optical_class_code=rng.choice(["go", "st"], n),
+        ),
+    )
+    others = observer.unrelated(_IRAS_PATCHES[:2], 4)
+    n = len(others.ra)
+    fsc = stacked(
+        catalogue(VIZIER, at_iras, "Jy", Fnu60=s60, q_Fnu60=3)[
+            in_iras & (s60 > 0.2) & observer.not_lost(count)
+        ],
+        catalogue(
+            VIZIER, others, "Jy", Fnu60=observer.faint_counts(n, 0.2), q_Fnu60=rng.choice([1, 1, 3], n)
+        ),
+    )
+    hecate = catalogue(TAP, observer.measured(galaxies.at, 0.5), "km/s", PGC=pgc, HRV=cz)[cz < 14_000]
+    ultraviolet = observe_in_ultraviolet(observer, galaxies, galaxies.patch != 1, pgc, "galex_local")
+    return Sky({"hecate": hecate, "pscz": pscz, "iras_fsc": fsc, **ultraviolet}, galaxies.truth(pgc))
+
+
+def akari_galex(observer: Observer) -> Sky:
+    """Each galaxy is a greybody whose temperature does not depend on its luminosity."""
+
+    def two_band_per_jansky(z: Floats, temperature: Floats) -> Floats:
+        return solar_per_jansky(z, 90) * two_band_per_l90(
+            greybody(140, temperature) / greybody(90, temperature)
+        )
+
+    warmest = np.array(_TEMPERATURES_K[1:], float)
+    limit = {"tir": lambda z: FORMULAE["akari_calibrated"](np.log10(0.55 * two_band_per_jansky(z, warmest)))}
+    galaxies, rng = observer.populate(limit, _AKARI_PATCHES), observer.rng
+    count = len(galaxies)
+    temperature = rng.uniform(*_TEMPERATURES_K, count)
+    true_s90 = undo("akari_calibrated", galaxies.log_l["tir"]) / two_band_per_jansky(galaxies.z, temperature)
+    s60, s90, s100, s140 = (
+        observer.noisy(true_s90 * greybody(wavelength, temperature) / greybody(90, temperature))
+        for wavelength in (60, 90, 100, 140)
+    )
+
+    # A flux of poor quality still carries a number, which is wrong.
+    good_100, good_140 = s100 > 0.8, s140 > 1.9
+    s100 = np.where(good_100, s100, 0.8)
+    s140 = np.where(good_140, s140, rng.uniform(0.05, 3, count))
+    ids = 3_000_001 + np.arange(count)
+    others = observer.unrelated(_AKARI_PATCHES, 1)
+    n = len(others.ra)
+    akari = stacked(
+        catalogue(
+            TAP,
+            observer.measured(galaxies.at, 5),
+            "Jy",
+            objID=ids,
+            S90=s90,
+            e_S90=0.1 * s90,
+            q_S90=np.where(s90 > 0.275, 3, 1),
+            S140=s140,
+            q_S140=np.where(good_140, 3, 1),
+        ),
+        catalogue(
+            TAP,
+            others,
+            "Jy",
+            objID=3_000_001 + count + np.arange(n),
+            S90=observer.faint_counts(n, 0.275),
+            e_S90=0.05,
+            q_S90=rng.choice([1, 2, 3, 3], n),
+            S140=np.nan,
+            q_S140=1,
+        ),
+    )
+    others = observer.unrelated(_AKARI_PATCHES, 0.5)
+    n = len(others.ra)
+    iifscz = stacked(
+        catalogue(
+            VIZIER,
+            observer.measured(galaxies.at, 0.3),
+            "Jy",
+            z=(galaxies.z, None),
+            S60um=s60,
+            S100um=s100,
+            q_S100um=np.where(good_100, 2, 1),
+        )[(s60 > 0.2) & observer.not_lost(count)],
+        catalogue(
+            VIZIER,
+            others,
+            "Jy",
+            z=(np.where(rng.random(n) < 0.5, np.nan, rng.uniform(0.11, 0.3, n)), None),
+            S60um=observer.faint_counts(n, 0.2),
+            S100um=0.8,
+            q_S100um=1,
+        ),
+    )
+    ultraviolet = observe_in_ultraviolet(observer, galaxies, galaxies.patch != 1, ids, "galex_iifscz")
+    footprint = _sdss(observer.settings["area_deg2"])
+    catalogues = {"akari_fis": akari, "iifscz": iifscz, "sdss_footprint": footprint, **ultraviolet}
+    return Sky(catalogues, galaxies.truth(ids))
+
+
+def _sdss(area_deg2: float) -> Table:
+    """A MOC as FITS holds it, over the first two patches."""
+    from mocpy import MOC
+
+    caps = [
+        MOC.from_cone(
+            lon=ra * units.deg, lat=dec * units.deg, radius=cap_radius(area) * units.deg, max_depth=7
+        )
+        for (ra, dec), area in zip(_AKARI_PATCHES, (area_deg2, area_deg2 / 10), strict=False)
+    ]
+    return Table({"UNIQ": np.sort(caps[0].union(caps[1]).uniq_hpx).astype(np.int64)})

@@ -1,0 +1,153 @@
+"""What every simulated survey does: draw galaxies, place them, and measure them imperfectly."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from astropy.table import Table
+
+from copulf.arrays import Bools, Floats
+from copulf.copulas.gaussian import Gaussian
+from copulf.cosmology import C_KM_S, WHOLE_SKY_DEG2, Cosmology
+from copulf.errors import InputError
+from copulf.inference.model import BivariateModel
+from copulf.inference.survey import Limit, Survey, counts_within
+from copulf.marginals.forms import Form
+from copulf.marginals.literature import resolve_marginals
+from copulf.marginals.marginal import Marginal
+from copulf.samples.luminosities import FORMULAE
+from copulf.samples.units import L_SUN_ERG_S
+
+MAX_GALAXIES = 1_000_000
+DEFAULTS = {"n0": 0.1, "overdensity": 1, "flux_noise": 0, "lost_fraction": 0, "position_error": 1}
+# Each of two outlying patches, which some survey never observed, has this share of the covered area.
+_OUTLYING = 0.08
+_CM_PER_MPC = 3.0856775814913673e24
+
+Centre = tuple[float, float]
+
+
+class Sky(NamedTuple):
+    catalogues: dict[str, Table]
+    """By source, in the archive's own columns and units."""
+    truth: Table
+    """The id, redshift and true luminosities of each galaxy."""
+
+
+class Positions(NamedTuple):
+    ra: Floats
+    dec: Floats
+
+    def take(self, rows: Any) -> "Positions":
+        return Positions(self.ra[rows], self.dec[rows])
+
+    def moved(self, degrees: Floats, rng: np.random.Generator) -> "Positions":
+        """Each by its own angle, in a random direction."""
+        angle, dec = np.radians(degrees), np.radians(self.dec)
+        bearing = rng.uniform(0, 2 * np.pi, len(angle))
+        north, east = np.sin(angle) * np.cos(bearing), np.sin(angle) * np.sin(bearing)
+        outward = np.cos(angle) * np.cos(dec) - north * np.sin(dec)
+        height = np.cos(angle) * np.sin(dec) + north * np.cos(dec)
+        ra = self.ra + np.degrees(np.arctan2(east, outward))
+        return Positions(ra % 360, np.degrees(np.arctan2(height, np.hypot(east, outward))))
+
+
+def cap_radius(area_deg2: float | Floats) -> Floats:
+    return np.degrees(2 * np.arcsin(np.sqrt(area_deg2 / WHOLE_SKY_DEG2)))
+
+
+def jansky(magnitude: Floats | float) -> Floats:
+    return 10 ** (-0.4 * (np.asarray(magnitude) - 8.9))
+
+
+def magnitude(flux_jy: Floats) -> Floats:
+    return 8.9 - 2.5 * np.log10(flux_jy)
+
+
+def solar_per_jansky(z: Floats, wavelength_um: float) -> Floats:
+    hertz = C_KM_S * 1e9 / wavelength_um
+    return 4 * np.pi * (Cosmology().luminosity_distance(z) * _CM_PER_MPC) ** 2 * hertz * 1e-23 / L_SUN_ERG_S
+
+
+def undo(formula: str, log_l_tir: Floats) -> Floats:
+    """The linear luminosity that a formula turns into this L_TIR."""
+    grid = np.linspace(0, 16, 16001)
+    return 10 ** np.interp(log_l_tir, FORMULAE[formula](grid), grid)
+
+
+@dataclass(frozen=True)
+class Population:
+    z: Floats
+    log_l: dict[str, Floats]
+    at: Positions
+    patch: np.ndarray
+    """0 where every survey looked; 1 and 2 in the outlying patches."""
+
+    def __len__(self) -> int:
+        return len(self.z)
+
+    def truth(self, ids: np.ndarray) -> Table:
+        return Table({"id": ids, "z": self.z} | {f"log_l_{band}": x for band, x in self.log_l.items()})
+
+
+class Observer:
+    def __init__(self, settings: Mapping[str, Any], rng: np.random.Generator):
+        self.settings, self.rng = DEFAULTS | dict(settings), rng
+
+    def marginals(self, *bands: str) -> dict[str, Marginal]:
+        forms = resolve_marginals(self.settings["marginals"], bands)
+        return {
+            band: Marginal(form, self.settings["n0"])
+            for band, form in forms.items()
+            if isinstance(form, Form)
+        }
+
+    def count(self, expected: float) -> int:
+        if (expected := expected * self.settings["overdensity"]) > MAX_GALAXIES:
+            raise InputError(
+                f"simulation: {expected:.3g} galaxies are past the limit of {MAX_GALAXIES:,}; "
+                "lower `area_deg2` or `overdensity`"
+            )
+        return int(self.rng.poisson(expected))
+
+    def populate(self, limits: Mapping[str, Limit], centres: tuple[Centre, Centre, Centre]) -> Population:
+        """Every galaxy that passes either limit, or that noise could carry past one."""
+        settings, margin = self.settings, 0.05 + 3 * self.settings["flux_noise"]
+        model = BivariateModel(self.marginals("fuv", "tir"), Gaussian((settings["rho"],)))
+        cuts = {band: _lowered(limit, margin) for band, limit in limits.items()}
+        shares = np.array([1, _OUTLYING, _OUTLYING])
+        areas = settings["area_deg2"] * shares
+        edges, counts = counts_within(model, Survey(areas.sum(), tuple(settings["z_range"]), cuts))
+        z = np.interp(self.rng.random(self.count(counts[-1])) * counts[-1], counts, edges)
+        patch = self.rng.choice(3, len(z), p=shares / shares.sum())
+        at = self.around(Positions(*np.array(centres, float)[patch].T), areas[patch])
+        return Population(z, model.draw({band: cut(z) for band, cut in cuts.items()}, z, self.rng), at, patch)
+
+    def around(self, centres: Positions, area_deg2: float | Floats) -> Positions:
+        """Uniformly within a cap about each centre."""
+        return centres.moved(cap_radius(area_deg2 * self.rng.random(len(centres.ra))), self.rng)
+
+    def unrelated(self, centres: tuple[Centre, ...], per_deg2: float) -> Positions:
+        """Sources spread over the covered patch, which comes first, and over any outlying ones."""
+        areas = self.settings["area_deg2"] * np.array([1, _OUTLYING, _OUTLYING])[: len(centres)]
+        patch = np.repeat(np.arange(len(centres)), self.rng.poisson(per_deg2 * areas))
+        return self.around(Positions(*np.array(centres, float)[patch].T), areas[patch])
+
+    def measured(self, at: Positions, sigma_arcsec: float) -> Positions:
+        scale = sigma_arcsec * self.settings["position_error"] / 3600
+        return at.moved(self.rng.rayleigh(size=len(at.ra)) * scale, self.rng)
+
+    def noisy(self, flux: Floats) -> Floats:
+        return flux * 10 ** (self.settings["flux_noise"] * self.rng.standard_normal(len(flux)))
+
+    def not_lost(self, n: int) -> Bools:
+        return self.rng.random(n) >= self.settings["lost_fraction"]
+
+    def faint_counts(self, n: int, faintest_jy: float) -> Floats:
+        """Fluxes of unrelated sources, with Euclidean number counts."""
+        return faintest_jy * (1 + self.rng.pareto(1.5, n))
+
+
+def _lowered(limit: Any, dex: float) -> Any:
+    return lambda z: limit(z) - dex

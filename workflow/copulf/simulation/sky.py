@@ -1,0 +1,32 @@
+"""The simulated catalogues of one sample, or of a whole analysis."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+from astropy.table import Table
+
+from copulf.simulation.archives import stacked
+from copulf.simulation.deep import cdfs
+from copulf.simulation.local import akari_galex, iras_galex
+from copulf.simulation.observer import Observer, Sky
+
+_SURVEYS: dict[str, Callable[[Observer], Sky]] = {
+    "iras_galex": iras_galex,
+    "akari_galex": akari_galex,
+    "cdfs_z07": partial(cdfs, uv_um=0.23, uv_cut=25.3, formula="mips_15", first_id=1),
+    "cdfs_z10": partial(cdfs, uv_um=0.363, uv_cut=24.3, formula="mips_12", first_id=2_000_001),
+}
+
+
+def simulate_sky(settings: Mapping[str, Any], seed: int | Sequence[int]) -> Sky:
+    """`settings` is a sample's `simulation`."""
+    return _SURVEYS[settings["survey"]](Observer(settings, np.random.default_rng(seed)))
+
+
+def whole_sky(simulations: Iterable[Mapping[str, Any]], seed: int) -> dict[str, Table]:
+    """One table for each source, which holds the rows of every survey that shares it."""
+    skies = [simulate_sky(settings, [seed, index]).catalogues for index, settings in enumerate(simulations)]
+    names = dict.fromkeys(name for sky in skies for name in sky)
+    return {name: stacked(*(sky[name] for sky in skies if name in sky)) for name in names}

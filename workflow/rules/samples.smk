@@ -1,0 +1,52 @@
+include: "samples_inputs.smk"
+
+
+rule simulate:
+    output:
+        catalogues=SAMPLE + "/catalogues.fits",
+    log:
+        LOGS + "/{sample}/simulate.log",
+    wildcard_constraints:
+        sample=one_of(SIMULATED),
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=2000,
+        runtime=10,
+    params:
+        step="simulate",
+        files=named_files,
+        settings=settings_of("simulation", "random"),
+        code=digest_of("simulate"),
+    shell:
+        RUN_STEP
+
+
+rule select:
+    input:
+        files=recipe_files,
+        sources=recipe_sources,
+    output:
+        sample=SAMPLE + "/sample.fits",
+        variants=SAMPLE + "/variants.fits",
+        export=SAMPLE + "/sample.ecsv",
+        ledger=SAMPLE + "/ledger.ecsv",
+    log:
+        LOGS + "/{sample}/select.log",
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=4000,
+        runtime=20,
+    params:
+        step="select",
+        files=named_files,
+        settings=recipe_settings,
+        code=digest_of("select"),
+    shell:
+        RUN_STEP
+
+
+TARGETS += expand(SAMPLE + "/{file}", sample=ANALYSIS.samples, file=["sample.ecsv", "ledger.ecsv"])
