@@ -13,6 +13,8 @@ from copulf.errors import InputError, some_of
 
 Texts = NDArray[np.str_]
 
+MAX_TEXT_LENGTH = 200
+
 _BLANKS = ("", "nan", "null", "none", "na", "n/a", "#n/a", "<na>", "-", "--", "---", "...", "…", "–", "—")
 _TRUE = ("true", "t", "yes", "y", "1", "1.0", "<")
 _FALSE = ("false", "f", "no", "n", "0", "0.0", "=")
@@ -63,7 +65,17 @@ def texts(table: Table, name: str) -> Texts:
     values, masked = _values(table, name)
     if values.dtype.kind == "S":
         values = np.strings.decode(values, "utf-8", "replace")
-    return np.where(masked, "", np.strings.strip(values.astype(str, copy=False)))
+    elif values.dtype.kind == "O":
+        values = np.array([str(value)[: MAX_TEXT_LENGTH + 1] for value in values], object)
+        if too_long := [row for row, value in enumerate(values) if len(value) > MAX_TEXT_LENGTH]:
+            raise InputError(
+                f"{file_of(table)}, column '{name}', {locate(table, too_long[0])}: the value is longer than "
+                f"{MAX_TEXT_LENGTH} characters, which is the limit; shorten it"
+            )
+    cells = np.where(masked, "", np.strings.strip(values.astype(str, copy=False)))
+    points = cells.view(np.uint32)
+    points[points == ord("\N{NO-BREAK SPACE}")] = ord(" ")
+    return cells
 
 
 def identifiers(table: Table, name: str) -> Texts:

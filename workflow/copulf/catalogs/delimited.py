@@ -20,9 +20,10 @@ from astropy.table.meta import YamlParseError, get_header_from_yaml
 from copulf.errors import InputError
 
 _LINES_EXAMINED = 200
-# An id of this length in every row is what a column of text costs in memory.
-MAX_CELL_LENGTH = 1000
+# In an array of text every cell takes the room of the longest, so longer ones are kept as objects.
+_LONGEST_IN_ARRAY = 64
 _NUMBER = re.compile(r"[-+−<]?(\d+([.,]\d*)?|\.\d+)([eEdD][-+]?\d+)?")
+_TYPICAL_NAME = re.compile(r"(?i)id|name|z|ra|dec|\w*_\w*")
 _PADDING = ' \t,;|"\x1a\xa0'
 _WORD = re.compile(r'(?:"[^"]*"|\S)+')
 _SEPARATOR_NAMES = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars", " ": "spaces"}
@@ -107,11 +108,13 @@ def _layout(lines: list[str], examined: list[int], separator: str) -> _Layout:
             # VizieR puts a line of units and then a rule under the names.
             rules = [below for below in examined if at < below <= at + 2 and _is_rule(lines[below])]
             return _Layout(separator, cells, max([at, *rules]) + 1)
-    comments = [line for line in lines[: examined[0]] if line.strip("#" + _PADDING)]
-    for line in [*comments[-1:], *comments]:
-        cells = _cells(line.lstrip("# "), separator)
-        if len(set(cells)) == len(cells) == width and are_names(cells):
-            return _Layout(separator, cells, examined[0], has_header=False)
+    comments = [_cells(line.lstrip("# "), separator) for line in lines[: examined[0]]]
+    if headers := [
+        cells for cells in comments if len(set(cells)) == len(cells) == width and are_names(cells)
+    ]:
+        # A remark may happen to have one word for each column.
+        names = max(headers, key=lambda cells: sum(bool(_TYPICAL_NAME.fullmatch(cell)) for cell in cells))
+        return _Layout(separator, names, examined[0], has_header=False)
     return _Layout(separator, [""] * width, examined[0], has_header=False)
 
 
@@ -141,7 +144,11 @@ def _parse(lines: list[str], path: Path, layout: _Layout, text: Collection[str])
         _refuse_ragged_row(rows, kept, path, layout)
         raise
     as_text = {name.casefold() for name in text}
-    table = Table([_typed(columns[name], name, name.casefold() in as_text) for name in names], copy=False)
+    cells = {name: pc.utf8_trim_whitespace(columns[name]) for name in names}
+    numeric = [name for name in names if name.casefold() not in as_text]
+    if separator == ";":
+        cells |= _with_decimal_points({name: cells[name] for name in numeric}, path)
+    table = Table([_typed(cells[name], name, name not in numeric) for name in names], copy=False)
     # A quoted value that spans lines leaves only the rows to count.
     table.line_numbers = np.array(kept) + 1 if len(table) == len(kept) else None
     if len(table) != len(kept):
@@ -184,23 +191,44 @@ def _refuse_open_quote(rows: Sequence[str], kept: Sequence[int], path: Path, lay
     start = 0
     with suppress(csv.Error):
         for _ in reader:
-            inside = rows[start + 1 : reader.line_num]
-            if any(_could_be_row(row.split(layout.separator), len(layout.names)) for row in inside):
+            spanned = rows[start : reader.line_num]
+            if sum(row.count(layout.separator) + 1 >= len(layout.names) for row in spanned) > 1:
                 break
             start = reader.line_num
     if start < len(rows):
         raise InputError(f"{path}, line {kept[start] + 1} opens a double quote and does not close it")
 
 
+def _with_decimal_points(columns: dict[str, pa.ChunkedArray], path: Path) -> dict[str, pa.ChunkedArray]:
+    """One number such as 0,61 shows that the whole file has decimal commas, 10,125 included."""
+
+    def holds(cells: pa.ChunkedArray, pattern: str) -> bool:
+        return bool(pc.any(pc.match_substring_regex(cells, f"^[-+]?({pattern})$")).as_py())
+
+    if not any(holds(cells, r"0,\d+|\d+,(\d\d?|\d{4,})") for cells in columns.values()):
+        return {}
+    for name, cells in columns.items():
+        if holds(cells, r"[1-9]\d{0,2}\.\d{3}"):
+            raise InputError(
+                f"{path} has decimal commas, so the points in column '{name}' could mark decimals or "
+                "thousands; save it with one decimal mark and no grouping"
+            )
+    return {
+        name: pc.replace_substring_regex(cells, r"^([-+<]?\d+),(\d+([eE][-+]?\d+)?)$", r"\1.\2")
+        for name, cells in columns.items()
+    }
+
+
 def _typed(cells: pa.ChunkedArray, name: str, as_text: bool) -> Column:
     """Numbers where every cell is one and no leading zero would be lost; otherwise text."""
-    cells = pc.utf8_trim_whitespace(cells)
     if not (as_text or pc.any(pc.match_substring_regex(cells, r"^[-+]?0[\dxX]|^-0$|^\d{19,}$")).as_py()):
         blank = pc.equal(cells, "")
         present = pc.if_else(blank, "0", cells)
-        for kind in (pa.int64(), pa.float64()):
+        for number in (pa.int64(), pa.float64()):
             with suppress(pa.ArrowInvalid):
-                present[:100].cast(kind)  # a cast that fails everywhere is slow
-                values, mask = present.cast(kind).to_numpy().copy(), blank.to_numpy()
+                present[:100].cast(number)  # a cast that fails everywhere is slow
+                values, mask = present.cast(number).to_numpy().copy(), blank.to_numpy()
                 return MaskedColumn(values, name, mask) if mask.any() else Column(values, name, copy=False)
-    return Column(pc.utf8_slice_codeunits(cells, 0, MAX_CELL_LENGTH).to_numpy().astype(str), name, copy=False)
+    longest = pc.max(pc.utf8_length(cells)).as_py() or 1
+    kind = f"U{longest}" if longest <= _LONGEST_IN_ARRAY else "O"
+    return Column(cells.to_numpy().astype(kind), name, copy=False)

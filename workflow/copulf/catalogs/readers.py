@@ -9,7 +9,7 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from astropy.io import fits
+from astropy.io import ascii, fits
 from astropy.table import Table
 from astropy.utils.data import get_readable_fileobj
 from astropy.utils.exceptions import AstropyWarning
@@ -73,6 +73,8 @@ def as_table(source: Any, text: Collection[str] = ()) -> Table:
     """From a path, an astropy Table, a DataFrame or a mapping of columns."""
     if isinstance(source, str | Path):
         return read_catalogue(source, text=text)
+    if isinstance(source, Table):
+        return source
     if hasattr(source, "iloc"):
         check_size(len(source), "The table")
         return Table.from_pandas(source.rename(columns=str), index=source.index.name is not None)
@@ -84,7 +86,8 @@ def _recognise(file: BinaryIO, path: Path) -> str:
     file.seek(0)
     if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         raise InputError(f"{path} is a spreadsheet or a zip archive; save the table as CSV, or unpack it")
-    return next((name for name, signature in _SIGNATURES.items() if re.search(signature, start)), "ascii")
+    signed = (name for name, signature in _SIGNATURES.items() if re.search(signature, start))
+    return next(signed, "cds" if _readme_of(path) else "ascii")
 
 
 def _read(file: BinaryIO, path: Path, format: str, text: Collection[str]) -> Table:
@@ -97,15 +100,28 @@ def _read(file: BinaryIO, path: Path, format: str, text: Collection[str]) -> Tab
         check_size(parquet.metadata.num_rows, path)
         return as_table(parquet.read().to_pandas())
     if format == "votable":
-        return Table.read(file, format="votable", table_id=0, use_names_over_ids=True)
-    lines = _read_lines(file, path)
+        content = _within_limits(file, path, b"<TR")
+        return Table.read(content, format="votable", table_id=0, use_names_over_ids=True)
+    lines = io.TextIOWrapper(_within_limits(file, path, b"\n"), encoding="utf-8-sig").read().split("\n")
     if format in _SEPARATORS or format == "ecsv":
         from copulf.catalogs import delimited  # only text needs pyarrow
 
         if format == "ecsv":
             return delimited.read_ecsv(lines, path, text)
         return delimited.read_delimited(lines, path, _SEPARATORS[format], text, format != "no_header")
-    return Table.read([line for line in lines if line.strip()], format=f"ascii.{format}", guess=False)
+    lines = [line for line in lines if line.strip()]
+    if format == "cds" and (readme := _readme_of(path)) and not any("Byte-by-byte" in line for line in lines):
+        reader = ascii.get_reader(ascii.Cds, readme=str(readme))
+        reader.data.table_name = path.name.removesuffix(".gz")
+        return reader.read(lines)
+    return Table.read(lines, format=f"ascii.{format}", guess=False)
+
+
+def _readme_of(path: Path) -> Path | None:
+    """The CDS ReadMe beside a file, if it describes that file."""
+    readme, name = path.with_name("ReadMe"), re.escape(path.name.removesuffix(".gz").encode())
+    heading = rb"(?mi)^Byte-by-byte Description of file.*[ :,]" + name + rb"(?!\S)"
+    return readme if readme.is_file() and re.search(heading, readme.read_bytes()) else None
 
 
 def _read_fits(file: BinaryIO, path: Path) -> Table:
@@ -117,14 +133,14 @@ def _read_fits(file: BinaryIO, path: Path) -> Table:
     raise InputError(f"{path} is a FITS file that holds no table")
 
 
-def _read_lines(file: BinaryIO, path: Path) -> list[str]:
+def _within_limits(file: BinaryIO, path: Path, row_mark: bytes) -> io.BytesIO:
     """Block by block, so that a file past the limits is refused before it fills the memory."""
-    content, breaks = io.BytesIO(), 0
+    content, rows = io.BytesIO(), 0
     while block := file.read(2**24):
         content.write(block)
-        breaks += block.count(b"\n")
-        check_size(breaks - MAX_ROWS // 1000, path)  # with room for a header
+        rows += block.count(row_mark)
+        check_size(rows - MAX_ROWS // 1000, path)  # with room for a header
         if content.tell() > MAX_TEXT_BYTES:
             raise InputError(f"{path} holds more than 4 GB of text, which is the limit; use FITS or Parquet")
     content.seek(0)
-    return io.TextIOWrapper(content, encoding="utf-8-sig").read().split("\n")
+    return content

@@ -11,7 +11,6 @@ from copulf.arrays import Bools, Floats, Ints
 from copulf.marginals.c_minus import bootstrap_c_minus, c_minus
 from copulf.marginals.forms import Form
 from copulf.marginals.swml import bin_of, connected, swml
-from copulf.marginals.volumes import poisson_fraction
 
 # Dex. SWML takes φ as flat within a step, which tilts a steep function by about twice the step squared.
 _WIDEST_STEP = 0.05
@@ -86,28 +85,25 @@ def by_vmax(galaxies: Selected) -> dict[str, Any]:
 
 def by_swml(galaxies: Selected) -> dict[str, Any]:
     galaxies = galaxies.take(connected(galaxies.log_l, galaxies.cut, galaxies.steps))
-    constraint = galaxies.step_volume / galaxies.weights.sum()
-    density, covariance = swml(galaxies.log_l, galaxies.cut, galaxies.steps, constraint, galaxies.weight)
-    return _in_bins(galaxies, density, covariance + _count_covariance(galaxies, density))
+    found = swml(galaxies.log_l, galaxies.cut, galaxies.steps, galaxies.step_volume, galaxies.weight)
+    return _in_bins(galaxies, *found)
 
 
 def by_c_minus(galaxies: Selected, replicates: int, seed: Sequence[int]) -> dict[str, Any]:
     estimate = c_minus(galaxies.log_l, galaxies.cut, galaxies.weight)
     galaxies = galaxies.take(estimate.used)
     replicates = min(replicates, max(_FEWEST_REPLICATES, _REPLICATED_GALAXIES // len(galaxies.log_l)))
-    drawn = bootstrap_c_minus(galaxies.log_l, galaxies.cut, galaxies.steps, galaxies.weight, replicates, seed)
+    drawn, totals = bootstrap_c_minus(
+        galaxies.log_l, galaxies.cut, galaxies.steps, galaxies.weight, replicates, seed
+    )
     shares = -np.diff([estimate.fraction_above(galaxies.steps), *drawn])
-    densities = shares * galaxies.weights.sum() / (shares @ galaxies.step_volume)[:, None]
-    covariance = np.cov(densities[1:].T) + _count_covariance(galaxies, densities[0])
-    return _in_bins(galaxies, densities[0], covariance) | {
+    densities = (
+        shares * (np.append(galaxies.weights.sum(), totals) / (shares @ galaxies.step_volume))[:, None]
+    )
+    return _in_bins(galaxies, densities[0], np.atleast_2d(np.cov(densities[1:].T))) | {
         "replicates": replicates,
         "empty_risk_sets": estimate.empty_risk_sets,
     }
-
-
-def _count_covariance(galaxies: Selected, density: Floats) -> Floats:
-    """A shape scaled to the galaxies counted inherits that count's error."""
-    return np.outer(density, density) * poisson_fraction(galaxies.weights) ** 2
 
 
 def _in_bins(galaxies: Selected, density: Floats, covariance: Floats) -> dict[str, Any]:

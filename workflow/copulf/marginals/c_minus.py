@@ -56,8 +56,8 @@ def bootstrap_c_minus(
     weight: ArrayLike | None = None,
     replicates: int = 200,
     seed: int | Sequence[int] = 0,
-) -> Floats:
-    """`fraction_above(at)` in each replicate, one to a row; the scatter down a column is its error.
+) -> tuple[Floats, Floats]:
+    """`fraction_above(at)` in each replicate, one to a row, and each replicate's total weight.
 
     Galaxies get exponential weights (the Bayesian bootstrap). Drawing them would empty further risk sets.
     """
@@ -65,12 +65,15 @@ def bootstrap_c_minus(
     risk = _RiskSets(log_l, cut)
     steps = np.searchsorted(risk.log_l, as_floats(at))
     random = np.random.default_rng(seed)
-
-    def replicate() -> Floats:
-        drawn = random.standard_exponential(len(log_l))
-        return np.append(1.0, _survival(*risk.weighted(drawn if weight is None else drawn * weight)))[steps]
-
-    return np.array([replicate() for _ in range(replicates)])
+    fractions, totals = np.empty((replicates, *steps.shape)), np.empty(replicates)
+    for replicate in range(replicates):
+        drawn = random.standard_exponential(len(log_l)) * (1 if weight is None else weight)
+        counts, survivors = risk.weighted(drawn)
+        fractions[replicate], totals[replicate] = (
+            np.append(1.0, _survival(counts, survivors))[steps],
+            counts.sum(),
+        )
+    return fractions, totals
 
 
 def _survival(counts: Floats, survivors: Floats) -> Floats:

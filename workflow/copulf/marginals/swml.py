@@ -5,6 +5,7 @@ import numpy as np
 from copulf.arrays import Bools, Floats, Ints
 from copulf.errors import ConvergenceError
 from copulf.marginals.c_minus import largest_stretch
+from copulf.marginals.volumes import poisson_fraction
 
 _MOST_STEPS = 100
 
@@ -29,13 +30,14 @@ def connected(log_l: Floats, cut: Floats, edges: Floats) -> Bools:
 
 
 def swml(
-    log_l: Floats, cut: Floats, edges: Floats, constraint: Floats, weight: Floats | None = None
+    log_l: Floats, cut: Floats, edges: Floats, volume: Floats, weight: Floats | None = None
 ) -> tuple[Floats, Floats]:
-    """The share of the population in each bin, scaled so that `constraint` @ shares = 1, and its covariance.
+    """The density in each bin, scaled so that `volume` @ density is the number counted, and its covariance.
 
-    The galaxies must be `connected`.
+    The galaxies must be `connected`. The covariance includes the Poisson error of their number.
     """
-    likelihood = _Likelihood(log_l, cut, edges, np.ones(len(log_l)) if weight is None else weight)
+    weights = np.ones(len(log_l)) if weight is None else weight
+    likelihood, constraint = _Likelihood(log_l, cut, edges, weights), volume / weights.sum()
     occupied = likelihood.counts > 0
     free = np.ix_(occupied, occupied)
 
@@ -55,8 +57,10 @@ def swml(
         step = inverse @ score
         if np.abs(step).max() < 1e-7:
             if weight is not None:
-                inverse = inverse @ likelihood.score_variance(shares) @ inverse
-            return shares, inverse * np.outer(shares, shares)
+                variance, with_count = likelihood.score_moments(shares)
+                with_scale = inverse @ with_count / weights.sum()
+                inverse = inverse @ variance @ inverse + np.add.outer(with_scale, with_scale)
+            return shares, (inverse + poisson_fraction(weights) ** 2) * np.outer(shares, shares)
         # ln L is concave in the logarithms, and a step this short always raises it.
         spread = np.ptp(step[occupied])
         shares *= np.exp(step * np.log1p(spread) / spread)
@@ -97,14 +101,22 @@ class _Likelihood:
         expected = shares * self._covering(weight / visible)
         return self.counts - expected, np.diag(expected) - self._products(shares, weight / visible**2)
 
-    def score_variance(self, shares: Floats) -> Floats:
-        """With weights it differs from the information: a galaxy of weight 2 is not two galaxies."""
+    def score_moments(self, shares: Floats) -> tuple[Floats, Floats]:
+        """The score's variance and its covariance with the total weight.
+
+        Without weights they are the information and zero, but a galaxy of weight 2 is not two galaxies.
+        """
         squared, visible, size = self._weight**2, self._visible(shares), self._size
 
         def by_bin_and_cut(values: Floats) -> Floats:
-            return np.bincount(self._bin * size + self._cut_bin, values, size**2).astype(float).reshape(size, size)
+            return (
+                np.bincount(self._bin * size + self._cut_bin, values, size**2)
+                .astype(float)
+                .reshape(size, size)
+            )
 
         whole = by_bin_and_cut(squared / visible)
         mixed = (np.cumsum(whole, axis=1) - whole + by_bin_and_cut(squared * self._part / visible)) * shares
-        own = np.diag(np.bincount(self._bin, squared, size))
-        return own - mixed - mixed.T + self._products(shares, squared / visible**2)
+        own = np.bincount(self._bin, squared, size)
+        variance = np.diag(own) - mixed - mixed.T + self._products(shares, squared / visible**2)
+        return variance, own - mixed.sum(axis=0)
