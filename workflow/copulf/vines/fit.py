@@ -1,19 +1,17 @@
 """Fitting one vine by the full likelihood, with the marginals fixed or free."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from copulf.errors import ConvergenceError, InputError
 from copulf.inference.free import FreeMarginals
 from copulf.inference.optimise import maximise
-from copulf.inference.problem import Problem
+from copulf.inference.problem import Parametrisation, Problem
 from copulf.samples.table import Sample
 from copulf.vines.integral import DETECTED, NODES
 from copulf.vines.likelihood import VineLikelihood
 from copulf.vines.model import VineModel, ranks_on
 from copulf.vines.observations import Observations
-from copulf.vines.result import VineFit, VineSpace
+from copulf.vines.result import VineFit
 from copulf.vines.structure import Structure
 from copulf.vines.vine import Vine, gaussian_vine
 
@@ -24,22 +22,18 @@ _NODE_COUNTS = (NODES, NODES, 2 * NODES, 4 * NODES)
 
 def fit_from(observations: Observations, vine: Vine, free: FreeMarginals, errors: bool = True) -> VineFit:
     """From this start. Without `errors` the covariance is rough, and the nodes are not checked."""
-    sample, space = observations.sample, VineSpace(vine, free)
+    sample, space = observations.sample, Parametrisation(vine, free)
     if len(sample) < (needed := len(space.names) + 2):
         raise InputError(f"{sample.name} has {len(sample)} galaxies, and this vine needs at least {needed}.")
     likelihood, x = VineLikelihood(observations, vine.structure), space.start
     try:
         for nodes in _NODE_COUNTS:
-            likelihood = likelihood.adapted(space.model_at(x), nodes)
+            likelihood = likelihood.adapted(VineModel(*space.at(x)), nodes)
             problem = Problem(likelihood, space)
             optimum = maximise(problem, x, space.bounds, curvature=errors)
             x = optimum.x
-            if not errors or _nodes_suffice(likelihood, space.model_at(x)):
-                model = space.model_at(x)
-                return VineFit(model, replace(free, marginals=model.marginals),
-                    optimum.covariance if likelihood.weights is None else optimum.robust_covariance,
-                    tuple(n for n, f in zip(space.names, optimum.undetermined) if f),
-                    optimum.value - problem.ln_prior(x), len(sample), simulated=sample.simulated, given=observations.given)
+            if not errors or _nodes_suffice(likelihood, VineModel(*space.at(x))):
+                return VineFit.from_optimum(problem, optimum, given=observations.given)
         raise ConvergenceError("The integral over the upper limits does not converge; two bands nearly coincide.")
     except ConvergenceError as error:
         raise ConvergenceError(f"{sample.name}, {vine}: {error}") from None

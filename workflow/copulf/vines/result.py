@@ -2,34 +2,57 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
-from copulf.arrays import Floats
-from copulf.errors import InputError
-from copulf.files import read_json
-from copulf.inference.free import FreeMarginals
-from copulf.inference.problem import Parametrisation
-from copulf.inference.result import Fit
+from copulf.inference.estimate import Estimate, read_saved
 from copulf.vines.model import VineModel
-
-
-class VineSpace(Parametrisation):
-    def model_at(self, x):
-        count = len(self.copula.parameters)
-        return VineModel(self.free.at(x[count:]), self.copula.with_parameters(x[:count]))
+from copulf.vines.vine import Vine
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class VineFit(Fit):
+class VineFit(Estimate):
+    """A pair's parameters are named EDGE.PARAMETER, as in `hi,h2|mstar.rho`."""
+
     given: str | None = None
-    rivals: tuple = ()
+    """The band that the likelihood is conditional on."""
+    ranking: tuple[dict[str, Any], ...] = ()
+    """The best vine of each structure that was tried, best first."""
 
     @property
-    def vine(self):
-        return self.model.copula
+    def vine(self) -> Vine:
+        return cast(Vine, self.parametrisation.copula)
 
     @property
-    def parametrisation(self):
-        return VineSpace(self.model.copula, self.free)
+    def model(self) -> VineModel:
+        return VineModel(self.free.marginals, self.vine)
+
+    def draw_models(self, count: int, rng: np.random.Generator) -> list[VineModel]:
+        return [VineModel(*drawn) for drawn in self.draw(count, rng)]
+
+    def __repr__(self) -> str:
+        return f"<{self.vine}: {self}>"
+
+    def summary(self) -> dict[str, Any]:
+        return {
+            "description": str(self.vine),
+            "log_likelihood": self.log_likelihood,
+            "aic": self.aic,
+            "bic": self.bic,
+        }
+
+    def to_dict(self) -> dict[str, Any]:
+        own = {"given": self.given, "ranking": self.ranking, "model": self.model.to_dict()}
+        return super().to_dict() | self.summary() | own
+
+    @classmethod
+    def from_dict(cls, saved: dict[str, Any]) -> "VineFit":
+        model = VineModel.from_dict(saved["model"])
+        own = {"given": saved["given"], "ranking": tuple(saved["ranking"])}
+        return cls.from_saved(saved, model.marginals, model.copula, **own)
+
+
+def load_vine(path: str | Path) -> VineFit:
+    """Read what `VineFit.save` wrote, or one of the workflow's vine fits."""
+    return VineFit.from_dict(read_saved(path, "given", "a vine fit; give a vine.json or a saved VineFit"))

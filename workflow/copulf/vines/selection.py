@@ -15,13 +15,13 @@ from copulf.copulas.ranks import Ranks
 from copulf.errors import ConvergenceError
 from copulf.inference.free import FreeMarginals
 from copulf.inference.optimise import Evaluation, Objective, Optimum, maximise, summarise
-from copulf.inference.problem import Problem
+from copulf.inference.problem import Parametrisation, Problem
 from copulf.vines.choices import Choices, Family
 from copulf.vines.fit import fit_from, fit_gaussian
 from copulf.vines.likelihood import VineLikelihood
 from copulf.vines.model import VineModel
 from copulf.vines.observations import Observations
-from copulf.vines.result import VineFit, VineSpace
+from copulf.vines.result import VineFit
 from copulf.vines.vine import Conditionals, Vine, correlation_of, gaussian_vine
 
 log = logging.getLogger(__name__)
@@ -76,12 +76,12 @@ class _Search:
         self.best = replace(start, merit=-np.inf)
 
     def _fit(self, vine: Vine, margin: float = 0) -> _Trial | None:
-        space = VineSpace(vine, self.best.free)
+        space = Parametrisation(vine, self.best.free)
         cost = self._cost * len(vine.parameters)
         optimum = _race(Problem(self._likelihood, space), space.start, space.bounds, self.best.merit - margin + cost)
         if optimum is None:
             return None
-        model = space.model_at(optimum.x)
+        model = VineModel(*space.at(optimum.x))
         return _Trial(model.copula, replace(space.free, marginals=model.marginals), optimum.value - cost)
 
     def settle(self) -> None:
@@ -206,8 +206,8 @@ def select_vine(observations: Observations, free: FreeMarginals, choices: Choice
         try:
             fits.append(fit_from(observations, trial.vine, trial.free))
         except ConvergenceError as error:
-            failures.append({"vine": str(trial.vine), "note": str(error)})
+            failures.append({"description": str(trial.vine), "note": str(error)})
     if not fits:
         raise ConvergenceError(" ".join(failure["note"] for failure in failures))
     fits.sort(key=lambda fit: getattr(fit, choices.criterion))
-    return replace(fits[0], rivals=tuple(fits))
+    return replace(fits[0], ranking=(*(fit.summary() for fit in fits), *failures))
