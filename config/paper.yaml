@@ -86,6 +86,8 @@ samples:
     carry: {nuv_mag: galex.nuv}
     marginals: z0
     paper_rho: [0.95, 0.006]
+    compare_columns: [log_l_tir_iras, log_l_tir_two_band, log_l_tir_calibrated]
+    evolution_test: false  # it shares galaxies with iras_galex
     variants:
       the two-band sum as L_TIR (eq. 18): {bands: {tir: {formula: akari_two_band}}}
       one colour for all: {bands: {tir: {akari: {one_colour: true}}}}

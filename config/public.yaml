@@ -79,8 +79,9 @@ samples:
     redshift: xgass.z
     bands:
       mstar: {column: xgass.log_mstar, unit: log Msun}
-      hi: {column: log_mhi, unit: log Msun, limit_if: hi_source == 4}
-      h2: {column: log_mh2, unit: log Msun, limit_if: co_flag == 2, limit: log_mh2_limit}
+      hi: {column: log_mhi, unit: log Msun, limit_if: hi_source == 4, depth_follows: mstar}
+      h2: {column: log_mh2, unit: log Msun, limit_if: co_flag == 2, limit: log_mh2_limit, depth_follows: mstar}
+    carry: {xgass_weight: xgass.weight}
     marginals: masses
     notes:
       - Selected on stellar mass alone, and fitted unweighted.

@@ -21,3 +21,28 @@ samples:
     area_deg2: *cdfs_area
     simulation: {survey: cdfs_z10, marginals: z1.0, rho: 0.86, z_range: [0.8, 1.2], area_deg2: *cdfs_area}
     notes: null
+
+  gas:
+    catalogues:
+      xgass: {source: xgass}
+      xcold_gass: {source: xcold_gass, join: {id: id, keep: matched}}
+    redshift: xgass.z
+    z_range: &gas_redshifts [0.01, 0.05]
+    area_deg2: &gas_area 60
+    bands:
+      mstar: {column: xgass.log_mstar, unit: log Msun, cut: 8.5}
+      hi: {column: log_mhi, unit: log Msun, limit_if: hi_source == 4, depth_follows: mstar}
+      h2: {column: log_mh2, unit: log Msun, limit_if: co_flag == 2, limit: log_mh2_limit, depth_follows: mstar}
+    marginals: masses
+    simulation:
+      survey: gas
+      marginals: masses
+      z_range: *gas_redshifts
+      area_deg2: *gas_area
+      vine:
+        order: [h2, mstar, hi]
+        pairs:
+          h2,mstar: {family: bb8, parameters: {theta: 6.0, delta: 0.49}}
+          h2,hi: {family: frank, parameters: {theta: 8.8}}
+          mstar,hi|h2: {family: student, parameters: {rho: 0.3, nu: 5.0}}
+    notes: The true BB8 and Frank pairs are those of Takeuchi & Kono 2020. The Student-t pair is our own choice.

@@ -159,6 +159,9 @@ $defs:
       selects_if: {$ref: "#/$defs/texts", description: "Where the cut applies, if not everywhere."}
       selects_below_z: {type: number, exclusiveMinimum: 0, description: The redshift at which this band's list ends.}
       depth: {$ref: "#/$defs/amount", description: The detection limit. Anything fainter is an upper limit here.}
+      depth_follows:
+        type: string
+        description: In place of `depth`, a band along which to estimate it from the published upper limits.
       covered_if: {$ref: "#/$defs/texts", description: Where the band was observed. Other galaxies are left out.}
       limit_if: {$ref: "#/$defs/texts", description: Conditions of which any one marks an upper limit.}
       sentinel:

@@ -5,13 +5,28 @@ properties:
   simulation:
     description: The true model, and how the surveys observe it.
     type: object
-    required: [survey, marginals, z_range]
+    required: [survey, marginals, z_range, area_deg2]
+    if: {properties: {survey: {const: gas}}}
+    then: {required: [vine]}
+    else: {required: [rho]}
     additionalProperties: false
     properties:
       survey: {enum: [iras_galex, akari_galex, cdfs_z07, cdfs_z10, gas], description: Whose catalogues to write.}
       marginals: {type: string, description: The true marginals.}
       n0: {type: number, exclusiveMinimum: 0, description: "The true floor, in galaxies per Mpc³."}
       rho: {type: number, exclusiveMinimum: -1, exclusiveMaximum: 1, description: The true correlation.}
+      vine:
+        description: The true vine of the gas survey.
+        type: object
+        required: [order, pairs]
+        additionalProperties: false
+        properties:
+          kind: {enum: [C, D], description: C by default.}
+          order: {type: array, items: {enum: [mstar, hi, h2]}, description: "The bands, root first."}
+          pairs:
+            description: A family and its parameters for each pair.
+            type: object
+            additionalProperties: {type: object, required: [family, parameters]}
       z_range:
         description: The redshifts to fill.
         type: array

@@ -44,7 +44,7 @@ def akari_diagnostics(extra: dict[str, NDArray[Any]]) -> dict[str, float]:
     """The cut assumes that colour does not depend on luminosity; the slope, in dex per dex, tests that."""
     if "log_s90_over_s60" not in extra:
         return {}
-    found = {}
+    found: dict[str, float] = {}
     log_l, colour = extra["log_l_tir_calibrated"], extra["log_s90_over_s60"]
     if (usable := np.isfinite(log_l + colour)).sum() >= _FEWEST_FOR_A_SLOPE:
         (slope, _), covariance = np.polyfit(log_l[usable], colour[usable], 1, cov=True)

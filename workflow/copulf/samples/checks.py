@@ -50,6 +50,8 @@ def _problems(recipe: Settings) -> Iterator[str]:
             yield f"catalogues.{name} comes first, so it lists the galaxies and has no `join`"
     if isinstance(recipe.get("bands"), dict):
         for name, band in recipe["bands"].items():
+            if "depth_follows" in band and ("depth" in band or band["depth_follows"] not in recipe["bands"]):
+                yield f"bands.{name}: `depth_follows` must name another band, and cannot go with `depth`"
             yield from (f"bands.{name}: {problem}" for problem in _band_problems(band))
 
 

@@ -123,7 +123,8 @@ class Galaxies:
 
     def listing(self) -> list[str]:
         """The first catalogue, and those that added galaxies to it."""
-        names, seen = [], np.zeros(len(self), bool)
+        names: list[str] = []
+        seen = np.zeros(len(self), bool)
         for name, rows in self.rows.items():
             if not names or (~seen & (rows >= 0)).any():
                 names.append(name)

@@ -13,7 +13,6 @@ class Ledger:
     entries: list[dict[str, Any]] = field(default_factory=list)
 
     def record(self, step: str, n_in: int, n_out: int, reason: str) -> None:
-        n_in, n_out = int(n_in), int(n_out)
         self.entries.append(
             {"step": step, "n_in": n_in, "n_dropped": n_in - n_out, "n_out": n_out, "reason": reason}
         )
@@ -23,7 +22,7 @@ class Ledger:
         kept = np.ones(n, bool)
         for step, passes, reason in tests:
             before, kept = kept, kept & passes
-            self.record(step, np.count_nonzero(before), np.count_nonzero(kept), reason)
+            self.record(step, int(before.sum()), int(kept.sum()), reason)
         return kept
 
 

@@ -147,11 +147,10 @@ class _Photometry:
             declared = self.passband.unit("ABmag" if text in ("mag", "mag(AB)") else text)
         except InputError:
             return
-        if self.unit.dex is None:
-            agrees = declared.dex is None and np.isclose(declared.size / self.unit.size, 1, rtol=1e-3)
-        else:
-            # A logarithm's column often carries the unit of what it is the logarithm of.
-            agrees = declared.dex == self.unit.dex or np.isclose(declared.size / self.unit.size, 1, rtol=1e-3)
+        same_size = bool(np.isclose(declared.size / self.unit.size, 1, rtol=1e-3))
+        # A logarithm's column often carries the unit of what it is the logarithm of.
+        same_scale = declared.dex == self.unit.dex or (declared.dex is None and self.unit.dex != MAGNITUDE)
+        agrees = same_scale and (same_size or declared.dex == MAGNITUDE)
         if not agrees and "scale" not in self.settings:
             self.galaxies.problems.append(
                 f"bands.{self.name}: {columns.file_of(table)} gives '{column}' in {text}, but `unit` is "

@@ -15,6 +15,7 @@ from copulf.errors import InputError, raise_if_any
 from copulf.samples.akari import akari_diagnostics
 from copulf.samples.checks import recipe_problems, variant_problems
 from copulf.samples.conditions import all_hold, holds
+from copulf.samples.depths import with_estimated_depth
 from copulf.samples.galaxies import Galaxies
 from copulf.samples.inputs import catalogues_of, listed, variants_of
 from copulf.samples.joins import Joined, join_catalogues
@@ -29,6 +30,7 @@ from copulf.samples.validation import sample_problems
 Test = tuple[str, Bools, str]
 
 _SIMULATED = "Simulated data. Recovering its truth tests the pipeline, and confirms no published result."
+_TRUTH = ("rho", "vine", "marginals", "n0")
 _NO_CUT = "No band has a cut, so the galaxies are taken to have been selected on something else."
 
 
@@ -123,10 +125,21 @@ def _from_catalogues(recipe: Settings, galaxies: Galaxies, ledger: Ledger) -> tu
     kept = ledger.sift(len(sample), _band_tests(recipe, sample, measured))
     sample, galaxies = sample.take(kept), galaxies.take(kept)
     usable = _refuse_unexplained(recipe, sample, galaxies)
-    has_cuts = any("cut" in band for band in recipe["bands"].values())
-    needs_cuts = any(band.quantity == "luminosity" for band in sample.bands.values())
-    sample = replace(sample, notes=(_NO_CUT,) if needs_cuts and not has_cuts else ())
-    return sample.take(usable), galaxies.take(usable)
+    return _with_caveats(sample.take(usable), recipe["bands"]), galaxies.take(usable)
+
+
+def _with_caveats(sample: Sample, settings: dict[str, Settings]) -> Sample:
+    bands, notes = dict(sample.bands), []
+    for name, own in settings.items():
+        if guide := own.get("depth_follows"):
+            bands[name] = with_estimated_depth(bands[name], bands[guide])
+            notes.append(
+                f"The {name} depth of a detected galaxy is estimated from the upper limits at similar {guide}. "
+                "Mock samples and the goodness of fit use it; the fit does not."
+            )
+    if not any("cut" in own or bands[name].quantity == "mass" for name, own in settings.items()):
+        notes.append(_NO_CUT)
+    return replace(sample, bands=bands, notes=tuple(notes))
 
 
 def _band_tests(recipe: Settings, sample: Sample, measured: dict[str, Measured]) -> list[Test]:
@@ -185,9 +198,6 @@ def _described(sample: Sample, recipe: Settings, galaxies: Galaxies) -> Sample:
         notes.insert(0, _SIMULATED)
         provenance["truth"] = {key: simulation[key] for key in _TRUTH if key in simulation}
     return replace(sample, **changes, extra=extra, notes=tuple(notes), provenance=provenance)
-
-
-_TRUTH = ("rho", "vine", "marginals", "n0")
 
 
 def _diagnostics(sample: Sample) -> dict[str, float]:

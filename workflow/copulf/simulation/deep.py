@@ -29,7 +29,7 @@ def cdfs(observer: Observer, uv_um: float, uv_cut: float, formula: str, first_id
     z = np.select(
         [kind == "Star", kind == "QSO"], [np.nan, rng.uniform(0.5, 3, n)], rng.uniform(0.05, 0.55, n)
     )
-    at = Positions(*np.append(galaxies.at, others, axis=1))
+    at = Positions(*map(np.append, galaxies.at, others))
     patch = np.append(galaxies.patch, np.zeros(n, int))
     uv = np.append(uv, observer.faint_counts(n, float(jansky(26))))
     f24 = np.append(f24, observer.faint_counts(n, 8 * _MICRO))

@@ -93,7 +93,8 @@ class Population:
 
 class Observer:
     def __init__(self, settings: Mapping[str, Any], rng: np.random.Generator):
-        self.settings, self.rng = DEFAULTS | dict(settings), rng
+        self.settings: dict[str, Any] = {**DEFAULTS, **settings}
+        self.rng = rng
 
     def marginals(self, *bands: str) -> dict[str, Marginal]:
         forms = resolve_marginals(self.settings["marginals"], bands)

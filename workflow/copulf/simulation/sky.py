@@ -9,6 +9,7 @@ from astropy.table import Table
 
 from copulf.simulation.archives import stacked
 from copulf.simulation.deep import cdfs
+from copulf.simulation.gas import gas
 from copulf.simulation.local import akari_galex, iras_galex
 from copulf.simulation.observer import Observer, Sky
 
@@ -17,6 +18,7 @@ _SURVEYS: dict[str, Callable[[Observer], Sky]] = {
     "akari_galex": akari_galex,
     "cdfs_z07": partial(cdfs, uv_um=0.23, uv_cut=25.3, formula="mips_15", first_id=1),
     "cdfs_z10": partial(cdfs, uv_um=0.363, uv_cut=24.3, formula="mips_12", first_id=2_000_001),
+    "gas": gas,
 }
 
 
