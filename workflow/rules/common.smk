@@ -52,7 +52,9 @@ def settings_of(*stages):
 
 def settings_of_all(samples, *stages):
     def for_analysis(wildcards):
-        return json.dumps({"analysis": ANALYSIS.name, "samples": [ANALYSIS.settings(s, *stages) for s in samples]})
+        return json.dumps(
+            {"analysis": ANALYSIS.name, "samples": [ANALYSIS.settings(s, *stages) for s in samples]}
+        )
 
     return for_analysis
 

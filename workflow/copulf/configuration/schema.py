@@ -52,19 +52,20 @@ def _explain(error: ValidationError, prefix: str) -> Iterator[str]:
     where = ".".join(filter(None, [prefix, *map(str, error.absolute_path)])) or "top level"
     definition: Any = error.schema
     expected: Any = error.validator_value
+    instance: Any = error.instance
     if error.context:
         yield from _explain_alternatives(error, prefix, where)
     elif error.validator == "additionalProperties":
         known = definition.get("properties", {})
-        for key in error.instance:  # type: ignore[attr-defined]
+        for key in instance:
             if key not in known:
                 yield f"{where}: unknown key '{key}'; {suggestion(key, known)}"
     elif error.validator == "enum":
-        yield f"{where}: {error.instance!r} is not allowed; {suggestion(error.instance, map(str, expected))}"
+        yield f"{where}: {instance!r} is not allowed; {suggestion(instance, map(str, expected))}"
     elif error.validator == "type":
         names = [expected] if isinstance(expected, str) else expected
         wanted = " or ".join(_TYPE_NAMES.get(name, f"a {name}") for name in names)
-        yield f"{where}: {error.instance!r} should be {wanted}"
+        yield f"{where}: {instance!r} should be {wanted}"
     else:
         yield f"{where}: {definition.get('message', error.message)}"
 

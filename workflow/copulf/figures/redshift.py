@@ -11,7 +11,7 @@ from copulf.figures.style import BLACK, BLUE, GREEN, GREY, VERMILION, explain_ab
 from copulf.reporting.record import Record
 
 
-def _series(axes: Axes, points: Sequence[tuple[Any, Any, Any]], **style: Any) -> None:
+def _series(axes: Axes, points: Sequence[tuple[Any, ...]], **style: Any) -> None:
     if known := [point for point in points if point[1] is not None]:
         z, value, error = np.array(known, float).T
         axes.errorbar(z, value, error, linestyle="", elinewidth=0.8, **style)

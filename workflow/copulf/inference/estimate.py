@@ -76,7 +76,7 @@ class Estimate:
         count = len(self.parametrisation.copula.parameters)
         jacobian = self.free.jacobian(self.free.marginals)
         sigmas = np.sqrt(np.diag(jacobian.T @ self.covariance[count:, count:] @ jacobian))
-        found = zip(self.free.all_parameters, sigmas.tolist(), jacobian.any(axis=0), strict=True)
+        found = zip(self.free.all_parameters, sigmas.tolist(), np.abs(jacobian).sum(axis=0), strict=True)
         return {name: np.nan if name in self.undetermined else sigma for name, sigma, moves in found if moves}
 
     @property

@@ -51,9 +51,8 @@ def count_cells(sample: Sample, observe: Observe, rng: np.random.Generator) -> C
     edges = {}
     for name in sample.bands:
         detections = np.concatenate([mock.bands[name].log_l[mock.bands[name].detected] for mock in mocks])
-        edges[name] = np.linspace(
-            *np.percentile(detections if detections.size else 0, [0.5, 99.5]), cells + 1
-        )
+        low, high = np.percentile(detections if detections.size else 0, [0.5, 99.5])
+        edges[name] = np.linspace(low, high, cells + 1)
     predicted = np.mean([_histogram(mock, edges) for mock in mocks], axis=0)
     return Counts(edges, _histogram(sample, edges), predicted)
 

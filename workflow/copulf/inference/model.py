@@ -49,7 +49,7 @@ class BivariateModel:
         ln_pdf = self.copula.log_pdf(u, v) + sum(self.marginals[b].ln_pdf(x, z) for b, x in values.items())
         inside = (u.ln_s < LN_CERTAIN) & (v.ln_s < LN_CERTAIN)
         density = self.n0 * np.exp(np.where(inside, ln_pdf, -np.inf))
-        return density.reshape(np.broadcast_shapes(np.shape(first), np.shape(second), np.shape(z)))
+        return _shaped_like(density, first, second, z)
 
     def _hfunc(self, given: str, known: Ranks, other: Ranks) -> Ranks:
         return (
@@ -72,7 +72,7 @@ class BivariateModel:
     ) -> Floats:
         known = self.other(band)
         level = self._hfunc(known, self._ranks(known, given, z), self._ranks(band, log_l, z)).u
-        return level.reshape(np.broadcast_shapes(np.shape(log_l), np.shape(given), np.shape(z)))
+        return _shaped_like(level, log_l, given, z)
 
     def conditional_quantile(
         self, band: str, probability: ArrayLike, given: ArrayLike, z: ArrayLike | None = None
@@ -80,7 +80,7 @@ class BivariateModel:
         known = self.other(band)
         level = Ranks.from_uniform(np.atleast_1d(probability))
         log_l = self.marginals[band].quantile(self._hinv(known, self._ranks(known, given, z), level), z)
-        return log_l.reshape(np.broadcast_shapes(np.shape(probability), np.shape(given), np.shape(z)))
+        return _shaped_like(log_l, probability, given, z)
 
     def _ln_above(self, cuts: Cuts, z: Floats) -> Floats:
         """ln S at each band's cut, in rows; −∞ where a band does not select."""
@@ -152,6 +152,11 @@ class BivariateModel:
     def from_dict(cls, saved: dict[str, Any]) -> "BivariateModel":
         marginals = {band: Marginal.from_dict(entry) for band, entry in saved["marginals"].items()}
         return cls(marginals, copula_from_dict(saved["copula"]))
+
+
+def _shaped_like(result: Floats, *arguments: Any) -> Floats:
+    """Copulas work on arrays; numbers in should give a number out."""
+    return result if any(map(np.ndim, arguments)) else result[0]
 
 
 def _bisect(is_too_high: Callable[[Floats], Any], low: Floats, high: Floats) -> Floats:

@@ -60,8 +60,8 @@ def set_up_marginals(
 
     free = FreeMarginals(started, tuple(names))
     everything = free.all_parameters
-    for setting, keys, valid in (("hold", hold, [*everything, *forms]), ("priors", priors or {}, names)):
-        for key in set(keys).difference(valid):
+    for setting, named, valid in (("hold", hold, [*everything, *forms]), ("priors", priors or {}, names)):
+        for key in set(named).difference(valid):
             raise InputError(f"{setting}: '{key}' is not a free parameter; {suggestion(key, valid)}")
     if all(f"{band}.log_phi_star" in names for band in forms):
         published = [band for band, form in forms.items() if isinstance(form, Form)]

@@ -85,7 +85,7 @@ class DoubleSchechter(Form):
     alpha2: float
     name = "double_schechter"
 
-    @property
+    @cached_property
     def _terms(self) -> tuple[Schechter, Schechter]:
         return (
             Schechter(alpha=self.alpha, log_l_star=self.log_l_star, log_phi_star=self.log_phi_star),
@@ -93,15 +93,38 @@ class DoubleSchechter(Form):
         )
 
     def ln_phi(self, log_l: Floats) -> Floats:
-        first, second = self._terms
-        return np.logaddexp(first.ln_phi(log_l), second.ln_phi(log_l))
+        return np.logaddexp(*(term.ln_phi(log_l) for term in self._terms))
 
     def ln_phi_gradient(self, log_l: Floats) -> Floats:
-        first, second = self._terms
-        ln_odds = first.ln_phi(log_l) - second.ln_phi(log_l)
-        return np.concatenate(
-            [expit(ln_odds) * first.ln_phi_gradient(log_l), expit(-ln_odds) * second.ln_phi_gradient(log_l)]
+        return _gradient_of_sum([(term.ln_phi(log_l), term.ln_phi_gradient(log_l)) for term in self._terms])
+
+    def ln_cumulative(self, log_l: Floats) -> Floats:
+        return np.logaddexp(*(term.ln_cumulative(log_l) for term in self._terms))
+
+    def ln_cumulative_gradient(self, log_l: Floats) -> Floats:
+        return _gradient_of_sum(
+            [(t.ln_cumulative(log_l), t.ln_cumulative_gradient(log_l)) for t in self._terms]
         )
+
+    def log_l_at(self, ln_cumulative: Floats) -> Floats:
+        """The table of the sum is only close, since a sum of two power laws is not one; Newton finishes."""
+        log_l = super().log_l_at(ln_cumulative)
+        with np.errstate(invalid="ignore", over="ignore"):
+            for _ in range(2):
+                ln_n = self.ln_cumulative(log_l)
+                step = (ln_n - ln_cumulative) * np.exp(ln_n - self.ln_phi(log_l))
+                log_l = log_l + np.clip(np.nan_to_num(step), -1, 1)
+        return log_l
+
+    @property
+    def ln_total(self) -> float:
+        return float(np.logaddexp(*(term.ln_total for term in self._terms)))
+
+
+def _gradient_of_sum(terms: list[tuple[Floats, Floats]]) -> Floats:
+    """Of the logarithm of a sum, from each of two terms' logarithm and its gradient."""
+    (first, by_first), (second, by_second) = terms
+    return np.concatenate([expit(first - second) * by_first, expit(second - first) * by_second])
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -74,7 +74,8 @@ def verdicts(record: Record) -> Iterator[Verdict]:
 def comparisons(record: Record) -> Iterator[str]:
     blf = record.result("blf")
     if blf and (truth := record.true_rho) is not None:
-        yield f"The simulation's true ρ is {truth:g}; the fit is {(blf['rho'] - truth) / blf['rho_err']:+.1f} σ from it."
+        pull = (blf["rho"] - truth) / blf["rho_err"]
+        yield f"The simulation's true ρ is {truth:g}; the fit is {pull:+.1f} σ from it."
     value, error = record.paper_rho
     if value is not None:
         yield f"Takeuchi et al. 2012 give ρ = {value:g} ± {error:g}, on other galaxies and with an unstated floor."
@@ -94,8 +95,8 @@ def caveats(record: Record) -> Iterator[str]:
                 yield f"In the joint fit {band} has no floor: {share:.0%} of the n0 galaxies are too faint to detect."
     for band, estimates in record.result("marginals").get("bands", {}).items():
         yield from estimates["notes"]
-        mean, error = ((estimates["v_over_vmax"] or {}).get(key) for key in ("mean", "err"))
-        if mean is not None and abs(mean - 0.5) > _SIGNIFICANT * error:
+        mean, error = ((estimates["v_over_vmax"] or {}).get(key, math.nan) for key in ("mean", "err"))
+        if abs(mean - 0.5) > _SIGNIFICANT * error:
             yield f"⟨V/Vmax⟩ is {mean:.2f} ± {error:.2f} in {band}: the sample is clustered, evolving or incomplete."
     if record.cosmic_variance:
         yield f"Cosmic variance makes every density uncertain by about {record.cosmic_variance:.0%}."
@@ -106,8 +107,8 @@ def caveats(record: Record) -> Iterator[str]:
 def _fit_caveats(blf: dict[str, Any]) -> Iterator[str]:
     scan = [row for row in blf["n0_scan"] if "rho" in row]
     if len(scan) > 1:
-        first, last = scan[0], scan[-1]
-        yield f"ρ depends on the floor: {first['rho']:.3f} at n0 = {first['n0']:g}, {last['rho']:.3f} at {last['n0']:g}."
+        ends = " and ".join(f"{row['rho']:.3f} at n0 = {row['n0']:g}" for row in (scan[0], scan[-1]))
+        yield f"ρ depends on the floor: it is {ends}."
     parts = {band: part for band, part in blf["selected_in"].items() if part.get("rho_err")}
     if len(parts) == 2:
         one, other = parts.values()

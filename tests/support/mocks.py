@@ -1,0 +1,43 @@
+"""Simulated samples with a known truth."""
+
+import numpy as np
+
+from copulf.copulas.families import make_copula
+from copulf.cosmology import Cosmology
+from copulf.inference.model import BivariateModel
+from copulf.inference.survey import Survey, mock_catalogue
+from copulf.marginals.literature import LITERATURE
+from copulf.marginals.marginal import Marginal
+
+COSMOLOGY = Cosmology()
+
+
+def flux_limit(log_l_at_100_mpc):
+    return lambda z: log_l_at_100_mpc + 2 * np.log10(COSMOLOGY.luminosity_distance(z) / 100)
+
+
+# FUV = 17 and 19.9 mag; 0.6 and 0.2 Jy at 60 µm.
+FUV_CUT, FUV_DEPTH, TIR_CUT, TIR_DEPTH = map(flux_limit, (9.55, 8.39, 10.37, 9.89))
+CUTS = {"uv": {"fuv": FUV_CUT}, "ir": {"tir": TIR_CUT}, "either": {"fuv": FUV_CUT, "tir": TIR_CUT}}
+CUTS["both"] = CUTS["either"]
+
+
+def model(rho=0.8, copula=None, marginals="z0", n0=0.1, **forms):
+    forms = {band: LITERATURE[marginals][band] for band in ("fuv", "tir")} | forms
+    placed = {band: Marginal(form, n0) for band, form in forms.items()}
+    return BivariateModel(placed, copula or make_copula("gaussian", [rho]))
+
+
+def survey(selection="either", z_range=(0.002, 0.05)):
+    depths = {"fuv": FUV_DEPTH, "tir": TIR_DEPTH}
+    return Survey(1000, z_range, CUTS[selection], depths, "both" if selection == "both" else "either")
+
+
+def mock(truth=None, selection="either", n=1000, seed=0, **options):
+    return mock_catalogue(truth or model(), survey(selection), seed, n, **options)
+
+
+def recovery(estimates, errors, truth):
+    """The bias in units of the scatter, and the share of 68% intervals that hold the truth."""
+    misses = np.asarray(estimates) - truth
+    return abs(misses.mean()) / misses.std(ddof=1), np.mean(np.abs(misses) < errors)
