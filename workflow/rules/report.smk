@@ -116,7 +116,7 @@ TARGETS += [SUMMARY + "/summary.html"]
 TARGETS += expand(SAMPLE + "/figures/blf.png", sample=BIVARIATE)
 TARGETS += expand(SAMPLE + "/figures/marginals.png", sample=ANALYSIS.samples)
 TARGETS += expand(SAMPLE + "/figures/columns.png", sample=COMPARED)
-TARGETS += [path for check in CHECKS for path in check_files(check) if wanted(check, path)]
+TARGETS += [path for check in CHECKS for path in check_files(check) if Path(path).exists()]
 
 if Path(SUMMARY, "summary.html").exists():
 
