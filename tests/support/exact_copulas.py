@@ -27,7 +27,7 @@ def peer_copula(copula):
 
 
 def exact_terms(copula, x, y):
-    """ln of the density, of both tails of hfunc1, and of the three probabilities, at normal scores x and y."""
+    """ln of the density, of both tails of hfunc1, and of the three probabilities, at two normal scores."""
     if copula.family in TEXTBOOK:
         return _from_cdf(copula, x, y)
     return _elliptical(copula, x, y)

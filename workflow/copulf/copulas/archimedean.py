@@ -14,7 +14,7 @@ from copulf.copulas.ranks import Ranks
 from copulf.copulas.rotatable import Rotatable
 
 _TAU_STEP = 0.1
-_TAU_GRID = Ranks(score=_TAU_STEP * np.arange(-70, 71))
+_TAU_GRID = Ranks(score=np.linspace(-70 * _TAU_STEP, 70 * _TAU_STEP, 141))
 # A conditional probability below this would lose its digits as 1 minus something, so it is integrated.
 _CANCELS = 1e-3
 

@@ -14,7 +14,7 @@ from copulf.copulas.ranks import Ranks
 
 Term = Literal["log_pdf", "log_hfunc1", "log_hfunc2", "log_cdf", "log_survival", "log_either"]
 
-_STEP = 1e-5
+_STEP = 1e-7
 
 
 class Slopes(NamedTuple):
@@ -112,25 +112,19 @@ class Copula(ABC):
         return {"family": self.family, "rotation": self.rotation, "parameters": parameters}
 
     def slopes(self, term: Term, u: Ranks, v: Ranks, by_score: bool = False) -> Slopes:
-        """By central differences; a family overrides this where it has closed forms."""
+        """By one-sided differences, good to about 1e-6; a family overrides this where it has closed forms."""
         value = getattr(self, term)(u, v)
-        by_parameter = np.array([self._by_parameter(term, u, v, at) for at in range(len(self.parameters))])
-        return Slopes(value, by_parameter, self._by_score(term, u, v, value) if by_score else None)
+        rows = [self._by_parameter(term, u, v, value, index) for index in range(len(self.parameters))]
+        return Slopes(value, np.array(rows), self._by_score(term, u, v, value) if by_score else None)
 
-    def neighbours(self, index: int) -> tuple[Self, Self, float]:
-        """Members a small step either way in one parameter, and the distance between them."""
-        centre, (low, high) = self.parameters[index], self.bounds[index]
-        step = _STEP * max(abs(centre), 0.1)
-        below, above = list(self.parameters), list(self.parameters)
-        below[index], above[index] = max(centre - step, low), min(centre + step, high)
-        return self.with_parameters(below), self.with_parameters(above), above[index] - below[index]
-
-    def _by_parameter(self, term: Term, u: Ranks, v: Ranks, index: int) -> Floats:
-        below, above, distance = self.neighbours(index)
-        return (getattr(above, term)(u, v) - getattr(below, term)(u, v)) / distance
+    def _by_parameter(self, term: Term, u: Ranks, v: Ranks, value: Floats, index: int) -> Floats:
+        moved, here = list(self.parameters), self.parameters[index]
+        step = _STEP * max(abs(here), 0.5)
+        moved[index] += step if here + step <= self.bounds[index][1] else -step
+        return (getattr(type(self)(tuple(moved), self.rotation), term)(u, v) - value) / (moved[index] - here)
 
     def _by_score(self, term: Term, u: Ranks, v: Ranks, value: Floats) -> tuple[Floats, Floats]:
-        """A probability's slope is an h-function, and an h-function's is the density; the rest is differenced."""
+        """A probability's slope is an h-function, and an h-function's is the density."""
         evaluate = getattr(self, term)
 
         def along(ranks: Ranks, ln_slope: Floats) -> Floats:
@@ -145,7 +139,7 @@ class Copula(ABC):
         if term == "log_hfunc2":
             by_u = along(u, self.log_pdf(u, v))
         else:
-            by_u = (evaluate(u.shifted(_STEP), v) - evaluate(u.shifted(-_STEP), v)) / (2 * _STEP)
+            by_u = (evaluate(u.shifted(_STEP), v) - value) / _STEP
         if term == "log_hfunc1":
             return by_u, along(v, self.log_pdf(u, v))
-        return by_u, (evaluate(u, v.shifted(_STEP)) - evaluate(u, v.shifted(-_STEP))) / (2 * _STEP)
+        return by_u, (evaluate(u, v.shifted(_STEP)) - value) / _STEP

@@ -14,7 +14,7 @@ def _flip(ranks: Ranks, wanted: bool) -> Ranks:
 
 
 class Rotatable(Copula):
-    """A subclass gives the unrotated copula. 90° replaces u by 1 − u, 270° does so for v, and 180° for both."""
+    """A subclass gives the unrotated copula. 90° replaces u by 1 − u, 270° v by 1 − v, and 180° both."""
 
     @abstractmethod
     def _log_pdf(self, u: Ranks, v: Ranks) -> Floats: ...

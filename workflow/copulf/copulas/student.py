@@ -91,7 +91,7 @@ class Student(Elliptical):
         return (np.arctan2(m, h) + h * m * (weights @ smooth)) / (2 * pi)
 
     def _ln_beyond(self, h: Floats, m: Floats) -> Floats:
-        """With s = m + length (1 − w)/w the integrand is wᵛ times a smooth function, in units of √(ν + r²)."""
+        """With s = m + length (1 − w)/w the integrand is wᵛ times a smooth function."""
         nu = self.nu
         unit = np.sqrt(nu + h**2 + m**2)
         across, along = h / unit, m / unit
@@ -127,4 +127,4 @@ class Student(Elliptical):
             by_rho = np.exp(-nu / 2 * np.log1p(squared / nu) - LN_2PI - value) / spread
             by_rho = -by_rho if term == "log_either" else by_rho
             scores = self._by_score(term, u, v, value) if by_score else None
-        return Slopes(value, np.array([by_rho, self._by_parameter(term, u, v, 1)]), scores)
+        return Slopes(value, np.array([by_rho, self._by_parameter(term, u, v, value, 1)]), scores)

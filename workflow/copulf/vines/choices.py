@@ -36,7 +36,9 @@ class Choices:
 
     def check(self, bands: Sequence[str]) -> None:
         if self.criterion not in CRITERIA:
-            raise InputError(f"criterion: '{self.criterion}' is not allowed; {suggestion(self.criterion, CRITERIA)}")
+            raise InputError(
+                f"criterion: '{self.criterion}' is not allowed; {suggestion(self.criterion, CRITERIA)}"
+            )
         if isinstance(self.families, str) or not candidates(self.families):
             raise InputError(f"families must be a list of one or more names, not {self.families!r}.")
         if self.order is None and self.pairs:
@@ -55,7 +57,9 @@ class Choices:
             index, reverse = structure.index_of(label)
             if index in stated:
                 raise InputError(f"pairs: {structure.edges[index]} is given twice.")
-            name, rotation = (entry, 0) if isinstance(entry, str) else (entry["family"], entry.get("rotation", 0))
+            name, rotation = (
+                (entry, 0) if isinstance(entry, str) else (entry["family"], entry.get("rotation", 0))
+            )
             stated[index] = family_named(name, rotation), transposed(rotation) if reverse else rotation
         return stated
 
@@ -70,7 +74,9 @@ class Choices:
             return [Structure(tuple(self.order), self.kind or "C")]
         if len(bands) == 3:
             orders = [order for order in permutations(bands) if bands.index(order[1]) < bands.index(order[2])]
-            every = [Structure((b, a, c), "D") if self.kind == "D" else Structure((a, b, c)) for a, b, c in orders]
+            every = [
+                Structure((b, a, c), "D") if self.kind == "D" else Structure((a, b, c)) for a, b, c in orders
+            ]
             return [structure for structure in every if observations.allows(structure)]
 
         def strength(edge: Edge) -> float:
@@ -83,7 +89,9 @@ class Choices:
         return [Structure(tuple(greedy[kind](bands, strength, joined)), kind) for kind in kinds]
 
 
-def _greedy_roots(bands: Sequence[str], strength: Callable[[Edge], float], joined: Sequence[str]) -> list[str]:
+def _greedy_roots(
+    bands: Sequence[str], strength: Callable[[Edge], float], joined: Sequence[str]
+) -> list[str]:
     """Each tree's root is the band most strongly tied to those left, given the earlier roots."""
     order: list[str] = []
 

@@ -34,7 +34,9 @@ def fit_from(observations: Observations, vine: Vine, free: FreeMarginals, errors
             x = optimum.x
             if not errors or _nodes_suffice(likelihood, VineModel(*space.at(x))):
                 return VineFit.from_optimum(problem, optimum, given=observations.given)
-        raise ConvergenceError("The integral over the upper limits does not converge; two bands nearly coincide.")
+        raise ConvergenceError(
+            "The integral over the upper limits does not converge; two bands nearly coincide."
+        )
     except ConvergenceError as error:
         raise ConvergenceError(f"{sample.name}, {vine}: {error}") from None
 
@@ -65,7 +67,10 @@ def fit_gaussian(observations: Observations, free: FreeMarginals) -> VineFit:
     """Every structure gives the same Gaussian copula, so this one fit starts them all."""
     bands = observations.sample.bands
     scores = np.array(
-        [ranks_on(free.marginals[name], band.log_l).score * ~np.isnan(band.log_l) for name, band in bands.items()]
+        [
+            ranks_on(free.marginals[name], band.log_l).score * ~np.isnan(band.log_l)
+            for name, band in bands.items()
+        ]
     )
     products = scores @ scores.T
     scale = np.sqrt(np.diag(products))

@@ -125,7 +125,9 @@ class _Pass:
     def value(self) -> tuple[Floats, Floats]:
         edges, copulas = self.vine.structure.edges, self.vine.copulas
         terms = self.group.formula.terms
-        return self._total([getattr(copulas[at], term)(*self.known.arguments(edges[at])) for at, term in terms])
+        return self._total(
+            [getattr(copulas[at], term)(*self.known.arguments(edges[at])) for at, term in terms]
+        )
 
     def moments(self) -> tuple[Floats, Floats]:
         share = self.value()[1]
@@ -141,7 +143,9 @@ class _Pass:
         pulls: dict[Conditional, Floats | float] = defaultdict(float)
 
         def slopes_of(at: int, term: Term) -> Slopes:
-            return vine.copulas[at].slopes(term, *known.arguments(edges[at]), by_score or bool(edges[at].given))
+            return vine.copulas[at].slopes(
+                term, *known.arguments(edges[at]), by_score or bool(edges[at].given)
+            )
 
         def hand_down(at: int, slopes: Slopes, pull: Floats) -> None:
             pull = _reduced(pull, slopes.value.shape)
@@ -213,7 +217,10 @@ class Integral:
                 parts = [_Pass(block, nodes, vine, points).moments() for block in group.blocks(nodes)]
                 centre, width = (np.concatenate(moment, axis=1) for moment in zip(*parts, strict=True))
                 # A peak that falls between the nodes looks narrower than it is, so close in by steps.
-                previous, group = group, replace(group, centre=centre, width=np.maximum(width, group.width / 5))
+                previous, group = (
+                    group,
+                    replace(group, centre=centre, width=np.maximum(width, group.width / 5)),
+                )
                 if (np.abs(centre - previous.centre) + np.abs(width - previous.width) < width).all():
                     break
             groups.append(group)

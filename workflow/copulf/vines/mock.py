@@ -18,7 +18,9 @@ from copulf.vines.observations import Observations
 _SCORES = Marginal(LogNormal(log_l_star=0, log_phi_star=0, sigma=1), n0=1)
 
 
-def draw_selected(model: VineModel, observations: Observations, rng: np.random.Generator) -> dict[str, Floats]:
+def draw_selected(
+    model: VineModel, observations: Observations, rng: np.random.Generator
+) -> dict[str, Floats]:
     """True values of one new galaxy for each of the sample's, with its cuts or its value of the given band."""
     sample, vine = observations.sample, model.copula
     if observations.given:

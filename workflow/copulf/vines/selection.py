@@ -1,10 +1,10 @@
 """Choosing a vine's structure and families. Every vine that is ranked is fitted by the full likelihood."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -22,7 +22,8 @@ from copulf.vines.likelihood import VineLikelihood
 from copulf.vines.model import VineModel
 from copulf.vines.observations import Observations
 from copulf.vines.result import VineFit
-from copulf.vines.vine import Conditionals, Vine, correlation_of, gaussian_vine
+from copulf.vines.structure import Edge
+from copulf.vines.vine import Conditionals, Vine, correlation_of, gaussian_vine, transposed
 
 log = logging.getLogger(__name__)
 
@@ -31,6 +32,8 @@ _PILOT_SIZE = 2000
 # How far below the best, in penalised ln L, a family stays on an edge's shortlist.
 _SEQUENTIAL_MARGIN, _SWEEP_MARGIN = 1.0, 3.0
 _MAX_SWEEPS = 4
+# The multiple of the promised gain that a fit is credited with: at its start, and once it has moved.
+_OPTIMISM = (8, 4)
 
 Shortlists = list[list[Copula]]
 """For each edge, the copulas worth a try."""
@@ -41,16 +44,16 @@ class _Hopeless(Exception):
 
 
 def _race(objective: Objective, start: ArrayLike, bounds: ArrayLike, target: float) -> Optimum | None:
-    """The maximum, or None as soon as four times the gain that a Newton step promises would miss the target."""
+    """The maximum, or None once several times the gain that a Newton step promises would miss the target."""
     ridge = np.diag(np.ptp(np.asarray(bounds), axis=1) ** -2.0)
     values: list[float] = []
 
     def watched(x: Floats) -> Evaluation | None:
         if found := objective(x):
-            hope = 2 * found.gradient @ np.linalg.lstsq(found.scatter + ridge, found.gradient)[0] + 1
-            if values and found.value >= max(values) and found.value + hope < target:
-                raise _Hopeless
+            promise = found.gradient @ np.linalg.lstsq(found.scatter + ridge, found.gradient)[0] / 2
             values.append(found.value)
+            if found.value == max(values) and found.value + _OPTIMISM[len(values) > 1] * promise + 1 < target:
+                raise _Hopeless
         return found
 
     with suppress(_Hopeless, ConvergenceError):
@@ -78,7 +81,9 @@ class _Search:
     def _fit(self, vine: Vine, margin: float = 0) -> _Trial | None:
         space = Parametrisation(vine, self.best.free)
         cost = self._cost * len(vine.parameters)
-        optimum = _race(Problem(self._likelihood, space), space.start, space.bounds, self.best.merit - margin + cost)
+        optimum = _race(
+            Problem(self._likelihood, space), space.start, space.bounds, self.best.merit - margin + cost
+        )
         if optimum is None:
             return None
         model = VineModel(*space.at(optimum.x))
@@ -111,8 +116,8 @@ class _Search:
             kept.append([t.vine.copulas[index] for t in trials if t.merit >= self.best.merit - _SWEEP_MARGIN])
         return kept
 
-    def improve(self, shortlists: Shortlists | None = None) -> Shortlists:
-        """Sweep until nothing changes. Only the first sweep may try every family."""
+    def improve(self, shortlists: Shortlists) -> None:
+        """Sweep until nothing changes."""
         for _ in range(_MAX_SWEEPS):
             before = _families(self.best.vine)
             shortlists = self.sweep(shortlists)
@@ -120,26 +125,35 @@ class _Search:
                 break
             if self._likelihood.integral.needs_nodes:
                 self.settle()
-        return shortlists or []
 
-    def fit_in_sequence(self) -> Shortlists:
-        """Edge by edge, which is consistent only without limits or selection."""
+    def fit_in_sequence(self, first_tree: dict[frozenset[str], tuple[Edge, list[Copula]]]) -> Shortlists:
+        """Edge by edge, which is consistent only without limits or selection. `first_tree` is a shared cache."""
         vine, kept = self.best.vine, []
-        points = self._likelihood.at(list(self.best.free.marginals.values())).placement.points
-        known = Conditionals(vine, points)
+        known = Conditionals(
+            vine, self._likelihood.at(list(self.best.free.marginals.values())).placement.points
+        )
         for index, edge in enumerate(vine.structure.edges):
-            kept.append(_best_pairs(self._starts(index), *known.arguments(edge), self._cost))
+            seen, best = first_tree.get(edge.members, (edge, []))
+            if seen != edge:
+                best = [replace(copula, rotation=transposed(copula.rotation)) for copula in best]
+            kept.append(best or _best_pairs(self._starts(index), *known.arguments(edge), self._cost))
+            if not edge.given:
+                first_tree[edge.members] = edge, kept[-1]
             known.vine = vine = vine.with_copula(index, kept[-1][0])
         self.best = replace(self.best, vine=vine)
         return kept
 
 
 def _best_pairs(starts: Sequence[Copula], u: Ranks, v: Ranks, cost: float) -> list[Copula]:
+    @cache
+    def evaluate(copula: Copula) -> Evaluation | None:
+        return summarise(*copula.slopes("log_pdf", u, v)[:2])
+
     def objective(start: Copula, x: Floats) -> Evaluation | None:
-        return summarise(*start.with_parameters(x).slopes("log_pdf", u, v)[:2])
+        return evaluate(start.with_parameters(x))
 
     merits = {starts[0]: -np.inf}
-    for start in sorted(starts, key=lambda copula: -copula.log_pdf(u, v).sum()):
+    for start in sorted(starts, key=lambda copula: -found.value if (found := evaluate(copula)) else np.inf):
         price = cost * len(start.parameters)
         target = max(merits.values()) - _SEQUENTIAL_MARGIN + price
         if optimum := _race(partial(objective, start), start.parameters, start.bounds, target):
@@ -168,46 +182,58 @@ def _allowed_start(gaussian: Vine, choices: Choices) -> tuple[Vine, bool]:
     return vine, is_open
 
 
-def _searched(observations: Observations, choices: Choices, start: _Trial) -> _Trial:
-    if observations.is_plain:
-        search = _Search(observations, choices, start)
-        shortlists = search.fit_in_sequence()
-    else:
-        pilot = observations.thinned(_PILOT_SIZE)
-        search = _Search(pilot, choices, start)
+def _shortlisted_on_pilot(
+    observations: Observations, choices: Choices, start: _Trial
+) -> tuple[_Search, Shortlists]:
+    pilot = observations.thinned(_PILOT_SIZE)
+    search = _Search(pilot, choices, start)
+    # The first sweep judges each edge beside Gaussian neighbours, so the second also tries everything.
+    for _ in range(2):
         search.settle()
-        # The first sweep judged each edge beside Gaussian neighbours, so the second also tries everything.
-        search.sweep()
-        search.settle()
-        shortlists = search.improve()
-        if pilot is observations:
-            return search.best
-        search = _Search(observations, choices, search.best if not start.free.names else replace(search.best, free=start.free))
-    search.settle()
-    search.improve(shortlists)
-    return search.best
+        shortlists = search.sweep()
+    if pilot is observations:
+        return search, shortlists
+    # The pilot's own marginals could put a floor above a galaxy that it did not see.
+    return _Search(observations, choices, _Trial(search.best.vine, start.free)), shortlists
 
 
-def _finalists(observations: Observations, free: FreeMarginals, choices: Choices) -> Iterator[_Trial]:
+def _finalists(observations: Observations, free: FreeMarginals, choices: Choices) -> list[_Trial]:
     gaussian = fit_gaussian(observations, free)
     correlation = correlation_of(gaussian.vine, observations.bands)
+    first_tree: dict[frozenset[str], tuple[Edge, list[Copula]]] = {}
+    stated, searches = [], []
     for structure in choices.structures(observations, correlation):
         vine, is_open = _allowed_start(gaussian_vine(structure, correlation, observations.bands), choices)
         start = _Trial(vine, gaussian.free)
-        if is_open:
-            log.info("%s: choosing the families of %s", observations.sample.name, structure)
-        yield _searched(observations, choices, start) if is_open else start
+        if not is_open:
+            stated.append(start)
+            continue
+        log.info("%s: choosing the families of %s", observations.sample.name, structure)
+        if observations.is_plain and not free.names:
+            search = _Search(observations, choices, start)
+            shortlists = search.fit_in_sequence(first_tree)
+        else:
+            search, shortlists = _shortlisted_on_pilot(observations, choices, start)
+        search.settle()
+        searches.append((search, shortlists))
+    for search, shortlists in searches:
+        if search.best.merit >= max(other.best.merit for other, _ in searches) - _SWEEP_MARGIN:
+            search.improve(shortlists)
+    return stated + [search.best for search, _ in searches]
 
 
 def select_vine(observations: Observations, free: FreeMarginals, choices: Choices) -> VineFit:
     """The best vine that the choices allow. Its `ranking` has the best of each structure."""
     fits, failures = [], []
-    for trial in _finalists(observations, free, choices):
+    finalists = _finalists(observations, free, choices)
+    for trial in finalists:
         try:
-            fits.append(fit_from(observations, trial.vine, trial.free))
+            fits.append(fit_from(observations, trial.vine, trial.free, errors=len(finalists) == 1))
         except ConvergenceError as error:
             failures.append({"description": str(trial.vine), "note": str(error)})
     if not fits:
         raise ConvergenceError(" ".join(failure["note"] for failure in failures))
     fits.sort(key=lambda fit: getattr(fit, choices.criterion))
+    if len(finalists) > 1:
+        fits[0] = fit_from(observations, fits[0].vine, fits[0].free)
     return replace(fits[0], ranking=(*(fit.summary() for fit in fits), *failures))

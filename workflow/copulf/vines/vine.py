@@ -37,7 +37,9 @@ class Vine:
 
     @property
     def parameter_names(self) -> tuple[str, ...]:
-        return tuple(f"{edge}.{name}" for edge, copula in self.pairs.items() for name in copula.parameter_names)
+        return tuple(
+            f"{edge}.{name}" for edge, copula in self.pairs.items() for name in copula.parameter_names
+        )
 
     @property
     def bounds(self) -> tuple[tuple[float, float], ...]:
