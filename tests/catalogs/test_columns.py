@@ -70,6 +70,7 @@ def test_ids_agree_across_files():
     for ids in ([1, 20], [1.0, 20.0], ["1.0", "20.0"], [b"1 ", b"20"], [" 1", "20\N{NO-BREAK SPACE}"]):
         assert columns.identifiers(one(ids), "x").tolist() == ["1", "20"]
     assert columns.identifiers(one(["007", "1.0", "1.10"]), "x").tolist() == ["007", "1.0", "1.10"]
+    assert columns.identifiers(one(["Mu\N{COMBINING DIAERESIS}ller"]), "x").tolist() == ["Müller"]
     assert columns.identifiers(one([1.0, nan]), "x").tolist() == ["1", ""]
     with pytest.raises(InputError, match="lost digits"):
         columns.identifiers(one([587722981736120347.0]), "x")

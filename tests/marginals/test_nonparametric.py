@@ -4,7 +4,6 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from support.flux_limited import TRUTH, flux_limited, true_density, true_phi, wall
 
 from copulf.errors import InputError
 from copulf.files import write_json
@@ -12,6 +11,7 @@ from copulf.marginals.density import selected_density
 from copulf.marginals.nonparametric import ESTIMATORS, estimate_marginals
 from copulf.marginals.volumes import cosmic_variance, volumes
 from copulf.samples.table import Band
+from support.flux_limited import TRUTH, flux_limited, true_density, true_phi, wall
 
 
 def estimate(sample, analytic=True):
@@ -157,7 +157,8 @@ def test_tiny_and_rounded_samples_give_finite_results_that_count_every_galaxy(tm
         found = estimate_marginals(sample, {"fuv": TRUTH}, random.choice([0.1, 0.25, 0.3]), 5)["bands"]["fuv"]
         assert {"swml", "c_minus"} <= found["estimators"].keys()
         write_json(tmp_path / "e.json", found["estimators"])
-        assert "null" not in (text := (tmp_path / "e.json").read_text())
+        text = (tmp_path / "e.json").read_text()
+        assert "null" not in text
         for key, entry in json.loads(text).items():
             assert sum(entry["n"]) == entry["n_used"]
             left_out = f"{ESTIMATORS[key]} leaves out {len(sample) - entry['n_used']} of"

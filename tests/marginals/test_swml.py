@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from support.flux_limited import flux_limited
 
 from copulf.marginals.swml import connected, swml
+from support.flux_limited import flux_limited
 
 
 @pytest.mark.parametrize("weighted", [False, True])

@@ -7,10 +7,10 @@ import pandas as pd
 import pytest
 from astropy.table import Table
 from numpy.testing import assert_array_equal
-from support.full_sample import assert_same, full_sample
 
 from copulf.errors import InputError
 from copulf.samples.standard import read_sample, write_sample
+from support.full_sample import assert_same, full_sample
 
 TABLE = """\
 id,z,log_l_tir,log_l_fuv,tir_is_limit,fuv_is_limit,log_l_tir_cut,log_l_fuv_cut

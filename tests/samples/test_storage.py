@@ -1,9 +1,9 @@
 import pytest
 from astropy.io import fits
-from support.full_sample import assert_same, full_sample
 
 from copulf.errors import InputError
 from copulf.samples.storage import load_sample, load_samples, save_sample, save_samples
+from support.full_sample import assert_same, full_sample
 
 
 def test_nothing_is_lost(tmp_path):

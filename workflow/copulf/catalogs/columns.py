@@ -1,6 +1,7 @@
 """A table's columns as numbers, flags, ids and positions. A value is read rightly or refused by name."""
 
 import re
+import unicodedata
 from collections.abc import Collection, Sequence
 from difflib import get_close_matches
 
@@ -85,6 +86,9 @@ def identifiers(table: Table, name: str) -> Texts:
         inexact = ~masked & (np.abs(values) > 2.0 ** (np.finfo(values.dtype).nmant + 1))
         _refuse(table, name, inexact, "has lost digits as a floating-point number; store ids as text")
     labels = texts(table, name)
+    if labels.view(np.uint32).max(initial=0) > 127:
+        # An accent can be stored in two ways, and the same name must join with itself.
+        labels = np.array([unicodedata.normalize("NFC", label) for label in labels.tolist()])
     labels[np.isin(labels, ("nan", "NaN", "None", "<NA>"))] = ""
     if np.strings.endswith(labels, ".0").any():
         whole, _, fraction = np.strings.partition(labels, ".")

@@ -13,9 +13,9 @@ from copulf.marginals.forms import Form, form_from_dict
 
 # Label, marker, colour, and the sideways shift in bin widths that keeps the three apart.
 _ESTIMATORS = {
-    "vmax": (r"$1/V_\mathrm{max}$", "o", style.BLUE, -0.16),
+    "vmax": (r"$1/V_\mathrm{max}$", "o", style.BLUE, -0.12),
     "swml": ("SWML", "s", style.VERMILION, 0.0),
-    "c_minus": (r"$C^-$", "^", style.GREEN, 0.16),
+    "c_minus": (r"$C^-$", "^", style.GREEN, 0.12),
 }
 _PER_VOLUME = r"$\log\,(\phi\,/\,\mathrm{Mpc^{-3}\,dex^{-1}})$"
 _MOST_COLUMNS = 3

@@ -15,6 +15,8 @@ from copulf.samples.table import Sample
 
 FORMAT_VERSION = 1
 ESTIMATORS = {"vmax": "1/Vmax", "swml": "SWML", "c_minus": "C⁻"}
+# About a steradian. The fit for cosmic variance takes the field for a box, which a wider one is not.
+_WIDEST_FIELD_DEG2 = 3000
 
 
 def estimate_marginals(
@@ -78,6 +80,8 @@ def _estimate_band(
         result["v_over_vmax"] = mean_v_over_vmax(space.nearer, volume, sample.weight)
     if no_density or not space:
         skipped["density"] = no_density
+    elif area > _WIDEST_FIELD_DEG2:
+        skipped["cosmic_variance"] = f"needs a field of at most {_WIDEST_FIELD_DEG2:,} deg²"
     else:
         typical = float(np.median(galaxies.volume))
         result["cosmic_variance"] = cosmic_variance(area, space.near_edge, typical, sample.cosmology.h0)
@@ -103,7 +107,7 @@ def _estimate_band(
         try:
             result["estimators"][key] = estimators[key]()
         except ConvergenceError as error:
-            skipped[key] = str(error)
+            skipped[key] = f"needs a better constrained sample ({error})"
     result["notes"] += _caveats(result, len(galaxies.log_l))
     return result
 

@@ -95,7 +95,7 @@ def poisson_fraction(weight: Floats) -> float:
 def cosmic_variance(area_deg2: float, near_edge: float, volume: float, h0: float) -> float:
     """The fractional scatter in density between square fields, by the fit of Driver & Robotham 2010.
 
-    The volumes are for one deg². The fit is for H0 = 70, and is held at its minimum for wider fields.
+    The volumes are for one deg². The fit is for H0 = 70, and is held at its minimum for larger volumes.
     """
     near, far = np.array([near_edge, near_edge + volume]) * (h0 / 70) ** 3
     depth = np.cbrt(3 * WHOLE_SKY_DEG2 / (4 * np.pi)) * (np.cbrt(far) - np.cbrt(near))
