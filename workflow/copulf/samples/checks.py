@@ -1,9 +1,9 @@
 """Mistakes in a recipe that its schema cannot express. Finding them needs no data."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from copulf.configuration.analysis import Settings
-from copulf.configuration.schema import problems, schema
+from copulf.configuration.schema import problems, schema, stage_names
 from copulf.samples.inputs import listed
 
 _ORIGINS = ("table", "file", "source", "catalogues")
@@ -18,14 +18,24 @@ _NEEDS = {
 
 
 def recipe_problems(recipe: Settings) -> list[str]:
-    definition = schema("recipe")
-    return list(problems(recipe, definition)) or list(_problems(recipe))
+    """Settings of other stages may stand beside the recipe's own, but not in a variant."""
+    found = [
+        *problems(recipe, _only_keys_of(*stage_names(), also=["name"])),
+        *problems(recipe, schema("recipe")),
+    ]
+    return found or [
+        *_problems(recipe),
+        *(
+            problem
+            for label, changes in recipe.get("variants", {}).items()
+            for problem in problems(changes, _only_keys_of("recipe"), f"variants.{label}")
+        ),
+    ]
 
 
-def variant_problems(recipe: Settings) -> Iterator[str]:
-    known = {"properties": dict.fromkeys(schema("recipe")["properties"], True), "additionalProperties": False}
-    for label, changes in recipe.get("variants", {}).items():
-        yield from problems(changes, known, f"variants.{label}")
+def _only_keys_of(*stages: str, also: Sequence[str] = ()) -> Settings:
+    keys = [*also, *(key for stage in stages for key in schema(stage)["properties"])]
+    return {"properties": dict.fromkeys(keys, True), "additionalProperties": False}
 
 
 def _problems(recipe: Settings) -> Iterator[str]:

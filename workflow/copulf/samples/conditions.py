@@ -3,6 +3,7 @@
 import operator
 import re
 from collections.abc import Callable
+from contextlib import suppress
 
 import numpy as np
 from astropy import units
@@ -73,10 +74,14 @@ def _by_spelling(table: Table, column: str, test: Callable[[str], bool]) -> Bool
 def _is_among(table: Table, column: str, values: tuple[str, ...]) -> Bools:
     """Numbers compare as numbers, null codes too; text compares without letter case or spacing."""
     words = set(map(_plain, values))
-    if len(words) == 1 and words <= {"true", "false"}:
-        return columns.booleans(table, column) ^ (words == {"false"})
     numbers = {number for word in words if (number := number_in(word)) is not None}
-    if table[columns.find_column(table, column)].dtype.kind not in "fiu":
+    is_numeric = table[columns.find_column(table, column)].dtype.kind in "fiu"
+    if len(words) == 1 and not (is_numeric and numbers):
+        # A flag may be spelt one way in the config and another in the file.
+        with suppress(InputError):
+            (wanted,) = columns.booleans(Table({"flag": list(words)}), "flag")
+            return (columns.booleans(table, column) == wanted) & (columns.texts(table, column) != "")
+    if not is_numeric:
         return _by_spelling(table, column, lambda cell: cell in words or number_in(cell) in numbers)
     written = columns.numbers_as_written(table, column)[0]
     if not numbers and not np.isnan(written).all():

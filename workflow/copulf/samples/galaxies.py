@@ -37,14 +37,10 @@ class Catalogue:
             self._parsed[key] = reader(self.table, *arguments)
         return self._parsed[key]
 
-    def positions(self) -> tuple[Floats, Floats]:
+    @property
+    def position_columns(self) -> Sequence[Any] | None:
         usual = (pair for pair in _USUAL_POSITIONS if columns.has_column(self.table, np.ravel(pair[0])[0]))
-        if not (names := self.position or next(usual, None)):
-            raise InputError(
-                f"{columns.file_of(self.table)} has no position under a usual name; give its catalogue "
-                f"`position: [RA, DEC]`, from {some_of(self.table.colnames, 80)}"
-            )
-        return self.parse(columns.positions, *names)
+        return self.position or next(usual, None)
 
 
 @dataclass(frozen=True)
@@ -99,6 +95,15 @@ class Galaxies:
             values = np.where(np.isnan(values), self.read(reference, np.nan, *reader), values)
         return values
 
+    def declared_unit(self, reference: str) -> Any:
+        """The astropy unit that the file states, or None."""
+        try:
+            name, column = self.find(reference)
+            table = self.catalogues[name].table
+            return table[columns.find_column(table, column)].unit
+        except InputError:
+            return None
+
     def matched(self, name: str) -> Bools:
         if name not in self.rows:
             self.problems.append(
@@ -107,18 +112,27 @@ class Galaxies:
             return np.zeros(len(self), bool)
         return self.rows[name] >= 0
 
-    def positions(self, names: Sequence[str] = ()) -> tuple[Floats, Floats]:
-        """From the first of these catalogues that has one; by default, of those that list the galaxies."""
+    def positions(self, preferred: Sequence[str] = ()) -> tuple[Floats, Floats]:
+        """Each galaxy's, from the first catalogue that has one."""
+        for name in preferred:
+            self.matched(name)
+        names = [name for name in dict.fromkeys([*preferred, *self.rows]) if name in self.rows]
+        if not any(self.catalogues[name].position_columns for name in names):
+            table = self.catalogues[names[0]].table
+            self.problems.append(
+                f"{columns.file_of(table)} has no position under a usual name; give its catalogue "
+                f"`position: [RA, DEC]`, from {some_of(table.colnames, 80)}"
+            )
         ra, dec = np.full((2, len(self)), np.nan)
-        for name in names or self.listing():
-            if not self.matched(name).any():
-                continue
-            try:
-                own = [self._gather(name, angles, np.nan) for angles in self.catalogues[name].positions()]
-            except InputError as error:
-                self.problems.append(str(error))
-                continue
-            ra, dec = np.where(np.isnan(ra + dec), own, (ra, dec))
+        for name in names:
+            catalogue, unplaced = self.catalogues[name], np.isnan(ra + dec)
+            if unplaced.any() and catalogue.position_columns:
+                try:
+                    angles = catalogue.parse(columns.positions, *catalogue.position_columns)
+                except InputError as error:
+                    self.problems.append(str(error))
+                    continue
+                ra, dec = np.where(unplaced, [self._gather(name, each, np.nan) for each in angles], (ra, dec))
         return ra, dec
 
     def listing(self) -> list[str]:

@@ -42,11 +42,22 @@ def join_catalogues(
     galaxies = parts[first]
     for name in later:
         join, other = settings[name]["join"], parts[name]
+        if "id" not in join:
+            galaxies = _placed(galaxies, f"join {name}", ledger)
+            other = _placed(other, f"{name}: position", ledger)
         partner, summary = (_by_id if "id" in join else _by_position)(galaxies, other, join)
         counts = {"n_galaxies": len(galaxies), "n_rows": len(other), "n_matched": int((partner >= 0).sum())}
         matches.append({"catalogue": name, **counts, **summary})
         galaxies = _extend(galaxies, other, partner, join.get("keep", "all"), ledger)
     return Joined(galaxies, ledger, matches)
+
+
+def _placed(galaxies: Galaxies, step: str, ledger: Ledger) -> Galaxies:
+    """A galaxy with no position would match nothing, and so pass for a non-detection."""
+    placed = ~np.isnan(np.add(*galaxies.positions()))
+    if placed.all() or galaxies.problems:
+        return galaxies
+    return galaxies.take(ledger.sift(len(galaxies), [(step, placed, "no position")]))
 
 
 def _extend(galaxies: Galaxies, other: Galaxies, partner: Ints, keep: str, ledger: Ledger) -> Galaxies:
@@ -62,7 +73,7 @@ def _extend(galaxies: Galaxies, other: Galaxies, partner: Ints, keep: str, ledge
         rows = {key: values[found] for key, values in rows.items()}
         ledger.record(step, len(galaxies), len(rows[name]), f"no counterpart in {name}")
     else:
-        ledger.record(step, len(galaxies), len(galaxies), f"{found.sum()} have a counterpart; all are kept")
+        ledger.record(step, len(galaxies), len(galaxies), f"{found.sum()} matched among {len(other)} rows")
     return replace(galaxies, rows=rows)
 
 

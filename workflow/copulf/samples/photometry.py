@@ -1,16 +1,18 @@
 """One band of a recipe: from catalogued values to luminosities, upper limits, depths and cuts."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from astropy import units
 from astropy.table import Table
 from numpy.typing import NDArray
 
 from copulf.arrays import LN10, Bools, Floats
 from copulf.catalogs import columns
 from copulf.configuration.analysis import Settings
+from copulf.cosmology import MAX_REDSHIFT
 from copulf.errors import InputError
 from copulf.samples.akari import akari_colours
 from copulf.samples.conditions import all_hold, any_holds, number_in
@@ -19,12 +21,14 @@ from copulf.samples.inputs import listed
 from copulf.samples.luminosities import FORMULAE
 from copulf.samples.places import Place
 from copulf.samples.table import Band
-from copulf.samples.units import MAGNITUDE, Passband, Unit, frequency
+from copulf.samples.units import MAGNITUDE, Passband, Unit, astropy_unit, frequency
 
 # Catalogues write 99 and the like where there is no magnitude.
 _FAINTEST_MAGNITUDE = 90
 # A value catalogued at its cut must pass it, whichever units the two came through.
 _ROUNDING = 1e-9
+_WAVELENGTHS = ("wavelength", "rest_wavelength")
+_NO_CELL = np.array((np.nan, False, False), [("value", float), ("marked", bool), ("sentinel", bool)])
 _QUANTITY = re.compile(r"([-+]?\d*\.?\d+(?:[eE][-+]?\d+)?)\s+(.+)")
 
 
@@ -32,16 +36,18 @@ _QUANTITY = re.compile(r"([-+]?\d*\.?\d+(?:[eE][-+]?\d+)?)\s+(.+)")
 class Measured:
     band: Band
     covered: Bools
-    extra: dict[str, NDArray[Any]] = field(default_factory=dict)
+    extra: dict[str, NDArray[Any]]
 
 
-def measure(name: str, settings: Settings, galaxies: Galaxies, place: Place) -> Measured:
+def measure(name: str, settings: Settings, galaxies: Galaxies, place: Place) -> Measured | None:
+    """None for a band that cannot be read; `galaxies.problems` then says why."""
+    own = replace(galaxies, problems=[])
     try:
-        return _Photometry(name, settings, galaxies, place).measure()
+        measured = _Photometry(name, settings, own, place).measure()
     except InputError as error:
-        galaxies.problems.append(f"bands.{name}: {error}")
-        blank, nowhere = np.full(len(galaxies), np.nan), np.zeros(len(galaxies), bool)
-        return Measured(Band(blank, nowhere, blank), nowhere)
+        own.problems.append(str(error))
+    galaxies.problems.extend(f"bands.{name}: {problem}" for problem in own.problems)
+    return None if own.problems else measured
 
 
 class _Photometry:
@@ -53,13 +59,12 @@ class _Photometry:
         observed, rest = (frequency(settings[k]) if k in settings else None for k in _WAVELENGTHS)
         self.passband = Passband(observed, rest, settings.get("spectral_index"))
         self.unit = self.passband.unit(settings["unit"])
+        self.last_z = settings.get("selects_below_z", MAX_REDSHIFT)
         self.covered = all_hold(galaxies, settings.get("covered_if"))
         self.dereddening = self._dereddening()
         with np.errstate(divide="ignore", invalid="ignore"):
             scale = self._plain(settings.get("scale", 1)) / self._plain(settings.get("divide_by", 1))
-        self.solar_per_catalogued = self._solar(self.unit) * np.where(
-            np.isfinite(scale) & (scale > 0), scale, np.nan
-        )
+        self.solar_per_catalogued = self._solar(self.unit) * _positive(scale)
 
     def measure(self) -> Measured:
         settings, galaxies = self.settings, self.galaxies
@@ -69,61 +74,70 @@ class _Photometry:
         solar = self.solar_per_catalogued / np.where(is_corrected, self.dereddening, 1)
         value = self.unit.linear(written) * solar
 
-        def uncertainty(references: str | list[str]) -> Floats:
-            errors = np.choose(origin, [galaxies.numbers(reference) for reference in listed(references)])
-            return self.unit.linear_error(written, np.where(errors >= 0, errors, np.nan)) * solar
+        def uncertainty(key: str) -> Floats:
+            errors = np.choose(origin, list(map(self._errors, listed(settings[key]), self.columns)))
+            return self.unit.linear_error(written, errors) * solar
 
         depth = self._level("depth")[0]
         if "min_snr" in settings:
-            noise = uncertainty(settings.get("noise") or settings["error"])
+            noise = _positive(uncertainty("noise" if "noise" in settings else "error"))
             depth = np.fmax(depth, settings["min_snr"] * noise)
-        cut, cut_unit = self._level("cut")
-        last_z = settings.get("selects_below_z", np.inf)
-        selects = all_hold(galaxies, settings.get("selects_if")) & (self.place.z < last_z) & ~np.isnan(cut)
-        # A galaxy cannot be selected below the depth at which it is detected.
-        cut = np.where(selects, np.fmax(cut, depth), np.nan)
+        cut, cut_unit = self._cut(depth)
         for level in (depth, cut):
             value = np.where(np.abs(value - level) < _ROUNDING * level, level, value)
 
-        flagged = marked | any_holds(galaxies, settings.get("limit_if"))
-        unseen = is_sentinel | (value <= 0) | (np.isnan(value) & (settings.get("if_missing") == "limit"))
-        stated = self._level("limit")[0] if "limit" in settings else np.where(value > 0, value, np.nan)
-        limit = np.fmax(np.where(flagged | unseen, stated, np.nan), depth)
-        is_limit = flagged | unseen | (value < depth)
+        unseen = marked | is_sentinel | any_holds(galaxies, settings.get("limit_if")) | (value <= 0)
+        if settings.get("if_missing") == "limit":
+            unseen |= np.isnan(written)
+        stated = self._level("limit")[0] if "limit" in settings else _positive(value)
+        limit = np.fmax(np.where(unseen, stated, np.nan), depth)
+        is_limit = unseen | (value < depth)
         # A band that selects is complete above its cut, so what it did not detect is below that.
         value = np.where(is_limit, np.where(np.isnan(limit), cut, limit), value)
+        if settings.get("if_missing") == "keep":
+            cut = np.where(np.isnan(value), np.nan, cut)
 
-        extra: dict[str, NDArray[Any]] = {}
+        boost, extra = np.ones(len(value)), {}
+        if "akari" in settings:
+            boost, cut, extra = akari_colours(settings["akari"], galaxies, value, cut, self._solar(self.unit))
         if len(self.columns) > 1:
             extra[f"{self.name}_from"] = np.where(is_limit, "", np.array(self.columns)[origin])
-        boost: Floats | float = 1.0
-        if "akari" in settings:
-            per_flux = self._solar(self.unit)
-            boost, cut, extra_akari = akari_colours(settings["akari"], galaxies, value, cut, per_flux)
-            extra |= extra_akari
 
         def logarithm(linear: Floats) -> Floats:
             log_l = np.log10(linear * boost)
             return FORMULAE[settings["formula"]](log_l) if "formula" in settings else log_l
 
-        err = z_max = None
+        err = None
         if "error" in settings:
             slope = (logarithm(value * 10) - logarithm(value / 10)) / 2
-            err = np.where(is_limit, np.nan, slope * uncertainty(settings["error"]) / value / LN10)
-        if "cut" in settings:
-            margin = np.where(is_limit, np.nan, value / cut)
-            reach = self.passband.redshift_at_cut(cut_unit, self.place.distance, margin, self.place.cosmology)
-            z_max = np.minimum(reach, last_z)
+            err = np.where(is_limit, np.nan, slope * uncertainty("error") / value / LN10)
         band = Band(
             log_l=logarithm(value),
             is_limit=is_limit,
             cut=logarithm(cut),
             err=err,
             depth=None if np.isnan(depth).all() else logarithm(depth),
-            z_max=z_max,
+            z_max=self._z_max(np.where(is_limit, np.nan, value), cut, cut_unit),
             quantity="mass" if self.unit.kind == "mass" else "luminosity",
         )
         return Measured(band, self.covered, extra)
+
+    def _cut(self, depth: Floats) -> tuple[Floats, Unit]:
+        cut, unit = self._level("cut")
+        selects = all_hold(self.galaxies, self.settings.get("selects_if")) & (self.place.z < self.last_z)
+        # A galaxy cannot be selected below the depth at which it is detected.
+        return np.where(selects & ~np.isnan(cut), np.fmax(cut, depth), np.nan), unit
+
+    def _z_max(self, value: Floats, cut: Floats, unit: Unit) -> Floats | None:
+        """None where cuts in luminosity vary, since nothing says how they depend on distance."""
+        if np.isnan(cut).all():
+            return None
+        if unit.kind == "flux":
+            z_max = self.passband.redshift_at_cut(
+                unit, self.place.distance, value / cut, self.place.cosmology
+            )
+            return np.minimum(z_max, self.last_z)
+        return np.where(value >= cut, self.last_z, np.nan) if np.nanmin(cut) == np.nanmax(cut) else None
 
     def _catalogued(self) -> tuple[Floats, NDArray[np.intp], Bools, Bools]:
         """Each galaxy's first value, which column gave it, whether it had a `<`, and whether it is a sentinel."""
@@ -140,22 +154,30 @@ class _Photometry:
         return written, origin, marked, is_sentinel & np.isnan(written)
 
     def _check_declared_unit(self, reference: str) -> None:
+        text = str(self.galaxies.declared_unit(reference))
         try:
-            catalogue, column = self.galaxies.find(reference)
-            table = self.galaxies.catalogues[catalogue].table
-            text = str(table[columns.find_column(table, column)].unit)
-            declared = self.passband.unit("ABmag" if text in ("mag", "mag(AB)") else text)
+            declared = self.passband.unit("ABmag" if text == "mag" else text)
         except InputError:
             return
-        same_size = bool(np.isclose(declared.size / self.unit.size, 1, rtol=1e-3))
+        same_size = np.isclose(declared.size / self.unit.size, 1, rtol=1e-3) or declared.dex == MAGNITUDE
         # A logarithm's column often carries the unit of what it is the logarithm of.
-        same_scale = declared.dex == self.unit.dex or (declared.dex is None and self.unit.dex != MAGNITUDE)
-        agrees = same_scale and (same_size or declared.dex == MAGNITUDE)
-        if not agrees and "scale" not in self.settings:
+        same_scale = declared.dex == self.unit.dex or (declared.dex is None and self.unit.dex == 1)
+        if not (same_size and same_scale) and number_in(self.settings.get("scale", "")) is None:
             self.galaxies.problems.append(
-                f"bands.{self.name}: {columns.file_of(table)} gives '{column}' in {text}, but `unit` is "
-                f"{self.settings['unit']}; correct `unit`, or add `scale: 1` if the file is wrong"
+                f"the file gives '{reference}' in {text}, but `unit` is {self.settings['unit']}; "
+                "correct `unit`, or add `scale: 1` if the file is wrong"
             )
+
+    def _errors(self, reference: str, of: str) -> Floats:
+        """In the unit of the column `of`. Catalogues give errors of fluxes in Jy in mJy, or in per cent."""
+        errors = self.galaxies.numbers(reference)
+        own, wanted = (self.galaxies.declared_unit(column) for column in (reference, of))
+        if self.unit.dex is None and own is not None:
+            if own == units.percent:
+                errors = errors / 100 * np.abs(self.galaxies.read(of, _NO_CELL, _cells, False, ())["value"])
+            elif own.is_equivalent(wanted := wanted or astropy_unit(self.settings["unit"])):
+                errors = errors * own.to(wanted)
+        return np.where(errors >= 0, errors, np.nan)
 
     def _plain(self, amount: float | str) -> Floats:
         number = number_in(amount)
@@ -166,7 +188,7 @@ class _Photometry:
             return 1.0
         ebv = self._plain(extinction["ebv"])
         fix = "give it for undetected galaxies too, or leave them out with `covered_if`"
-        self.galaxies.refuse(self.covered & np.isnan(ebv), f"bands.{self.name}: E(B−V) is missing", fix)
+        self.galaxies.refuse(self.covered & np.isnan(ebv), "E(B−V) is missing", fix)
         return 10 ** (0.4 * extinction["per_ebv"] * ebv)
 
     def _solar(self, unit: Unit) -> Floats:
@@ -185,14 +207,14 @@ class _Photometry:
             self._check_declared_unit(amount)
             cells = self.galaxies.read(amount, _NO_CELL, _cells, unit.dex == MAGNITUDE, ())
             level = unit.linear(cells["value"]) * self.solar_per_catalogued
-            return np.where(level > 0, level, np.nan), unit
+            return _positive(level), unit
         if not 0 < (linear := unit.linear(np.array(number))) < np.inf:
             raise InputError(f"`{key}: {amount}` is not a positive, finite {unit.kind}; is its unit right?")
         return linear * self._solar(unit), unit
 
 
-_WAVELENGTHS = ("wavelength", "rest_wavelength")
-_NO_CELL = np.array((np.nan, False, False), [("value", float), ("marked", bool), ("sentinel", bool)])
+def _positive(values: Floats) -> Floats:
+    return np.where((values > 0) & np.isfinite(values), values, np.nan)
 
 
 def _cells(table: Table, column: str, is_magnitude: bool, sentinels: tuple[float, ...]) -> NDArray[Any]:

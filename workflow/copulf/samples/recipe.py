@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 from copulf.arrays import Bools, Floats
 from copulf.configuration.analysis import Settings
 from copulf.cosmology import Cosmology
-from copulf.errors import InputError, raise_if_any
+from copulf.errors import raise_if_any
 from copulf.samples.akari import akari_diagnostics
-from copulf.samples.checks import recipe_problems, variant_problems
+from copulf.samples.checks import recipe_problems
 from copulf.samples.conditions import all_hold, holds
 from copulf.samples.depths import with_estimated_depth
 from copulf.samples.galaxies import Galaxies
@@ -24,8 +24,8 @@ from copulf.samples.photometry import Measured, measure
 from copulf.samples.places import find_names, find_places
 from copulf.samples.shelf import Shelf
 from copulf.samples.standard import sample_from_table
-from copulf.samples.table import Sample
-from copulf.samples.validation import sample_problems
+from copulf.samples.table import Band, Sample
+from copulf.samples.validation import LOG_RANGE, sample_problems
 
 Test = tuple[str, Bools, str]
 
@@ -61,7 +61,7 @@ class _Builder:
     def build(self, recipe: Settings, variant: str | None = None) -> Sample:
         name = recipe.get("name", "sample")
         where = f"The sample {name}{f' (variant {variant!r})' if variant else ''} has problems"
-        raise_if_any(recipe_problems(recipe) or list(variant_problems(recipe)), where)
+        raise_if_any(recipe_problems(recipe), where)
         joined = self._join(recipe, where)
         ledger = Ledger(list(joined.ledger.entries))
         select = _from_table if "table" in recipe else _from_catalogues
@@ -114,18 +114,25 @@ def _from_catalogues(recipe: Settings, galaxies: Galaxies, ledger: Ledger) -> tu
     galaxies, place = galaxies.take(kept), place.take(kept)
 
     measured = {name: measure(name, band, galaxies, place) for name, band in recipe["bands"].items()}
+    readable = {name: result for name, result in measured.items() if result}
     sample = Sample(
         id=find_names(recipe, galaxies),
         z=place.z,
-        bands={name: result.band for name, result in measured.items()},
+        bands={name: result.band for name, result in readable.items()},
         distance=place.distance if "distance" in recipe else None,
-        extra={key: values for result in measured.values() for key, values in result.extra.items()},
+        extra={key: values for result in readable.values() for key, values in result.extra.items()},
         selection=recipe.get("selection", "either"),
     )
-    kept = ledger.sift(len(sample), _band_tests(recipe, sample, measured))
+    settings = {name: recipe["bands"][name] for name in readable}
+    kept = ledger.sift(len(sample), _band_tests(settings, sample, readable))
     sample, galaxies = sample.take(kept), galaxies.take(kept)
-    usable = _refuse_unexplained(recipe, sample, galaxies)
-    return _with_caveats(sample.take(usable), recipe["bands"]), galaxies.take(usable)
+    for name, own in settings.items():
+        _refuse_unexplained(sample, name, own, galaxies)
+    if galaxies.problems:
+        # The bands' mistakes are already told in the recipe's own terms; ids and redshifts are still to check.
+        blank = np.full(len(sample), np.nan)
+        return replace(sample, bands={"": Band(np.zeros_like(blank), np.isinf(blank), blank)}), galaxies
+    return _with_caveats(sample, settings), galaxies
 
 
 def _with_caveats(sample: Sample, settings: dict[str, Settings]) -> Sample:
@@ -142,39 +149,41 @@ def _with_caveats(sample: Sample, settings: dict[str, Settings]) -> Sample:
     return replace(sample, bands=bands, notes=tuple(notes))
 
 
-def _band_tests(recipe: Settings, sample: Sample, measured: dict[str, Measured]) -> list[Test]:
+def _band_tests(settings: dict[str, Settings], sample: Sample, measured: dict[str, Measured]) -> list[Test]:
     tests = []
-    for name, band in recipe["bands"].items():
-        if "covered_if" in band:
+    for name, own in settings.items():
+        if "covered_if" in own:
             tests.append((f"{name}: coverage", measured[name].covered, f"never observed in {name}"))
-        if band.get("if_missing") == "drop":
+        if own.get("if_missing") == "drop":
             has_value = ~np.isnan(sample.bands[name].log_l) | sample.bands[name].is_limit
             tests.append((f"{name}: missing", has_value, f"no measurement in {name}"))
-    if any("cut" in band for band in recipe["bands"].values()):
+    if any("cut" in own for own in settings.values()):
         has_cut = np.any([band.selects for band in sample.bands.values()], axis=0)
         reason = "passes no cut" if sample.selection == "either" else "fails a cut"
         tests.append(("cuts", sample.passes_cuts & has_cut, reason))
     return tests
 
 
-def _refuse_unexplained(recipe: Settings, sample: Sample, galaxies: Galaxies) -> Bools:
-    """A blank may be a non-detection or no observation, and a wrong guess biases the fit. Returns the rest."""
-    usable = np.ones(len(sample), bool)
-    for name, band in sample.bands.items():
-        settings, blank = recipe["bands"][name], np.isnan(band.log_l)
-        try:
-            catalogue = galaxies.find(listed(settings["column"])[0])[0]
-        except InputError:
-            catalogue = None
-        fix = "give the band a `depth`, a `limit` or a `min_snr`"
-        galaxies.refuse(
-            blank & band.is_limit, f"bands.{name}: no upper limit for a non-detection", fix, catalogue
-        )
-        if settings.get("if_missing") != "keep":
-            fix = "set the band's `if_missing` to `limit` if it looked and saw nothing, or `drop` if it never looked"
-            galaxies.refuse(blank & ~band.is_limit, f"bands.{name}: no value", fix, catalogue)
-            usable &= ~blank
-    return usable
+def _refuse_unexplained(sample: Sample, name: str, settings: Settings, galaxies: Galaxies) -> None:
+    """A blank may be a non-detection or no observation, and a wrong guess would bias the fit."""
+    band, (low, high) = sample.bands[name], LOG_RANGE
+    blank = np.isnan(band.log_l)
+    mistakes = [
+        (blank & band.is_limit, "a non-detection has no upper limit", "give `depth`, `limit` or `min_snr`"),
+        (
+            blank & ~band.is_limit & (settings.get("if_missing") != "keep"),
+            "a galaxy has no value",
+            "set `if_missing: limit` if the survey looked and saw nothing, or `if_missing: drop` if it never looked",
+        ),
+        (
+            (band.log_l < low) | (band.log_l > high),
+            "no galaxy is so bright or so faint",
+            f"check that the column is in {settings['unit']}, and list any code for a non-detection in `sentinel`",
+        ),
+    ]
+    catalogue = galaxies.find(listed(settings["column"])[0])[0]
+    for wrong, mistake, fix in mistakes:
+        galaxies.refuse(wrong, f"bands.{name}: {mistake}", fix, catalogue)
 
 
 def _described(sample: Sample, recipe: Settings, galaxies: Galaxies) -> Sample:

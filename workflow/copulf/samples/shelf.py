@@ -65,9 +65,8 @@ class Shelf:
         if definition and isinstance(held, str | Path):
             table = read_source(name, definition, Path(held))
         else:
-            table = map_columns(name, definition, held if isinstance(held, Table) else as_table(held, ids))
-        table.meta.setdefault("file", f"source '{name}'")
-        return table
+            table = map_columns(name, definition, as_table(held, ids))
+        return table if "file" in table.meta else Table(table, copy=False, meta={"file": f"source '{name}'"})
 
 
 def _id_columns(recipe: Settings) -> tuple[str, ...]:

@@ -17,7 +17,9 @@ L_SUN_ERG_S = 3.83e33
 MAGNITUDE = -0.4
 
 _AB_ZERO = 10 ** (-48.6 / 2.5) * u.erg / u.s / u.cm**2 / u.Hz
-_MAGNITUDES = {"abmag": _AB_ZERO, "absoluteabmag": _AB_ZERO * 4 * np.pi * (10 * u.pc) ** 2}
+_MAGNITUDES = dict.fromkeys(("abmag", "magab", "ab"), _AB_ZERO) | {
+    "absoluteabmag": _AB_ZERO * 4 * np.pi * (10 * u.pc) ** 2
+}
 _LOGARITHM = re.compile(r"(?:log10|log|dex)(?:\s+(.+)|\((.+)\))")
 _EXAMPLES = "such as mJy, ABmag, absolute ABmag, erg/s/cm2, W/Hz, Lsun or log Msun"
 
@@ -25,9 +27,12 @@ _EXAMPLES = "such as mJy, ABmag, absolute ABmag, erg/s/cm2, W/Hz, Lsun or log Ms
 def astropy_unit(text: str) -> u.UnitBase:
     with warnings.catch_warnings(action="ignore", category=u.UnitsWarning):
         try:
-            return u.Unit(text)
+            unit = u.Unit(text)
         except ValueError:
-            raise InputError(f"'{text}' is not a unit (letter case matters); use one {_EXAMPLES}") from None
+            unit = None
+    if not isinstance(unit, u.UnitBase):
+        raise InputError(f"'{text}' is not a unit (letter case matters); use one {_EXAMPLES}")
+    return unit
 
 
 def frequency(text: str) -> u.Quantity:
@@ -63,7 +68,7 @@ class Unit:
 def parse_unit(text: str, observed: u.Quantity | None = None, rest: u.Quantity | None = None) -> Unit:
     """`observed` and `rest` are the frequencies at which a flux and a luminosity density hold."""
     dex = None
-    if (name := re.sub(r"\s", "", text).lower()) in _MAGNITUDES:
+    if (name := re.sub(r"[\s()_]", "", text).lower()) in _MAGNITUDES:
         one, dex = _MAGNITUDES[name], MAGNITUDE
     else:
         if logarithm := _LOGARITHM.fullmatch(text.strip()):
@@ -111,9 +116,7 @@ class Passband:
         return factor * (wanted / (1 + z)) ** (1 + self.spectral_index)
 
     def redshift_at_cut(self, unit: Unit, distance: Floats, margin: Floats, cosmology: Cosmology) -> Floats:
-        """Where a galaxy that is `margin` times as bright as a cut in `unit` would fall to that cut."""
-        if unit.kind != "flux":
-            return np.where(margin >= 1, MAX_REDSHIFT, margin * 0)
+        """Where a galaxy that is `margin` times as bright as a flux cut would fall to it."""
         grid = np.geomspace(1e-7, MAX_REDSHIFT, 32768)
         ln_cut = np.log(self.solar_per_unit(unit, grid, cosmology.luminosity_distance(grid)))
         here = self.solar_per_unit(unit, cosmology.redshift_at_luminosity_distance(distance), distance)

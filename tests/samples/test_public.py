@@ -1,0 +1,55 @@
+"""The public samples, against values that two independent implementations agree on."""
+
+import numpy as np
+import pytest
+
+import copulf
+from copulf.configuration.analysis import load_analysis
+from copulf.samples.recipe import build_with_variants
+
+ANALYSIS = load_analysis({"analysis": "public"})
+
+
+@pytest.fixture
+def build(shared):
+    files = {name: source["saved_as"] for name, source in ANALYSIS.sources.items() if "saved_as" in source}
+    paths = {name: shared / "catalogs" / file for name, file in files.items()}
+    return lambda name: build_with_variants(ANALYSIS.settings(name, "recipe"), paths, ANALYSIS.sources)
+
+
+@pytest.mark.parametrize(
+    ("name", "size", "limits", "rho", "error"),
+    [
+        ("nearby", 998, [0, 447], 0.789, 0.008),
+        ("goods_s_z07", 651, [29, 427], 0.689, 0.020),
+        ("goods_s_z10", 433, [31, 108], 0.714, 0.015),
+    ],
+)
+def test_luminosity_samples(build, name, size, limits, rho, error):
+    sample, variants = build(name)
+    assert (len(sample), [band.is_limit.sum() for band in sample.bands.values()]) == (size, limits)
+    marginals = ANALYSIS.samples[name]["marginals"]
+    fit = copulf.fit_blf(sample, marginals=marginals)
+    assert (fit.rho, fit.rho_err) == pytest.approx((rho, error), abs=0.001)
+    assert all(copulf.fit_blf(other, marginals=marginals).rho != fit.rho for other in variants.values())
+
+
+def test_bai_and_iras_pairs(build):
+    match = build("nearby")[0].provenance["matches"][-1]
+    assert match["n_matched"] == 679
+    assert 0 < match["chance_rate"] < 0.005
+
+
+def test_xgass(build):
+    sample, _ = build("xgass")
+    hi, h2 = (sample.bands[name].is_limit for name in ("hi", "h2"))
+    assert (len(sample), (hi & h2).sum(), (hi & ~h2).sum(), (~hi & h2).sum()) == (477, 110, 17, 77)
+    assert sample.bands["h2"].log_l.min() > 7
+
+
+def test_rbgs_distances_are_luminosity_distances_for_our_h0(build):
+    sample, _ = build("rbgs")
+    assert len(sample) == 629
+    # The catalogue lists NGC 23 at a proper distance of 59.62 Mpc.
+    (row,) = np.flatnonzero(sample.id == "NGC 0023")
+    assert sample.distance[row] == pytest.approx(59.62 * 75 / 70 * (1 + sample.z[row]))
