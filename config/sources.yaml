@@ -194,7 +194,7 @@ leda_large:
   service: tap
   url: *vizier_tap
   id: VII/237/pgc
-  where: logD25 >= 1
+  where: logD25 >= 1 AND logD25 < 9  # at least 1 arcmin, and no null code
   citation: Paturel et al. 2003, A&A 412, 45
   columns:
     pgc: {names: [PGC]}

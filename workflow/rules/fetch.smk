@@ -49,3 +49,22 @@ rule query:
         mirror=ANALYSIS.mirror,
     shell:
         RUN_STEP
+
+
+# It has no output, so it runs whenever it is asked for.
+rule check_sources:
+    log:
+        LOGS + "/sources/check_sources.log",
+    localrule: True
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=1000,
+        runtime=30,
+    params:
+        step="check_sources",
+        files=named_files,
+        settings=check_settings,
+    shell:
+        RUN_STEP

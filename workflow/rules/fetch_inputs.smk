@@ -36,3 +36,11 @@ def fetch_settings(wildcards, output):
     name = wildcards.get("source") or DOWNLOADS[wildcards.download]
     sources = plan.with_parents([name], ANALYSIS.sources)
     return json.dumps({"name": name, "sources": sources, "folder": SOURCES, "mirror": ANALYSIS.mirror})
+
+
+def check_settings(wildcards):
+    published = [
+        entry for sample in ANALYSIS.samples.values() for entry in sample.get("published", {}).values()
+    ]
+    sources = plan.with_parents(USED_SOURCES + [entry["source"] for entry in published], ANALYSIS.sources)
+    return json.dumps({"sources": sources, "folder": SOURCES, "mirror": ANALYSIS.mirror})

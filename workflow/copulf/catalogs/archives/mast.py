@@ -5,7 +5,6 @@ import json
 import numpy as np
 from astropy.coordinates import SkyCoord
 from astropy.table import MaskedColumn, Table
-from astroquery.exceptions import TimeoutError as ClientTimeout
 from astroquery.mast import CatalogsClass
 
 from copulf.catalogs.archives.replies import Replies, Reply
@@ -18,7 +17,7 @@ _INTEGERS = ("int", "short", "long", "number")
 _FLOATS = ("float", "double", "decimal")
 
 
-def fetch(replies: Replies) -> Table:
+def fetch(replies: Replies) -> list[Table]:
     connection = replies.connection
     cone = connection.source["cone"]
 
@@ -28,8 +27,7 @@ def fetch(replies: Replies) -> Table:
         check_row_count(connection, len(table))
         return [Reply(json.dumps(cone), raw, table, len(table))]
 
-    (table,) = replies.part({"cone": cone}, ask, _table)
-    return table
+    return replies.part({"cone": cone}, ask, _table)
 
 
 def probe(connection: Connection) -> tuple[Table, None]:
@@ -49,7 +47,7 @@ def _send(connection: Connection, radius_deg: float) -> bytes:
             (page,) = client.query_region_async(
                 centre, radius=radius_deg, catalog=source["id"], pagesize=MOST_ROWS, page=1
             )
-        except ClientTimeout as error:
+        except TimeoutError as error:
             raise Outage(str(error)) from None
     return page.content
 

@@ -9,7 +9,7 @@ from astropy.table import Table
 from copulf.catalogs.archives import pinned
 from copulf.catalogs.archives.plan import Source
 from copulf.catalogs.archives.replies import Replies
-from copulf.catalogs.archives.tables import check_row_count, write_table
+from copulf.catalogs.archives.tables import check_row_count, write_parts
 from copulf.catalogs.archives.transport import ArchiveError, Connection
 from copulf.catalogs.sources import map_columns, read_source
 from copulf.errors import CopulfError, InputError
@@ -25,7 +25,7 @@ def obtain(replies: Replies, path: Path, parents: dict[str, Table]) -> None:
         if service == "moc":
             client.fetch(replies).save(path, format="fits")
         else:
-            write_table(
+            write_parts(
                 client.fetch(replies, parents) if service == "xmatch" else client.fetch(replies), path
             )
 

@@ -11,12 +11,12 @@ from pyvo.dal import TAPService
 
 from copulf.catalogs.archives.plan import Source
 from copulf.catalogs.archives.replies import Replies, Reply
-from copulf.catalogs.archives.tables import check_row_count, joined
+from copulf.catalogs.archives.tables import check_row_count
 from copulf.catalogs.archives.transport import ArchiveError, Connection, Outage
 from copulf.catalogs.archives.votable import read_votable
 
 
-def fetch(replies: Replies) -> Table:
+def fetch(replies: Replies) -> list[Table]:
     connection = replies.connection
     total = cache(partial(_checked_total, connection))
 
@@ -42,7 +42,7 @@ def fetch(replies: Replies) -> Table:
         replies.forget()
         raise ArchiveError(f"the parts hold {rows:,} rows but the whole table has {total():,}; run again")
     check_row_count(connection, rows)
-    return joined(parts)
+    return parts
 
 
 def probe(connection: Connection) -> tuple[Table, int]:

@@ -56,7 +56,8 @@ class _Adapter(HTTPAdapter):
         allowed = os.environ.get("COPULF_ALLOWED_HOSTS")
         if allowed is not None and (host := urlsplit(str(request.url)).hostname) not in allowed.split(","):
             raise ArchiveError(f"{host} is not among COPULF_ALLOWED_HOSTS ({allowed})")
-        response = super().send(request, **options | {"timeout": self._timeout})
+        options["timeout"] = self._timeout
+        response = super().send(request, **options)
         if response.ok:
             return response
         status = response.status_code

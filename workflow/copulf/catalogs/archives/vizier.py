@@ -17,7 +17,7 @@ class _Vizier(VizierClass):
         return f"{self.VIZIER_SERVER.rstrip('/')}/{return_type}"
 
 
-def fetch(replies: Replies) -> Table:
+def fetch(replies: Replies) -> list[Table]:
     connection = replies.connection
 
     def ask() -> list[Reply[Table]]:
@@ -26,8 +26,7 @@ def fetch(replies: Replies) -> Table:
         check_row_count(connection, len(table))
         return [Reply(query, raw, table, len(table))]
 
-    (table,) = replies.part({}, ask, read_votable)
-    return table
+    return replies.part({}, ask, read_votable)
 
 
 def probe(connection: Connection) -> tuple[Table, None]:

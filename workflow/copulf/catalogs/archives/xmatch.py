@@ -7,6 +7,7 @@ check each other. That is what keeps a lost row from becoming a non-detection.
 
 import hashlib
 import logging
+import marshal
 from functools import partial
 from tempfile import TemporaryDirectory
 
@@ -16,7 +17,6 @@ from astropy.table import Table
 from astroquery.xmatch import XMatchClass
 
 from copulf.catalogs.archives.replies import Replies, Reply
-from copulf.catalogs.archives.tables import joined
 from copulf.catalogs.archives.transport import ArchiveError, Connection, Outage
 from copulf.catalogs.archives.votable import read_votable
 
@@ -30,10 +30,11 @@ _WITNESSES = 20
 _ROW, _RA, _DEC = _UPLOADED = ("copulf_row", "copulf_ra", "copulf_dec")
 
 
-def fetch(replies: Replies, parents: dict[str, Table]) -> Table:
+def fetch(replies: Replies, parents: dict[str, Table]) -> list[Table]:
     """`parents` holds the `ra` and `dec` of each source named in `around`."""
     connection = replies.connection
     parts = []
+    seen: set[bytes] = set()
     for parent, table in parents.items():
         radius = connection.source["around"][parent]
         positions = _usable_positions(parent, table)
@@ -46,16 +47,26 @@ def fetch(replies: Replies, parents: dict[str, Table]) -> Table:
                 "positions_sha256": hashlib.sha256(chunk.astype("<f8").tobytes()).hexdigest(),
             }
             label = f"part {number + 1} of {count} around {parent}"
-            parts += replies.part(request, partial(_ask, connection, chunk, radius), _pairs, label)
-    for part in parts:
-        part.remove_columns(["angDist", *_UPLOADED])
-    rows = joined([part for part in parts if len(part)])
-    return rows[~rows.to_pandas().duplicated().to_numpy()]
+            for pairs in replies.part(request, partial(_ask, connection, chunk, radius), _pairs, label):
+                pairs.remove_columns(["angDist", *_UPLOADED])
+                parts.append(_not_yet_seen(pairs, seen))
+    return parts
 
 
 def probe(connection: Connection) -> tuple[Table, None]:
     positions = np.array([(ra, dec) for ra in (10.0, 40.0, 160.0, 200.0) for dec in (-30.0, 0.0, 30.0)])
     return _send(connection, positions, np.arange(len(positions)), NEAREST_ARCSEC, "best").content, None
+
+
+def _not_yet_seen(rows: Table, seen: set[bytes]) -> Table:
+    """A row comes once for each position near it, and no column is known to identify it."""
+    cells = zip(*(column.tolist() for column in rows.itercols()), strict=True)
+    is_new = np.zeros(len(rows), bool)
+    for index, row in enumerate(cells):
+        key = hashlib.blake2b(marshal.dumps(row, 2), digest_size=16).digest()
+        is_new[index] = key not in seen
+        seen.add(key)
+    return rows[is_new]
 
 
 def _usable_positions(parent: str, table: Table) -> np.ndarray:
@@ -74,7 +85,7 @@ def _ask(connection: Connection, positions: np.ndarray, radius: float) -> list[R
     everyone = np.arange(len(positions))
     within = _send(connection, positions, everyone, radius, "all")
     matched = np.unique(np.asarray(within.content[_ROW], dtype=int))
-    # Spread through the upload and known to have a neighbour, these are missed by a reply that stops early.
+    # These are known to have a neighbour, so a reply that lacks one of them has stopped early.
     witnesses = matched[:: -max(1, len(matched) // _WITNESSES)]
     unmatched = np.setdiff1d(everyone, matched)
     nearest = _send(connection, positions, np.append(unmatched, witnesses), NEAREST_ARCSEC, "best")
