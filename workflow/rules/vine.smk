@@ -1,0 +1,217 @@
+include: "vine_inputs.smk"
+
+
+rule vine_fit:
+    input:
+        sample=SAMPLE + "/sample.fits",
+    output:
+        vine=SAMPLE + "/vine.json",
+    log:
+        LOGS + "/{sample}/vine_fit.log",
+    wildcard_constraints:
+        sample=one_of(MULTIVARIATE),
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=2000,
+        runtime=120,
+    params:
+        step="vine_fit",
+        files=named_files,
+        settings=settings_of("model", "vine"),
+        code=digest_of("vine_fit"),
+    shell:
+        RUN_STEP
+
+
+rule vine_joint:
+    input:
+        sample=SAMPLE + "/sample.fits",
+    output:
+        joint=SAMPLE + "/vine_joint.json",
+    log:
+        LOGS + "/{sample}/vine_joint.log",
+    wildcard_constraints:
+        sample=one_of(MULTIVARIATE),
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=2000,
+        runtime=120,
+    params:
+        step="vine_joint",
+        files=named_files,
+        settings=settings_of("model", "vine", "random"),
+        code=digest_of("vine_joint"),
+    shell:
+        RUN_STEP
+
+
+rule vine_figures:
+    input:
+        sample=SAMPLE + "/sample.fits",
+        vine=SAMPLE + "/vine.json",
+        joint=SAMPLE + "/vine_joint.json",
+    output:
+        trees=figure(SAMPLE + "/figures/vine_trees", "vine_trees"),
+        pairs=figure(SAMPLE + "/figures/vine_pairs", "vine_pairs"),
+        slices=figure(SAMPLE + "/figures/vine_slices", "vine_slices"),
+        ratios=figure(SAMPLE + "/figures/vine_ratios", "vine_ratios"),
+        sums=figure(SAMPLE + "/figures/vine_sums", "vine_sums"),
+        prediction=figure(SAMPLE + "/figures/vine_prediction", "vine_prediction"),
+        parameters=table(SAMPLE + "/vine_parameters", "vine_parameters"),
+        models=table(SAMPLE + "/vine_models", "vine_models"),
+    log:
+        LOGS + "/{sample}/vine_figures.log",
+    wildcard_constraints:
+        sample=one_of(MULTIVARIATE),
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=2000,
+        runtime=10,
+    params:
+        step="vine_figures",
+        files=named_files,
+        settings=settings_of("vine"),
+        code=digest_of("vine_figures"),
+    shell:
+        RUN_STEP
+
+
+rule vine_select:
+    input:
+        sample=SAMPLE + "/sample.fits",
+    output:
+        selected=SAMPLE + "/vine_selected.json",
+    log:
+        LOGS + "/{sample}/vine_select.log",
+    wildcard_constraints:
+        sample=one_of(MULTIVARIATE),
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=2000,
+        runtime=120,
+    params:
+        step="vine_select",
+        files=named_files,
+        settings=settings_of("model", "vine"),
+        code=digest_of("vine_select"),
+    shell:
+        RUN_STEP
+
+
+rule vine_predict:
+    input:
+        sample=SAMPLE + "/sample.fits",
+        joint=SAMPLE + "/vine_joint.json",
+    output:
+        predictions=SAMPLE + "/vine_predictions.ecsv",
+    log:
+        LOGS + "/{sample}/vine_predict.log",
+    wildcard_constraints:
+        sample=one_of(MULTIVARIATE),
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=2000,
+        runtime=120,
+    params:
+        step="vine_predict",
+        files=named_files,
+        settings=settings_of("vine"),
+        code=digest_of("vine_predict"),
+    shell:
+        RUN_STEP
+
+
+rule vine_goodness_batch:
+    input:
+        sample=SAMPLE + "/sample.fits",
+        vine=SAMPLE + "/vine.json",
+        joint=SAMPLE + "/vine_joint.json",
+    output:
+        batch=SAMPLE + "/vine_goodness_batches/{batch}.json",
+    log:
+        LOGS + "/{sample}/vine_goodness_{batch}.log",
+    wildcard_constraints:
+        sample=one_of(MULTIVARIATE),
+        batch=r"\d+",
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=2000,
+        runtime=240,
+    params:
+        step="vine_goodness_batch",
+        files=named_files,
+        settings=batch_settings,
+        code=digest_of("vine_goodness_batch"),
+    shell:
+        RUN_STEP
+
+
+rule vine_goodness:
+    input:
+        sample=SAMPLE + "/sample.fits",
+        vine=SAMPLE + "/vine.json",
+        joint=SAMPLE + "/vine_joint.json",
+        batches=vine_goodness_batches,
+    output:
+        goodness=SAMPLE + "/vine_goodness.json",
+    log:
+        LOGS + "/{sample}/vine_goodness.log",
+    wildcard_constraints:
+        sample=one_of(MULTIVARIATE),
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=2000,
+        runtime=10,
+    params:
+        step="vine_goodness",
+        files=named_files,
+        settings=settings_of("random"),
+        code=digest_of("vine_goodness"),
+    shell:
+        RUN_STEP
+
+
+rule vine_goodness_figure:
+    input:
+        sample=SAMPLE + "/sample.fits",
+        goodness=SAMPLE + "/vine_goodness.json",
+    output:
+        figure=figure(SAMPLE + "/figures/vine_goodness", "vine_goodness"),
+    log:
+        LOGS + "/{sample}/vine_goodness_figure.log",
+    wildcard_constraints:
+        sample=one_of(MULTIVARIATE),
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=2000,
+        runtime=10,
+    params:
+        step="vine_goodness_figure",
+        files=named_files,
+        settings=settings_of(),
+        code=digest_of("vine_goodness_figure"),
+    shell:
+        RUN_STEP
+
+
+TARGETS += expand(SAMPLE + "/figures/vine_trees.png", sample=MULTIVARIATE)
+ON_REQUEST = expand(SAMPLE + "/vine_predictions.ecsv", sample=MULTIVARIATE)
+TARGETS += [
+    path for path in ON_REQUEST + VINE_CHECKS["families"] + VINE_CHECKS["goodness"] if Path(path).exists()
+]

@@ -125,7 +125,9 @@ class Copula(ABC):
 
     def _by_score(self, term: Term, u: Ranks, v: Ranks, value: Floats) -> tuple[Floats, Floats]:
         """A probability's slope is an h-function, and an h-function's is the density."""
-        evaluate = getattr(self, term)
+
+        def differenced(*moved: Ranks) -> Floats:
+            return (getattr(self, term)(*moved) - value) / _STEP
 
         def along(ranks: Ranks, ln_slope: Floats) -> Floats:
             return np.exp(ln_slope + ln_normal_pdf(ranks.score) - value)
@@ -136,10 +138,8 @@ class Copula(ABC):
                 first, second = first.flipped, second.flipped
             sign = 1 if term == "log_cdf" else -1
             return sign * along(u, first.ln_u), sign * along(v, second.ln_u)
-        if term == "log_hfunc2":
-            by_u = along(u, self.log_pdf(u, v))
-        else:
-            by_u = (evaluate(u.shifted(_STEP), v) - value) / _STEP
         if term == "log_hfunc1":
-            return by_u, along(v, self.log_pdf(u, v))
-        return by_u, (evaluate(u, v.shifted(_STEP)) - value) / _STEP
+            return differenced(u.shifted(_STEP), v), along(v, self.log_pdf(u, v))
+        if term == "log_hfunc2":
+            return along(u, self.log_pdf(u, v)), differenced(u, v.shifted(_STEP))
+        return differenced(u.shifted(_STEP), v), differenced(u, v.shifted(_STEP))

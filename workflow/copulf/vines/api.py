@@ -9,7 +9,6 @@ from copulf.inference.likelihood import has_errors
 from copulf.inference.setup import Priors, set_up_marginals
 from copulf.marginals.literature import MarginalsSetting
 from copulf.vines.choices import Choices
-from copulf.vines.likelihood import VineLikelihood
 from copulf.vines.observations import Observations
 from copulf.vines.result import VineFit
 from copulf.vines.selection import select_vine
@@ -49,12 +48,12 @@ def fit_vine(
     choices = Choices(order, kind, pairs or {}, families, criterion)
     choices.check(bands)
     if order is not None:
-        VineLikelihood(observations, Structure(tuple(order), kind or "C"))
+        observations.require(Structure(tuple(order), kind or "C"))
     free = set_up_marginals(sample, marginals, n0)
     if joint:
         if hold is None:
             fitted = {name.rpartition(".")[0] for name in free.names}
-            hold = [band for band in [given or bands[0]] if band not in fitted]
+            hold = [band for band in [observations.reference] if band not in fitted]
         free = set_up_marginals(sample, marginals, n0, True, hold=hold, priors=priors)
     if given and any(name.rpartition(".")[0] == given for name in free.names):
         raise InputError(

@@ -15,7 +15,7 @@ from copulf.arrays import Floats, Ints
 from copulf.copulas.base import Slopes, Term
 from copulf.copulas.quadrature import legendre, ln_normal_pdf
 from copulf.copulas.ranks import Ranks
-from copulf.errors import InputError
+from copulf.errors import MissingInput
 from copulf.inference.likelihood import NUMERATORS
 from copulf.vines.structure import Structure
 from copulf.vines.vine import Conditional, Conditionals, Vine
@@ -59,7 +59,7 @@ def _formula(structure: Structure, status: dict[str, int]) -> _Formula:
             terms.append((structure.spanning[active], term))
     summed = tuple(band for band in status if band in active - closed and status[band] != DETECTED)
     if len(summed) > _MAX_INTEGRALS:
-        raise InputError(
+        raise MissingInput(
             f"In {structure} that needs a numerical integral over {', '.join(summed)}, and two bands is the "
             "most. Give more of the bands, or draw from the model instead."
         )

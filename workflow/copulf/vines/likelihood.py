@@ -9,7 +9,6 @@ import numpy as np
 from copulf.arrays import Floats
 from copulf.copulas.quadrature import ln_normal_pdf
 from copulf.copulas.ranks import Ranks
-from copulf.errors import InputError
 from copulf.inference.likelihood import LN_CERTAIN, SELECTIONS, effective_weights
 from copulf.marginals.marginal import Marginal
 from copulf.vines.integral import DETECTED, MISSING, NODES, Integral
@@ -23,11 +22,7 @@ class VineLikelihood:
     """For the vines of one structure. Call `adapted` first wherever a limit needs nodes."""
 
     def __init__(self, observations: Observations, structure: Structure):
-        if not observations.allows(structure):
-            raise InputError(
-                f"{observations.sample.name} is selected on {' and '.join(observations.selecting)}, so the "
-                f"first tree must join those two, and in {structure} it does not. Change the order."
-            )
+        observations.require(structure)
         self.observations, self.sample, self.structure = observations, observations.sample, structure
         self.weights = effective_weights(self.sample)
         self.integral = Integral.of(structure, observations.status)

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from copulf.arrays import Ints
-from copulf.errors import raise_if_any, some_of, suggestion
+from copulf.errors import InputError, raise_if_any, some_of, suggestion
 from copulf.samples.table import Sample
 from copulf.vines.integral import DETECTED
 from copulf.vines.model import status_of
@@ -23,6 +23,11 @@ class Observations:
     @property
     def bands(self) -> list[str]:
         return list(self.sample.bands)
+
+    @property
+    def reference(self) -> str:
+        """The band that others are compared with, and whose function a joint fit holds."""
+        return self.given or self.bands[0]
 
     @cached_property
     def status(self) -> dict[str, Ints]:
@@ -40,6 +45,13 @@ class Observations:
 
     def allows(self, structure: Structure) -> bool:
         return len(self.selecting) < 2 or frozenset(self.selecting) in structure.spanning
+
+    def require(self, structure: Structure) -> None:
+        if not self.allows(structure):
+            raise InputError(
+                f"{self.sample.name} is selected on {' and '.join(self.selecting)}, so the first tree must "
+                f"join those two, and in {structure} it does not. Change the order."
+            )
 
     def thinned(self, most: int) -> "Observations":
         """A fixed random part, since a table's order is seldom neutral."""

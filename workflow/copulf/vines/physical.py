@@ -1,0 +1,166 @@
+"""What a vine says about galaxies: ratios such as gas fractions, summed mass functions, and predictions."""
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from copulf.arrays import LN10, Floats
+from copulf.copulas.ranks import Ranks
+from copulf.errors import MissingInput, attempt
+from copulf.inference.derived import detected_range
+from copulf.inference.medians import censored_median, disagrees
+from copulf.inference.physical import ONE_SIGMA, with_band
+from copulf.samples.table import Sample
+from copulf.vines.mock import draw_many_selected
+from copulf.vines.model import VineModel
+from copulf.vines.observations import Observations
+
+_BIN_DEX, _FEWEST_IN_BIN = 0.5, 15
+_SUM_BIN_DEX = 0.2
+# Summed functions follow each band down to e⁻¹⁴ of all galaxies.
+_DEEPEST_LN_S = -14.0
+
+
+def _even_levels(bands: Sequence[str], count: int) -> dict[str, Ranks]:
+    """Independent ranks that fill the cube far more evenly than random ones (a Kronecker sequence)."""
+    root = 2.0
+    for _ in range(40):
+        root = (1 + root) ** (1 / (len(bands) + 1))
+    steps = root ** -np.arange(1.0, len(bands) + 1)
+    cube = (0.5 + np.outer(steps, np.arange(1, count + 1))) % 1
+    return dict(zip(bands, map(Ranks.from_uniform, cube), strict=True))
+
+
+def ratio_quantiles(model: VineModel, reference: str, log_l: Floats) -> Floats:
+    """Of log(band / reference), as (each other band; 16th, 50th and 84th percentile; log_l)."""
+    others = [band for band in model.bands if band != reference]
+    given = model.ranks({reference: log_l[:, None]})
+    values = model.values(model.copula.inverse_rosenblatt(_even_levels(others, 500), given))
+    return np.array(
+        [np.quantile(values[band], ONE_SIGMA, axis=1, method="nearest") - log_l for band in others]
+    )
+
+
+def median_ratios(observations: Observations, model: VineModel) -> dict[str, list[dict[str, Any]]]:
+    """Observed medians of log(band / reference), limits included, beside the model's under the same selection."""
+    sample, reference = observations.sample, observations.reference
+    known = sample.bands[reference]
+    template, true = draw_many_selected(model, observations, 40_000, np.random.default_rng(0))
+    bins, true_bins = (np.floor(log_l / _BIN_DEX) for log_l in (known.log_l, true[reference]))
+    # A galaxy whose reference value is hidden has no ratio, in the model as in the sample.
+    depth = template.bands[reference].depth
+    seen = np.ones(len(template), bool) if depth is None else ~(true[reference] < depth)
+    found: dict[str, list[dict[str, Any]]] = {name: [] for name in sample.bands if name != reference}
+    for name, band in ((name, sample.bands[name]) for name in found):
+        usable = known.detected & ~np.isnan(band.log_l)
+        modelled = seen & ~np.isnan(template.bands[name].log_l)
+        for index in np.unique(bins[usable]):
+            rows, drawn = usable & (bins == index), modelled & (true_bins == index)
+            if rows.sum() < _FEWEST_IN_BIN or not drawn.any():
+                continue
+            weights = None if sample.weight is None else sample.weight[rows]
+            observed, error = censored_median(
+                band.log_l[rows] - known.log_l[rows], band.is_limit[rows], weights
+            )
+            predicted = float(np.quantile(true[name][drawn] - true[reference][drawn], 0.5, method="nearest"))
+            found[name].append(
+                {
+                    "log_l": float(np.median(known.log_l[rows])),
+                    "n": int(rows.sum()),
+                    "observed": observed,
+                    "observed_err": error,
+                    "model": predicted,
+                    "disagrees": disagrees(observed, error, predicted),
+                }
+            )
+    return found
+
+
+def _log_sum(values: Mapping[str, Floats], factors: Mapping[str, float]) -> Floats:
+    return (
+        np.logaddexp.reduce([LN10 * values[band] + np.log(factor) for band, factor in factors.items()]) / LN10
+    )
+
+
+def _weighted_galaxies(model: VineModel, count: int = 6000) -> tuple[dict[str, Floats], Floats]:
+    """Galaxies and their number densities. Each band in turn is spread evenly in ln S, to fill its massive end."""
+    parts = []
+    for band in model.bands:
+        levels = _even_levels(model.bands, count)
+        parts.append(
+            model.copula.inverse_rosenblatt(levels, {band: Ranks(ln_s=_DEEPEST_LN_S * levels[band].u)})
+        )
+    ln_s = np.array([np.concatenate([part[band].ln_s for part in parts]) for band in model.bands])
+    oversampling = (np.exp(-np.maximum(ln_s, _DEEPEST_LN_S)) * (ln_s >= _DEEPEST_LN_S)).sum(
+        axis=0
+    ) / -_DEEPEST_LN_S
+    values = model.values({band: Ranks(ln_s=row) for band, row in zip(model.bands, ln_s, strict=True)})
+    return values, model.n0 / (count * oversampling)
+
+
+def summed_functions(
+    model: VineModel, sums: Sequence[Mapping[str, float]], edges: Floats, above: Mapping[str, float]
+) -> Floats:
+    """Mpc⁻³ dex⁻¹ in bins of log Σ factor × band, as (each sum; all galaxies, those `above`; bins)."""
+    values, densities = _weighted_galaxies(model)
+    inside = np.all([values[band] >= lowest for band, lowest in above.items()], axis=0)
+    counts = [
+        [np.histogram(total, edges, weights=weights)[0] for weights in (densities, densities * inside)]
+        for total in (_log_sum(values, factors) for factors in sums)
+    ]
+    return np.array(counts) / np.diff(edges)
+
+
+def _mass_functions(
+    observations: Observations, model: VineModel, draws: Sequence[VineModel], helium: Mapping[str, float]
+) -> dict[str, Any]:
+    bands, reference = observations.sample.bands, observations.reference
+    if not helium.keys() <= bands.keys():
+        raise MissingInput("The cold-gas and baryonic mass functions need bands named hi and h2, and mstar.")
+    sums = {"cold_gas": dict(helium)} | ({"baryonic": {"mstar": 1.0, **helium}} if "mstar" in bands else {})
+    ranges = np.array([detected_range(bands[band]) for band in sums.get("baryonic", helium)])
+    edges = _SUM_BIN_DEX * np.arange(ranges.min() // _SUM_BIN_DEX, ranges.max() // _SUM_BIN_DEX + 3)
+    above = {reference: detected_range(bands[reference])[0]}
+    found = with_band(
+        partial(summed_functions, sums=list(sums.values()), edges=edges, above=above), model, draws
+    )
+    functions = {
+        name: {
+            "factors": factors,
+            "surveyed": found["best"][at, 1],
+            **{end: found[end][at, 0] for end in found},
+        }
+        for at, (name, factors) in enumerate(sums.items())
+    }
+    return {"log_m": (edges[1:] + edges[:-1]) / 2, "surveyed_above": above, "functions": functions}
+
+
+def predictions(sample: Sample, model: VineModel, band: str) -> Floats:
+    """The 16th, 50th and 84th percentile, in rows, of each galaxy's `band` given its other values and limits."""
+    others = {name: other for name, other in sample.bands.items() if name != band}
+    given, is_limit = (
+        {name: getattr(other, key) for name, other in others.items()} for key in ("log_l", "is_limit")
+    )
+    return np.array([model.conditional_quantile(band, level, given, is_limit) for level in ONE_SIGMA])
+
+
+def physical_results(
+    observations: Observations, model: VineModel, draws: Sequence[VineModel], helium: Mapping[str, float]
+) -> dict[str, Any]:
+    reference = observations.reference
+    log_l = np.linspace(*detected_range(observations.sample.bands[reference]), 25)
+    found = with_band(partial(ratio_quantiles, reference=reference, log_l=log_l), model, draws)
+    ratios = {
+        band: {"log_l": log_l}
+        | {
+            key: {end: found[end][at, row] for end in found}
+            for row, key in enumerate(("p16", "median", "p84"))
+        }
+        for at, band in enumerate(band for band in model.bands if band != reference)
+    }
+    return {
+        "ratios": ratios,
+        "mass_functions": attempt(partial(_mass_functions, observations, model, draws, helium)),
+    }

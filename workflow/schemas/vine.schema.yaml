@@ -1,0 +1,79 @@
+description: The vine of a sample with three or more bands.
+stage: true
+type: object
+properties:
+  vine:
+    description: Whatever `order` and `pairs` leave open is selected.
+    type: object
+    additionalProperties: false
+    properties:
+      given:
+        description: The band that the sample was chosen on, by any rule; the likelihood is conditional on it.
+        type: string
+      order: &order
+        description: The roots of a C-vine's trees, or the path of a D-vine's first tree.
+        type: array
+        minItems: 3
+        uniqueItems: true
+        items: {type: string}
+      kind: &kind
+        description: With an order the default is C; without one, both are tried.
+        enum: [C, D]
+      pairs: &pairs
+        description: "The family of each stated edge, as in `hi,h2: frank` or `hi,h2: {family: joe, rotation: 180}`."
+        type: object
+        additionalProperties:
+          anyOf:
+            - &family {type: string, enum: [gaussian, student, fgm, clayton, gumbel, frank, joe, bb1, bb7, bb8]}
+            - type: object
+              required: [family]
+              additionalProperties: false
+              properties:
+                family: *family
+                rotation: {enum: [0, 90, 180, 270]}
+      families: &families
+        description: The candidates for the other edges; all ten by default.
+        type: array
+        minItems: 1
+        items: *family
+      criterion:
+        description: What ranks the vines.
+        enum: [aic, bic]
+        default: aic
+      compare:
+        description: Further vines to fit to the same sample with the given marginals, by name.
+        type: object
+        additionalProperties:
+          type: object
+          additionalProperties: false
+          properties: {order: *order, kind: *kind, pairs: *pairs, families: *families}
+        default: {}
+      hold:
+        description: >-
+          Parameters (BAND.PARAMETER) or whole bands that the joint fit keeps at their given values.
+          By default the band that is `given`, or else the first.
+        type: array
+        items: {type: string}
+      priors:
+        description: For each free BAND.PARAMETER, a standard deviation about its given value, or [mean, standard deviation].
+        type: object
+        additionalProperties:
+          type: [number, array]
+          exclusiveMinimum: 0
+          items: {type: number}
+          minItems: 2
+          maxItems: 2
+      ignore_errors:
+        description: Fit the measured values of a sample with _err columns, which a vine otherwise refuses.
+        type: boolean
+        default: false
+      helium:
+        description: The factors that take the sample's gas masses to masses with helium, for the summed functions.
+        type: object
+        additionalProperties: false
+        properties:
+          hi: {type: number, minimum: 1, maximum: 2, default: 1.36}
+          h2: {type: number, minimum: 1, maximum: 2, default: 1.0}
+      predict:
+        description: The band to predict from the others; the last by default.
+        type: string
