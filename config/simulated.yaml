@@ -45,4 +45,5 @@ samples:
           h2,mstar: {family: bb8, parameters: {theta: 6.0, delta: 0.49}}
           h2,hi: {family: frank, parameters: {theta: 8.8}}
           mstar,hi|h2: {family: student, parameters: {rho: 0.3, nu: 5.0}}
+    vine: {order: [h2, mstar, hi], pairs: {"h2,mstar": bb8, "h2,hi": frank, "mstar,hi|h2": student}}
     notes: The true BB8 and Frank pairs are those of Takeuchi & Kono 2020. The Student-t pair is our own choice.
