@@ -17,8 +17,8 @@ include: "workflow/rules/fetch.smk"
 include: "workflow/rules/samples.smk"
 include: "workflow/rules/marginals.smk"
 include: "workflow/rules/blf.smk"
-include: "workflow/rules/checks.smk"
 include: "workflow/rules/vine.smk"
+include: "workflow/rules/checks.smk"
 include: "workflow/rules/report.smk"
 
 

@@ -38,7 +38,7 @@ def test_rho_is_unbiased_and_its_intervals_cover(selection, rho):
 
 def test_the_joint_fit_survives_a_wrong_literature_knee_and_the_two_step_fit_does_not():
     truth = model(0.8, fuv=LITERATURE["z0"]["fuv"].shifted(log_l=0.3))
-    samples = [mock(truth, "either", 1000, seed) for seed in range(200)]
+    samples = [mock(truth, "either", 4000, seed) for seed in range(200)]
     joint = [copulf.fit_blf(sample, "z0", joint=True, anchor="literature") for sample in samples]
     true = {f"{b}.{key}": value for b, m in truth.marginals.items() for key, value in m.parameters.items()}
     for name in joint[0].parameters:

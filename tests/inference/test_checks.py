@@ -6,7 +6,7 @@ import pytest
 import copulf
 from copulf.errors import ConvergenceError, InputError
 from copulf.inference.goodness import Goodness
-from copulf.inference.tested import replicates_of
+from copulf.inference.tested import bootstrap_of
 from support.mocks import mock, model
 
 
@@ -25,7 +25,8 @@ def test_goodness_accepts_the_truth_and_rejects_a_wrong_family():
 def test_replicates_do_not_depend_on_their_batch():
     sample = mock(n=100)
     fit = copulf.fit_blf(sample, "z0")
-    assert replicates_of(sample, fit, [1], [0, 1, 2])[2:] == replicates_of(sample, fit, [1], [2])
+    bootstrap = bootstrap_of(sample, fit, [1])
+    assert bootstrap.replicates([0, 1, 2])[2:] == bootstrap.replicates([2])
 
 
 def test_the_evolution_statistic_is_that_of_fitting_the_bins_together():

@@ -24,6 +24,7 @@ _EXPORTS = {
     "predict_counts": "inference.survey",
     "read_sample": "samples.standard",
     "sample_posterior": "inference.posterior",
+    "vine_goodness": "vines.goodness",
     "write_sample": "samples.standard",
 }
 __all__ = list(_EXPORTS)

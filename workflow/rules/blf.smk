@@ -43,7 +43,7 @@ rule joint:
     params:
         step="joint",
         files=named_files,
-        settings=settings_of("model", "joint", "random"),
+        settings=settings_of("model", "joint"),
         code=digest_of("joint"),
     shell:
         RUN_STEP

@@ -9,7 +9,8 @@ REPLICATES_A_JOB = 50
 
 
 def check_files(check):
-    return list(dict.fromkeys(CHECKS[check].format(sample=sample) for sample in BIVARIATE))
+    bivariate = dict.fromkeys(CHECKS[check].format(sample=sample) for sample in BIVARIATE)
+    return [*bivariate, *VINE_CHECKS.get(check, [])]
 
 
 def wanted(target, path):

@@ -5,7 +5,9 @@ def joint_if_bivariate(wildcards):
 def summarised_results(wildcards):
     files = expand(SAMPLE + "/marginals.json", sample=ANALYSIS.samples)
     files += expand(SAMPLE + "/{stem}.json", sample=BIVARIATE, stem=["blf", "joint", "physical"])
-    files += expand(SAMPLE + "/vine.json", sample=MULTIVARIATE)
+    files += expand(SAMPLE + "/{stem}.json", sample=MULTIVARIATE, stem=["vine", "vine_joint"])
+    tests = expand(SAMPLE + "/vine_goodness.json", sample=MULTIVARIATE)
+    files += [test for test in tests if wanted("goodness", test)]
     for sample in BIVARIATE:
         ranking, test = (f"{RESULTS}/{sample}/{stem}.json" for stem in ("families", "goodness"))
         if wanted("goodness", test):

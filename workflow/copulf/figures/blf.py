@@ -14,6 +14,7 @@ from copulf.inference.physical import as_surveyed
 from copulf.samples.table import Sample
 
 _ENCLOSED = (0.99, 0.9, 0.5)
+_KERNEL = np.array([1, 6, 15, 20, 15, 6, 1]) / 64
 
 
 def describe(saved: dict[str, Any]) -> str:
@@ -54,6 +55,15 @@ def draw_blf(sample: Sample, blf: dict[str, Any]) -> Figure:
     return figure
 
 
+def _smoothed(grid: Floats) -> Floats:
+    """Over about one cell, which hides the steps that single galaxies' cuts make."""
+    for axis in (0, 1):
+        grid = np.apply_along_axis(
+            lambda row: np.convolve(np.pad(row, 3, "edge"), _KERNEL, "valid"), axis, grid
+        )
+    return grid
+
+
 def draw_surveyed(sample: Sample, blf: dict[str, Any], joint: dict[str, Any]) -> Figure:
     fits = {"Fitted marginals" if blf["free"]["names"] else "Given marginals": blf}
     if "skipped" not in joint:
@@ -64,6 +74,7 @@ def draw_surveyed(sample: Sample, blf: dict[str, Any], joint: dict[str, Any]) ->
     x, y = _grids(sample)
     for axes, (label, saved) in zip(panels, fits.items(), strict=True):
         counts = as_surveyed(BivariateModel.from_dict(saved["model"]), cuts, few.z, few.selection, (x, y)).T
+        counts = _smoothed(counts)
         ordered = np.sort(counts, axis=None)[::-1]
         levels = np.unique(ordered[np.searchsorted(np.cumsum(ordered) / ordered.sum(), _ENCLOSED)])
         axes.contour(x, y, counts, levels, colors=BLACK, linewidths=0.8, zorder=3)

@@ -21,7 +21,7 @@ def draw_goodness(sample: Sample, models: dict[str, dict[str, Any]]) -> Figure:
     title = f"{sample.name}: observed over predicted counts"
     figure, panels = new_figure(title, sample.simulated, len(tested), gridspec_kw={"wspace": 0.3})
     for axes, (name, model) in zip(panels, tested.items(), strict=True):
-        mesh = _draw_counts(axes, sample, model["counts"])
+        mesh = draw_counts(axes, sample, model["counts"])
         family = model["family"] + (f" {model['rotation']}°" if model["rotation"] else "")
         verdict = ", rejected" if model["rejected"] else ""
         axes.set_title(f"{family}, {_MODELS[name]}: $p$ = {model['p_value']:.2g}{verdict}", size=9)
@@ -33,7 +33,7 @@ def _with_limit_cell(edges: list[float]) -> Floats:
     return np.array([2 * edges[0] - edges[1], *edges])
 
 
-def _draw_counts(axes: Axes, sample: Sample, counts: dict[str, Any]) -> Any:
+def draw_counts(axes: Axes, sample: Sample, counts: dict[str, Any]) -> Any:
     x, y = (_with_limit_cell(edges) for edges in counts["edges"].values())
     observed, predicted, residuals = (np.array(counts[key]) for key in ("observed", "predicted", "residuals"))
     mesh = axes.pcolormesh(x, y, residuals.T, cmap="RdBu_r", vmin=-_COLOUR_RANGE, vmax=_COLOUR_RANGE)

@@ -22,7 +22,7 @@ from copulf.inference.physical import ratio_quantiles
 from copulf.samples.table import Sample
 
 
-def _floats(values: Any) -> Floats:
+def floats(values: Any) -> Floats:
     """JSON's nulls become NaN, which is not drawn."""
     return np.array(values, float)
 
@@ -31,7 +31,7 @@ def draw_ratios(
     sample: Sample, blf: dict[str, Any], joint: dict[str, Any], physical: dict[str, Any]
 ) -> Figure:
     title = f"{sample.name}: median ratio at n0 = {blf['n0']:g}"
-    figure, panels = new_figure(title, sample.simulated, columns=2, aspect=0.85)
+    figure, panels = new_figure(title, sample.simulated, columns=2, aspect=0.9, gridspec_kw={"top": 0.81})
     first, second = (symbol(name, band.quantity) for name, band in sample.bands.items())
     model = BivariateModel.from_dict(blf["model"])
     for axes, (name, band) in zip(panels, sample.bands.items(), strict=True):
@@ -40,25 +40,36 @@ def draw_ratios(
         median = ratio_quantiles(model, name, log_l)[1]
         axes.plot(log_l, median, "--", color=VERMILION, label="given marginals")
         if "skipped" not in physical:
-            _draw_joint_ratio(axes, physical["ratios"][name])
-        _draw_medians(axes, blf["median_ratios"][name], joint.get("median_ratios", {}).get(name, []))
+            draw_joint_ratio(axes, physical["ratios"][name])
+        draw_medians(axes, blf["median_ratios"][name], joint.get("median_ratios", {}).get(name, []))
         axes.set(xlabel=axis_label(name, band.quantity), ylabel=rf"$\log\,({second}\,/\,{first})$")
-        axes.legend(loc="best")
+    entries = {
+        label: handle
+        for axes in panels
+        for handle, label in zip(*axes.get_legend_handles_labels(), strict=True)
+    }
+    figure.legend(entries.values(), entries, loc="upper center", bbox_to_anchor=(0.53, 0.94), ncols=3)
     return figure
 
 
-def _draw_joint_ratio(axes: Axes, ratio: dict[str, Any]) -> None:
-    log_l, median = ratio["log_l"], {end: _floats(values) for end, values in ratio["median"].items()}
+def draw_joint_ratio(axes: Axes, ratio: dict[str, Any]) -> None:
+    log_l, median = ratio["log_l"], {end: floats(values) for end, values in ratio["median"].items()}
     axes.fill_between(log_l, median["low"], median["high"], color=BLUE, alpha=0.3, linewidth=0)
     axes.plot(log_l, median["best"], color=BLUE, label="joint fit, with 68% band")
     for key, label in (("p16", "its scatter (16th to 84th percentile)"), ("p84", None)):
-        axes.plot(log_l, _floats(ratio[key]["best"]), ":", color=BLUE, linewidth=0.9, label=label)
+        axes.plot(log_l, floats(ratio[key]["best"]), ":", color=BLUE, linewidth=0.9, label=label)
 
 
-def _draw_medians(axes: Axes, fixed: list[dict[str, Any]], joint: list[dict[str, Any]]) -> None:
-    x, y, error = (_floats([row[key] for row in fixed]) for key in ("log_l", "observed", "observed_err"))
+def draw_medians(axes: Axes, fixed: list[dict[str, Any]], joint: list[dict[str, Any]]) -> None:
+    x, y, error = (floats([row[key] for row in fixed]) for key in ("log_l", "observed", "observed_err"))
     if not np.isfinite(y).any():
-        axes.set_title("No observed medians: too few galaxies are selected in this band", size=8)
+        axes.text(
+            0.03,
+            0.93,
+            "No medians: too few galaxies are selected in this band",
+            size=8,
+            transform=axes.transAxes,
+        )
         return
     axes.errorbar(x, y, error, fmt="o", color=BLACK, label="observed median", zorder=4)
     for rows, marker, size, colour, label in (
@@ -76,7 +87,7 @@ def draw_sfr_function(sample: Sample, physical: dict[str, Any]) -> Figure:
         return explain_absence(sample.name, sample.simulated, function["skipped"])
     figure, (axes,) = new_figure(sample.name, sample.simulated, aspect=0.9)
     with np.errstate(divide="ignore"):
-        best, low, high = (np.log10(_floats(function[end])) for end in ("best", "low", "high"))
+        best, low, high = (np.log10(floats(function[end])) for end in ("best", "low", "high"))
     axes.fill_between(function["log_sfr"], low, high, color=BLUE, alpha=0.3, linewidth=0)
     terms = [f"{factor:.3g} ${symbol(band)}$" for band, factor in function["calibration"].items()]
     axes.plot(

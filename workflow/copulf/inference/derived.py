@@ -1,6 +1,5 @@
 """The physical results of a joint fit, each with its uncertainty, ready to save."""
 
-from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
@@ -8,6 +7,7 @@ import numpy as np
 
 from copulf.arrays import Floats
 from copulf.errors import MissingInput, attempt
+from copulf.inference.bands import with_band
 from copulf.inference.model import BivariateModel
 from copulf.inference.physical import (
     Calibration,
@@ -15,12 +15,10 @@ from copulf.inference.physical import (
     ratio_quantiles,
     sfr_densities,
     sfr_function,
-    with_band,
 )
 from copulf.inference.result import Fit
 from copulf.samples.table import Band, Sample
 
-N_DRAWS = 100
 SFR_DENSITY_KEYS = ("visible", "hidden", "total", "hidden_fraction")
 
 
@@ -29,14 +27,12 @@ def detected_range(band: Band) -> tuple[float, float]:
     return float(detections.min()), float(detections.max())
 
 
-def physical_results(
-    sample: Sample, fit: Fit, draws: Sequence[BivariateModel], calibration: Calibration
-) -> dict[str, Any]:
+def physical_results(sample: Sample, fit: Fit, calibration: Calibration) -> dict[str, Any]:
     ratios = {}
     for name, band in sample.bands.items():
         log_l = np.linspace(*detected_range(band), 40)
         quantiles = partial(_median_and_scatter, given=name, log_l=log_l)
-        found = with_band(quantiles, fit.model, draws)
+        found = with_band(quantiles, fit.model, fit.nudged_models())
         ratios[name] = {
             "log_l": log_l,
             **{
@@ -47,8 +43,8 @@ def physical_results(
     return {
         "anchor": str(fit.anchor) if fit.anchor else "the given log_phi_star",
         "ratios": ratios,
-        "sfr_function": attempt(partial(_sfr_function, sample, fit, draws, calibration)),
-        "sfr_density": attempt(partial(_sfr_density, sample, fit, draws, calibration)),
+        "sfr_function": attempt(partial(_sfr_function, sample, fit, calibration)),
+        "sfr_density": attempt(partial(_sfr_density, sample, fit, calibration)),
     }
 
 
@@ -67,32 +63,33 @@ def _calibration_of(sample: Sample, calibration: Calibration) -> dict[str, float
     return {band: calibration[band] for band in sample.bands}
 
 
-def _sfr_function(
-    sample: Sample, fit: Fit, draws: Sequence[BivariateModel], calibration: Calibration
-) -> dict[str, Any]:
+def _sfr_function(sample: Sample, fit: Fit, calibration: Calibration) -> dict[str, Any]:
     used = _calibration_of(sample, calibration)
     ends = np.array(
         [np.add(detected_range(band), np.log10(used[name])) for name, band in sample.bands.items()]
     )
     log_sfr = np.linspace(ends[:, 0].max(), ends[:, 1].max() + 0.2, 30)
-    found = with_band(partial(sfr_function, calibration=used, log_sfr=log_sfr), fit.model, draws)
+    found = with_band(
+        partial(sfr_function, calibration=used, log_sfr=log_sfr),
+        fit.model,
+        fit.nudged_models(),
+        positive=True,
+    )
     return {"calibration": used, "log_sfr": log_sfr, **found}
 
 
-def _sfr_density(
-    sample: Sample, fit: Fit, draws: Sequence[BivariateModel], calibration: Calibration
-) -> dict[str, Any]:
+def _sfr_density(sample: Sample, fit: Fit, calibration: Calibration) -> dict[str, Any]:
     used = _calibration_of(sample, calibration)
     if fit.anchor is None or fit.anchor.relative_error is None:
         raise MissingInput(
             "Star-formation densities need a density measured from the sample itself: give area_deg2 if it is "
             "complete over a known area."
         )
-    found = with_band(partial(sfr_densities, calibration=used), fit.model, draws)
+    found = with_band(partial(sfr_densities, calibration=used), fit.model, fit.nudged_models(), positive=True)
     # The anchor's own counting error scales every density alike, and leaves the fraction.
     counting = fit.anchor.relative_error * np.array([1, 1, 1, 0])
-    low = found["best"] / np.exp(np.hypot(np.log(found["best"] / found["low"]), counting))
-    high = found["best"] * np.exp(np.hypot(np.log(found["high"] / found["best"]), counting))
+    factor = np.exp(np.hypot(np.log(found["high"] / found["best"]), counting))
+    low, high = found["best"] / factor, found["best"] * factor
     unseen = {
         name: 1
         - luminosity_density(marginal, detected_range(sample.bands[name])[0]) / luminosity_density(marginal)

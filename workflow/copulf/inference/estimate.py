@@ -9,6 +9,7 @@ import numpy as np
 from copulf.arrays import Floats
 from copulf.errors import InputError
 from copulf.files import atomic, read_json, write_json
+from copulf.inference.bands import NUDGE
 from copulf.inference.free import Anchor, FreeMarginals
 from copulf.inference.optimise import Optimum
 from copulf.inference.problem import Parametrisation, Problem
@@ -95,11 +96,16 @@ class Estimate:
     def bic(self) -> float:
         return float(len(self.covariance) * np.log(self.n_galaxies) - 2 * self.log_likelihood)
 
-    def draw(self, count: int, rng: np.random.Generator) -> list[tuple[dict[str, Marginal], Any]]:
-        """Marginals and copulas from the normal approximation to the likelihood, for uncertainty bands."""
+    def nudged(self) -> list[tuple[dict[str, Marginal], Any]]:
+        """Marginals and copula one small step along each axis of the covariance, for `bands.with_band`."""
         space = self.parametrisation
-        draws = rng.multivariate_normal(space.start, self.covariance, count, method="eigh")
-        return [space.at(x) for x in np.clip(draws, *space.bounds.T)]
+        variances, axes = np.linalg.eigh(self.covariance)
+        low, high = space.bounds.T
+        found = []
+        for step in (NUDGE * axes * np.sqrt(np.maximum(variances, 0))).T:
+            outside = np.any((space.start + step < low - 1e-9) | (space.start + step > high + 1e-9))
+            found.append(space.at(np.clip(space.start + (-step if outside else step), low, high)))
+        return found
 
     def __str__(self) -> str:
         values = [

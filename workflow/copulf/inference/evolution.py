@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import chdtrc
 
 from copulf.arrays import Floats
-from copulf.errors import InputError, some_of
+from copulf.errors import ConvergenceError, InputError, some_of
 from copulf.inference.fit import profile
 from copulf.inference.likelihood import PairLikelihood
 from copulf.inference.optimise import Evaluation, maximise
@@ -41,8 +41,11 @@ def evolution_test(samples: Sequence[Sample], fits: Sequence[Fit]) -> EvolutionT
     precisions = [np.linalg.pinv(fit.covariance[:count, :count]) for fit in fits]
     information = np.sum(precisions, axis=0)
 
-    def shared(parameters: Floats) -> Evaluation:
-        optima = [profile(likelihood, fit, parameters.tolist()) for likelihood, fit in pairs]
+    def shared(parameters: Floats) -> Evaluation | None:
+        try:
+            optima = [profile(likelihood, fit, parameters.tolist()) for likelihood, fit in pairs]
+        except ConvergenceError:
+            return None
         gradient = np.sum([optimum.evaluation.gradient[:count] for optimum in optima], axis=0)
         return Evaluation(sum(optimum.value for optimum in optima), gradient, information)
 

@@ -1,7 +1,7 @@
 """Goodness of fit by parametric bootstrap: counts in cells, observed against predicted, in any dimension."""
 
 import logging
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -70,24 +70,6 @@ def _histogram(sample: Sample, edges: dict[str, Floats]) -> Floats:
     )
 
 
-def replicate_discrepancies(
-    observe: Observe, refit: Refit, seed: Sequence[int], numbers: Iterable[int]
-) -> list[float]:
-    """Each replicate has its own seed, so batching changes nothing. NaN where the refit did not converge."""
-    numbers = list(numbers)
-    found = []
-    for done, number in enumerate(numbers, 1):
-        rng = np.random.default_rng([*seed, number])
-        mock = observe(rng)
-        try:
-            found.append(count_cells(mock, refit(mock), rng).discrepancy)
-        except ConvergenceError:
-            found.append(np.nan)
-        if done % 25 == 0:
-            log.info("%s: %d of %d replicates in this batch", mock.name, done, len(numbers))
-    return found
-
-
 @dataclass(frozen=True)
 class Goodness:
     counts: Counts
@@ -124,3 +106,32 @@ class Goodness:
             "n_failed": self.n_failed,
             "counts": self.counts.to_dict(),
         }
+
+
+@dataclass(frozen=True)
+class ParametricBootstrap:
+    sample: Sample
+    observe: Observe
+    refit: Refit
+    seed: Sequence[int]
+
+    def replicates(self, numbers: Sequence[int]) -> list[float]:
+        """Each has its own seed, so batching changes nothing. NaN where the refit did not converge."""
+        found = []
+        for done, number in enumerate(numbers, 1):
+            rng = np.random.default_rng([*self.seed, 1, number])
+            mock = self.observe(rng)
+            try:
+                found.append(count_cells(mock, self.refit(mock), rng).discrepancy)
+            except ConvergenceError:
+                found.append(np.nan)
+            if done % 25 == 0:
+                log.info("%s: %d of %d replicates in this batch", mock.name, done, len(numbers))
+        return found
+
+    def judge(self, replicates: Sequence[float | None]) -> Goodness:
+        counts = count_cells(self.sample, self.observe, np.random.default_rng([*self.seed, 2]))
+        return Goodness(counts, np.array(replicates, float))
+
+    def run(self, replicates: int) -> Goodness:
+        return self.judge(self.replicates(range(replicates)))

@@ -1,15 +1,13 @@
 """The bivariate luminosity function as a FITS image."""
 
 import json
-from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 from astropy.io import fits
 
+from copulf.inference.bands import with_band
 from copulf.inference.derived import detected_range
-from copulf.inference.model import BivariateModel
-from copulf.inference.physical import with_band
 from copulf.inference.result import Fit
 from copulf.samples.table import Sample
 
@@ -21,7 +19,7 @@ def _ascii(text: str) -> str:
     return json.dumps(text)[1:-1]
 
 
-def write_grid(path: Path, sample: Sample, fit: Fit, draws: Sequence[BivariateModel]) -> None:
+def write_grid(path: Path, sample: Sample, fit: Fit) -> None:
     """The first band runs along NAXIS1. The extensions LOW and HIGH bound the central 68%."""
     header = fits.Header({"OBJECT": _ascii(sample.name), "BUNIT": "Mpc-3 dex-2", "FORMAT": 1})
     axes = []
@@ -35,7 +33,9 @@ def write_grid(path: Path, sample: Sample, fit: Fit, draws: Sequence[BivariateMo
     header.update(COPULA=fit.family, N0=fit.n0, ANCHOR=_ascii(str(fit.anchor)), SIMULATE=sample.simulated)
     if sample.simulated:
         header.add_comment("SIMULATED DATA")
-    found = with_band(lambda model: model.density(axes[0], axes[1][:, None]), fit.model, draws)
+    found = with_band(
+        lambda model: model.density(axes[0], axes[1][:, None]), fit.model, fit.nudged_models(), positive=True
+    )
     ends = [fits.ImageHDU(found[end], header, name=end.upper()) for end in ("low", "high")]
     fits.HDUList([fits.PrimaryHDU(found["best"], header), *ends]).writeto(path)
 

@@ -20,6 +20,7 @@ _STALLED_TOLERANCE = 1e-2
 _MAX_ITERATIONS = 300
 # A parameter is undetermined when ±3 standard errors span its whole range.
 _UNDETERMINED = 1 / 6
+_TIED = 0.98
 
 
 class Evaluation(NamedTuple):
@@ -63,7 +64,15 @@ class Optimum:
 
     @property
     def undetermined(self) -> Bools:
-        return self.on_bound | (np.diag(self.covariance) > (_UNDETERMINED * self.width) ** 2)
+        """On a bound, as uncertain as the range is wide, or tied so closely to such a one that it sets them."""
+        loose = self.on_bound | (np.diag(self.covariance) > (_UNDETERMINED * self.width) ** 2)
+        if not loose.any():
+            return loose
+        spread = np.linalg.inv(
+            self.evaluation.scatter * np.outer(self.width, self.width) + np.eye(len(loose))
+        )
+        correlation = spread / np.sqrt(np.outer(np.diag(spread), np.diag(spread)))
+        return loose | (np.abs(correlation[loose]) > _TIED).any(axis=0)
 
 
 def maximise(
@@ -93,13 +102,14 @@ class _Search:
         self.secants: deque[tuple[Floats, Floats]] = deque(maxlen=2 * len(start))
         first = objective(self.x)
         if first is None:
-            raise ConvergenceError("The fit cannot start: some galaxy is impossible at the starting point.")
+            raise ConvergenceError("The fit cannot start: the likelihood has no value at the starting point.")
         self.here = first
+        self.as_predicted = True
 
     def run(self, curvature: bool) -> Optimum:
         measured = None
         for _ in range(_MAX_ITERATIONS):
-            information = self._secant_information() if measured is None else measured
+            information = self._estimated_information() if measured is None else measured
             step, free, covariance = self._newton_step(information)
             distance = float(step @ (self.here.gradient * self.width))
             if distance > _TOLERANCE * (1 if measured is None else 100) and self._advance(step, distance):
@@ -121,10 +131,13 @@ class _Search:
             "cannot determine, or give them priors."
         )
 
-    def _secant_information(self) -> Floats:
-        """The scores' scatter, corrected by BFGS updates for what the latest steps have shown."""
+    def _estimated_information(self) -> Floats:
+        """The scores' scatter, which follows a curved ridge best for as long as it predicts each step's gain.
+
+        Otherwise, as under a wrong model, BFGS updates correct it by what the latest steps have shown.
+        """
         information = self.here.scatter * np.outer(self.width, self.width) + np.eye(len(self.x))
-        for step, change in self.secants:
+        for step, change in () if self.as_predicted and len(self.x) > 1 else self.secants:
             predicted = information @ step
             if change @ step > 1e-3 * (predicted @ step):
                 information += np.outer(change, change) / (change @ step)
@@ -159,6 +172,7 @@ class _Search:
             gain = -np.inf if trial is None else trial.value - self.here.value
             if trial is not None and gain > 1e-4 * length * slope - 1e-14 * abs(self.here.value):
                 self._accept(x, trial)
+                self.as_predicted = abs(2 * gain / slope - 1) < 0.5
                 return True
             length *= min(0.5, max(0.15, 0.5 * length * slope / (length * slope - gain)))
             if length * slope < _TOLERANCE / 100:

@@ -1,6 +1,6 @@
 """What a fitted model says about galaxies: ratios of the bands, and star formation."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -12,15 +12,6 @@ ONE_SIGMA = np.array([0.15866, 0.5, 0.84134])
 
 Calibration = Mapping[str, float]
 """The star-formation rate, in M☉/yr, that one L☉ of each band stands for."""
-
-
-def with_band(
-    quantity: Callable[[BivariateModel], Floats], best: BivariateModel, draws: Sequence[BivariateModel]
-) -> dict[str, Floats]:
-    """A quantity at the best fit, and the central 68% of it over draws of the parameters."""
-    values = np.array([quantity(model) for model in draws])
-    low, high = np.quantile(values, ONE_SIGMA[::2], axis=0, method="nearest")
-    return {"best": quantity(best), "low": low, "high": high}
 
 
 def ratio_quantiles(model: BivariateModel, given: str, log_l: Floats) -> Floats:

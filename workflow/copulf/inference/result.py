@@ -5,8 +5,6 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from copulf.inference.estimate import Estimate, read_saved
 from copulf.inference.model import BivariateModel
 
@@ -42,8 +40,8 @@ class Fit(Estimate):
     def tau(self) -> float:
         return self.model.copula.tau
 
-    def draw_models(self, count: int, rng: np.random.Generator) -> list[BivariateModel]:
-        return [BivariateModel(*parts) for parts in self.draw(count, rng)]
+    def nudged_models(self) -> list[BivariateModel]:
+        return [BivariateModel(*parts) for parts in self.nudged()]
 
     def __repr__(self) -> str:
         return f"<{self.family} fit: {self}>"

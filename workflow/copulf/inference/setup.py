@@ -9,7 +9,7 @@ from copulf.arrays import LN10
 from copulf.errors import InputError, MissingInput, suggestion
 from copulf.inference.free import Anchor, FreeMarginals
 from copulf.inference.plausibility import check_against_marginals
-from copulf.marginals.density import selected_density, why_no_density
+from copulf.marginals.density import selected_density
 from copulf.marginals.forms import FORMS, Form
 from copulf.marginals.literature import MarginalsSetting, UnfittedForm, resolve_marginals
 from copulf.marginals.marginal import Marginal
@@ -99,21 +99,27 @@ def _guess(name: str, given: dict[str, float], band: Band, n0: float) -> Form:
 
 
 def _choose_anchor(sample: Sample, marginals: dict[str, Marginal], published: list[str], kind: str) -> Anchor:
+    reasons = []
     for name, band in reversed(sample.bands.items()) if kind != "literature" else ():
-        if band.selected.sum() >= _FEWEST_TO_MEASURE and why_no_density(sample, name) is None:
-            log_l = _reference(band)
-            # Detections below the cut, which another band selected, can put the median out of reach.
-            if (band.cut < log_l).sum() < _FEWEST_TO_MEASURE:
-                log_l = float(np.median(band.log_l[band.selected]))
+        if band.selected.sum() < _FEWEST_TO_MEASURE:
+            continue
+        log_l = _reference(band)
+        # Detections below the cut, which another band selected, can put the median out of reach.
+        if (band.cut < log_l).sum() < _FEWEST_TO_MEASURE:
+            log_l = float(np.median(band.log_l[band.selected]))
+        try:
             density, error = selected_density(sample, name, log_l)
+        except InputError as reason:
+            reasons.append(f" {reason}.")
+        else:
             return Anchor(name, log_l, density, "measured", error / density)
     if published and kind != "measured":
         log_l = _reference(sample.bands[published[-1]])
         ln_density = marginals[published[-1]].form.ln_cumulative(np.array(log_l))
         return Anchor(published[-1], log_l, float(np.exp(ln_density)), "literature")
     raise MissingInput(
-        f"{sample.name}: nothing sets the density of galaxies. Give the sample's area_deg2 (with "
-        "`selection: either` and a cut), or a log_phi_star or a published function for one band."
+        f"{sample.name}: nothing sets the density of galaxies. Give one band a log_phi_star or a published "
+        f"function, or give a sample with cuts its area_deg2.{''.join(reasons)}"
     )
 
 

@@ -1,36 +1,26 @@
 """Goodness of fit for bivariate models."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
-import numpy as np
-
 from copulf.inference.fit import refit
-from copulf.inference.goodness import Goodness, Observe, count_cells, replicate_discrepancies
+from copulf.inference.goodness import Goodness, Observe, ParametricBootstrap
 from copulf.inference.mock import observe
 from copulf.inference.result import Fit
 from copulf.samples.table import Sample
 
 
-def replicates_of(sample: Sample, fit: Fit, seed: Sequence[int], numbers: Iterable[int]) -> list[float]:
-    def refitted(mock: Sample) -> Observe:
-        return partial(observe, refit(mock, fit).model, sample)
+def bootstrap_of(sample: Sample, fit: Fit, seed: Sequence[int]) -> ParametricBootstrap:
+    def mocks_of(fitted: Fit) -> Observe:
+        return partial(observe, fitted.model, sample)
 
-    return replicate_discrepancies(partial(observe, fit.model, sample), refitted, seed, numbers)
-
-
-def judged_by(sample: Sample, fit: Fit, seed: Sequence[int], replicates: Sequence[float | None]) -> Goodness:
-    # A stream that no replicate's number can reach.
-    rng = np.random.default_rng([*seed, 2**32 - 1])
-    return Goodness(
-        count_cells(sample, partial(observe, fit.model, sample), rng), np.array(replicates, float)
-    )
+    return ParametricBootstrap(sample, mocks_of(fit), lambda mock: mocks_of(refit(mock, fit)), seed)
 
 
 def goodness_of_fit(sample: Sample, fit: Fit, replicates: int = 199, seed: int = 0) -> Goodness:
     """Refits mocks drawn from `fit` under the sample's own selection, and ranks the sample among them."""
-    return judged_by(sample, fit, [seed], replicates_of(sample, fit, [seed], range(replicates)))
+    return bootstrap_of(sample, fit, [seed]).run(replicates)
 
 
 def tested_fits(blf: dict[str, Any], joint: dict[str, Any], families: dict[str, Any]) -> dict[str, Fit]:

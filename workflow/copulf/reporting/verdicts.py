@@ -65,10 +65,14 @@ def verdicts(record: Record) -> Iterator[Verdict]:
         same = joint and joint["model"]["copula"]["family"] == best["model"]["copula"]["family"]
         test = tests.get("best") or (tests.get("joint") if same else None)
         yield Verdict("Best family, joint fit", _answer(best), *_judge(best, test))
-    if vine := record.result("vine"):
-        answer = f"{vine['description']}; ln L = {vine['log_likelihood']:.2f}, AIC = {vine['aic']:.1f}"
-        judgement, acceptable = _judge(vine, record.saved.get("vine_goodness"))
-        yield Verdict("Vine", answer, judgement, acceptable)
+    test = record.saved.get("vine_goodness", {})
+    for stem, label, own_test in (
+        ("vine", "Vine", test),
+        ("vine_joint", "Vine, free marginals", test.get("joint")),
+    ):
+        if vine := record.result(stem):
+            answer = f"{vine['description']}; n0 = {vine['n0']:g} Mpc⁻³, ln L = {vine['log_likelihood']:.2f}"
+            yield Verdict(label, answer, *_judge(vine, own_test))
 
 
 def comparisons(record: Record) -> Iterator[str]:
@@ -83,7 +87,8 @@ def comparisons(record: Record) -> Iterator[str]:
 
 def caveats(record: Record) -> Iterator[str]:
     yield from record.sample.notes
-    yield from record.result("vine").get("caveats", [])
+    for stem in ("vine", "vine_joint"):
+        yield from record.result(stem).get("caveats", [])
     if blf := record.result("blf"):
         yield from _fit_caveats(blf)
     if joint := record.result("joint"):

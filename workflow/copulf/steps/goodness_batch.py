@@ -3,7 +3,7 @@ from typing import Any
 
 from copulf.errors import attempt
 from copulf.inference.result import Fit
-from copulf.inference.tested import replicates_of, tested_fits
+from copulf.inference.tested import bootstrap_of, tested_fits
 from copulf.samples.storage import load_sample
 from copulf.steps.job import Job
 
@@ -13,7 +13,7 @@ def run(job: Job) -> None:
     numbers = range(job.settings["batch"], job.settings["goodness_replicates"], job.settings["batches"])
 
     def batch(fit: Fit) -> dict[str, Any]:
-        return {"discrepancies": replicates_of(sample, fit, job.seed, numbers)}
+        return {"discrepancies": bootstrap_of(sample, fit, job.seed).replicates(numbers)}
 
     fits = tested_fits(*(job.read_json(name) for name in ("blf", "joint", "families")))
     job.write_json("batch", {name: attempt(partial(batch, fit)) for name, fit in fits.items()})

@@ -1,8 +1,7 @@
-import numpy as np
 
 from copulf.errors import ConvergenceError, MissingInput
 from copulf.inference.configured import joint_fit
-from copulf.inference.derived import N_DRAWS, physical_results
+from copulf.inference.derived import physical_results
 from copulf.inference.grid import write_grid, write_no_grid
 from copulf.inference.medians import median_ratios
 from copulf.samples.storage import load_sample
@@ -21,7 +20,6 @@ def run(job: Job) -> None:
         return
     medians = {band: median_ratios(sample, fit.model, band) for band in sample.bands}
     job.write_json("joint", fit.to_dict() | {"median_ratios": medians})
-    draws = fit.draw_models(N_DRAWS, np.random.default_rng(job.seed))
-    physical = physical_results(sample, fit, draws, job.settings["sfr_per_luminosity"])
+    physical = physical_results(sample, fit, job.settings["sfr_per_luminosity"])
     job.write_json("physical", {"simulated": sample.simulated, **physical})
-    write_grid(job.output("grid"), sample, fit, draws)
+    write_grid(job.output("grid"), sample, fit)

@@ -3,7 +3,7 @@ from typing import Any
 
 from copulf.errors import MissingInput, attempt
 from copulf.files import read_json
-from copulf.inference.tested import judged_by, tested_fits
+from copulf.inference.tested import bootstrap_of, tested_fits
 from copulf.samples.storage import load_sample
 from copulf.steps.job import Job
 
@@ -17,7 +17,7 @@ def run(job: Job) -> None:
         if reason := batches[0][name].get("skipped"):
             raise MissingInput(reason)
         replicates = [value for batch in batches for value in batch[name]["discrepancies"]]
-        return judged_by(sample, fits[name], job.seed, replicates).to_dict()
+        return bootstrap_of(sample, fits[name], job.seed).judge(replicates).to_dict()
 
     models = {name: attempt(partial(judge, name)) | fit.model.copula.to_dict() for name, fit in fits.items()}
     job.write_json("goodness", {"simulated": sample.simulated, "models": models})
