@@ -129,7 +129,7 @@ def test_full_size_catalogues_go_from_raw_replies_to_a_sample_in_under_a_gigabyt
     akari = at_full_size(sky["akari_fis"], 427_071, 33, ("RAJ2000", "DEJ2000"), rng)
     akari["objID"] = np.arange(3_000_001, 3_427_072)
     iifscz = at_full_size(sky["iifscz"], 60_303, 72, ("_RAJ2000", "_DEJ2000"), rng)
-    live, replay, sample = tmp_path / "live", tmp_path / "replay", RESULTS / "akari_galex/sample.fits"
+    live, replay, sample = tmp_path / "live", tmp_path / "replay", RESULTS / "akari_galex/sample.ecsv"
     with serving(sky | {"akari_fis": akari, "iifscz": iifscz}) as (_, config):
         snakemake(live, sample, *configure(live, config))
 
@@ -140,4 +140,5 @@ def test_full_size_catalogues_go_from_raw_replies_to_a_sample_in_under_a_gigabyt
     print(f"{seconds:.1f} CPU seconds, {megabytes:.0f} MB")
     assert megabytes < 1000
     assert len(Table.read(replay / RESULTS / "sources/akari_fis.fits")) == 427_071
-    assert len(Table.read(replay / sample)) == len(Table.read(live / sample)) > 2000
+    assert sha256(replay / sample) == sha256(live / sample)
+    assert len(Table.read(replay / sample)) > 2000
