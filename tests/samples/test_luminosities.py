@@ -69,6 +69,7 @@ def test_akari_luminosities_and_cuts():
     assert (sample.provenance["diagnostics"]["n_s140_predicted"], dropped(sample)) == (2, {"cuts": 1})
     assert_allclose(akari(table).bands["x"].log_l, 0.964 * expected + 0.814, atol=1e-5)
     assert_allclose(sample.extra["log_l_tir_iras"][0], log_l(5 * u.Jy, 0.1, 60 * u.um))
+    assert "2 of 4 galaxies are flagged in s140_predicted." in sample.notes
     assert np.ptp(band.cut) > 0.2
     assert np.ptp(akari(table, one_colour=True).bands["x"].cut) < 1e-12
 

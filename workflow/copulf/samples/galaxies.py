@@ -126,7 +126,7 @@ class Galaxies:
         ra, dec = np.full((2, len(self)), np.nan)
         for name in names:
             catalogue, unplaced = self.catalogues[name], np.isnan(ra + dec)
-            if unplaced.any() and catalogue.position_columns:
+            if (unplaced.any() or name == names[0]) and catalogue.position_columns:
                 try:
                     angles = catalogue.parse(columns.positions, *catalogue.position_columns)
                 except InputError as error:

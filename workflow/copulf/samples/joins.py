@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from copulf.arrays import Bools, Ints
+from copulf.arrays import Ints
 from copulf.catalogs import columns
 from copulf.catalogs.crossmatch import chance_match_rate, cross_match, nearest
 from copulf.configuration.analysis import Settings
@@ -49,6 +49,9 @@ def join_catalogues(
         counts = {"n_galaxies": len(galaxies), "n_rows": len(other), "n_matched": int((partner >= 0).sum())}
         matches.append({"catalogue": name, **counts, **summary})
         galaxies = _extend(galaxies, other, partner, join.get("keep", "all"), ledger)
+    if problems:
+        # Rows that could not be paired would show mistakes that are none. The columns can still be checked.
+        galaxies = galaxies.take(np.arange(0))
     return Joined(galaxies, ledger, matches)
 
 
@@ -103,8 +106,12 @@ def _by_id(galaxies: Galaxies, other: Galaxies, join: Settings) -> tuple[Ints, d
         wanted = np.where(wanted == "", galaxies.read(reference, "", columns.identifiers), wanted)
     offered = other.read(theirs, "", columns.identifiers)
     wanted, offered = _comparable(wanted), _comparable(offered)
-    other.refuse(_repeated(offered), f"duplicate ids in '{theirs}'", "list each galaxy once")
     row_of = dict(zip(offered.tolist(), range(len(offered)), strict=True)) | {"": -1}
+    if len(row_of) <= np.count_nonzero(offered):
+        _, group, count = np.unique(offered, return_inverse=True, return_counts=True)
+        other.refuse(
+            (count[group] > 1) & (offered != ""), f"duplicate ids in '{theirs}'", "list each galaxy once"
+        )
     partner = np.array([row_of.get(key, -1) for key in wanted.tolist()], np.intp)
     if wanted.any() and offered.any() and (partner < 0).all():
         galaxies.problems.append(
@@ -116,10 +123,7 @@ def _by_id(galaxies: Galaxies, other: Galaxies, join: Settings) -> tuple[Ints, d
 
 def _comparable(ids: NDArray[np.str_]) -> NDArray[np.str_]:
     """One file's 007 is another's 7, once a program has read it as a number."""
+    if not np.strings.startswith(ids, "0").any():
+        return ids
     trimmed = np.strings.lstrip(ids, "0")
     return np.where(np.strings.isdigit(ids), np.where(trimmed == "", "0", trimmed), ids)
-
-
-def _repeated(ids: NDArray[np.str_]) -> Bools:
-    _, group, count = np.unique(ids, return_inverse=True, return_counts=True)
-    return (count[group] > 1) & (ids != "")

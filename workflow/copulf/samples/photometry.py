@@ -97,7 +97,8 @@ class _Photometry:
         if settings.get("if_missing") == "keep":
             cut = np.where(np.isnan(value), np.nan, cut)
 
-        boost, extra = np.ones(len(value)), {}
+        boost = np.ones(len(value))
+        extra: dict[str, NDArray[Any]] = {}
         if "akari" in settings:
             boost, cut, extra = akari_colours(settings["akari"], galaxies, value, cut, self._solar(self.unit))
         if len(self.columns) > 1:

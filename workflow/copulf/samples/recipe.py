@@ -12,10 +12,10 @@ from copulf.arrays import Bools, Floats
 from copulf.configuration.analysis import Settings
 from copulf.cosmology import Cosmology
 from copulf.errors import raise_if_any
-from copulf.samples.akari import akari_diagnostics
 from copulf.samples.checks import recipe_problems
 from copulf.samples.conditions import all_hold, holds
 from copulf.samples.depths import with_estimated_depth
+from copulf.samples.diagnostics import diagnostics_of, findings
 from copulf.samples.galaxies import Galaxies
 from copulf.samples.inputs import catalogues_of, listed, variants_of
 from copulf.samples.joins import Joined, join_catalogues
@@ -60,7 +60,7 @@ class _Builder:
 
     def build(self, recipe: Settings, variant: str | None = None) -> Sample:
         name = recipe.get("name", "sample")
-        where = f"The sample {name}{f' (variant {variant!r})' if variant else ''} has problems"
+        where = f"The sample {name!r}{f' (variant {variant!r})' if variant else ''} has problems"
         raise_if_any(recipe_problems(recipe), where)
         joined = self._join(recipe, where)
         ledger = Ledger(list(joined.ledger.entries))
@@ -74,14 +74,17 @@ class _Builder:
         elif not problems:
             problems.append(f"the sample is empty; its ledger shows why:\n{format_ledger(ledger.entries)}")
         raise_if_any(list(dict.fromkeys(problems)), where)
+        diagnostics = diagnostics_of(sample)
+        # An exported table has these notes already.
+        notes = sample.notes if "table" in recipe else (*sample.notes, *findings(sample, diagnostics))
         record = {
             "settings": recipe,
             "input_sha256": dict(self._shelf.checksums),
             "ledger": ledger.entries,
             "matches": joined.matches,
-            "diagnostics": _diagnostics(sample),
+            "diagnostics": diagnostics,
         }
-        return replace(sample, provenance=sample.provenance | record)
+        return replace(sample, notes=notes, provenance=sample.provenance | record)
 
     def _join(self, recipe: Settings, where: str) -> Joined:
         """Variants seldom change the catalogues, and then share the reading and the matching."""
@@ -195,7 +198,9 @@ def _described(sample: Sample, recipe: Settings, galaxies: Galaxies) -> Sample:
         low, high = zip(recipe["z_range"], sample.z_range or recipe["z_range"], strict=True)
         changes["z_range"] = (max(low), min(high))
     if "weight" in recipe:
-        changes["weight"] = galaxies.numbers(recipe["weight"])
+        known = len(galaxies.problems)
+        weight = galaxies.numbers(recipe["weight"])
+        changes["weight"] = weight if len(galaxies.problems) == known else None
     extra: dict[str, NDArray[Any]] = dict(sample.extra)
     extra |= {name: all_hold(galaxies, conditions) for name, conditions in recipe.get("flags", {}).items()}
     extra |= {name: galaxies.numbers(column) for name, column in recipe.get("carry", {}).items()}
@@ -207,19 +212,3 @@ def _described(sample: Sample, recipe: Settings, galaxies: Galaxies) -> Sample:
         notes.insert(0, _SIMULATED)
         provenance["truth"] = {key: simulation[key] for key in _TRUTH if key in simulation}
     return replace(sample, **changes, extra=extra, notes=tuple(notes), provenance=provenance)
-
-
-def _diagnostics(sample: Sample) -> dict[str, float]:
-    found: dict[str, float] = {}
-    for name, band in sample.bands.items():
-        found |= {
-            f"n_{name}_selected": int(band.selected.sum()),
-            f"n_{name}_limits": int(band.is_limit.sum()),
-        }
-    for name, values in sample.extra.items():
-        if values.dtype.kind == "b":
-            found[f"n_{name}"] = int(values.sum())
-        elif name.endswith("_from"):
-            counts = zip(*np.unique(values[values != ""], return_counts=True), strict=True)
-            found |= {f"n_{name}_{column}": int(count) for column, count in counts}
-    return found | akari_diagnostics(sample.extra)

@@ -31,5 +31,6 @@ def run(job: Job) -> None:
     save_sample(sample, job.output("sample"))
     save_samples(variants, job.output("variants"))
     write_sample(sample, job.output("export"))
-    meta = {"sample": sample.name, "simulated": sample.simulated, "matches": sample.provenance["matches"]}
+    meta = {"sample": sample.name, "simulated": sample.simulated}
+    meta |= {key: sample.provenance[key] for key in ("matches", "diagnostics")}
     Table(ledger, meta=meta).write(job.output("ledger"), format="ascii.ecsv")
