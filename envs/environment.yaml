@@ -1,5 +1,22 @@
+# What the jobs need, for `--sdm conda`. Snakemake is not on conda-forge: `pip install .` adds it.
+name: copulf
 channels:
   - conda-forge
   - nodefaults
 dependencies:
   - python >=3.11
+  - pip
+  - astropy-base >=7
+  - astroquery >=0.4.12,<0.5
+  - corner >=2.2
+  - emcee >=3.1
+  - jsonschema >=4.18
+  - matplotlib-base >=3.9
+  - mocpy >=0.17
+  - numpy >=2
+  - pandas >=2.2
+  - pyarrow >=17
+  - pyvo >=1.7
+  - pyyaml >=6
+  - requests >=2.32
+  - scipy >=1.15

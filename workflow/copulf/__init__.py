@@ -3,10 +3,14 @@
 from importlib import import_module
 from typing import Any
 
+__version__ = "0.1.0"
+
 # Exports load on first use, so that `import copulf` is instant and a job imports only what it runs.
 _EXPORTS = {
     "ConvergenceError": "errors",
+    "Cosmology": "cosmology",
     "InputError": "errors",
+    "SNAKEFILE": "paths",
     "Sample": "samples.table",
     "Survey": "inference.survey",
     "c_minus": "marginals.c_minus",
@@ -15,6 +19,7 @@ _EXPORTS = {
     "evolution_test": "inference.evolution",
     "fit_blf": "inference.api",
     "fit_vine": "vines.api",
+    "flux_limit": "samples.limits",
     "goodness_of_fit": "inference.tested",
     "load_fit": "inference.result",
     "load_vine": "vines.result",

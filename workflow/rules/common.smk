@@ -3,10 +3,9 @@ import re
 
 from snakemake.settings.types import DeploymentMethod
 
-import copulf
 from copulf.configuration.analysis import load_analysis
-from copulf.configuration.schema import WORKFLOW_ROOT
 from copulf.errors import InputError
+from copulf.paths import PACKAGE, WORKFLOW_ROOT
 from copulf.steps.digest import code_digest
 
 try:
@@ -24,7 +23,7 @@ MULTIVARIATE = ANALYSIS.samples_with(3)
 ENVIRONMENT = str(WORKFLOW_ROOT / "envs" / "environment.yaml")
 IN_CONDA = DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method
 PYTHON = "python" if IN_CONDA else sys.executable
-LAUNCHER = str(Path(copulf.__file__).with_name("launch.py"))
+LAUNCHER = str(PACKAGE / "launch.py")
 # Paths stay placeholders here, so that moving or reinstalling the environment reruns nothing.
 RUN_STEP = "{PYTHON:q} -P {LAUNCHER:q} {params.step} {params.files:q} {params.settings:q} {log:q}"
 

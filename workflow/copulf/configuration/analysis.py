@@ -7,18 +7,17 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
-from copulf.configuration.schema import WORKFLOW_ROOT, defaults, problems, read_yaml, schema, stage_names
+from copulf.configuration.schema import defaults, problems, read_yaml, schema, stage_names
+from copulf.configuration.written import Settings, as_meant, merge
 from copulf.errors import raise_if_any, suggestion
+from copulf.paths import WORKFLOW_ROOT
 
 BUILT_IN = ("simulated", "public", "paper")
 MAX_SAMPLES = 1000
 
-_PATH_KEYS = ("table", "file", "mirror")
 _RESERVED_NAMES = ("sources", "summary", "logs")
 # A name becomes a folder, and part of Snakemake's patterns.
 _VALID_NAME = re.compile(r"[^./\\{}\s\x00-\x1f-]([^/\\{}\x00-\x1f]{0,98}[^/\\{}\s\x00-\x1f])?")
-
-Settings = dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -41,24 +40,11 @@ class Analysis:
         return [name for name, count in counts.items() if fewest_bands <= count <= (most_bands or count)]
 
 
-def merge(base: Settings, changes: Settings) -> Settings:
-    """Mappings merge key by key, null removes a key, and anything else replaces."""
-    merged = dict(base)
-    for key, value in changes.items():
-        if value is None:
-            merged.pop(key, None)
-        elif isinstance(value, dict):
-            merged[key] = merge(base[key] if isinstance(base.get(key), dict) else {}, value)
-        else:
-            merged[key] = value
-    return merged
-
-
 def load_analysis(config: Settings, config_files: Sequence[str | Path] = ()) -> Analysis:
     """`config` is the user's config, merged from `config_files` and the command line."""
     files = [Path(file) for file in config_files]
     where = f"The config ({', '.join(map(str, files)) or 'command line'}) has problems"
-    config = _with_absolute_paths(config, [(file.absolute().parent, read_yaml(file)) for file in files])
+    config = as_meant(config, files)
     raise_if_any(list(_top_level_problems(config)), where)
 
     name = config.get("analysis", BUILT_IN[0])
@@ -84,7 +70,9 @@ def load_analysis(config: Settings, config_files: Sequence[str | Path] = ()) -> 
         settings.setdefault("bands", _default_bands(settings))
         invalid = list(_sample_problems(settings, f"samples.{sample}"))
         found += invalid
-        samples |= {} if invalid else _split_into_bins(str(sample), settings)
+        bins = {} if invalid else _split_into_bins(sample, settings)
+        found += [f"two samples or bins are both named '{key}'; rename one" for key in bins.keys() & samples]
+        samples |= bins
     for source, settings in sources.items():
         found += problems(settings, schema("source"), f"sources.{source}")
     found += _name_problems(name, list(samples))
@@ -158,18 +146,7 @@ def _split_into_bins(name: str, settings: Settings) -> dict[str, Settings]:
     edges = settings.pop("redshift_bins", None)
     if edges is None:
         return {name: settings}
-    return {f"{name}_z{low:g}-{high:g}": settings | {"z_range": [low, high]} for low, high in pairwise(edges)}
-
-
-def _with_absolute_paths(value: Any, written: list[tuple[Path, Any]], key: str = "") -> Any:
-    """Resolve each path against the folder of the last config file that holds it, else the working folder."""
-    if isinstance(value, dict):
-        mappings = [(folder, content) for folder, content in written if isinstance(content, dict)]
-        return {
-            name: _with_absolute_paths(item, [(at, content.get(name)) for at, content in mappings], name)
-            for name, item in value.items()
-        }
-    if key in _PATH_KEYS and isinstance(value, str):
-        folders = [Path.cwd(), *(folder for folder, content in written if content == value)]
-        return str((folders[-1] / Path(value).expanduser()).resolve())
-    return value
+    return {
+        f"{name}_z{low:.10g}-{high:.10g}": settings | {"z_range": [low, high]}
+        for low, high in pairwise(edges)
+    }

@@ -9,10 +9,7 @@ import yaml
 from jsonschema import Draft202012Validator, ValidationError
 
 from copulf.errors import suggestion
-
-_PACKAGE = Path(__file__).parents[1]
-# A wheel carries the workflow inside the package; a checkout has it two folders up.
-WORKFLOW_ROOT = _PACKAGE / "bundled" if (_PACKAGE / "bundled").is_dir() else _PACKAGE.parents[1]
+from copulf.paths import WORKFLOW_ROOT
 
 _TYPE_NAMES = {"object": "a mapping", "array": "a list", "string": "text", "integer": "a whole number"}
 

@@ -118,7 +118,7 @@ class DoubleSchechter(Form):
 
     @property
     def ln_total(self) -> float:
-        return float(np.logaddexp(*(term.ln_total for term in self._terms)))
+        return float(np.logaddexp.reduce([term.ln_total for term in self._terms]))
 
 
 def _gradient_of_sum(terms: list[tuple[Floats, Floats]]) -> Floats:

@@ -5,12 +5,12 @@ import hashlib
 from functools import cache
 from pathlib import Path
 
-_PACKAGE = Path(__file__).parents[1]
+from copulf.paths import PACKAGE
 
 
 def _source_file(module: str) -> Path | None:
     package, *parts = module.split(".")
-    path = _PACKAGE.joinpath(*parts).with_suffix(".py")
+    path = PACKAGE.joinpath(*parts).with_suffix(".py")
     return path if package == "copulf" and parts and path.is_file() else None
 
 
@@ -29,7 +29,7 @@ def _parse(path: Path) -> tuple[str, frozenset[Path]]:
 
 @cache
 def code_digest(step: str) -> str:
-    reached, pending = set(), {_PACKAGE / "steps" / f"{step}.py"}
+    reached, pending = set(), {PACKAGE / "steps" / f"{step}.py"}
     while pending:
         reached.add(path := pending.pop())
         pending |= _parse(path)[1] - reached

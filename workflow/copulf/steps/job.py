@@ -6,9 +6,10 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+from copulf import __version__
 from copulf.files import read_json, sha256, write_json
 
-_RECORDED_PACKAGES = ("copulf", "numpy", "scipy", "astropy", "pandas")
+_RECORDED_PACKAGES = ("numpy", "scipy", "astropy", "pandas")
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,8 @@ class Job:
     def provenance(self) -> dict[str, Any]:
         return {
             "settings": self.settings,
-            "versions": {package: version(package) for package in _RECORDED_PACKAGES},
+            "versions": {"copulf": __version__}
+            | {package: version(package) for package in _RECORDED_PACKAGES},
             "input_sha256": {str(path): sha256(path) for paths in self.inputs.values() for path in paths},
         }
 

@@ -1,4 +1,3 @@
-
 from copulf.errors import ConvergenceError, MissingInput
 from copulf.inference.configured import joint_fit
 from copulf.inference.derived import physical_results

@@ -1,0 +1,1 @@
+"""What the `copulf` command does, besides running Snakemake."""
