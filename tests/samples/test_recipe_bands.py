@@ -226,3 +226,15 @@ def test_depths_estimated_from_published_limits():
 )
 def test_a_mistake_in_a_band_is_named(table, band, words):
     assert words in refusal(one_band, table, band)
+
+
+def test_a_third_band_may_be_missing():
+    table = {"z": [0.1] * 2, "s": [5, 5], "t": [5, np.nan]}
+    bands = {
+        "a": RADIO | {"cut": 1},
+        "b": RADIO,
+        "c": RADIO | {"column": "t", "cut": 1, "if_missing": "keep"},
+    }
+    band = build_sample({"source": "t", "bands": bands}, {"t": table}).bands["c"]
+    assert band.detected.tolist() == band.selects.tolist() == [True, False]
+    assert not band.is_limit.any()
