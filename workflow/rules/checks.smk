@@ -1,6 +1,3 @@
-include: "checks_inputs.smk"
-
-
 rule rank_families:
     input:
         sample=SAMPLE + "/sample.fits",

@@ -66,7 +66,7 @@ def _read_file(path: Path) -> Settings:
     return content
 
 
-def _repeated_keys(node: yaml.Node, visited: set[int]) -> Iterator[str]:
+def _repeated_keys(node: yaml.Node | None, visited: set[int]) -> Iterator[str]:
     """YAML would keep the last and silently lose, say, a whole sample."""
     if id(node) in visited or not isinstance(node, yaml.MappingNode):
         return
