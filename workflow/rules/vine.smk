@@ -211,7 +211,6 @@ rule vine_goodness_figure:
 
 
 TARGETS += expand(SAMPLE + "/figures/vine_trees.png", sample=MULTIVARIATE)
-ON_REQUEST = expand(SAMPLE + "/vine_predictions.ecsv", sample=MULTIVARIATE)
 TARGETS += [
-    path for path in ON_REQUEST + VINE_CHECKS["families"] + VINE_CHECKS["goodness"] if Path(path).exists()
+    path for path in expand(SAMPLE + "/vine_predictions.ecsv", sample=MULTIVARIATE) if Path(path).exists()
 ]

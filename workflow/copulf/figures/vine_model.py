@@ -14,7 +14,7 @@ from matplotlib.figure import Figure
 
 from copulf.arrays import Floats
 from copulf.errors import MissingInput
-from copulf.figures.goodness import _draw_counts
+from copulf.figures.goodness import draw_counts
 from copulf.figures.points import draw_galaxies, grid_over, span
 from copulf.figures.style import BLACK, BLUE, GREY, ORANGE, axis_label, explain_absence, new_figure, symbol
 from copulf.inference.derived import detected_range
@@ -106,7 +106,7 @@ def draw_pairs(sample: Sample, fits: Mapping[str, VineFit]) -> Figure:
     title = f"{sample.name}: the vine as surveyed, enclosing 50 and 90% of true values"
     figure, (panels,), pairs = _pair_panels(sample, title)
     for axes, pair in zip(panels, pairs, strict=True):
-        draw_galaxies(axes, sample, pair, alpha=0.5)
+        draw_galaxies(axes, sample, pair, alpha=0.8)
     for (label, fit), (colour, dashes) in zip(fits.items(), ((ORANGE, "--"), (BLACK, "-")), strict=False):
         observations = Observations(sample, fit.given)
         true = draw_many_selected(fit.model, observations, 60_000, np.random.default_rng(0))[1]
@@ -122,7 +122,7 @@ def draw_pairs(sample: Sample, fits: Mapping[str, VineFit]) -> Figure:
                     *grids, counts.T, levels, colors=colour, linestyles=dashes, linewidths=1, zorder=3
                 )
             axes.plot([], [], dashes, color=colour, label=label)
-    panels[0].legend(loc="upper left", markerscale=1.8)
+    panels[-1].legend(loc="upper left", markerscale=1.8, frameon=True, edgecolor="none", framealpha=0.85)
     return figure
 
 
@@ -139,7 +139,7 @@ def draw_slices(sample: Sample, label: str, fit: VineFit) -> Figure:
     title = f"{sample.name}: slices through the function ({label})"
     figure, (axes,) = new_figure(title, sample.simulated, aspect=1.25, subplot_kw={"projection": "3d"})
     figure.set_figwidth(5.2)
-    axes.set_position([0.0, 0.04, 0.74, 0.92])
+    axes.set_position([0.0, 0.09, 0.74, 0.87])
     log_density = np.log10(np.maximum(density, 1e-300))
     levels = np.ceil(2 * log_density.max()) / 2 - np.arange(4.5, -0.1, -0.5)
     colours = ScalarMappable(BoundaryNorm(levels, 256), colormaps["viridis"])
@@ -151,6 +151,7 @@ def draw_slices(sample: Sample, label: str, fit: VineFit) -> Figure:
     axes.set_box_aspect((1, 1, 1.5))
     axes.view_init(elev=17, azim=-62)
     axes.grid(False)
+    axes.locator_params(nbins=4)
     bar = figure.add_axes((0.85, 0.2, 0.025, 0.6))
     figure.colorbar(colours, bar, alpha=0.8, label=r"$\log\,(\phi\,/\,{\rm Mpc}^{-3}\,{\rm dex}^{-3})$")
     return figure
@@ -169,7 +170,7 @@ def draw_goodness(sample: Sample, goodness: dict[str, Any]) -> Figure:
             sums = [np.sum(whole[key], axis=others) for key in ("observed", "predicted")]
             counts = Counts({band: whole["edges"][band] for band in pair}, *sums)
             two = replace(sample, bands={band: sample.bands[band] for band in pair})
-            mesh = _draw_counts(axes, two, counts.to_dict())
+            mesh = draw_counts(axes, two, counts.to_dict())
             axes.set_title(f"{label}: $p$ = {test['p_value']:.2g}" + ", rejected" * test["rejected"], size=9)
     figure.colorbar(mesh, ax=list(rows.flat), fraction=0.03, pad=0.02, label=r"excess ($\sigma$)")
     return figure

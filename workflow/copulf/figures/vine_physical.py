@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from copulf.errors import MissingInput
-from copulf.figures.physical import _draw_joint_ratio, _draw_medians, _floats
+from copulf.figures.physical import draw_joint_ratio, draw_medians, floats
 from copulf.figures.points import draw_galaxies
 from copulf.figures.style import BLACK, BLUE, GREY, VERMILION, axis_label, explain_absence, new_figure, symbol
 from copulf.inference.derived import detected_range
@@ -32,13 +32,13 @@ def draw_ratios(sample: Sample, vine: dict[str, Any], joint: dict[str, Any]) -> 
     ):
         band = sample.bands[name]
         as_ratio = sample.with_band(name, log_l=band.log_l - known.log_l, cut=band.cut - known.log_l)
-        draw_galaxies(axes, as_ratio.take(known.detected), (reference, name), alpha=0.25)
+        draw_galaxies(axes, as_ratio.take(known.detected), (reference, name), alpha=0.35)
         for points in axes.lines:
             points.set(color=GREY, label=None)
         axes.plot(log_l, quantiles[1], "--", color=VERMILION, label="given marginals")
         if "skipped" not in joint:
-            _draw_joint_ratio(axes, joint["ratios"][name])
-        _draw_medians(axes, vine["median_ratios"][name], joint.get("median_ratios", {}).get(name, []))
+            draw_joint_ratio(axes, joint["ratios"][name])
+        draw_medians(axes, vine["median_ratios"][name], joint.get("median_ratios", {}).get(name, []))
         low, high = axes.get_ylim()
         ratio = rf"{symbol(name, band.quantity)}\,/\,{symbol(reference, known.quantity)}"
         axes.set(ylabel=rf"$\log\,({ratio})$", ylim=(low - 0.25 * (high - low), high))
@@ -48,28 +48,33 @@ def draw_ratios(sample: Sample, vine: dict[str, Any], joint: dict[str, Any]) -> 
     return figure
 
 
-def draw_mass_functions(sample: Sample, joint: dict[str, Any]) -> Figure:
+def draw_mass_functions(sample: Sample, vine: dict[str, Any], joint: dict[str, Any]) -> Figure:
     found = joint.get("mass_functions", joint)
     if "skipped" in found:
         return explain_absence(sample.name, sample.simulated, found["skipped"])
     title = f"{sample.name}: summed mass functions (joint fit)"
     figure, panels = new_figure(title, sample.simulated, len(found["functions"]))
     ((reference, lowest),) = found["surveyed_above"].items()
-    marginals, log_m = VineFit.from_dict(joint).free.marginals, _floats(found["log_m"])
+    marginals, log_m = VineFit.from_dict(vine).free.marginals, floats(found["log_m"])
     for axes, (name, function) in zip(panels, found["functions"].items(), strict=True):
         with np.errstate(divide="ignore"):
-            curves = {key: np.log10(_floats(function[key])) for key in ("best", "low", "high", "surveyed")}
+            curves = {key: np.log10(floats(function[key])) for key in ("best", "low", "high", "extrapolated")}
         axes.fill_between(log_m, np.maximum(curves["low"], -30), curves["high"], color=BLUE, alpha=0.3, lw=0)
-        axes.plot(log_m, curves["best"], color=BLUE, label="all galaxies, with 68% band")
-        surveyed = rf"those with $\log {symbol(reference, 'mass')} > {lowest:.1f}$, as in the sample"
-        axes.plot(log_m, curves["surveyed"], "--", color=VERMILION, label=surveyed)
+        surveyed = rf"$\log {symbol(reference, 'mass')} > {lowest:.1f}$, with 68% band"
+        axes.plot(log_m, curves["best"], color=BLUE, label=surveyed)
+        axes.plot(log_m, curves["extrapolated"], "--", color=VERMILION, lw=0.7, label="extrapolated to all")
         terms = []
-        for (band, factor), dashes in zip(
-            function["factors"].items(), (":", "-.", (0, (6, 2)))[::-1], strict=False
-        ):
+        for (band, factor), dashes in zip(function["factors"].items(), (":", "-.", "-"), strict=False):
             terms.append((f"{factor:g}\\," if factor != 1 else "") + symbol(band, "mass"))
             alone = marginals[band].form.ln_phi(log_m - np.log10(factor)) / np.log(10)
-            axes.plot(log_m, alone, linestyle=dashes, color=GREY, linewidth=0.7, label=f"${terms[-1]}$ alone")
+            axes.plot(
+                log_m,
+                alone,
+                linestyle=dashes,
+                color=GREY,
+                linewidth=0.7,
+                label=f"${terms[-1]}$ alone (given)",
+            )
         axes.set_title(f"{_SUM_TITLES[name]}: $M = {' + '.join(terms)}$", size=9)
         axes.set(
             xlabel=r"$\log\,(M\,/\,M_\odot)$", ylabel=r"$\log\,(\phi\,/\,{\rm Mpc}^{-3}\,{\rm dex}^{-1})$"

@@ -17,7 +17,7 @@ def run(job: Job) -> None:
         "pairs": draw_pairs(sample, fits),
         "slices": draw_slices(sample, *list(fits.items())[-1]),
         "ratios": draw_ratios(sample, vine, joint),
-        "sums": draw_mass_functions(sample, joint),
+        "sums": draw_mass_functions(sample, vine, joint),
         "prediction": draw_prediction(sample, joint, predicted_band(sample, job.settings)),
     }
     for name, figure in figures.items():

@@ -5,7 +5,7 @@ from copulf.errors import attempt
 from copulf.files import read_json
 from copulf.samples.storage import load_sample
 from copulf.steps.job import Job
-from copulf.vines.goodness import judged_by
+from copulf.vines.goodness import bootstrap_of
 from copulf.vines.result import load_vine
 
 
@@ -17,7 +17,7 @@ def run(job: Job) -> None:
         if "skipped" in batches[0][name]:
             return batches[0][name]
         replicates = [value for batch in batches for value in batch[name]["discrepancies"]]
-        return judged_by(sample, load_vine(job.input(name)), job.seed, replicates).to_dict()
+        return bootstrap_of(sample, load_vine(job.input(name)), job.seed).judge(replicates).to_dict()
 
     vine, joint = (attempt(partial(judge, name)) for name in ("vine", "joint"))
     job.write_json("goodness", {"simulated": sample.simulated, **vine, "joint": joint})

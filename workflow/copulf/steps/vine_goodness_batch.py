@@ -4,7 +4,7 @@ from typing import Any
 from copulf.errors import attempt
 from copulf.samples.storage import load_sample
 from copulf.steps.job import Job
-from copulf.vines.goodness import replicates_of
+from copulf.vines.goodness import bootstrap_of
 from copulf.vines.result import VineFit
 
 
@@ -15,6 +15,6 @@ def run(job: Job) -> None:
     def batch(name: str) -> dict[str, Any]:
         if "skipped" in (saved := job.read_json(name)):
             return {"skipped": saved["skipped"]}
-        return {"discrepancies": replicates_of(sample, VineFit.from_dict(saved), job.seed, numbers)}
+        return {"discrepancies": bootstrap_of(sample, VineFit.from_dict(saved), job.seed).replicates(numbers)}
 
     job.write_json("batch", {name: attempt(partial(batch, name)) for name in ("vine", "joint")})

@@ -5,8 +5,11 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+import numpy as np
+
 from copulf.errors import ConvergenceError, InputError, attempt, suggestion
 from copulf.inference.comparisons import detections_only
+from copulf.inference.derived import detected_range
 from copulf.inference.likelihood import has_errors
 from copulf.samples.table import Sample
 from copulf.vines.api import fit_vine
@@ -67,6 +70,14 @@ def _caveats(sample: Sample, fit: VineFit) -> Iterator[str]:
         yield (
             f"No band has a cut, so the vine takes the sample as a fair draw from all {fit.n0:g} galaxies per "
             "Mpc³. If it was chosen on one band, name that in `vine: {given: BAND}`."
+        )
+    reference = observations.reference
+    lowest = detected_range(sample.bands[reference])[0]
+    unseen = 1 - float(np.exp(fit.free.marginals[reference].ln_survival(lowest)))
+    if fit.free.names and unseen > 0.1 and (fit.given or observations.selecting == [reference]):
+        yield (
+            f"{unseen:.0%} of the n0 galaxies have log {reference} below {lowest:.1f}, where the sample has none. "
+            "The fitted marginals and each τ extrapolate to them, so quote only results above that value."
         )
     if fit.undetermined:
         yield f"The data do not determine these parameters of the vine: {'; '.join(fit.undetermined)}."

@@ -15,6 +15,8 @@ from copulf.marginals.marginal import Marginal
 from copulf.vines.integral import DETECTED, LIMIT, MISSING, Integral
 from copulf.vines.vine import Vine, make_vine
 
+_OFF_THE_SCALE_DEX = 9
+
 Values = Mapping[str, ArrayLike]
 """log L or log M for each band. The arrays broadcast against each other."""
 
@@ -48,6 +50,11 @@ class VineModel:
 
     def ranks(self, values: Values) -> dict[str, Ranks]:
         self._check(values)
+        for band, log_l in values.items():
+            if np.any(np.asarray(log_l) > self.marginals[band].form.log_l_star + _OFF_THE_SCALE_DEX):
+                raise InputError(
+                    f"{band} = {np.nanmax(log_l):g} is off the scale: give base-10 logarithms, in solar units."
+                )
         return {band: ranks_on(self.marginals[band], np.atleast_1d(log_l)) for band, log_l in values.items()}
 
     def values(self, points: Mapping[str, Ranks]) -> dict[str, Floats]:

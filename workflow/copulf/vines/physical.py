@@ -9,16 +9,18 @@ import numpy as np
 from copulf.arrays import LN10, Floats
 from copulf.copulas.ranks import Ranks
 from copulf.errors import MissingInput, attempt
+from copulf.inference.bands import with_band
 from copulf.inference.derived import detected_range
 from copulf.inference.medians import censored_median, disagrees
-from copulf.inference.physical import ONE_SIGMA, with_band
+from copulf.inference.physical import ONE_SIGMA
 from copulf.samples.table import Sample
 from copulf.vines.mock import draw_many_selected
 from copulf.vines.model import VineModel
 from copulf.vines.observations import Observations
 
 _BIN_DEX, _FEWEST_IN_BIN = 0.5, 15
-_SUM_BIN_DEX = 0.2
+_RATIO_GALAXIES = 1600
+_SUM_BIN_DEX, _SOFT_DEX = 0.2, 0.1
 # Summed functions follow each band down to e⁻¹⁴ of all galaxies.
 _DEEPEST_LN_S = -14.0
 
@@ -37,10 +39,11 @@ def ratio_quantiles(model: VineModel, reference: str, log_l: Floats) -> Floats:
     """Of log(band / reference), as (each other band; 16th, 50th and 84th percentile; log_l)."""
     others = [band for band in model.bands if band != reference]
     given = model.ranks({reference: log_l[:, None]})
-    values = model.values(model.copula.inverse_rosenblatt(_even_levels(others, 500), given))
-    return np.array(
-        [np.quantile(values[band], ONE_SIGMA, axis=1, method="nearest") - log_l for band in others]
-    )
+    values = model.values(model.copula.inverse_rosenblatt(_even_levels(others, _RATIO_GALAXIES), given))
+    # The mean of a few percent of the galaxies, unlike a single one, moves smoothly with the parameters.
+    window = np.arange(-_RATIO_GALAXIES // 40, _RATIO_GALAXIES // 40)
+    places = np.round(ONE_SIGMA * _RATIO_GALAXIES).astype(int)[:, None] + window
+    return np.array([np.sort(values[band])[:, places].mean(axis=-1).T - log_l for band in others])
 
 
 def median_ratios(observations: Observations, model: VineModel) -> dict[str, list[dict[str, Any]]]:
@@ -84,7 +87,7 @@ def _log_sum(values: Mapping[str, Floats], factors: Mapping[str, float]) -> Floa
     )
 
 
-def _weighted_galaxies(model: VineModel, count: int = 6000) -> tuple[dict[str, Floats], Floats]:
+def _weighted_galaxies(model: VineModel, count: int = 12_000) -> tuple[dict[str, Floats], Floats]:
     """Galaxies and their number densities. Each band in turn is spread evenly in ln S, to fill its massive end."""
     parts = []
     for band in model.bands:
@@ -105,17 +108,21 @@ def summed_functions(
 ) -> Floats:
     """Mpc⁻³ dex⁻¹ in bins of log Σ factor × band, as (each sum; all galaxies, those `above`; bins)."""
     values, densities = _weighted_galaxies(model)
-    inside = np.all([values[band] >= lowest for band, lowest in above.items()], axis=0)
-    counts = [
-        [np.histogram(total, edges, weights=weights)[0] for weights in (densities, densities * inside)]
-        for total in (_log_sum(values, factors) for factors in sums)
-    ]
-    return np.array(counts) / np.diff(edges)
+    inside = np.prod([_soft_step(values[band] - lowest) for band, lowest in above.items()], axis=0)
+    weights = np.array([densities, densities * inside])
+    cumulative = [weights @ _soft_step(_log_sum(values, factors)[:, None] - edges) for factors in sums]
+    return -np.diff(cumulative) / np.diff(edges)
+
+
+def _soft_step(dex: Floats) -> Floats:
+    """Counts made with it have derivatives by the parameters, which the uncertainty bands need."""
+    return np.clip(dex / _SOFT_DEX + 0.5, 0, 1)
 
 
 def _mass_functions(
-    observations: Observations, model: VineModel, draws: Sequence[VineModel], helium: Mapping[str, float]
+    observations: Observations, model: VineModel, nudged: Sequence[VineModel], helium: Mapping[str, float]
 ) -> dict[str, Any]:
+    """Of the galaxies that reach the sample's range in the reference band; the rest are an extrapolation."""
     bands, reference = observations.sample.bands, observations.reference
     if not helium.keys() <= bands.keys():
         raise MissingInput("The cold-gas and baryonic mass functions need bands named hi and h2, and mstar.")
@@ -124,13 +131,16 @@ def _mass_functions(
     edges = _SUM_BIN_DEX * np.arange(ranges.min() // _SUM_BIN_DEX, ranges.max() // _SUM_BIN_DEX + 3)
     above = {reference: detected_range(bands[reference])[0]}
     found = with_band(
-        partial(summed_functions, sums=list(sums.values()), edges=edges, above=above), model, draws
+        partial(summed_functions, sums=list(sums.values()), edges=edges, above=above),
+        model,
+        nudged,
+        positive=True,
     )
     functions = {
         name: {
             "factors": factors,
-            "surveyed": found["best"][at, 1],
-            **{end: found[end][at, 0] for end in found},
+            **{end: found[end][at, 1] for end in found},
+            "extrapolated": found["best"][at, 0],
         }
         for at, (name, factors) in enumerate(sums.items())
     }
@@ -147,11 +157,11 @@ def predictions(sample: Sample, model: VineModel, band: str) -> Floats:
 
 
 def physical_results(
-    observations: Observations, model: VineModel, draws: Sequence[VineModel], helium: Mapping[str, float]
+    observations: Observations, model: VineModel, nudged: Sequence[VineModel], helium: Mapping[str, float]
 ) -> dict[str, Any]:
     reference = observations.reference
     log_l = np.linspace(*detected_range(observations.sample.bands[reference]), 25)
-    found = with_band(partial(ratio_quantiles, reference=reference, log_l=log_l), model, draws)
+    found = with_band(partial(ratio_quantiles, reference=reference, log_l=log_l), model, nudged)
     ratios = {
         band: {"log_l": log_l}
         | {
@@ -162,5 +172,5 @@ def physical_results(
     }
     return {
         "ratios": ratios,
-        "mass_functions": attempt(partial(_mass_functions, observations, model, draws, helium)),
+        "mass_functions": attempt(partial(_mass_functions, observations, model, nudged, helium)),
     }

@@ -4,8 +4,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, cast
 
-import numpy as np
-
 from copulf.inference.estimate import Estimate, read_saved
 from copulf.vines.model import VineModel
 from copulf.vines.vine import Vine
@@ -28,8 +26,8 @@ class VineFit(Estimate):
     def model(self) -> VineModel:
         return VineModel(self.free.marginals, self.vine)
 
-    def draw_models(self, count: int, rng: np.random.Generator) -> list[VineModel]:
-        return [VineModel(*drawn) for drawn in self.draw(count, rng)]
+    def nudged_models(self) -> list[VineModel]:
+        return [VineModel(*parts) for parts in self.nudged()]
 
     def __repr__(self) -> str:
         return f"<{self.vine}: {self}>"

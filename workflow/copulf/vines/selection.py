@@ -76,6 +76,7 @@ class _Search:
     def __init__(self, observations: Observations, choices: Choices, start: _Trial):
         self._choices, self._cost = choices, choices.cost(len(observations.sample))
         self._likelihood = VineLikelihood(observations, start.vine.structure)
+        self._tried: dict[tuple[Family, ...], _Trial | None] = {}
         self.best = replace(start, merit=-np.inf)
 
     def _fit(self, vine: Vine, margin: float = 0) -> _Trial | None:
@@ -96,6 +97,14 @@ class _Search:
         self.best = replace(self.best, merit=-np.inf)
         self.best = self._fit(self.best.vine) or self.best
 
+    def _try(self, vine: Vine) -> _Trial | None:
+        """Each set of families is fitted once."""
+        if (key := _families(vine)) not in self._tried:
+            self._tried[key] = trial = self._fit(vine, _SWEEP_MARGIN)
+            if trial and trial.merit > self.best.merit:
+                self.best = trial
+        return self._tried[key]
+
     def _starts(self, index: int) -> list[Copula]:
         vine = self.best.vine
         tau = vine.copulas[index].tau
@@ -109,10 +118,9 @@ class _Search:
             trials, fitted = [self.best], _family(self.best.vine.copulas[index])
             for copula in self._starts(index) if shortlists is None else shortlists[index]:
                 if _family(copula) != fitted and (
-                    trial := self._fit(self.best.vine.with_copula(index, copula), _SWEEP_MARGIN)
+                    trial := self._try(self.best.vine.with_copula(index, copula))
                 ):
                     trials.append(trial)
-                    self.best = max(self.best, trial, key=lambda each: each.merit)
             kept.append([t.vine.copulas[index] for t in trials if t.merit >= self.best.merit - _SWEEP_MARGIN])
         return kept
 
@@ -166,8 +174,8 @@ def _family(copula: Copula) -> Family:
     return type(copula), copula.rotation
 
 
-def _families(vine: Vine) -> list[Family]:
-    return [_family(copula) for copula in vine.copulas]
+def _families(vine: Vine) -> tuple[Family, ...]:
+    return tuple(map(_family, vine.copulas))
 
 
 def _allowed_start(gaussian: Vine, choices: Choices) -> tuple[Vine, bool]:

@@ -1,0 +1,246 @@
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+
+from copulf.copulas.families import make_copula
+from copulf.errors import ConvergenceError, InputError
+from copulf.inference.comparisons import detections_only
+from copulf.vines.api import fit_vine
+from copulf.vines.goodness import vine_goodness
+from copulf.vines.model import VineModel
+from copulf.vines.result import load_vine
+from copulf.vines.vine import make_vine
+from support.vines import GAS, MASSES, PAPER, forms_of, mixed_model, read_xgass, survey
+
+# The paper's BB8 pair has two parameters that a sample can hardly tell apart; here each one matters.
+SHARP_PAIRS = {"h2,mstar": ("gumbel", (1.8,)), "h2,hi": ("frank", (8.8,)), "mstar,hi": ("gaussian", (0.3,))}
+SHARP = VineModel(MASSES, make_vine(PAPER["order"], {k: make_copula(*v) for k, v in SHARP_PAIRS.items()}))
+STATED = {"order": PAPER["order"], "pairs": {label: pair[0] for label, pair in SHARP_PAIRS.items()}}
+CUT, DEPTHS = {"mstar": 8.5}, {"hi": 8.3, "h2": 7.5}
+
+
+@pytest.fixture(scope="module")
+def sample():
+    return survey(SHARP, 600, 1, CUT, DEPTHS)
+
+
+def test_xgass_gives_the_reference_values_in_every_structure(shared):
+    xgass = read_xgass(shared)
+    orders = [["mstar", "hi", "h2"], ["hi", "mstar", "h2"], ["h2", "mstar", "hi"]]
+    fits = [fit_vine(xgass, "masses", given="mstar", order=order, families=["gaussian"]) for order in orders]
+    assert_allclose(fits[0].vine.parameters, [0.727, 0.680, 0.674], atol=0.003)
+    assert fits[0].log_likelihood == pytest.approx(-818.98, abs=0.05)
+    assert np.ptp([fit.log_likelihood for fit in fits]) < 0.01
+    biased = fit_vine(detections_only(xgass), "masses", given="mstar", order=orders[0], families=["gaussian"])
+    assert_allclose(biased.vine.parameters, [0.88, 0.93, 0.33], atol=0.01)
+
+
+def test_gaussian_structures_reach_one_likelihood(sample):
+    ranking = fit_vine(sample, "masses", families=["gaussian"]).ranking
+    assert len(ranking) == 3
+    assert np.ptp([entry["log_likelihood"] for entry in ranking]) < 0.01
+
+
+@pytest.mark.parametrize("joint", [False, True])
+def test_the_truth_is_recovered(sample, joint):
+    fit = fit_vine(sample, "masses", joint=joint, **STATED)
+    truth = dict(zip(SHARP.copula.parameter_names, SHARP.copula.parameters, strict=True))
+    truth |= {f"{band}.{key}": value for band, m in MASSES.items() for key, value in m.parameters.items()}
+    assert len(fit.parameters) == (9 if joint else 3)
+    assert max(abs(value - truth[name]) / fit.errors[name] for name, value in fit.parameters.items()) < 3
+
+
+def test_selection_on_either_of_two_bands_is_allowed_for():
+    either = survey(SHARP, 1500, 2, {"mstar": 10.0, "h2": 8.8}, {"mstar": 8.5, "hi": 8.5, "h2": 8.0})
+    fit = fit_vine(either, "masses", **STATED)
+    assert_allclose(fit.vine.parameters, SHARP.copula.parameters, rtol=0.15)
+    assert len(fit_vine(either, "masses", families=["gaussian"]).ranking) == 2
+    with pytest.raises(InputError, match="first tree must join those two"):
+        fit_vine(either, "masses", order=["hi", "mstar", "h2"])
+
+
+def test_a_weight_counts_like_a_repeat(sample):
+    twice = np.arange(len(sample)) < 200
+    weighted = fit_vine(replace(sample, weight=1.0 + twice), "masses", **STATED)
+    repeated = fit_vine(sample.take(np.r_[: len(sample), :200]), "masses", **STATED)
+    assert_allclose(weighted.vine.parameters, repeated.vine.parameters, rtol=1e-3)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("model", "stated", "depths"),
+    [(SHARP, STATED, DEPTHS), (GAS, PAPER, {"hi": 8.2, "h2": 7.25})],
+    ids=["sharp", "paper"],
+)
+def test_limits_and_a_cut_leave_no_bias_where_detections_alone_fail(model, stated, depths):
+    """Judged on each pair's Kendall τ, which is well determined even where θ and δ are not."""
+    samples = [survey(model, 500, seed, CUT, depths) for seed in range(100)]
+    assert np.mean([[s.bands[band].is_limit for band in depths] for s in samples]) > 0.39
+    truth = np.array([copula.tau for copula in model.copula.copulas])
+
+    def bias_over_scatter(some):
+        taus = np.array(
+            [[copula.tau for copula in fit_vine(s, "masses", **stated).vine.copulas] for s in some]
+        )
+        return np.abs(taus.mean(axis=0) - truth) / taus.std(axis=0)
+
+    full, naive = bias_over_scatter(samples), bias_over_scatter(map(detections_only, samples[:20]))
+    print(f"bias over scatter: {full.round(2)} with the limits, {naive.round(1)} without")
+    assert full.max() < 0.4
+    assert naive.max() > 3
+
+
+@pytest.mark.slow
+def test_the_errors_cover_the_truth():
+    fits = [fit_vine(survey(SHARP, 500, seed, CUT, DEPTHS), "masses", **STATED) for seed in range(100)]
+    misses = [
+        np.abs(np.subtract(f.vine.parameters, SHARP.copula.parameters)) / list(f.errors.values())
+        for f in fits
+    ]
+    assert_allclose(np.mean(np.less(misses, 1), axis=0), 0.68, atol=0.12)
+
+
+def described(vine):
+    return {edge.pair: (copula.family, copula.rotation % 180 == 90) for edge, copula in vine.pairs.items()}
+
+
+def test_complete_data_select_the_true_vine():
+    model = mixed_model(3)
+    fit = fit_vine(survey(model, 3000, 3), forms_of(model), criterion="bic")
+    assert fit.vine.structure == model.copula.structure
+    assert described(fit.vine) == described(model.copula)
+    assert [entry["bic"] for entry in fit.ranking] == sorted(entry["bic"] for entry in fit.ranking)
+
+
+@pytest.mark.parametrize("size", [1000, pytest.param(6000, marks=pytest.mark.slow)])
+def test_censored_and_cut_data_select_the_true_vine(size):
+    sample = survey(SHARP, size, 4, CUT, DEPTHS)
+    fit = fit_vine(sample, "masses", families=["gaussian", "gumbel", "frank"])
+    assert fit.vine.structure.order[0] == "h2"
+    assert described(fit.vine) == described(SHARP.copula)
+
+
+@pytest.mark.parametrize("kind", "CD")
+def test_the_greedy_search_finds_a_planted_structure(kind):
+    order = list("dbeac")
+    firsts = [f"{order[0] if kind == 'C' else order[end - 1]},{order[end]}" for end in range(1, 5)]
+    pairs = {f"{a},{b}": make_copula("gaussian", (0.1,)) for i, a in enumerate(order) for b in order[i + 1 :]}
+    pairs |= dict.fromkeys(firsts, make_copula("clayton", (2.5,)))
+    model = VineModel(mixed_model(5).marginals, make_vine(order, pairs, kind))
+    fit = fit_vine(survey(model, 800, 5), forms_of(model), families=["gaussian", "clayton"])
+    first_tree = {edge.pair for edge in fit.vine.structure.edges if not edge.given}
+    assert first_tree == {frozenset(label.split(",")) for label in firsts}
+
+
+def test_four_bands_with_two_limits_a_galaxy():
+    model = mixed_model(4, "D")
+    sample = survey(model, 300, 6, {"a": 7.0}, {"b": 6.5, "c": 6.5})
+    pairs = {str(e): {"family": c.family, "rotation": c.rotation} for e, c in model.copula.pairs.items()}
+    fit = fit_vine(sample, forms_of(model), order=list("abcd"), kind="D", pairs=pairs)
+    assert (sample.bands["b"].is_limit & sample.bands["c"].is_limit).sum() > 10
+    assert_allclose([c.tau for c in fit.vine.copulas], [c.tau for c in model.copula.copulas], atol=0.12)
+
+
+def test_a_saved_vine_loads_again(sample, tmp_path):
+    fit = fit_vine(sample, "masses", joint=True, given="mstar", **STATED)
+    fit.save(tmp_path / "vine.json")
+    loaded = load_vine(tmp_path / "vine.json")
+    assert (loaded.model, loaded.errors, loaded.given, loaded.aic) == (
+        fit.model,
+        fit.errors,
+        "mstar",
+        fit.aic,
+    )
+    (tmp_path / "other.json").write_text("{}")
+    with pytest.raises(InputError, match="not a vine fit"):
+        load_vine(tmp_path / "other.json")
+
+
+def test_a_data_frame_or_a_file_gives_the_same_fit(sample, tmp_path):
+    columns = {"id": sample.id, "z": sample.z}
+    for name, band in sample.bands.items():
+        columns |= {
+            f"log_l_{name}": band.log_l,
+            f"{name}_is_limit": band.is_limit,
+            f"log_l_{name}_cut": band.cut,
+        }
+    frame = pd.DataFrame(columns)
+    frame.to_csv(tmp_path / "gas.csv", index=False)
+    found = [
+        fit_vine(source, "masses", **STATED).log_likelihood
+        for source in (sample, frame, tmp_path / "gas.csv")
+    ]
+    assert np.ptp(found) < 1e-6
+
+
+def test_goodness_of_fit_passes_the_truth_and_rejects_a_wrong_family(sample):
+    wrong = fit_vine(sample, "masses", order=PAPER["order"], families=["fgm"])
+    assert vine_goodness(sample, wrong, 19).rejected
+    assert not vine_goodness(sample, fit_vine(sample, "masses", **STATED), 19).rejected
+
+
+@pytest.mark.slow
+def test_goodness_of_fit_is_uniform_under_the_truth():
+    p_values = []
+    for seed in range(30):
+        sample = survey(SHARP, 150, seed, CUT, DEPTHS)
+        p_values.append(vine_goodness(sample, fit_vine(sample, "masses", **STATED), 19, seed).p_value)
+    assert np.mean(p_values) == pytest.approx(0.525, abs=0.15)
+    assert np.std(p_values) == pytest.approx(0.29, abs=0.08)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"given": "mstr"}, "did you mean 'mstar'"),
+        ({"given": "hi"}, "hi must be measured for every galaxy"),
+        ({"given": "mstar", "joint": True, "hold": []}, "says nothing about that band"),
+        ({"order": ["mstar", "hi"]}, "must name each of mstar, hi, h2 once"),
+        ({"pairs": {"hi,h2": "frank"}}, "give the `order` too"),
+        ({"order": PAPER["order"], "pairs": {"hi,co": "frank"}}, "'hi,co' is not a pair"),
+        ({"order": PAPER["order"], "pairs": {"hi,h2": "frank", "h2,hi": "joe"}}, "given twice"),
+        ({"families": ["gumble"]}, "did you mean 'gumbel'"),
+        ({"families": "gumbel"}, "must be a list"),
+        ({"criterion": "dic"}, "criterion"),
+        ({"kind": "R"}, "C or D"),
+        ({"n0": 0.001}, "below the floor"),
+    ],
+)
+def test_bad_settings_are_refused(sample, options, message):
+    with pytest.raises(InputError, match=message):
+        fit_vine(sample, "masses", **options)
+
+
+@pytest.mark.parametrize(
+    ("dimension", "cuts", "depths", "given", "message"),
+    [
+        (4, {}, dict.fromkeys("abc", 8.0), None, "may have 2 upper limits"),
+        (6, {}, {"a": 8.0}, None, "may have no upper limits"),
+        (3, dict.fromkeys("abc", 1.0), {}, None, "a, b, c all have cuts"),
+        (3, {"b": 1.0}, {}, "a", "no other band selects"),
+    ],
+)
+def test_samples_beyond_the_method_are_refused(dimension, cuts, depths, given, message):
+    model = mixed_model(dimension)
+    sample = survey(model, 100, 7, None, depths)
+    for band, cut in cuts.items():
+        sample = sample.with_band(band, cut=np.full(100, cut))
+    with pytest.raises(InputError, match=message):
+        fit_vine(sample, forms_of(model), given=given)
+
+
+def test_measurement_errors_are_ignored_only_on_request(sample):
+    uncertain = sample.with_band("hi", err=np.full(len(sample), 0.1))
+    with pytest.raises(InputError, match="ignore_errors"):
+        fit_vine(uncertain, "masses", **STATED)
+    assert fit_vine(uncertain, "masses", ignore_errors=True, **STATED).n_galaxies == len(sample)
+
+
+def test_a_repeated_band_is_no_result():
+    model = mixed_model(3)
+    sample = survey(model, 100, 8)
+    with pytest.raises(ConvergenceError, match="follows from the others"):
+        fit_vine(sample.with_band("c", log_l=sample.bands["a"].log_l), forms_of(model))
