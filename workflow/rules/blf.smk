@@ -1,11 +1,11 @@
 rule fit:
     input:
-        sample=SAMPLE + "/sample.fits",
-        variants=SAMPLE + "/variants.fits",
+        sample=f"{SAMPLE}/sample.fits",
+        variants=f"{SAMPLE}/variants.fits",
     output:
-        blf=SAMPLE + "/blf.json",
+        blf=f"{SAMPLE}/blf.json",
     log:
-        LOGS + "/{sample}/fit.log",
+        f"{LOGS}/{{sample}}/fit.log",
     wildcard_constraints:
         sample=one_of(BIVARIATE),
     conda:
@@ -25,13 +25,13 @@ rule fit:
 
 rule joint:
     input:
-        sample=SAMPLE + "/sample.fits",
+        sample=f"{SAMPLE}/sample.fits",
     output:
-        joint=SAMPLE + "/joint.json",
-        physical=SAMPLE + "/physical.json",
-        grid=SAMPLE + "/blf_grid.fits",
+        joint=f"{SAMPLE}/joint.json",
+        physical=f"{SAMPLE}/physical.json",
+        grid=f"{SAMPLE}/blf_grid.fits",
     log:
-        LOGS + "/{sample}/joint.log",
+        f"{LOGS}/{{sample}}/joint.log",
     wildcard_constraints:
         sample=one_of(BIVARIATE),
     conda:
@@ -51,13 +51,13 @@ rule joint:
 
 rule evolution:
     input:
-        samples=expand(SAMPLE + "/sample.fits", sample=BIVARIATE),
-        fixed=expand(SAMPLE + "/blf.json", sample=BIVARIATE),
-        joint=expand(SAMPLE + "/joint.json", sample=BIVARIATE),
+        samples=expand(f"{SAMPLE}/sample.fits", sample=BIVARIATE),
+        fixed=expand(f"{SAMPLE}/blf.json", sample=BIVARIATE),
+        joint=expand(f"{SAMPLE}/joint.json", sample=BIVARIATE),
     output:
-        evolution=SUMMARY + "/evolution.json",
+        evolution=f"{SUMMARY}/evolution.json",
     log:
-        LOGS + "/evolution.log",
+        f"{LOGS}/evolution.log",
     conda:
         ENVIRONMENT
     threads: 1

@@ -1,11 +1,11 @@
 rule rank_families:
     input:
-        sample=SAMPLE + "/sample.fits",
+        sample=f"{SAMPLE}/sample.fits",
     output:
-        families=SAMPLE + "/families.json",
-        table=table(SAMPLE + "/families", "families"),
+        families=f"{SAMPLE}/families.json",
+        table=table(f"{SAMPLE}/families", "families"),
     log:
-        LOGS + "/{sample}/rank_families.log",
+        f"{LOGS}/{{sample}}/rank_families.log",
     wildcard_constraints:
         sample=one_of(BIVARIATE),
     conda:
@@ -25,14 +25,14 @@ rule rank_families:
 
 rule goodness_batch:
     input:
-        sample=SAMPLE + "/sample.fits",
-        blf=SAMPLE + "/blf.json",
-        joint=SAMPLE + "/joint.json",
-        families=SAMPLE + "/families.json",
+        sample=f"{SAMPLE}/sample.fits",
+        blf=f"{SAMPLE}/blf.json",
+        joint=f"{SAMPLE}/joint.json",
+        families=f"{SAMPLE}/families.json",
     output:
-        batch=SAMPLE + "/goodness_batches/{batch}.json",
+        batch=f"{SAMPLE}/goodness_batches/{{batch}}.json",
     log:
-        LOGS + "/{sample}/goodness_{batch}.log",
+        f"{LOGS}/{{sample}}/goodness_{{batch}}.log",
     wildcard_constraints:
         sample=one_of(BIVARIATE),
         batch=r"\d+",
@@ -53,15 +53,15 @@ rule goodness_batch:
 
 rule judge_goodness:
     input:
-        sample=SAMPLE + "/sample.fits",
-        blf=SAMPLE + "/blf.json",
-        joint=SAMPLE + "/joint.json",
-        families=SAMPLE + "/families.json",
+        sample=f"{SAMPLE}/sample.fits",
+        blf=f"{SAMPLE}/blf.json",
+        joint=f"{SAMPLE}/joint.json",
+        families=f"{SAMPLE}/families.json",
         batches=goodness_batches,
     output:
-        goodness=SAMPLE + "/goodness.json",
+        goodness=f"{SAMPLE}/goodness.json",
     log:
-        LOGS + "/{sample}/judge_goodness.log",
+        f"{LOGS}/{{sample}}/judge_goodness.log",
     wildcard_constraints:
         sample=one_of(BIVARIATE),
     conda:
@@ -81,12 +81,12 @@ rule judge_goodness:
 
 rule goodness_figure:
     input:
-        sample=SAMPLE + "/sample.fits",
-        goodness=SAMPLE + "/goodness.json",
+        sample=f"{SAMPLE}/sample.fits",
+        goodness=f"{SAMPLE}/goodness.json",
     output:
-        figure=figure(SAMPLE + "/figures/goodness", "goodness"),
+        figure=figure(f"{SAMPLE}/figures/goodness", "goodness"),
     log:
-        LOGS + "/{sample}/goodness_figure.log",
+        f"{LOGS}/{{sample}}/goodness_figure.log",
     wildcard_constraints:
         sample=one_of(BIVARIATE),
     conda:
@@ -106,12 +106,12 @@ rule goodness_figure:
 
 rule sample_posterior:
     input:
-        sample=SAMPLE + "/sample.fits",
-        joint=SAMPLE + "/joint.json",
+        sample=f"{SAMPLE}/sample.fits",
+        joint=f"{SAMPLE}/joint.json",
     output:
-        draws=SAMPLE + "/posterior.ecsv",
+        draws=f"{SAMPLE}/posterior.ecsv",
     log:
-        LOGS + "/{sample}/sample_posterior.log",
+        f"{LOGS}/{{sample}}/sample_posterior.log",
     wildcard_constraints:
         sample=one_of(BIVARIATE),
     conda:
@@ -131,11 +131,11 @@ rule sample_posterior:
 
 rule posterior_figure:
     input:
-        draws=SAMPLE + "/posterior.ecsv",
+        draws=f"{SAMPLE}/posterior.ecsv",
     output:
-        figure=figure(SAMPLE + "/figures/posterior", "posterior"),
+        figure=figure(f"{SAMPLE}/figures/posterior", "posterior"),
     log:
-        LOGS + "/{sample}/posterior_figure.log",
+        f"{LOGS}/{{sample}}/posterior_figure.log",
     wildcard_constraints:
         sample=one_of(BIVARIATE),
     conda:
@@ -155,13 +155,13 @@ rule posterior_figure:
 
 rule vary_assumptions:
     input:
-        samples=expand(SAMPLE + "/sample.fits", sample=BIVARIATE),
-        variants=expand(SAMPLE + "/variants.fits", sample=BIVARIATE),
+        samples=expand(f"{SAMPLE}/sample.fits", sample=BIVARIATE),
+        variants=expand(f"{SAMPLE}/variants.fits", sample=BIVARIATE),
     output:
-        systematics=SUMMARY + "/systematics.json",
-        table=table(SUMMARY + "/systematics", "systematics", "Summary"),
+        systematics=f"{SUMMARY}/systematics.json",
+        table=table(f"{SUMMARY}/systematics", "systematics", "Summary"),
     log:
-        LOGS + "/vary_assumptions.log",
+        f"{LOGS}/vary_assumptions.log",
     conda:
         ENVIRONMENT
     threads: 1
@@ -180,13 +180,13 @@ rule vary_assumptions:
 rule families:
     input:
         check_files("families"),
-        SUMMARY + "/summary.html",
+        f"{SUMMARY}/summary.html",
 
 
 rule goodness:
     input:
         check_files("goodness"),
-        SUMMARY + "/summary.html",
+        f"{SUMMARY}/summary.html",
 
 
 rule posterior:

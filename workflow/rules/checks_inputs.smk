@@ -1,9 +1,9 @@
 # The costly steps, which run only when named, and the last file that each one makes.
 CHECKS = {
-    "families": SAMPLE + "/families.json",
-    "goodness": SAMPLE + "/figures/goodness.png",
-    "posterior": SAMPLE + "/figures/posterior.png",
-    "systematics": SUMMARY + "/systematics.ecsv",
+    "families": f"{SAMPLE}/families.json",
+    "goodness": f"{SAMPLE}/figures/goodness.png",
+    "posterior": f"{SAMPLE}/figures/posterior.png",
+    "systematics": f"{SUMMARY}/systematics.ecsv",
 }
 REPLICATES_A_JOB = 50
 
@@ -24,7 +24,7 @@ def batch_count(sample):
 
 def goodness_batches(wildcards):
     batches = range(batch_count(wildcards.sample))
-    return expand(SAMPLE + "/goodness_batches/{batch}.json", sample=wildcards.sample, batch=batches)
+    return expand(f"{SAMPLE}/goodness_batches/{{batch}}.json", sample=wildcards.sample, batch=batches)
 
 
 def batch_settings(wildcards):

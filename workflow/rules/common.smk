@@ -14,9 +14,9 @@ except InputError as error:
     raise WorkflowError(str(error)) from None
 
 RESULTS = f"results/{ANALYSIS.name}"
-SAMPLE = RESULTS + "/{sample}"
-SUMMARY = RESULTS + "/summary"
-LOGS = RESULTS + "/logs"
+SAMPLE = f"{RESULTS}/{{sample}}"
+SUMMARY = f"{RESULTS}/summary"
+LOGS = f"{RESULTS}/logs"
 BIVARIATE = ANALYSIS.samples_with(2, 2)
 MULTIVARIATE = ANALYSIS.samples_with(3)
 

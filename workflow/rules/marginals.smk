@@ -3,13 +3,13 @@ include: "marginals_inputs.smk"
 
 rule marginals:
     input:
-        sample=SAMPLE + "/sample.fits",
+        sample=f"{SAMPLE}/sample.fits",
         published=published_paths,
     output:
-        result=SAMPLE + "/marginals.json",
-        table=SAMPLE + "/marginals.ecsv",
+        result=f"{SAMPLE}/marginals.json",
+        table=f"{SAMPLE}/marginals.ecsv",
     log:
-        LOGS + "/{sample}/marginals.log",
+        f"{LOGS}/{{sample}}/marginals.log",
     conda:
         ENVIRONMENT
     threads: 1
@@ -25,4 +25,4 @@ rule marginals:
         RUN_STEP
 
 
-TARGETS += expand(SAMPLE + "/marginals.json", sample=ANALYSIS.samples)
+TARGETS += expand(f"{SAMPLE}/marginals.json", sample=ANALYSIS.samples)

@@ -3,18 +3,18 @@ include: "report_inputs.smk"
 
 rule figures:
     input:
-        sample=SAMPLE + "/sample.fits",
-        blf=SAMPLE + "/blf.json",
-        joint=SAMPLE + "/joint.json",
-        physical=SAMPLE + "/physical.json",
+        sample=f"{SAMPLE}/sample.fits",
+        blf=f"{SAMPLE}/blf.json",
+        joint=f"{SAMPLE}/joint.json",
+        physical=f"{SAMPLE}/physical.json",
     output:
-        blf=figure(SAMPLE + "/figures/blf", "blf"),
-        surveyed=figure(SAMPLE + "/figures/surveyed", "surveyed"),
-        floor=figure(SAMPLE + "/figures/floor", "floor"),
-        ratio=figure(SAMPLE + "/figures/ratio", "ratio"),
-        sfr=figure(SAMPLE + "/figures/sfr", "sfr"),
+        blf=figure(f"{SAMPLE}/figures/blf", "blf"),
+        surveyed=figure(f"{SAMPLE}/figures/surveyed", "surveyed"),
+        floor=figure(f"{SAMPLE}/figures/floor", "floor"),
+        ratio=figure(f"{SAMPLE}/figures/ratio", "ratio"),
+        sfr=figure(f"{SAMPLE}/figures/sfr", "sfr"),
     log:
-        LOGS + "/{sample}/figures.log",
+        f"{LOGS}/{{sample}}/figures.log",
     wildcard_constraints:
         sample=one_of(BIVARIATE),
     conda:
@@ -34,12 +34,12 @@ rule figures:
 
 rule marginal_figure:
     input:
-        marginals=SAMPLE + "/marginals.json",
+        marginals=f"{SAMPLE}/marginals.json",
         joint=joint_if_bivariate,
     output:
-        figure=figure(SAMPLE + "/figures/marginals", "marginals"),
+        figure=figure(f"{SAMPLE}/figures/marginals", "marginals"),
     log:
-        LOGS + "/{sample}/marginal_figure.log",
+        f"{LOGS}/{{sample}}/marginal_figure.log",
     conda:
         ENVIRONMENT
     threads: 1
@@ -57,11 +57,11 @@ rule marginal_figure:
 
 rule columns_figure:
     input:
-        sample=SAMPLE + "/sample.fits",
+        sample=f"{SAMPLE}/sample.fits",
     output:
-        figure=figure(SAMPLE + "/figures/columns", "columns"),
+        figure=figure(f"{SAMPLE}/figures/columns", "columns"),
     log:
-        LOGS + "/{sample}/columns_figure.log",
+        f"{LOGS}/{{sample}}/columns_figure.log",
     conda:
         ENVIRONMENT
     threads: 1
@@ -79,22 +79,22 @@ rule columns_figure:
 
 rule summary:
     input:
-        samples=expand(SAMPLE + "/sample.fits", sample=ANALYSIS.samples),
+        samples=expand(f"{SAMPLE}/sample.fits", sample=ANALYSIS.samples),
         results=summarised_results,
-        evolution=SUMMARY + "/evolution.json",
+        evolution=f"{SUMMARY}/evolution.json",
     output:
-        page=SUMMARY + "/summary.html",
-        samples=table(SUMMARY + "/samples", "samples_table", "Summary"),
-        fits=table(SUMMARY + "/fits", "fits_table", "Summary"),
-        floors=table(SUMMARY + "/floors", "floors_table", "Summary"),
-        joint=table(SUMMARY + "/joint", "joint_table", "Summary"),
-        ratios=table(SUMMARY + "/ratios", "ratios_table", "Summary"),
-        sfr=table(SUMMARY + "/sfr", "sfr_table", "Summary"),
-        rho=figure(SUMMARY + "/rho", "rho", "Summary"),
-        sfr_density=figure(SUMMARY + "/sfr_density", "sfr_density", "Summary"),
-        schematic=figure(SUMMARY + "/schematic", "schematic", "Summary"),
+        page=f"{SUMMARY}/summary.html",
+        samples=table(f"{SUMMARY}/samples", "samples_table", "Summary"),
+        fits=table(f"{SUMMARY}/fits", "fits_table", "Summary"),
+        floors=table(f"{SUMMARY}/floors", "floors_table", "Summary"),
+        joint=table(f"{SUMMARY}/joint", "joint_table", "Summary"),
+        ratios=table(f"{SUMMARY}/ratios", "ratios_table", "Summary"),
+        sfr=table(f"{SUMMARY}/sfr", "sfr_table", "Summary"),
+        rho=figure(f"{SUMMARY}/rho", "rho", "Summary"),
+        sfr_density=figure(f"{SUMMARY}/sfr_density", "sfr_density", "Summary"),
+        schematic=figure(f"{SUMMARY}/schematic", "schematic", "Summary"),
     log:
-        LOGS + "/summary.log",
+        f"{LOGS}/summary.log",
     conda:
         ENVIRONMENT
     threads: 1
@@ -112,10 +112,10 @@ rule summary:
 
 COMPARED = [name for name, settings in ANALYSIS.samples.items() if "compare_columns" in settings]
 
-TARGETS += [SUMMARY + "/summary.html"]
-TARGETS += expand(SAMPLE + "/figures/blf.png", sample=BIVARIATE)
-TARGETS += expand(SAMPLE + "/figures/marginals.png", sample=ANALYSIS.samples)
-TARGETS += expand(SAMPLE + "/figures/columns.png", sample=COMPARED)
+TARGETS += [f"{SUMMARY}/summary.html"]
+TARGETS += expand(f"{SAMPLE}/figures/blf.png", sample=BIVARIATE)
+TARGETS += expand(f"{SAMPLE}/figures/marginals.png", sample=ANALYSIS.samples)
+TARGETS += expand(f"{SAMPLE}/figures/columns.png", sample=COMPARED)
 TARGETS += [path for check in CHECKS for path in check_files(check) if Path(path).exists()]
 
 if Path(SUMMARY, "summary.html").exists():
