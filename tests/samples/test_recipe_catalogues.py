@@ -219,6 +219,11 @@ def test_mistakes_in_the_shape_of_a_recipe():
     assert refusal(build_sample, two).count("no such file") == 2
 
 
+def test_any_catalogue_can_be_labelled_as_simulated():
+    assert one_band({"s": [1.0]}, simulated=True).simulated
+    assert not one_band({"s": [1.0]}).simulated
+
+
 def test_variants():
     variants = {"zero point": {"bands": {"x": {"scale": 10}}}}
     recipe = {"source": "t", "bands": {"x": RADIO | {"cut": 2}}, "variants": variants}

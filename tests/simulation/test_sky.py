@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 import copulf
-from copulf.configuration.analysis import load_analysis, merge
+from copulf.configuration.analysis import load_analysis
+from copulf.configuration.written import merge
 from copulf.errors import InputError
 from copulf.samples.recipe import build_sample
 from copulf.simulation.sky import simulate_sky, whole_sky

@@ -3,9 +3,9 @@ include: "samples_inputs.smk"
 
 rule simulate:
     output:
-        catalogues=SAMPLE + "/catalogues.fits",
+        catalogues=f"{SAMPLE}/catalogues.fits",
     log:
-        LOGS + "/{sample}/simulate.log",
+        f"{LOGS}/{{sample}}/simulate.log",
     wildcard_constraints:
         sample=one_of(SIMULATED),
     conda:
@@ -28,12 +28,12 @@ rule select:
         files=recipe_files,
         sources=recipe_sources,
     output:
-        sample=SAMPLE + "/sample.fits",
-        variants=SAMPLE + "/variants.fits",
-        export=SAMPLE + "/sample.ecsv",
-        ledger=SAMPLE + "/ledger.ecsv",
+        sample=f"{SAMPLE}/sample.fits",
+        variants=f"{SAMPLE}/variants.fits",
+        export=f"{SAMPLE}/sample.ecsv",
+        ledger=f"{SAMPLE}/ledger.ecsv",
     log:
-        LOGS + "/{sample}/select.log",
+        f"{LOGS}/{{sample}}/select.log",
     conda:
         ENVIRONMENT
     threads: 1
@@ -49,4 +49,4 @@ rule select:
         RUN_STEP
 
 
-TARGETS += expand(SAMPLE + "/{file}", sample=ANALYSIS.samples, file=["sample.ecsv", "ledger.ecsv"])
+TARGETS += expand(f"{SAMPLE}/{{file}}", sample=ANALYSIS.samples, file=["sample.ecsv", "ledger.ecsv"])

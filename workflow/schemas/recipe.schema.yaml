@@ -112,6 +112,7 @@ properties:
       h0: {type: number, minimum: 10, maximum: 200, description: In km/s/Mpc; 70 by default.}
       omega_m: {type: number, exclusiveMinimum: 0, maximum: 1, description: The matter density; 0.3 by default.}
   notes: {$ref: "#/$defs/texts", description: "Caveats, repeated in the exported table and in every summary."}
+  simulated: {type: boolean, description: Label every figure and table of this sample as simulated.}
   paper_rho:
     description: "A published [value, error], shown beside the fit."
     type: array

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from copulf.arrays import Floats
-from copulf.configuration.analysis import Settings
+from copulf.configuration.written import Settings
 from copulf.samples.conditions import all_hold
 from copulf.samples.galaxies import Galaxies
 from copulf.samples.luminosities import akari_estimates, predict_s140, two_band_per_l90

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
-from copulf.configuration.analysis import Settings
 from copulf.configuration.schema import problems, schema, stage_names
+from copulf.configuration.written import Settings
 from copulf.samples.inputs import listed
 
 _ORIGINS = ("table", "file", "source", "catalogues")

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from copulf.configuration.analysis import Settings, merge
+from copulf.configuration.written import Settings, merge
 
 
 def listed(value: Any) -> list[Any]:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from copulf.arrays import Ints
 from copulf.catalogs import columns
 from copulf.catalogs.crossmatch import chance_match_rate, cross_match, nearest
-from copulf.configuration.analysis import Settings
+from copulf.configuration.written import Settings
 from copulf.samples.conditions import holds
 from copulf.samples.galaxies import Catalogue, Galaxies
 from copulf.samples.inputs import listed

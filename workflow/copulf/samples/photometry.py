@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from copulf.arrays import LN10, Bools, Floats
 from copulf.catalogs import columns
-from copulf.configuration.analysis import Settings
+from copulf.configuration.written import Settings
 from copulf.cosmology import MAX_REDSHIFT
 from copulf.errors import InputError
 from copulf.samples.akari import akari_colours

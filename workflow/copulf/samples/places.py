@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from copulf.arrays import Bools, Floats
 from copulf.catalogs import columns
-from copulf.configuration.analysis import Settings
+from copulf.configuration.written import Settings
 from copulf.cosmology import C_KM_S, Cosmology
 from copulf.samples.galaxies import Galaxies
 from copulf.samples.inputs import listed

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from copulf.arrays import Bools, Floats
-from copulf.configuration.analysis import Settings
+from copulf.configuration.written import Settings
 from copulf.cosmology import Cosmology
 from copulf.errors import raise_if_any
 from copulf.samples.checks import recipe_problems
@@ -207,8 +207,9 @@ def _described(sample: Sample, recipe: Settings, galaxies: Galaxies) -> Sample:
     notes, provenance = [*listed(recipe.get("notes")), *sample.notes], dict(sample.provenance)
     if "paper_rho" in recipe:
         provenance["paper_rho"] = recipe["paper_rho"]
-    if simulation := recipe.get("simulation"):
+    if (recipe.get("simulated") or "simulation" in recipe) and not sample.simulated:
         changes["simulated"] = True
         notes.insert(0, _SIMULATED)
+    if simulation := recipe.get("simulation"):
         provenance["truth"] = {key: simulation[key] for key in _TRUTH if key in simulation}
     return replace(sample, **changes, extra=extra, notes=tuple(notes), provenance=provenance)

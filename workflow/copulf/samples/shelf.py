@@ -8,7 +8,7 @@ from astropy.table import Table
 
 from copulf.catalogs.readers import as_table, read_catalogue
 from copulf.catalogs.sources import footprint_of, map_columns, read_footprint, read_source
-from copulf.configuration.analysis import Settings
+from copulf.configuration.written import Settings
 from copulf.errors import InputError, raise_if_any, suggestion
 from copulf.files import sha256
 from copulf.samples.galaxies import Catalogue
