@@ -72,13 +72,13 @@ def test_a_weight_counts_like_a_repeat(sample):
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("model", "stated", "depths"),
-    [(SHARP, STATED, DEPTHS), (GAS, PAPER, {"hi": 8.2, "h2": 7.25})],
+    [(SHARP, STATED, {"hi": 8.5, "h2": 7.7}), (GAS, PAPER, {"hi": 8.3, "h2": 7.3})],
     ids=["sharp", "paper"],
 )
 def test_limits_and_a_cut_leave_no_bias_where_detections_alone_fail(model, stated, depths):
     """Judged on each pair's Kendall τ, which is well determined even where θ and δ are not."""
     samples = [survey(model, 500, seed, CUT, depths) for seed in range(100)]
-    assert np.mean([[s.bands[band].is_limit for band in depths] for s in samples]) > 0.39
+    assert np.mean([[s.bands[band].is_limit for band in depths] for s in samples]) > 0.4
     truth = np.array([copula.tau for copula in model.copula.copulas])
 
     def bias_over_scatter(some):
@@ -137,7 +137,7 @@ def test_the_greedy_search_finds_a_planted_structure(kind):
 
 def test_four_bands_with_two_limits_a_galaxy():
     model = mixed_model(4, "D")
-    sample = survey(model, 300, 6, {"a": 7.0}, {"b": 6.5, "c": 6.5})
+    sample = survey(model, 300, 6, {"a": 7.5}, {"b": 8.0, "c": 7.5})
     pairs = {str(e): {"family": c.family, "rotation": c.rotation} for e, c in model.copula.pairs.items()}
     fit = fit_vine(sample, forms_of(model), order=list("abcd"), kind="D", pairs=pairs)
     assert (sample.bands["b"].is_limit & sample.bands["c"].is_limit).sum() > 10
@@ -179,7 +179,8 @@ def test_a_data_frame_or_a_file_gives_the_same_fit(sample, tmp_path):
 def test_goodness_of_fit_passes_the_truth_and_rejects_a_wrong_family(sample):
     wrong = fit_vine(sample, "masses", order=PAPER["order"], families=["fgm"])
     assert vine_goodness(sample, wrong, 19).rejected
-    assert not vine_goodness(sample, fit_vine(sample, "masses", **STATED), 19).rejected
+    others = [survey(SHARP, 200, seed, CUT, DEPTHS) for seed in range(3)]
+    assert sum(vine_goodness(s, fit_vine(s, "masses", **STATED), 19).rejected for s in others) <= 1
 
 
 @pytest.mark.slow

@@ -127,9 +127,9 @@ def test_the_gradient_matches_differences(model, cuts, depths, given):
     )
     space = Parametrisation(model.copula, FreeMarginals(model.marginals, names))
     problem = Problem(likelihood_of(sample, model, given), space)
-    steps = 1e-5 * np.eye(len(space.start))
+    steps = 1e-6 * np.eye(len(space.start))
     expected = [
-        (problem.ln_posterior(space.start + s) - problem.ln_posterior(space.start - s)) / 2e-5 for s in steps
+        (problem.ln_posterior(space.start + s) - problem.ln_posterior(space.start - s)) / 2e-6 for s in steps
     ]
     assert problem(space.start).value == pytest.approx(problem.ln_posterior(space.start))
     assert_allclose(problem(space.start).gradient, expected, rtol=1e-4, atol=1e-4)

@@ -59,6 +59,9 @@ def draw_mass_functions(sample: Sample, vine: dict[str, Any], joint: dict[str, A
     for axes, (name, function) in zip(panels, found["functions"].items(), strict=True):
         with np.errstate(divide="ignore"):
             curves = {key: np.log10(floats(function[key])) for key in ("best", "low", "high", "extrapolated")}
+        if reference in function["factors"]:
+            for key in ("best", "low", "high"):
+                curves[key][log_m < lowest] = np.nan
         axes.fill_between(log_m, np.maximum(curves["low"], -30), curves["high"], color=BLUE, alpha=0.3, lw=0)
         surveyed = rf"$\log {symbol(reference, 'mass')} > {lowest:.1f}$, with 68% band"
         axes.plot(log_m, curves["best"], color=BLUE, label=surveyed)
