@@ -72,7 +72,7 @@ def test_every_row_and_column_arrives(fetcher, galaxies, service):
     assert_same(fetcher(service)(), galaxies)
 
 
-@pytest.mark.parametrize("serialisation", ["tabledata", "binary2"])
+@pytest.mark.parametrize("serialisation", ["tabledata", "binary", "binary2"])
 def test_a_compressed_reply_from_another_writer(fetcher, archive, galaxies, serialisation):
     body = gzip.compress(written_by_astropy(galaxies, serialisation))
     spoil(archive, "select", {"body": body, "headers": {"Content-Encoding": "gzip"}})
