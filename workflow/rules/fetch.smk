@@ -3,9 +3,9 @@ include: "fetch_inputs.smk"
 
 rule download:
     output:
-        file=SOURCES + "/{download}",
+        file=f"{SOURCES}/{{download}}",
     log:
-        LOGS + "/sources/{download}.log",
+        f"{LOGS}/sources/{{download}}.log",
     wildcard_constraints:
         download=one_of(DOWNLOADS),
     localrule: True
@@ -29,9 +29,9 @@ rule query:
     input:
         around=parent_paths,
     output:
-        file=SOURCES + "/{source}.fits",
+        file=f"{SOURCES}/{{source}}.fits",
     log:
-        LOGS + "/sources/{source}.log",
+        f"{LOGS}/sources/{{source}}.log",
     wildcard_constraints:
         source=one_of(QUERIES),
     localrule: True
@@ -54,7 +54,7 @@ rule query:
 # It has no output, so it runs whenever it is asked for.
 rule check_sources:
     log:
-        LOGS + "/sources/check_sources.log",
+        f"{LOGS}/sources/check_sources.log",
     localrule: True
     conda:
         ENVIRONMENT

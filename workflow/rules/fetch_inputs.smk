@@ -1,6 +1,6 @@
 from copulf.catalogs.archives import plan
 
-SOURCES = RESULTS + "/sources"
+SOURCES = f"{RESULTS}/sources"
 
 try:
     plan.check_plan(ANALYSIS.sources)
