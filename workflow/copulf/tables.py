@@ -16,7 +16,7 @@ _LATEX = {
     **{"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"},
     **{"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "*": "{*}", "\n": " "},
     **{"ρ": r"$\rho$", "τ": r"$\tau$", "σ": r"$\sigma$", "α": r"$\alpha$", "µ": r"$\mu$", "φ": r"$\phi$"},
-    **{"±": r"$\pm$", "−": "$-$", "×": r"$\times$", "≥": r"$\geq$", "≤": r"$\leq$", "″": "$''$"},
+    **{"±": r"$\pm$", "−": "$-$", "×": r"$\times$", "≥": r"$\geq$", "≤": r"$\leq$", "″": "$''$", "³": "$^3$"},
 }
 
 
@@ -77,7 +77,7 @@ def _latex(rows: Sequence[Mapping[str, Any]], columns: Sequence[Column], caption
     ] or columns
     lines = [
         r"\begin{table*}",
-        r"\centering",
+        r"\centering\footnotesize\setlength{\tabcolsep}{3pt}",
         rf"\caption{{{latex_text(caption)}}}",
         rf"\begin{{tabular}}{{{''.join(map(_alignment, shown))}}}",
         r"\hline",

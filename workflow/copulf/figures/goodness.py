@@ -8,6 +8,7 @@ from matplotlib.figure import Figure
 
 from copulf.arrays import Floats
 from copulf.figures.style import BLACK, axis_label, explain_absence, new_figure
+from copulf.inference.goodness import p_value_text
 from copulf.samples.table import Sample
 
 _MODELS = {"fixed": "given marginals", "joint": "joint fit", "best": "joint fit"}
@@ -19,12 +20,13 @@ def draw_goodness(sample: Sample, models: dict[str, dict[str, Any]]) -> Figure:
     if not tested:
         return explain_absence(sample.name, sample.simulated, models["fixed"]["skipped"])
     title = f"{sample.name}: observed over predicted counts"
-    figure, panels = new_figure(title, sample.simulated, len(tested), gridspec_kw={"wspace": 0.3})
+    margins = {"wspace": 0.3, "right": 1 - 0.08 / len(tested)}
+    figure, panels = new_figure(title, sample.simulated, len(tested), gridspec_kw=margins)
     for axes, (name, model) in zip(panels, tested.items(), strict=True):
         mesh = draw_counts(axes, sample, model["counts"])
         family = model["family"] + (f" {model['rotation']}°" if model["rotation"] else "")
         verdict = ", rejected" if model["rejected"] else ""
-        axes.set_title(f"{family}, {_MODELS[name]}: $p$ = {model['p_value']:.2g}{verdict}", size=9)
+        axes.set_title(f"{family}, {_MODELS[name]}: p {p_value_text(model)}{verdict}", size=9)
     figure.colorbar(mesh, ax=list(panels), fraction=0.1 / len(tested), pad=0.02, label=r"excess ($\sigma$)")
     return figure
 

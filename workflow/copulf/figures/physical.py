@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.patches import Polygon
 
 from copulf.arrays import Floats
 from copulf.figures.style import (
@@ -54,10 +55,17 @@ def draw_ratios(
 
 def draw_joint_ratio(axes: Axes, ratio: dict[str, Any]) -> None:
     log_l, median = ratio["log_l"], {end: floats(values) for end, values in ratio["median"].items()}
-    axes.fill_between(log_l, median["low"], median["high"], color=BLUE, alpha=0.3, linewidth=0)
     axes.plot(log_l, median["best"], color=BLUE, label="joint fit, with 68% band")
     for key, label in (("p16", "its scatter (16th to 84th percentile)"), ("p84", None)):
         axes.plot(log_l, floats(ratio[key]["best"]), ":", color=BLUE, linewidth=0.9, label=label)
+    # Where the fit says nothing its band is vast, and must not set the scale.
+    band = Polygon(_outline(log_l, median["low"], median["high"]), color=BLUE, alpha=0.3, linewidth=0)
+    axes.add_artist(band)
+
+
+def _outline(x: Floats, low: Floats, high: Floats) -> Floats:
+    points = np.column_stack([np.append(x, x[::-1]), np.append(low, high[::-1])])
+    return points[np.isfinite(points).all(axis=1)]
 
 
 def draw_medians(axes: Axes, fixed: list[dict[str, Any]], joint: list[dict[str, Any]]) -> None:

@@ -89,6 +89,10 @@ class Estimate:
         return self.free.anchor
 
     @property
+    def log_posterior(self) -> float:
+        return self.log_likelihood + self.free.prior(np.array(self.free.start))[0]
+
+    @property
     def aic(self) -> float:
         return 2 * len(self.covariance) - 2 * self.log_likelihood
 

@@ -1,6 +1,7 @@
 """Fitting a copula, with the marginals fixed or free."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from copulf.inference.likelihood import PairLikelihood
 from copulf.inference.optimise import Optimum, maximise
 from copulf.inference.problem import Parametrisation, Problem
 from copulf.inference.result import Fit
+from copulf.inference.setup import started_afresh
 from copulf.samples.table import Sample
 
 MIN_GALAXIES = 3
@@ -60,6 +62,17 @@ def profile(likelihood: PairLikelihood, fit: Fit, copula_parameters: Sequence[fl
 
 
 def fit_from(likelihood: PairLikelihood, copula: Copula, free: FreeMarginals) -> Fit:
+    """A marginal that runs to the edge of its form may be at a lesser maximum, so it gets a second start."""
+    fit = _climb(likelihood, copula, free)
+    if loose := {name.rpartition(".")[0] for name in fit.undetermined if name in free.names}:
+        with suppress(ConvergenceError):
+            second = _climb(likelihood, fit.model.copula, started_afresh(fit.free, likelihood.sample, loose))
+            if second.log_posterior > fit.log_posterior + 1e-3:
+                return second
+    return fit
+
+
+def _climb(likelihood: PairLikelihood, copula: Copula, free: FreeMarginals) -> Fit:
     sample, space = likelihood.sample, Parametrisation(copula, free)
     needed = max(MIN_GALAXIES, len(space.names) + 2)
     if len(sample) < needed:

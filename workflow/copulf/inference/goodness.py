@@ -108,6 +108,12 @@ class Goodness:
         }
 
 
+def p_value_text(saved: dict[str, Any]) -> str:
+    """As `= 0.31`, or as a bound when no replicate was as bad as the sample."""
+    is_bound = saved["p_value"] * (saved["n_replicates"] - saved["n_failed"] + 1) < 1.5
+    return f"{'≤' if is_bound else '='} {saved['p_value']:.2g}"
+
+
 @dataclass(frozen=True)
 class ParametricBootstrap:
     sample: Sample

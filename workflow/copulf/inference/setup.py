@@ -1,6 +1,6 @@
 """From the user's choices to the marginals that a fit starts from."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import fields, replace
 
 import numpy as np
@@ -66,7 +66,7 @@ def set_up_marginals(
     if all(f"{band}.log_phi_star" in names for band in forms):
         published = [band for band, form in forms.items() if isinstance(form, Form)]
         free = _anchored(free, _choose_anchor(sample, started, published, anchor))
-    free = _above_floors(replace(free, priors=_normal_priors(priors or {}, everything)), sample)
+    free = above_floors(replace(free, priors=_normal_priors(priors or {}, everything)), sample)
     check_against_marginals(sample, free.marginals)
     return free
 
@@ -96,6 +96,20 @@ def _guess(name: str, given: dict[str, float], band: Band, n0: float) -> Form:
     }
     form = FORMS[name]
     return form(**{entry.name: float(typical[entry.name]) for entry in fields(form)} | given)
+
+
+def started_afresh(free: FreeMarginals, sample: Sample, bands: Collection[str]) -> FreeMarginals:
+    """These bands' free parameters at values typical of the data, with the density of bright galaxies kept."""
+    values = free.all_parameters
+    for name in bands:
+        form, band = free.marginals[name].form, sample.bands[name]
+        held = {key: value for key, value in form.parameters.items() if f"{name}.{key}" not in free.names}
+        guess, middle = _guess(form.name, held, band, free.marginals[name].n0), np.array(_reference(band))
+        guess = guess.shifted(log_phi=float(form.ln_cumulative(middle) - guess.ln_cumulative(middle)) / LN10)
+        values |= {f"{name}.{key}": value for key, value in guess.parameters.items()}
+    return above_floors(
+        replace(free, marginals=free.at(np.array([values[key] for key in free.names]))), sample
+    )
 
 
 def _choose_anchor(sample: Sample, marginals: dict[str, Marginal], published: list[str], kind: str) -> Anchor:
@@ -139,10 +153,10 @@ def _anchored(free: FreeMarginals, anchor: Anchor) -> FreeMarginals:
     return replace(anchored, marginals=anchored.at(np.array(anchored.start)))
 
 
-def _above_floors(free: FreeMarginals, sample: Sample) -> FreeMarginals:
+def above_floors(free: FreeMarginals, sample: Sample) -> FreeMarginals:
     """Flatten the free faint ends until every galaxy is possible, if that can be done."""
     original = free
-    for _ in range(30 if free.names else 0):
+    for _ in range(80 if free.names else 0):
         crowded = [
             band
             for band, marginal in free.marginals.items()

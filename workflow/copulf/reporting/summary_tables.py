@@ -139,7 +139,7 @@ _TABLES: dict[str, tuple[str, Callable[[Record], Iterator[Row]], list[Column]]] 
         ],
     ),
     "floors": (
-        "The fit against the floor density n0, in Mpc^-3, with the log L at which each band is cut.",
+        "The fit against the floor density n0, per Mpc³, with the log L at which each band is cut.",
         _floors,
         [
             _N0,
@@ -169,12 +169,12 @@ _TABLES: dict[str, tuple[str, Callable[[Record], Iterator[Row]], list[Column]]] 
         ],
     ),
     "sfr": (
-        "Star-formation densities from the joint fit, in Msun/yr/Mpc^3. Errors leave out the cosmic variance.",
+        "Star-formation densities from the joint fit, in solar masses a year per Mpc³. Errors leave out the cosmic variance.",
         _sfr,
         [
             Column("z", "$z$", ".3f"),
             *(Column(key, key.capitalize(), ".4f", f"{key}_err") for key in ("visible", "hidden", "total")),
-            Column("hidden_fraction", "Hidden fraction", ".2f", "hidden_fraction_err"),
+            Column("hidden_fraction", "Hidden fraction", ".3f", "hidden_fraction_err"),
             Column("cosmic_variance", "Cosmic variance", ".2f"),
             _NOTE,
         ],

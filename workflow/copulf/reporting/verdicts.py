@@ -4,10 +4,10 @@ import math
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from copulf.inference.goodness import REJECT_BELOW, p_value_text
 from copulf.reporting.record import Record
 
 _SIGNIFICANT = 3.0
-_REJECT_BELOW = 0.05
 
 
 class Verdict(NamedTuple):
@@ -42,9 +42,8 @@ def _judge(fit: dict[str, Any], test: dict[str, Any] | None) -> tuple[str, bool 
     missed = sum(row["disagrees"] for row in bins)
     medians = f" Misses {missed} of {len(bins)} observed medians." if missed else ""
     if test and "p_value" in test:
-        bound = "≤" if test["p_value"] * (test["n_replicates"] - test["n_failed"] + 1) < 1.5 else "="
         word = "Rejected" if test["rejected"] else "Not rejected"
-        return f"{word}: p {bound} {test['p_value']:.2g}.{medians}", not test["rejected"]
+        return f"{word}: p {p_value_text(test)}.{medians}", not test["rejected"]
     untested = test["skipped"] if test else "For a p-value, build the target `goodness`."
     if missed:
         return f"Not acceptable as it is.{medians} {untested}", False
@@ -98,11 +97,8 @@ def caveats(record: Record) -> Iterator[str]:
             if marginal["undetectable_fraction"] > 0.005:
                 share = marginal["undetectable_fraction"]
                 yield f"In the joint fit {band} has no floor: {share:.0%} of the n0 galaxies are too faint to detect."
-    for band, estimates in record.result("marginals").get("bands", {}).items():
-        yield from estimates["notes"]
-        mean, error = ((estimates["v_over_vmax"] or {}).get(key, math.nan) for key in ("mean", "err"))
-        if abs(mean - 0.5) > _SIGNIFICANT * error:
-            yield f"⟨V/Vmax⟩ is {mean:.2f} ± {error:.2f} in {band}: the sample is clustered, evolving or incomplete."
+    for band, estimates in record.saved["marginals"]["bands"].items():
+        yield from (f"{band}: {note}" for note in estimates["notes"])
     if record.cosmic_variance:
         yield f"Cosmic variance makes every density uncertain by about {record.cosmic_variance:.0%}."
     if record.sample.weight is not None and blf:
@@ -146,7 +142,7 @@ def evolution_sentences(evolution: dict[str, Any]) -> Iterator[str]:
         if "skipped" in test:
             yield test["skipped"]
             continue
-        word = "is rejected" if test["p_value"] <= _REJECT_BELOW else "is not rejected"
+        word = "is rejected" if test["p_value"] <= REJECT_BELOW else "is not rejected"
         common = with_error(test["common"]["rho"], test["common_errors"]["rho"])
         yield (
             f"{label}, one Gaussian ρ for {', '.join(test['samples'])} {word}: p = {test['p_value']:.2g} "
