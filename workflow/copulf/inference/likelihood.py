@@ -12,15 +12,13 @@ import numpy as np
 
 from copulf.arrays import Bools, Floats, Ints
 from copulf.copulas.base import Copula, Term
-from copulf.copulas.ranks import Ranks
 from copulf.errors import InputError, some_of
+from copulf.marginals.marginal import LN_CERTAIN as LN_CERTAIN
 from copulf.marginals.marginal import Marginal
 from copulf.samples.table import Band, Sample
 
-# ln S of a cut at or below the floor: certain selection, but still inside the copula's open square.
-LN_CERTAIN = -1e-16
 # Points in one array operation: enough to hide Python's overhead, few enough to stay in the cache.
-_BLOCK = 2**15
+_BLOCK = 2**14
 _PILOT_SIZE = 4000
 _LN_SQRT_2PI = 0.5 * np.log(2 * np.pi)
 NUMERATORS: dict[tuple[bool, bool], Term] = {
@@ -148,11 +146,8 @@ class PairLikelihood:
 class _PlacedAxis:
     def __init__(self, block: _Block, axis: _Axis, marginal: Marginal):
         self.axis, self.marginal = axis, marginal
-        self.is_survival = block.term is None
-        ln_s = marginal.ln_survival(axis.log_l, axis.z)
-        self.above_floor = ln_s < LN_CERTAIN
-        self.ranks = Ranks(ln_s=np.minimum(ln_s, LN_CERTAIN))
-        self.ln_factor = axis.ln_weights + (ln_s if self.is_survival else 0)
+        self.ranks, self.above_floor = marginal.place(axis.log_l, axis.z)
+        self.ln_factor = axis.ln_weights + (self.ranks.ln_s if block.term is None else 0)
         if axis.is_density:
             self.ln_factor = self.ln_factor + marginal.ln_pdf(axis.log_l, axis.z)
         if not block.is_selection and not self.above_floor.all():
@@ -237,5 +232,10 @@ def _average(copula_term: Floats | float, axes: list[_PlacedAxis]) -> tuple[Floa
 
 
 def _add(totals: Floats, block: _Block, values: Floats) -> None:
-    for total, value in zip(np.atleast_2d(totals), np.atleast_2d(values), strict=True):
-        total[block.rows] += -value if block.is_selection else value
+    change = np.subtract if block.is_selection else np.add
+    if isinstance(block.rows, slice):
+        change(totals[..., block.rows], values, out=totals[..., block.rows])
+        return
+    # Indexing one row at a time is several times faster than indexing them all.
+    for total, value in [(totals, values)] if totals.ndim == 1 else zip(totals, values, strict=True):
+        total[block.rows] = change(total[block.rows], value)

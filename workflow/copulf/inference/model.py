@@ -12,8 +12,8 @@ from copulf.copulas.base import Copula
 from copulf.copulas.families import copula_from_dict
 from copulf.copulas.ranks import Ranks
 from copulf.errors import InputError, suggestion
-from copulf.inference.likelihood import LN_CERTAIN, SELECTIONS
-from copulf.marginals.marginal import Marginal
+from copulf.inference.likelihood import SELECTIONS
+from copulf.marginals.marginal import LN_CERTAIN, Marginal
 
 Cuts = Mapping[str, ArrayLike]
 """log L for each band and galaxy. NaN, or a band left out, means that the band does not select."""
@@ -40,15 +40,16 @@ class BivariateModel:
         return self.bands[1 - self.bands.index(band)]
 
     def _ranks(self, band: str, log_l: ArrayLike, z: ArrayLike | None) -> Ranks:
-        return Ranks(ln_s=np.minimum(self.marginals[band].ln_survival(np.atleast_1d(log_l), z), LN_CERTAIN))
+        return self.marginals[band].place(np.atleast_1d(log_l), z)[0]
 
     def density(self, first: ArrayLike, second: ArrayLike, z: ArrayLike | None = None) -> Floats:
         """In Mpc⁻³ dex⁻²; zero below either floor."""
         values = dict(zip(self.bands, (first, second), strict=True))
-        u, v = (self._ranks(band, log_l, z) for band, log_l in values.items())
+        (u, u_inside), (v, v_inside) = (
+            self.marginals[b].place(np.atleast_1d(x), z) for b, x in values.items()
+        )
         ln_pdf = self.copula.log_pdf(u, v) + sum(self.marginals[b].ln_pdf(x, z) for b, x in values.items())
-        inside = (u.ln_s < LN_CERTAIN) & (v.ln_s < LN_CERTAIN)
-        density = self.n0 * np.exp(np.where(inside, ln_pdf, -np.inf))
+        density = self.n0 * np.exp(np.where(u_inside & v_inside, ln_pdf, -np.inf))
         return _shaped_like(density, first, second, z)
 
     def _hfunc(self, given: str, known: Ranks, other: Ranks) -> Ranks:

@@ -6,7 +6,6 @@ import numpy as np
 
 from copulf.arrays import LN10, Floats
 from copulf.errors import raise_if_any, some_of
-from copulf.inference.likelihood import LN_CERTAIN
 from copulf.marginals.marginal import Marginal
 from copulf.samples.table import Sample
 
@@ -40,7 +39,7 @@ def _problems(sample: Sample, name: str, marginal: Marginal) -> Iterator[str]:
             f"log_l_{name} is impossibly bright for {_galaxies(sample, name, absurd)}. Correct these rows, "
             f"exclude them if they are AGN, or choose a marginal with a longer bright end. {_UNITS}"
         )
-    if ln_n[0] - np.log(marginal.n0) >= LN_CERTAIN:
+    if not marginal.place(faintest)[1]:
         yield (
             f"log_l_{name} is at or below the floor, {marginal.floor:.2f} at n0 = {marginal.n0:g}, for "
             f"{_galaxies(sample, name, band.log_l <= max(marginal.floor, faintest))}. "

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from scipy.special import expit, log_ndtr, ndtri_exp
+from scipy.special import erfcx, expit, log_ndtr, ndtri_exp
 
 from copulf.arrays import LN10, Floats
 from copulf.marginals.cumulative import CumulativeTable
@@ -56,6 +56,10 @@ class Form(ABC):
     def log_l_at(self, ln_cumulative: Floats) -> Floats:
         """The inverse of `ln_cumulative`; −∞ for more galaxies than there are."""
         return self._table.log_l_at(ln_cumulative)
+
+    def normal_scores(self, log_l: Floats, ln_n0: float) -> Floats | None:
+        """Φ⁻¹(1 − n(>L)/n0) where that has a closed form, which is faster and exact at the faint end."""
+        return None
 
     @property
     def ln_total(self) -> float:
@@ -185,11 +189,14 @@ class LogNormal(Form):
 
     def ln_cumulative_gradient(self, log_l: Floats) -> Floats:
         t = (log_l - self.log_l_star) / self.sigma
-        hazard = np.exp(self.ln_phi(log_l) - self.ln_cumulative(log_l))
+        hazard = np.sqrt(2 / np.pi) / (self.sigma * erfcx(t / np.sqrt(2)))
         return np.array([hazard, np.full_like(t, LN10), hazard * t])
 
     def log_l_at(self, ln_cumulative: Floats) -> Floats:
         return self.log_l_star - self.sigma * ndtri_exp(np.minimum(ln_cumulative - self.ln_total, 0))
+
+    def normal_scores(self, log_l: Floats, ln_n0: float) -> Floats | None:
+        return (log_l - self.log_l_star) / self.sigma if abs(self.ln_total - ln_n0) < 1e-14 else None
 
     @property
     def ln_total(self) -> float:

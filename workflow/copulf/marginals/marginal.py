@@ -6,9 +6,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from copulf.arrays import LN10, Floats
+from copulf.arrays import LN10, Bools, Floats
 from copulf.copulas.ranks import Ranks
 from copulf.marginals.forms import Form, form_from_dict
+
+# ln S at or below the floor: a certainty, but still inside the copula's open square.
+LN_CERTAIN = -1e-16
 
 
 @dataclass(frozen=True)
@@ -41,8 +44,15 @@ class Marginal:
         at_reference, ln_scale = self._frame(log_l, z)
         return np.minimum(self.form.ln_cumulative(at_reference) + ln_scale, 0)
 
-    def ranks(self, log_l: ArrayLike, z: ArrayLike | None = None) -> Ranks:
-        return Ranks(ln_s=self.ln_survival(log_l, z))
+    def place(self, log_l: ArrayLike, z: ArrayLike | None = None) -> tuple[Ranks, Bools]:
+        """Ranks for a copula, and which of them are above the floor. The others are put just inside it."""
+        if (
+            not self.p
+            and (scores := self.form.normal_scores(self._frame(log_l, z)[0], np.log(self.n0))) is not None
+        ):
+            return Ranks(score=scores), np.isfinite(scores)
+        ln_s = self.ln_survival(log_l, z)
+        return Ranks(ln_s=np.minimum(ln_s, LN_CERTAIN)), ln_s < LN_CERTAIN
 
     def quantile(self, ranks: Ranks, z: ArrayLike | None = None) -> Floats:
         """log L; −∞ for the galaxies that are too faint to detect."""

@@ -169,7 +169,8 @@ _TABLES: dict[str, tuple[str, Callable[[Record], Iterator[Row]], list[Column]]] 
         ],
     ),
     "sfr": (
-        "Star-formation densities from the joint fit, in solar masses a year per Mpc³. Errors leave out the cosmic variance.",
+        "Star-formation densities from the joint fit, in solar masses a year per Mpc³. "
+        "Errors leave out the cosmic variance.",
         _sfr,
         [
             Column("z", "$z$", ".3f"),

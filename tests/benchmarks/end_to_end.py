@@ -1,0 +1,75 @@
+"""What users wait for: whole commands, by the wall clock."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.harness import ROOT
+
+COPULF = [sys.executable, "-c", "import sys; from copulf.cli import main; sys.exit(main())"]
+_MAKE_TABLE = (
+    "import sys, copulf; from support.mocks import mock; "
+    "copulf.write_sample(mock(n=int(sys.argv[1])), 'galaxies.ecsv')"
+)
+
+
+def _timed(folder, command):
+    """Seconds, and the peak memory of the largest process."""
+    start = time.perf_counter()
+    with Path(folder, "output.log").open("w") as log:
+        process = subprocess.Popen(command, cwd=folder, stdout=log, stderr=log)
+        _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        raise RuntimeError(Path(folder, "output.log").read_text()[-3000:])
+    return time.perf_counter() - start, usage.ru_maxrss / 1024
+
+
+def _own_table(n, bins=1):
+    with tempfile.TemporaryDirectory() as folder:
+        environment = os.environ | {"PYTHONPATH": str(ROOT / "tests")}
+        subprocess.run([sys.executable, "-c", _MAKE_TABLE, str(n)], cwd=folder, env=environment, check=True)
+        edges = f", redshift_bins: {np.linspace(0.002, 0.05, bins + 1).round(4).tolist()}" * (bins > 1)
+        config = f"analysis: mine\nsamples:\n  all: {{table: galaxies.ecsv, marginals: z0{edges}}}\n"
+        Path(folder, "copulf.yaml").write_text(config)
+        found = _timed(folder, [*COPULF, "run", "--cores", "2"])
+        largest = max(path.stat().st_size for path in Path(folder).glob("results/*/*/figures/*"))
+    return f"{n:,} galaxies in {bins} bin{'s' * (bins > 1)} (largest figure {largest / 1e3:.0f} kB)", *found
+
+
+def timings():
+    run = [*COPULF, "run", "--cores", "2"]
+    with tempfile.TemporaryDirectory() as folder:
+        yield (
+            "`import copulf`, with Python's own start",
+            *_timed(folder, [sys.executable, "-c", "import copulf"]),
+        )
+        yield "The default analysis", *_timed(folder, run)
+        yield "Again, with nothing to do", *_timed(folder, run)
+        Path(folder, "changed.yaml").write_text("override: {cdfs_z07: {seed: 1}}")
+        yield "One bin again, from its catalogues on", *_timed(folder, [*run, "--configfile", "changed.yaml"])
+        Path(folder, "larger.yaml").write_text(_ten_times_larger())
+        yield (
+            "The default analysis on ten times the sky",
+            *_timed(folder, [*run, "--configfile", "larger.yaml"]),
+        )
+    with tempfile.TemporaryDirectory() as folder:
+        _timed(folder, [*COPULF, "init"])
+        yield "`copulf check` on the example", *_timed(folder, [*COPULF, "check"])
+    yield _own_table(4000)
+    yield _own_table(80_000, bins=20)
+    yield _own_table(1_000_000)
+
+
+def _ten_times_larger():
+    from copulf.configuration.analysis import load_analysis
+
+    lines = ["override:"]
+    for name, settings in load_analysis({}).samples.items():
+        area = min(10 * settings["area_deg2"], 41_000)
+        lines.append(f"  {name}: {{area_deg2: {area}, simulation: {{area_deg2: {area}}}}}")
+    return "\n".join(lines)

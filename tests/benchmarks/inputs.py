@@ -1,0 +1,72 @@
+"""Simulated inputs, as plain arrays that any environment can read."""
+
+import numpy as np
+
+MEANS, SIGMAS = np.array([9.0, 10.0]), np.array([0.5, 0.8])
+
+
+def _normal_pairs(n, rng):
+    return MEANS + SIGMAS * rng.multivariate_normal([0, 0], [[1, 0.7], [0.7, 1]], n)
+
+
+def censored(n, rng, cut=False, errors=False):
+    """Log-normal luminosities, with about a third of the second band's as upper limits."""
+    sigma = rng.uniform(0.05, 0.15, (4 * n, 2)) * errors
+    x = _normal_pairs(4 * n, rng) + sigma * rng.standard_normal((4 * n, 2))
+    cuts = rng.uniform(8.2, 9.2, 4 * n) if cut else np.full(4 * n, np.nan)
+    kept = np.flatnonzero(~(x[:, 0] < cuts))[:n]
+    x, depth = x[kept], rng.uniform(9.3, 10.1, n)
+    is_limit = np.column_stack([np.zeros(n, bool), x[:, 1] < depth])
+    x[:, 1] = np.maximum(x[:, 1], depth)
+    return {"x": x, "is_limit": is_limit, "cut": cuts[kept], "errors": sigma[kept]}
+
+
+def truncated(n, rng):
+    return censored(n, rng, cut=True)
+
+
+def noisy(n, rng):
+    return censored(n, rng, errors=True)
+
+
+def complete(n, rng):
+    return {"x": _normal_pairs(n, rng), "means": MEANS, "sigmas": SIGMAS}
+
+
+def heavy_tailed(n, rng, dimension=2):
+    """Log-normal marginals joined by a Student-t copula."""
+    from scipy import stats
+
+    correlation = np.array([[1, 0.7, 0.5], [0.7, 1, 0.1], [0.5, 0.1, 1]])[:dimension, :dimension]
+    draws = stats.multivariate_t(shape=correlation, df=5).rvs(n, rng)
+    means, sigmas = np.resize(MEANS, dimension), np.resize(SIGMAS, dimension)
+    return {"x": means + sigmas * stats.norm.ppf(stats.t.cdf(draws, 5)), "means": means, "sigmas": sigmas}
+
+
+def triples(n, rng):
+    return heavy_tailed(n, rng, dimension=3)
+
+
+def flux_limited(n, rng):
+    log_l, cut = rng.normal(10, 0.7, 4 * n), rng.uniform(6, 11, 4 * n)
+    kept = np.flatnonzero(log_l >= cut)[:n]
+    return {
+        "log_l": log_l[kept],
+        "cut": cut[kept],
+        "probes": np.quantile(log_l[kept], [0.1, 0.5, 0.99], method="lower"),
+    }
+
+
+def two_skies(n, rng):
+    """Half of the second catalogue are counterparts, 10 arcseconds off."""
+    ra, dec = rng.uniform(0, 360, (2, n)), np.degrees(np.arcsin(rng.uniform(-0.9999, 0.9999, (2, n))))
+    half = slice(n // 2)
+    dec[1, half] = dec[0, half] + rng.normal(0, 10 / 3600, n // 2)
+    ra[1, half] = (ra[0, half] + rng.normal(0, 10 / 3600, n // 2) / np.cos(np.radians(dec[0, half]))) % 360
+    order = rng.permutation(n)
+    return {"ra1": ra[0], "dec1": dec[0], "ra2": ra[1, order], "dec2": dec[1, order]}
+
+
+def size_only(n, rng):
+    """For the work that has no peer, and makes its own sample."""
+    return {"n": n, "seed": rng.integers(2**31)}
