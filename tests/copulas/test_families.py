@@ -13,7 +13,7 @@ from copulf.copulas.base import Term
 from copulf.copulas.families import FAMILIES, candidates, copula_from_dict, make_copula
 from copulf.copulas.ranks import Ranks
 from copulf.errors import InputError
-from support.exact_copulas import exact_terms, peer_copula
+from support.exact_copulas import exact_terms, peer_copula, steepness
 
 PARAMETERS = {
     "gaussian": [(0.8,), (-0.6,), (0.97,)],
@@ -94,7 +94,9 @@ def test_every_depth_is_exact(copula):
 @pytest.mark.slow
 @each([corner for corner in CORNERS if corner.family not in ("gaussian", "student")])
 def test_the_far_tails_are_exact_at_the_bounds(copula):
-    assert_exact(copula, [SCORES[0], 0.6, SCORES[-1]])
+    """Shallower for the steepest members, whose exact values would take tens of thousands of digits."""
+    deepest = -ndtri(10 ** -min(30, 2000 / steepness(copula)))
+    assert_exact(copula, [-deepest, 0.6, deepest])
 
 
 @each(MEMBERS)

@@ -33,6 +33,12 @@ def exact_terms(copula, x, y):
     return _elliptical(copula, x, y)
 
 
+def steepness(copula):
+    """An h-function can come within about this power of a tail probability of 0 or 1."""
+    sizes = np.maximum(np.abs(copula.parameters), 1)
+    return {"frank": 1, "bb1": sizes.prod() + sizes[-1]}.get(copula.family, sizes.sum())
+
+
 def _from_cdf(copula, x, y):
     def cdf(u, v):
         def unrotated(a, b):
@@ -46,9 +52,8 @@ def _from_cdf(copula, x, y):
 
     with mp.workdps(60):
         u, v = mp.ncdf(x), mp.ncdf(y)
-    # An h-function comes within (10⁻³⁰)^θ of 1, and θ multiplies by δ in the two-parameter families.
-    power = np.prod(np.maximum(np.abs(copula.parameters), 1)) if copula.family != "frank" else 1
-    with mp.workdps(int(260 + 62 * power)):
+    depth = -np.log10(stats.norm.sf(np.abs([x, y]))).sum()
+    with mp.workdps(int(400 + steepness(copula) * (depth + 1))):
         step = mp.mpf(10) ** -50
         both = cdf(u, v)
         h = (cdf(u + step, v) - both) / step

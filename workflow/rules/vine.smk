@@ -3,11 +3,11 @@ include: "vine_inputs.smk"
 
 rule vine_fit:
     input:
-        sample=SAMPLE + "/sample.fits",
+        sample=f"{SAMPLE}/sample.fits",
     output:
-        vine=SAMPLE + "/vine.json",
+        vine=f"{SAMPLE}/vine.json",
     log:
-        LOGS + "/{sample}/vine_fit.log",
+        f"{LOGS}/{{sample}}/vine_fit.log",
     wildcard_constraints:
         sample=one_of(MULTIVARIATE),
     conda:
@@ -27,11 +27,11 @@ rule vine_fit:
 
 rule vine_joint:
     input:
-        sample=SAMPLE + "/sample.fits",
+        sample=f"{SAMPLE}/sample.fits",
     output:
-        joint=SAMPLE + "/vine_joint.json",
+        joint=f"{SAMPLE}/vine_joint.json",
     log:
-        LOGS + "/{sample}/vine_joint.log",
+        f"{LOGS}/{{sample}}/vine_joint.log",
     wildcard_constraints:
         sample=one_of(MULTIVARIATE),
     conda:
@@ -51,20 +51,20 @@ rule vine_joint:
 
 rule vine_figures:
     input:
-        sample=SAMPLE + "/sample.fits",
-        vine=SAMPLE + "/vine.json",
-        joint=SAMPLE + "/vine_joint.json",
+        sample=f"{SAMPLE}/sample.fits",
+        vine=f"{SAMPLE}/vine.json",
+        joint=f"{SAMPLE}/vine_joint.json",
     output:
-        trees=figure(SAMPLE + "/figures/vine_trees", "vine_trees"),
-        pairs=figure(SAMPLE + "/figures/vine_pairs", "vine_pairs"),
-        slices=figure(SAMPLE + "/figures/vine_slices", "vine_slices"),
-        ratios=figure(SAMPLE + "/figures/vine_ratios", "vine_ratios"),
-        sums=figure(SAMPLE + "/figures/vine_sums", "vine_sums"),
-        prediction=figure(SAMPLE + "/figures/vine_prediction", "vine_prediction"),
-        parameters=table(SAMPLE + "/vine_parameters", "vine_parameters"),
-        models=table(SAMPLE + "/vine_models", "vine_models"),
+        trees=figure(f"{SAMPLE}/figures/vine_trees", "vine_trees"),
+        pairs=figure(f"{SAMPLE}/figures/vine_pairs", "vine_pairs"),
+        slices=figure(f"{SAMPLE}/figures/vine_slices", "vine_slices"),
+        ratios=figure(f"{SAMPLE}/figures/vine_ratios", "vine_ratios"),
+        sums=figure(f"{SAMPLE}/figures/vine_sums", "vine_sums"),
+        prediction=figure(f"{SAMPLE}/figures/vine_prediction", "vine_prediction"),
+        parameters=table(f"{SAMPLE}/vine_parameters", "vine_parameters"),
+        models=table(f"{SAMPLE}/vine_models", "vine_models"),
     log:
-        LOGS + "/{sample}/vine_figures.log",
+        f"{LOGS}/{{sample}}/vine_figures.log",
     wildcard_constraints:
         sample=one_of(MULTIVARIATE),
     conda:
@@ -84,11 +84,11 @@ rule vine_figures:
 
 rule vine_select:
     input:
-        sample=SAMPLE + "/sample.fits",
+        sample=f"{SAMPLE}/sample.fits",
     output:
-        selected=SAMPLE + "/vine_selected.json",
+        selected=f"{SAMPLE}/vine_selected.json",
     log:
-        LOGS + "/{sample}/vine_select.log",
+        f"{LOGS}/{{sample}}/vine_select.log",
     wildcard_constraints:
         sample=one_of(MULTIVARIATE),
     conda:
@@ -108,12 +108,12 @@ rule vine_select:
 
 rule vine_predict:
     input:
-        sample=SAMPLE + "/sample.fits",
-        joint=SAMPLE + "/vine_joint.json",
+        sample=f"{SAMPLE}/sample.fits",
+        joint=f"{SAMPLE}/vine_joint.json",
     output:
-        predictions=SAMPLE + "/vine_predictions.ecsv",
+        predictions=f"{SAMPLE}/vine_predictions.ecsv",
     log:
-        LOGS + "/{sample}/vine_predict.log",
+        f"{LOGS}/{{sample}}/vine_predict.log",
     wildcard_constraints:
         sample=one_of(MULTIVARIATE),
     conda:
@@ -133,13 +133,13 @@ rule vine_predict:
 
 rule vine_goodness_batch:
     input:
-        sample=SAMPLE + "/sample.fits",
-        vine=SAMPLE + "/vine.json",
-        joint=SAMPLE + "/vine_joint.json",
+        sample=f"{SAMPLE}/sample.fits",
+        vine=f"{SAMPLE}/vine.json",
+        joint=f"{SAMPLE}/vine_joint.json",
     output:
-        batch=SAMPLE + "/vine_goodness_batches/{batch}.json",
+        batch=f"{SAMPLE}/vine_goodness_batches/{{batch}}.json",
     log:
-        LOGS + "/{sample}/vine_goodness_{batch}.log",
+        f"{LOGS}/{{sample}}/vine_goodness_{{batch}}.log",
     wildcard_constraints:
         sample=one_of(MULTIVARIATE),
         batch=r"\d+",
@@ -160,14 +160,14 @@ rule vine_goodness_batch:
 
 rule vine_goodness:
     input:
-        sample=SAMPLE + "/sample.fits",
-        vine=SAMPLE + "/vine.json",
-        joint=SAMPLE + "/vine_joint.json",
+        sample=f"{SAMPLE}/sample.fits",
+        vine=f"{SAMPLE}/vine.json",
+        joint=f"{SAMPLE}/vine_joint.json",
         batches=vine_goodness_batches,
     output:
-        goodness=SAMPLE + "/vine_goodness.json",
+        goodness=f"{SAMPLE}/vine_goodness.json",
     log:
-        LOGS + "/{sample}/vine_goodness.log",
+        f"{LOGS}/{{sample}}/vine_goodness.log",
     wildcard_constraints:
         sample=one_of(MULTIVARIATE),
     conda:
@@ -187,12 +187,12 @@ rule vine_goodness:
 
 rule vine_goodness_figure:
     input:
-        sample=SAMPLE + "/sample.fits",
-        goodness=SAMPLE + "/vine_goodness.json",
+        sample=f"{SAMPLE}/sample.fits",
+        goodness=f"{SAMPLE}/vine_goodness.json",
     output:
-        figure=figure(SAMPLE + "/figures/vine_goodness", "vine_goodness"),
+        figure=figure(f"{SAMPLE}/figures/vine_goodness", "vine_goodness"),
     log:
-        LOGS + "/{sample}/vine_goodness_figure.log",
+        f"{LOGS}/{{sample}}/vine_goodness_figure.log",
     wildcard_constraints:
         sample=one_of(MULTIVARIATE),
     conda:
@@ -210,7 +210,7 @@ rule vine_goodness_figure:
         RUN_STEP
 
 
-TARGETS += expand(SAMPLE + "/figures/vine_trees.png", sample=MULTIVARIATE)
+TARGETS += expand(f"{SAMPLE}/figures/vine_trees.png", sample=MULTIVARIATE)
 TARGETS += [
-    path for path in expand(SAMPLE + "/vine_predictions.ecsv", sample=MULTIVARIATE) if Path(path).exists()
+    path for path in expand(f"{SAMPLE}/vine_predictions.ecsv", sample=MULTIVARIATE) if Path(path).exists()
 ]

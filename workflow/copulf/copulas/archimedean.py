@@ -124,7 +124,7 @@ def _bright_tail(theta: float) -> float:
 class Clayton(Archimedean):
     family = "clayton"
     parameter_names = ("theta",)
-    bounds = ((1e-6, 28.0),)
+    bounds = ((1e-6, 200.0),)
 
     @property
     def _generator(self) -> Generator:
@@ -158,7 +158,7 @@ class Gumbel(Archimedean):
 class Frank(Archimedean):
     family = "frank"
     parameter_names = ("theta",)
-    bounds = ((-100.0, 100.0),)
+    bounds = ((-200.0, 200.0),)
     rotations = (0,)
 
     @property
@@ -179,7 +179,7 @@ class Frank(Archimedean):
 class Joe(Archimedean):
     family = "joe"
     parameter_names = ("theta",)
-    bounds = ((1.0, 30.0),)
+    bounds = ((1.0, 200.0),)
 
     @property
     def _generator(self) -> Generator:
@@ -196,7 +196,7 @@ class Joe(Archimedean):
 class BB1(Archimedean):
     family = "bb1"
     parameter_names = ("theta", "delta")
-    bounds = ((1e-6, 7.0), (1.0, 7.0))
+    bounds = ((1e-6, 50.0), (1.0, 20.0))
 
     @property
     def _generator(self) -> Generator:
@@ -216,7 +216,7 @@ class BB1(Archimedean):
 class BB7(Archimedean):
     family = "bb7"
     parameter_names = ("theta", "delta")
-    bounds = ((1.0, 6.0), (0.01, 25.0))
+    bounds = ((1.0, 50.0), (0.01, 200.0))
 
     @property
     def _generator(self) -> Generator:
@@ -236,6 +236,7 @@ class BB7(Archimedean):
 class BB8(Archimedean):
     family = "bb8"
     parameter_names = ("theta", "delta")
+    # A larger θ only follows a flat ridge towards Frank, or at δ = 1 repeats Joe.
     bounds = ((1.0, 8.0), (1e-4, 1.0))
 
     @property

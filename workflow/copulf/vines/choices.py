@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import combinations, pairwise, permutations
 from math import log
 from typing import Any
@@ -19,7 +20,12 @@ from copulf.vines.vine import partial_correlation, transposed
 Family = tuple[type[Copula], int]
 """With its rotation."""
 
+Order = tuple[str, ...]
+Strength = Callable[[Edge], float]
+
 CRITERIA = ("aic", "bic")
+# Of each kind, where sequential fits make a structure cheap to try.
+_GREEDY_STARTS = 5
 
 
 @dataclass(frozen=True)
@@ -68,7 +74,7 @@ class Choices:
         return [stated[index]] if index in stated else candidates(self.families, tau)
 
     def structures(self, observations: Observations, correlation: Floats) -> list[Structure]:
-        """All three in three dimensions; above that, the greedy C-vine and the greedy D-vine."""
+        """All three in three dimensions; above that, the most promising greedy C- and D-vines."""
         bands = observations.bands
         if self.order is not None:
             return [Structure(tuple(self.order), self.kind or "C")]
@@ -84,35 +90,38 @@ class Choices:
             return float(-np.log1p(-(partial_correlation(correlation, bands, edge) ** 2)))
 
         joined = observations.selecting if len(observations.selecting) == 2 else []
-        greedy = {"C": _greedy_roots, "D": _greedy_path}
+        greedy = {"C": _greedy_roots, "D": _greedy_paths}
+        most = _GREEDY_STARTS if observations.is_plain else 1
         kinds = [self.kind] if self.kind else KINDS
-        return [Structure(tuple(greedy[kind](bands, strength, joined)), kind) for kind in kinds]
+        return [
+            Structure(order, kind) for kind in kinds for order in greedy[kind](bands, strength, joined)[:most]
+        ]
 
 
-def _greedy_roots(
-    bands: Sequence[str], strength: Callable[[Edge], float], joined: Sequence[str]
-) -> list[str]:
-    """Each tree's root is the band most strongly tied to those left, given the earlier roots."""
-    order: list[str] = []
+def _greedy_roots(bands: Sequence[str], strength: Strength, joined: Sequence[str]) -> list[Order]:
+    """From each first root, the strongest first. Each later root is the most tied to the bands left."""
 
-    def ties(root: str) -> float:
-        return sum(strength(Edge(root, band, tuple(order))) for band in bands if band not in (root, *order))
+    def ties(earlier: Order, root: str) -> float:
+        return sum(strength(Edge(root, band, earlier)) for band in bands if band not in (root, *earlier))
 
-    while left := [band for band in bands if band not in order]:
-        order.append(max(joined if joined and not order else left, key=ties))
-    return order
+    def grown(order: Order) -> Order:
+        while left := [band for band in bands if band not in order]:
+            order += (max(left, key=partial(ties, order)),)
+        return order
+
+    return [grown((root,)) for root in sorted(joined or bands, key=partial(ties, ()), reverse=True)]
 
 
-def _greedy_path(bands: Sequence[str], strength: Callable[[Edge], float], joined: Sequence[str]) -> list[str]:
-    """Grow a path at whichever end has the strongest link, from each starting pair in turn."""
+def _greedy_paths(bands: Sequence[str], strength: Strength, joined: Sequence[str]) -> list[Order]:
+    """From each starting pair, the strongest path first. A path grows at the end with the stronger link."""
     links = {pair: strength(Edge(*pair)) for pair in permutations(bands, 2)}
 
-    def weight(path: list[str]) -> float:
+    def weight(path: Order) -> float:
         return sum(links[pair] for pair in pairwise(path))
 
-    def grown(path: list[str]) -> list[str]:
+    def grown(path: Order) -> Order:
         while left := [band for band in bands if band not in path]:
-            path = max((longer for band in left for longer in ([*path, band], [band, *path])), key=weight)
-        return path
+            path = max((longer for band in left for longer in ((*path, band), (band, *path))), key=weight)
+        return min(path, path[::-1])
 
-    return max((grown(list(pair)) for pair in combinations(joined or bands, 2)), key=weight)
+    return sorted(dict.fromkeys(map(grown, combinations(joined or bands, 2))), key=weight, reverse=True)

@@ -84,6 +84,8 @@ def _caveats(sample: Sample, fit: VineFit) -> Iterator[str]:
     rivals = [entry for entry in fit.ranking[1:] if "aic" in entry and entry["aic"] - fit.aic < 4]
     if rivals:
         yield f"The structure is not settled: {rivals[0]['description']} is within 4 in AIC."
+    if failed := [entry for entry in fit.ranking if "aic" not in entry]:
+        yield f"The selected vine may not be the best: {len(failed)} of its rivals did not converge."
     if any(map(has_errors, sample.bands.values())):
         yield "The vine describes the measured values: their errors are not folded in."
     for band, marginal in fit.free.marginals.items():

@@ -9,10 +9,10 @@ import numpy as np
 from copulf.arrays import Floats
 from copulf.copulas.quadrature import ln_normal_pdf
 from copulf.copulas.ranks import Ranks
-from copulf.inference.likelihood import LN_CERTAIN, SELECTIONS, effective_weights
+from copulf.inference.likelihood import SELECTIONS, effective_weights
 from copulf.marginals.marginal import Marginal
 from copulf.vines.integral import DETECTED, MISSING, NODES, Integral
-from copulf.vines.model import VineModel, ranks_on
+from copulf.vines.model import VineModel, filled
 from copulf.vines.observations import Observations
 from copulf.vines.structure import Structure
 from copulf.vines.vine import Vine
@@ -50,10 +50,9 @@ class _PlacedColumn:
 
     def __init__(self, marginal: Marginal, log_l: Floats):
         self.marginal = marginal
-        self.log_l = np.where(np.isnan(log_l), marginal.form.log_l_star, log_l)
-        ranks = ranks_on(marginal, self.log_l)
+        self.log_l = filled(marginal, log_l)
+        ranks, self.above_floor = marginal.place(self.log_l)
         self.ranks = Ranks(ranks.ln_u, ranks.ln_s, ranks.score)
-        self.above_floor = ranks.ln_s < LN_CERTAIN
 
     @cached_property
     def ln_s_gradient(self) -> Floats:

@@ -10,7 +10,6 @@ from numpy.typing import ArrayLike
 from copulf.arrays import Floats, Ints
 from copulf.copulas.ranks import Ranks
 from copulf.errors import ConvergenceError, InputError, suggestion
-from copulf.inference.likelihood import LN_CERTAIN
 from copulf.marginals.marginal import Marginal
 from copulf.vines.integral import DETECTED, LIMIT, MISSING, Integral
 from copulf.vines.vine import Vine, make_vine
@@ -25,10 +24,13 @@ def status_of(log_l: ArrayLike, is_limit: ArrayLike) -> Ints:
     return np.where(np.isnan(log_l), MISSING, np.where(np.asarray(is_limit, bool), LIMIT, DETECTED))
 
 
+def filled(marginal: Marginal, log_l: ArrayLike) -> Floats:
+    """A missing value gets a placeholder, which no formula reads."""
+    return np.where(np.isnan(log_l), marginal.form.log_l_star, log_l)
+
+
 def ranks_on(marginal: Marginal, log_l: ArrayLike) -> Ranks:
-    """Kept inside the open interval. A missing value gets a placeholder, which no formula reads."""
-    log_l = np.where(np.isnan(log_l), marginal.form.log_l_star, log_l)
-    return Ranks(ln_s=np.minimum(marginal.ln_survival(log_l), LN_CERTAIN))
+    return marginal.place(filled(marginal, log_l))[0]
 
 
 @dataclass(frozen=True)
@@ -124,7 +126,10 @@ class _Evidence:
         self.values = {band: flat(values.get(band, np.nan)) for band in model.bands}
         self.status = {b: status_of(self.values[b], flat(is_limit.get(b, False))) for b in model.bands}
         self.points = model.ranks(self.values)
-        inside = [(self.points[b].ln_s < LN_CERTAIN) | (self.status[b] == MISSING) for b in model.bands]
+        inside = [
+            marginal.place(filled(marginal, self.values[band]))[1] | (self.status[band] == MISSING)
+            for band, marginal in model.marginals.items()
+        ]
         self.possible = np.all(inside, axis=0)
 
     def ln_probability(self, below: Mapping[str, Ranks] | None = None) -> Floats:

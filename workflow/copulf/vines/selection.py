@@ -2,25 +2,24 @@
 
 import logging
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache, partial
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from copulf.arrays import Floats
 from copulf.copulas.base import Copula
 from copulf.copulas.ranks import Ranks
 from copulf.errors import ConvergenceError
 from copulf.inference.free import FreeMarginals
-from copulf.inference.optimise import Evaluation, Objective, Optimum, maximise, summarise
+from copulf.inference.optimise import Evaluation, summarise
 from copulf.inference.problem import Parametrisation, Problem
 from copulf.vines.choices import Choices, Family
 from copulf.vines.fit import fit_from, fit_gaussian
 from copulf.vines.likelihood import VineLikelihood
 from copulf.vines.model import VineModel
 from copulf.vines.observations import Observations
+from copulf.vines.race import race
 from copulf.vines.result import VineFit
 from copulf.vines.structure import Edge
 from copulf.vines.vine import Conditionals, Vine, correlation_of, gaussian_vine, transposed
@@ -32,34 +31,9 @@ _PILOT_SIZE = 2000
 # How far below the best, in penalised ln L, a family stays on an edge's shortlist.
 _SEQUENTIAL_MARGIN, _SWEEP_MARGIN = 1.0, 3.0
 _MAX_SWEEPS = 4
-# The multiple of the promised gain that a fit is credited with: at its start, and once it has moved.
-_OPTIMISM = (8, 4)
 
 Shortlists = list[list[Copula]]
 """For each edge, the copulas worth a try."""
-
-
-class _Hopeless(Exception):
-    pass
-
-
-def _race(objective: Objective, start: ArrayLike, bounds: ArrayLike, target: float) -> Optimum | None:
-    """The maximum, or None once several times the gain that a Newton step promises would miss the target."""
-    ridge = np.diag(np.ptp(np.asarray(bounds), axis=1) ** -2.0)
-    values: list[float] = []
-
-    def watched(x: Floats) -> Evaluation | None:
-        if found := objective(x):
-            promise = found.gradient @ np.linalg.lstsq(found.scatter + ridge, found.gradient)[0] / 2
-            values.append(found.value)
-            if found.value == max(values) and found.value + _OPTIMISM[len(values) > 1] * promise + 1 < target:
-                raise _Hopeless
-        return found
-
-    with suppress(_Hopeless, ConvergenceError):
-        optimum = maximise(watched, start, bounds, curvature=False)
-        return optimum if optimum.value >= target else None
-    return None
 
 
 @dataclass(frozen=True)
@@ -76,19 +50,25 @@ class _Search:
     def __init__(self, observations: Observations, choices: Choices, start: _Trial):
         self._choices, self._cost = choices, choices.cost(len(observations.sample))
         self._likelihood = VineLikelihood(observations, start.vine.structure)
+        self._unfinished: dict[str, float] = {}
         self._tried: dict[tuple[Family, ...], _Trial | None] = {}
         self.best = replace(start, merit=-np.inf)
 
     def _fit(self, vine: Vine, margin: float = 0) -> _Trial | None:
         space = Parametrisation(vine, self.best.free)
         cost = self._cost * len(vine.parameters)
-        optimum = _race(
-            Problem(self._likelihood, space), space.start, space.bounds, self.best.merit - margin + cost
-        )
-        if optimum is None:
+        target = self.best.merit - margin + cost
+        value, x = race(Problem(self._likelihood, space), space.start, space.bounds, target)
+        if x is None:
+            self._unfinished[str(vine)] = value - cost
+        if x is None or value < target:
             return None
-        model = VineModel(*space.at(optimum.x))
-        return _Trial(model.copula, replace(space.free, marginals=model.marginals), optimum.value - cost)
+        marginals, fitted = space.at(x)
+        return _Trial(fitted, replace(space.free, marginals=marginals), value - cost)
+
+    def stalled_ahead_of(self, merit: float) -> list[str]:
+        """The vines that got further than this, but did not converge."""
+        return [vine for vine, reached in self._unfinished.items() if reached > merit + _SEQUENTIAL_MARGIN]
 
     def settle(self) -> None:
         """Move the nodes to the best vine, and fit it again on them."""
@@ -164,8 +144,9 @@ def _best_pairs(starts: Sequence[Copula], u: Ranks, v: Ranks, cost: float) -> li
     for start in sorted(starts, key=lambda copula: -found.value if (found := evaluate(copula)) else np.inf):
         price = cost * len(start.parameters)
         target = max(merits.values()) - _SEQUENTIAL_MARGIN + price
-        if optimum := _race(partial(objective, start), start.parameters, start.bounds, target):
-            merits[start.with_parameters(optimum.x)] = optimum.value - price
+        value, x = race(partial(objective, start), start.parameters, start.bounds, target)
+        if x is not None:
+            merits[start.with_parameters(x)] = value - price
     ranked = sorted(merits, key=merits.__getitem__, reverse=True)
     return [copula for copula in ranked if merits[copula] >= merits[ranked[0]] - _SEQUENTIAL_MARGIN]
 
@@ -205,7 +186,10 @@ def _shortlisted_on_pilot(
     return _Search(observations, choices, _Trial(search.best.vine, start.free)), shortlists
 
 
-def _finalists(observations: Observations, free: FreeMarginals, choices: Choices) -> list[_Trial]:
+def _finalists(
+    observations: Observations, free: FreeMarginals, choices: Choices
+) -> tuple[list[_Trial], list[str]]:
+    """The best vine of each structure, and any better ones that did not converge."""
     gaussian = fit_gaussian(observations, free)
     correlation = correlation_of(gaussian.vine, observations.bands)
     first_tree: dict[frozenset[str], tuple[Edge, list[Copula]]] = {}
@@ -227,13 +211,15 @@ def _finalists(observations: Observations, free: FreeMarginals, choices: Choices
     for search, shortlists in searches:
         if search.best.merit >= max(other.best.merit for other, _ in searches) - _SWEEP_MARGIN:
             search.improve(shortlists)
-    return stated + [search.best for search, _ in searches]
+    finalists = stated + [search.best for search, _ in searches]
+    merit = max(trial.merit for trial in finalists)
+    return finalists, [vine for search, _ in searches for vine in search.stalled_ahead_of(merit)]
 
 
 def select_vine(observations: Observations, free: FreeMarginals, choices: Choices) -> VineFit:
     """The best vine that the choices allow. Its `ranking` has the best of each structure."""
+    finalists, stalled = _finalists(observations, free, choices)
     fits, failures = [], []
-    finalists = _finalists(observations, free, choices)
     for trial in finalists:
         try:
             fits.append(fit_from(observations, trial.vine, trial.free, errors=len(finalists) == 1))
@@ -242,6 +228,9 @@ def select_vine(observations: Observations, free: FreeMarginals, choices: Choice
     if not fits:
         raise ConvergenceError(" ".join(failure["note"] for failure in failures))
     fits.sort(key=lambda fit: getattr(fit, choices.criterion))
+    failures += [{"description": vine, "note": "Fitted better, but did not converge."} for vine in stalled]
+    for failure in failures:
+        log.warning("%s: %s is left out. %s", observations.sample.name, *failure.values())
     if len(finalists) > 1:
         fits[0] = fit_from(observations, fits[0].vine, fits[0].free)
     return replace(fits[0], ranking=(*(fit.summary() for fit in fits), *failures))
