@@ -8,6 +8,7 @@ from numpy.testing import assert_allclose
 from copulf.copulas.families import make_copula
 from copulf.errors import ConvergenceError, InputError
 from copulf.inference.comparisons import detections_only
+from copulf.inference.mock import censor
 from copulf.vines.api import fit_vine
 from copulf.vines.goodness import vine_goodness
 from copulf.vines.model import VineModel
@@ -181,6 +182,15 @@ def test_goodness_of_fit_passes_the_truth_and_rejects_a_wrong_family(sample):
     assert vine_goodness(sample, wrong, 19).rejected
     others = [survey(SHARP, 200, seed, CUT, DEPTHS) for seed in range(3)]
     assert sum(vine_goodness(s, fit_vine(s, "masses", **STATED), 19).rejected for s in others) <= 1
+
+
+def test_goodness_of_fit_allows_for_depths_that_follow_the_selecting_band():
+    true = survey(SHARP, 800, 9, CUT)
+    stars = true.bands["mstar"].log_l
+    deep = true.with_band("hi", depth=stars - 1).with_band("h2", depth=stars - 2)
+    sample = censor(deep, {name: band.log_l for name, band in true.bands.items()})
+    test = vine_goodness(sample, fit_vine(sample, "masses", **STATED), 5)
+    assert test.counts.discrepancy < 1.4 * np.median(test.replicates)
 
 
 @pytest.mark.slow

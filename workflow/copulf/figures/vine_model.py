@@ -18,7 +18,7 @@ from copulf.figures.goodness import draw_counts
 from copulf.figures.points import draw_galaxies, grid_over, span
 from copulf.figures.style import BLACK, BLUE, GREY, ORANGE, axis_label, explain_absence, new_figure, symbol
 from copulf.inference.derived import detected_range
-from copulf.inference.goodness import Counts
+from copulf.inference.goodness import Counts, p_value_text
 from copulf.samples.table import Sample
 from copulf.vines.mock import draw_many_selected
 from copulf.vines.observations import Observations
@@ -107,6 +107,8 @@ def draw_pairs(sample: Sample, fits: Mapping[str, VineFit]) -> Figure:
     figure, (panels,), pairs = _pair_panels(sample, title)
     for axes, pair in zip(panels, pairs, strict=True):
         draw_galaxies(axes, sample, pair, alpha=0.8)
+        for points in axes.lines if len(Observations(sample).selecting) < 2 else ():
+            points.set(color=GREY, label=points.get_label() if "shown" in points.get_label() else None)
     for (label, fit), (colour, dashes) in zip(fits.items(), ((ORANGE, "--"), (BLACK, "-")), strict=False):
         observations = Observations(sample, fit.given)
         true = draw_many_selected(fit.model, observations, 60_000, np.random.default_rng(0))[1]
@@ -171,6 +173,6 @@ def draw_goodness(sample: Sample, goodness: dict[str, Any]) -> Figure:
             counts = Counts({band: whole["edges"][band] for band in pair}, *sums)
             two = replace(sample, bands={band: sample.bands[band] for band in pair})
             mesh = draw_counts(axes, two, counts.to_dict())
-            axes.set_title(f"{label}: $p$ = {test['p_value']:.2g}" + ", rejected" * test["rejected"], size=9)
-    figure.colorbar(mesh, ax=list(rows.flat), fraction=0.03, pad=0.02, label=r"excess ($\sigma$)")
+            axes.set_title(f"{label}: p {p_value_text(test)}" + ", rejected" * test["rejected"], size=9)
+    figure.colorbar(mesh, ax=list(rows.flat), fraction=0.06, pad=0.015, aspect=35, label=r"excess ($\sigma$)")
     return figure

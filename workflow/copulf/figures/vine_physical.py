@@ -16,6 +16,7 @@ from copulf.vines.physical import predictions, ratio_quantiles
 from copulf.vines.result import VineFit
 
 _MOST_PREDICTED = 500
+_DASHES = {"mstar": "--", "hi": "-.", "h2": ":"}
 _SUM_TITLES = {"cold_gas": "Cold gas", "baryonic": "Baryons"}
 
 
@@ -65,15 +66,15 @@ def draw_mass_functions(sample: Sample, vine: dict[str, Any], joint: dict[str, A
         axes.fill_between(log_m, np.maximum(curves["low"], -30), curves["high"], color=BLUE, alpha=0.3, lw=0)
         surveyed = rf"$\log {symbol(reference, 'mass')} > {lowest:.1f}$, with 68% band"
         axes.plot(log_m, curves["best"], color=BLUE, label=surveyed)
-        axes.plot(log_m, curves["extrapolated"], "--", color=VERMILION, lw=0.7, label="extrapolated to all")
+        axes.plot(log_m, curves["extrapolated"], color=VERMILION, lw=0.7, label="extrapolated to all")
         terms = []
-        for (band, factor), dashes in zip(function["factors"].items(), (":", "-.", "-"), strict=False):
+        for band, factor in function["factors"].items():
             terms.append((f"{factor:g}\\," if factor != 1 else "") + symbol(band, "mass"))
             alone = marginals[band].form.ln_phi(log_m - np.log10(factor)) / np.log(10)
             axes.plot(
                 log_m,
                 alone,
-                linestyle=dashes,
+                _DASHES[band],
                 color=GREY,
                 linewidth=0.7,
                 label=f"${terms[-1]}$ alone (given)",
@@ -116,5 +117,5 @@ def draw_prediction(sample: Sample, joint: dict[str, Any], name: str) -> Figure:
     axes.set_title(f"Predicted from {others}", size=9)
     label = axis_label(name, band.quantity)
     axes.set(xlim=ends, xlabel=f"predicted median {label}", ylabel=f"observed {label}")
-    axes.legend(loc="upper left")
+    axes.legend(loc="lower right", fontsize=7, frameon=True, edgecolor="none", framealpha=0.85)
     return figure

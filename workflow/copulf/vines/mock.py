@@ -48,6 +48,14 @@ def draw_many_selected(
 
 
 def observe(model: VineModel, observations: Observations, rng: np.random.Generator) -> Sample:
-    """New galaxies from the model, with the sample's selection, depths and missing values."""
+    """New galaxies from the model, with the sample's selection, depths and missing values.
+
+    Where one band alone selects, its values are kept: a follow-up's depths often depend on them.
+    """
     require_depths(observations.sample, "A mock sample")
+    if (
+        len(observations.selecting) == 1
+        and observations.sample.bands[observations.selecting[0]].detected.all()
+    ):
+        observations = replace(observations, given=observations.selecting[0])
     return censor(observations.sample, draw_selected(model, observations, rng))

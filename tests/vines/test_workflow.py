@@ -1,0 +1,62 @@
+import json
+
+import numpy as np
+import pytest
+import yaml
+from astropy.table import Table
+
+from copulf.vines.result import load_vine
+from support.vines import GAS, mixed_model, survey
+
+
+def run_on(snakemake, folder, sample, settings, *targets):
+    columns = {"id": sample.id, "z": sample.z}
+    for name, band in sample.bands.items():
+        columns |= {
+            f"log_l_{name}": band.log_l,
+            f"{name}_is_limit": band.is_limit,
+            f"log_l_{name}_cut": band.cut,
+        }
+        columns |= {} if band.depth is None else {f"log_l_{name}_depth": band.depth}
+    Table(columns).write(folder / "own.csv")
+    own = {"table": "own.csv", "bands": list(sample.bands), **settings}
+    (folder / "own.yaml").write_text(yaml.safe_dump({"analysis": "mine", "samples": {"own": own}}))
+    files = [f"results/mine/own/{target}" for target in targets]
+    snakemake(folder, *files, "--cores", "1", "--configfile", "own.yaml")
+    return folder / "results" / "mine" / "own"
+
+
+def test_a_table_of_masses_runs_from_its_config(snakemake, tmp_path):
+    sample = survey(GAS, 250, 1, {"mstar": 9.0}, {"hi": 8.3, "h2": 7.5})
+    vine = {"given": "mstar", "families": ["gaussian"], "compare": {"frank": {"families": ["frank"]}}}
+    settings = {"marginals": "masses", "vine": vine}
+    results = run_on(snakemake, tmp_path, sample, settings, "figures/vine_sums.pdf", "vine_predictions.ecsv")
+    saved = json.loads((results / "vine.json").read_text())
+    assert saved["n_galaxies"] == 250
+    assert saved["aic"] == pytest.approx(6 - 2 * saved["log_likelihood"])
+    assert saved["comparisons"]["detections only"]["n_galaxies"] < 200
+    assert {"given marginals", "joint fit", "comparison: frank"} < set(
+        Table.read(results / "vine_models.ecsv")["fit"]
+    )
+    predicted = Table.read(results / "vine_predictions.ecsv")
+    first = {name: sample.bands[name].log_l[0] for name in ("mstar", "hi")}
+    model = load_vine(results / "vine_joint.json").model
+    expected = model.conditional_quantile("h2", 0.5, first, {"hi": sample.bands["hi"].is_limit[0]})
+    assert predicted["predicted_median"][0] == pytest.approx(expected, abs=1e-3)
+
+
+@pytest.mark.slow
+def test_four_luminosities_with_gaps_get_every_output(snakemake, tmp_path):
+    sample = survey(mixed_model(4, "D"), 200, 2, {"a": 8.0}, {"b": 8.0})
+    sample = sample.with_band("d", log_l=np.where(np.arange(200) < 20, np.nan, sample.bands["d"].log_l))
+    settings = {
+        "marginals": dict.fromkeys("abcd", "masses:hi"),
+        "goodness_replicates": 19,
+        "vine": {"order": list("abcd"), "kind": "D", "families": ["gaussian", "frank"], "hold": list("acd")},
+    }
+    targets = ["figures/vine_trees.png", "figures/vine_goodness.png", "vine_selected.json"]
+    results = run_on(snakemake, tmp_path, sample, settings, *targets)
+    assert "hi and h2" in json.loads((results / "vine_joint.json").read_text())["mass_functions"]["skipped"]
+    goodness = json.loads((results / "vine_goodness.json").read_text())
+    assert goodness["n_replicates"] == goodness["joint"]["n_replicates"] == 19
+    assert len(load_vine(results / "vine_selected.json").ranking) == 2
