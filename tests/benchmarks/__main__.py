@@ -91,4 +91,5 @@ if __name__ == "__main__":
     )
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
-    sys.exit(not all([parts[name](options) for name in options.parts or parts]))
+    agreed = [parts[name](options) for name in options.parts or parts]
+    sys.exit(not all(agreed))

@@ -215,3 +215,20 @@ def test_families_are_ranked_with_the_true_one_first():
     assert best["tau"] == pytest.approx(0.5, abs=0.05)
     with pytest.raises(AttributeError, match="no ρ"):
         _ = ranking.best.rho
+
+
+def test_a_floor_that_meets_the_faintest_galaxy_still_gives_honest_errors():
+    """A complete sample reaches down to the floor, so the plain likelihood peaks at a wall."""
+    truth = model(0.0, n0=0.01)
+    complete = copulf.Survey(1, (0.01, 0.1), {})
+    forms = {"fuv": {"form": "schechter", "alpha": FUV.alpha}, "tir": "z0"}
+    fits = [
+        copulf.fit_blf(copulf.mock_catalogue(truth, complete, seed, 200), forms, n0=0.01)
+        for seed in range(16)
+    ]
+    assert all(fit.floor_limited_by.endswith("in fuv") for fit in fits)
+    pulls = [
+        (fit.parameters["fuv.log_l_star"] - FUV.log_l_star) / fit.errors["fuv.log_l_star"] for fit in fits
+    ]
+    assert abs(np.mean(pulls)) < 0.8
+    assert 0.5 < np.std(pulls) < 1.6

@@ -8,7 +8,6 @@ from copulf.catalogs.archives import plan
 from copulf.configuration.analysis import Analysis
 from copulf.errors import InputError, MissingInput, attempt
 from copulf.inference.configured import marginals_for
-from copulf.marginals.literature import resolve_marginals
 from copulf.samples.inputs import sources_of
 from copulf.samples.ledger import format_ledger
 from copulf.samples.recipe import build_with_variants
@@ -64,9 +63,7 @@ def _sources(analysis: Analysis, name: str, recipe: dict[str, Any]) -> dict[str,
 
 
 def _check_marginals(sample: Sample, settings: dict[str, Any]) -> None:
-    if len(sample.bands) == 1:
-        resolve_marginals(settings["marginals"], list(sample.bands))
-        return
-    marginals_for(sample, settings, "fixed")
+    if len(sample.bands) > 1:
+        marginals_for(sample, settings, "fixed")
     if len(sample.bands) == 2:
         attempt(lambda: marginals_for(sample, settings, "joint").to_dict(), (MissingInput,))

@@ -9,7 +9,8 @@ from typing import Any
 
 from copulf.configuration.schema import defaults, problems, read_yaml, schema, stage_names
 from copulf.configuration.written import Settings, as_meant, merge
-from copulf.errors import raise_if_any, suggestion
+from copulf.errors import InputError, raise_if_any, suggestion
+from copulf.marginals.literature import resolve_marginals
 from copulf.paths import WORKFLOW_ROOT
 
 BUILT_IN = ("simulated", "public", "paper")
@@ -124,7 +125,13 @@ def _sample_problems(settings: Settings, prefix: str) -> Iterator[str]:
     yield from problems(settings, {"properties": _sample_keys(), "additionalProperties": False}, prefix)
     invalid = [problem for stage in stage_names() for problem in problems(settings, schema(stage), prefix)]
     yield from invalid
-    for key in () if invalid else ("redshift_bins", "z_range"):
+    if invalid:
+        return
+    try:
+        resolve_marginals(settings["marginals"], list(settings["bands"]))
+    except InputError as error:
+        yield f"{prefix}: {error}"
+    for key in ("redshift_bins", "z_range"):
         if any(low >= high for low, high in pairwise(settings.get(key, ()))):
             yield f"{prefix}.{key}: the redshifts must increase"
 

@@ -1,5 +1,6 @@
 """A config as the user wrote it: its files, its paths and YAML's traps."""
 
+import math
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -97,4 +98,6 @@ def _interpret(value: Any, written: list[tuple[Path, Any]], key: str) -> Any:
     if isinstance(value, str) and key in _PATH_KEYS:
         folders = [Path.cwd(), *(folder for folder, content in written if content == value)]
         return str((folders[-1] / Path(value).expanduser()).resolve())
+    if isinstance(value, float) and not math.isfinite(value):
+        return str(value)  # Which the schemas then refuse, as not a number.
     return float(value) if isinstance(value, str) and _EXPONENT.fullmatch(value) else value

@@ -29,6 +29,8 @@ class Estimate:
     log_likelihood: float
     n_galaxies: int
     simulated: bool
+    floor_limited_by: str | None
+    """The galaxy that a free floor would have risen to meet, had the fit not been kept from it."""
 
     @classmethod
     def from_optimum(cls, problem: Problem, optimum: Optimum, **more: Any) -> Self:
@@ -41,6 +43,7 @@ class Estimate:
             optimum.value - problem.ln_prior(optimum.x),
             len(likelihood.sample),
             likelihood.sample.simulated,
+            problem.floor_pressure(optimum)[1] if problem.repulsion else None,
             **more,
         )
 
@@ -55,6 +58,7 @@ class Estimate:
             saved["log_likelihood"],
             saved["n_galaxies"],
             saved["simulated"],
+            saved["floor_limited_by"],
             **more,
         )
 
@@ -93,6 +97,11 @@ class Estimate:
         return self.log_likelihood + self.free.prior(np.array(self.free.start))[0]
 
     @property
+    def repulsion(self) -> float:
+        """Of the `Problem` that this fit maximises."""
+        return float(self.floor_limited_by is not None)
+
+    @property
     def aic(self) -> float:
         return 2 * len(self.covariance) - 2 * self.log_likelihood
 
@@ -122,6 +131,7 @@ class Estimate:
             f"ln L = {self.log_likelihood:.2f}",
         ]
         context += [f"anchor {self.anchor}"] * bool(self.anchor) + ["simulated data"] * self.simulated
+        context += [f"floor set by the galaxy {self.floor_limited_by}"] * bool(self.floor_limited_by)
         return f"{', '.join(values)}; {', '.join(context)}"
 
     def to_dict(self) -> dict[str, Any]:
@@ -136,6 +146,7 @@ class Estimate:
             "parameters": self.parameters,
             "errors": self.errors | self.marginal_errors,
             "undetermined": self.undetermined,
+            "floor_limited_by": self.floor_limited_by,
             "covariance": self.covariance,
             "free": self.free.to_dict(),
         }

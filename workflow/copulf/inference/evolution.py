@@ -1,7 +1,7 @@
 """Whether one dependence holds in every redshift bin: a likelihood-ratio test."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 
 import numpy as np
@@ -35,6 +35,14 @@ def evolution_test(samples: Sequence[Sample], fits: Sequence[Fit]) -> EvolutionT
     if len({(fit.n0, fit.family, fit.model.copula.rotation, *fit.model.bands) for fit in fits}) > 1:
         raise InputError("The evolution test needs fits with the same bands, copula family and n0.")
     _refuse_shared_galaxies(samples)
+    try:
+        return _test(samples, fits)
+    except ConvergenceError:
+        # A shared copula can drive a floor to its faintest galaxy. Both hypotheses then repel the floors alike.
+        return _test(samples, [replace(fit, floor_limited_by="any") for fit in fits])
+
+
+def _test(samples: Sequence[Sample], fits: Sequence[Fit]) -> EvolutionTest:
     copula = fits[0].model.copula
     count = len(copula.parameters)
     pairs = [(PairLikelihood(sample), fit) for sample, fit in zip(samples, fits, strict=True)]

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from copulf.arrays import Floats
 from copulf.copulas.base import Copula
 from copulf.copulas.gaussian import Gaussian
 from copulf.errors import ConvergenceError, MissingInput
+from copulf.inference.climb import climb
 from copulf.inference.free import FreeMarginals
 from copulf.inference.likelihood import PairLikelihood
 from copulf.inference.optimise import Optimum, maximise
@@ -48,8 +50,8 @@ def fit_family(likelihood: PairLikelihood, family: type[Copula], rotation: int, 
 def refit(sample: Sample, fit: Fit) -> Fit:
     """The same model on a replicate. Its errors are rough."""
     likelihood, space = PairLikelihood(sample, fit.error_nodes), fit.parametrisation
-    optimum = maximise(Problem(likelihood, space), space.start, space.bounds, curvature=False)
-    return _result(likelihood, space, optimum)
+    problem, optimum = climb(Problem(likelihood, space, fit.repulsion), space.start, curvature=False)
+    return Fit.from_optimum(problem, optimum, error_nodes=fit.error_nodes)
 
 
 def profile(likelihood: PairLikelihood, fit: Fit, copula_parameters: Sequence[float]) -> Optimum:
@@ -58,32 +60,37 @@ def profile(likelihood: PairLikelihood, fit: Fit, copula_parameters: Sequence[fl
     held = np.arange(len(space.names)) < len(copula_parameters)
     if likelihood.uses_errors and likelihood.nodes != fit.error_nodes:
         likelihood = PairLikelihood(likelihood.sample, fit.error_nodes)
-    return maximise(Problem(likelihood, space), space.start, space.bounds, held, curvature=False)
+    return maximise(
+        Problem(likelihood, space, fit.repulsion), space.start, space.bounds, held, curvature=False
+    )
 
 
 def fit_from(likelihood: PairLikelihood, copula: Copula, free: FreeMarginals) -> Fit:
     """A marginal that runs to the edge of its form may be at a lesser maximum, so it gets a second start."""
-    fit = _climb(likelihood, copula, free)
+    fit = _fit_once(likelihood, copula, free)
     if loose := {name.rpartition(".")[0] for name in fit.undetermined if name in free.names}:
         with suppress(ConvergenceError):
-            second = _climb(likelihood, fit.model.copula, started_afresh(fit.free, likelihood.sample, loose))
+            second = _fit_once(
+                likelihood, fit.model.copula, started_afresh(fit.free, likelihood.sample, loose)
+            )
             if second.log_posterior > fit.log_posterior + 1e-3:
                 return second
     return fit
 
 
-def _climb(likelihood: PairLikelihood, copula: Copula, free: FreeMarginals) -> Fit:
+def _fit_once(likelihood: PairLikelihood, copula: Copula, free: FreeMarginals) -> Fit:
     sample, space = likelihood.sample, Parametrisation(copula, free)
     needed = max(MIN_GALAXIES, len(space.names) + 2)
     if len(sample) < needed:
         raise MissingInput(f"{sample.name} has {len(sample)} galaxies, and this fit needs at least {needed}.")
     try:
-        optimum = maximise(Problem(likelihood, space), _pilot_start(likelihood, space), space.bounds)
-        while finer := _finer_quadrature(likelihood, space, optimum):
-            likelihood, optimum = finer, maximise(Problem(finer, space), optimum.x, space.bounds)
+        problem, optimum = climb(Problem(likelihood, space), _pilot_start(likelihood, space))
+        while finer := _finer_quadrature(likelihood, problem, optimum):
+            likelihood = finer
+            problem, optimum = climb(replace(problem, likelihood=finer), optimum.x)
     except ConvergenceError as error:
         raise ConvergenceError(f"{sample.name}, {copula.family} copula: {error}") from None
-    return _result(likelihood, space, optimum)
+    return Fit.from_optimum(problem, optimum, error_nodes=likelihood.nodes if likelihood.uses_errors else 1)
 
 
 def _pilot_start(likelihood: PairLikelihood, space: Parametrisation) -> Floats:
@@ -99,14 +106,14 @@ def _pilot_start(likelihood: PairLikelihood, space: Parametrisation) -> Floats:
 
 
 def _finer_quadrature(
-    likelihood: PairLikelihood, space: Parametrisation, optimum: Optimum
+    likelihood: PairLikelihood, problem: Problem, optimum: Optimum
 ) -> PairLikelihood | None:
     """The likelihood with more nodes for the measurement errors, if that would change the answer."""
     if not likelihood.uses_errors:
         return None
     finer = PairLikelihood(likelihood.sample, 2 * likelihood.nodes - 1)
     with np.errstate(all="ignore"):
-        there = Problem(finer, space)(optimum.x)
+        there = replace(problem, likelihood=finer)(optimum.x)
     if there is not None:
         change = there.gradient - optimum.evaluation.gradient
         tolerance = 0.05 + 2e-5 * len(likelihood.sample)
@@ -118,8 +125,3 @@ def _finer_quadrature(
             "over them does not converge. Check that the _err columns are in dex, or remove them."
         )
     return finer
-
-
-def _result(likelihood: PairLikelihood, space: Parametrisation, optimum: Optimum) -> Fit:
-    nodes = likelihood.nodes if likelihood.uses_errors else 1
-    return Fit.from_optimum(Problem(likelihood, space), optimum, error_nodes=nodes)

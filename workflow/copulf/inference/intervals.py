@@ -12,6 +12,8 @@ from copulf.inference.likelihood import PairLikelihood
 from copulf.inference.result import Fit
 
 _NODES = 12
+# With free marginals each resample is a whole fit; by this size the curvature has long been enough.
+_LARGEST_TO_REFIT = 20_000
 _GRID = np.linspace(-1, 1, 4001)
 _PERCENTILES = (15.866, 84.134)
 
@@ -23,9 +25,13 @@ def rho_intervals(
     bootstrap = _refit_resamples if fit.free.names else _interpolate_resamples
     estimates = bootstrap(likelihood, fit, replicates, rng) if replicates else None
     sigma = float(np.sqrt(fit.covariance[0, 0]))
+    try:
+        profiled = _profile_interval(likelihood, fit, sigma)
+    except ConvergenceError:
+        profiled = None
     return {
         "curvature": (fit.rho - sigma, fit.rho + sigma),
-        "profile": _profile_interval(likelihood, fit, sigma),
+        "profile": profiled,
         "bootstrap": None if estimates is None else tuple(np.percentile(estimates, _PERCENTILES)),
     }
 
@@ -82,6 +88,8 @@ def _refit_resamples(
     likelihood: PairLikelihood, fit: Fit, replicates: int, rng: np.random.Generator
 ) -> Floats | None:
     sample = likelihood.sample
+    if len(sample) > _LARGEST_TO_REFIT:
+        return None
     estimates = []
     for _ in range(replicates):
         try:

@@ -18,9 +18,11 @@ from copulf.errors import ConvergenceError
 _TOLERANCE = 1e-6
 _STALLED_TOLERANCE = 1e-2
 _MAX_ITERATIONS = 300
+_MOST_IMPOSSIBLE = 60
 # A parameter is undetermined when ±3 standard errors span its whole range.
 _UNDETERMINED = 1 / 6
 _TIED = 0.98
+_ADVICE = "Hold the parameters that the data cannot determine, or give them priors."
 
 
 class Evaluation(NamedTuple):
@@ -105,6 +107,7 @@ class _Search:
             raise ConvergenceError("The fit cannot start: the likelihood has no value at the starting point.")
         self.here = first
         self.as_predicted = True
+        self.impossible = 0
 
     def run(self, curvature: bool) -> Optimum:
         measured = None
@@ -117,19 +120,13 @@ class _Search:
             elif measured is None and (curvature or distance > _STALLED_TOLERANCE):
                 measured = self._measure_information(information)
             elif distance > _STALLED_TOLERANCE:
-                raise ConvergenceError(
-                    f"The fit stalled {distance**0.5:.2g} standard errors short of a maximum. "
-                    "If a free marginal's floor has reached the faintest galaxy, raise n0."
-                )
+                raise ConvergenceError(f"The fit stalled short of a maximum. {_ADVICE}")
             elif measured is not None and self._leave_saddle(measured, free):
                 measured = None
             else:
                 scaled = covariance * np.outer(self.width, self.width)
                 return Optimum(self.x, self.here, scaled, ~free & ~self.held, self.width)
-        raise ConvergenceError(
-            f"The fit did not converge in {_MAX_ITERATIONS} steps. Hold the parameters that the data "
-            "cannot determine, or give them priors."
-        )
+        raise ConvergenceError(f"The fit did not converge in {_MAX_ITERATIONS} steps. {_ADVICE}")
 
     def _estimated_information(self) -> Floats:
         """The scores' scatter, which follows a curved ridge best for as long as it predicts each step's gain.
@@ -169,6 +166,11 @@ class _Search:
         length = min(1.0, float(np.min((np.minimum(room, 0.25) / np.abs(step))[step != 0])))
         for _ in range(25):
             trial = self.objective(x := self._moved(length * step))
+            self.impossible += trial is None
+            if self.impossible > _MOST_IMPOSSIBLE:
+                raise ConvergenceError(
+                    f"The fit stalled against points where some galaxy is impossible. {_ADVICE}"
+                )
             gain = -np.inf if trial is None else trial.value - self.here.value
             if trial is not None and gain > 1e-4 * length * slope - 1e-14 * abs(self.here.value):
                 self._accept(x, trial)

@@ -8,8 +8,9 @@ from typing import Any, Protocol, Self
 import numpy as np
 
 from copulf.arrays import Floats
+from copulf.inference.floors import clearance
 from copulf.inference.free import FreeMarginals
-from copulf.inference.optimise import Evaluation, summarise
+from copulf.inference.optimise import Evaluation, Optimum, summarise
 from copulf.marginals.marginal import Marginal
 from copulf.samples.table import Sample
 
@@ -72,6 +73,8 @@ class Problem:
 
     likelihood: Likelihood
     parameters: Parametrisation
+    repulsion: float = 0.0
+    """The weight of a term that keeps each free floor below the faintest galaxy; see `climb`."""
 
     def __call__(self, x: Floats) -> Evaluation | None:
         (marginals, copula), free = self.parameters.at(x), self.parameters.free
@@ -83,15 +86,37 @@ class Problem:
         jacobian = np.eye(len(x), len(found.gradient))
         jacobian[count:, count:] = free.jacobian(marginals)
         gradient, scatter = jacobian @ found.gradient, jacobian @ found.scatter @ jacobian.T
-        if not free.priors:
-            return Evaluation(found.value, gradient, scatter)
-        ln_prior, pull, precision = free.prior(x[count:])
+        ln_prior, pull, precision = self._prior(x[count:], marginals)
         gradient[count:] += pull
-        scatter[count:, count:] += np.diag(precision)
-        return Evaluation(found.value + ln_prior, gradient, scatter)
+        scatter[count:, count:] += precision
+        return Evaluation(found.value + ln_prior, gradient, scatter) if np.isfinite(ln_prior) else None
+
+    def _prior(self, x: Floats, marginals: dict[str, Marginal]) -> tuple[float, Floats, Floats]:
+        """All that is added to ln L, with its gradient and curvature by the marginals' parameters."""
+        value, pull, precision = self.parameters.free.prior(x)
+        if not self.repulsion:
+            return value, pull, np.diag(precision)
+        gap = clearance(self.parameters.free, marginals, self.likelihood.sample)
+        return (
+            value + self.repulsion * float(gap.ln_below.sum()),
+            pull + self.repulsion * gap.gradient.sum(axis=1),
+            np.diag(precision) + self.repulsion * gap.gradient @ gap.gradient.T,
+        )
 
     def ln_prior(self, x: Floats) -> float:
-        return self.parameters.free.prior(x[len(self.parameters.copula.parameters) :])[0]
+        return self._prior(x[len(self.parameters.copula.parameters) :], self.parameters.at(x)[0])[0]
+
+    def floor_pressure(self, optimum: Optimum) -> tuple[float, str]:
+        """One over the squared distance, in standard errors, to the nearest floor; and the galaxy above it."""
+        marginals, copula = self.parameters.at(optimum.x)
+        gap, count = (
+            clearance(self.parameters.free, marginals, self.likelihood.sample),
+            len(copula.parameters),
+        )
+        pressures = np.diag(gap.gradient.T @ optimum.covariance[count:, count:] @ gap.gradient)
+        # A function that holds under n0 galaxies has no floor, however uncertain its faint end.
+        pressures = pressures * [not marginal.undetectable_fraction for marginal in marginals.values()]
+        return float(pressures.max()), gap.galaxies[pressures.argmax()]
 
     def ln_posterior(self, x: Floats) -> float:
         """Without derivatives, and −∞ outside the bounds."""
@@ -100,5 +125,6 @@ class Problem:
             return -np.inf
         with np.errstate(all="ignore"):
             marginals, copula = self.parameters.at(x)
-            value = self.likelihood.total(list(marginals.values()), copula) + self.ln_prior(x)
+            value = self.likelihood.total(list(marginals.values()), copula)
+            value += self._prior(x[len(copula.parameters) :], marginals)[0]
         return value if np.isfinite(value) else -np.inf

@@ -90,9 +90,15 @@ def caveats(record: Record) -> Iterator[str]:
         yield from record.result(stem).get("caveats", [])
     if blf := record.result("blf"):
         yield from _fit_caveats(blf)
+    for stem in ("blf", "joint", "vine", "vine_joint"):
+        if galaxy := record.result(stem).get("floor_limited_by"):
+            yield (
+                f"A fitted floor is set by one galaxy, {galaxy}, and with it that band's faint end. The sample may "
+                "be incomplete there: see whether leaving out its faintest or nearest galaxies changes the fit."
+            )
     if joint := record.result("joint"):
-        if joint["undetermined"]:
-            yield f"The data do not determine {', '.join(joint['undetermined'])} in the joint fit."
+        if undetermined := dict.fromkeys([*blf["undetermined"], *joint["undetermined"]]):
+            yield f"The data do not determine {', '.join(undetermined)}."
         for band, marginal in joint["model"]["marginals"].items():
             if marginal["undetectable_fraction"] > 0.005:
                 share = marginal["undetectable_fraction"]

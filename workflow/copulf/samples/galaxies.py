@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -153,6 +154,8 @@ class Galaxies:
 
     def refuse(self, wrong: Bools, mistake: str, fix: str, prefer: str | None = None) -> None:
         if len(found := np.flatnonzero(wrong)):
-            places = "; ".join(self.locate(galaxy, prefer) for galaxy in found[:_ROWS_NAMED])
+            located = (self.locate(galaxy, prefer).rpartition(", ") for galaxy in found[:_ROWS_NAMED])
+            by_file = groupby(located, key=lambda place: place[0])
+            places = "; ".join(", ".join([file, *(place[2] for place in group)]) for file, group in by_file)
             more = f" and {len(found) - _ROWS_NAMED:,} more" if len(found) > _ROWS_NAMED else ""
             self.problems.append(f"{mistake} ({places}{more}): {fix}")

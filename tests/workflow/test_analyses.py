@@ -1,0 +1,172 @@
+"""The built-in analyses and the named targets, end to end."""
+
+import os
+import shutil
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from astropy.io import fits
+from astropy.table import Table
+
+import copulf
+from copulf.inference.fit import fit_from
+from copulf.inference.likelihood import PairLikelihood
+from copulf.inference.setup import above_floors
+from support.mocks import mock, model
+from support.projects import result, run, stamps
+
+TRUTHS = {"iras_galex": 0.95, "akari_galex": 0.95, "cdfs_z07": 0.91, "cdfs_z10": 0.86}
+PUBLIC = {"nearby": (998, 0.789), "goods_s_z07": (651, 0.689), "goods_s_z10": (433, 0.714)}
+
+
+@pytest.fixture(scope="module")
+def simulated(tmp_path_factory, snakemake):
+    snakemake(folder := tmp_path_factory.mktemp("simulated"))
+    return folder
+
+
+@pytest.fixture(scope="module")
+def public(tmp_path_factory, snakemake, shared):
+    folder = tmp_path_factory.mktemp("public")
+    snakemake(folder, "--config", "analysis=public", f"mirror={shared / 'catalogs'}")
+    return folder
+
+
+@pytest.mark.parametrize("name", TRUTHS)
+def test_the_default_analysis_recovers_its_truth(simulated, name):
+    for stem in ("blf", "joint"):
+        fit = result(simulated, f"simulated/{name}/{stem}.json")
+        assert abs(fit["rho"] - TRUTHS[name]) < max(3 * fit["rho_err"], 0.01)
+
+
+def test_every_simulated_table_says_so(simulated):
+    tables = [
+        path for suffix in ("ecsv", "tex", "html") for path in simulated.rglob(f"results/**/*.{suffix}")
+    ]
+    assert len(tables) > 25
+    for path in tables:
+        text = path.read_text()
+        assert "SIMULATED" in text or "simulated: true" in text, path
+
+
+def test_the_grid_is_the_saved_model_and_sums_to_its_marginal(simulated):
+    folder = simulated / "results/simulated/cdfs_z07"
+    fitted = copulf.load_fit(folder / "joint.json").model
+    with fits.open(folder / "blf_grid.fits") as file:
+        header, grid, low, high = file[0].header, *(hdu.data.copy() for hdu in file)
+    fuv, tir = (header[f"CRVAL{k}"] + header[f"CDELT{k}"] * np.arange(header[f"NAXIS{k}"]) for k in (1, 2))
+    assert (header["CTYPE1"], header["SIMULATE"]) == ("log_l_fuv", True)
+    assert grid[30, 20] == pytest.approx(fitted.density(fuv[20], tir[30]))
+    assert low[30, 20] < grid[30, 20] < high[30, 20]
+    row = np.searchsorted(tir, 11.3)
+    assert grid[row].sum() * 0.05 == pytest.approx(
+        np.exp(fitted.marginals["tir"].form.ln_phi(tir[row])), rel=0.01
+    )
+
+
+def test_the_sfr_densities_match_those_of_the_true_functions(simulated):
+    table = Table.read(simulated / "results/simulated/summary/sfr.ecsv")
+    for row, marginals in zip(table, ("z0", "z0", "z0.7", "z1.0"), strict=True):
+        drawn = model(marginals=marginals).draw({}, np.zeros(2_000_000), np.random.default_rng(0))
+        for key, band, factor in (("visible", "fuv", 1.71e-10), ("hidden", "tir", 1.49e-10)):
+            assert abs(row[key] - 0.1 * factor * np.mean(10 ** drawn[band])) < 3.5 * row[f"{key}_err"]
+
+
+@pytest.mark.slow
+def test_the_report_opens_offline_with_the_answer(simulated, snakemake):
+    if not (browser := shutil.which("chromium")):
+        pytest.skip("needs chromium on the PATH")
+    snakemake(simulated, "--report", "report.html")
+    quiet = "gpu", "quic", "background-networking", "component-update", "sync"
+    options = ["--headless", "--no-first-run", *(f"--disable-{part}" for part in quiet)]
+    options += ["--host-resolver-rules=MAP * ~NOTFOUND", f"--user-data-dir={simulated / 'browser'}"]
+    options += ["--no-sandbox"] * (os.geteuid() == 0)
+    page = run(
+        simulated, browser, *options, "--dump-dom", (simulated / "report.html").as_uri(), timeout=120
+    ).stdout
+    shown = page[page.index('id="app"') :].split("<script")[0]
+    assert "<h1>copulf: simulated</h1>" in shown
+    assert f"ρ = {result(simulated, 'simulated/cdfs_z07/blf.json')['rho']:.3f}" in shown
+    assert "SIMULATED DATA" in shown
+
+
+@pytest.mark.slow
+def test_every_latex_table_compiles(simulated, tmp_path):
+    if not shutil.which("pdflatex"):
+        pytest.skip("needs pdflatex on the PATH")
+    tables = "\\clearpage\n".join(path.read_text() for path in simulated.rglob("results/**/*.tex"))
+    (tmp_path / "all.tex").write_text(
+        f"\\documentclass{{article}}\\begin{{document}}\n{tables}\\end{{document}}\n"
+    )
+    assert "Output written" in run(tmp_path, "pdflatex", "-halt-on-error", "all.tex").stdout
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", PUBLIC)
+def test_real_galaxies_give_the_independent_values(public, name):
+    fit, (size, rho) = result(public, f"public/{name}/blf.json"), PUBLIC[name]
+    assert fit["n_galaxies"] == pytest.approx(size, rel=0.01)
+    assert fit["rho"] == pytest.approx(rho, abs=0.005)
+    assert not fit["simulated"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", PUBLIC)
+def test_the_joint_fit_of_real_galaxies_has_one_optimum(public, name):
+    folder = public / "results/public" / name
+    fit, likelihood = (
+        copulf.load_fit(folder / "joint.json"),
+        PairLikelihood(copulf.read_sample(folder / "sample.ecsv")),
+    )
+    rng = np.random.default_rng(0)
+    for _ in range(8):
+        x = rng.uniform([9.5, -3, 1.0, 9, 0.9, 0.3], [10.5, -2, 1.6, 11.5, 1.4, 1.0])
+        start = above_floors(replace(fit.free, marginals=fit.free.at(x)), likelihood.sample)
+        again = fit_from(likelihood, copulf.make_copula("gaussian", [rng.uniform(0, 0.95)]), start)
+        assert again.log_likelihood == pytest.approx(fit.log_likelihood, abs=0.01)
+        assert again.rho == pytest.approx(fit.rho, abs=1e-3)
+
+
+@pytest.mark.slow
+def test_the_named_targets_find_the_wrong_family_and_stay_up_to_date(snakemake, tmp_path):
+    gumbel = model(copula=copulf.make_copula("gumbel", [2.0]))
+    for seed, name in enumerate(("a & b_%", "$x<i>")):
+        copulf.write_sample(mock(gumbel, n=1500, seed=seed), tmp_path / f"{seed}.ecsv")
+    (tmp_path / "mine.yaml").write_text(
+        """
+        analysis: mine
+        marginals: z0
+        families: [gaussian, gumbel, frank]
+        goodness_replicates: 59
+        n0_scan: [0.3]
+        joint: {hold: [tir, fuv.alpha]}
+        samples: {"a & b_%": {table: 0.ecsv}, "$x<i>": {table: 1.ecsv}}
+        """
+    )
+    config = ["--configfile", "mine.yaml"]
+    output = snakemake(tmp_path, "all", "families", "goodness", "posterior", "systematics", *config).stdout
+    assert "25 of 30 replicates" in output
+    tests = result(tmp_path, "mine/$x<i>/goodness.json")["models"]
+    assert [(test["family"], test["rejected"]) for test in tests.values()] == [
+        ("gaussian", True),
+        ("gaussian", True),
+        ("gumbel", False),
+    ]
+    summary = tmp_path / "results/mine/summary"
+    assert "Rejected: p ≤" in (page := (summary / "summary.html").read_text())
+    assert "$x&lt;i&gt;" in page and "$x<i>" not in page
+    assert r"a \& b\_\%" in (summary / "systematics.tex").read_text()
+    rows = {
+        row["variation"]: row
+        for row in Table.read(summary / "systematics.ecsv")
+        if row["marginals"] == "fixed"
+    }
+    assert rows["n0 = 0.3"]["rho_$x<i>"] > rows["as configured"]["rho_$x<i>"]
+    draws = Table.read(tmp_path / "results/mine/$x<i>/posterior.ecsv")
+    assert draws["rho"].std() == pytest.approx(result(tmp_path, "mine/$x<i>/joint.json")["rho_err"], rel=0.25)
+
+    before = stamps(tmp_path)
+    snakemake(tmp_path, *config)
+    assert stamps(tmp_path) == before
+    assert "judge_goodness" in snakemake(tmp_path, "--dry-run", *config, "--config", "n0=0.2").stdout
