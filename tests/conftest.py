@@ -11,6 +11,15 @@ ROOT = Path(__file__).parents[1]
 os.environ["COPULF_ALLOWED_HOSTS"] = "127.0.0.1"
 
 
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    """Where everything is provided, a skip means that a test silently stopped running."""
+    report = yield
+    if report.skipped and os.environ.get("COPULF_TEST_NO_SKIPS"):
+        report.outcome, report.longrepr = "failed", f"Skipped, though nothing should be: {report.longrepr}"
+    return report
+
+
 @pytest.fixture(scope="session")
 def shared():
     """The folder with `catalogs/` and `service-replies/`: other people's data, kept outside the project."""

@@ -22,4 +22,4 @@ def test_users_text_stays_text_in_figures(tmp_path):
     figure, (axes,) = new_figure(r"$\nonsense{$", simulated=True)
     axes.set_xlabel(f"${symbol('h_α^2}')}$")
     save(figure, [tmp_path / "figure.svg"])
-    assert r"\nonsense{\$ (SIMULATED DATA)" in (tmp_path / "figure.svg").read_text()
+    assert r"$\nonsense{$ (SIMULATED DATA)" in (tmp_path / "figure.svg").read_text()

@@ -131,7 +131,7 @@ def test_the_joint_fit_of_real_galaxies_has_one_optimum(public, name):
 @pytest.mark.slow
 def test_the_named_targets_find_the_wrong_family_and_stay_up_to_date(snakemake, tmp_path):
     gumbel = model(copula=copulf.make_copula("gumbel", [2.0]))
-    for seed, name in enumerate(("a & b_%", "$x<i>")):
+    for seed in range(2):
         copulf.write_sample(mock(gumbel, n=1500, seed=seed), tmp_path / f"{seed}.ecsv")
     (tmp_path / "mine.yaml").write_text(
         """

@@ -22,17 +22,19 @@ def as_in_the_paper(sample: Sample) -> Sample:
     both_detected = first.detected & second.detected
     lists = (first.selected, ~first.selected)
     changed = replace(sample, selection="both")
+    lacking = []
     for (name, band), in_own_list in zip(sample.bands.items(), lists, strict=True):
         bounded_by_depth = both_detected & ~in_own_list
         depth = np.full(len(sample), np.nan) if band.depth is None else band.depth
-        if np.isnan(depth[bounded_by_depth]).any():
-            raise MissingInput(
-                f"The paper's likelihood needs each galaxy's detection limit: add log_l_{name}_depth."
-            )
+        lacking += [f"log_l_{name}_depth"] * bool(np.isnan(depth[bounded_by_depth]).any())
         cut = np.where(
             in_own_list, band.cut, np.where(bounded_by_depth, np.minimum(depth, band.log_l), np.nan)
         )
         changed = changed.with_band(name, cut=cut)
+    if lacking:
+        raise MissingInput(
+            f"The paper's likelihood needs each galaxy's detection limit: add {' and '.join(lacking)}."
+        )
     return changed
 
 

@@ -3,12 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations
+from typing import Any
 
 import numpy as np
 from scipy.special import chdtrc
 
 from copulf.arrays import Floats
 from copulf.errors import ConvergenceError, InputError, some_of
+from copulf.inference.api import as_sample
 from copulf.inference.fit import profile
 from copulf.inference.likelihood import PairLikelihood
 from copulf.inference.optimise import Evaluation, maximise
@@ -28,12 +30,13 @@ class EvolutionTest:
     n0: float
 
 
-def evolution_test(samples: Sequence[Sample], fits: Sequence[Fit]) -> EvolutionTest:
+def evolution_test(samples: Sequence[Any], fits: Sequence[Fit]) -> EvolutionTest:
     """`fits` are the samples' own, which must share no galaxies. Free marginals stay free in each."""
     if len(fits) < 2 or len(fits) != len(samples):
         raise InputError("The evolution test needs two or more samples, and one fit for each.")
     if len({(fit.n0, fit.family, fit.model.copula.rotation, *fit.model.bands) for fit in fits}) > 1:
         raise InputError("The evolution test needs fits with the same bands, copula family and n0.")
+    samples = [as_sample(sample) for sample in samples]
     _refuse_shared_galaxies(samples)
     try:
         return _test(samples, fits)

@@ -3,16 +3,17 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import emcee
 import numpy as np
 
 from copulf.arrays import Floats
 from copulf.errors import ConvergenceError
+from copulf.inference.api import as_sample
 from copulf.inference.likelihood import PairLikelihood
 from copulf.inference.problem import Problem
 from copulf.inference.result import Fit
-from copulf.samples.table import Sample
 
 log = logging.getLogger(__name__)
 
@@ -31,9 +32,10 @@ class Posterior:
 
 
 def sample_posterior(
-    sample: Sample, fit: Fit, seed: int | Sequence[int] = 0, max_steps: int = 20_000
+    sample: Any, fit: Fit, seed: int | Sequence[int] = 0, max_steps: int = 20_000
 ) -> Posterior:
     """Priors are the fit's own, and otherwise flat over each parameter's range."""
+    sample = as_sample(sample)
     problem = Problem(PairLikelihood(sample, fit.error_nodes), fit.parametrisation)
     rng = np.random.default_rng(seed)
     dimensions = len(fit.covariance)
