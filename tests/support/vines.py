@@ -99,6 +99,23 @@ def survey(model, size, seed, cuts=None, depths=None, **fields):
     return censor(template, draw_selected(model, Observations(template), np.random.default_rng(seed)))
 
 
+def columns_of(sample):
+    patterns = {
+        "log_l": "log_l_{}",
+        "is_limit": "{}_is_limit",
+        "cut": "log_l_{}_cut",
+        "depth": "log_l_{}_depth",
+    }
+    columns = {
+        p.format(name): getattr(band, key)
+        for name, band in sample.bands.items()
+        for key, p in patterns.items()
+    }
+    return {"id": sample.id, "z": sample.z} | {
+        name: values for name, values in columns.items() if values is not None
+    }
+
+
 def read_xgass(shared):
     folder = shared / "catalogs" / "xgass"
     atomic = Table.read(folder / "xGASS_representative_sample.fits")["GASS", "lgMstar", "lgMHI", "HIsrc"]

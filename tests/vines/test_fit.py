@@ -14,7 +14,7 @@ from copulf.vines.goodness import vine_goodness
 from copulf.vines.model import VineModel
 from copulf.vines.result import load_vine
 from copulf.vines.vine import make_vine
-from support.vines import GAS, MASSES, PAPER, forms_of, mixed_model, read_xgass, survey
+from support.vines import GAS, MASSES, PAPER, columns_of, forms_of, mixed_model, read_xgass, survey
 
 # The paper's BB8 pair has two parameters that a sample can hardly tell apart; here each one matters.
 SHARP_PAIRS = {"h2,mstar": ("gumbel", (1.8,)), "h2,hi": ("frank", (8.8,)), "mstar,hi": ("gaussian", (0.3,))}
@@ -61,6 +61,22 @@ def test_selection_on_either_of_two_bands_is_allowed_for():
     assert len(fit_vine(either, "masses", families=["gaussian"]).ranking) == 2
     with pytest.raises(InputError, match="first tree must join those two"):
         fit_vine(either, "masses", order=["hi", "mstar", "h2"])
+
+
+def test_a_selection_that_nobody_stated_is_conditioned_on(sample):
+    fit = fit_vine(sample.with_band("mstar", cut=np.full(len(sample), np.nan)), "masses", **STATED)
+    assert fit.given == "mstar"
+    assert_allclose(fit.vine.parameters, fit_vine(sample, "masses", **STATED).vine.parameters, rtol=1e-4)
+    assert fit_vine(survey(SHARP, 600, 1), "masses", **STATED).given is None
+
+
+def test_a_fitted_floor_that_meets_a_galaxy_does_not_stop_the_search():
+    model = mixed_model(3)
+    marginals = forms_of(model) | {"b": {"form": "schechter"}}
+    fit = fit_vine(survey(model, 400, 1), marginals, order=list("abc"), families=["gaussian", "gumbel"])
+    assert fit.vine.copulas[0].family == "gumbel"
+    assert fit.model.marginals["b"].floor == pytest.approx(model.marginals["b"].floor, abs=0.05)
+    assert all("aic" in entry for entry in fit.ranking)
 
 
 def test_a_weight_counts_like_a_repeat(sample):
@@ -161,14 +177,7 @@ def test_a_saved_vine_loads_again(sample, tmp_path):
 
 
 def test_a_data_frame_or_a_file_gives_the_same_fit(sample, tmp_path):
-    columns = {"id": sample.id, "z": sample.z}
-    for name, band in sample.bands.items():
-        columns |= {
-            f"log_l_{name}": band.log_l,
-            f"{name}_is_limit": band.is_limit,
-            f"log_l_{name}_cut": band.cut,
-        }
-    frame = pd.DataFrame(columns)
+    frame = pd.DataFrame(columns_of(sample))
     frame.to_csv(tmp_path / "gas.csv", index=False)
     found = [
         fit_vine(source, "masses", **STATED).log_likelihood

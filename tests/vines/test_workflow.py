@@ -6,19 +6,11 @@ import yaml
 from astropy.table import Table
 
 from copulf.vines.result import load_vine
-from support.vines import GAS, mixed_model, survey
+from support.vines import GAS, columns_of, mixed_model, survey
 
 
 def run_on(snakemake, folder, sample, settings, *targets):
-    columns = {"id": sample.id, "z": sample.z}
-    for name, band in sample.bands.items():
-        columns |= {
-            f"log_l_{name}": band.log_l,
-            f"{name}_is_limit": band.is_limit,
-            f"log_l_{name}_cut": band.cut,
-        }
-        columns |= {} if band.depth is None else {f"log_l_{name}_depth": band.depth}
-    Table(columns).write(folder / "own.csv")
+    Table(columns_of(sample)).write(folder / "own.csv")
     own = {"table": "own.csv", "bands": list(sample.bands), **settings}
     (folder / "own.yaml").write_text(yaml.safe_dump({"analysis": "mine", "samples": {"own": own}}))
     files = [f"results/mine/own/{target}" for target in targets]

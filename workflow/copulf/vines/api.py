@@ -1,5 +1,6 @@
 """The vine fit that users call, on a file, a table or a Sample."""
 
+import logging
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -13,6 +14,8 @@ from copulf.vines.observations import Observations
 from copulf.vines.result import VineFit
 from copulf.vines.selection import select_vine
 from copulf.vines.structure import Structure
+
+log = logging.getLogger(__name__)
 
 
 def fit_vine(
@@ -50,6 +53,13 @@ def fit_vine(
     if order is not None:
         observations.require(Structure(tuple(order), kind or "C"))
     free = set_up_marginals(sample, marginals, n0)
+    if given is None and (given := observations.evident_selection(free)):
+        log.warning(
+            "%s has no cuts but lacks galaxies of low %s, so the vine is conditioned on it.",
+            sample.name,
+            given,
+        )
+        observations = Observations(sample, given)
     if joint:
         if hold is None:
             fitted = {name.rpartition(".")[0] for name in free.names}

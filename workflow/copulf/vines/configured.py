@@ -65,7 +65,7 @@ def comparisons(sample: Sample, settings: Settings, fit: VineFit) -> dict[str, d
 def _caveats(sample: Sample, fit: VineFit) -> Iterator[str]:
     observations = Observations(sample, fit.given)
     if fit.given:
-        yield f"The vine is conditional on {fit.given}, whose own function is taken as given."
+        yield f"The vine takes the sample as chosen on {fit.given} alone, and that band's own function as given."
     elif not observations.selecting:
         yield (
             f"No band has a cut, so the vine takes the sample as a fair draw from all {fit.n0:g} galaxies per "

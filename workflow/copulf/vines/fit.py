@@ -3,8 +3,8 @@
 import numpy as np
 
 from copulf.errors import ConvergenceError, InputError
+from copulf.inference.climb import climb
 from copulf.inference.free import FreeMarginals
-from copulf.inference.optimise import maximise
 from copulf.inference.problem import Parametrisation, Problem
 from copulf.samples.table import Sample
 from copulf.vines.integral import DETECTED, NODES
@@ -20,7 +20,9 @@ _NODE_TOLERANCE = 1e-5
 _NODE_COUNTS = (NODES, NODES, 2 * NODES, 4 * NODES)
 
 
-def fit_from(observations: Observations, vine: Vine, free: FreeMarginals, errors: bool = True) -> VineFit:
+def fit_from(
+    observations: Observations, vine: Vine, free: FreeMarginals, errors: bool = True, repulsion: float = 0
+) -> VineFit:
     """From this start. Without `errors` the covariance is rough, and the nodes are not checked."""
     sample, space = observations.sample, Parametrisation(vine, free)
     if len(sample) < (needed := len(space.names) + 2):
@@ -29,9 +31,8 @@ def fit_from(observations: Observations, vine: Vine, free: FreeMarginals, errors
     try:
         for nodes in _NODE_COUNTS:
             likelihood = likelihood.adapted(VineModel(*space.at(x)), nodes)
-            problem = Problem(likelihood, space)
-            optimum = maximise(problem, x, space.bounds, curvature=errors)
-            x = optimum.x
+            problem, optimum = climb(Problem(likelihood, space, repulsion), x, curvature=errors)
+            x, repulsion = optimum.x, problem.repulsion
             if not errors or _nodes_suffice(likelihood, VineModel(*space.at(x))):
                 return VineFit.from_optimum(problem, optimum, given=observations.given)
         raise ConvergenceError(
@@ -51,7 +52,7 @@ def _nodes_suffice(likelihood: VineLikelihood, model: VineModel) -> bool:
 
 def refit(sample: Sample, fit: VineFit) -> VineFit:
     """The same model on a replicate."""
-    return fit_from(Observations(sample, fit.given), fit.vine, fit.free, errors=False)
+    return fit_from(Observations(sample, fit.given), fit.vine, fit.free, False, fit.repulsion)
 
 
 def cheapest_structure(observations: Observations) -> Structure:

@@ -8,10 +8,14 @@ import numpy as np
 
 from copulf.arrays import Ints
 from copulf.errors import InputError, raise_if_any, some_of, suggestion
+from copulf.inference.free import FreeMarginals
 from copulf.samples.table import Sample
 from copulf.vines.integral import DETECTED
 from copulf.vines.model import status_of
 from copulf.vines.structure import Structure
+
+# The logarithm of a chance below which a sample cannot be a fair draw.
+_LN_NO_ACCIDENT = -25.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +46,19 @@ class Observations:
     def is_plain(self) -> bool:
         """Whether every galaxy is measured in full, with no selection."""
         return not (self.given or self.selecting or any(status.any() for status in self.status.values()))
+
+    def evident_selection(self, free: FreeMarginals) -> str | None:
+        """With no cut stated, the fully measured band whose faint end is most plainly absent, if any is."""
+        fitted = {name.rpartition(".")[0] for name in free.names}
+        ln_above = {
+            name: float(free.marginals[name].ln_survival(band.log_l.min()))
+            for name, band in self.sample.bands.items()
+            if band.detected.all() and name not in fitted
+        }
+        if self.selecting or not ln_above:
+            return None
+        name = min(ln_above, key=ln_above.__getitem__)
+        return name if ln_above[name] * len(self.sample) < _LN_NO_ACCIDENT else None
 
     def allows(self, structure: Structure) -> bool:
         return len(self.selecting) < 2 or frozenset(self.selecting) in structure.spanning

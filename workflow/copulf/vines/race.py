@@ -11,7 +11,7 @@ from copulf.inference.optimise import Evaluation, Objective, maximise
 
 # The multiple of a Newton step's promised gain that a fit is credited with: at its start, and later.
 _OPTIMISM = (8, 4)
-# A trial that needs more is pressing a free marginal's floor against a galaxy, and will not converge.
+# A trial that needs more is usually pressing a free marginal's floor against a galaxy.
 _MOST_EVALUATIONS = 80
 
 

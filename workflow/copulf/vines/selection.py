@@ -50,6 +50,7 @@ class _Search:
     def __init__(self, observations: Observations, choices: Choices, start: _Trial):
         self._choices, self._cost = choices, choices.cost(len(observations.sample))
         self._likelihood = VineLikelihood(observations, start.vine.structure)
+        self._repulsion = 0.0
         self._unfinished: dict[str, float] = {}
         self._tried: dict[tuple[Family, ...], _Trial | None] = {}
         self.best = replace(start, merit=-np.inf)
@@ -58,7 +59,13 @@ class _Search:
         space = Parametrisation(vine, self.best.free)
         cost = self._cost * len(vine.parameters)
         target = self.best.merit - margin + cost
-        value, x = race(Problem(self._likelihood, space), space.start, space.bounds, target)
+        value, x = race(Problem(self._likelihood, space, self._repulsion), space.start, space.bounds, target)
+        if x is None and value > target and space.free.names and not self._repulsion:
+            # It has run a floor into a galaxy, so from here on every trial is kept from doing so.
+            self._repulsion = 1.0
+            self._tried.clear()
+            self.settle()
+            return self._fit(vine, margin)
         if x is None:
             self._unfinished[str(vine)] = value - cost
         if x is None or value < target:
