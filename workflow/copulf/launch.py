@@ -1,4 +1,4 @@
-"""Runs one step: `python -P launch.py STEP FILES_JSON SETTINGS_JSON LOG`."""
+"""Runs one step: `python -P launch.py FILES_JSON STEP SETTINGS_JSON LOG`."""
 
 import importlib.util
 import json
@@ -16,7 +16,7 @@ def _load_own_package() -> None:
     spec.loader.exec_module(sys.modules["copulf"])
 
 
-def main(step: str, files_json: str, settings_json: str, log_path: str) -> int:
+def main(files_json: str, step: str, settings_json: str, log_path: str) -> int:
     from copulf.errors import CopulfError
     from copulf.files import atomic
     from copulf.steps.job import Job

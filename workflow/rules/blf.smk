@@ -16,7 +16,7 @@ rule fit:
         runtime=30,
     params:
         step="fit",
-        files=named_files,
+        command=launch_with_files,
         settings=settings_of("model", "fit", "random"),
         code=digest_of("fit"),
     shell:
@@ -42,7 +42,7 @@ rule joint:
         runtime=30,
     params:
         step="joint",
-        files=named_files,
+        command=launch_with_files,
         settings=settings_of("model", "joint"),
         code=digest_of("joint"),
     shell:
@@ -66,7 +66,7 @@ rule evolution:
         runtime=30,
     params:
         step="evolution",
-        files=named_files,
+        command=launch_with_files,
         settings=settings_of_all(BIVARIATE, "model", "joint", "summary"),
         code=digest_of("evolution"),
     shell:

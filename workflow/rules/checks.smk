@@ -16,7 +16,7 @@ rule rank_families:
         runtime=120,
     params:
         step="rank_families",
-        files=named_files,
+        command=launch_with_files,
         settings=settings_of("model", "joint", "families"),
         code=digest_of("rank_families"),
     shell:
@@ -44,7 +44,7 @@ rule goodness_batch:
         runtime=240,
     params:
         step="goodness_batch",
-        files=named_files,
+        command=launch_with_files,
         settings=batch_settings,
         code=digest_of("goodness_batch"),
     shell:
@@ -72,7 +72,7 @@ rule judge_goodness:
         runtime=10,
     params:
         step="judge_goodness",
-        files=named_files,
+        command=launch_with_files,
         settings=settings_of("random"),
         code=digest_of("judge_goodness"),
     shell:
@@ -97,7 +97,7 @@ rule goodness_figure:
         runtime=10,
     params:
         step="goodness_figure",
-        files=named_files,
+        command=launch_with_files,
         settings=settings_of(),
         code=digest_of("goodness_figure"),
     shell:
@@ -122,7 +122,7 @@ rule sample_posterior:
         runtime=480,
     params:
         step="sample_posterior",
-        files=named_files,
+        command=launch_with_files,
         settings=settings_of("posterior", "random"),
         code=digest_of("sample_posterior"),
     shell:
@@ -146,7 +146,7 @@ rule posterior_figure:
         runtime=10,
     params:
         step="posterior_figure",
-        files=named_files,
+        command=launch_with_files,
         settings=settings_of(),
         code=digest_of("posterior_figure"),
     shell:
@@ -170,7 +170,7 @@ rule vary_assumptions:
         runtime=240,
     params:
         step="vary_assumptions",
-        files=named_files,
+        command=launch_with_files,
         settings=settings_of_all(BIVARIATE, "model", "fit", "joint", "summary"),
         code=digest_of("vary_assumptions"),
     shell:

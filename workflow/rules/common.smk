@@ -1,5 +1,6 @@
 import json
 import re
+import shlex
 
 from snakemake.settings.types import DeploymentMethod
 
@@ -22,10 +23,7 @@ MULTIVARIATE = ANALYSIS.samples_with(3)
 
 ENVIRONMENT = str(WORKFLOW_ROOT / "envs" / "environment.yaml")
 IN_CONDA = DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method
-PYTHON = "python" if IN_CONDA else sys.executable
-LAUNCHER = str(PACKAGE / "launch.py")
-# Paths stay placeholders here, so that moving or reinstalling the environment reruns nothing.
-RUN_STEP = "{PYTHON:q} -P {LAUNCHER:q} {params.step} {params.files:q} {params.settings:q} {log:q}"
+RUN_STEP = "{params.command} {params.step} {params.settings:q} {log:q}"
 
 
 def one_of(names):
@@ -33,11 +31,14 @@ def one_of(names):
     return "|".join(map(re.escape, names)) or "(?!)"
 
 
-def named_files(wildcards, input, output):
+def launch_with_files(wildcards, input, output):
+    """Snakemake does not track a param that takes `output`, so moving the environment reruns nothing."""
+
     def by_name(files):
         return {name: [paths] if isinstance(paths, str) else list(paths) for name, paths in files.items()}
 
-    return json.dumps({"inputs": by_name(input), "outputs": by_name(output)})
+    files = json.dumps({"inputs": by_name(input), "outputs": by_name(output)})
+    return shlex.join(["python" if IN_CONDA else sys.executable, "-P", str(PACKAGE / "launch.py"), files])
 
 
 def settings_of(*stages):

@@ -17,7 +17,7 @@ rule download:
         runtime=60,
     params:
         step="download",
-        files=named_files,
+        command=launch_with_files,
         settings=fetch_settings,
         sha256=download_checksum,
     shell:
@@ -43,7 +43,7 @@ rule query:
         runtime=240,
     params:
         step="query",
-        files=named_files,
+        command=launch_with_files,
         settings=fetch_settings,
         request=query_request,
         mirror=ANALYSIS.mirror,
@@ -64,7 +64,7 @@ rule check_sources:
         runtime=30,
     params:
         step="check_sources",
-        files=named_files,
+        command=launch_with_files,
         settings=check_settings,
     shell:
         RUN_STEP

@@ -18,7 +18,7 @@ rule marginals:
         runtime=10,
     params:
         step="marginals",
-        files=named_files,
+        command=launch_with_files,
         settings=marginals_settings,
         code=digest_of("marginals"),
     shell:

@@ -25,7 +25,7 @@ rule figures:
         runtime=10,
     params:
         step="figures",
-        files=named_files,
+        command=launch_with_files,
         settings=settings_of(),
         code=digest_of("figures"),
     shell:
@@ -48,7 +48,7 @@ rule marginal_figure:
         runtime=10,
     params:
         step="marginal_figure",
-        files=named_files,
+        command=launch_with_files,
         settings=settings_of(),
         code=digest_of("marginal_figure"),
     shell:
@@ -70,7 +70,7 @@ rule columns_figure:
         runtime=10,
     params:
         step="columns_figure",
-        files=named_files,
+        command=launch_with_files,
         settings=settings_of("summary"),
         code=digest_of("columns_figure"),
     shell:
@@ -103,7 +103,7 @@ rule summary:
         runtime=10,
     params:
         step="summary",
-        files=named_files,
+        command=launch_with_files,
         settings=settings_of_all([]),
         code=digest_of("summary"),
     shell:

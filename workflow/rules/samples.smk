@@ -16,7 +16,7 @@ rule simulate:
         runtime=10,
     params:
         step="simulate",
-        files=named_files,
+        command=launch_with_files,
         settings=settings_of("simulation", "random"),
         code=digest_of("simulate"),
     shell:
@@ -42,7 +42,7 @@ rule select:
         runtime=20,
     params:
         step="select",
-        files=named_files,
+        command=launch_with_files,
         settings=recipe_settings,
         code=digest_of("select"),
     shell:

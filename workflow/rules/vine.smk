@@ -18,7 +18,7 @@ rule vine_fit:
         runtime=120,
     params:
         step="vine_fit",
-        files=named_files,
+        command=launch_with_files,
         settings=settings_of("model", "vine"),
         code=digest_of("vine_fit"),
     shell:
@@ -42,7 +42,7 @@ rule vine_joint:
         runtime=120,
     params:
         step="vine_joint",
-        files=named_files,
+        command=launch_with_files,
         settings=settings_of("model", "vine", "random"),
         code=digest_of("vine_joint"),
     shell:
@@ -75,7 +75,7 @@ rule vine_figures:
         runtime=10,
     params:
         step="vine_figures",
-        files=named_files,
+        command=launch_with_files,
         settings=settings_of("vine"),
         code=digest_of("vine_figures"),
     shell:
@@ -99,7 +99,7 @@ rule vine_select:
         runtime=120,
     params:
         step="vine_select",
-        files=named_files,
+        command=launch_with_files,
         settings=settings_of("model", "vine"),
         code=digest_of("vine_select"),
     shell:
@@ -124,7 +124,7 @@ rule vine_predict:
         runtime=120,
     params:
         step="vine_predict",
-        files=named_files,
+        command=launch_with_files,
         settings=settings_of("vine"),
         code=digest_of("vine_predict"),
     shell:
@@ -151,7 +151,7 @@ rule vine_goodness_batch:
         runtime=240,
     params:
         step="vine_goodness_batch",
-        files=named_files,
+        command=launch_with_files,
         settings=batch_settings,
         code=digest_of("vine_goodness_batch"),
     shell:
@@ -178,7 +178,7 @@ rule vine_goodness:
         runtime=10,
     params:
         step="vine_goodness",
-        files=named_files,
+        command=launch_with_files,
         settings=settings_of("random"),
         code=digest_of("vine_goodness"),
     shell:
@@ -203,7 +203,7 @@ rule vine_goodness_figure:
         runtime=10,
     params:
         step="vine_goodness_figure",
-        files=named_files,
+        command=launch_with_files,
         settings=settings_of(),
         code=digest_of("vine_goodness_figure"),
     shell:
