@@ -1,7 +1,8 @@
 """What a vine says about galaxies: ratios such as gas fractions, summed mass functions, and predictions."""
 
 from collections.abc import Mapping, Sequence
-from functools import partial
+from functools import cache, partial
+from itertools import count
 from typing import Any
 
 import numpy as np
@@ -25,14 +26,19 @@ _SUM_BIN_DEX, _SOFT_DEX = 0.2, 0.1
 _DEEPEST_LN_S = -14.0
 
 
-def _even_levels(bands: Sequence[str], count: int) -> dict[str, Ranks]:
-    """Independent ranks that fill the cube far more evenly than random ones (a Kronecker sequence)."""
-    root = 2.0
-    for _ in range(40):
-        root = (1 + root) ** (1 / (len(bands) + 1))
-    steps = root ** -np.arange(1.0, len(bands) + 1)
-    cube = (0.5 + np.outer(steps, np.arange(1, count + 1))) % 1
-    return dict(zip(bands, map(Ranks.from_uniform, cube), strict=True))
+def _even_levels(bands: Sequence[str], size: int) -> dict[str, Ranks]:
+    """Independent ranks that fill the cube far more evenly than random ones (Halton's sequence)."""
+    primes = (number for number in count(2) if all(number % factor for factor in range(2, number)))
+    return {
+        band: Ranks.from_uniform(_digits_reversed(base, size))
+        for band, base in zip(bands, primes, strict=False)
+    }
+
+
+@cache
+def _digits_reversed(base: int, size: int) -> Floats:
+    places = float(base) ** np.arange(np.log(size) // np.log(base) + 2)
+    return np.arange(1, size + 1)[:, None] // places % base @ (1 / (base * places))
 
 
 def ratio_quantiles(model: VineModel, reference: str, log_l: Floats) -> Floats:
@@ -87,11 +93,11 @@ def _log_sum(values: Mapping[str, Floats], factors: Mapping[str, float]) -> Floa
     )
 
 
-def _weighted_galaxies(model: VineModel, count: int = 12_000) -> tuple[dict[str, Floats], Floats]:
+def _weighted_galaxies(model: VineModel, size: int = 24_000) -> tuple[dict[str, Floats], Floats]:
     """Galaxies and their number densities. Each band in turn is spread evenly in ln S, to fill its massive end."""
     parts = []
     for band in model.bands:
-        levels = _even_levels(model.bands, count)
+        levels = _even_levels(model.bands, size)
         parts.append(
             model.copula.inverse_rosenblatt(levels, {band: Ranks(ln_s=_DEEPEST_LN_S * levels[band].u)})
         )
@@ -100,7 +106,7 @@ def _weighted_galaxies(model: VineModel, count: int = 12_000) -> tuple[dict[str,
         axis=0
     ) / -_DEEPEST_LN_S
     values = model.values({band: Ranks(ln_s=row) for band, row in zip(model.bands, ln_s, strict=True)})
-    return values, model.n0 / (count * oversampling)
+    return values, model.n0 / (size * oversampling)
 
 
 def summed_functions(
