@@ -10,8 +10,10 @@ from copulf.errors import ConvergenceError, InputError
 from copulf.inference.comparisons import detections_only
 from copulf.inference.mock import censor
 from copulf.vines.api import fit_vine
+from copulf.vines.fit import fit_from
 from copulf.vines.goodness import vine_goodness
 from copulf.vines.model import VineModel
+from copulf.vines.observations import Observations
 from copulf.vines.result import load_vine
 from copulf.vines.vine import make_vine
 from support.vines import GAS, MASSES, PAPER, columns_of, forms_of, mixed_model, read_xgass, survey
@@ -77,6 +79,13 @@ def test_a_fitted_floor_that_meets_a_galaxy_does_not_stop_the_search():
     assert fit.vine.copulas[0].family == "gumbel"
     assert fit.model.marginals["b"].floor == pytest.approx(model.marginals["b"].floor, abs=0.05)
     assert all("aic" in entry for entry in fit.ranking)
+
+
+def test_a_large_sample_is_fitted_in_full():
+    large = survey(SHARP, 25_000, 10, CUT, DEPTHS)
+    fit = fit_vine(large, "masses", **STATED)
+    direct = fit_from(Observations(large), SHARP.copula, fit.free)
+    assert fit.log_likelihood == pytest.approx(direct.log_likelihood, abs=0.01)
 
 
 def test_a_weight_counts_like_a_repeat(sample):

@@ -120,9 +120,10 @@ def test_summed_functions_match_a_marginal_and_plain_counting(population):
     assert_allclose(stars, -np.diff(np.exp(MASSES["mstar"].form.ln_cumulative(edges))) / 0.5, rtol=0.03)
     total = np.log10(sum(factor * 10 ** population[band] for band, factor in sums[1].items()))
     for found, rows in ((baryons, slice(None)), (surveyed, population["mstar"] > 9)):
-        assert_allclose(
-            found, np.histogram(total[rows], edges)[0] * 0.1 / 400_000 / 0.5, rtol=0.05, atol=5e-5
-        )
+        counted = np.histogram(total[rows], edges)[0] * 0.1 / 400_000 / 0.5
+        assert_allclose(found[counted > 0], counted[counted > 0], rtol=0.05)
+    # The soft edges of the bins let a little through below the lowest stellar mass.
+    assert surveyed[:2].sum() < 0.02 * surveyed[2]
 
 
 def test_helium_moves_the_cold_gas_function():

@@ -1,5 +1,7 @@
 """Fitting one vine by the full likelihood, with the marginals fixed or free."""
 
+from contextlib import suppress
+
 import numpy as np
 
 from copulf.errors import ConvergenceError, InputError
@@ -18,6 +20,7 @@ from copulf.vines.vine import Vine, gaussian_vine
 # The nodes are enough when twice as many move ln L by less than this for each galaxy.
 _NODE_TOLERANCE = 1e-5
 _NODE_COUNTS = (NODES, NODES, 2 * NODES, 4 * NODES)
+_WARM_UP_FROM = 20_000
 
 
 def fit_from(
@@ -40,6 +43,21 @@ def fit_from(
         )
     except ConvergenceError as error:
         raise ConvergenceError(f"{sample.name}, {vine}: {error}") from None
+
+
+def warmed_up(observations: Observations, vine: Vine, free: FreeMarginals) -> tuple[Vine, FreeMarginals]:
+    """For a large sample, a start from a tenth of it, where the long walk to the maximum is cheap."""
+    sample = observations.sample
+    if len(sample) >= _WARM_UP_FROM:
+        pilot = observations.thinned(len(sample) // 10)
+        with suppress(ConvergenceError):
+            fit = fit_from(pilot, *warmed_up(pilot, vine, free), errors=False)
+            # The pilot's floors may have risen above a galaxy that it did not see.
+            if all(
+                fit.free.marginals[name].floor < np.nanmin(band.log_l) for name, band in sample.bands.items()
+            ):
+                return fit.vine, fit.free
+    return vine, free
 
 
 def _nodes_suffice(likelihood: VineLikelihood, model: VineModel) -> bool:
@@ -77,7 +95,7 @@ def fit_gaussian(observations: Observations, free: FreeMarginals) -> VineFit:
     scale = np.sqrt(np.diag(products))
     rough = 0.99 * products / np.outer(scale, scale) + 0.01 * np.eye(len(bands))
     start = gaussian_vine(cheapest_structure(observations), rough, observations.bands)
-    fit = fit_from(observations, start, free, errors=False)
+    fit = fit_from(observations, *warmed_up(observations, start, free), errors=False)
     for edge, copula in fit.vine.pairs.items():
         if copula.parameters[0] in copula.bounds[0]:
             raise ConvergenceError(

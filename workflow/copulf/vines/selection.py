@@ -15,7 +15,7 @@ from copulf.inference.free import FreeMarginals
 from copulf.inference.optimise import Evaluation, summarise
 from copulf.inference.problem import Parametrisation, Problem
 from copulf.vines.choices import Choices, Family
-from copulf.vines.fit import fit_from, fit_gaussian
+from copulf.vines.fit import fit_from, fit_gaussian, warmed_up
 from copulf.vines.likelihood import VineLikelihood
 from copulf.vines.model import VineModel
 from copulf.vines.observations import Observations
@@ -205,7 +205,7 @@ def _finalists(
         vine, is_open = _allowed_start(gaussian_vine(structure, correlation, observations.bands), choices)
         start = _Trial(vine, gaussian.free)
         if not is_open:
-            stated.append(start)
+            stated.append(_Trial(*warmed_up(observations, vine, gaussian.free)))
             continue
         log.info("%s: choosing the families of %s", observations.sample.name, structure)
         if observations.is_plain and not free.names:
