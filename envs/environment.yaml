@@ -2,12 +2,10 @@
 name: copulf
 channels:
   - conda-forge
-  - nodefaults
 dependencies:
   - python >=3.11
   - pip
   - astropy-base >=7
-  - astroquery >=0.4.12,<0.5
   - corner >=2.2
   - emcee >=3.1
   - jsonschema >=4.18
@@ -20,3 +18,5 @@ dependencies:
   - pyyaml >=6
   - requests >=2.32
   - scipy >=1.15
+  - pip:
+      - astroquery >=0.4.12,<0.5

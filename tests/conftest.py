@@ -36,7 +36,7 @@ def snakemake():
     def run(folder, *arguments, check=True, root=ROOT):
         command = [sys.executable, "-m", "snakemake", "--snakefile", root / "Snakefile", *arguments]
         done = subprocess.run(
-            command, cwd=folder, text=True, stdout=subprocess.PIPE, stderr=subprocess.STDOUT
+            command, cwd=folder, text=True, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, timeout=1200
         )
         assert not check or done.returncode == 0, done.stdout[-6000:]
         return done

@@ -32,7 +32,7 @@ _JOINT = "Joint Gaussian fit, log-normal marginals"
 COMPARISONS = [
     Comparison(f"{_JOINT}, limits and a cut", "truncated", 4000, "joint_fit", "surpyval", 30, 1e-3),
     Comparison(f"{_JOINT}, limits", "censored", 4000, "joint_fit", "leopy", 1000, 1e-3),
-    Comparison(f"{_JOINT}, limits and errors", "noisy", 400, "joint_fit", "leopy", 50, 3e-3),
+    Comparison(f"{_JOINT}, limits and errors", "noisy", 4000, "joint_fit", "leopy", 50, 3e-3),
     Comparison("Gaussian fit, complete data", "complete", 100_000, "gaussian_fit", "pyvinecopulib", 5, 1e-5),
     Comparison("Family selection", "heavy_tailed", 4000, "select_family", "pyvinecopulib", 4, 1e-3),
     Comparison("Family selection", "heavy_tailed", 100_000, "select_family", "pyvinecopulib", 4, 1e-3),

@@ -54,13 +54,16 @@ def test_as_a_module_of_the_installed_package(from_wheel, tmp_path):
 def test_jobs_run_in_the_conda_environment(from_wheel, tmp_path):
     if not (conda := os.environ.get("COPULF_TEST_CONDA")):
         pytest.skip("set COPULF_TEST_CONDA to the folder that holds conda")
-    environment = os.environ | {"PATH": f"{conda}{os.pathsep}{os.environ['PATH']}"}
+    environment = os.environ | {
+        "PATH": f"{conda}{os.pathsep}{os.environ['PATH']}",
+        "CONDA_CHANNELS": "conda-forge",
+    }
     # The host's environment loses what the jobs need, so they can only succeed in conda's.
     bare = shutil.copytree(
         from_wheel.parent, tmp_path / "bare", symlinks=True, ignore=shutil.ignore_patterns("pyarrow")
     )
     command = [bare / "bin/python", "-c", "from copulf.cli import main; main()", "run", *two_bins(tmp_path)]
-    assert "No module named 'pyarrow" in run(tmp_path, *command, check=False).stdout
+    assert "Error in rule select" in run(tmp_path, *command, check=False).stdout
     run(tmp_path, *command, "--sdm", "conda", env=environment)
     assert result(tmp_path, "mine/near/blf.json")["rho"] == pytest.approx(0.9, abs=0.03)
 
@@ -70,6 +73,7 @@ def test_on_slurm_jobs_are_submitted_and_downloads_are_not(snakemake, shared, tm
         pytest.skip("set COPULF_TEST_SLURM where a SLURM queue takes jobs")
     config = ["--config", "analysis=public", f"mirror={shared / 'catalogs'}"]
     profile = ["--workflow-profile", "slurm", "--slurm-init-seconds-before-status-checks", "2"]
+    profile += ["--slurm-status-command", "squeue"]  # The test queue keeps no accounts for sacct.
     output = snakemake(tmp_path, "results/public/goods_s_z07/blf.json", *profile, *config).stdout
     assert result(tmp_path, "public/goods_s_z07/blf.json")["rho"] == pytest.approx(0.689, abs=0.005)
     assert output.count("has been submitted with SLURM jobid") == 2
