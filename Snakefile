@@ -23,6 +23,10 @@ include: "workflow/rules/checks.smk"
 include: "workflow/rules/report.smk"
 
 
+onerror:
+    print(causes_of_failure(Path(LOGS), STARTED), file=sys.stderr)
+
+
 rule all:
     default_target: True
     input:

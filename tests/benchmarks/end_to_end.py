@@ -52,9 +52,9 @@ def timings():
         yield "Again, with nothing to do", *_timed(folder, run)
         Path(folder, "changed.yaml").write_text("override: {cdfs_z07: {seed: 1}}")
         yield "One bin again, from its catalogues on", *_timed(folder, [*run, "--configfile", "changed.yaml"])
-        Path(folder, "larger.yaml").write_text(_ten_times_larger())
+        Path(folder, "larger.yaml").write_text("simulation: {overdensity: 10}")
         yield (
-            "The default analysis on ten times the sky",
+            "The default analysis with ten times the galaxies",
             *_timed(folder, [*run, "--configfile", "larger.yaml"]),
         )
     with tempfile.TemporaryDirectory() as folder:
@@ -63,13 +63,3 @@ def timings():
     yield _own_table(4000)
     yield _own_table(80_000, bins=20)
     yield _own_table(1_000_000)
-
-
-def _ten_times_larger():
-    from copulf.configuration.analysis import load_analysis
-
-    lines = ["override:"]
-    for name, settings in load_analysis({}).samples.items():
-        area = min(10 * settings["area_deg2"], 41_000)
-        lines.append(f"  {name}: {{area_deg2: {area}, simulation: {{area_deg2: {area}}}}}")
-    return "\n".join(lines)

@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 
 import copulf
-from copulf.inference.comparisons import detections_only
+from copulf.inference.comparisons import as_in_the_paper, detections_only
 from copulf.marginals.literature import LITERATURE
 from support.mocks import mock, model, recovery
 
@@ -34,6 +34,29 @@ def test_rho_is_unbiased_and_its_intervals_cover(selection, rho):
     )
     assert is_calibrated(*found)
     assert limits <= 0.2 or not is_calibrated(*dropped)
+
+
+@pytest.mark.parametrize(
+    ("n", "z_max", "cut", "depth"),
+    [
+        (3891, 0.1, {"tir": (0.36, "Jy", "60 um", "iras_60")}, {"fuv": (19.9, "ABmag", "1530 Angstrom")}),
+        (606, 0.05, {"fuv": (17, "ABmag", "1530 Angstrom")}, {"tir": (0.2, "Jy", "60 um", "iras_60")}),
+    ],
+    ids=["ir", "uv"],
+)
+def test_the_papers_likelihood_is_biased_low_and_dropping_limits_high(n, z_max, cut, depth):
+    limits = [{band: copulf.flux_limit(*words) for band, words in given.items()} for given in (cut, depth)]
+    samples = [
+        copulf.mock_catalogue(model(), copulf.Survey(1, (0.002, z_max), *limits), s, n) for s in range(40)
+    ]
+    ours, theirs, dropped = (
+        np.mean([copulf.fit_blf(change(sample), "z0").rho for sample in samples])
+        for change in (lambda sample: sample, as_in_the_paper, detections_only)
+    )
+    share = np.mean([1 - len(detections_only(sample)) / n for sample in samples])
+    print(f"{share:.0%} limits: ours {ours:.3f}, the paper's {theirs:.3f}, limits dropped {dropped:.3f}")
+    assert ours == pytest.approx(0.8, abs=0.007)
+    assert theirs < 0.77 and dropped > 0.82
 
 
 def test_the_joint_fit_survives_a_wrong_literature_knee_and_the_two_step_fit_does_not():

@@ -1,8 +1,11 @@
 """`copulf init`, `check` and `run`."""
 
+import json
+
 import pandas as pd
 import pytest
 
+from copulf import read_sample
 from support.projects import copulf, result, two_bins
 
 
@@ -19,6 +22,16 @@ def test_the_written_config_runs_as_it_is_and_is_never_overwritten(tmp_path):
     (tmp_path / "copulf.yaml").write_text("my work")
     assert "exists already" in copulf(tmp_path, "init", check=False).stdout
     assert (tmp_path / "copulf.yaml").read_text() == "my work"
+
+
+def test_settings_of_any_length_and_any_text_reach_the_job_unchanged(tmp_path):
+    note = "it's $(touch ran) `touch ran` {wildcards.sample} \\n" + "long " * 40_000 + "note"
+    arguments = two_bins(tmp_path)
+    with (tmp_path / "mine.yaml").open("a") as config:
+        config.write(f"notes: {json.dumps(note)}")
+    copulf(tmp_path, "run", "results/mine/far/sample.ecsv", *arguments)
+    assert read_sample(tmp_path / "results/mine/far/sample.ecsv").notes[0] == note
+    assert not (tmp_path / "ran").exists()
 
 
 def test_check_tells_the_mistakes_of_all_samples_at_once(tmp_path):
@@ -51,5 +64,5 @@ def test_run_stops_with_the_cause(tmp_path, change, message):
     config.write_text(config.read_text().replace(*change))
     done = copulf(tmp_path, "run", "results/mine/near/blf.json", *arguments, check=False)
     assert done.returncode == 1
-    assert message in done.stdout
+    assert message in done.stdout[-1500:]
     assert not (tmp_path / "results/mine/near/blf.json").exists()

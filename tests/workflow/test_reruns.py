@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import time
+from hashlib import sha256
 from pathlib import Path
 
 import pytest
@@ -47,6 +48,10 @@ def test_the_smallest_config_runs_and_says_what_it_left_out(built):
     assert abs(blf["rho"] - 0.9) < 3 * blf["rho_err"]
     assert (blf["n0"], blf["n_galaxies"], blf["provenance"]["settings"]["seed"]) == (0.1, 300, 2012)
     assert {path.name for path in (built / "results/mine").iterdir()} == {"near", "far", "summary", "logs"}
+    record = result(built, "mine/summary/run.json")
+    assert list(record["catalogue_sha256"]["far"].values()) == [
+        sha256((built / "far.csv").read_bytes()).hexdigest()
+    ]
     page = (built / "results/mine/summary/summary.html").read_text()
     assert "log_l_tir_depth" in page
     assert "area_deg2" in page

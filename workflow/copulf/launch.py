@@ -1,4 +1,4 @@
-"""Runs one step: `python -P launch.py FILES_JSON STEP SETTINGS_JSON LOG`."""
+"""Runs one step: `python -P launch.py STEP LOG`, with its files and its settings as two lines of JSON."""
 
 import importlib.util
 import json
@@ -16,16 +16,17 @@ def _load_own_package() -> None:
     spec.loader.exec_module(sys.modules["copulf"])
 
 
-def main(files_json: str, step: str, settings_json: str, log_path: str) -> int:
+def main(step: str, log_path: str) -> int:
     from copulf.errors import CopulfError
     from copulf.files import atomic
+    from copulf.steps.failures import ERROR_MARK
     from copulf.steps.job import Job
 
     log = logging.getLogger("copulf")
     log.setLevel(logging.INFO)
     log.addHandler(logging.FileHandler(log_path, mode="w", encoding="utf-8"))
     log.addHandler(logging.StreamHandler())
-    files = json.loads(files_json)
+    files, settings = map(json.loads, sys.stdin)
     try:
         with ExitStack() as stack:
             inputs = {name: [Path(path) for path in paths] for name, paths in files["inputs"].items()}
@@ -33,13 +34,13 @@ def main(files_json: str, step: str, settings_json: str, log_path: str) -> int:
                 name: [stack.enter_context(atomic(Path(path))) for path in paths]
                 for name, paths in files["outputs"].items()
             }
-            job = Job(inputs, outputs, json.loads(settings_json))
+            job = Job(inputs, outputs, settings)
             importlib.import_module(f"copulf.steps.{step}").run(job)
     except CopulfError as error:
-        log.error("Error: %s", error)
+        log.error("%s%s", ERROR_MARK, error)
         return 1
     except Exception:
-        log.exception("The step %s failed unexpectedly.", step)
+        log.exception("%sthe step %s failed unexpectedly.", ERROR_MARK, step)
         return 1
     return 0
 

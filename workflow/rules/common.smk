@@ -1,13 +1,16 @@
 import json
 import re
 import shlex
+import time
 
 from snakemake.settings.types import DeploymentMethod
 
 from copulf.configuration.analysis import load_analysis
+from copulf.configuration.schema import stage_names
 from copulf.errors import InputError
 from copulf.paths import PACKAGE, WORKFLOW_ROOT
 from copulf.steps.digest import code_digest
+from copulf.steps.failures import causes_of_failure
 
 try:
     ANALYSIS = load_analysis(config, workflow.configfiles)
@@ -18,12 +21,14 @@ RESULTS = f"results/{ANALYSIS.name}"
 SAMPLE = f"{RESULTS}/{{sample}}"
 SUMMARY = f"{RESULTS}/summary"
 LOGS = f"{RESULTS}/logs"
+STARTED = time.time()
 BIVARIATE = ANALYSIS.samples_with(2, 2)
 MULTIVARIATE = ANALYSIS.samples_with(3)
 
 ENVIRONMENT = str(WORKFLOW_ROOT / "envs" / "environment.yaml")
 IN_CONDA = DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method
-RUN_STEP = "{params.command} {params.step} {params.settings:q} {log:q}"
+# Files and settings go in as two lines of standard input, which unlike an argument has no limit on its length.
+RUN_STEP = "{params.command}{params.settings:q} {params.step} {log:q}"
 
 
 def one_of(names):
@@ -38,7 +43,8 @@ def launch_with_files(wildcards, input, output):
         return {name: [paths] if isinstance(paths, str) else list(paths) for name, paths in files.items()}
 
     files = json.dumps({"inputs": by_name(input), "outputs": by_name(output)})
-    return shlex.join(["python" if IN_CONDA else sys.executable, "-P", str(PACKAGE / "launch.py"), files])
+    launcher = ["python" if IN_CONDA else sys.executable, "-P", str(PACKAGE / "launch.py")]
+    return shlex.join(launcher) + " <<< " + shlex.quote(files + "\n")
 
 
 def settings_of(*stages):

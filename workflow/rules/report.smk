@@ -84,6 +84,7 @@ rule summary:
         evolution=f"{SUMMARY}/evolution.json",
     output:
         page=f"{SUMMARY}/summary.html",
+        record=f"{SUMMARY}/run.json",
         samples=table(f"{SUMMARY}/samples", "samples_table", "Summary"),
         fits=table(f"{SUMMARY}/fits", "fits_table", "Summary"),
         floors=table(f"{SUMMARY}/floors", "floors_table", "Summary"),
@@ -104,7 +105,7 @@ rule summary:
     params:
         step="summary",
         command=launch_with_files,
-        settings=settings_of_all([]),
+        settings=settings_of_all(ANALYSIS.samples, *stage_names()),
         code=digest_of("summary"),
     shell:
         RUN_STEP

@@ -79,8 +79,9 @@ def _test(samples: Sequence[Sample], fits: Sequence[Fit]) -> EvolutionTest:
 
 
 def _refuse_shared_galaxies(samples: Sequence[Sample]) -> None:
-    for one, other in combinations(samples, 2):
-        if one.z.max() < other.z.min() or other.z.max() < one.z.min():
+    spans = [(sample, sample.z.min(), sample.z.max()) for sample in samples]
+    for (one, low, high), (other, other_low, other_high) in combinations(spans, 2):
+        if high < other_low or other_high < low:
             continue
         names, here, there = np.intersect1d(one.id, other.id, return_indices=True)
         shared = names[one.z[here] == other.z[there]]

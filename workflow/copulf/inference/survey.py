@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 
 from copulf.arrays import Floats
-from copulf.cosmology import Cosmology
+from copulf.cosmology import WHOLE_SKY_DEG2, Cosmology
 from copulf.errors import InputError
 from copulf.inference.mock import observe
 from copulf.inference.model import BivariateModel
@@ -93,12 +93,14 @@ def mock_catalogue(
         )
         for name in model.bands
     }
+    # A fixed size stands for the area that would hold so many, if the sky is that large.
+    area = survey.area_deg2 * (1 if n is None else n / float(counts[-1]))
     template = Sample(
         id=np.arange(1, size + 1).astype(f"U{len(str(size))}"),
         z=z,
         bands=bands,
         selection=survey.selection,
-        area_deg2=survey.area_deg2 * (1 if n is None else n / float(counts[-1])),
+        area_deg2=area if area <= WHOLE_SKY_DEG2 else None,
         z_range=survey.z_range,
         cosmology=survey.cosmology,
         name="mock",

@@ -18,9 +18,12 @@ class Record:
     """The content of each of the sample's JSON files, by the file's stem."""
 
     @classmethod
-    def gather(cls, sample_path: Path, results: list[Path]) -> "Record":
-        own = {path.stem: read_json(path) for path in results if path.parent == sample_path.parent}
-        return cls(load_sample(sample_path), own)
+    def gather(cls, samples: list[Path], results: list[Path]) -> list["Record"]:
+        """Each result belongs to the sample in its folder."""
+        records = {path.parent: cls(load_sample(path), {}) for path in samples}
+        for path in results:
+            records[path.parent].saved[path.stem] = read_json(path)
+        return list(records.values())
 
     @property
     def name(self) -> str:

@@ -100,7 +100,7 @@ def caveats(record: Record) -> Iterator[str]:
         if undetermined := dict.fromkeys([*blf["undetermined"], *joint["undetermined"]]):
             yield f"The data do not determine {', '.join(undetermined)}."
         for band, marginal in joint["model"]["marginals"].items():
-            if marginal["undetectable_fraction"] > 0.005:
+            if marginal["undetectable_fraction"] > 0.005 and f"{band}.alpha" not in undetermined:
                 share = marginal["undetectable_fraction"]
                 yield f"In the joint fit {band} has no floor: {share:.0%} of the n0 galaxies are too faint to detect."
     for band, estimates in record.saved["marginals"]["bands"].items():

@@ -9,10 +9,12 @@ from copulf.steps.job import Job
 
 def run(job: Job) -> None:
     analysis = job.settings["analysis"]
-    records = [Record.gather(path, job.inputs["results"]) for path in job.inputs["samples"]]
+    records = Record.gather(job.inputs["samples"], job.inputs["results"])
     job.output("page").write_text(
         summary_page(analysis, records, job.read_json("evolution")), encoding="utf-8"
     )
+    sources = {record.name: record.sample.provenance["input_sha256"] for record in records}
+    job.write_json("record", {"catalogue_sha256": sources})
     write_summary_tables(job.outputs, records)
     save(draw_rho(analysis, records), job.outputs["rho"])
     save(draw_sfr_density(analysis, records), job.outputs["sfr_density"])
