@@ -42,6 +42,10 @@ def test_the_nearest_setting_wins(load):
     assert [samples[name]["n0"] for name in ("cdfs_z10", "cdfs_z07")] == [1, 2]
 
 
+def test_a_blank_setting_takes_its_default(load):
+    assert load(MINE + "n0:\njoint: {family: }").samples == load(MINE).samples
+
+
 def test_bins_become_samples(load):
     samples = load(MINE + "redshift_bins: [0.2, 0.5, 1]").samples
     assert {name: s["z_range"] for name, s in samples.items()} == {

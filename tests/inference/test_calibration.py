@@ -64,8 +64,9 @@ def test_the_joint_fit_survives_a_wrong_literature_knee_and_the_two_step_fit_doe
     samples = [mock(truth, "either", 4000, seed) for seed in range(200)]
     joint = [copulf.fit_blf(sample, "z0", joint=True, anchor="literature") for sample in samples]
     true = {f"{b}.{key}": value for b, m in truth.marginals.items() for key, value in m.parameters.items()}
-    for name in joint[0].parameters:
-        estimates, errors = zip(*((fit.parameters[name], fit.errors[name]) for fit in joint), strict=True)
+    for index, name in enumerate(joint[0].parameters):
+        estimates = [fit.parameters[name] for fit in joint]
+        errors = [fit.covariance[index, index] ** 0.5 for fit in joint]
         coverage = recovery(estimates, errors, true.get(name, 0.8))[1]
         print(f"joint {name}: {coverage:.2f}")
         assert 0.56 <= coverage <= 0.80, name

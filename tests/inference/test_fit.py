@@ -22,7 +22,7 @@ FUV, TIR = LITERATURE["z0"]["fuv"], LITERATURE["z0"]["tir"]
 
 @pytest.fixture(scope="module")
 def sample():
-    return mock(n=1500)
+    return mock(n=6000)
 
 
 @pytest.fixture(scope="module")

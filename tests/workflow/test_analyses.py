@@ -129,6 +129,13 @@ def test_the_joint_fit_of_real_galaxies_has_one_optimum(public, name):
 
 
 @pytest.mark.slow
+def test_a_knee_that_real_galaxies_bound_on_one_side_only_is_undetermined(public):
+    joint = result(public, "public/nearby/joint.json")
+    assert joint["undetermined"] == ["tir.log_l_star", "tir.alpha"]
+    assert joint["errors"]["tir.log_l_star"] is None
+
+
+@pytest.mark.slow
 def test_the_named_targets_find_the_wrong_family_and_stay_up_to_date(snakemake, tmp_path):
     gumbel = model(copula=copulf.make_copula("gumbel", [2.0]))
     for seed in range(2):

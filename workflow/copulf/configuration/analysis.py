@@ -60,14 +60,16 @@ def load_analysis(config: Settings, config_files: Sequence[str | Path] = ()) -> 
         f"override: there is no sample '{key}'; {suggestion(key, listed)}"
         for key in overrides.keys() - listed
     ]
+    stage_defaults = {key: value for stage in stage_names() for key, value in defaults(schema(stage)).items()}
     samples: dict[str, Settings] = {}
     for sample, own in listed.items():
         # What the user sets for all samples beats a built-in sample's own setting, but not theirs.
         layers = [_shared(built_in), own, _shared(config)] if built_in else [_shared(config), own]
         settings: Settings = {}
-        for layer in [*(defaults(schema(stage)) for stage in stage_names()), *layers]:
+        for layer in [*layers, overrides.get(sample, {})]:
             settings = merge(settings, layer)
-        settings = merge(settings, overrides.get(sample, {}))
+        # Last, so that a key left blank falls back on its default.
+        settings = merge(stage_defaults, settings)
         settings.setdefault("bands", _default_bands(settings))
         invalid = list(_sample_problems(settings, f"samples.{sample}"))
         found += invalid

@@ -23,7 +23,7 @@ _SUBSCRIPTS = {
     "h2": "H_2",
 }
 _STYLE: Any = {
-    "font.family": "STIXGeneral",
+    "font.family": ["STIXGeneral", "DejaVu Sans"],
     "mathtext.fontset": "stix",
     "font.size": 10,
     "legend.fontsize": 8,

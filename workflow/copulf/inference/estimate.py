@@ -126,7 +126,7 @@ class Estimate:
             for (name, value), error in zip(self.parameters.items(), self.errors.values(), strict=True)
         ]
         context = [
-            f"n0 = {self.n0:g} Mpc^-3",
+            f"n0 = {self.n0:g} Mpc⁻³",
             f"{self.n_galaxies} galaxies",
             f"ln L = {self.log_likelihood:.2f}",
         ]

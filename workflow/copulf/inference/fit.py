@@ -14,6 +14,7 @@ from copulf.inference.climb import climb
 from copulf.inference.free import FreeMarginals
 from copulf.inference.likelihood import PairLikelihood
 from copulf.inference.optimise import Optimum, maximise
+from copulf.inference.plateaus import on_plateaus
 from copulf.inference.problem import Parametrisation, Problem
 from copulf.inference.result import Fit
 from copulf.inference.setup import started_afresh
@@ -90,7 +91,9 @@ def _fit_once(likelihood: PairLikelihood, copula: Copula, free: FreeMarginals) -
             problem, optimum = climb(replace(problem, likelihood=finer), optimum.x)
     except ConvergenceError as error:
         raise ConvergenceError(f"{sample.name}, {copula.family} copula: {error}") from None
-    return Fit.from_optimum(problem, optimum, error_nodes=likelihood.nodes if likelihood.uses_errors else 1)
+    fit = Fit.from_optimum(problem, optimum, error_nodes=likelihood.nodes if likelihood.uses_errors else 1)
+    loose = on_plateaus(problem, optimum).union(fit.undetermined)
+    return replace(fit, undetermined=tuple(name for name in space.names if name in loose))
 
 
 def _pilot_start(likelihood: PairLikelihood, space: Parametrisation) -> Floats:

@@ -30,7 +30,7 @@ class Anchor:
     relative_error: float | None = None
 
     def __str__(self) -> str:
-        return f"n(log L_{self.band} > {self.log_l:.2f}) = {self.density:.3g} Mpc^-3 ({self.origin})"
+        return f"n(log L_{self.band} > {self.log_l:.2f}) = {self.density:.3g} Mpc⁻³ ({self.origin})"
 
 
 @dataclass(frozen=True)

@@ -30,7 +30,12 @@ def write_grid(path: Path, sample: Sample, fit: Fit) -> None:
         )
         axis = {"CTYPE": _ascii(f"log_l_{name}"), "CRPIX": 1, "CRVAL": axes[-1][0], "CDELT": _STEP_DEX}
         header.update({f"{key}{number}": value for key, value in axis.items()})
-    header.update(COPULA=fit.family, N0=fit.n0, ANCHOR=_ascii(str(fit.anchor)), SIMULATE=sample.simulated)
+    header.update(
+        COPULA=fit.family,
+        N0=fit.n0,
+        ANCHOR=_ascii(str(fit.anchor).replace("⁻³", "-3")),
+        SIMULATE=sample.simulated,
+    )
     if sample.simulated:
         header.add_comment("SIMULATED DATA")
     found = with_band(

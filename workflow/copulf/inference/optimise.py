@@ -113,7 +113,7 @@ class _Search:
         measured = None
         for _ in range(_MAX_ITERATIONS):
             information = self._estimated_information() if measured is None else measured
-            step, free, covariance = self._newton_step(information)
+            step, free = self._newton_step(information)
             distance = float(step @ (self.here.gradient * self.width))
             if distance > _TOLERANCE * (1 if measured is None else 100) and self._advance(step, distance):
                 measured = None
@@ -124,7 +124,10 @@ class _Search:
             elif measured is not None and self._leave_saddle(measured, free):
                 measured = None
             else:
-                scaled = covariance * np.outer(self.width, self.width)
+                free = free & (self.x > self.low) & (self.x < self.high)
+                # An axis that curves upwards, yet leads nowhere higher, is as good as flat.
+                values, vectors = _eigen(information, free)
+                scaled = (vectors / np.maximum(values, 1)) @ vectors.T * np.outer(self.width, self.width)
                 return Optimum(self.x, self.here, scaled, ~free & ~self.held, self.width)
         raise ConvergenceError(f"The fit did not converge in {_MAX_ITERATIONS} steps. {_ADVICE}")
 
@@ -141,15 +144,14 @@ class _Search:
                 information -= np.outer(predicted, predicted) / (predicted @ step)
         return information
 
-    def _newton_step(self, information: Floats) -> tuple[Floats, Bools, Floats]:
+    def _newton_step(self, information: Floats) -> tuple[Floats, Bools]:
         gradient = self.here.gradient * self.width
         free = ~self.held & ~self._leaves_box(gradient)
         while True:
             values, vectors = _eigen(information, free)
-            covariance = (vectors / np.maximum(np.abs(values), 1)) @ vectors.T
-            step = covariance @ gradient
+            step = vectors @ (gradient @ vectors / np.maximum(np.abs(values), 1))
             if not (blocked := self._leaves_box(step)).any():
-                return step, free, covariance
+                return step, free
             free = free & ~blocked
 
     def _leaves_box(self, direction: Floats) -> Bools:

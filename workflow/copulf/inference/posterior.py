@@ -40,7 +40,10 @@ def sample_posterior(
     rng = np.random.default_rng(seed)
     dimensions = len(fit.covariance)
     walkers = _scattered_walkers(problem, fit, max(8, 3 * dimensions), rng)
-    moves = [(emcee.moves.DEMove(), 0.9), (emcee.moves.StretchMove(), 0.1)]
+    # Short steps follow the curved ridge of a Saunders function; whole ones rescue a walker stranded along it.
+    moves = [
+        (emcee.moves.DEMove(gamma0=size), share) for size, share in ((None, 0.35), (0.2, 0.5), (1, 0.15))
+    ]
     sampler = emcee.EnsembleSampler(len(walkers), dimensions, problem.ln_posterior, moves=moves)
     state = emcee.State(walkers, random_state=np.random.RandomState(rng.integers(2**32)).get_state())
     while sampler.iteration < max_steps:
