@@ -1,0 +1,34 @@
+"""Files of every released format still open whole. They hold simulated data, and are never rewritten."""
+
+from pathlib import Path
+
+import pytest
+
+import copulf
+from copulf.samples.storage import load_sample
+
+FIRST = Path(__file__).parent / "1"
+
+
+@pytest.mark.parametrize(
+    ("name", "read"), [("sample.ecsv", copulf.read_sample), ("sample.fits", load_sample)]
+)
+def test_a_sample(name, read):
+    sample = read(FIRST / name)
+    assert (len(sample), sample.simulated, sample.z_range) == (40, True, (0.002, 0.05))
+    fuv, tir = sample.bands.values()
+    assert (fuv.log_l[0], fuv.err[0], sample.area_deg2) == pytest.approx((9.5723449, 0.05, 73.011522))
+    assert tir.is_limit.sum() == 8
+
+
+def test_a_joint_fit():
+    fit = copulf.load_fit(FIRST / "joint.json")
+    assert (fit.rho, fit.rho_err) == pytest.approx((0.8015, 0.0056), abs=1e-4)
+    assert (fit.anchor.origin, fit.free.priors) == ("measured", {"tir.alpha": (1.23, 0.1)})
+    assert fit.model.density(9.5, 10.5) == pytest.approx(1.0941723e-3)
+
+
+def test_a_vine():
+    fit = copulf.load_vine(FIRST / "vine.json")
+    assert fit.log_likelihood == pytest.approx(-1020.090043)
+    assert fit.model.density({"mstar": 10, "hi": 9.5, "h2": 9}) == pytest.approx(1.2455797e-3)
