@@ -264,3 +264,14 @@ def test_a_failed_join_is_not_blamed_on_the_rows():
     assert [
         "'ten'" in line or "no catalogue has a column 'e'" in line for line in message.splitlines()[1:]
     ] == [True] * 2
+
+
+@pytest.mark.parametrize(("keep", "noted"), [("all", True), ("union", True), ("matched", False)])
+def test_a_counterpart_lost_to_a_nearer_galaxy_is_counted(keep, noted):
+    ra = np.array([0, 2, 100, 200, 202]) * ARCSEC
+    first = {"id": list("abcde"), "z": [0.1, 0.1, 0.1, 0.1, 0.5], "ra": ra, "dec": [0.0] * 5}
+    second = {"ra": np.array([0.5, 200.5, 900]) * ARCSEC, "dec": [0.0] * 3, "s": [5.0] * 3}
+    sample = joined({"within_arcsec": 3, "keep": keep}, first, second, z_range=[0, 0.2])
+    (join,) = (row for row in sample.provenance["ledger"] if row["step"] == "join radio")
+    assert join["reason"].endswith("2 lost theirs to a nearer galaxy")
+    assert any("may be blends: 1 (b)" in note for note in sample.notes) == noted

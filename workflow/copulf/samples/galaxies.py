@@ -53,12 +53,18 @@ class Galaxies:
     """Each galaxy's row in each catalogue, or −1."""
     footprints: dict[str, Any]
     problems: list[str]
+    outmatched: dict[str, Bools] = field(default_factory=dict)
+    """For each one-to-one match, the galaxies whose nearest row in that catalogue is nearer to another."""
 
     def __len__(self) -> int:
         return len(next(iter(self.rows.values())))
 
     def take(self, chosen: Bools | Ints) -> "Galaxies":
-        return replace(self, rows={name: rows[chosen] for name, rows in self.rows.items()})
+        return replace(
+            self,
+            rows={name: rows[chosen] for name, rows in self.rows.items()},
+            outmatched={name: lost[chosen] for name, lost in self.outmatched.items()},
+        )
 
     def holders(self, column: str) -> list[str]:
         return [name for name in self.rows if columns.has_column(self.catalogues[name].table, column)]

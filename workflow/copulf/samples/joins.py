@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from copulf.arrays import Ints
+from copulf.arrays import Bools, Ints
 from copulf.catalogs import columns
-from copulf.catalogs.crossmatch import chance_match_rate, cross_match, nearest
+from copulf.catalogs.crossmatch import chance_match_rate, cross_match, has_neighbour, nearest
 from copulf.configuration.written import Settings
 from copulf.samples.conditions import holds
 from copulf.samples.galaxies import Catalogue, Galaxies
@@ -48,6 +48,9 @@ def join_catalogues(
         partner, summary = (_by_id if "id" in join else _by_position)(galaxies, other, join)
         counts = {"n_galaxies": len(galaxies), "n_rows": len(other), "n_matched": int((partner >= 0).sum())}
         matches.append({"catalogue": name, **counts, **summary})
+        if "within_arcsec" in join:
+            lost = _outmatched(galaxies, other, partner, join)
+            galaxies = replace(galaxies, outmatched=galaxies.outmatched | {name: lost})
         galaxies = _extend(galaxies, other, partner, join.get("keep", "all"), ledger)
     if problems:
         # Rows that could not be paired would show mistakes that are none. The columns can still be checked.
@@ -66,18 +69,31 @@ def _placed(galaxies: Galaxies, step: str, ledger: Ledger) -> Galaxies:
 def _extend(galaxies: Galaxies, other: Galaxies, partner: Ints, keep: str, ledger: Ledger) -> Galaxies:
     ((name, own_rows),) = other.rows.items()
     rows = galaxies.rows | {name: np.append(own_rows, -1)[partner]}
-    found, step = partner >= 0, f"join {name}"
+    joined, found, step = replace(galaxies, rows=rows), partner >= 0, f"join {name}"
+    n_lost = np.count_nonzero(galaxies.outmatched.get(name, ()))
+    lost = f"; {n_lost} lost theirs to a nearer galaxy" if n_lost else ""
     if keep == "union":
         alone = np.delete(own_rows, partner[found])
         absent = np.full(len(alone), -1)
         rows = {key: np.append(values, alone if key == name else absent) for key, values in rows.items()}
-        ledger.record(step, len(galaxies) + len(other), len(rows[name]), "in both lists, and counted once")
+        outmatched = {key: np.pad(values, (0, len(alone))) for key, values in galaxies.outmatched.items()}
+        joined = replace(galaxies, rows=rows, outmatched=outmatched)
+        ledger.record(step, len(galaxies) + len(other), len(joined), f"in both lists, and counted once{lost}")
     elif keep == "matched":
-        rows = {key: values[found] for key, values in rows.items()}
-        ledger.record(step, len(galaxies), len(rows[name]), f"no counterpart in {name}")
+        joined = joined.take(found)
+        ledger.record(step, len(galaxies), len(joined), f"no counterpart in {name}{lost}")
     else:
-        ledger.record(step, len(galaxies), len(galaxies), f"{found.sum()} matched among {len(other)} rows")
-    return replace(galaxies, rows=rows)
+        ledger.record(
+            step, len(galaxies), len(joined), f"{found.sum()} matched among {len(other)} rows{lost}"
+        )
+    return joined
+
+
+def _outmatched(galaxies: Galaxies, other: Galaxies, partner: Ints, join: Settings) -> Bools:
+    lost = partner < 0
+    ra, dec = galaxies.positions(listed(join.get("to")))
+    lost[partner < 0] = has_neighbour(ra[lost], dec[lost], *other.positions(), join["within_arcsec"])
+    return lost
 
 
 def _by_position(galaxies: Galaxies, other: Galaxies, join: Settings) -> tuple[Ints, dict[str, Any]]:

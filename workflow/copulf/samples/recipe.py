@@ -1,7 +1,7 @@
 """From a recipe and its catalogues to a checked sample, with an account of every galaxy left out."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from copulf.arrays import Bools, Floats
 from copulf.configuration.written import Settings
 from copulf.cosmology import Cosmology
-from copulf.errors import raise_if_any
+from copulf.errors import raise_if_any, some_of
 from copulf.samples.checks import recipe_problems
 from copulf.samples.conditions import all_hold, holds
 from copulf.samples.depths import with_estimated_depth
@@ -135,12 +135,13 @@ def _from_catalogues(recipe: Settings, galaxies: Galaxies, ledger: Ledger) -> tu
         # The bands' mistakes are already told in the recipe's own terms; ids and redshifts are still to check.
         blank = np.full(len(sample), np.nan)
         return replace(sample, bands={"": Band(np.zeros_like(blank), np.isinf(blank), blank)}), galaxies
-    return _with_caveats(sample, settings), galaxies
+    return _with_caveats(sample, settings, galaxies), galaxies
 
 
-def _with_caveats(sample: Sample, settings: dict[str, Settings]) -> Sample:
+def _with_caveats(sample: Sample, settings: dict[str, Settings], galaxies: Galaxies) -> Sample:
     bands, notes = dict(sample.bands), []
     for name, own in settings.items():
+        notes += _blended(sample, name, own, galaxies)
         if guide := own.get("depth_follows"):
             bands[name] = with_estimated_depth(bands[name], bands[guide])
             notes.append(
@@ -150,6 +151,15 @@ def _with_caveats(sample: Sample, settings: dict[str, Settings]) -> Sample:
     if not any("cut" in own or bands[name].quantity == "mass" for name, own in settings.items()):
         notes.append(_NO_CUT)
     return replace(sample, bands=bands, notes=tuple(notes))
+
+
+def _blended(sample: Sample, name: str, settings: Settings, galaxies: Galaxies) -> Iterator[str]:
+    for catalogue in dict.fromkeys(galaxies.find(column)[0] for column in listed(settings["column"])):
+        if len(ids := sample.id[sample.bands[name].is_limit & galaxies.outmatched.get(catalogue, False)]):
+            yield (
+                f"Upper limits in {name} that may be blends: {len(ids):,} ({some_of(ids.tolist())}). Each has a source "
+                f"of {catalogue} within the match radius that lies nearer to another galaxy, so its limit may be too low."
+            )
 
 
 def _band_tests(settings: dict[str, Settings], sample: Sample, measured: dict[str, Measured]) -> list[Test]:
