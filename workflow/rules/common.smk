@@ -44,7 +44,8 @@ def launch_with_files(wildcards, input, output):
 
     files = json.dumps({"inputs": by_name(input), "outputs": by_name(output)})
     launcher = ["python" if IN_CONDA else sys.executable, "-P", str(PACKAGE / "launch.py")]
-    return shlex.join(launcher) + " <<< " + shlex.quote(files + "\n")
+    first_line = shlex.quote(f"{files}\n")
+    return f"{shlex.join(launcher)} <<< {first_line}"
 
 
 def settings_of(*stages):
