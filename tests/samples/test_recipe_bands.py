@@ -5,6 +5,7 @@ from astropy.cosmology import FlatLambdaCDM
 from astropy.table import Table
 from numpy.testing import assert_allclose
 
+from copulf.samples.ledger import format_limits
 from copulf.samples.recipe import build_sample
 from support.recipes import RADIO, dropped, log_l, one_band, refusal
 
@@ -238,3 +239,35 @@ def test_a_third_band_may_be_missing():
     band = build_sample({"source": "t", "bands": bands}, {"t": table}).bands["c"]
     assert band.detected.tolist() == band.selects.tolist() == [True, False]
     assert not band.is_limit.any()
+
+
+@pytest.mark.parametrize(("unit", "good"), [("log Msun", 9.0), ("log Lsun", 9.0), ("ABmag", 20.0)])
+@pytest.mark.parametrize("code", [0, -1])
+def test_a_code_never_passes_for_a_logarithm_or_magnitude(unit, good, code):
+    table = {"s": [good, code]}
+    assert "is a code, and no measurement (source 't', row 2)" in refusal(one_band, table, {"unit": unit})
+    named = one_band(table, {"unit": unit, "sentinel": code, "depth": good})
+    assert named.bands["x"].is_limit.tolist() == [False, True]
+
+
+def test_zero_is_a_measurement_in_the_logarithm_of_a_flux():
+    assert_allclose(
+        as_millijansky(one_band({"s": [0.0, -1]}, {"unit": "log mJy"}).bands["x"].log_l), [1, 0.1], 1e-4
+    )
+
+
+def test_a_value_with_no_error_does_not_slip_past_min_snr():
+    table, band = {"s": [1, 0.01, 0.01], "e": [0.1, np.nan, 0]}, {"noise": "e", "min_snr": 3}
+    assert "not positive (source 't', row 2, row 3)" in refusal(one_band, table, band)
+    assert one_band(table, band | {"depth": 0.2}).bands["x"].is_limit.tolist() == [False, True, True]
+
+
+def test_an_empty_sample_says_what_to_do():
+    assert "take this sample or bin out of the config" in refusal(one_band, {"s": [1.0]}, z_range=[1, 2])
+
+
+def test_galaxies_kept_without_a_value_are_counted():
+    table = {"z": [0.1] * 3, "a": [9.0] * 3, "b": ["9", "<9", "9"], "c": [9, np.nan, np.nan]}
+    bands = {name: {"column": name, "unit": "log Msun", "if_missing": "keep"} for name in "abc"}
+    sample = build_sample({"source": "t", "bands": bands}, {"t": table})
+    assert format_limits(sample) == "0 in a, 1 in b, 0 in c; not observed: 2 in c"

@@ -9,7 +9,7 @@ from copulf.configuration.analysis import Analysis
 from copulf.errors import InputError, MissingInput, attempt
 from copulf.inference.configured import marginals_for
 from copulf.samples.inputs import sources_of
-from copulf.samples.ledger import format_ledger
+from copulf.samples.ledger import format_ledger, format_limits
 from copulf.samples.recipe import build_with_variants
 from copulf.samples.table import Sample
 from copulf.steps.job import Job
@@ -38,7 +38,7 @@ def _check_sample(analysis: Analysis, name: str) -> str:
         )
     sample, _ = build_with_variants(recipe, sources, analysis.sources)
     _check_marginals(sample, analysis.samples[name])
-    limits = ", ".join(f"{int(band.is_limit.sum()):,} in {key}" for key, band in sample.bands.items())
+    limits = format_limits(sample)
     heading = (
         f"{name}{' (SIMULATED DATA)' * sample.simulated}: {len(sample):,} galaxies; upper limits: {limits}"
     )

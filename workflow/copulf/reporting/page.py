@@ -6,6 +6,7 @@ from typing import Any
 
 from copulf.reporting.record import Record
 from copulf.reporting.verdicts import caveats, comparisons, evolution_sentences, left_out, verdicts
+from copulf.samples.ledger import format_limits
 
 _STYLE = """<meta charset="utf-8">
 <style>
@@ -33,7 +34,7 @@ def _list(sentences: Iterable[str]) -> str:
 
 def _section(record: Record) -> str:
     sample, (low, high) = record.sample, record.z_range
-    limits = ", ".join(f"{int(band.is_limit.sum()):,} in {name}" for name, band in sample.bands.items())
+    limits = format_limits(sample)
     classes = {True: "passed", False: "failed", None: ""}
     rows = "".join(
         f"<tr><th>{escape(verdict.model)}</th><td>{escape(verdict.answer)}</td>"

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from copulf.arrays import Bools
+from copulf.samples.table import Sample
 
 
 @dataclass
@@ -24,6 +25,14 @@ class Ledger:
             before, kept = kept, kept & passes
             self.record(step, int(before.sum()), int(kept.sum()), reason)
         return kept
+
+
+def format_limits(sample: Sample) -> str:
+    """Each band's upper limits, and the galaxies that have no value in it."""
+    limits = ", ".join(f"{band.is_limit.sum():,} in {name}" for name, band in sample.bands.items())
+    blanks = {name: np.isnan(band.log_l).sum() for name, band in sample.bands.items()}
+    unobserved = ", ".join(f"{count:,} in {name}" for name, count in blanks.items() if count)
+    return f"{limits}; not observed: {unobserved}" if unobserved else limits
 
 
 def format_ledger(entries: list[dict[str, Any]]) -> str:

@@ -25,6 +25,8 @@ from copulf.samples.units import MAGNITUDE, Passband, Unit, astropy_unit, freque
 
 # Catalogues write 99 and the like where there is no magnitude.
 _FAINTEST_MAGNITUDE = 90
+# What they write in place of a magnitude, or of a logarithm in solar units.
+_CODES = (0, -1)
 # A value catalogued at its cut must pass it, whichever units the two came through.
 _ROUNDING = 1e-9
 _WAVELENGTHS = ("wavelength", "rest_wavelength")
@@ -92,6 +94,7 @@ class _Photometry:
         stated = self._level("limit")[0] if "limit" in settings else _positive(value)
         limit = np.fmax(np.where(unseen, stated, np.nan), depth)
         is_limit = unseen | (value < depth)
+        self._refuse_false_detections(np.where(is_limit | ~self.covered, np.nan, written), depth)
         # A band that selects is complete above its cut, so what it did not detect is below that.
         value = np.where(is_limit, np.where(np.isnan(limit), cut, limit), value)
         if settings.get("if_missing") == "keep":
@@ -122,6 +125,26 @@ class _Photometry:
             quantity="mass" if self.unit.kind == "mass" else "luminosity",
         )
         return Measured(band, self.covered, extra)
+
+    def _refuse_false_detections(self, written: Floats, depth: Floats) -> None:
+        """`written` has only what would count as detected."""
+        if self.galaxies.problems:
+            return
+        catalogue = self.galaxies.find(self.columns[0])[0]
+        if self.unit.dex == MAGNITUDE or (self.unit.dex == 1 and self.unit.size == 1):
+            self.galaxies.refuse(
+                np.isin(written, _CODES),
+                f"a value of 0 or -1 in {self.settings['unit']} is a code, and no measurement",
+                "name it in `sentinel` or `limit_if` if it is a non-detection, or leave these out with `where`",
+                catalogue,
+            )
+        if "min_snr" in self.settings:
+            self.galaxies.refuse(
+                ~np.isnan(written) & np.isnan(depth),
+                "`min_snr` cannot judge a value whose error is blank or not positive",
+                "give a `depth` to judge it by, or leave these out with `where`",
+                catalogue,
+            )
 
     def _cut(self, depth: Floats) -> tuple[Floats, Unit]:
         cut, unit = self._level("cut")

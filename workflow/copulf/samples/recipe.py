@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from textwrap import indent
 from typing import Any
 
 import numpy as np
@@ -72,7 +73,11 @@ class _Builder:
         if len(sample):
             problems += sample_problems(sample, name, galaxies.locate)
         elif not problems:
-            problems.append(f"the sample is empty; its ledger shows why:\n{format_ledger(ledger.entries)}")
+            account = indent(format_ledger(ledger.entries), " " * 4)
+            problems.append(
+                f"the sample is empty; its ledger shows why:\n{account}\n"
+                "    Loosen the step that drops them, or take this sample or bin out of the config."
+            )
         raise_if_any(list(dict.fromkeys(problems)), where)
         diagnostics = diagnostics_of(sample)
         # An exported table has these notes already.
@@ -139,7 +144,8 @@ def _from_catalogues(recipe: Settings, galaxies: Galaxies, ledger: Ledger) -> tu
 
 
 def _with_caveats(sample: Sample, settings: dict[str, Settings], galaxies: Galaxies) -> Sample:
-    bands, notes = dict(sample.bands), []
+    bands = dict(sample.bands)
+    notes: list[str] = []
     for name, own in settings.items():
         notes += _blended(sample, name, own, galaxies)
         if guide := own.get("depth_follows"):
@@ -157,8 +163,9 @@ def _blended(sample: Sample, name: str, settings: Settings, galaxies: Galaxies) 
     for catalogue in dict.fromkeys(galaxies.find(column)[0] for column in listed(settings["column"])):
         if len(ids := sample.id[sample.bands[name].is_limit & galaxies.outmatched.get(catalogue, False)]):
             yield (
-                f"Upper limits in {name} that may be blends: {len(ids):,} ({some_of(ids.tolist())}). Each has a source "
-                f"of {catalogue} within the match radius that lies nearer to another galaxy, so its limit may be too low."
+                f"Upper limits in {name} that may be blends: {len(ids):,} ({some_of(ids.tolist())}). "
+                f"Each has a source of {catalogue} within the match radius that lies nearer to another galaxy, "
+                "so its limit may be too low."
             )
 
 
