@@ -11,6 +11,7 @@ from copulf.figures.points import draw_galaxies, grid_over
 from copulf.figures.style import BLACK, GREY, new_figure
 from copulf.inference.model import BivariateModel
 from copulf.inference.physical import as_surveyed
+from copulf.reporting.record import marginals_label
 from copulf.samples.table import Sample
 
 _ENCLOSED = (0.99, 0.9, 0.5)
@@ -65,7 +66,7 @@ def _smoothed(grid: Floats) -> Floats:
 
 
 def draw_surveyed(sample: Sample, blf: dict[str, Any], joint: dict[str, Any]) -> Figure:
-    fits = {"Fitted marginals" if blf["free"]["names"] else "Given marginals": blf}
+    fits = {marginals_label(blf).capitalize(): blf}
     if "skipped" not in joint:
         fits["Joint fit"] = joint
     figure, panels = new_figure(f"{sample.name}: the model as surveyed", sample.simulated, len(fits))

@@ -6,11 +6,14 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import NullLocator
 
-from copulf.figures.style import BLACK, BLUE, GREY, VERMILION, new_figure, symbol
+from copulf.figures.style import BLACK, BLUE, GREY, VERMILION, explain_absence, new_figure, symbol
+from copulf.reporting.record import has_floor
 from copulf.samples.table import Sample
 
 
 def draw_floor(sample: Sample, blf: dict[str, Any]) -> Figure:
+    if not has_floor(blf):
+        return explain_absence(sample.name, sample.simulated, "No marginal is cut at any n0 of `n0_scan`.")
     scan = [row for row in blf["n0_scan"] if "skipped" not in row]
     n0 = [row["n0"] for row in scan]
     title = f"{sample.name}: dependence on the floor"

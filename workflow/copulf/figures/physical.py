@@ -20,6 +20,7 @@ from copulf.figures.style import (
 )
 from copulf.inference.model import BivariateModel
 from copulf.inference.physical import ratio_quantiles
+from copulf.reporting.record import marginals_label
 from copulf.samples.table import Sample
 
 
@@ -39,10 +40,11 @@ def draw_ratios(
         detections = band.log_l[band.detected]
         log_l = np.linspace(detections.min(), detections.max(), 60)
         median = ratio_quantiles(model, name, log_l)[1]
-        axes.plot(log_l, median, "--", color=VERMILION, label="given marginals")
+        axes.plot(log_l, median, "--", color=VERMILION, label=marginals_label(blf))
         if "skipped" not in physical:
             draw_joint_ratio(axes, physical["ratios"][name])
-        draw_medians(axes, blf["median_ratios"][name], joint.get("median_ratios", {}).get(name, []))
+        in_joint = joint.get("median_ratios", {}).get(name, [])
+        draw_medians(axes, blf["median_ratios"][name], in_joint, marginals_label(blf))
         axes.set(xlabel=axis_label(name, band.quantity), ylabel=rf"$\log\,({second}\,/\,{first})$")
     entries = {
         label: handle
@@ -68,7 +70,9 @@ def _outline(x: Floats, low: Floats, high: Floats) -> Floats:
     return points[np.isfinite(points).all(axis=1)]
 
 
-def draw_medians(axes: Axes, fixed: list[dict[str, Any]], joint: list[dict[str, Any]]) -> None:
+def draw_medians(
+    axes: Axes, fixed: list[dict[str, Any]], joint: list[dict[str, Any]], fixed_label: str = "given marginals"
+) -> None:
     x, y, error = (floats([row[key] for row in fixed]) for key in ("log_l", "observed", "observed_err"))
     if not np.isfinite(y).any():
         axes.text(
@@ -77,16 +81,17 @@ def draw_medians(axes: Axes, fixed: list[dict[str, Any]], joint: list[dict[str, 
             "No medians: too few galaxies are selected in this band",
             size=8,
             transform=axes.transAxes,
+            bbox={"facecolor": "white", "edgecolor": "none", "pad": 1},
         )
         return
     axes.errorbar(x, y, error, fmt="o", color=BLACK, label="observed median", zorder=4)
     for rows, marker, size, colour, label in (
-        (fixed, "s", 8, VERMILION, "given"),
-        (joint, "D", 9, BLUE, "joint"),
+        (fixed, "s", 8, VERMILION, fixed_label),
+        (joint, "D", 9, BLUE, "joint fit"),
     ):
         if flagged := [index for index, row in enumerate(rows) if row["disagrees"]]:
             style: Any = {"markersize": size, "fillstyle": "none", "color": colour}
-            axes.plot(x[flagged], y[flagged], marker, label=f"disagrees with the {label} model", **style)
+            axes.plot(x[flagged], y[flagged], marker, label=f"disagrees with the {label}", **style)
 
 
 def draw_sfr_function(sample: Sample, physical: dict[str, Any]) -> Figure:

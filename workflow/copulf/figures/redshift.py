@@ -8,13 +8,20 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from copulf.figures.style import BLACK, BLUE, GREEN, GREY, VERMILION, explain_absence, new_figure
-from copulf.reporting.record import Record
+from copulf.reporting.record import Record, marginals_label
 
 
 def _series(axes: Axes, points: Sequence[tuple[Any, ...]], **style: Any) -> None:
     if known := [point for point in points if point[1] is not None]:
         z, value, error = np.array(known, float).T
         axes.errorbar(z, value, error, linestyle="", elinewidth=0.8, **style)
+
+
+def _hide_nudges(axes: Axes, nudge: float) -> None:
+    """With one sample the axis would span only the shifts, which would then pass for different redshifts."""
+    low, high = axes.get_xlim()
+    if high - low < 20 * nudge:
+        axes.set_xlim(low - 10 * nudge, high + 10 * nudge)
 
 
 def draw_rho(analysis: str, records: Sequence[Record]) -> Figure:
@@ -24,7 +31,8 @@ def draw_rho(analysis: str, records: Sequence[Record]) -> Figure:
         return explain_absence(analysis, simulated, "No sample has exactly two bands.")
     figure, (axes,) = new_figure(analysis, simulated, aspect=0.9)
     nudge = 0.015 * max(np.ptp([record.z for record in fitted]), 0.02)
-    kinds = (("blf", -nudge, "o", VERMILION, "given marginals"), ("joint", 0, "D", BLUE, "joint fit"))
+    first = " or ".join(sorted({marginals_label(record.result("blf")) for record in fitted}))
+    kinds = (("blf", -nudge, "o", VERMILION, first), ("joint", 0, "D", BLUE, "joint fit"))
     for stem, offset, marker, colour, label in kinds:
         points = [(r.z + offset, r.result(stem).get("rho"), r.result(stem).get("rho_err")) for r in fitted]
         _series(axes, points, marker=marker, color=colour, label=label)
@@ -36,6 +44,7 @@ def draw_rho(analysis: str, records: Sequence[Record]) -> Figure:
     _series(axes, truth, marker="_", markersize=20, color=GREEN, label="truth of the simulation", zorder=1)
     n0 = ", ".join(f"{value:g}" for value in sorted({record.result("blf")["n0"] for record in fitted}))
     axes.set(xlabel="median redshift", ylabel=r"$\rho$", title=rf"$n_0 = {n0}$ Mpc$^{{-3}}$")
+    _hide_nudges(axes, nudge)
     low, high = axes.get_ylim()
     axes.set_ylim(low - 0.3 * (high - low), high)
     axes.legend(loc="lower left")
@@ -65,6 +74,7 @@ def draw_sfr_density(analysis: str, records: Sequence[Record]) -> Figure:
         xlabel="median redshift",
         ylabel=r"$\log\,(\rho_{\rm SFR}\,/\,M_\odot\,{\rm yr}^{-1}\,{\rm Mpc}^{-3})$",
     )
+    _hide_nudges(axes, nudge)
     axes.set_title("Star-formation density, from the joint fits")
     axes.legend(loc="best")
     return figure

@@ -1,5 +1,6 @@
 """One look for every figure: journal sizes, and the Okabe-Ito colours, which colour-blind readers can tell apart."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -17,7 +18,7 @@ _SUBSCRIPTS = {
     "fuv": "FUV",
     "nuv": "NUV",
     "tir": "TIR",
-    "l60": "60",
+    "halpha": r"H\alpha",
     "mstar": r"\ast",
     "hi": "HI",
     "h2": "H_2",
@@ -52,7 +53,7 @@ def plain(text: str) -> str:
 
 def symbol(band: str, quantity: str = "luminosity") -> str:
     """For use between dollar signs."""
-    safe = "".join(letter if letter.isalnum() else r"\," for letter in band)
+    safe = "".join(letter if letter.isalnum() else r"\," for letter in re.sub(r"^l(?=\d+$)", "", band))
     return rf"{'M' if quantity == 'mass' else 'L'}_{{\mathrm{{{_SUBSCRIPTS.get(band, safe)}}}}}"
 
 

@@ -11,6 +11,16 @@ from copulf.samples.storage import load_sample
 from copulf.samples.table import Sample
 
 
+def marginals_label(blf: dict[str, Any]) -> str:
+    """Even the first fit frees the parameters that the config leaves out."""
+    return "fitted marginals" if blf["free"]["names"] else "given marginals"
+
+
+def has_floor(blf: dict[str, Any]) -> bool:
+    """Whether n0 cuts a marginal anywhere in the scan; a plain distribution is never cut."""
+    return any(floor is not None for row in blf["n0_scan"] for floor in row.get("log_l_floors", {}).values())
+
+
 @dataclass(frozen=True)
 class Record:
     sample: Sample

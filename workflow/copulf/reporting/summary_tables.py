@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from copulf.reporting.record import Record
+from copulf.reporting.record import Record, marginals_label
 from copulf.tables import Column, write_table
 
 Row = dict[str, Any]
@@ -42,7 +42,7 @@ def _fit_row(label: str, fit: Mapping[str, Any]) -> Row:
 def _fits(record: Record) -> Iterator[Row]:
     if not (blf := record.result("blf")):
         return
-    row = _fit_row("given marginals" if not blf["free"]["names"] else "fitted marginals", blf)
+    row = _fit_row(marginals_label(blf), blf)
     for kind in ("profile", "bootstrap"):
         row[f"{kind}_low"], row[f"{kind}_high"] = blf["intervals"][kind] or (None, None)
     row["paper_rho"], row["paper_rho_err"] = record.paper_rho

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from copulf.inference.goodness import REJECT_BELOW, p_value_text
-from copulf.reporting.record import Record
+from copulf.reporting.record import Record, has_floor, marginals_label
 
 _SIGNIFICANT = 3.0
 
@@ -35,6 +35,14 @@ def _answer(fit: dict[str, Any]) -> str:
     return f"{copula['family']}{rotated}: {', '.join(values)} at n0 = {fit['n0']:g} Mpc⁻³"
 
 
+def _is_plain_distribution(fit: dict[str, Any]) -> bool:
+    functions = [marginal["function"] for marginal in fit["model"]["marginals"].values()]
+    return not fit["free"]["anchor"] and all(
+        function["form"] == "log_normal" and math.isclose(10 ** function["log_phi_star"], fit["n0"])
+        for function in functions
+    )
+
+
 def _judge(fit: dict[str, Any], test: dict[str, Any] | None) -> tuple[str, bool | None]:
     bins = [
         row for rows in fit.get("median_ratios", {}).values() for row in rows if row["observed"] is not None
@@ -53,10 +61,11 @@ def _judge(fit: dict[str, Any], test: dict[str, Any] | None) -> tuple[str, bool 
 def verdicts(record: Record) -> Iterator[Verdict]:
     tests = record.result("goodness").get("models", {})
     if blf := record.result("blf"):
-        label = "Fitted marginals" if blf["free"]["names"] else "Given marginals"
-        yield Verdict(label, _answer(blf), *_judge(blf, tests.get("fixed")))
+        yield Verdict(marginals_label(blf).capitalize(), _answer(blf), *_judge(blf, tests.get("fixed")))
     if joint := record.result("joint"):
-        answer = f"{_answer(joint)}; anchor {record.result('physical')['anchor']}"
+        answer = _answer(joint)
+        if not _is_plain_distribution(joint):
+            answer += f"; anchor {record.result('physical')['anchor']}"
         yield Verdict("Joint fit", answer, *_judge(joint, tests.get("joint")))
     elif "joint" in record.saved:
         yield Verdict("Joint fit", "no result", record.saved["joint"]["skipped"], False)
@@ -90,6 +99,8 @@ def caveats(record: Record) -> Iterator[str]:
         yield from record.result(stem).get("caveats", [])
     if blf := record.result("blf"):
         yield from _fit_caveats(blf)
+        if _is_plain_distribution(blf):
+            yield "The marginals are plain distributions scaled to n0, so their densities per Mpc³ are not measured."
     for stem in ("blf", "joint", "vine", "vine_joint"):
         if galaxy := record.result(stem).get("floor_limited_by"):
             yield (
@@ -113,7 +124,7 @@ def caveats(record: Record) -> Iterator[str]:
 
 def _fit_caveats(blf: dict[str, Any]) -> Iterator[str]:
     scan = [row for row in blf["n0_scan"] if "rho" in row]
-    if len(scan) > 1:
+    if len(scan) > 1 and has_floor(blf):
         ends = " and ".join(f"{row['rho']:.3f} at n0 = {row['n0']:g}" for row in (scan[0], scan[-1]))
         yield f"ρ depends on the floor: it is {ends}."
     parts = {band: part for band, part in blf["selected_in"].items() if part.get("rho_err")}
