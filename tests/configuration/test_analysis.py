@@ -94,3 +94,13 @@ def test_each_key_has_one_stage_and_is_in_the_reference():
     assert len(keys) == len(set(keys))
     reference = (ROOT / "config/README.md").read_text()
     assert [key for key in keys if not re.search(rf"`{key}[`.]", reference)] == []
+
+
+@pytest.mark.parametrize("setting", ["limit_if: flag in 1, 2", "cut: 1,5", "cut: 1,000 , depth: 3"])
+def test_a_comma_inside_braces_never_shortens_a_value(load, setting):
+    text = "analysis: mine\nsamples:\n  a:\n    file: a.csv\n    marginals: z0\n    bands:\n"
+    text += "      l60: {column: s, unit: Lsun, %s}\n"
+    with pytest.raises(InputError, match=r"line 7: '\d+' stands alone"):
+        load(text % setting)
+    band = load(text % 'limit_if: "flag in 1, 2", cut: null').samples["a"]["bands"]["l60"]
+    assert band["limit_if"] == "flag in 1, 2"

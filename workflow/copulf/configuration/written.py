@@ -63,12 +63,12 @@ def _read_file(path: Path) -> Settings:
         raise InputError(f"The config {path} cannot be read: {error}") from None
     if not isinstance(content, dict):
         raise InputError(f"The config {path} should hold keys and values, such as `analysis: mine`.")
-    raise_if_any(list(_repeated_keys(yaml.compose(text), set())), f"The config {path} has problems")
+    raise_if_any(list(_lost_settings(yaml.compose(text), set())), f"The config {path} has problems")
     return content
 
 
-def _repeated_keys(node: yaml.Node | None, visited: set[int]) -> Iterator[str]:
-    """YAML would keep the last and silently lose, say, a whole sample."""
+def _lost_settings(node: yaml.Node | None, visited: set[int]) -> Iterator[str]:
+    """YAML silently keeps the last of two equal keys, and inside braces ends a value at its first comma."""
     if id(node) in visited or not isinstance(node, yaml.MappingNode):
         return
     visited.add(id(node))
@@ -77,8 +77,17 @@ def _repeated_keys(node: yaml.Node | None, visited: set[int]) -> Iterator[str]:
         line = key.start_mark.line + 1
         if str(key.value) in lines:
             yield f"line {line}: the key '{key.value}' is already on line {lines[key.value]}; rename or remove one"
+        if (
+            node.flow_style
+            and ":" not in key.end_mark.buffer[key.end_mark.pointer : value.end_mark.pointer]
+            and not value.value
+        ):
+            yield (
+                f"line {line}: '{key.value}' stands alone, since a comma inside {{ }} ends a value; "
+                'quote the whole value, as in "flag in 1, 2", and write numbers with a point and no commas'
+            )
         lines[str(key.value)] = line
-        yield from _repeated_keys(value, visited)
+        yield from _lost_settings(value, visited)
 
 
 def as_meant(config: Settings, files: Sequence[Path]) -> Settings:
