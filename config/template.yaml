@@ -36,6 +36,6 @@ samples:
         depth: 0.2
         limit_if: s60_quality == limit  # or `sentinel: -99`, or `min_snr: 3` with `noise: COLUMN`
 
-    # Published FUV and TIR functions: z0, z0.7 or z1.0. For other bands, name forms to fit:
+    # Published FUV and TIR functions: z0, z0.7 or z1.0. For other bands, name forms to fit (with area_deg2):
     #   marginals: {fuv: {form: schechter}, tir: {form: saunders}}
     marginals: z0

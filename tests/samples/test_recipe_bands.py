@@ -271,3 +271,8 @@ def test_galaxies_kept_without_a_value_are_counted():
     bands = {name: {"column": name, "unit": "log Msun", "if_missing": "keep"} for name in "abc"}
     sample = build_sample({"source": "t", "bands": bands}, {"t": table})
     assert format_limits(sample) == "0 in a, 1 in b, 0 in c; not observed: 2 in c"
+
+
+def test_a_blank_error_is_told_in_the_recipes_terms():
+    message = refusal(one_band, {"s": [1.0, 2], "e": [0.1, np.nan]}, {"error": "e"})
+    assert "error is blank or negative (source 't', row 2)" in message and "logarithm" not in message

@@ -275,3 +275,13 @@ def test_a_counterpart_lost_to_a_nearer_galaxy_is_counted(keep, noted):
     (join,) = (row for row in sample.provenance["ledger"] if row["step"] == "join radio")
     assert join["reason"].endswith("2 lost theirs to a nearer galaxy")
     assert any("may be blends: 1 (b)" in note for note in sample.notes) == noted
+
+
+@pytest.mark.parametrize("spelling", ["ngc 55", "NGC55", "NGC  55", "NGC 0055"])
+def test_another_spelling_of_a_name_is_not_taken_for_a_non_detection(spelling):
+    first = {"id": ["NGC 1", "NGC 55", "NGC 505", "F1 23"], "z": [0.1] * 4}
+    second = {"id": ["NGC 1", spelling, "NGC 550", "F12 3"], "s": [1.0] * 4}
+    message = refusal(joined, {"id": "id"}, first, second)
+    assert "ids differ only in" in message and "(source 'a', row 2)" in message
+    second["id"][1] = "NGC 55"
+    assert joined({"id": "id"}, first, second).bands["x"].is_limit.tolist() == [False, False, True, True]

@@ -1,5 +1,6 @@
 """Pairing the rows of a recipe's catalogues, by id or by position."""
 
+import re
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -14,6 +15,9 @@ from copulf.samples.conditions import holds
 from copulf.samples.galaxies import Catalogue, Galaxies
 from copulf.samples.inputs import listed
 from copulf.samples.ledger import Ledger
+
+# Spaces and leading zeros, as between NGC 0055 and NGC55. A space that parts two numbers counts.
+_PADDING = re.compile(r"(?<!\d)\s+|\s+(?!\d)|(?<![\d.])0+(?=\d)")
 
 
 @dataclass(frozen=True)
@@ -134,7 +138,26 @@ def _by_id(galaxies: Galaxies, other: Galaxies, join: Settings) -> tuple[Ints, d
             f"no id in '{own}' (such as '{max(wanted)}') is in '{theirs}' of {next(iter(other.rows))} "
             f"(such as '{max(offered)}'): write them alike, or join by position"
         )
+    else:
+        _refuse_near_misses(
+            galaxies, np.where(partner < 0, wanted, ""), np.delete(offered, partner[partner >= 0])
+        )
     return partner, {"by": "id"}
+
+
+def _refuse_near_misses(galaxies: Galaxies, wanted: NDArray[np.str_], offered: NDArray[np.str_]) -> None:
+    """Among the ids left over. Unpaired, such a galaxy would pass for a non-detection."""
+    rows = np.flatnonzero((wanted != "") & ~np.strings.isdigit(wanted))
+    spellings = {_PADDING.sub("", name.casefold()): name for name in offered.tolist()} if len(rows) else {}
+    if not spellings:
+        return
+    alike = {row: spellings.get(_PADDING.sub("", wanted[row].casefold())) for row in rows.tolist()}
+    if missed := [row for row, name in alike.items() if name]:
+        galaxies.refuse(
+            np.isin(np.arange(len(galaxies)), missed),
+            f"ids differ only in letter case, spaces or zeros, as '{wanted[missed[0]]}' and '{alike[missed[0]]}' do",
+            "write them alike, or join by position",
+        )
 
 
 def _comparable(ids: NDArray[np.str_]) -> NDArray[np.str_]:

@@ -201,6 +201,9 @@ def _refuse_unexplained(sample: Sample, name: str, settings: Settings, galaxies:
             f"check that the column is in {settings['unit']}, and list any code for a non-detection in `sentinel`",
         ),
     ]
+    if band.err is not None:
+        fix = "fill it in, leave these out with `where`, or remove `error`"
+        mistakes.append((band.detected & np.isnan(band.err), "a detection's error is blank or negative", fix))
     catalogue = galaxies.find(listed(settings["column"])[0])[0]
     for wrong, mistake, fix in mistakes:
         galaxies.refuse(wrong, f"bands.{name}: {mistake}", fix, catalogue)
