@@ -114,7 +114,7 @@ properties:
   notes: {$ref: "#/$defs/texts", description: "Caveats, repeated in the exported table and in every summary."}
   simulated: {type: boolean, description: Label every figure and table of this sample as simulated.}
   paper_rho:
-    description: "A published [value, error], shown beside the fit."
+    description: "From Takeuchi et al. 2012, the [value, error], shown beside the fit."
     type: array
     items: {type: number}
     minItems: 2

@@ -118,7 +118,7 @@ def caveats(record: Record) -> Iterator[str]:
         yield from (f"{band}: {note}" for note in estimates["notes"])
     if record.cosmic_variance:
         yield f"Cosmic variance makes every density uncertain by about {record.cosmic_variance:.0%}."
-    if record.sample.weight is not None and blf:
+    if record.sample.weight is not None and len(record.sample.bands) > 1:
         yield "The galaxies are weighted: errors are sandwich estimates, and AIC and p-values are approximate."
 
 
