@@ -273,3 +273,17 @@ def test_a_repeated_band_is_no_result():
     sample = survey(model, 100, 8)
     with pytest.raises(ConvergenceError, match="follows from the others"):
         fit_vine(sample.with_band("c", log_l=sample.bands["a"].log_l), forms_of(model))
+
+
+def test_goodness_takes_a_table(sample):
+    fit = fit_vine(sample, "masses", **STATED)
+    table = pd.DataFrame(columns_of(sample))
+    for name, depth in DEPTHS.items():
+        table[f"log_l_{name}_depth"] = depth
+    assert vine_goodness(table, fit, replicates=2).counts.observed.sum() == len(sample)
+
+
+def test_priors_reach_a_fitted_form_without_joint(sample):
+    marginals = {"mstar": "masses", "h2": "masses", "hi": {"form": "schechter"}}
+    fit = fit_vine(sample, marginals, priors={"hi.alpha": (1.1, 0.001)}, **STATED)
+    assert fit.parameters["hi.alpha"] == pytest.approx(1.1, abs=0.01)

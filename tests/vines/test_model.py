@@ -134,3 +134,11 @@ def test_helium_moves_the_cold_gas_function():
     )
     before, after = (found["functions"]["cold_gas"]["best"] for found in (without, doubled))
     assert_allclose(after[1:], before[:-1])
+
+
+def test_nan_is_never_read_as_a_value():
+    assert np.isnan(GAS.conditional_cdf("h2", [9, np.nan], {"mstar": 10})).tolist() == [False, True]
+    with pytest.raises(InputError, match="NaN"):
+        GAS.rosenblatt({"mstar": 10, "hi": np.nan, "h2": 9})
+    with pytest.raises(InputError, match="NaN"):
+        GAS.draw(2, np.random.default_rng(0), {"mstar": np.nan})

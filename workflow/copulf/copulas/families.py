@@ -49,6 +49,8 @@ def candidates(
     families: Iterable[str] | None = None, tau: float | None = None
 ) -> list[tuple[type[Copula], int]]:
     """The families and rotations worth fitting to data with about this Kendall's τ."""
+    if families is not None and (isinstance(families, str) or not families):
+        raise InputError(f"families must be a list of one or more names, not {families!r}.")
     kinds = [family_named(name) for name in dict.fromkeys(FAMILIES if families is None else families)]
     wrong_sign: tuple[int, ...] = ()
     if tau is not None and abs(tau) >= _CLEAR_TAU:

@@ -5,8 +5,9 @@ from typing import Any
 
 from copulf.copulas.families import family_named
 from copulf.errors import InputError, some_of
+from copulf.inference.estimate import Estimate
 from copulf.inference.families import Ranking, rank_families
-from copulf.inference.fit import fit_family, fit_gaussian
+from copulf.inference.fit import fit_family
 from copulf.inference.likelihood import PairLikelihood
 from copulf.inference.result import Fit
 from copulf.inference.setup import set_up_marginals
@@ -22,6 +23,16 @@ def as_sample(source: Any) -> Sample:
     if not (passes := source.passes_cuts).all():
         raise InputError(f"{source.name}: {some_of(source.id[~passes])} could not have passed their cuts.")
     return source
+
+
+def as_fitted_sample(source: Any, fit: Estimate) -> Sample:
+    sample, bands = as_sample(source), list(fit.free.marginals)
+    if (len(sample), list(sample.bands)) != (fit.n_galaxies, bands):
+        raise InputError(
+            f"{sample.name} has {len(sample)} galaxies in {', '.join(sample.bands)}, but the fit was made to "
+            f"{fit.n_galaxies} in {', '.join(bands)}. Give the fit's own sample, with its bands in that order."
+        )
+    return sample
 
 
 def fit_blf(
@@ -41,7 +52,7 @@ def fit_blf(
     kind = family_named(family, rotation)
     likelihood = PairLikelihood(as_sample(sample))
     free = set_up_marginals(likelihood.sample, marginals, n0, joint, **options)
-    return fit_family(likelihood, kind, rotation, fit_gaussian(likelihood, free))
+    return fit_family(likelihood, kind, rotation, free)
 
 
 def compare_families(

@@ -30,4 +30,4 @@ def gaussian_fit(sample: Sample, settings: Settings, kind: str = "fixed") -> Fit
 def joint_fit(sample: Sample, settings: Settings) -> Fit:
     rotation = settings["joint"]["rotation"]
     family = family_named(settings["joint"]["family"], rotation)
-    return fit_family(PairLikelihood(sample), family, rotation, gaussian_fit(sample, settings, "joint"))
+    return fit_family(PairLikelihood(sample), family, rotation, marginals_for(sample, settings, "joint"))

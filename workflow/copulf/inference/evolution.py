@@ -10,7 +10,7 @@ from scipy.special import chdtrc
 
 from copulf.arrays import Floats
 from copulf.errors import ConvergenceError, InputError, some_of
-from copulf.inference.api import as_sample
+from copulf.inference.api import as_fitted_sample
 from copulf.inference.fit import profile
 from copulf.inference.likelihood import PairLikelihood
 from copulf.inference.optimise import Evaluation, maximise
@@ -23,6 +23,7 @@ class EvolutionTest:
     common: dict[str, float]
     """The copula's parameters when every sample shares them."""
     common_errors: dict[str, float]
+    """NaN for a parameter that is undetermined."""
     statistic: float
     """Twice the gain in ln L from giving each sample its own."""
     degrees_of_freedom: int
@@ -36,7 +37,7 @@ def evolution_test(samples: Sequence[Any], fits: Sequence[Fit]) -> EvolutionTest
         raise InputError("The evolution test needs two or more samples, and one fit for each.")
     if len({(fit.n0, fit.family, fit.model.copula.rotation, *fit.model.bands) for fit in fits}) > 1:
         raise InputError("The evolution test needs fits with the same bands, copula family and n0.")
-    samples = [as_sample(sample) for sample in samples]
+    samples = [as_fitted_sample(sample, fit) for sample, fit in zip(samples, fits, strict=True)]
     _refuse_shared_galaxies(samples)
     try:
         return _test(samples, fits)
@@ -66,11 +67,10 @@ def _test(samples: Sequence[Sample], fits: Sequence[Fit]) -> EvolutionTest:
     best = maximise(shared, start, copula.bounds, curvature=False)
     separate = sum(profile(likelihood, fit, fit.model.copula.parameters).value for likelihood, fit in pairs)
     statistic, freedom = max(2 * (separate - best.value), 0.0), count * (len(fits) - 1)
+    errors = np.where(best.undetermined, np.nan, np.sqrt(np.diag(best.covariance)))
     return EvolutionTest(
         common=dict(zip(copula.parameter_names, best.x.tolist(), strict=True)),
-        common_errors=dict(
-            zip(copula.parameter_names, np.sqrt(np.diag(best.covariance)).tolist(), strict=True)
-        ),
+        common_errors=dict(zip(copula.parameter_names, errors.tolist(), strict=True)),
         statistic=statistic,
         degrees_of_freedom=freedom,
         p_value=float(chdtrc(freedom, statistic)),

@@ -61,7 +61,7 @@ def rank_families(
     for family, rotation in candidates(families, gaussian.tau):
         log.debug("%s: fitting %s, rotated by %d", likelihood.sample.name, family.family, rotation)
         try:
-            fits.append(fit_family(likelihood, family, rotation, gaussian))
+            fits.append(fit_family(likelihood, family, rotation, free, gaussian))
         except ConvergenceError as error:
             failures[family.family, rotation] = str(error)
     if not fits:

@@ -18,15 +18,35 @@ from copulf.inference.plateaus import on_plateaus
 from copulf.inference.problem import Parametrisation, Problem
 from copulf.inference.result import Fit
 from copulf.inference.setup import started_afresh
+from copulf.marginals.marginal import Marginal
 from copulf.samples.table import Sample
 
 MIN_GALAXIES = 3
 _MAX_NODES = 33
 
 
+def starting_correlation(likelihood: PairLikelihood, marginals: Sequence[Marginal]) -> float:
+    """Galaxies above both cuts look correlated whatever the truth, and ln L can have a lesser peak there."""
+    rough = likelihood.at(marginals).rough_correlation()
+    if likelihood.sample.selection != "both":
+        return rough
+    trials = [Gaussian((rho,)) for rho in (rough, *np.tanh(np.linspace(-2.5, 2.5, 21)).tolist())]
+    return _likeliest(likelihood, marginals, trials).parameters[0]
+
+
+def _likeliest(
+    likelihood: PairLikelihood, marginals: Sequence[Marginal], copulas: Sequence[Copula]
+) -> Copula:
+    if len(copulas) == 1:
+        return copulas[0]
+    pilot = likelihood.pilot or likelihood
+    with np.errstate(all="ignore"):
+        return max(copulas, key=lambda copula: np.nan_to_num(pilot.total(marginals, copula), nan=-np.inf))
+
+
 def fit_gaussian(likelihood: PairLikelihood, free: FreeMarginals) -> Fit:
-    rho = likelihood.at(list(free.marginals.values())).rough_correlation()
-    fit = fit_from(likelihood, Gaussian((rho,)), free)
+    rho = starting_correlation(likelihood, list(free.marginals.values()))
+    fit = _at_least_as_given(likelihood, fit_from(likelihood, Gaussian((rho,)), free), free)
     if not Gaussian.bounds[0][0] < fit.rho < Gaussian.bounds[0][1]:
         raise ConvergenceError(
             f"{likelihood.sample.name}: ρ ran to {fit.rho:+.4f}, the edge of its range. The two bands carry "
@@ -35,17 +55,33 @@ def fit_gaussian(likelihood: PairLikelihood, free: FreeMarginals) -> Fit:
     return fit
 
 
-def fit_family(likelihood: PairLikelihood, family: type[Copula], rotation: int, gaussian: Fit) -> Fit:
-    """Starts from the Gaussian fit to the same sample."""
+def fit_family(
+    likelihood: PairLikelihood,
+    family: type[Copula],
+    rotation: int,
+    free: FreeMarginals,
+    gaussian: Fit | None = None,
+) -> Fit:
+    """Starts from the Gaussian fit with the same `free` marginals, which is made here unless it is given."""
+    gaussian = gaussian or fit_gaussian(likelihood, free)
     if family is Gaussian:
         return gaussian
     marginals = list(gaussian.model.marginals.values())
-    starts = family.starts(gaussian.tau, rotation)
-    if len(starts) > 1:
-        pilot = likelihood.pilot or likelihood
-        with np.errstate(all="ignore"):
-            starts.sort(key=lambda copula: -np.nan_to_num(pilot.total(marginals, copula), nan=-np.inf))
-    return fit_from(likelihood, starts[0], gaussian.free)
+    start = _likeliest(likelihood, marginals, family.starts(gaussian.tau, rotation))
+    return _at_least_as_given(likelihood, fit_from(likelihood, start, gaussian.free), free)
+
+
+def _at_least_as_given(likelihood: PairLikelihood, fit: Fit, free: FreeMarginals) -> Fit:
+    """A loose fit that does worse than the copula alone, on the starting marginals, is at a lesser maximum."""
+    if not (free.names and fit.undetermined):
+        return fit
+    space = Parametrisation(fit.model.copula, free.fixed())
+    with suppress(ConvergenceError):
+        alone = maximise(Problem(likelihood, space), space.start, space.bounds, curvature=False)
+        if alone.value + free.prior(np.array(free.start))[0] > fit.log_posterior:
+            second = fit_from(likelihood, space.at(alone.x)[1], free)
+            return max(fit, second, key=lambda each: each.log_posterior)
+    return fit
 
 
 def refit(sample: Sample, fit: Fit) -> Fit:

@@ -29,8 +29,10 @@ def clearance(free: FreeMarginals, marginals: dict[str, Marginal], sample: Sampl
         evolved = log_l - marginal.q * np.log10(1 + sample.z) if marginal.q else log_l
         row = np.nanargmin(evolved, keepdims=True)
         ln_s = marginal.ln_survival(log_l[row], sample.z[row])
-        # A log-normal that holds all n0 galaxies has no floor to meet.
-        counts = name in movable and marginal.form.normal_scores(log_l[row], np.log(marginal.n0)) is None
+        # A log-normal that is kept to all n0 galaxies has no floor to meet.
+        rescaled = f"{name}.log_phi_star" in free.names or (free.anchor and free.anchor.band == name)
+        floorless = marginal.form.normal_scores(log_l[row], np.log(marginal.n0)) is not None
+        counts = name in movable and (rescaled or not floorless)
         ln_below.append(log1mexp(ln_s)[0] if counts else 0.0)
         slope = -1 / np.expm1(-ln_s) if counts else 0.0
         gradients.append(slope * marginal.ln_survival_gradient(log_l[row], sample.z[row]))

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from copulf.arrays import Floats
-from copulf.errors import ConvergenceError
+from copulf.errors import ConvergenceError, InputError
 from copulf.samples.table import Sample
 
 log = logging.getLogger(__name__)
@@ -140,4 +140,6 @@ class ParametricBootstrap:
         return Goodness(counts, np.array(replicates, float))
 
     def run(self, replicates: int) -> Goodness:
+        if replicates < 1:
+            raise InputError(f"A p-value needs one or more replicates, not {replicates}.")
         return self.judge(self.replicates(range(replicates)))

@@ -12,15 +12,14 @@ import numpy as np
 
 from copulf.arrays import Bools, Floats, Ints
 from copulf.copulas.base import Copula, Term
+from copulf.copulas.quadrature import ln_normal_pdf
 from copulf.errors import InputError, some_of
-from copulf.marginals.marginal import LN_CERTAIN as LN_CERTAIN
 from copulf.marginals.marginal import Marginal
 from copulf.samples.table import Band, Sample
 
 # Points in one array operation: enough to hide Python's overhead, few enough to stay in the cache.
 _BLOCK = 2**14
 _PILOT_SIZE = 4000
-_LN_SQRT_2PI = 0.5 * np.log(2 * np.pi)
 NUMERATORS: dict[tuple[bool, bool], Term] = {
     (True, True): "log_pdf",
     (True, False): "log_hfunc1",
@@ -39,6 +38,13 @@ def error_nodes(count: int) -> tuple[Floats, Floats]:
 
 def has_errors(band: Band) -> bool:
     return band.err is not None and bool((band.err > 0).any())
+
+
+def errors_of(band: Band) -> Floats:
+    """An upper limit is a measurement that fell short, so one with no error of its own takes the median."""
+    if band.err is None or not has_errors(band):
+        return np.zeros(len(band.log_l))
+    return np.where(np.isnan(band.err), np.nanmedian(band.err), band.err)
 
 
 def effective_weights(sample: Sample) -> Floats | None:
@@ -88,6 +94,7 @@ class PairLikelihood:
         self.weights = effective_weights(sample)
         self._bands = list(sample.bands.values())
         self._node_counts = [nodes if has_errors(band) else 1 for band in self._bands]
+        self._errors = [errors_of(band) if has_errors(band) else None for band in self._bands]
         self._blocks = list(self._group())
         self._last: PlacedLikelihood | None = None
 
@@ -138,8 +145,8 @@ class PairLikelihood:
         shape = (-1, 1, 1) if index == 0 else (1, -1, 1)
         nodes, ln_weights = (array.reshape(shape) for array in error_nodes(self._node_counts[index]))
         log_l = (band.cut if is_selection else band.log_l)[rows][None, None]
-        if band.err is not None:
-            log_l = log_l - nodes * np.nan_to_num(band.err[rows])
+        if (errors := self._errors[index]) is not None:
+            log_l = log_l - nodes * errors[rows]
         return _Axis(index, log_l, ln_weights, self.sample.z[rows], is_density)
 
 
@@ -167,7 +174,7 @@ class _PlacedAxis:
 
     @cached_property
     def _score_by_ln_s(self) -> Floats:
-        return -np.exp(self.ranks.ln_s + self.ranks.score**2 / 2 + _LN_SQRT_2PI) * self.above_floor
+        return -np.exp(self.ranks.ln_s - ln_normal_pdf(self.ranks.score)) * self.above_floor
 
 
 class PlacedLikelihood:

@@ -7,7 +7,7 @@ import numpy as np
 
 from copulf.arrays import Floats
 from copulf.errors import MissingInput
-from copulf.inference.likelihood import error_nodes, has_errors
+from copulf.inference.likelihood import error_nodes, errors_of, has_errors
 from copulf.inference.model import BivariateModel
 from copulf.samples.table import Sample
 
@@ -55,7 +55,7 @@ def _noise_of_selected(
     noise = {first: np.zeros(size), second: np.zeros(size)}
     if not (has_errors(one) or has_errors(two)):
         return noise
-    sigmas = [np.zeros(size) if band.err is None else np.nan_to_num(band.err) for band in (one, two)]
+    sigmas = [errors_of(one), errors_of(two)]
     rules = [error_nodes(_ERROR_NODES if has_errors(band) else 1) for band in (one, two)]
     best = np.full(size, -np.inf)
     for node1, ln_weight1 in zip(*rules[0], strict=True):

@@ -11,9 +11,9 @@ from copulf.arrays import Floats
 from copulf.copulas.base import Copula
 from copulf.copulas.families import copula_from_dict
 from copulf.copulas.ranks import Ranks
-from copulf.errors import InputError, suggestion
+from copulf.errors import InputError
 from copulf.inference.likelihood import SELECTIONS
-from copulf.marginals.marginal import LN_CERTAIN, Marginal
+from copulf.marginals.marginal import LN_CERTAIN, Marginal, check_values
 
 Cuts = Mapping[str, ArrayLike]
 """log L for each band and galaxy. NaN, or a band left out, means that the band does not select."""
@@ -35,22 +35,29 @@ class BivariateModel:
         return next(iter(self.marginals.values())).n0
 
     def other(self, band: str) -> str:
-        if band not in self.marginals:
-            raise InputError(f"The model has no band '{band}'; {suggestion(band, self.marginals)}")
+        check_values(self.marginals, {band: np.nan})
         return self.bands[1 - self.bands.index(band)]
 
     def _ranks(self, band: str, log_l: ArrayLike, z: ArrayLike | None) -> Ranks:
         return self.marginals[band].place(np.atleast_1d(log_l), z)[0]
 
+    def _ln_density(self, values: Mapping[str, ArrayLike], z: ArrayLike | None) -> Floats:
+        """Of the probability, per dex²."""
+        check_values(self.marginals, values)
+        with np.errstate(all="ignore"):
+            (u, u_inside), (v, v_inside) = (
+                marginal.place(np.atleast_1d(values[band]), z) for band, marginal in self.marginals.items()
+            )
+            ln_pdf = self.copula.log_pdf(u, v) + sum(
+                self.marginals[b].ln_pdf(x, z) for b, x in values.items()
+            )
+        unknown = np.isnan(np.add(*map(np.asarray, values.values())))
+        return np.where(unknown, np.nan, np.where(u_inside & v_inside, ln_pdf, -np.inf))
+
     def density(self, first: ArrayLike, second: ArrayLike, z: ArrayLike | None = None) -> Floats:
         """In Mpc⁻³ dex⁻²; zero below either floor."""
-        values = dict(zip(self.bands, (first, second), strict=True))
-        (u, u_inside), (v, v_inside) = (
-            self.marginals[b].place(np.atleast_1d(x), z) for b, x in values.items()
-        )
-        ln_pdf = self.copula.log_pdf(u, v) + sum(self.marginals[b].ln_pdf(x, z) for b, x in values.items())
-        density = self.n0 * np.exp(np.where(u_inside & v_inside, ln_pdf, -np.inf))
-        return _shaped_like(density, first, second, z)
+        ln_density = self._ln_density(dict(zip(self.bands, (first, second), strict=True)), z)
+        return _shaped_like(self.n0 * np.exp(ln_density), first, second, z)
 
     def _hfunc(self, given: str, known: Ranks, other: Ranks) -> Ranks:
         return (
@@ -64,24 +71,47 @@ class BivariateModel:
         self, band: str, log_l: ArrayLike, given: ArrayLike, z: ArrayLike | None = None
     ) -> Floats:
         """Per dex of `band`, among galaxies whose other band has the luminosity `given`."""
-        known = self.marginals[self.other(band)]
-        pair = (log_l, given) if band == self.bands[0] else (given, log_l)
-        return self.density(*pair, z) / (self.n0 * np.exp(known.ln_pdf(given, z)))
+        known = self.other(band)
+        ln_density = self._ln_density({band: log_l, known: given}, z)
+        return self._given(
+            known, given, z, log_l, lambda _: np.exp(ln_density - self.marginals[known].ln_pdf(given, z))
+        )
 
     def conditional_cdf(
         self, band: str, log_l: ArrayLike, given: ArrayLike, z: ArrayLike | None = None
     ) -> Floats:
         known = self.other(band)
-        level = self._hfunc(known, self._ranks(known, given, z), self._ranks(band, log_l, z)).u
-        return _shaped_like(level, log_l, given, z)
+        check_values(self.marginals, {band: log_l})
+        # Far enough below any knee to stand for −∞, which has no rank.
+        finite = np.maximum(log_l, self.marginals[band].form.log_l_star - 100)
+        return self._given(
+            known, given, z, log_l, lambda u: self._hfunc(known, u, self._ranks(band, finite, z)).u
+        )
 
     def conditional_quantile(
         self, band: str, probability: ArrayLike, given: ArrayLike, z: ArrayLike | None = None
     ) -> Floats:
-        known = self.other(band)
-        level = Ranks.from_uniform(np.atleast_1d(probability))
-        log_l = self.marginals[band].quantile(self._hinv(known, self._ranks(known, given, z), level), z)
-        return _shaped_like(log_l, probability, given, z)
+        known, wanted = self.other(band), np.atleast_1d(probability)
+        if not np.all((wanted > 0) & (wanted < 1)):
+            raise InputError(f"The probability must be above 0 and below 1, not {probability!r}.")
+        level, marginal = Ranks.from_uniform(wanted), self.marginals[band]
+        return self._given(
+            known, given, z, probability, lambda u: marginal.quantile(self._hinv(known, u, level), z)
+        )
+
+    def _given(
+        self,
+        band: str,
+        log_l: ArrayLike,
+        z: ArrayLike | None,
+        other: ArrayLike,
+        of: Callable[[Ranks], Floats],
+    ) -> Floats:
+        """A function of this band's ranks and an `other` argument. NaN below the floor, where no galaxy is."""
+        check_values(self.marginals, {band: log_l})
+        with np.errstate(all="ignore"):
+            ranks, inside = self.marginals[band].place(np.atleast_1d(log_l), z)
+            return _shaped_like(np.where(inside, of(ranks), np.nan), log_l, other, z)
 
     def _ln_above(self, cuts: Cuts, z: Floats) -> Floats:
         """ln S at each band's cut, in rows; −∞ where a band does not select."""
@@ -157,7 +187,8 @@ class BivariateModel:
 
 def _shaped_like(result: Floats, *arguments: Any) -> Floats:
     """Copulas work on arrays; numbers in should give a number out."""
-    return result if any(map(np.ndim, arguments)) else result[0]
+    shape = np.broadcast_shapes(*map(np.shape, arguments))
+    return result + np.zeros(shape) if shape else result[0]
 
 
 def _bisect(is_too_high: Callable[[Floats], Any], low: Floats, high: Floats) -> Floats:

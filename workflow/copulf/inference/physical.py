@@ -46,9 +46,8 @@ def sfr_function(model: BivariateModel, calibration: Calibration, log_sfr: Float
     for band, marginal in model.marginals.items():
         # Galaxies whose other band is past that range of ratios, or dark altogether.
         other = model.other(band)
-        present = marginal.ln_survival(alone[band]) < 0
         negligible = model.conditional_cdf(other, alone[other] - 7, alone[band])
-        density += present * negligible * np.exp(marginal.form.ln_phi(alone[band]))
+        density += np.nan_to_num(negligible) * np.exp(marginal.form.ln_phi(alone[band]))
     return density
 
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from copulf.arrays import Floats
 from copulf.errors import ConvergenceError
-from copulf.inference.api import as_sample
+from copulf.inference.api import as_fitted_sample
 from copulf.inference.likelihood import PairLikelihood
 from copulf.inference.problem import Problem
 from copulf.inference.result import Fit
@@ -35,7 +35,7 @@ def sample_posterior(
     sample: Any, fit: Fit, seed: int | Sequence[int] = 0, max_steps: int = 20_000
 ) -> Posterior:
     """Priors are the fit's own, and otherwise flat over each parameter's range."""
-    sample = as_sample(sample)
+    sample = as_fitted_sample(sample, fit)
     problem = Problem(PairLikelihood(sample, fit.error_nodes), fit.parametrisation)
     rng = np.random.default_rng(seed)
     dimensions = len(fit.covariance)

@@ -41,6 +41,7 @@ def set_up_marginals(
         raise InputError(f"n0 is a number density in Mpc^-3 and must be positive, not {n0}.")
     if anchor not in ANCHORS:
         raise InputError(f"anchor: '{anchor}' is not allowed; {suggestion(anchor, ANCHORS)}")
+    hold = [hold] if isinstance(hold, str) else hold
     forms = resolve_marginals(marginals, list(sample.bands), sample.cosmology.h0)
     z_ref = float(np.median(sample.z)) if evolve else None
     started: dict[str, Marginal] = {}
@@ -66,6 +67,8 @@ def set_up_marginals(
     if all(f"{band}.log_phi_star" in names for band in forms):
         published = [band for band, form in forms.items() if isinstance(form, Form)]
         free = _anchored(free, _choose_anchor(sample, started, published, anchor))
+    for key in set(priors or {}).difference(free.names):
+        raise InputError(f"priors: {key} follows from the anchor, {free.anchor}, so it takes no prior.")
     free = above_floors(replace(free, priors=_normal_priors(priors or {}, everything)), sample)
     check_against_marginals(sample, free.marginals)
     return free
@@ -74,7 +77,7 @@ def set_up_marginals(
 def _normal_priors(priors: Priors, start: dict[str, float]) -> dict[str, tuple[float, float]]:
     found = {}
     for name, prior in priors.items():
-        mean, sigma = prior if isinstance(prior, Sequence) else (start[name], prior)
+        mean, sigma = np.ravel(prior) if np.ndim(prior) else np.append(start[name], prior)
         if not sigma > 0:
             raise InputError(f"priors: the standard deviation of {name} must be positive, not {sigma}.")
         found[name] = (float(mean), float(sigma))

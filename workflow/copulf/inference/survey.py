@@ -8,9 +8,11 @@ import numpy as np
 
 from copulf.arrays import Floats
 from copulf.cosmology import WHOLE_SKY_DEG2, Cosmology
-from copulf.errors import InputError
+from copulf.errors import InputError, suggestion
+from copulf.inference.likelihood import SELECTIONS
 from copulf.inference.mock import observe
 from copulf.inference.model import BivariateModel
+from copulf.marginals.marginal import check_values
 from copulf.samples.table import Band, Sample
 
 Limit = float | Callable[[Floats], Floats]
@@ -32,6 +34,10 @@ class Survey:
     cosmology: Cosmology = field(default_factory=Cosmology)
 
     def __post_init__(self) -> None:
+        if self.selection not in SELECTIONS:
+            raise InputError(
+                f"selection: '{self.selection}' is not allowed; {suggestion(self.selection, SELECTIONS)}"
+            )
         if not (self.area_deg2 > 0 and 0 <= self.z_range[0] < self.z_range[1]):
             raise InputError(
                 "A survey needs a positive area_deg2, and a z_range that increases from 0 or more."
@@ -49,7 +55,9 @@ def counts_within(model: BivariateModel, survey: Survey) -> tuple[Floats, Floats
     low, high = survey.z_range
     edges = low + (high - low) * np.linspace(0, 1, _SHELLS + 1) ** 2
     z = (edges[1:] + edges[:-1]) / 2
-    selected = np.exp(model.ln_selected(_at(survey.cuts, z), z, survey.selection))
+    cuts = _at(survey.cuts, z)
+    check_values(model.marginals, _at(survey.depths, z) | cuts)
+    selected = np.exp(model.ln_selected(cuts, z, survey.selection))
     in_shells = model.n0 * selected * np.diff(survey.cosmology.volume(edges, survey.area_deg2))
     return edges, np.concatenate([[0], np.cumsum(in_shells)])
 
@@ -76,6 +84,11 @@ def mock_catalogue(
     """A simulated, unclustered sample: as many galaxies as chance gives, or `n`. `errors` are in dex."""
     rng = np.random.default_rng(seed)
     edges, counts = counts_within(model, survey)
+    check_values(model.marginals, dict.fromkeys(errors or {}, np.nan))
+    if n is not None and not counts[-1]:
+        raise InputError(
+            "The model has no galaxies above these cuts; check that they are log L in solar units."
+        )
     if (n or counts[-1]) > MAX_MOCK_GALAXIES:
         raise InputError(
             f"{n or counts[-1]:.3g} galaxies are past the limit of {MAX_MOCK_GALAXIES:,}; lower `n`."

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
-from copulf.inference.api import as_sample
+from copulf.inference.api import as_fitted_sample
 from copulf.inference.fit import refit
 from copulf.inference.goodness import Goodness, Observe, ParametricBootstrap
 from copulf.inference.mock import observe
@@ -21,7 +21,7 @@ def bootstrap_of(sample: Sample, fit: Fit, seed: Sequence[int]) -> ParametricBoo
 
 def goodness_of_fit(sample: Any, fit: Fit, replicates: int = 199, seed: int = 0) -> Goodness:
     """Refits mocks drawn from `fit` under the sample's own selection, and ranks the sample among them."""
-    return bootstrap_of(as_sample(sample), fit, [seed]).run(replicates)
+    return bootstrap_of(as_fitted_sample(sample, fit), fit, [seed]).run(replicates)
 
 
 def tested_fits(blf: dict[str, Any], joint: dict[str, Any], families: dict[str, Any]) -> dict[str, Fit]:

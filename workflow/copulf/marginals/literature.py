@@ -87,6 +87,8 @@ def _resolve(entry: str | Form | Mapping[str, Any], band: str, h0: float) -> For
     needed = [parameter.name for parameter in fields(FORMS[name])]
     for key in given.keys() - needed:
         raise InputError(f"marginals.{band}: {name} has no parameter '{key}'; {suggestion(key, needed)}")
+    if given.get("sigma", 1) <= 0:
+        raise InputError(f"marginals.{band}: sigma must be positive, not {given['sigma']}")
     return form_from_dict(dict(entry)) if len(given) == len(needed) else UnfittedForm(name, given)
 
 

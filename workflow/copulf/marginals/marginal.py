@@ -1,5 +1,6 @@
 """A luminosity function as a probability distribution over the n0 galaxies per Mpc³ that all bands share."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -8,10 +9,13 @@ from numpy.typing import ArrayLike
 
 from copulf.arrays import LN10, Bools, Floats
 from copulf.copulas.ranks import Ranks
+from copulf.errors import InputError, suggestion
 from copulf.marginals.forms import Form, form_from_dict
 
 # ln S at or below the floor: a certainty, but still inside the copula's open square.
 LN_CERTAIN = -1e-16
+# Above the knee; a fitted Saunders function can put its own far below the data.
+_OFF_THE_SCALE_DEX = 15
 
 
 @dataclass(frozen=True)
@@ -103,3 +107,14 @@ class Marginal:
     @classmethod
     def from_dict(cls, saved: dict[str, Any]) -> "Marginal":
         return cls(form_from_dict(saved["function"]), saved["n0"], **(saved["evolution"] or {}))
+
+
+def check_values(marginals: Mapping[str, Marginal], values: Mapping[str, ArrayLike]) -> None:
+    """Refuse a band that a model lacks, and numbers that cannot be logarithms in its units."""
+    for band, log_l in values.items():
+        if band not in marginals:
+            raise InputError(f"The model has no band '{band}'; {suggestion(band, marginals)}")
+        if np.any(np.asarray(log_l) > marginals[band].form.log_l_star + _OFF_THE_SCALE_DEX):
+            raise InputError(
+                f"{band} = {np.nanmax(log_l):g} is off the scale: give base-10 logarithms, in solar units."
+            )

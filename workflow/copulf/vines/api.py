@@ -52,7 +52,8 @@ def fit_vine(
     choices.check(bands)
     if order is not None:
         observations.require(Structure(tuple(order), kind or "C"))
-    free = set_up_marginals(sample, marginals, n0)
+    options: dict[str, Any] = {} if joint else {"hold": hold or (), "priors": priors}
+    free = set_up_marginals(sample, marginals, n0, **options)
     if given is None and (given := observations.evident_selection(free)):
         log.warning(
             "%s has no cuts but lacks galaxies of low %s, so the vine is conditioned on it.",

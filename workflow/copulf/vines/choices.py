@@ -45,8 +45,7 @@ class Choices:
             raise InputError(
                 f"criterion: '{self.criterion}' is not allowed; {suggestion(self.criterion, CRITERIA)}"
             )
-        if isinstance(self.families, str) or not candidates(self.families):
-            raise InputError(f"families must be a list of one or more names, not {self.families!r}.")
+        candidates(self.families)
         if self.order is None and self.pairs:
             raise InputError("`pairs` names the edges of one structure, so give the `order` too.")
         if self.order is not None and sorted(self.order) != sorted(bands):
@@ -64,7 +63,7 @@ class Choices:
             if index in stated:
                 raise InputError(f"pairs: {structure.edges[index]} is given twice.")
             name, rotation = (
-                (entry, 0) if isinstance(entry, str) else (entry["family"], entry.get("rotation", 0))
+                (entry, 0) if isinstance(entry, str) else (entry.get("family", ""), entry.get("rotation", 0))
             )
             stated[index] = family_named(name, rotation), transposed(rotation) if reverse else rotation
         return stated

@@ -29,7 +29,13 @@ def configured_fit(
 ) -> VineFit:
     """`shape` takes the place of the configured order, kind, pairs and families."""
     vine = settings["vine"]
-    keys = ("given", "criterion", "ignore_errors", "hold", "priors", *(_SHAPE if shape is None else ()))
+    keys = (
+        "given",
+        "criterion",
+        "ignore_errors",
+        *("hold", "priors") * joint,
+        *(_SHAPE if shape is None else ()),
+    )
     options = {key: vine[key] for key in keys if key in vine} | dict(shape or {})
     return fit_vine(sample, settings["marginals"], settings["n0"], joint, **options)
 

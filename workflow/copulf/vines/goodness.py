@@ -2,7 +2,9 @@
 
 from collections.abc import Sequence
 from functools import partial
+from typing import Any
 
+from copulf.inference.api import as_fitted_sample
 from copulf.inference.goodness import Goodness, Observe, ParametricBootstrap
 from copulf.samples.table import Sample
 from copulf.vines.fit import refit
@@ -18,6 +20,6 @@ def bootstrap_of(sample: Sample, fit: VineFit, seed: Sequence[int]) -> Parametri
     return ParametricBootstrap(sample, mocks_of(fit), lambda mock: mocks_of(refit(mock, fit)), seed)
 
 
-def vine_goodness(sample: Sample, fit: VineFit, replicates: int = 199, seed: int = 0) -> Goodness:
+def vine_goodness(sample: Any, fit: VineFit, replicates: int = 199, seed: int = 0) -> Goodness:
     """Refits mocks drawn under the sample's own selection, keeping the structure and families."""
-    return bootstrap_of(sample, fit, [seed]).run(replicates)
+    return bootstrap_of(as_fitted_sample(sample, fit), fit, [seed]).run(replicates)

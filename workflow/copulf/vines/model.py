@@ -1,6 +1,6 @@
 """A multivariate mass or luminosity function: marginals, and the vine that joins them."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,12 +9,10 @@ from numpy.typing import ArrayLike
 
 from copulf.arrays import Floats, Ints
 from copulf.copulas.ranks import Ranks
-from copulf.errors import ConvergenceError, InputError, suggestion
-from copulf.marginals.marginal import Marginal
+from copulf.errors import ConvergenceError, InputError
+from copulf.marginals.marginal import Marginal, check_values
 from copulf.vines.integral import DETECTED, LIMIT, MISSING, Integral
 from copulf.vines.vine import Vine, make_vine
-
-_OFF_THE_SCALE_DEX = 9
 
 Values = Mapping[str, ArrayLike]
 """log L or log M for each band. The arrays broadcast against each other."""
@@ -46,18 +44,15 @@ class VineModel:
     def n0(self) -> float:
         return next(iter(self.marginals.values())).n0
 
-    def _check(self, bands: Iterable[str]) -> None:
-        for band in set(bands).difference(self.marginals):
-            raise InputError(f"The model has no band '{band}'; {suggestion(band, self.marginals)}")
-
     def ranks(self, values: Values) -> dict[str, Ranks]:
-        self._check(values)
-        for band, log_l in values.items():
-            if np.any(np.asarray(log_l) > self.marginals[band].form.log_l_star + _OFF_THE_SCALE_DEX):
-                raise InputError(
-                    f"{band} = {np.nanmax(log_l):g} is off the scale: give base-10 logarithms, in solar units."
-                )
+        check_values(self.marginals, values)
         return {band: ranks_on(self.marginals[band], np.atleast_1d(log_l)) for band, log_l in values.items()}
+
+    def _measured_ranks(self, values: Values) -> dict[str, Ranks]:
+        for band, log_l in values.items():
+            if np.isnan(log_l).any():
+                raise InputError(f"{band} must have a value for every galaxy here, and some are NaN.")
+        return self.ranks(values)
 
     def values(self, points: Mapping[str, Ranks]) -> dict[str, Floats]:
         """−∞ is a galaxy with too little of a band ever to be detected in it."""
@@ -74,12 +69,12 @@ class VineModel:
 
     def rosenblatt(self, values: Values) -> dict[str, Floats]:
         """Independent uniform numbers, for complete galaxies that were drawn from the model unselected."""
-        return {band: ranks.u for band, ranks in self.copula.rosenblatt(self.ranks(values)).items()}
+        return {band: ranks.u for band, ranks in self.copula.rosenblatt(self._measured_ranks(values)).items()}
 
     def draw(self, n: int, rng: np.random.Generator, given: Values | None = None) -> dict[str, Floats]:
         """`n` of all galaxies, or of those with the given values of one band or of the members of an edge."""
         fixed = {band: np.broadcast_to(np.asarray(log_l, float), n) for band, log_l in (given or {}).items()}
-        return self.values(self.copula.simulate(n, rng, self.ranks(fixed))) | fixed
+        return self.values(self.copula.simulate(n, rng, self._measured_ranks(fixed))) | fixed
 
     def conditional_cdf(
         self, band: str, log_l: ArrayLike, given: Values, is_limit: Values | None = None
@@ -87,13 +82,13 @@ class VineModel:
         """Of `band`, given other bands' values, upper limits (flagged in `is_limit`) or NaN for unknown."""
         evidence = _Evidence(self, given, is_limit or {}, np.shape(log_l))
         ranks = self.ranks({band: np.broadcast_to(log_l, evidence.shape).ravel()})[band]
-        return evidence.conditional(band)(ranks).u.reshape(evidence.shape)
+        return np.where(np.isnan(log_l), np.nan, evidence.conditional(band)(ranks).u.reshape(evidence.shape))
 
     def conditional_quantile(
         self, band: str, probability: ArrayLike, given: Values, is_limit: Values | None = None
     ) -> Floats:
         """The inverse of `conditional_cdf`: for instance the median H2 mass, given stars and HI or its limit."""
-        self._check([band])
+        check_values(self.marginals, {band: np.nan})
         if not np.all((np.asarray(probability) >= 1e-3) & (np.asarray(probability) <= 1 - 1e-3)):
             raise InputError(f"The probability must be from 0.001 to 0.999, not {probability!r}.")
         evidence = _Evidence(self, given, is_limit or {}, np.shape(probability))
@@ -116,7 +111,7 @@ class _Evidence:
     """What is known of some galaxies, flattened."""
 
     def __init__(self, model: VineModel, values: Values, is_limit: Values, shape: tuple[int, ...] = ()):
-        model._check([*values, *is_limit])
+        check_values(model.marginals, dict.fromkeys([*values, *is_limit], np.nan))
         self.vine = model.copula
         self.shape = np.broadcast_shapes(shape, *map(np.shape, (*values.values(), *is_limit.values())))
 
