@@ -69,6 +69,7 @@ def test_bins_become_samples(load):
         (MINE.replace("mine", "public"), "analysis name other than"),
         (MINE.replace("analysis: mine", ""), "add `analysis: mine`"),
         (MINE.replace("a:", "../a:"), "becomes a folder"),
+        (MINE.replace("a:", "a<b>:"), "no <word>"),
         (MINE.replace("a:", "summary:"), "taken by a folder"),
         (MINE.replace("z0", "z0.8"), "did you mean 'z0.7'"),
         (MINE.replace(", marginals: z0", ""), "'marginals' is a required"),

@@ -148,13 +148,13 @@ def test_the_named_targets_find_the_wrong_family_and_stay_up_to_date(snakemake, 
         goodness_replicates: 59
         n0_scan: [0.3]
         joint: {hold: [tir, fuv.alpha]}
-        samples: {"a & b_%": {table: 0.ecsv}, "$x<i>": {table: 1.ecsv}}
+        samples: {"a & b_%": {table: 0.ecsv}, "$x<i": {table: 1.ecsv}}
         """
     )
     config = ["--configfile", "mine.yaml"]
     output = snakemake(tmp_path, "all", "families", "goodness", "posterior", "systematics", *config).stdout
     assert "25 of 30 replicates" in output
-    tests = result(tmp_path, "mine/$x<i>/goodness.json")["models"]
+    tests = result(tmp_path, "mine/$x<i/goodness.json")["models"]
     assert [(test["family"], test["rejected"]) for test in tests.values()] == [
         ("gaussian", True),
         ("gaussian", True),
@@ -162,16 +162,16 @@ def test_the_named_targets_find_the_wrong_family_and_stay_up_to_date(snakemake, 
     ]
     summary = tmp_path / "results/mine/summary"
     assert "Rejected: p ≤" in (page := (summary / "summary.html").read_text())
-    assert "$x&lt;i&gt;" in page and "$x<i>" not in page
+    assert "$x&lt;i" in page and "$x<i" not in page
     assert r"a \& b\_\%" in (summary / "systematics.tex").read_text()
     rows = {
         row["variation"]: row
         for row in Table.read(summary / "systematics.ecsv")
         if row["marginals"] == "fixed"
     }
-    assert rows["n0 = 0.3"]["rho_$x<i>"] > rows["as configured"]["rho_$x<i>"]
-    draws = Table.read(tmp_path / "results/mine/$x<i>/posterior.ecsv")
-    assert draws["rho"].std() == pytest.approx(result(tmp_path, "mine/$x<i>/joint.json")["rho_err"], rel=0.25)
+    assert rows["n0 = 0.3"]["rho_$x<i"] > rows["as configured"]["rho_$x<i"]
+    draws = Table.read(tmp_path / "results/mine/$x<i/posterior.ecsv")
+    assert draws["rho"].std() == pytest.approx(result(tmp_path, "mine/$x<i/joint.json")["rho_err"], rel=0.25)
 
     before = stamps(tmp_path)
     snakemake(tmp_path, *config)

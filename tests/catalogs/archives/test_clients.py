@@ -22,7 +22,7 @@ from support.archive import ERROR, OVERFLOW, Archive, written_by_astropy
 
 HTML = b"<html><body><h1>Down for maintenance</h1></body></html>"
 SPLIT = {"column": "Seq", "from": 0, "to": 120, "parts": 4}
-FOOTPRINT = MOC.from_str("3/1-40 5/1000-1100")
+FOOTPRINT = "3/1-40 5/1000-1100"
 # The answer that carries each service's data.
 DATA = {"tap": "select", "vizier": "vizier", "xmatch": "all", "mast": "mast", "moc": "moc"}
 
@@ -38,7 +38,7 @@ def fetcher(archive, galaxies, obtain):
             "vizier": ("II/1/main", galaxies, {"rows": 120}),
             "xmatch": ("II/1/main", galaxies, {"around": {"parent": 1}}),
             "mast": ("Galex", positions, {"cone": {"ra": 10, "dec": 0, "radius_deg": 1}}),
-            "moc": ("CDS/P/X", FOOTPRINT, {"order": 5}),
+            "moc": ("CDS/P/X", MOC.from_str(FOOTPRINT), {"order": 5}),
         }[service]
         source = archive.offer(service, id, content, **needed | settings)
         return lambda mirror=None: obtain(source, mirror, parent=positions)
@@ -197,7 +197,9 @@ def test_replies_are_kept_with_their_record_and_replay_offline(fetcher, archive,
     (record,) = tmp_path.glob("it.replies/*.json")
     content = read_json(record)
     assert content["date"].endswith("+00:00")
-    assert content["replies"][0]["rows"] == (len(FOOTPRINT.uniq_hpx) if service == "moc" else 120)
+    assert content["replies"][0]["rows"] == (
+        len(MOC.from_str(FOOTPRINT).uniq_hpx) if service == "moc" else 120
+    )
     assert content["replies"][0]["query"]
     assert content["replies"][0]["sha256"] == sha256(record.with_suffix(".0.raw"))
 
@@ -358,7 +360,7 @@ def test_mast_failures(fetcher, archive, tmp_path, change, message):
 
 def test_a_footprint_arrives_whole(fetcher, tmp_path):
     fetcher("moc", sky_fraction=[0.05, 0.07])()
-    assert read_footprint(tmp_path / "it.fits") == FOOTPRINT
+    assert read_footprint(tmp_path / "it.fits") == MOC.from_str(FOOTPRINT)
 
 
 @pytest.mark.parametrize(

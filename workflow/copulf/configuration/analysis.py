@@ -19,6 +19,7 @@ MAX_SAMPLES = 1000
 _RESERVED_NAMES = ("sources", "summary", "logs")
 # A name becomes a folder, and part of Snakemake's patterns.
 _VALID_NAME = re.compile(r"[^./\\{}\s\x00-\x1f-]([^/\\{}\x00-\x1f]{0,98}[^/\\{}\s\x00-\x1f])?")
+_PATH_VARIABLE = re.compile(r"<\w+>")
 
 
 @dataclass(frozen=True)
@@ -142,10 +143,10 @@ def _name_problems(analysis: str, samples: list[str]) -> Iterator[str]:
     if len(samples) > MAX_SAMPLES:
         yield f"{len(samples)} samples and bins are past the limit of {MAX_SAMPLES}; split the analysis"
     for name in [analysis, *samples]:
-        if not _VALID_NAME.fullmatch(name):
+        if not _VALID_NAME.fullmatch(name) or _PATH_VARIABLE.search(name):
             yield (
                 f"the name {name!r} becomes a folder: use at most 100 characters, none of / \\ {{ }}, "
-                "no space at either end, and no leading dot or hyphen"
+                "no <word>, no space at either end, and no leading dot or hyphen"
             )
     for name in set(samples).intersection(_RESERVED_NAMES):
         yield f"the sample name '{name}' is taken by a folder of results; choose another"

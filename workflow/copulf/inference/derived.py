@@ -41,7 +41,7 @@ def physical_results(sample: Sample, fit: Fit, calibration: Calibration) -> dict
             },
         }
     return {
-        "anchor": str(fit.anchor) if fit.anchor else "the given log_phi_star",
+        "anchor": str(fit.anchor) if fit.anchor else "a log_phi_star that is held",
         "ratios": ratios,
         "sfr_function": attempt(partial(_sfr_function, sample, fit, calibration)),
         "sfr_density": attempt(partial(_sfr_density, sample, fit, calibration)),

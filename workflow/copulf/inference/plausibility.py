@@ -22,7 +22,7 @@ def check_against_marginals(sample: Sample, marginals: Mapping[str, Marginal]) -
 def _problems(sample: Sample, name: str, marginal: Marginal) -> Iterator[str]:
     band, form = sample.bands[name], marginal.form
     if not band.detected.any():
-        yield f"log_l_{name} has no detection, so nothing can be learnt about it; check {name}_is_limit"
+        yield f"log_l_{name} has no detection, so nothing can be learnt about it; check what marks its limits"
         return
     detections = band.log_l[band.detected]
     faintest, middle, brightest = _probes(detections, float(np.nanmin(band.log_l)))
