@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
 BLUE, ORANGE, GREEN, VERMILION = "#0072B2", "#E69F00", "#009E73", "#D55E00"
-SKY, PURPLE, GREY, BLACK = "#56B4E9", "#CC79A7", "#777777", "#000000"
+PURPLE, GREY, BLACK = "#CC79A7", "#777777", "#000000"
 PANEL_INCHES = 3.5
 
 _SUBSCRIPTS = {

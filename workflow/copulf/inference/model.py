@@ -13,26 +13,18 @@ from copulf.copulas.families import copula_from_dict
 from copulf.copulas.ranks import Ranks
 from copulf.errors import InputError
 from copulf.inference.likelihood import SELECTIONS
-from copulf.marginals.marginal import LN_CERTAIN, Marginal, check_values
+from copulf.marginals.marginal import LN_CERTAIN, check_values
+from copulf.marginals.population import Population, saved_marginals
 
 Cuts = Mapping[str, ArrayLike]
 """log L for each band and galaxy. NaN, or a band left out, means that the band does not select."""
 
 
 @dataclass(frozen=True)
-class BivariateModel:
+class BivariateModel(Population):
     """Luminosities are log L. Redshifts `z` matter only where a marginal evolves."""
 
-    marginals: dict[str, Marginal]
     copula: Copula
-
-    @property
-    def bands(self) -> list[str]:
-        return list(self.marginals)
-
-    @property
-    def n0(self) -> float:
-        return next(iter(self.marginals.values())).n0
 
     def other(self, band: str) -> str:
         check_values(self.marginals, {band: np.nan})
@@ -176,13 +168,11 @@ class BivariateModel:
         return np.array([ln_s, self.copula.hinv1(u, level).ln_s])
 
     def to_dict(self) -> dict[str, Any]:
-        marginals = {band: marginal.to_dict() for band, marginal in self.marginals.items()}
-        return {"marginals": marginals, "copula": self.copula.to_dict()}
+        return super().to_dict() | {"copula": self.copula.to_dict()}
 
     @classmethod
     def from_dict(cls, saved: dict[str, Any]) -> "BivariateModel":
-        marginals = {band: Marginal.from_dict(entry) for band, entry in saved["marginals"].items()}
-        return cls(marginals, copula_from_dict(saved["copula"]))
+        return cls(saved_marginals(saved), copula_from_dict(saved["copula"]))
 
 
 def _shaped_like(result: Floats, *arguments: Any) -> Floats:

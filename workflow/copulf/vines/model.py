@@ -11,6 +11,7 @@ from copulf.arrays import Floats, Ints
 from copulf.copulas.ranks import Ranks
 from copulf.errors import ConvergenceError, InputError
 from copulf.marginals.marginal import Marginal, check_values
+from copulf.marginals.population import Population, saved_marginals
 from copulf.vines.integral import DETECTED, LIMIT, MISSING, Integral
 from copulf.vines.vine import Vine, make_vine
 
@@ -32,17 +33,8 @@ def ranks_on(marginal: Marginal, log_l: ArrayLike) -> Ranks:
 
 
 @dataclass(frozen=True)
-class VineModel:
-    marginals: dict[str, Marginal]
+class VineModel(Population):
     copula: Vine
-
-    @property
-    def bands(self) -> list[str]:
-        return list(self.marginals)
-
-    @property
-    def n0(self) -> float:
-        return next(iter(self.marginals.values())).n0
 
     def ranks(self, values: Values) -> dict[str, Ranks]:
         check_values(self.marginals, values)
@@ -98,13 +90,11 @@ class VineModel:
         return self.marginals[band].quantile(Ranks(score=scores)).reshape(evidence.shape)
 
     def to_dict(self) -> dict[str, Any]:
-        marginals = {band: marginal.to_dict() for band, marginal in self.marginals.items()}
-        return {"marginals": marginals, "vine": self.copula.to_dict()}
+        return super().to_dict() | {"vine": self.copula.to_dict()}
 
     @classmethod
     def from_dict(cls, saved: dict[str, Any]) -> "VineModel":
-        marginals = {band: Marginal.from_dict(entry) for band, entry in saved["marginals"].items()}
-        return cls(marginals, make_vine(**saved["vine"]))
+        return cls(saved_marginals(saved), make_vine(**saved["vine"]))
 
 
 class _Evidence:
