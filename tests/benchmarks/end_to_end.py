@@ -11,7 +11,7 @@ import numpy as np
 
 from benchmarks.harness import ROOT
 
-COPULF = [sys.executable, "-c", "import sys; from copulf.cli import main; sys.exit(main())"]
+COPULF = [sys.executable, "-c", "import sys; from copulf.pipeline.cli import main; sys.exit(main())"]
 _MAKE_TABLE = (
     "import sys, copulf; from support.mocks import mock; "
     "copulf.write_sample(mock(n=int(sys.argv[1])), 'galaxies.ecsv')"

@@ -3,7 +3,7 @@
 import numpy as np
 
 import copulf
-from copulf.samples.table import Band, Sample
+from copulf.samples.sample import Band, Sample
 
 # All that pyvinecopulib has too.
 FAMILIES = ["gaussian", "student", "clayton", "gumbel", "frank", "joe", "bb1", "bb7", "bb8"]

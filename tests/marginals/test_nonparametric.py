@@ -10,7 +10,7 @@ from copulf.files import write_json
 from copulf.marginals.density import selected_density
 from copulf.marginals.nonparametric import ESTIMATORS, estimate_marginals
 from copulf.marginals.volumes import cosmic_variance, volumes
-from copulf.samples.table import Band
+from copulf.samples.sample import Band
 from support.flux_limited import TRUTH, flux_limited, true_density, true_phi, wall
 
 

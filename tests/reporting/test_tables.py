@@ -1,7 +1,7 @@
 from astropy.table import Table
 
 from copulf.figures.style import new_figure, save, symbol
-from copulf.tables import Column, write_table
+from copulf.reporting.tables import Column, write_table
 
 NAMES = ["=SUM(A1)", r"\input{x} 50% & $y_1^2$ #~", "[a]", "Müller"]
 

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import copulf
-from copulf.configuration.analysis import load_analysis
-from copulf.samples.recipe import build_with_variants
+from copulf.pipeline.configuration.analysis import load_analysis
+from copulf.samples.recipe.build import build_with_variants
 
 ANALYSIS = load_analysis({"analysis": "public"})
 

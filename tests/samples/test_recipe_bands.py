@@ -6,7 +6,7 @@ from astropy.table import Table
 from numpy.testing import assert_allclose
 
 from copulf.samples.ledger import format_limits
-from copulf.samples.recipe import build_sample
+from copulf.samples.recipe.build import build_sample
 from support.recipes import RADIO, dropped, log_l, one_band, refusal
 
 Z = np.array([0.01, 0.3, 2.0])

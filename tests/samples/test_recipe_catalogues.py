@@ -8,7 +8,7 @@ from astropy.coordinates import SkyCoord
 from astropy.table import Table
 from numpy.testing import assert_allclose
 
-from copulf.samples.recipe import build_sample, build_with_variants
+from copulf.samples.recipe.build import build_sample, build_with_variants
 from copulf.samples.standard import write_sample
 from support.recipes import RADIO, dropped, log_l, one_band, refusal
 

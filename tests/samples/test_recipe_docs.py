@@ -5,8 +5,8 @@ from pathlib import Path
 
 import yaml
 
-from copulf.configuration.analysis import load_analysis
-from copulf.samples.recipe import build_sample
+from copulf.pipeline.configuration.analysis import load_analysis
+from copulf.samples.recipe.build import build_sample
 
 PAGE = (Path(__file__).parents[2] / "docs/catalogues.md").read_text(encoding="utf-8")
 FILES = {

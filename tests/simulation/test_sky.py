@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 
 import copulf
-from copulf.configuration.analysis import load_analysis
-from copulf.configuration.written import merge
 from copulf.errors import InputError
-from copulf.samples.recipe import build_sample
+from copulf.pipeline.configuration.analysis import load_analysis
+from copulf.pipeline.configuration.user_config import merge
+from copulf.samples.recipe.build import build_sample
 from copulf.simulation.sky import simulate_sky, whole_sky
 from copulf.simulation.storage import load_sky, save_sky
 

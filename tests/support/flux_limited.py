@@ -5,7 +5,7 @@ from astropy.cosmology import FlatLambdaCDM
 from scipy.integrate import cumulative_trapezoid
 
 from copulf.marginals.forms import Schechter
-from copulf.samples.table import Band, Sample
+from copulf.samples.sample import Band, Sample
 
 TRUTH = Schechter(alpha=1.3, log_l_star=10.0, log_phi_star=-2.3)
 Z_RANGE = (0.01, 0.12)

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.testing import assert_array_equal
 
 from copulf.cosmology import Cosmology
-from copulf.samples.table import Band, Sample
+from copulf.samples.sample import Band, Sample
 
 IDS = ["007", "Müller ☃ 𝛼", '=HYPERLINK("x"),1', "'quoted", "#5", "-1.10"]
 

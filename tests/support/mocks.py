@@ -4,10 +4,10 @@ import numpy as np
 
 from copulf.copulas.families import make_copula
 from copulf.cosmology import Cosmology
-from copulf.inference.model import BivariateModel
-from copulf.inference.survey import Survey, mock_catalogue
 from copulf.marginals.literature import LITERATURE
 from copulf.marginals.marginal import Marginal
+from copulf.models.copula_model import BivariateModel
+from copulf.predictions.survey import Survey, mock_catalogue
 
 COSMOLOGY = Cosmology()
 

@@ -6,7 +6,7 @@ from astropy import units as u
 from astropy.cosmology import FlatLambdaCDM
 
 from copulf.errors import InputError
-from copulf.samples.recipe import build_sample
+from copulf.samples.recipe.build import build_sample
 
 RADIO = {"column": "s", "unit": "mJy", "wavelength": "1.4 GHz"}
 

@@ -5,15 +5,15 @@ import pyvinecopulib as pv
 from astropy.table import Table, join
 
 from copulf.copulas.families import make_copula
-from copulf.inference.mock import censor
+from copulf.copulas.structure import Structure
+from copulf.copulas.vine import Vine, make_vine
 from copulf.marginals.literature import LITERATURE
 from copulf.marginals.marginal import Marginal
-from copulf.samples.table import Band, Sample
+from copulf.predictions.mock import censor
+from copulf.samples.sample import Band, Sample
 from copulf.vines.mock import draw_selected
 from copulf.vines.model import VineModel
 from copulf.vines.observations import Observations
-from copulf.vines.structure import Structure
-from copulf.vines.vine import Vine, make_vine
 from support.exact_copulas import peer_copula
 
 MASSES = {band: Marginal(form, 0.1) for band, form in LITERATURE["masses"].items()}

@@ -6,16 +6,16 @@ import pytest
 from numpy.testing import assert_allclose
 
 from copulf.copulas.families import make_copula
+from copulf.copulas.vine import make_vine
+from copulf.diagnostics.comparisons import detections_only
 from copulf.errors import ConvergenceError, InputError
-from copulf.inference.comparisons import detections_only
-from copulf.inference.mock import censor
+from copulf.predictions.mock import censor
 from copulf.vines.api import fit_vine
 from copulf.vines.fit import fit_from
 from copulf.vines.goodness import vine_goodness
 from copulf.vines.model import VineModel
 from copulf.vines.observations import Observations
 from copulf.vines.result import load_vine
-from copulf.vines.vine import make_vine
 from support.vines import GAS, MASSES, PAPER, columns_of, forms_of, mixed_model, read_xgass, survey
 
 # The paper's BB8 pair has two parameters that a sample can hardly tell apart; here each one matters.

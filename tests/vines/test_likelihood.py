@@ -8,14 +8,14 @@ from scipy.special import logsumexp
 
 from copulf.copulas.quadrature import legendre, ln_normal_pdf
 from copulf.copulas.ranks import Ranks
-from copulf.inference.free import FreeMarginals
-from copulf.inference.likelihood import PairLikelihood
-from copulf.inference.problem import Parametrisation, Problem
-from copulf.vines.integral import DETECTED, LIMIT, MISSING, Integral
+from copulf.copulas.structure import Structure
+from copulf.copulas.vine import gaussian_vine
+from copulf.copulas.vine_integral import DETECTED, LIMIT, MISSING, Integral
+from copulf.fitting.likelihood import PairLikelihood
+from copulf.fitting.objective import Parametrisation, Problem
+from copulf.models.free_marginals import FreeMarginals
 from copulf.vines.likelihood import VineLikelihood
 from copulf.vines.observations import Observations
-from copulf.vines.structure import Structure
-from copulf.vines.vine import gaussian_vine
 from support.vines import GAS, mixed_model, peer_vine, survey
 
 

@@ -4,20 +4,20 @@ from numpy.testing import assert_allclose
 from scipy import stats
 
 from copulf.copulas.ranks import Ranks
+from copulf.copulas.structure import Structure
+from copulf.copulas.vine import gaussian_vine
 from copulf.errors import InputError
-from copulf.inference.physical import ONE_SIGMA
-from copulf.vines.mock import observe
-from copulf.vines.model import VineModel
-from copulf.vines.observations import Observations
-from copulf.vines.physical import (
+from copulf.predictions.star_formation import ONE_SIGMA
+from copulf.predictions.summed_masses import (
     median_ratios,
     physical_results,
     predictions,
     ratio_quantiles,
     summed_functions,
 )
-from copulf.vines.structure import Structure
-from copulf.vines.vine import gaussian_vine
+from copulf.vines.mock import observe
+from copulf.vines.model import VineModel
+from copulf.vines.observations import Observations
 from support.vines import GAS, MASSES, survey
 
 

@@ -10,9 +10,9 @@ from astropy.io import fits
 from astropy.table import Table
 
 import copulf
-from copulf.inference.fit import fit_from
-from copulf.inference.likelihood import PairLikelihood
-from copulf.inference.setup import above_floors
+from copulf.fitting.estimation import fit_from
+from copulf.fitting.likelihood import PairLikelihood
+from copulf.fitting.starting_values import above_floors
 from support.mocks import mock, model
 from support.projects import result, run, stamps
 

@@ -62,7 +62,13 @@ def test_jobs_run_in_the_conda_environment(from_wheel, tmp_path):
     bare = shutil.copytree(
         from_wheel.parent, tmp_path / "bare", symlinks=True, ignore=shutil.ignore_patterns("pyarrow")
     )
-    command = [bare / "bin/python", "-c", "from copulf.cli import main; main()", "run", *two_bins(tmp_path)]
+    command = [
+        bare / "bin/python",
+        "-c",
+        "from copulf.pipeline.cli import main; main()",
+        "run",
+        *two_bins(tmp_path),
+    ]
     assert "Error in rule select" in run(tmp_path, *command, check=False).stdout
     run(tmp_path, *command, "--sdm", "conda", env=environment)
     assert result(tmp_path, "mine/near/blf.json")["rho"] == pytest.approx(0.9, abs=0.03)

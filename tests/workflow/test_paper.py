@@ -13,8 +13,8 @@ import yaml
 from astropy.table import MaskedColumn, Table, vstack
 
 from copulf.catalogs.sources import footprint_of
-from copulf.configuration.analysis import load_analysis
 from copulf.files import read_json, sha256
+from copulf.pipeline.configuration.analysis import load_analysis
 from copulf.simulation.sky import whole_sky
 from support.archive import Archive
 

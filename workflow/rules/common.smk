@@ -5,12 +5,12 @@ import time
 
 from snakemake.settings.types import DeploymentMethod
 
-from copulf.configuration.analysis import load_analysis
-from copulf.configuration.schema import stage_names
+from copulf.pipeline.configuration.analysis import load_analysis
+from copulf.pipeline.configuration.schema import stage_names
 from copulf.errors import InputError
 from copulf.paths import PACKAGE, WORKFLOW_ROOT
-from copulf.steps.digest import code_digest
-from copulf.steps.failures import causes_of_failure
+from copulf.pipeline.digest import code_digest
+from copulf.pipeline.failures import causes_of_failure
 
 try:
     ANALYSIS = load_analysis(config, workflow.configfiles)
@@ -43,7 +43,7 @@ def launch_with_files(wildcards, input, output):
         return {name: [paths] if isinstance(paths, str) else list(paths) for name, paths in files.items()}
 
     files = json.dumps({"inputs": by_name(input), "outputs": by_name(output)})
-    launcher = ["python" if IN_CONDA else sys.executable, "-P", str(PACKAGE / "launch.py")]
+    launcher = ["python" if IN_CONDA else sys.executable, "-P", str(PACKAGE / "pipeline" / "launch.py")]
     first_line = shlex.quote(f"{files}\n")
     return f"{shlex.join(launcher)} <<< {first_line}"
 

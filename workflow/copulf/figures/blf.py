@@ -9,10 +9,10 @@ from matplotlib.figure import Figure
 from copulf.arrays import Floats
 from copulf.figures.points import draw_galaxies, grid_over
 from copulf.figures.style import BLACK, GREY, new_figure
-from copulf.inference.model import BivariateModel
-from copulf.inference.physical import as_surveyed
+from copulf.models.copula_model import BivariateModel
+from copulf.predictions.star_formation import as_surveyed
 from copulf.reporting.record import marginals_label
-from copulf.samples.table import Sample
+from copulf.samples.sample import Sample
 
 _ENCLOSED = (0.99, 0.9, 0.5)
 _KERNEL = np.array([1, 6, 15, 20, 15, 6, 1]) / 64

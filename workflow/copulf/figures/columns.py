@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from copulf.errors import InputError, suggestion
 from copulf.figures.points import shown_rows
 from copulf.figures.style import BLACK, BLUE, GREY, new_figure, plain
-from copulf.samples.table import Sample
+from copulf.samples.sample import Sample
 
 
 def draw_columns(sample: Sample, names: Sequence[str]) -> Figure:

@@ -8,7 +8,7 @@ from matplotlib.ticker import NullLocator
 
 from copulf.figures.style import BLACK, BLUE, GREY, VERMILION, explain_absence, new_figure, symbol
 from copulf.reporting.record import has_floor
-from copulf.samples.table import Sample
+from copulf.samples.sample import Sample
 
 
 def draw_floor(sample: Sample, blf: dict[str, Any]) -> Figure:

@@ -7,9 +7,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from copulf.arrays import Floats
+from copulf.diagnostics.goodness import p_value_text
 from copulf.figures.style import BLACK, axis_label, explain_absence, new_figure
-from copulf.inference.goodness import p_value_text
-from copulf.samples.table import Sample
+from copulf.samples.sample import Sample
 
 _MODELS = {"fixed": "given marginals", "joint": "joint fit", "best": "joint fit"}
 _COLOUR_RANGE = 5

@@ -18,10 +18,10 @@ from copulf.figures.style import (
     plain,
     symbol,
 )
-from copulf.inference.model import BivariateModel
-from copulf.inference.physical import ratio_quantiles
+from copulf.models.copula_model import BivariateModel
+from copulf.predictions.star_formation import ratio_quantiles
 from copulf.reporting.record import marginals_label
-from copulf.samples.table import Sample
+from copulf.samples.sample import Sample
 
 
 def floats(values: Any) -> Floats:

@@ -8,7 +8,7 @@ from matplotlib.path import Path
 
 from copulf.arrays import Bools, Floats, Ints
 from copulf.figures.style import BLUE, GREY, VERMILION, axis_label, symbol
-from copulf.samples.table import Band, Sample
+from copulf.samples.sample import Band, Sample
 
 # More points than this hide the model and swell the file.
 MOST_POINTS = 1500

@@ -13,17 +13,17 @@ from matplotlib.colors import BoundaryNorm
 from matplotlib.figure import Figure
 
 from copulf.arrays import Floats
+from copulf.copulas.vine import Vine, family_label
+from copulf.diagnostics.goodness import Counts, p_value_text
 from copulf.errors import MissingInput
 from copulf.figures.goodness import draw_counts
 from copulf.figures.points import draw_galaxies, grid_over, span
 from copulf.figures.style import BLACK, BLUE, GREY, ORANGE, axis_label, explain_absence, new_figure, symbol
-from copulf.inference.derived import detected_range
-from copulf.inference.goodness import Counts, p_value_text
-from copulf.samples.table import Sample
+from copulf.predictions.physical_results import detected_range
+from copulf.samples.sample import Sample
 from copulf.vines.mock import draw_many_selected
 from copulf.vines.observations import Observations
 from copulf.vines.result import VineFit
-from copulf.vines.vine import Vine, family_label
 
 _ENCLOSED = (0.5, 0.9)
 _MOST_PANELS = 10

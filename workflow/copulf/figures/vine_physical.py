@@ -9,10 +9,10 @@ from copulf.errors import MissingInput
 from copulf.figures.physical import draw_joint_ratio, draw_medians, floats
 from copulf.figures.points import draw_galaxies
 from copulf.figures.style import BLACK, BLUE, GREY, VERMILION, axis_label, explain_absence, new_figure, symbol
-from copulf.inference.derived import detected_range
-from copulf.samples.table import Sample
+from copulf.predictions.physical_results import detected_range
+from copulf.predictions.summed_masses import predictions, ratio_quantiles
+from copulf.samples.sample import Sample
 from copulf.vines.observations import Observations
-from copulf.vines.physical import predictions, ratio_quantiles
 from copulf.vines.result import VineFit
 
 _MOST_PREDICTED = 500

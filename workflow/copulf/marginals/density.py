@@ -4,7 +4,7 @@ import numpy as np
 
 from copulf.errors import InputError
 from copulf.marginals.volumes import volumes
-from copulf.samples.table import Sample
+from copulf.samples.sample import Sample
 
 NEEDS_DEPTH = "needs galaxies at more than one distance, or z_range"
 

@@ -11,7 +11,7 @@ from copulf.marginals.binned import Selected, by_c_minus, by_swml, by_vmax
 from copulf.marginals.density import NEEDS_DEPTH, is_cut_twice, why_no_density
 from copulf.marginals.forms import Form
 from copulf.marginals.volumes import Volumes, cosmic_variance, mean_v_over_vmax, poisson_fraction, volumes
-from copulf.samples.table import Sample
+from copulf.samples.sample import Sample
 
 FORMAT_VERSION = 1
 ESTIMATORS = {"vmax": "1/Vmax", "swml": "SWML", "c_minus": "C⁻"}

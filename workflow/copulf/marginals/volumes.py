@@ -6,7 +6,7 @@ import numpy as np
 
 from copulf.arrays import Bools, Floats
 from copulf.cosmology import WHOLE_SKY_DEG2
-from copulf.samples.table import Band, Sample
+from copulf.samples.sample import Band, Sample
 
 # Dex: cuts that differ by less are taken to differ by rounding.
 _ROUNDING = 0.02

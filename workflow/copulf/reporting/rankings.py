@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from copulf.samples.table import Sample
-from copulf.tables import Column, latex_text, write_table
+from copulf.reporting.tables import Column, latex_text, write_table
+from copulf.samples.sample import Sample
 
 _MARGINALS = Column("marginals", "Marginals")
 _NOTE = Column("note", "Note")

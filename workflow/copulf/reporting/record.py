@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from copulf.files import read_json
+from copulf.samples.sample import Sample
 from copulf.samples.storage import load_sample
-from copulf.samples.table import Sample
 
 
 def marginals_label(blf: dict[str, Any]) -> str:

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from copulf.reporting.record import Record, marginals_label
-from copulf.tables import Column, write_table
+from copulf.reporting.tables import Column, write_table
 
 Row = dict[str, Any]
 

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from copulf.inference.goodness import REJECT_BELOW, p_value_text
+from copulf.diagnostics.goodness import REJECT_BELOW, p_value_text
 from copulf.reporting.record import Record, has_floor, marginals_label
 
 _SIGNIFICANT = 3.0

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from copulf.configuration.written import Settings, merge
+from copulf.pipeline.configuration.user_config import Settings, merge
 
 
 def listed(value: Any) -> list[Any]:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from copulf.arrays import Bools
-from copulf.samples.table import Sample
+from copulf.samples.sample import Sample
 
 
 @dataclass

@@ -16,10 +16,10 @@ from copulf.catalogs import columns
 from copulf.catalogs.readers import as_table
 from copulf.cosmology import Cosmology
 from copulf.errors import InputError, raise_if_any, some_of
+from copulf.reporting.tables import spreadsheet_text
+from copulf.samples.sample import Band, Sample
 from copulf.samples.storage import FORMAT_VERSION, describe, from_description
-from copulf.samples.table import Band, Sample
 from copulf.samples.validation import check_size, validate_sample
-from copulf.tables import spreadsheet_text
 
 MASS_BANDS = ("mstar", "hi", "h2")
 _USUAL_ORDER = ("fuv", "tir", *MASS_BANDS)

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from copulf.cosmology import Cosmology
 from copulf.errors import InputError
-from copulf.samples.table import Band, Sample
+from copulf.samples.sample import Band, Sample
 
 FORMAT_VERSION = 1
 

@@ -7,7 +7,7 @@ import numpy as np
 from copulf.arrays import Bools
 from copulf.cosmology import MAX_REDSHIFT
 from copulf.errors import InputError, raise_if_any, some_of
-from copulf.samples.table import Band, Sample
+from copulf.samples.sample import Band, Sample
 
 MAX_ROWS = 20_000_000
 # In solar units no galaxy is outside this range, even in the radio; linear values and erg/s are.

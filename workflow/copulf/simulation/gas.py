@@ -4,10 +4,10 @@ import numpy as np
 from astropy.table import Table
 
 from copulf.copulas.ranks import Ranks
+from copulf.copulas.vine import make_vine
 from copulf.cosmology import Cosmology
 from copulf.simulation.observer import Observer, Sky
 from copulf.vines.model import VineModel
-from copulf.vines.vine import make_vine
 
 _LOWEST_LOG_MSTAR = 8.4
 # Each gas is observed down to a mass, or to a fraction of the stellar mass if that is higher.

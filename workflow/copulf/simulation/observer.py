@@ -11,13 +11,13 @@ from copulf.arrays import Bools, Floats
 from copulf.copulas.gaussian import Gaussian
 from copulf.cosmology import C_KM_S, WHOLE_SKY_DEG2, Cosmology
 from copulf.errors import InputError
-from copulf.inference.model import BivariateModel
-from copulf.inference.survey import Limit, Survey, counts_within
 from copulf.marginals.forms import Form
 from copulf.marginals.literature import resolve_marginals
 from copulf.marginals.marginal import Marginal
+from copulf.models.copula_model import BivariateModel
+from copulf.predictions.survey import Limit, Survey, counts_within
 from copulf.samples.luminosities import FORMULAE
-from copulf.samples.units import L_SUN_ERG_S
+from copulf.samples.recipe.units import L_SUN_ERG_S
 
 MAX_GALAXIES = 1_000_000
 DEFAULTS = {"n0": 0.1, "overdensity": 1, "flux_noise": 0, "lost_fraction": 0, "position_error": 1}

@@ -4,16 +4,16 @@ import logging
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from copulf.copulas.structure import Structure
 from copulf.errors import InputError
-from copulf.inference.api import as_sample
-from copulf.inference.likelihood import has_errors
-from copulf.inference.setup import Priors, set_up_marginals
+from copulf.fitting.api import as_sample
+from copulf.fitting.likelihood import has_errors
+from copulf.fitting.starting_values import Priors, set_up_marginals
+from copulf.fitting.vine_candidates import Choices
+from copulf.fitting.vine_search import select_vine
 from copulf.marginals.literature import MarginalsSetting
-from copulf.vines.choices import Choices
 from copulf.vines.observations import Observations
 from copulf.vines.result import VineFit
-from copulf.vines.selection import select_vine
-from copulf.vines.structure import Structure
 
 log = logging.getLogger(__name__)
 

@@ -7,15 +7,15 @@ from typing import Any
 
 import numpy as np
 
+from copulf.diagnostics.comparisons import detections_only
 from copulf.errors import ConvergenceError, InputError, attempt, suggestion
-from copulf.inference.comparisons import detections_only
-from copulf.inference.derived import detected_range
-from copulf.inference.likelihood import has_errors
-from copulf.samples.table import Sample
+from copulf.fitting.likelihood import has_errors
+from copulf.predictions.physical_results import detected_range
+from copulf.predictions.summed_masses import median_ratios
+from copulf.samples.sample import Sample
 from copulf.vines.api import fit_vine
 from copulf.vines.fit import fit_from
 from copulf.vines.observations import Observations
-from copulf.vines.physical import median_ratios
 from copulf.vines.result import VineFit
 
 Settings = Mapping[str, Any]

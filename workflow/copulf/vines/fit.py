@@ -4,18 +4,18 @@ from contextlib import suppress
 
 import numpy as np
 
+from copulf.copulas.structure import Structure
+from copulf.copulas.vine import Vine, gaussian_vine
+from copulf.copulas.vine_integral import DETECTED, NODES
 from copulf.errors import ConvergenceError, InputError
-from copulf.inference.climb import climb
-from copulf.inference.free import FreeMarginals
-from copulf.inference.problem import Parametrisation, Problem
-from copulf.samples.table import Sample
-from copulf.vines.integral import DETECTED, NODES
+from copulf.fitting.floor_search import climb
+from copulf.fitting.objective import Parametrisation, Problem
+from copulf.models.free_marginals import FreeMarginals
+from copulf.samples.sample import Sample
 from copulf.vines.likelihood import VineLikelihood
 from copulf.vines.model import VineModel, ranks_on
 from copulf.vines.observations import Observations
 from copulf.vines.result import VineFit
-from copulf.vines.structure import Structure
-from copulf.vines.vine import Vine, gaussian_vine
 
 # The nodes are enough when twice as many move ln L by less than this for each galaxy.
 _NODE_TOLERANCE = 1e-5

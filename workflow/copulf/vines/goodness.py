@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
-from copulf.inference.api import as_fitted_sample
-from copulf.inference.goodness import Goodness, Observe, ParametricBootstrap
-from copulf.samples.table import Sample
+from copulf.diagnostics.goodness import Goodness, Observe, ParametricBootstrap
+from copulf.fitting.api import as_fitted_sample
+from copulf.samples.sample import Sample
 from copulf.vines.fit import refit
 from copulf.vines.mock import observe
 from copulf.vines.observations import Observations

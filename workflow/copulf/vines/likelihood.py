@@ -9,13 +9,13 @@ import numpy as np
 from copulf.arrays import Floats
 from copulf.copulas.quadrature import ln_normal_pdf
 from copulf.copulas.ranks import Ranks
-from copulf.inference.likelihood import SELECTIONS, effective_weights
+from copulf.copulas.structure import Structure
+from copulf.copulas.vine import Vine
+from copulf.copulas.vine_integral import DETECTED, MISSING, NODES, Integral
+from copulf.fitting.likelihood import SELECTIONS, effective_weights
 from copulf.marginals.marginal import Marginal
-from copulf.vines.integral import DETECTED, MISSING, NODES, Integral
 from copulf.vines.model import VineModel, filled
 from copulf.vines.observations import Observations
-from copulf.vines.structure import Structure
-from copulf.vines.vine import Vine
 
 
 class VineLikelihood:

@@ -6,11 +6,11 @@ import numpy as np
 
 from copulf.arrays import Floats
 from copulf.copulas.ranks import Ranks
-from copulf.inference.mock import censor, require_depths
-from copulf.inference.model import BivariateModel
 from copulf.marginals.forms import LogNormal
 from copulf.marginals.marginal import Marginal
-from copulf.samples.table import Sample
+from copulf.models.copula_model import BivariateModel
+from copulf.predictions.mock import censor, require_depths
+from copulf.samples.sample import Sample
 from copulf.vines.model import VineModel, ranks_on
 from copulf.vines.observations import Observations
 

@@ -9,11 +9,11 @@ from numpy.typing import ArrayLike
 
 from copulf.arrays import Floats, Ints
 from copulf.copulas.ranks import Ranks
+from copulf.copulas.vine import Vine, make_vine
+from copulf.copulas.vine_integral import DETECTED, LIMIT, MISSING, Integral
 from copulf.errors import ConvergenceError, InputError
 from copulf.marginals.marginal import Marginal, check_values
 from copulf.marginals.population import Population, saved_marginals
-from copulf.vines.integral import DETECTED, LIMIT, MISSING, Integral
-from copulf.vines.vine import Vine, make_vine
 
 Values = Mapping[str, ArrayLike]
 """log L or log M for each band. The arrays broadcast against each other."""

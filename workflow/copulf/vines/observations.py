@@ -7,12 +7,12 @@ from functools import cached_property
 import numpy as np
 
 from copulf.arrays import Ints
+from copulf.copulas.structure import Structure
+from copulf.copulas.vine_integral import DETECTED
 from copulf.errors import InputError, raise_if_any, some_of, suggestion
-from copulf.inference.free import FreeMarginals
-from copulf.samples.table import Sample
-from copulf.vines.integral import DETECTED
+from copulf.models.free_marginals import FreeMarginals
+from copulf.samples.sample import Sample
 from copulf.vines.model import status_of
-from copulf.vines.structure import Structure
 
 # The logarithm of a chance below which a sample cannot be a fair draw.
 _LN_NO_ACCIDENT = -25.0

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, cast
 
-from copulf.inference.estimate import Estimate, read_saved
+from copulf.copulas.vine import Vine
+from copulf.fitting.estimate import Estimate, read_saved
 from copulf.vines.model import VineModel
-from copulf.vines.vine import Vine
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -1,0 +1,62 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import copulf
+from copulf.diagnostics.goodness import Goodness
+from copulf.diagnostics.tested import bootstrap_of
+from copulf.errors import ConvergenceError, InputError
+from support.mocks import mock, model
+
+
+def test_goodness_accepts_the_truth_and_rejects_a_wrong_family():
+    right, wrong = mock(n=600), mock(model(copula=copulf.make_copula("gumbel", [2.0])), n=600)
+    tests = [
+        copulf.goodness_of_fit(sample, copulf.fit_blf(sample, "z0"), replicates=19)
+        for sample in (right, wrong)
+    ]
+    assert [test.rejected for test in tests] == [False, True]
+    assert tests[0].counts.observed.sum() == tests[0].counts.predicted.sum() == 600
+    with pytest.raises(ConvergenceError, match="no p-value"):
+        Goodness(tests[0].counts, np.array([1.0, np.nan]))
+
+
+def test_replicates_do_not_depend_on_their_batch():
+    sample = mock(n=100)
+    fit = copulf.fit_blf(sample, "z0")
+    bootstrap = bootstrap_of(sample, fit, [1])
+    assert bootstrap.replicates([0, 1, 2])[2:] == bootstrap.replicates([2])
+
+
+def test_the_evolution_statistic_is_that_of_fitting_the_bins_together():
+    whole = mock(n=1200)
+    halves = [whole.take(whole.z < 0.025), whole.take(whole.z >= 0.025)]
+    fits, together = [copulf.fit_blf(half, "z0") for half in halves], copulf.fit_blf(whole, "z0")
+    test = copulf.evolution_test(halves, fits)
+    gain = sum(fit.log_likelihood for fit in fits) - together.log_likelihood
+    assert test.statistic == pytest.approx(2 * gain, abs=1e-3)
+    assert test.common["rho"] == pytest.approx(together.rho, abs=1e-4)
+    assert test.common_errors["rho"] == pytest.approx(together.rho_err, rel=0.05)
+
+
+def test_the_evolution_test_refuses_unlike_or_overlapping_samples():
+    one, other = mock(n=200), mock(n=200, seed=1)
+    with pytest.raises(InputError, match="n0"):
+        copulf.evolution_test([one, other], [copulf.fit_blf(one, "z0"), copulf.fit_blf(other, "z0", n0=0.3)])
+    with pytest.raises(InputError, match="share galaxies"):
+        copulf.evolution_test([one, replace(one, name="copy")], [copulf.fit_blf(one, "z0")] * 2)
+
+
+def test_the_posterior_matches_the_curvature_and_a_short_chain_is_refused():
+    sample = mock(selection="ir", n=400)
+    fit = copulf.fit_blf(
+        sample,
+        {"fuv": "z0", "tir": {"form": "saunders", "alpha": 1.23, "sigma": 0.724, "log_phi_star": -2.0954}},
+    )
+    posterior = copulf.sample_posterior(sample, fit)
+    errors = np.array(list(fit.errors.values()))
+    assert np.abs((posterior.samples.mean(axis=0) - list(fit.parameters.values())) / errors).max() < 0.4
+    assert posterior.samples.std(axis=0) == pytest.approx(errors, rel=0.2)
+    with pytest.raises(ConvergenceError, match="autocorrelation"):
+        copulf.sample_posterior(sample, fit, max_steps=40)

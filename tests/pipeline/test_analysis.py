@@ -1,0 +1,107 @@
+import re
+from pathlib import Path
+
+import pytest
+
+from copulf.errors import InputError
+from copulf.pipeline.configuration.analysis import BUILT_IN, load_analysis
+from copulf.pipeline.configuration.schema import schema, stage_names
+from copulf.pipeline.configuration.user_config import read_config
+
+ROOT = Path(__file__).parents[2]
+MINE = "analysis: mine\nsamples:\n  a: {table: a.csv, marginals: z0}\n"
+
+
+@pytest.fixture
+def load(tmp_path):
+    def from_text(text, *assignments):
+        (path := tmp_path / "mine.yaml").write_text(text)
+        return load_analysis(read_config([path], assignments), [path])
+
+    return from_text
+
+
+def test_a_users_config_has_only_their_samples_and_paths_beside_it(load, tmp_path):
+    analysis = load(MINE, "mirror=copies")
+    assert list(analysis.samples) == ["a"]
+    assert analysis.samples["a"]["table"] == str(tmp_path / "a.csv")
+    assert analysis.mirror == str(Path("copies").resolve())
+
+
+@pytest.mark.parametrize("name", BUILT_IN)
+def test_each_built_in_analysis_is_simulated_wholly_or_not_at_all(name):
+    assert {"simulation" in s for s in load_analysis({"analysis": name}).samples.values()} == {
+        name == "simulated"
+    }
+
+
+def test_the_nearest_setting_wins(load):
+    samples = load(MINE + "  b: {table: b.csv, marginals: z0, n0: 3e-1}\nn0: 1\n").samples
+    assert [samples[name]["n0"] for name in "ab"] == [1, 0.3]
+    samples = load("n0: 1\noverride: {cdfs_z07: {n0: 2}}").samples
+    assert [samples[name]["n0"] for name in ("cdfs_z10", "cdfs_z07")] == [1, 2]
+
+
+def test_a_blank_setting_takes_its_default(load):
+    assert load(MINE + "n0:\njoint: {family: }").samples == load(MINE).samples
+
+
+def test_bins_become_samples(load):
+    samples = load(MINE + "redshift_bins: [0.2, 0.5, 1]").samples
+    assert {name: s["z_range"] for name, s in samples.items()} == {
+        "a_z0.2-0.5": [0.2, 0.5],
+        "a_z0.5-1": [0.5, 1],
+    }
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (MINE + "N0: 1", "unknown key 'N0'; did you mean 'n0'"),
+        (MINE + "n0: -1", "n0: -1 is less than"),
+        (MINE + "n0: 0,1", "'0,1' should be a number"),
+        (MINE + "n0: .nan", "'nan' should be a number"),
+        (MINE + "joint: {family: Gumbel}", "did you mean 'gumbel'"),
+        (MINE + "redshift_bins: [1, 0.5]", "must increase"),
+        (MINE + "  a: {table: b.csv, marginals: z0}", "line 4: the key 'a' is already on line 3"),
+        (MINE + "\tb: 1", "cannot be read"),
+        (MINE + "override: {b: {}}", "there is no sample 'b'"),
+        (MINE.replace("mine", "public"), "analysis name other than"),
+        (MINE.replace("analysis: mine", ""), "add `analysis: mine`"),
+        (MINE.replace("a:", "../a:"), "becomes a folder"),
+        (MINE.replace("a:", "a<b>:"), "no <word>"),
+        (MINE.replace("a:", "summary:"), "taken by a folder"),
+        (MINE.replace("z0", "z0.8"), "did you mean 'z0.7'"),
+        (MINE.replace(", marginals: z0", ""), "'marginals' is a required"),
+        (MINE + f"redshift_bins: {[k / 100 for k in range(1, 1100)]}", "1000"),
+        ("analysis: pubic", "did you mean 'public'"),
+        ("- a list", "should hold keys and values"),
+    ],
+    ids=lambda value: value[-30:],
+)
+def test_a_mistake_names_its_key_and_fix(load, text, message):
+    with pytest.raises(InputError, match=re.escape(message)):
+        load(text)
+
+
+def test_all_mistakes_come_in_one_message(load):
+    with pytest.raises(InputError) as caught:
+        load(MINE + "  b: {tabel: b.csv, marginals: z0, seed: x}\nbootstap: 1")
+    assert all(word in str(caught.value) for word in ("mine.yaml", "'table'", "seed", "'bootstrap'"))
+
+
+def test_each_key_has_one_stage_and_is_in_the_reference():
+    keys = [key for stage in stage_names() for key in schema(stage)["properties"]]
+    assert len(keys) == len(set(keys))
+    reference = (ROOT / "config/README.md").read_text()
+    assert [key for key in keys if not re.search(rf"`{key}[`.]", reference)] == []
+
+
+@pytest.mark.parametrize("setting", ["limit_if: flag in 1, 2", "cut: 1,5", "cut: 1,000 , depth: 3"])
+def test_a_comma_inside_braces_never_shortens_a_value(load, setting):
+    text = "analysis: mine\nsamples:\n  a:\n    file: a.csv\n    marginals: z0\n    bands:\n"
+    text += "      l60: {column: s, unit: Lsun, %s}\n"
+    with pytest.raises(InputError, match=r"line 7: '\d+' stands alone"):
+        load(text % setting)
+    band = load(text % 'limit_if: "flag in 1, 2", cut: null').samples["a"]["bands"]["l60"]
+    assert band["limit_if"] == "flag in 1, 2"

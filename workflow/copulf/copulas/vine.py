@@ -1,0 +1,165 @@
+"""A vine copula: one pair copula on each edge of a structure."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from copulf.arrays import Floats
+from copulf.copulas.base import Copula
+from copulf.copulas.families import copula_from_dict
+from copulf.copulas.gaussian import Gaussian
+from copulf.copulas.ranks import Ranks
+from copulf.copulas.structure import Edge, Structure
+from copulf.errors import InputError
+
+Conditional = tuple[str, frozenset[str]]
+"""A band, and the bands that it is conditioned on."""
+
+
+@dataclass(frozen=True)
+class Vine:
+    """Points are mappings from band to Ranks, which broadcast against each other."""
+
+    structure: Structure
+    copulas: tuple[Copula, ...]
+    """One for each of the structure's edges."""
+
+    @property
+    def pairs(self) -> dict[Edge, Copula]:
+        return dict(zip(self.structure.edges, self.copulas, strict=True))
+
+    @property
+    def parameters(self) -> tuple[float, ...]:
+        return tuple(value for copula in self.copulas for value in copula.parameters)
+
+    @property
+    def parameter_names(self) -> tuple[str, ...]:
+        return tuple(
+            f"{edge}.{name}" for edge, copula in self.pairs.items() for name in copula.parameter_names
+        )
+
+    @property
+    def bounds(self) -> tuple[tuple[float, float], ...]:
+        return tuple(bound for copula in self.copulas for bound in copula.bounds)
+
+    @cached_property
+    def slices(self) -> list[slice]:
+        """Where each edge's parameters lie in `parameters`."""
+        ends = np.cumsum([0, *(len(copula.parameters) for copula in self.copulas)]).tolist()
+        return list(map(slice, ends[:-1], ends[1:]))
+
+    def with_parameters(self, values: Iterable[float]) -> Self:
+        flat = list(values)
+        copulas = zip(self.copulas, self.slices, strict=True)
+        return replace(self, copulas=tuple(copula.with_parameters(flat[own]) for copula, own in copulas))
+
+    def with_copula(self, index: int, copula: Copula) -> Self:
+        return replace(self, copulas=(*self.copulas[:index], copula, *self.copulas[index + 1 :]))
+
+    def log_pdf(self, points: Mapping[str, Ranks]) -> Floats:
+        known = Conditionals(self, points)
+        return np.asarray(sum(copula.log_pdf(*known.arguments(edge)) for edge, copula in self.pairs.items()))
+
+    def rosenblatt(self, points: Mapping[str, Ranks]) -> dict[str, Ranks]:
+        """Each band's rank given those before it in the order: independent, if the vine is right."""
+        known, order = Conditionals(self, points), self.structure.order
+        return {band: known[band, frozenset(order[:place])] for place, band in enumerate(order)}
+
+    def inverse_rosenblatt(
+        self, levels: Mapping[str, Ranks], given: Mapping[str, Ranks] | None = None
+    ) -> dict[str, Ranks]:
+        """From independent ranks to the vine's. `given` fixes one band, or all the members of an edge."""
+        known = Conditionals(self, given or {})
+        order = self.structure.drawing_order(list(given or ()))
+        for place in range(len(given or ()), len(order)):
+            band, rest = order[place], frozenset(order[:place])
+            known[band, rest] = level = levels[band]
+            while rest:
+                index = self.structure.spanning[rest | {band}]
+                edge, copula = self.structure.edges[index], self.copulas[index]
+                rest = frozenset(edge.given)
+                if band == edge.second:
+                    level = copula.hinv1(known[edge.first, rest], level)
+                else:
+                    level = copula.hinv2(level, known[edge.second, rest])
+                known[band, rest] = level
+        return {band: known[band, frozenset()] for band in self.structure.order}
+
+    def simulate(
+        self, n: int, rng: np.random.Generator, given: Mapping[str, Ranks] | None = None
+    ) -> dict[str, Ranks]:
+        levels = {band: Ranks(score=rng.standard_normal(n)) for band in self.structure.order}
+        return self.inverse_rosenblatt(levels, given)
+
+    def __str__(self) -> str:
+        pairs = "; ".join(f"{edge} {family_label(copula)}" for edge, copula in self.pairs.items())
+        return f"{self.structure.kind}-vine ({pairs})"
+
+    def to_dict(self) -> dict[str, Any]:
+        pairs = {str(edge): copula.to_dict() | {"tau": copula.tau} for edge, copula in self.pairs.items()}
+        return {"kind": self.structure.kind, "order": self.structure.order, "pairs": pairs}
+
+
+class Conditionals(dict[Conditional, Ranks]):
+    """The rank of a band given others, each worked out once from the edge that yields it."""
+
+    def __init__(self, vine: Vine, points: Mapping[str, Ranks]):
+        super().__init__({(band, frozenset()): ranks for band, ranks in points.items()})
+        self.vine = vine
+
+    def arguments(self, edge: Edge) -> tuple[Ranks, Ranks]:
+        return self[edge.first, frozenset(edge.given)], self[edge.second, frozenset(edge.given)]
+
+    def __missing__(self, key: Conditional) -> Ranks:
+        band, given = key
+        if not given:
+            raise InputError(f"The vine needs a value of {band}.")
+        index = self.vine.structure.spanning[given | {band}]
+        edge, copula = self.vine.structure.edges[index], self.vine.copulas[index]
+        self[key] = (copula.hfunc1 if band == edge.second else copula.hfunc2)(*self.arguments(edge))
+        return self[key]
+
+
+def family_label(copula: Copula) -> str:
+    return copula.family + (f" {copula.rotation}°" if copula.rotation else "")
+
+
+def transposed(rotation: int) -> int:
+    """The rotation that describes the same copula when its two arguments change places."""
+    return {90: 270, 270: 90}.get(rotation, rotation)
+
+
+def make_vine(order: Sequence[str], pairs: Mapping[str, Copula | Mapping[str, Any]], kind: str = "C") -> Vine:
+    """`pairs` maps labels such as `hi,h2` to copulas, or to mappings with `family` and `parameters`."""
+    structure = Structure(tuple(order), kind)
+    copulas = {}
+    for label, entry in pairs.items():
+        index, reverse = structure.index_of(label)
+        copula = entry if isinstance(entry, Copula) else copula_from_dict(entry)
+        copulas[index] = replace(copula, rotation=transposed(copula.rotation)) if reverse else copula
+    if len(copulas) != len(structure.edges) or len(pairs) != len(copulas):
+        raise InputError(f"Give one copula for each of {'; '.join(map(str, structure.edges))}.")
+    return Vine(structure, tuple(copulas[index] for index in sorted(copulas)))
+
+
+def partial_correlation(correlation: Floats, bands: Sequence[str], edge: Edge) -> float:
+    rows = [bands.index(band) for band in (edge.first, edge.second, *edge.given)]
+    precision = np.linalg.inv(correlation[np.ix_(rows, rows)])
+    return float(-precision[0, 1] / np.sqrt(precision[0, 0] * precision[1, 1]))
+
+
+def gaussian_vine(structure: Structure, correlation: Floats, bands: Sequence[str]) -> Vine:
+    """The Gaussian copula with this correlation matrix, in any structure."""
+    partials = [partial_correlation(correlation, bands, edge) for edge in structure.edges]
+    return Vine(structure, tuple(Gaussian.nearest((rho,)) for rho in partials))
+
+
+def correlation_of(gaussian: Vine, bands: Sequence[str]) -> Floats:
+    """With Gaussian pairs the inverse Rosenblatt transform is linear in the scores: a Cholesky factor."""
+    units = {band: Ranks(score=row) for band, row in zip(bands, np.eye(len(bands)), strict=True)}
+    points = gaussian.inverse_rosenblatt(units)
+    factor = np.array([points[band].score for band in bands])
+    return factor @ factor.T

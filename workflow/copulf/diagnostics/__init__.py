@@ -1,0 +1,1 @@
+"""Whether a fit is acceptable, and how it moves with the assumptions."""

@@ -1,0 +1,56 @@
+"""Other readings of the same sample, each a changed sample for the one likelihood."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from copulf.errors import MissingInput
+from copulf.samples.sample import Sample
+
+
+def as_in_the_paper(sample: Sample) -> Sample:
+    """The sample whose likelihood is eq. 26 of Takeuchi et al. 2012, with its exponents as they were intended.
+
+    Detections are normalised over the doubly detected region and upper limits over the selected one. That is
+    not a probability, and biases ρ low.
+    """
+    first, second = sample.bands.values()
+    if sample.selection != "either" or not (first.selected | second.selected).all():
+        raise MissingInput(
+            "The paper's likelihood needs every galaxy to be selected in one band or the other."
+        )
+    both_detected = first.detected & second.detected
+    lists = (first.selected, ~first.selected)
+    changed = replace(sample, selection="both")
+    lacking = []
+    for (name, band), in_own_list in zip(sample.bands.items(), lists, strict=True):
+        bounded_by_depth = both_detected & ~in_own_list
+        depth = np.full(len(sample), np.nan) if band.depth is None else band.depth
+        lacking += [f"log_l_{name}_depth"] * bool(np.isnan(depth[bounded_by_depth]).any())
+        cut = np.where(
+            in_own_list, band.cut, np.where(bounded_by_depth, np.minimum(depth, band.log_l), np.nan)
+        )
+        changed = changed.with_band(name, cut=cut)
+    if lacking:
+        raise MissingInput(
+            f"The paper's likelihood needs each galaxy's detection limit: add {' and '.join(lacking)}."
+        )
+    return changed
+
+
+def detections_only(sample: Sample) -> Sample:
+    """The upper limits thrown away with no allowance for it, which is the common mistake."""
+    return sample.take(np.all([band.detected for band in sample.bands.values()], axis=0))
+
+
+def with_offset(sample: Sample, name: str, dex: float) -> Sample:
+    """As if one band's zero point or calibration were brighter by `dex`."""
+    band = sample.bands[name]
+    depth = None if band.depth is None else band.depth + dex
+    return sample.with_band(name, log_l=band.log_l + dex, cut=band.cut + dex, depth=depth)
+
+
+def with_raised_cuts(sample: Sample, dex: float) -> Sample:
+    for name, band in sample.bands.items():
+        sample = sample.with_band(name, cut=band.cut + dex, z_max=None)
+    return sample.take(sample.passes_cuts)

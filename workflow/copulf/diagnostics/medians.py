@@ -1,0 +1,79 @@
+"""One band against another: the observed medians, upper limits included, beside the model's."""
+
+from typing import Any
+
+import numpy as np
+
+from copulf.arrays import Bools, Floats
+from copulf.models.copula_model import BivariateModel
+from copulf.samples.sample import Sample
+
+_BIN_DEX = 0.5
+_FEWEST_IN_BIN = 15
+_MODEL_GALAXIES = 300
+_LEVELS = (np.arange(101) + 0.5) / 101
+# A bin disagrees with the model when it is off by this many errors and also by enough to matter.
+_SIGNIFICANT, _MATERIAL_DEX = 3.0, 0.1
+
+
+def censored_median(values: Floats, is_limit: Bools, weights: Floats | None = None) -> tuple[float, float]:
+    """The Kaplan-Meier median of values with upper limits, and its error. NaN if the limits hide it."""
+    weights = np.ones(len(values)) if weights is None else weights * weights.sum() / (weights**2).sum()
+    order = np.lexsort((is_limit, -values))
+    values, detected, weights = values[order], ~is_limit[order], weights[order]
+    at_risk = np.cumsum(weights[::-1])[::-1]
+    below = np.cumprod(1 - (weights / at_risk)[detected])
+    if not below.size or below[-1] > 0.5:
+        return np.nan, np.nan
+    # Greenwood's variance at the median, carried to the values through the curve's own slope.
+    sigma = 0.5 * np.sqrt((weights / at_risk**2)[detected][: np.argmax(below <= 0.5) + 1].sum())
+    middle = (below + np.append(1, below[:-1])) / 2
+    levels = np.clip([0.5 + 2 * sigma, 0.5, 0.5 - 2 * sigma], middle[-1], middle[0])
+    high, median, low = np.interp(-levels, -middle, values[detected])
+    return float(median), float(sigma * (high - low) / max(levels[0] - levels[2], 1e-9))
+
+
+def disagrees(observed: float, error: float, model: float) -> bool:
+    return bool(abs(observed - model) > max(_SIGNIFICANT * error, _MATERIAL_DEX))
+
+
+def median_ratios(sample: Sample, model: BivariateModel, given: str) -> list[dict[str, Any]]:
+    """The median of log(second band / first band) in bins of the band `given`.
+
+    Only galaxies that `given` itself puts in the sample count: for them the other band is not selected on.
+    """
+    name = model.other(given)
+    known, other = sample.bands[given], sample.bands[name]
+    truncated = sample.selection == "both"
+    usable = known.detected & (known.selected | ~other.selects | truncated)
+    sign = 1 if name == model.bands[1] else -1
+    bins = np.floor(known.log_l / _BIN_DEX)
+    found = []
+    for index in np.unique(bins[usable]):
+        rows = np.flatnonzero(usable & (bins == index))
+        if len(rows) < _FEWEST_IN_BIN:
+            continue
+        weights = None if sample.weight is None else sample.weight[rows]
+        observed, error = censored_median(
+            other.log_l[rows] - known.log_l[rows], other.is_limit[rows], weights
+        )
+        few = rows[:: 1 + len(rows) // _MODEL_GALAXIES]
+        x, z = known.log_l[few], sample.z[few]
+        lowest = np.zeros(len(few))
+        if truncated:
+            lowest = np.nan_to_num(model.conditional_cdf(name, other.cut[few], x, z))
+        levels = np.minimum(lowest + (1 - lowest) * _LEVELS[:, None], 1 - 1e-15)
+        ratios = model.conditional_quantile(name, levels, x, z) - x
+        shares = np.broadcast_to(1.0 if sample.weight is None else sample.weight[few], ratios.shape)
+        predicted = float(np.quantile(ratios, 0.5, weights=shares, method="inverted_cdf"))
+        found.append(
+            {
+                "log_l": float(np.median(known.log_l[rows])),
+                "n": len(rows),
+                "observed": sign * observed,
+                "observed_err": error,
+                "model": sign * predicted,
+                "disagrees": disagrees(observed, error, predicted),
+            }
+        )
+    return found

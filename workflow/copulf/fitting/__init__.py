@@ -1,0 +1,1 @@
+"""The one likelihood, its maximum, and the choice among models."""

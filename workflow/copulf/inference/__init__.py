@@ -1,1 +1,0 @@
-"""The likelihood, its fits and their uncertainties."""

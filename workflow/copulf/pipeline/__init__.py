@@ -1,0 +1,1 @@
+"""The config, the command, and the steps that the workflow's rules run."""

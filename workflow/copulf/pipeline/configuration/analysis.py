@@ -1,0 +1,162 @@
+"""From what the user wrote to the complete, validated settings of each sample."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+from copulf.errors import InputError, raise_if_any, suggestion
+from copulf.marginals.literature import resolve_marginals
+from copulf.paths import WORKFLOW_ROOT
+from copulf.pipeline.configuration.schema import defaults, problems, read_yaml, schema, stage_names
+from copulf.pipeline.configuration.user_config import Settings, as_meant, merge
+
+BUILT_IN = ("simulated", "public", "paper")
+MAX_SAMPLES = 1000
+
+_RESERVED_NAMES = ("sources", "summary", "logs")
+# A name becomes a folder, and part of Snakemake's patterns.
+_VALID_NAME = re.compile(r"[^./\\{}\s\x00-\x1f-]([^/\\{}\x00-\x1f]{0,98}[^/\\{}\s\x00-\x1f])?")
+_PATH_VARIABLE = re.compile(r"<\w+>")
+
+
+@dataclass(frozen=True)
+class Analysis:
+    name: str
+    samples: dict[str, Settings]
+    sources: dict[str, Settings]
+    mirror: str | None
+
+    def settings(self, sample: str, *stages: str) -> Settings:
+        """Only the keys that these stages read, so that changing another key reruns nothing."""
+        keys = {key for stage in stages for key in schema(stage)["properties"]}
+        return {"name": sample} | {key: value for key, value in self.samples[sample].items() if key in keys}
+
+    def bands(self, sample: str) -> list[str]:
+        return list(self.samples[sample]["bands"])
+
+    def samples_with(self, fewest_bands: int, most_bands: int | None = None) -> list[str]:
+        counts = {name: len(self.bands(name)) for name in self.samples}
+        return [name for name, count in counts.items() if fewest_bands <= count <= (most_bands or count)]
+
+
+def load_analysis(config: Settings, config_files: Sequence[str | Path] = ()) -> Analysis:
+    """`config` is the user's config, merged from `config_files` and the command line."""
+    files = [Path(file) for file in config_files]
+    where = f"The config ({', '.join(map(str, files)) or 'command line'}) has problems"
+    config = as_meant(config, files)
+    raise_if_any(list(_top_level_problems(config)), where)
+
+    name = config.get("analysis", BUILT_IN[0])
+    built_in = _built_in(name) if name in BUILT_IN else {}
+    catalogue = read_yaml(WORKFLOW_ROOT / "config" / "sources.yaml")
+    sources = merge(merge(catalogue, built_in.get("sources", {})), config.get("sources", {}))
+    listed = built_in.get("samples") or config["samples"]
+    overrides = config.get("override", {})
+
+    found = list(problems(config, _top_level_schema()))
+    found += [
+        f"override: there is no sample '{key}'; {suggestion(key, listed)}"
+        for key in overrides.keys() - listed
+    ]
+    stage_defaults = {key: value for stage in stage_names() for key, value in defaults(schema(stage)).items()}
+    samples: dict[str, Settings] = {}
+    for sample, own in listed.items():
+        # What the user sets for all samples beats a built-in sample's own setting, but not theirs.
+        layers = [_shared(built_in), own, _shared(config)] if built_in else [_shared(config), own]
+        settings: Settings = {}
+        for layer in [*layers, overrides.get(sample, {})]:
+            settings = merge(settings, layer)
+        # Last, so that a key left blank falls back on its default.
+        settings = merge(stage_defaults, settings)
+        settings.setdefault("bands", _default_bands(settings))
+        invalid = list(_sample_problems(settings, f"samples.{sample}"))
+        found += invalid
+        bins = {} if invalid else _split_into_bins(sample, settings)
+        found += [f"two samples or bins are both named '{key}'; rename one" for key in bins.keys() & samples]
+        samples |= bins
+    for source, settings in sources.items():
+        found += problems(settings, schema("source"), f"sources.{source}")
+    found += _name_problems(name, list(samples))
+    raise_if_any(list(dict.fromkeys(found)), where)
+    return Analysis(name, samples, sources, config.get("mirror"))
+
+
+def _built_in(name: str) -> Settings:
+    content = read_yaml(WORKFLOW_ROOT / "config" / f"{name}.yaml")
+    return merge(_built_in(content["extends"]), content) if "extends" in content else content
+
+
+def _sample_keys() -> dict[str, Any]:
+    return {key: {} for stage in stage_names() for key in schema(stage)["properties"]}
+
+
+def _top_level_schema() -> dict[str, Any]:
+    return {"properties": _sample_keys() | schema("config")["properties"], "additionalProperties": False}
+
+
+def _shared(config: Settings) -> Settings:
+    keys = _sample_keys()
+    return {key: value for key, value in config.items() if key in keys}
+
+
+def _default_bands(settings: Settings) -> list[str]:
+    marginals = settings.get("marginals")
+    if isinstance(marginals, dict):
+        return list(marginals)
+    return ["mstar", "hi", "h2"] if marginals == "masses" else ["fuv", "tir"]
+
+
+def _top_level_problems(config: Settings) -> Iterator[str]:
+    """The problems that leave no way to go on to the samples."""
+    fatal = list(problems(config, schema("config")))
+    name = config.get("analysis", BUILT_IN[0])
+    if "samples" in config and name in BUILT_IN:
+        fatal.append(
+            f"a config with its own samples needs an analysis name other than {', '.join(BUILT_IN)}: "
+            "add `analysis: mine`. To change a built-in sample, use `override:` in place of `samples:`"
+        )
+    elif "samples" not in config and name not in BUILT_IN:
+        fatal.append(f"analysis '{name}' is not built in and lists no samples; {suggestion(name, BUILT_IN)}")
+    if fatal:
+        yield from dict.fromkeys([*problems(config, _top_level_schema()), *fatal])
+
+
+def _sample_problems(settings: Settings, prefix: str) -> Iterator[str]:
+    yield from problems(settings, {"properties": _sample_keys(), "additionalProperties": False}, prefix)
+    invalid = [problem for stage in stage_names() for problem in problems(settings, schema(stage), prefix)]
+    yield from invalid
+    if invalid:
+        return
+    try:
+        resolve_marginals(settings["marginals"], list(settings["bands"]))
+    except InputError as error:
+        yield f"{prefix}: {error}"
+    for key in ("redshift_bins", "z_range"):
+        if any(low >= high for low, high in pairwise(settings.get(key, ()))):
+            yield f"{prefix}.{key}: the redshifts must increase"
+
+
+def _name_problems(analysis: str, samples: list[str]) -> Iterator[str]:
+    if len(samples) > MAX_SAMPLES:
+        yield f"{len(samples)} samples and bins are past the limit of {MAX_SAMPLES}; split the analysis"
+    for name in [analysis, *samples]:
+        if not _VALID_NAME.fullmatch(name) or _PATH_VARIABLE.search(name):
+            yield (
+                f"the name {name!r} becomes a folder: use at most 100 characters, none of / \\ {{ }}, "
+                "no <word>, no space at either end, and no leading dot or hyphen"
+            )
+    for name in set(samples).intersection(_RESERVED_NAMES):
+        yield f"the sample name '{name}' is taken by a folder of results; choose another"
+
+
+def _split_into_bins(name: str, settings: Settings) -> dict[str, Settings]:
+    edges = settings.pop("redshift_bins", None)
+    if edges is None:
+        return {name: settings}
+    return {
+        f"{name}_z{low:.10g}-{high:.10g}": settings | {"z_range": [low, high]}
+        for low, high in pairwise(edges)
+    }

@@ -1,0 +1,36 @@
+"""A digest of the code that a step can run, so that editing the library reruns what uses it."""
+
+import ast
+import hashlib
+from functools import cache
+from pathlib import Path
+
+from copulf.paths import PACKAGE
+
+
+def _source_file(module: str) -> Path | None:
+    package, *parts = module.split(".")
+    path = PACKAGE.joinpath(*parts).with_suffix(".py")
+    return path if package == "copulf" and parts and path.is_file() else None
+
+
+@cache
+def _parse(path: Path) -> tuple[str, frozenset[Path]]:
+    """The syntax tree, which ignores comments and layout, and the library files that it imports."""
+    tree = ast.parse(path.read_bytes())
+    modules = []
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Import):
+            modules += [alias.name for alias in node.names]
+        elif isinstance(node, ast.ImportFrom) and node.module:
+            modules += [node.module, *(f"{node.module}.{alias.name}" for alias in node.names)]
+    return ast.dump(tree), frozenset(filter(None, map(_source_file, modules)))
+
+
+@cache
+def code_digest(step: str) -> str:
+    reached, pending = set(), {PACKAGE / "pipeline" / "steps" / f"{step}.py"}
+    while pending:
+        reached.add(path := pending.pop())
+        pending |= _parse(path)[1] - reached
+    return hashlib.sha256("".join(_parse(path)[0] for path in sorted(reached)).encode()).hexdigest()[:16]

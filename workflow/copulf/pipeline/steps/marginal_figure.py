@@ -1,0 +1,15 @@
+from copulf.figures.marginals import draw_marginals
+from copulf.figures.style import save
+from copulf.files import read_json
+from copulf.marginals.forms import form_from_dict
+from copulf.pipeline.job import Job
+
+
+def run(job: Job) -> None:
+    fitted = {
+        band: form_from_dict(marginal["function"])
+        for joint in map(read_json, job.inputs.get("joint", []))
+        if "skipped" not in joint
+        for band, marginal in joint["model"]["marginals"].items()
+    }
+    save(draw_marginals(job.read_json("marginals"), fitted or None), job.outputs["figure"])

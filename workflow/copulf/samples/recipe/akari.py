@@ -1,0 +1,54 @@
+"""What AKARI's L_TIR needs beside the 90 µm flux: a 140 µm flux, and a cut that follows each galaxy's colours."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from copulf.arrays import Floats
+from copulf.pipeline.configuration.user_config import Settings
+from copulf.samples.luminosities import akari_estimates, predict_s140, two_band_per_l90
+from copulf.samples.recipe.conditions import all_hold
+from copulf.samples.recipe.galaxies import Galaxies
+
+_FEWEST_FOR_A_SLOPE = 5
+
+
+def akari_colours(
+    settings: Settings, galaxies: Galaxies, l90: Floats, cut: Floats, l90_per_flux: Floats
+) -> tuple[Floats, Floats, dict[str, NDArray[Any]]]:
+    """The two-band sum over νLν(90 µm), the cut in νLν(90 µm), and the columns to export."""
+
+    def flux(key: str) -> Floats:
+        values = galaxies.numbers(settings[key])
+        return np.where((values > 0) & all_hold(galaxies, settings.get(f"{key}_good_if")), values, np.nan)
+
+    s90, s60, s100, measured = l90 / l90_per_flux, flux("s60"), flux("s100"), flux("s140")
+    predicted = np.where(np.isnan(s100), predict_s140(s60, s90, 90), predict_s140(s60, s100, 100))
+    s140 = np.where(np.isnan(measured), predicted, measured)
+    boost = two_band_per_l90(s140 / s90)
+
+    own_cut = np.maximum(cut, settings["s60_cut"] * l90 / s60) if "s60_cut" in settings else cut
+    if settings.get("one_colour") and (passes := l90 >= own_cut).any():
+        typical_cut = np.median((own_cut / l90_per_flux)[passes]) * l90_per_flux
+        own_cut = typical_cut * np.nanmedian(boost[passes]) / boost
+    extra = akari_estimates(l90, s60 / s90, s140 / s90) | {
+        "s140_predicted": np.isnan(measured),
+        "log_s90_over_s60": np.log10(s90 / s60),
+        "log_s140_over_predicted": np.log10(measured / predicted),
+    }
+    return boost, own_cut, extra
+
+
+def akari_diagnostics(extra: dict[str, NDArray[Any]]) -> dict[str, float]:
+    """The cut assumes that colour does not depend on luminosity; the slope, in dex per dex, tests that."""
+    if "log_s90_over_s60" not in extra:
+        return {}
+    found: dict[str, float] = {}
+    log_l, colour = extra["log_l_tir_calibrated"], extra["log_s90_over_s60"]
+    if (usable := np.isfinite(log_l + colour)).sum() >= _FEWEST_FOR_A_SLOPE:
+        (slope, _), covariance = np.polyfit(log_l[usable], colour[usable], 1, cov=True)
+        found |= {"colour_slope": float(slope), "colour_slope_err": float(np.sqrt(covariance[0, 0]))}
+    if not np.isnan(offsets := extra["log_s140_over_predicted"]).all():
+        found["median_log_s140_over_predicted"] = float(np.nanmedian(offsets))
+    return found

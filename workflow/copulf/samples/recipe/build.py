@@ -1,0 +1,235 @@
+"""From a recipe and its catalogues to a checked sample, with an account of every galaxy left out."""
+
+import json
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from textwrap import indent
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from copulf.arrays import Bools, Floats
+from copulf.cosmology import Cosmology
+from copulf.errors import raise_if_any, some_of
+from copulf.pipeline.configuration.user_config import Settings
+from copulf.samples.inputs import catalogues_of, listed, variants_of
+from copulf.samples.ledger import Ledger, format_ledger
+from copulf.samples.recipe.catalogue_cache import Shelf
+from copulf.samples.recipe.checks import recipe_problems
+from copulf.samples.recipe.conditions import all_hold, holds
+from copulf.samples.recipe.depths import with_estimated_depth
+from copulf.samples.recipe.diagnostics import diagnostics_of, findings
+from copulf.samples.recipe.galaxies import Galaxies
+from copulf.samples.recipe.joins import Joined, join_catalogues
+from copulf.samples.recipe.photometry import Measured, measure
+from copulf.samples.recipe.positions import find_names, find_places
+from copulf.samples.sample import Band, Sample
+from copulf.samples.standard import sample_from_table
+from copulf.samples.validation import LOG_RANGE, sample_problems
+
+Test = tuple[str, Bools, str]
+
+_SIMULATED = "Simulated data. Recovering its truth tests the pipeline, and confirms no published result."
+_TRUTH = ("rho", "vine", "marginals", "n0")
+_NO_CUT = "No band has a cut, so the galaxies are taken to have been selected on something else."
+
+
+def build_sample(
+    recipe: Settings,
+    sources: Mapping[str, Any] | None = None,
+    definitions: Mapping[str, Settings] | None = None,
+) -> Sample:
+    """`sources` gives the path, Table or DataFrame for each `source`; `definitions` maps its columns."""
+    return _Builder(Shelf(sources or {}, definitions or {})).build(recipe)
+
+
+def build_with_variants(
+    recipe: Settings,
+    sources: Mapping[str, Any] | None = None,
+    definitions: Mapping[str, Settings] | None = None,
+) -> tuple[Sample, dict[str, Sample]]:
+    builder = _Builder(Shelf(sources or {}, definitions or {}))
+    sample = builder.build(recipe)
+    return sample, {label: builder.build(changed, label) for label, changed in variants_of(recipe).items()}
+
+
+class _Builder:
+    def __init__(self, shelf: Shelf):
+        self._shelf = shelf
+        self._joined: dict[str, Joined] = {}
+
+    def build(self, recipe: Settings, variant: str | None = None) -> Sample:
+        name = recipe.get("name", "sample")
+        where = f"The sample {name!r}{f' (variant {variant!r})' if variant else ''} has problems"
+        raise_if_any(recipe_problems(recipe), where)
+        joined = self._join(recipe, where)
+        ledger = Ledger(list(joined.ledger.entries))
+        select = _from_table if "table" in recipe else _from_catalogues
+        sample, galaxies = select(recipe, joined.galaxies, ledger)
+        sample = _described(replace(sample, name=name), recipe, galaxies)
+
+        problems = galaxies.problems
+        if len(sample):
+            problems += sample_problems(sample, name, galaxies.locate)
+        elif not problems:
+            account = indent(format_ledger(ledger.entries), " " * 4)
+            problems.append(
+                f"the sample is empty; its ledger shows why:\n{account}\n"
+                "    Loosen the step that drops them, or take this sample or bin out of the config."
+            )
+        raise_if_any(list(dict.fromkeys(problems)), where)
+        diagnostics = diagnostics_of(sample)
+        # An exported table has these notes already.
+        notes = sample.notes if "table" in recipe else (*sample.notes, *findings(sample, diagnostics))
+        record = {
+            "settings": recipe,
+            "input_sha256": dict(self._shelf.checksums),
+            "ledger": ledger.entries,
+            "matches": joined.matches,
+            "diagnostics": diagnostics,
+        }
+        return replace(sample, notes=notes, provenance=sample.provenance | record)
+
+    def _join(self, recipe: Settings, where: str) -> Joined:
+        """Variants seldom change the catalogues, and then share the reading and the matching."""
+        catalogues = catalogues_of(recipe)
+        if (key := json.dumps([catalogues, recipe.get("footprints")])) not in self._joined:
+            self._joined[key] = join_catalogues(catalogues, *self._shelf.open(recipe, where))
+        return self._joined[key]
+
+
+def _conditions(recipe: Settings, galaxies: Galaxies, z: Floats) -> list[Test]:
+    tests = [("where", holds(galaxies, c), f"fails `{c}`") for c in listed(recipe.get("where"))]
+    if "z_range" in recipe:
+        low, high = recipe["z_range"]
+        tests.append(("z_range", ~((z < low) | (z >= high)), f"not in {low:g} ≤ z < {high:g}"))
+    return tests + [("exclude", ~holds(galaxies, c), f"meets `{c}`") for c in listed(recipe.get("exclude"))]
+
+
+def _from_table(recipe: Settings, galaxies: Galaxies, ledger: Ledger) -> tuple[Sample, Galaxies]:
+    """A galaxy below its cut is a mistake in a standard table, so it stays in to be reported."""
+    (catalogue,) = galaxies.catalogues.values()
+    sample = sample_from_table(catalogue.table, recipe.get("bands"))
+    kept = ledger.sift(len(sample), _conditions(recipe, galaxies, sample.z))
+    return sample.take(kept), galaxies.take(kept)
+
+
+def _from_catalogues(recipe: Settings, galaxies: Galaxies, ledger: Ledger) -> tuple[Sample, Galaxies]:
+    place = find_places(recipe, galaxies)
+    located = ("distance", ~np.isnan(place.distance), "no positive redshift or distance")
+    kept = ledger.sift(len(galaxies), [located, *_conditions(recipe, galaxies, place.z)])
+    galaxies, place = galaxies.take(kept), place.take(kept)
+
+    measured = {name: measure(name, band, galaxies, place) for name, band in recipe["bands"].items()}
+    readable = {name: result for name, result in measured.items() if result}
+    sample = Sample(
+        id=find_names(recipe, galaxies),
+        z=place.z,
+        bands={name: result.band for name, result in readable.items()},
+        distance=place.distance if "distance" in recipe else None,
+        extra={key: values for result in readable.values() for key, values in result.extra.items()},
+        selection=recipe.get("selection", "either"),
+    )
+    settings = {name: recipe["bands"][name] for name in readable}
+    kept = ledger.sift(len(sample), _band_tests(settings, sample, readable))
+    sample, galaxies = sample.take(kept), galaxies.take(kept)
+    for name, own in settings.items():
+        _refuse_unexplained(sample, name, own, galaxies)
+    if galaxies.problems:
+        # The bands' mistakes are already told in the recipe's own terms; ids and redshifts are still to check.
+        blank = np.full(len(sample), np.nan)
+        return replace(sample, bands={"": Band(np.zeros_like(blank), np.isinf(blank), blank)}), galaxies
+    return _with_caveats(sample, settings, galaxies), galaxies
+
+
+def _with_caveats(sample: Sample, settings: dict[str, Settings], galaxies: Galaxies) -> Sample:
+    bands = dict(sample.bands)
+    notes: list[str] = []
+    for name, own in settings.items():
+        notes += _blended(sample, name, own, galaxies)
+        if guide := own.get("depth_follows"):
+            bands[name] = with_estimated_depth(bands[name], bands[guide])
+            notes.append(
+                f"The {name} depth of a detected galaxy is estimated from the upper limits at similar {guide}. "
+                "Mock samples and the goodness of fit use it; the fit does not."
+            )
+    if not any("cut" in own or bands[name].quantity == "mass" for name, own in settings.items()):
+        notes.append(_NO_CUT)
+    return replace(sample, bands=bands, notes=tuple(notes))
+
+
+def _blended(sample: Sample, name: str, settings: Settings, galaxies: Galaxies) -> Iterator[str]:
+    for catalogue in dict.fromkeys(galaxies.find(column)[0] for column in listed(settings["column"])):
+        if len(ids := sample.id[sample.bands[name].is_limit & galaxies.outmatched.get(catalogue, False)]):
+            yield (
+                f"Upper limits in {name} that may be blends: {len(ids):,} ({some_of(ids.tolist())}). "
+                f"Each has a source of {catalogue} within the match radius that lies nearer to another galaxy, "
+                "so its limit may be too low."
+            )
+
+
+def _band_tests(settings: dict[str, Settings], sample: Sample, measured: dict[str, Measured]) -> list[Test]:
+    tests = []
+    for name, own in settings.items():
+        if "covered_if" in own:
+            tests.append((f"{name}: coverage", measured[name].covered, f"never observed in {name}"))
+        if own.get("if_missing") == "drop":
+            has_value = ~np.isnan(sample.bands[name].log_l) | sample.bands[name].is_limit
+            tests.append((f"{name}: missing", has_value, f"no measurement in {name}"))
+    if any("cut" in own for own in settings.values()):
+        has_cut = np.any([band.selects for band in sample.bands.values()], axis=0)
+        reason = "passes no cut" if sample.selection == "either" else "fails a cut"
+        tests.append(("cuts", sample.passes_cuts & has_cut, reason))
+    return tests
+
+
+def _refuse_unexplained(sample: Sample, name: str, settings: Settings, galaxies: Galaxies) -> None:
+    """A blank may be a non-detection or no observation, and a wrong guess would bias the fit."""
+    band, (low, high) = sample.bands[name], LOG_RANGE
+    blank = np.isnan(band.log_l)
+    mistakes = [
+        (blank & band.is_limit, "a non-detection has no upper limit", "give `depth`, `limit` or `min_snr`"),
+        (
+            blank & ~band.is_limit & (settings.get("if_missing") != "keep"),
+            "a galaxy has no value",
+            "set `if_missing: limit` if the survey looked and saw nothing, or `if_missing: drop` if it never looked",
+        ),
+        (
+            (band.log_l < low) | (band.log_l > high),
+            "no galaxy is so bright or so faint",
+            f"check that the column is in {settings['unit']}, and list any code for a non-detection in `sentinel`",
+        ),
+    ]
+    if band.err is not None:
+        fix = "fill it in, leave these out with `where`, or remove `error`"
+        mistakes.append((band.detected & np.isnan(band.err), "a detection's error is blank or negative", fix))
+    catalogue = galaxies.find(listed(settings["column"])[0])[0]
+    for wrong, mistake, fix in mistakes:
+        galaxies.refuse(wrong, f"bands.{name}: {mistake}", fix, catalogue)
+
+
+def _described(sample: Sample, recipe: Settings, galaxies: Galaxies) -> Sample:
+    """With what the recipe says of the whole sample. An exported table keeps what it recorded otherwise."""
+    changes: dict[str, Any] = {key: recipe[key] for key in ("selection", "area_deg2") if key in recipe}
+    if "cosmology" in recipe:
+        changes["cosmology"] = Cosmology(**recipe["cosmology"])
+    if "z_range" in recipe:
+        low, high = zip(recipe["z_range"], sample.z_range or recipe["z_range"], strict=True)
+        changes["z_range"] = (max(low), min(high))
+    if "weight" in recipe:
+        known = len(galaxies.problems)
+        weight = galaxies.numbers(recipe["weight"])
+        changes["weight"] = weight if len(galaxies.problems) == known else None
+    extra: dict[str, NDArray[Any]] = dict(sample.extra)
+    extra |= {name: all_hold(galaxies, conditions) for name, conditions in recipe.get("flags", {}).items()}
+    extra |= {name: galaxies.numbers(column) for name, column in recipe.get("carry", {}).items()}
+    notes, provenance = [*listed(recipe.get("notes")), *sample.notes], dict(sample.provenance)
+    if "paper_rho" in recipe:
+        provenance["paper_rho"] = recipe["paper_rho"]
+    if (recipe.get("simulated") or "simulation" in recipe) and not sample.simulated:
+        changes["simulated"] = True
+        notes.insert(0, _SIMULATED)
+    if simulation := recipe.get("simulation"):
+        provenance["truth"] = {key: simulation[key] for key in _TRUTH if key in simulation}
+    return replace(sample, **changes, extra=extra, notes=tuple(notes), provenance=provenance)

@@ -1,0 +1,168 @@
+"""Pairing the rows of a recipe's catalogues, by id or by position."""
+
+import re
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from copulf.arrays import Bools, Ints
+from copulf.catalogs import columns
+from copulf.catalogs.crossmatch import chance_match_rate, cross_match, has_neighbour, nearest
+from copulf.pipeline.configuration.user_config import Settings
+from copulf.samples.inputs import listed
+from copulf.samples.ledger import Ledger
+from copulf.samples.recipe.conditions import holds
+from copulf.samples.recipe.galaxies import Catalogue, Galaxies
+
+# Spaces and leading zeros, as between NGC 0055 and NGC55. A space that parts two numbers counts.
+_PADDING = re.compile(r"(?<!\d)\s+|\s+(?!\d)|(?<![\d.])0+(?=\d)")
+
+
+@dataclass(frozen=True)
+class Joined:
+    galaxies: Galaxies
+    ledger: Ledger
+    matches: list[dict[str, Any]]
+
+
+def join_catalogues(
+    settings: dict[str, Settings], catalogues: dict[str, Catalogue], footprints: dict[str, Any]
+) -> Joined:
+    ledger, matches = Ledger(), []
+    problems: list[str] = []
+    first, *later = settings
+    parts = {}
+    # The first catalogue goes last, so that the galaxies' own account runs unbroken from there.
+    for name in [*later, first]:
+        part = Galaxies(catalogues, {name: np.arange(len(catalogues[name].table))}, footprints, problems)
+        conditions = listed(settings[name].get("where"))
+        if name == first:
+            ledger.record(f"read {name}", len(part), len(part), "")
+        tests = [(f"{name}: where", holds(part, c), f"fails `{c}`") for c in conditions]
+        parts[name] = part.take(ledger.sift(len(part), tests))
+
+    galaxies = parts[first]
+    for name in later:
+        join, other = settings[name]["join"], parts[name]
+        if "id" not in join:
+            galaxies = _placed(galaxies, f"join {name}", ledger)
+            other = _placed(other, f"{name}: position", ledger)
+        partner, summary = (_by_id if "id" in join else _by_position)(galaxies, other, join)
+        counts = {"n_galaxies": len(galaxies), "n_rows": len(other), "n_matched": int((partner >= 0).sum())}
+        matches.append({"catalogue": name, **counts, **summary})
+        if "within_arcsec" in join:
+            lost = _outmatched(galaxies, other, partner, join)
+            galaxies = replace(galaxies, outmatched=galaxies.outmatched | {name: lost})
+        galaxies = _extend(galaxies, other, partner, join.get("keep", "all"), ledger)
+    if problems:
+        # Rows that could not be paired would show mistakes that are none. The columns can still be checked.
+        galaxies = galaxies.take(np.arange(0))
+    return Joined(galaxies, ledger, matches)
+
+
+def _placed(galaxies: Galaxies, step: str, ledger: Ledger) -> Galaxies:
+    """A galaxy with no position would match nothing, and so pass for a non-detection."""
+    placed = ~np.isnan(np.add(*galaxies.positions()))
+    if placed.all() or galaxies.problems:
+        return galaxies
+    return galaxies.take(ledger.sift(len(galaxies), [(step, placed, "no position")]))
+
+
+def _extend(galaxies: Galaxies, other: Galaxies, partner: Ints, keep: str, ledger: Ledger) -> Galaxies:
+    ((name, own_rows),) = other.rows.items()
+    rows = galaxies.rows | {name: np.append(own_rows, -1)[partner]}
+    joined, found, step = replace(galaxies, rows=rows), partner >= 0, f"join {name}"
+    n_lost = np.count_nonzero(galaxies.outmatched.get(name, ()))
+    lost = f"; {n_lost} lost theirs to a nearer galaxy" if n_lost else ""
+    if keep == "union":
+        alone = np.delete(own_rows, partner[found])
+        absent = np.full(len(alone), -1)
+        rows = {key: np.append(values, alone if key == name else absent) for key, values in rows.items()}
+        outmatched = {key: np.pad(values, (0, len(alone))) for key, values in galaxies.outmatched.items()}
+        joined = replace(galaxies, rows=rows, outmatched=outmatched)
+        ledger.record(step, len(galaxies) + len(other), len(joined), f"in both lists, and counted once{lost}")
+    elif keep == "matched":
+        joined = joined.take(found)
+        ledger.record(step, len(galaxies), len(joined), f"no counterpart in {name}{lost}")
+    else:
+        ledger.record(
+            step, len(galaxies), len(joined), f"{found.sum()} matched among {len(other)} rows{lost}"
+        )
+    return joined
+
+
+def _outmatched(galaxies: Galaxies, other: Galaxies, partner: Ints, join: Settings) -> Bools:
+    lost = partner < 0
+    ra, dec = galaxies.positions(listed(join.get("to")))
+    lost[partner < 0] = has_neighbour(ra[lost], dec[lost], *other.positions(), join["within_arcsec"])
+    return lost
+
+
+def _by_position(galaxies: Galaxies, other: Galaxies, join: Settings) -> tuple[Ints, dict[str, Any]]:
+    positions = (*galaxies.positions(listed(join.get("to"))), *other.positions())
+    if "nearest_arcsec" in join:
+        return nearest(*positions, join["nearest_arcsec"]), {
+            "by": "nearest",
+            "radius_arcsec": join["nearest_arcsec"],
+        }
+    radius = join["within_arcsec"]
+    i, j, separation = cross_match(*positions, radius)
+    partner = np.full(len(galaxies), -1)
+    partner[i] = j
+    return partner, {
+        "by": "position",
+        "radius_arcsec": radius,
+        "median_separation_arcsec": float(np.median(separation)) if len(i) else None,
+        "chance_rate": float(chance_match_rate(*positions, radius)),
+    }
+
+
+def _by_id(galaxies: Galaxies, other: Galaxies, join: Settings) -> tuple[Ints, dict[str, Any]]:
+    own, theirs = join["id"] if isinstance(join["id"], list) else [join["id"]] * 2
+    wanted = np.full(len(galaxies), "")
+    for reference in [f"{name}.{own}" for name in galaxies.holders(own)] or [own]:
+        wanted = np.where(wanted == "", galaxies.read(reference, "", columns.identifiers), wanted)
+    offered = other.read(theirs, "", columns.identifiers)
+    wanted, offered = _comparable(wanted), _comparable(offered)
+    row_of = dict(zip(offered.tolist(), range(len(offered)), strict=True)) | {"": -1}
+    if len(row_of) <= np.count_nonzero(offered):
+        _, group, count = np.unique(offered, return_inverse=True, return_counts=True)
+        other.refuse(
+            (count[group] > 1) & (offered != ""), f"duplicate ids in '{theirs}'", "list each galaxy once"
+        )
+    partner = np.array([row_of.get(key, -1) for key in wanted.tolist()], np.intp)
+    if wanted.any() and offered.any() and (partner < 0).all():
+        galaxies.problems.append(
+            f"no id in '{own}' (such as '{max(wanted)}') is in '{theirs}' of {next(iter(other.rows))} "
+            f"(such as '{max(offered)}'): write them alike, or join by position"
+        )
+    else:
+        _refuse_near_misses(
+            galaxies, np.where(partner < 0, wanted, ""), np.delete(offered, partner[partner >= 0])
+        )
+    return partner, {"by": "id"}
+
+
+def _refuse_near_misses(galaxies: Galaxies, wanted: NDArray[np.str_], offered: NDArray[np.str_]) -> None:
+    """Among the ids left over. Unpaired, such a galaxy would pass for a non-detection."""
+    rows = np.flatnonzero((wanted != "") & ~np.strings.isdigit(wanted))
+    spellings = {_PADDING.sub("", name.casefold()): name for name in offered.tolist()} if len(rows) else {}
+    if not spellings:
+        return
+    alike = {row: spellings.get(_PADDING.sub("", wanted[row].casefold())) for row in rows.tolist()}
+    if missed := [row for row, name in alike.items() if name]:
+        galaxies.refuse(
+            np.isin(np.arange(len(galaxies)), missed),
+            f"ids differ only in letter case, spaces or zeros, as '{wanted[missed[0]]}' and '{alike[missed[0]]}' do",
+            "write them alike, or join by position",
+        )
+
+
+def _comparable(ids: NDArray[np.str_]) -> NDArray[np.str_]:
+    """One file's 007 is another's 7, once a program has read it as a number."""
+    if not np.strings.startswith(ids, "0").any():
+        return ids
+    trimmed = np.strings.lstrip(ids, "0")
+    return np.where(np.strings.isdigit(ids), np.where(trimmed == "", "0", trimmed), ids)
