@@ -63,7 +63,7 @@ def test_the_joint_fit_survives_a_wrong_literature_knee_and_the_two_step_fit_doe
     truth = model(0.8, fuv=LITERATURE["z0"]["fuv"].shifted(log_l=0.3))
     samples = [mock(truth, "either", 4000, seed) for seed in range(200)]
     joint = [copulf.fit_blf(sample, "z0", joint=True, anchor="literature") for sample in samples]
-    true = {f"{b}.{key}": value for b, m in truth.marginals.items() for key, value in m.parameters.items()}
+    true = {f"{b}.{key}": value for b, m in truth.marginals.items() for key, value in m.values.items()}
     for index, name in enumerate(joint[0].parameters):
         estimates = [fit.parameters[name] for fit in joint]
         errors = [fit.covariance[index, index] ** 0.5 for fit in joint]

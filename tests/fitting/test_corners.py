@@ -7,10 +7,12 @@ import pytest
 
 import copulf
 from copulf.errors import InputError
-from copulf.fitting.estimation import _at_least_as_given, fit_from
-from copulf.fitting.likelihood import PairLikelihood
+from copulf.fitting.copula_fits import _at_least_as_given
+from copulf.fitting.estimation import fit_model
+from copulf.fitting.likelihood import Likelihood
 from copulf.fitting.starting_values import set_up_marginals
 from copulf.marginals.forms import LogNormal
+from copulf.models.copula_model import CopulaModel
 from copulf.models.floors import clearance
 from support.mocks import mock, model
 
@@ -35,10 +37,12 @@ def test_steering_along_a_floor_does_not_end_at_a_lesser_maximum():
 
 def test_a_joint_fit_below_the_given_marginals_is_started_again():
     sample = copulf.mock_catalogue(model(0.3), ABOVE_BOTH, 0, 300)
-    likelihood, free = PairLikelihood(sample), set_up_marginals(sample, "z0", joint=True)
-    start = copulf.make_copula("gaussian", [0.3])
+    free = set_up_marginals(sample, "z0", joint=True)
     astray = {"fuv.log_l_star": 12.0, "tir.log_l_star": 8.0, "tir.sigma": 3.0}
-    poor = fit_from(likelihood, start, replace(free, priors={k: (v, 0.01) for k, v in astray.items()}))
+    pulled = set_up_marginals(sample, "z0", joint=True, priors={k: (v, 0.01) for k, v in astray.items()})
+    start = CopulaModel.of(pulled, copulf.make_copula("gaussian", [0.3]))
+    likelihood = Likelihood(sample, start)
+    poor = fit_model(likelihood, start)
     fixed = copulf.fit_blf(sample, "z0")
     assert poor.log_likelihood < fixed.log_likelihood
     again = _at_least_as_given(likelihood, replace(poor, undetermined=("rho",)), free)
@@ -52,8 +56,7 @@ def test_a_free_log_normal_feels_its_floor_as_it_passes_n0():
         set_up_marginals(sample, forms, joint=True, anchor="literature"), marginals=model(**forms).marginals
     )
     at_n0, beside = (
-        clearance(free, marginals, sample).ln_below
-        for marginals in (free.marginals, free.at(np.array(free.start) + 1e-8))
+        clearance(each, sample, 0).ln_below for each in (free, free.with_values(free.values + 1e-8))
     )
     assert at_n0 == pytest.approx(beside, abs=1e-3)
 
@@ -115,8 +118,8 @@ def test_hold_may_be_one_name_and_a_prior_an_array():
     free = set_up_marginals(
         mock(n=100), "z0", joint=True, hold="tir", priors={"fuv.alpha": np.array([1, 0.1])}
     )
-    assert free.names == ("fuv.log_l_star", "fuv.log_phi_star", "fuv.alpha")
-    assert free.priors == {"fuv.alpha": (1, 0.1)}
+    assert free.labels == ["fuv.log_l_star", "fuv.log_phi_star", "fuv.alpha"]
+    assert [parameter.prior for parameter in free.parameters] == [None, None, (1, 0.1)]
 
 
 def test_a_common_parameter_on_its_bound_has_no_error():

@@ -10,11 +10,11 @@ import copulf
 from copulf.diagnostics.comparisons import as_in_the_paper, with_offset
 from copulf.errors import ConvergenceError, InputError, MissingInput
 from copulf.fitting.intervals import rho_intervals
-from copulf.fitting.likelihood import PairLikelihood
-from copulf.fitting.objective import Problem
+from copulf.fitting.likelihood import Likelihood
+from copulf.fitting.objective import Objective
 from copulf.marginals.forms import DoublePowerLaw, LogNormal, Schechter
 from copulf.marginals.literature import LITERATURE
-from copulf.models.copula_model import BivariateModel
+from copulf.models.copula_model import CopulaModel
 from support.mocks import mock, model
 
 FUV, TIR = LITERATURE["z0"]["fuv"], LITERATURE["z0"]["tir"]
@@ -31,7 +31,7 @@ def joint(sample):
 
 
 def assert_recovers(fit, truth):
-    true = {f"{b}.{key}": value for b, m in truth.marginals.items() for key, value in m.parameters.items()}
+    true = {f"{b}.{key}": value for b, m in truth.marginals.items() for key, value in m.values.items()}
     true |= truth.copula.to_dict()["parameters"]
     for name, value in fit.parameters.items():
         assert abs(value - true[name]) < 4 * fit.errors[name], name
@@ -63,12 +63,12 @@ def test_the_papers_likelihood_is_biased_low():
 
 def test_the_three_intervals_agree_when_the_model_is_right(sample):
     fit = copulf.fit_blf(sample, "z0")
-    likelihood = PairLikelihood(sample)
+    likelihood = Likelihood(sample, fit.model)
     intervals = rho_intervals(likelihood, fit, 400, [0])
     for kind in ("profile", "bootstrap"):
         assert intervals[kind] == pytest.approx(intervals["curvature"], abs=0.25 * fit.rho_err)
     for end in intervals["profile"]:
-        there = likelihood.total(list(fit.model.marginals.values()), fit.model.copula.with_parameters([end]))
+        there = likelihood.total(fit.model.with_values([end]))
         assert fit.log_likelihood - there == pytest.approx(0.5, abs=2e-3)
 
 
@@ -76,7 +76,8 @@ def test_the_fast_bootstrap_equals_refitting_the_same_resamples():
     sample = mock(n=80)
     rng = np.random.default_rng([0])
     refits = [copulf.fit_blf(sample.take(rng.integers(80, size=80)), "z0").rho for _ in range(30)]
-    found = rho_intervals(PairLikelihood(sample), copulf.fit_blf(sample, "z0"), 30, [0])["bootstrap"]
+    fit = copulf.fit_blf(sample, "z0")
+    found = rho_intervals(Likelihood(sample, fit.model), fit, 30, [0])["bootstrap"]
     assert found == pytest.approx(np.percentile(refits, [15.866, 84.134]), abs=3e-4)
 
 
@@ -100,10 +101,10 @@ def test_the_joint_fit_recovers_everything_and_the_absolute_density(joint):
 
 
 def test_scipy_finds_no_better_optimum(sample, joint):
-    problem = Problem(PairLikelihood(sample), joint.parametrisation)
+    objective = Objective(Likelihood(sample, joint.model), joint.model)
     whiten = np.linalg.cholesky(joint.covariance)
     found = minimize(
-        lambda t: -problem.ln_posterior(problem.parameters.start + whiten @ t), np.full(7, 0.5), tol=1e-3
+        lambda t: -objective.ln_posterior(joint.model.values + whiten @ t), np.full(7, 0.5), tol=1e-3
     )
     assert -found.fun == pytest.approx(joint.log_likelihood, abs=1e-4)
     assert np.abs(found.x).max() < 0.02
@@ -121,7 +122,7 @@ def test_scipy_finds_no_better_optimum(sample, joint):
 def test_a_form_alone_is_fitted_from_the_data(truth):
     truth_model = model(0.6, tir=truth)
     fit = copulf.fit_blf(mock(truth_model, n=3000), {"fuv": "z0", "tir": {"form": truth.name}})
-    assert set(fit.parameters) == {"rho", *(f"tir.{key}" for key in truth.parameters)}
+    assert set(fit.parameters) == {"rho", *(f"tir.{key}" for key in truth.values)}
     assert_recovers(fit, truth_model)
 
 
@@ -135,7 +136,7 @@ def test_a_double_schechter_fits_at_least_as_well_as_the_single_one_it_contains(
 
 def test_evolution_within_a_bin_is_recovered():
     still = model()
-    evolving = BivariateModel(
+    evolving = CopulaModel.of(
         {b: replace(m, z_ref=0.03, q=12.0) for b, m in still.marginals.items()}, still.copula
     )
     fit = copulf.fit_blf(mock(evolving, n=20_000), "z0", joint=True, evolve=True)
@@ -154,7 +155,7 @@ def test_what_the_data_cannot_determine_is_named_and_a_prior_supplies_it():
     bright = mock(selection="ir", n=200)
     bright = bright.take(bright.bands["tir"].log_l > 10.5)
     bright = bright.with_band("tir", cut=np.maximum(bright.bands["tir"].cut, 10.5))
-    options = {"joint": True, "hold": ["fuv"], "anchor": "literature"}
+    options = {"joint": True, "hold": ["fuv"]}
     loose = copulf.fit_blf(bright, "z0", **options)
     assert loose.undetermined
     assert all(np.isnan(loose.errors[name]) for name in loose.undetermined)

@@ -7,12 +7,12 @@ import pytest
 from scipy import stats
 
 from copulf.copulas.families import make_copula
-from copulf.fitting.likelihood import PairLikelihood
-from copulf.fitting.objective import Parametrisation, Problem
+from copulf.fitting.likelihood import Likelihood, Nodes
 from copulf.fitting.starting_values import set_up_marginals
 from copulf.marginals.forms import LogNormal
+from copulf.models.copula_model import CopulaModel
 from copulf.samples.sample import Band, Sample
-from support.mocks import mock, model
+from support.mocks import assert_gradient_matches_differences, mock, model
 
 REFERENCE = (Path(__file__).parents[1] / "reference/likelihood-terms.csv").read_text().splitlines()
 
@@ -30,7 +30,7 @@ def galaxies(fuv, tir, limits=(False, False), cuts=(np.nan, np.nan), errors=(Non
 
 
 def ln_p(sample, truth, nodes=5):
-    return PairLikelihood(sample, nodes).at(list(truth.marginals.values())).terms(truth.copula)
+    return Likelihood(sample, truth, Nodes(nodes)).terms(truth)
 
 
 @pytest.mark.parametrize("row", list(csv.DictReader(REFERENCE)), ids=lambda row: row["ln_p"])
@@ -56,7 +56,7 @@ def test_the_outcomes_of_a_selected_galaxy_have_total_probability_one(selection,
 
     def chance(fuv, tir, limits=(False, False)):
         sample = galaxies(fuv, tir, limits, cuts, errors, selection)
-        return np.exp(ln_p(sample, truth)) * sample.passes_cuts
+        return np.exp(ln_p(sample, truth, 9)) * sample.passes_cuts
 
     total = chance(x[:, None], y) @ np.outer(dx, dy).ravel()
     total += chance(x, 9.5, (False, True)) @ dx + chance(np.full(len(y), 8.5), y, (True, False)) @ dy
@@ -98,8 +98,6 @@ def test_the_gradient_matches_differences(copula, selection, errors):
     free = set_up_marginals(
         sample, "z0", joint=True, evolve=True, priors={"fuv.alpha": (1, 0.1)}, anchor="literature"
     )
-    problem = Problem(PairLikelihood(sample), Parametrisation(make_copula(*copula), free))
-    x = problem.parameters.start
-    steps = 1e-5 * np.eye(len(x))
-    differences = [(problem.ln_posterior(x + step) - problem.ln_posterior(x - step)) / 2e-5 for step in steps]
-    assert problem(x).gradient == pytest.approx(differences, rel=1e-4, abs=1e-3)
+    assert_gradient_matches_differences(
+        sample, CopulaModel.of(free, make_copula(*copula)), rel=1e-4, abs=1e-3
+    )

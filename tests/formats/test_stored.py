@@ -24,7 +24,7 @@ def test_a_sample(name, read):
 def test_a_joint_fit():
     fit = copulf.load_fit(FIRST / "joint.json")
     assert (fit.rho, fit.rho_err) == pytest.approx((0.8015, 0.0056), abs=1e-4)
-    assert (fit.anchor.origin, fit.free.priors) == ("measured", {"tir.alpha": (1.23, 0.1)})
+    assert (fit.anchor.origin, fit.model.free.to_dict()["priors"]) == ("measured", {"tir.alpha": (1.23, 0.1)})
     assert fit.model.density(9.5, 10.5) == pytest.approx(1.0941723e-3)
 
 

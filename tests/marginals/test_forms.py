@@ -59,9 +59,9 @@ def test_gradients_match_differences(form):
     marginal = Marginal(form, 1.0, z_ref=0.5, q=2, p=1)
     for method in ("ln_pdf", "ln_survival"):
         gradient = getattr(marginal, method + "_gradient")(log_l, z)
-        for row, (name, value) in zip(gradient, marginal.parameters.items(), strict=True):
+        for row, (name, value) in zip(gradient, marginal.values.items(), strict=True):
             low, high = (
-                getattr(marginal.with_parameters(**{name: value + h}), method)(log_l, z)
+                getattr(marginal.with_values(**{name: value + h}), method)(log_l, z)
                 for h in (-1e-5, 1e-5)
             )
             assert row == pytest.approx((high - low) / 2e-5, rel=2e-5, abs=2e-5), (method, name)

@@ -1,12 +1,15 @@
 """Simulated samples with a known truth."""
 
 import numpy as np
+import pytest
 
 from copulf.copulas.families import make_copula
 from copulf.cosmology import Cosmology
+from copulf.fitting.likelihood import Likelihood
+from copulf.fitting.objective import Objective
 from copulf.marginals.literature import LITERATURE
 from copulf.marginals.marginal import Marginal
-from copulf.models.copula_model import BivariateModel
+from copulf.models.copula_model import CopulaModel
 from copulf.predictions.survey import Survey, mock_catalogue
 
 COSMOLOGY = Cosmology()
@@ -25,7 +28,7 @@ CUTS["both"] = CUTS["either"]
 def model(rho=0.8, copula=None, marginals="z0", n0=0.1, **forms):
     forms = {band: LITERATURE[marginals][band] for band in ("fuv", "tir")} | forms
     placed = {band: Marginal(form, n0) for band, form in forms.items()}
-    return BivariateModel(placed, copula or make_copula("gaussian", [rho]))
+    return CopulaModel.of(placed, copula or make_copula("gaussian", [rho]))
 
 
 def survey(selection="either", z_range=(0.002, 0.05)):
@@ -41,3 +44,14 @@ def recovery(estimates, errors, truth):
     """The bias in units of the scatter, and the share of 68% intervals that hold the truth."""
     misses = np.asarray(estimates) - truth
     return abs(misses.mean()) / misses.std(ddof=1), np.mean(np.abs(misses) < errors)
+
+
+def assert_gradient_matches_differences(sample, start, **tolerance):
+    objective = Objective(Likelihood(sample, start), start)
+    x = start.values
+    steps = 1e-6 * np.eye(len(x))
+    expected = [
+        (objective.ln_posterior(x + step) - objective.ln_posterior(x - step)) / 2e-6 for step in steps
+    ]
+    assert objective(x).value == pytest.approx(objective.ln_posterior(x))
+    assert objective(x).gradient == pytest.approx(expected, **tolerance)

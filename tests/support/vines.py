@@ -9,11 +9,9 @@ from copulf.copulas.structure import Structure
 from copulf.copulas.vine import Vine, make_vine
 from copulf.marginals.literature import LITERATURE
 from copulf.marginals.marginal import Marginal
-from copulf.predictions.mock import censor
+from copulf.models.copula_model import CopulaModel
+from copulf.predictions.mock import censor, draw_selected
 from copulf.samples.sample import Band, Sample
-from copulf.vines.mock import draw_selected
-from copulf.vines.model import VineModel
-from copulf.vines.observations import Observations
 from support.exact_copulas import peer_copula
 
 MASSES = {band: Marginal(form, 0.1) for band, form in LITERATURE["masses"].items()}
@@ -21,7 +19,7 @@ PAPER = {
     "order": ["h2", "mstar", "hi"],
     "pairs": {"h2,mstar": "bb8", "h2,hi": "frank", "mstar,hi": "student"},
 }
-GAS = VineModel(
+GAS = CopulaModel.of(
     MASSES,
     make_vine(
         PAPER["order"],
@@ -50,7 +48,7 @@ def mixed_model(dimension, kind="C"):
     """Bands a, b, c..., each with the HI mass function, joined by as many families as there are edges."""
     structure = Structure(tuple("abcdefg"[:dimension]), kind)
     copulas = [make_copula(*_MIXED[index % len(_MIXED)]) for index in range(len(structure.edges))]
-    return VineModel(dict.fromkeys(structure.order, MASSES["hi"]), Vine(structure, tuple(copulas)))
+    return CopulaModel.of(dict.fromkeys(structure.order, MASSES["hi"]), Vine(structure, tuple(copulas)))
 
 
 def forms_of(model):
@@ -96,7 +94,7 @@ def sample_of(values, is_limit=None, cuts=None, depths=None, **fields):
 def survey(model, size, seed, cuts=None, depths=None, **fields):
     """A sample from the model, above the cuts, with values below the depths turned into upper limits."""
     template = sample_of(dict.fromkeys(model.bands, np.zeros(size)), None, cuts, depths, **fields)
-    return censor(template, draw_selected(model, Observations(template), np.random.default_rng(seed)))
+    return censor(template, draw_selected(model, template, np.random.default_rng(seed))[1])
 
 
 def columns_of(sample):

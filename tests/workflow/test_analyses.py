@@ -11,7 +11,6 @@ from astropy.table import Table
 
 import copulf
 from copulf.fitting.estimation import fit_from
-from copulf.fitting.likelihood import PairLikelihood
 from copulf.fitting.starting_values import above_floors
 from support.mocks import mock, model
 from support.projects import result, run, stamps

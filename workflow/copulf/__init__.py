@@ -8,7 +8,9 @@ __version__ = "0.1.0"
 # Exports load on first use, so that `import copulf` is instant and a job imports only what it runs.
 _EXPORTS = {
     "ConvergenceError": "errors",
+    "CopulaModel": "models.copula_model",
     "Cosmology": "cosmology",
+    "Fit": "fitting.result",
     "InputError": "errors",
     "SNAKEFILE": "paths",
     "Sample": "samples.sample",
@@ -19,24 +21,25 @@ _EXPORTS = {
     "cross_match": "catalogs.crossmatch",
     "evolution_test": "diagnostics.evolution",
     "fit_blf": "fitting.api",
-    "fit_vine": "vines.api",
+    "fit_vine": "fitting.api",
     "flux_limit": "samples.flux_limit",
-    "goodness_of_fit": "diagnostics.tested",
+    "goodness_of_fit": "diagnostics.goodness",
     "load_fit": "fitting.result",
-    "load_vine": "vines.result",
     "make_copula": "copulas.families",
+    "make_model": "models.construction",
     "make_vine": "copulas.vine",
     "mock_catalogue": "predictions.survey",
     "predict_counts": "predictions.survey",
     "read_sample": "samples.standard",
     "sample_posterior": "fitting.posterior",
-    "vine_goodness": "vines.goodness",
     "write_sample": "samples.standard",
 }
-__all__ = list(_EXPORTS)
+_SYNONYMS = {"load_vine": "load_fit", "vine_goodness": "goodness_of_fit"}
+__all__ = [*_EXPORTS, *_SYNONYMS]
 
 
 def __getattr__(name: str) -> Any:
+    name = _SYNONYMS.get(name, name)
     if name not in _EXPORTS:
         raise AttributeError(f"module 'copulf' has no attribute {name!r}")
     return getattr(import_module(f"copulf.{_EXPORTS[name]}"), name)

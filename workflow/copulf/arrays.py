@@ -15,3 +15,14 @@ def log1mexp(x: Floats) -> Floats:
     """ln(1 − eˣ) for x ≤ 0, to full precision at both ends."""
     with np.errstate(divide="ignore"):
         return np.where(x > -0.7, np.log(-np.expm1(x)), np.log1p(-np.exp(x)))
+
+
+def ln_sum_and_shares(ln_terms: Floats, axes: tuple[int, ...] = (0,)) -> tuple[Floats, Floats]:
+    """The logarithm of a sum over the leading axes, and each term's share in it."""
+    if not axes:
+        return ln_terms, np.ones_like(ln_terms)
+    peak = ln_terms.max(axis=axes)
+    # exp is several times slower where it underflows.
+    shares = np.exp(np.maximum(ln_terms - np.maximum(peak, -1e300), -700))
+    total = shares.sum(axis=axes)
+    return peak + np.log(total), shares / total

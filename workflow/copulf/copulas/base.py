@@ -11,6 +11,7 @@ from copulf.arrays import Floats
 from copulf.copulas.logarithms import ln_sum
 from copulf.copulas.quadrature import ln_normal_pdf
 from copulf.copulas.ranks import Ranks
+from copulf.models.parameter import Parameter, Role
 
 Term = Literal["log_pdf", "log_hfunc1", "log_hfunc2", "log_cdf", "log_survival", "log_either"]
 
@@ -39,6 +40,11 @@ class Copula(ABC):
     bounds: ClassVar[tuple[tuple[float, float], ...]]
     """The closed range that a fit searches, for each parameter."""
     rotations: ClassVar[tuple[int, ...]] = (0,)
+
+    @classmethod
+    def declared(cls, owner: str = "") -> list[Parameter]:
+        ranges = zip(cls.parameter_names, cls.bounds, strict=True)
+        return [Parameter(name, Role.DEPENDENCE, bounds, owner=owner) for name, bounds in ranges]
 
     @classmethod
     @abstractmethod

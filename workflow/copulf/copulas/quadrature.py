@@ -1,11 +1,13 @@
 """Small numerical tools that the families share."""
 
-from collections.abc import Callable
-from functools import cache
+from collections.abc import Callable, Sequence
+from functools import cache, lru_cache
+from itertools import count
 
 import numpy as np
 
 from copulf.arrays import Floats
+from copulf.copulas.ranks import Ranks
 
 LN_2PI = float(np.log(2 * np.pi))
 _BLOCK = 2048
@@ -16,9 +18,9 @@ def ln_normal_pdf(score: Floats) -> Floats:
 
 
 @cache
-def legendre(count: int) -> tuple[Floats, Floats]:
+def legendre(size: int) -> tuple[Floats, Floats]:
     """Gauss–Legendre nodes and weights on (0, 1)."""
-    nodes, weights = np.polynomial.legendre.leggauss(count)
+    nodes, weights = np.polynomial.legendre.leggauss(size)
     return (nodes + 1) / 2, weights / 2
 
 
@@ -30,3 +32,18 @@ def in_blocks(function: Callable[..., Floats], *arrays: Floats) -> Floats:
     for start in range(0, len(result), _BLOCK):
         result[start : start + _BLOCK] = function(*(array[start : start + _BLOCK] for array in flat))
     return result.reshape(broadcast[0].shape)
+
+
+def even_levels(bands: Sequence[str], shape: int | tuple[int, ...]) -> dict[str, Ranks]:
+    """Independent ranks that fill the cube far more evenly than random ones (Halton's sequence)."""
+    primes = (number for number in count(2) if all(number % factor for factor in range(2, number)))
+    return {
+        band: Ranks.from_uniform(_digits_reversed(base, int(np.prod(shape))).reshape(shape))
+        for band, base in zip(bands, primes, strict=False)
+    }
+
+
+@lru_cache(8)
+def _digits_reversed(base: int, size: int) -> Floats:
+    places = base ** np.arange(int(np.log(size) // np.log(base)) + 2)
+    return np.arange(1, size + 1)[:, None] // places % base @ (1 / (base * places))

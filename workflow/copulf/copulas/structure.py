@@ -37,7 +37,7 @@ class Structure:
     def __post_init__(self) -> None:
         if self.kind not in KINDS:
             raise InputError(f"A vine's kind is C or D, not {self.kind!r}.")
-        if len(set(self.order)) != len(self.order) or len(self.order) < 2:
+        if len(set(self.order)) != len(self.order) or not self.order:
             raise InputError(f"A vine's order names each band once, which {list(self.order)} does not.")
 
     @cached_property
@@ -54,6 +54,10 @@ class Structure:
         """The index of the edge that has exactly these members."""
         return {edge.members: index for index, edge in enumerate(self.edges)}
 
+    def joins(self, bands: Collection[str]) -> bool:
+        """Whether these bands have a vine of their own within this one."""
+        return len(bands) < 2 or frozenset(bands) in self.spanning
+
     def index_of(self, label: str) -> tuple[int, bool]:
         """The edge that a label such as `hi,h2` names, and whether it has the two the other way round."""
         pair, bar, given = ("".join(part.split()) for part in label.partition("|"))
@@ -65,7 +69,7 @@ class Structure:
 
     def drawing_order(self, known: Collection[str] = ()) -> Sequence[str]:
         """An order in which each band can be drawn given those before it, starting with the known ones."""
-        if len(known) > 1 and frozenset(known) not in self.spanning:
+        if not self.joins(known):
             raise InputError(
                 f"{self} cannot be drawn given {' and '.join(known)}: no edge joins exactly those bands."
             )

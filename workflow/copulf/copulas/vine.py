@@ -14,6 +14,7 @@ from copulf.copulas.gaussian import Gaussian
 from copulf.copulas.ranks import Ranks
 from copulf.copulas.structure import Edge, Structure
 from copulf.errors import InputError
+from copulf.models.parameter import Parameter
 
 Conditional = tuple[str, frozenset[str]]
 """A band, and the bands that it is conditioned on."""
@@ -32,26 +33,22 @@ class Vine:
         return dict(zip(self.structure.edges, self.copulas, strict=True))
 
     @property
-    def parameters(self) -> tuple[float, ...]:
+    def values(self) -> tuple[float, ...]:
         return tuple(value for copula in self.copulas for value in copula.parameters)
 
     @property
-    def parameter_names(self) -> tuple[str, ...]:
-        return tuple(
-            f"{edge}.{name}" for edge, copula in self.pairs.items() for name in copula.parameter_names
-        )
-
-    @property
-    def bounds(self) -> tuple[tuple[float, float], ...]:
-        return tuple(bound for copula in self.copulas for bound in copula.bounds)
+    def declared(self) -> list[Parameter]:
+        """Labelled as in `hi,h2|mstar.rho`. The edge of a lone pair needs no naming."""
+        named = len(self.copulas) > 1
+        return [each for edge, copula in self.pairs.items() for each in copula.declared(str(edge) * named)]
 
     @cached_property
     def slices(self) -> list[slice]:
-        """Where each edge's parameters lie in `parameters`."""
+        """Where each edge's parameters lie in `values`."""
         ends = np.cumsum([0, *(len(copula.parameters) for copula in self.copulas)]).tolist()
         return list(map(slice, ends[:-1], ends[1:]))
 
-    def with_parameters(self, values: Iterable[float]) -> Self:
+    def with_values(self, values: Iterable[float]) -> Self:
         flat = list(values)
         copulas = zip(self.copulas, self.slices, strict=True)
         return replace(self, copulas=tuple(copula.with_parameters(flat[own]) for copula, own in copulas))
@@ -75,26 +72,18 @@ class Vine:
         known = Conditionals(self, given or {})
         order = self.structure.drawing_order(list(given or ()))
         for place in range(len(given or ()), len(order)):
-            band, rest = order[place], frozenset(order[:place])
-            known[band, rest] = level = levels[band]
-            while rest:
-                index = self.structure.spanning[rest | {band}]
-                edge, copula = self.structure.edges[index], self.copulas[index]
-                rest = frozenset(edge.given)
-                if band == edge.second:
-                    level = copula.hinv1(known[edge.first, rest], level)
-                else:
-                    level = copula.hinv2(level, known[edge.second, rest])
-                known[band, rest] = level
+            known.solve_for(order[place], frozenset(order[:place]), levels[order[place]])
         return {band: known[band, frozenset()] for band in self.structure.order}
 
     def simulate(
         self, n: int, rng: np.random.Generator, given: Mapping[str, Ranks] | None = None
     ) -> dict[str, Ranks]:
-        levels = {band: Ranks(score=rng.standard_normal(n)) for band in self.structure.order}
-        return self.inverse_rosenblatt(levels, given)
+        unknown = [band for band in self.structure.order if band not in (given or ())]
+        return self.inverse_rosenblatt({band: Ranks(score=rng.standard_normal(n)) for band in unknown}, given)
 
     def __str__(self) -> str:
+        if len(self.copulas) < 2:
+            return f"{family_label(self.copulas[0])} copula" if self.copulas else self.structure.order[0]
         pairs = "; ".join(f"{edge} {family_label(copula)}" for edge, copula in self.pairs.items())
         return f"{self.structure.kind}-vine ({pairs})"
 
@@ -112,6 +101,20 @@ class Conditionals(dict[Conditional, Ranks]):
 
     def arguments(self, edge: Edge) -> tuple[Ranks, Ranks]:
         return self[edge.first, frozenset(edge.given)], self[edge.second, frozenset(edge.given)]
+
+    def solve_for(self, band: str, given: frozenset[str], level: Ranks) -> Ranks:
+        """The band's own rank, when its rank given those others is `level`. It must end the edge of them all."""
+        self[band, given] = level
+        while given:
+            index = self.vine.structure.spanning[given | {band}]
+            edge, copula = self.vine.structure.edges[index], self.vine.copulas[index]
+            given = frozenset(edge.given)
+            if band == edge.second:
+                level = copula.hinv1(self[edge.first, given], level)
+            else:
+                level = copula.hinv2(level, self[edge.second, given])
+            self[band, given] = level
+        return level
 
     def __missing__(self, key: Conditional) -> Ranks:
         band, given = key

@@ -6,141 +6,176 @@ placed for each galaxy where its integrand lies.
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
 
-from copulf.arrays import Floats, Ints
+from copulf.arrays import Floats, ln_sum_and_shares
 from copulf.copulas.base import Slopes, Term
 from copulf.copulas.quadrature import legendre, ln_normal_pdf
 from copulf.copulas.ranks import Ranks
 from copulf.copulas.structure import Structure
 from copulf.copulas.vine import Conditional, Conditionals, Vine
-from copulf.errors import MissingInput
-from copulf.fitting.likelihood import NUMERATORS
+from copulf.errors import InputError, MissingInput
+from copulf.samples.events import Region
 
-DETECTED, LIMIT, MISSING = range(3)
-NODES = 32
 _MAX_INTEGRALS = 2
 _BLOCK = 2**13
+# By whether the edge's first band is below a limit, and its second.
+_BELOW: dict[tuple[bool, bool], Term] = {
+    (False, True): "log_hfunc1",
+    (True, False): "log_hfunc2",
+    (True, True): "log_cdf",
+}
+
+Points = Mapping[str, Ranks]
 
 
 class Gradient(NamedTuple):
     value: Floats
-    by_parameter: Floats
+    by_edge: dict[int, Floats]
+    """One row for each parameter of that edge's copula."""
     by_score: dict[str, Floats]
 
 
 class _Formula(NamedTuple):
     terms: list[tuple[int, Term]]
     """The edges whose terms are summed."""
-    summed: tuple[str, ...]
+    summed: tuple[str, ...] = ()
     """The bands that need nodes."""
-    status: dict[str, int]
 
 
-def _formula(structure: Structure, status: dict[str, int]) -> _Formula:
-    active = frozenset(status)
-    while len(active) > 1:
-        last = structure.edges[structure.spanning[active]]
-        absent = [band for band in (last.first, last.second) if status[band] == MISSING]
-        if not absent:
-            break
+def _formula(structure: Structure, region: Region) -> _Formula:
+    named = region.edges.keys()
+    if region.above:
+        if len(region.above) < len(named) or len(named) > 2 or not structure.joins(named):
+            raise InputError(
+                f"The chance of selection on {' and '.join(named)} is known only if they are two bands that the "
+                f"first tree joins, and in {structure} they are not."
+            )
+        term: Term = "log_either" if region.either else "log_survival"
+        return _Formula([(structure.spanning[frozenset(named)], term)])
+    active = frozenset(structure.order)
+    while absent := sorted((last := structure.edges[structure.spanning[active]]).pair - named):
         active -= {absent[0]}
-    terms: list[tuple[int, Term]] = []
-    closed: set[str] = set()
-    if len(active) > 1:
-        closed = {band for band in last.pair if status[band] == LIMIT}
-        inner = active - closed
-        terms = [(index, "log_pdf") for index, edge in enumerate(structure.edges) if edge.members <= inner]
-        if closed:
-            term = NUMERATORS[last.first not in closed, last.second not in closed]
-            terms.append((structure.spanning[active], term))
-    summed = tuple(band for band in status if band in active - closed and status[band] != DETECTED)
+    closed = last.pair & region.below.keys()
+    terms: list[tuple[int, Term]] = [
+        (index, "log_pdf") for index, edge in enumerate(structure.edges) if edge.members <= active - closed
+    ]
+    if closed:
+        terms.append((structure.spanning[active], _BELOW[last.first in closed, last.second in closed]))
+    summed = tuple(sorted(active - closed - region.at.keys()))
     if len(summed) > _MAX_INTEGRALS:
         raise MissingInput(
             f"In {structure} that needs a numerical integral over {', '.join(summed)}, and two bands is the "
             "most. Give more of the bands, or draw from the model instead."
         )
-    return _Formula(terms, summed, {band: status[band] for band in status if band in active})
+    return _Formula(terms, summed)
 
 
-@dataclass(frozen=True, eq=False)
-class _Group:
-    """Galaxies with one formula. Arrays run over (nodes of each summed band..., galaxies)."""
+class _Nodes:
+    """Those of a block of galaxies. Arrays run over (nodes of each summed band..., galaxies)."""
 
-    formula: _Formula
-    rows: Ints
-    centre: Floats
-    """The integrand's mean along each summed band, as a score measured from the limit, if there is one."""
-    width: Floats
-
-    def blocks(self, nodes: int) -> Iterator["_Group"]:
-        size = max(_BLOCK // nodes ** len(self.centre), 32)
-        for start in range(0, len(self.rows), size):
-            part = slice(start, start + size)
-            yield _Group(self.formula, self.rows[part], self.centre[:, part], self.width[:, part])
-
-
-class _Pass:
-    """One evaluation of a block."""
-
-    def __init__(self, group: _Group, nodes: int, vine: Vine, points: Mapping[str, Ranks]):
-        self.group, self.vine = group, vine
-        formula = group.formula
-        self.axes = tuple(range(len(formula.summed)))
-        spread = (*(None for _ in self.axes), group.rows)
-        own = {band: points[band][spread] for band, state in formula.status.items() if state != MISSING}
-        self.ln_weight: Floats = np.zeros(len(group.rows))
+    def __init__(self, summed: tuple[str, ...], count: int, points: Points, centre: Floats, width: Floats):
+        self.axes = tuple(range(len(summed)))
+        self.points = {band: ranks[(None,) * len(summed)] for band, ranks in points.items()}
+        self.ln_weight: Floats = np.zeros(1)
         self.offsets = []
-        for axis, band in enumerate(formula.summed):
-            offset, ln_weight = self._rule(axis, nodes, formula.status[band] == LIMIT)
-            own[band] = Ranks(score=offset + own[band].score if band in own else offset)
-            self.ln_weight = self.ln_weight + ln_weight + ln_normal_pdf(own[band].score)
-            self.offsets.append(offset)
-        self.known = Conditionals(vine, own)
+        for axis, band in enumerate(summed):
+            # Gauss–Legendre through a sinh, which resolves the peak and still reaches the wings.
+            scale = 2 * width[axis]
+            low = -np.arcsinh(np.clip(6, 7 * width[axis], 24 * width[axis]) / scale)
+            high = np.minimum(-low, np.arcsinh(-centre[axis] / scale)) if band in points else -low
+            shape = [count if other == axis else 1 for other in self.axes] + [1]
+            unit, weights = (column.reshape(shape) for column in legendre(count))
+            t = low + (high - low) * unit
+            self.offsets.append(offset := centre[axis] + scale * np.sinh(t))
+            self.points[band] = ranks = Ranks(score=offset + points[band].score if band in points else offset)
+            ln_step = np.log(weights * (high - low) * scale * np.cosh(t))
+            self.ln_weight = self.ln_weight + ln_step + ln_normal_pdf(ranks.score)
 
-    def _rule(self, axis: int, nodes: int, is_limit: bool) -> tuple[Floats, Floats]:
-        """Gauss–Legendre through a sinh, which resolves the peak and still reaches the wings."""
-        centre, width = self.group.centre[axis], self.group.width[axis]
-        scale = 2 * width
-        low = -np.arcsinh(np.clip(6, 7 * width, 24 * width) / scale)
-        high = np.minimum(-low, np.arcsinh(-centre / scale)) if is_limit else -low
-        shape = [nodes if other == axis else 1 for other in self.axes] + [1]
-        unit, weights = (column.reshape(shape) for column in legendre(nodes))
-        t = low + (high - low) * unit
-        return centre + scale * np.sinh(t), np.log(weights * (high - low) * scale * np.cosh(t))
 
-    def _total(self, values: list[Floats]) -> tuple[Floats, Floats]:
-        """The logarithm of the sum over the nodes, and each node's share in it."""
-        ln_terms = sum(values, self.ln_weight)
-        if not self.axes:
-            return ln_terms, np.ones_like(ln_terms)
-        peak = ln_terms.max(axis=self.axes)
-        share = np.exp(np.maximum(ln_terms - peak, -700))
-        total = share.sum(axis=self.axes)
-        return peak + np.log(total), share / total
+class VineIntegral:
+    """ln of the copula's part in a region of two or more bands, for the vines of one structure."""
 
-    def value(self) -> tuple[Floats, Floats]:
-        edges, copulas = self.vine.structure.edges, self.vine.copulas
-        terms = self.group.formula.terms
-        return self._total(
-            [getattr(copulas[at], term)(*self.known.arguments(edges[at])) for at, term in terms]
+    def __init__(self, vine: Vine, region: Region, points: Points, nodes: int):
+        """The nodes go where this vine puts the unmeasured values of galaxies at these points."""
+        self._terms, self.summed = _formula(vine.structure, region)
+        self._count = nodes
+        # The integrand's mean along each summed band, as a score measured from the limit if there is one.
+        self._centre = np.zeros((len(self.summed), len(region.z)))
+        self._width = np.full_like(self._centre, 1.5)
+        for _ in range(3 if self.summed else 0):
+            if self._close_in(vine, points):
+                break
+
+    def _close_in(self, vine: Vine, points: Points) -> bool:
+        """Whether the nodes were already about right."""
+        parts = []
+        for nodes in self._blocks(points):
+            share = ln_sum_and_shares(self._ln_integrand(vine, nodes.points) + nodes.ln_weight, nodes.axes)[1]
+            means = [(share * offset).sum(axis=nodes.axes) for offset in nodes.offsets]
+            squares = [
+                share * (offset - mean) ** 2 for offset, mean in zip(nodes.offsets, means, strict=True)
+            ]
+            parts.append(np.array([means, np.sqrt([square.sum(axis=nodes.axes) for square in squares])]))
+        centre, width = np.concatenate(parts, axis=-1)
+        settled = (np.abs(centre - self._centre) + np.abs(width - self._width) < width).all()
+        # A peak that falls between the nodes looks narrower than it is, so close in by steps.
+        self._centre, self._width = centre, np.maximum(width, self._width / 5)
+        return bool(settled)
+
+    def _blocks(self, points: Points) -> Iterator[_Nodes]:
+        size = max(_BLOCK // self._count ** len(self.summed), 32)
+        for start in range(0, self._centre.shape[1], size):
+            part = slice(start, start + size)
+            own = {band: ranks[part] for band, ranks in points.items()}
+            yield _Nodes(self.summed, self._count, own, self._centre[:, part], self._width[:, part])
+
+    def _ln_integrand(self, vine: Vine, points: Points) -> Floats:
+        known, edges = Conditionals(vine, points), vine.structure.edges
+        first, *others = (
+            getattr(vine.copulas[at], term)(*known.arguments(edges[at])) for at, term in self._terms
+        )
+        return sum(others, first)
+
+    def value(self, vine: Vine, points: Points) -> Floats:
+        if not self.summed:
+            return self._ln_integrand(vine, points)
+        return np.concatenate(
+            [
+                ln_sum_and_shares(self._ln_integrand(vine, nodes.points) + nodes.ln_weight, nodes.axes)[0]
+                for nodes in self._blocks(points)
+            ]
         )
 
-    def moments(self) -> tuple[Floats, Floats]:
-        share = self.value()[1]
-        centre = np.array([(share * offset).sum(axis=self.axes) for offset in self.offsets])
-        squares = [share * (offset - mean) ** 2 for offset, mean in zip(self.offsets, centre, strict=True)]
-        return centre, np.sqrt([square.sum(axis=self.axes) for square in squares])
+    def gradient(self, vine: Vine, points: Points, by_score: bool) -> Gradient:
+        if len(self._terms) == 1 and not self.summed and len(points) == 2:
+            ((at, term),) = self._terms
+            pair = vine.structure.edges[at][:2]
+            slopes = vine.copulas[at].slopes(term, points[pair[0]], points[pair[1]], by_score)
+            by_band = dict(zip(pair, slopes.by_score or (), strict=False))
+            return Gradient(slopes.value, {at: slopes.by_parameter}, by_band)
+        if not self.summed:
+            return self._backwards(vine, points, np.zeros(1), by_score)
+        values, by_edge, by_scores = zip(
+            *(
+                self._backwards(vine, nodes.points, nodes.ln_weight, by_score)
+                for nodes in self._blocks(points)
+            ),
+            strict=True,
+        )
+        return Gradient(
+            np.concatenate(values),
+            {at: np.concatenate([part[at] for part in by_edge], axis=1) for at in by_edge[0]},
+            {band: np.concatenate([part[band] for part in by_scores]) for band in points if by_score},
+        )
 
-    def gradient(self, by_score: bool) -> Gradient:
-        """Backwards through the trees, so that the cost does not grow with the number of parameters."""
-        vine, known, formula = self.vine, self.known, self.group.formula
-        edges = vine.structure.edges
-        by_parameter = np.zeros((len(vine.parameters), len(self.group.rows)))
-        pulls: dict[Conditional, Floats | float] = defaultdict(float)
+    def _backwards(self, vine: Vine, points: Points, ln_weight: Floats, by_score: bool) -> Gradient:
+        """Back through the trees, so that the cost does not grow with the number of parameters."""
+        known, edges, axes = Conditionals(vine, points), vine.structure.edges, tuple(range(len(self.summed)))
+        by_edge: dict[int, Floats] = defaultdict(lambda: np.zeros(1))
+        pulls: dict[Conditional, Floats] = defaultdict(lambda: np.zeros(1))
 
         def slopes_of(at: int, term: Term) -> Slopes:
             return vine.copulas[at].slopes(
@@ -149,95 +184,30 @@ class _Pass:
 
         def hand_down(at: int, slopes: Slopes, pull: Floats) -> None:
             pull = _reduced(pull, slopes.value.shape)
-            for row, slope in zip(by_parameter[vine.slices[at]], slopes.by_parameter, strict=True):
-                row += (pull * slope).sum(axis=self.axes)
+            by_edge[at] = by_edge[at] + np.array([(pull * row).sum(axis=axes) for row in slopes.by_parameter])
             for band, slope in zip(edges[at][:2], slopes.by_score or (), strict=False):
                 key = band, frozenset(edges[at].given)
                 pulls[key] = pulls[key] + _reduced(pull * slope, known[key].shape)
 
-        found = [slopes_of(at, term) for at, term in formula.terms]
-        value, share = self._total([slopes.value for slopes in found])
-        for (at, _), slopes in zip(formula.terms, found, strict=True):
+        found = [slopes_of(at, term) for at, term in self._terms]
+        value, share = ln_sum_and_shares(sum((slopes.value for slopes in found), ln_weight), axes)
+        for (at, _), slopes in zip(self._terms, found, strict=True):
             hand_down(at, slopes, share)
         for band, given in sorted((key for key in known if key[1]), key=lambda key: -len(key[1])):
-            at, ranks = vine.structure.spanning[given | {band}], known[band, given]
+            at = vine.structure.spanning[given | {band}]
             slopes = slopes_of(at, "log_hfunc1" if band == edges[at].second else "log_hfunc2")
-            score_by_ln_u = np.exp(np.minimum(slopes.value - ln_normal_pdf(ranks.score), 600))
+            score_by_ln_u = np.exp(np.minimum(slopes.value - ln_normal_pdf(known[band, given].score), 600))
             hand_down(at, slopes, pulls[band, given] * score_by_ln_u)
 
         by_band = {}
-        for band in (band for band, state in formula.status.items() if by_score and state != MISSING):
-            ranks = known[band, frozenset()]
+        for band, ranks in points.items() if by_score else ():
             # The nodes move with the limit, and their normal weights with them.
-            of_weight = _reduced(share, ranks.shape) * ranks.score * (band in formula.summed)
-            by_band[band] = (pulls[band, frozenset()] - of_weight).sum(axis=self.axes)
-        return Gradient(value, by_parameter, by_band)
+            of_weight = _reduced(share, ranks.shape) * ranks.score if band in self.summed else 0
+            by_band[band] = (pulls[band, frozenset()] - of_weight).sum(axis=axes)
+        return Gradient(value, by_edge, by_band)
 
 
 def _reduced(array: Floats, shape: tuple[int, ...]) -> Floats:
     """Summed over the axes along which something of this shape was broadcast."""
     axes = tuple(axis for axis, size in enumerate(shape) if size < array.shape[axis])
     return array.sum(axis=axes, keepdims=True) if axes else array
-
-
-@dataclass(frozen=True, eq=False)
-class Integral:
-    """ln of the copula's density for each galaxy, integrated below its limits and over its missing values."""
-
-    groups: list[_Group]
-    size: int
-    nodes: int = NODES
-
-    @classmethod
-    def of(cls, structure: Structure, status: Mapping[str, Ints]) -> Self:
-        table = np.array(list(status.values()))
-        complete = not table.any()
-        codes = np.zeros(table.shape[1], int) if complete else np.ravel_multi_index(table, [3] * len(table))
-        groups = []
-        for code in np.unique(codes):
-            rows = np.flatnonzero(codes == code)
-            formula = _formula(structure, dict(zip(status, table[:, rows[0]].tolist(), strict=True)))
-            shape = len(formula.summed), len(rows)
-            groups.append(_Group(formula, rows, np.zeros(shape), np.full(shape, 1.5)))
-        return cls(groups, len(codes))
-
-    @property
-    def needs_nodes(self) -> bool:
-        return any(group.formula.summed for group in self.groups)
-
-    def _passes(self, vine: Vine, points: Mapping[str, Ranks]) -> Iterator[_Pass]:
-        for group in self.groups:
-            yield from (_Pass(block, self.nodes, vine, points) for block in group.blocks(self.nodes))
-
-    def adapted(self, vine: Vine, points: Mapping[str, Ranks], nodes: int = NODES) -> Self:
-        """With the nodes moved to where this vine puts each galaxy's unmeasured values."""
-        groups = []
-        for group in self.groups:
-            for _ in range(3 if group.formula.summed else 0):
-                parts = [_Pass(block, nodes, vine, points).moments() for block in group.blocks(nodes)]
-                centre, width = (np.concatenate(moment, axis=1) for moment in zip(*parts, strict=True))
-                # A peak that falls between the nodes looks narrower than it is, so close in by steps.
-                previous, group = (
-                    group,
-                    replace(group, centre=centre, width=np.maximum(width, group.width / 5)),
-                )
-                if (np.abs(centre - previous.centre) + np.abs(width - previous.width) < width).all():
-                    break
-            groups.append(group)
-        return replace(self, groups=groups, nodes=nodes)
-
-    def value(self, vine: Vine, points: Mapping[str, Ranks]) -> Floats:
-        value = np.empty(self.size)
-        for block in self._passes(vine, points):
-            value[block.group.rows] = block.value()[0]
-        return value
-
-    def gradient(self, vine: Vine, points: Mapping[str, Ranks], by_score: bool) -> Gradient:
-        by_band = {band: np.zeros(self.size) for band in points if by_score}
-        whole = Gradient(np.empty(self.size), np.empty((len(vine.parameters), self.size)), by_band)
-        for block in self._passes(vine, points):
-            rows, part = block.group.rows, block.gradient(by_score)
-            whole.value[rows], whole.by_parameter[:, rows] = part.value, part.by_parameter
-            for band, slope in part.by_score.items():
-                by_band[band][rows] = slope
-        return whole

@@ -6,6 +6,7 @@ import numpy as np
 
 from copulf.errors import MissingInput
 from copulf.samples.sample import Sample
+from copulf.samples.selection import Cuts
 
 
 def as_in_the_paper(sample: Sample) -> Sample:
@@ -15,13 +16,13 @@ def as_in_the_paper(sample: Sample) -> Sample:
     not a probability, and biases ρ low.
     """
     first, second = sample.bands.values()
-    if sample.selection != "either" or not (first.selected | second.selected).all():
+    if sample.selection is not Cuts.EITHER or not (first.selected | second.selected).all():
         raise MissingInput(
             "The paper's likelihood needs every galaxy to be selected in one band or the other."
         )
     both_detected = first.detected & second.detected
     lists = (first.selected, ~first.selected)
-    changed = replace(sample, selection="both")
+    changed = replace(sample, selection=Cuts.BOTH)
     lacking = []
     for (name, band), in_own_list in zip(sample.bands.items(), lists, strict=True):
         bounded_by_depth = both_detected & ~in_own_list

@@ -3,74 +3,120 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations
-from typing import Any
 
 import numpy as np
 from scipy.special import chdtrc
 
 from copulf.arrays import Floats
 from copulf.errors import ConvergenceError, InputError, some_of
-from copulf.fitting.api import as_fitted_sample
 from copulf.fitting.estimation import profile
-from copulf.fitting.likelihood import PairLikelihood
+from copulf.fitting.likelihood import Likelihood
 from copulf.fitting.optimise import Evaluation, maximise
-from copulf.fitting.result import Fit
+from copulf.fitting.preparation import SampleSource, as_fitted_sample
+from copulf.fitting.result import CopulaFit
+from copulf.models.parameter import Role
 from copulf.samples.sample import Sample
 
 
 @dataclass(frozen=True)
 class EvolutionTest:
+    """The outcome of `evolution_test`.
+
+    Attributes
+    ----------
+    common, common_errors : dict of str to float
+        The copula's parameters when every sample shares them. NaN is the error of one that is undetermined.
+    statistic : float
+        Twice the gain in ln L from giving each sample its own.
+    degrees_of_freedom : int
+    p_value : float
+    n0 : float
+    """
+
     common: dict[str, float]
-    """The copula's parameters when every sample shares them."""
     common_errors: dict[str, float]
-    """NaN for a parameter that is undetermined."""
     statistic: float
-    """Twice the gain in ln L from giving each sample its own."""
     degrees_of_freedom: int
     p_value: float
     n0: float
 
 
-def evolution_test(samples: Sequence[Any], fits: Sequence[Fit]) -> EvolutionTest:
-    """`fits` are the samples' own, which must share no galaxies. Free marginals stay free in each."""
+def evolution_test(samples: Sequence[SampleSource], fits: Sequence[CopulaFit]) -> EvolutionTest:
+    """Test whether samples share one copula or vine, by the ratio of likelihoods. Free marginals stay free in each.
+
+    Parameters
+    ----------
+    samples : sequence of Sample, str, Path, astropy.table.Table or pandas.DataFrame
+        Two or more, such as redshift bins, with no galaxies in common.
+    fits : sequence of Fit
+        Each sample's own, all with the same bands, n0, structure and families.
+
+    Returns
+    -------
+    EvolutionTest
+        It assumes that the model is right in every sample.
+
+    Examples
+    --------
+    >>> import copulf
+    >>> models = [copulf.make_model("z0", copulf.make_copula("gaussian", [rho])) for rho in (0.6, 0.8)]
+    >>> surveys = [copulf.Survey(10, z_range, {"tir": 9.5}) for z_range in [(0.01, 0.05), (0.05, 0.1)]]
+    >>> samples = [copulf.mock_catalogue(*pair, n=500) for pair in zip(models, surveys)]
+    >>> copulf.evolution_test(own, [copulf.fit_blf(sample, "z0") for sample in samples]).p_value < 0.001
+    True
+    """
     if len(fits) < 2 or len(fits) != len(samples):
         raise InputError("The evolution test needs two or more samples, and one fit for each.")
-    if len({(fit.n0, fit.family, fit.model.copula.rotation, *fit.model.bands) for fit in fits}) > 1:
-        raise InputError("The evolution test needs fits with the same bands, copula family and n0.")
-    samples = [as_fitted_sample(sample, fit) for sample, fit in zip(samples, fits, strict=True)]
-    _refuse_shared_galaxies(samples)
+    if len({(fit.n0, str(fit.vine), *fit.model.bands) for fit in fits}) > 1:
+        raise InputError(
+            "The evolution test needs fits with the same bands, structure, copula families and n0."
+        )
+    own = [as_fitted_sample(sample, fit) for sample, fit in zip(samples, fits, strict=True)]
+    _refuse_shared_galaxies(own)
     try:
-        return _test(samples, fits)
+        return _test(own, fits)
     except ConvergenceError:
         # A shared copula can drive a floor to its faintest galaxy. Both hypotheses then repel the floors alike.
-        return _test(samples, [replace(fit, floor_limited_by="any") for fit in fits])
+        return _test(own, [replace(fit, floor_limited_by="any") for fit in fits])
 
 
-def _test(samples: Sequence[Sample], fits: Sequence[Fit]) -> EvolutionTest:
-    copula = fits[0].model.copula
-    count = len(copula.parameters)
-    pairs = [(PairLikelihood(sample), fit) for sample, fit in zip(samples, fits, strict=True)]
-    precisions = [np.linalg.pinv(fit.covariance[:count, :count]) for fit in fits]
+def _test(samples: Sequence[Sample], fits: Sequence[CopulaFit]) -> EvolutionTest:
+    shared = [parameter for parameter in fits[0].model.parameters if parameter.role is Role.DEPENDENCE]
+    labels = [parameter.label for parameter in shared]
+    places = [np.flatnonzero(np.isin(list(fit.parameters), labels)) for fit in fits]
+    likelihoods = [
+        Likelihood(sample, fit.model, fit.nodes) for sample, fit in zip(samples, fits, strict=True)
+    ]
+    own = np.array([fit.model.values[at] for fit, at in zip(fits, places, strict=True)])
+    precisions = [
+        np.linalg.pinv(fit.covariance[np.ix_(at, at)]) for fit, at in zip(fits, places, strict=True)
+    ]
     information = np.sum(precisions, axis=0)
 
-    def shared(parameters: Floats) -> Evaluation | None:
+    def profiled(values: Floats) -> Evaluation:
+        """The sum over the samples, each held at its row of values."""
+        total, gradient = 0.0, np.zeros(len(shared))
+        for likelihood, fit, at, held in zip(likelihoods, fits, places, values, strict=True):
+            optimum = profile(likelihood, fit, dict(zip(labels, held, strict=True)))
+            total, gradient = total + optimum.value, gradient + optimum.evaluation.gradient[at]
+        return Evaluation(total, gradient, information)
+
+    def in_common(values: Floats) -> Evaluation | None:
         try:
-            optima = [profile(likelihood, fit, parameters.tolist()) for likelihood, fit in pairs]
+            return profiled(np.broadcast_to(values, own.shape))
         except ConvergenceError:
             return None
-        gradient = np.sum([optimum.evaluation.gradient[:count] for optimum in optima], axis=0)
-        return Evaluation(sum(optimum.value for optimum in optima), gradient, information)
 
-    own = np.array([fit.model.copula.parameters for fit in fits])
     mean = own.mean(axis=0)
     start = mean + np.linalg.pinv(information) @ np.einsum("sij,sj->i", precisions, own - mean)
-    best = maximise(shared, start, copula.bounds, curvature=False)
-    separate = sum(profile(likelihood, fit, fit.model.copula.parameters).value for likelihood, fit in pairs)
-    statistic, freedom = max(2 * (separate - best.value), 0.0), count * (len(fits) - 1)
-    errors = np.where(best.undetermined, np.nan, np.sqrt(np.diag(best.covariance)))
+    best = maximise(in_common, start, [parameter.bounds for parameter in shared], curvature=False)
+    statistic, freedom = max(2 * (profiled(own).value - best.value), 0.0), len(shared) * (len(fits) - 1)
+    errors = np.where(
+        best.undetermined, np.nan, np.sqrt(np.diag(best.covariance + best.covariance_from_bounds))
+    )
     return EvolutionTest(
-        common=dict(zip(copula.parameter_names, best.x.tolist(), strict=True)),
-        common_errors=dict(zip(copula.parameter_names, errors.tolist(), strict=True)),
+        common=dict(zip(labels, best.x.tolist(), strict=True)),
+        common_errors=dict(zip(labels, errors.tolist(), strict=True)),
         statistic=statistic,
         degrees_of_freedom=freedom,
         p_value=float(chdtrc(freedom, statistic)),

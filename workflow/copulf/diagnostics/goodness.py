@@ -2,30 +2,33 @@
 
 import logging
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from copulf.arrays import Floats
 from copulf.errors import ConvergenceError, InputError
+from copulf.fitting.estimation import refit
+from copulf.fitting.preparation import SampleSource, as_fitted_sample, conditioned_on
+from copulf.fitting.result import Fit
+from copulf.models.model import Model
+from copulf.predictions.mock import observe
 from copulf.samples.sample import Sample
 
 log = logging.getLogger(__name__)
 
-Observe = Callable[[np.random.Generator], Sample]
-"""Draws a mock of the sample from one model."""
-Refit = Callable[[Sample], Observe]
-"""Fits a mock as the real sample was fitted."""
-
 REJECT_BELOW = 0.05
 _MAX_FAILED = 0.05
 _PREDICTION_GALAXIES = 20_000
+# Of a correlation between depths and values.
+_SIGNIFICANT = 3.0
 
 
 @dataclass(frozen=True)
 class Counts:
-    """Along each band, cell 0 holds the upper limits and the others lie between `edges`."""
+    """Along each band, cell 0 holds the upper limits and missing values, and the others lie between `edges`."""
 
     edges: dict[str, Floats]
     observed: Floats
@@ -44,7 +47,9 @@ class Counts:
         return {**vars(self), "residuals": self.residuals}
 
 
-def count_cells(sample: Sample, observe: Observe, rng: np.random.Generator) -> Counts:
+def count_cells(
+    sample: Sample, observe: Callable[[np.random.Generator], Sample], rng: np.random.Generator
+) -> Counts:
     """The prediction is the mean of several mocks. Replicates get the same noise, so the test stays exact."""
     mocks = [observe(rng) for _ in range(int(np.clip(_PREDICTION_GALAXIES // len(sample), 2, 8)))]
     cells = int(np.clip(round(1.6 * len(sample) ** (1 / (len(sample.bands) + 2))), 3, 24))
@@ -72,6 +77,20 @@ def _histogram(sample: Sample, edges: dict[str, Floats]) -> Floats:
 
 @dataclass(frozen=True)
 class Goodness:
+    """The outcome of `goodness_of_fit`.
+
+    Attributes
+    ----------
+    p_value : float
+        The share of mocks that fit worse than the sample; never below 1/(replicates + 1).
+    rejected : bool
+        Whether it is 0.05 or less.
+    counts : Counts
+        The galaxies `observed` and `predicted` in each cell.
+    replicates : ndarray
+        Each mock's discrepancy; NaN where its fit did not converge.
+    """
+
     counts: Counts
     replicates: Floats
 
@@ -88,7 +107,6 @@ class Goodness:
 
     @property
     def p_value(self) -> float:
-        """Never below 1/(replicates + 1)."""
         worse = int((self.replicates >= self.counts.discrepancy).sum())
         return (1 + worse) / (1 + len(self.replicates) - self.n_failed)
 
@@ -114,21 +132,24 @@ def p_value_text(saved: dict[str, Any]) -> str:
     return f"{'≤' if is_bound else '='} {saved['p_value']:.2g}"
 
 
-@dataclass(frozen=True)
 class ParametricBootstrap:
-    sample: Sample
-    observe: Observe
-    refit: Refit
-    seed: Sequence[int]
+    def __init__(self, sample: SampleSource, fit: Fit[Model], seed: Sequence[int]):
+        self._sample, self._fit, self._seed = as_fitted_sample(sample, fit), fit, seed
+        self._template = conditioned_on(self._sample, _followed_band(self._sample))
+
+    def _observe(self, model: Model, rng: np.random.Generator) -> Sample:
+        return replace(observe(model, self._template, rng), selection=self._sample.selection)
 
     def replicates(self, numbers: Sequence[int]) -> list[float]:
         """Each has its own seed, so batching changes nothing. NaN where the refit did not converge."""
         found = []
         for done, number in enumerate(numbers, 1):
-            rng = np.random.default_rng([*self.seed, 1, number])
-            mock = self.observe(rng)
+            rng = np.random.default_rng([*self._seed, 1, number])
+            mock = self._observe(self._fit.model, rng)
             try:
-                found.append(count_cells(mock, self.refit(mock), rng).discrepancy)
+                found.append(
+                    count_cells(mock, partial(self._observe, refit(mock, self._fit).model), rng).discrepancy
+                )
             except ConvergenceError:
                 found.append(np.nan)
             if done % 25 == 0:
@@ -136,10 +157,67 @@ class ParametricBootstrap:
         return found
 
     def judge(self, replicates: Sequence[float | None]) -> Goodness:
-        counts = count_cells(self.sample, self.observe, np.random.default_rng([*self.seed, 2]))
+        rng = np.random.default_rng([*self._seed, 2])
+        counts = count_cells(self._sample, partial(self._observe, self._fit.model), rng)
         return Goodness(counts, np.array(replicates, float))
 
-    def run(self, replicates: int) -> Goodness:
-        if replicates < 1:
-            raise InputError(f"A p-value needs one or more replicates, not {replicates}.")
-        return self.judge(self.replicates(range(replicates)))
+
+def _followed_band(sample: Sample) -> str | None:
+    """The one band that selects, if another's depths follow its values. Mocks must then keep those values."""
+    if (
+        len(selecting := sample.selecting_bands) != 1
+        or not (band := sample.bands[selecting[0]]).selected.all()
+    ):
+        return None
+    for other in sample.bands.values():
+        if other is not band and other.depth is not None and (rows := np.isfinite(other.depth)).sum() > 3:
+            # Depths and values both rise with distance, which is no sign that one follows the other.
+            trends = np.column_stack([np.ones(rows.sum()), band.cut[rows], sample.z[rows]])
+            columns = np.column_stack([band.log_l[rows], other.depth[rows]])
+            excess = columns - trends @ np.linalg.lstsq(trends, columns)[0]
+            if (
+                excess.std(axis=0).min() > 0.01
+                and abs(np.corrcoef(excess.T)[0, 1]) * rows.sum() ** 0.5 > _SIGNIFICANT
+            ):
+                return selecting[0]
+    return None
+
+
+def goodness_of_fit(sample: SampleSource, fit: Fit[Model], replicates: int = 199, seed: int = 0) -> Goodness:
+    """Test whether a fitted model could have given its sample.
+
+    Mocks are drawn from the fit under the sample's own selection, and each is fitted again with the same structure
+    and families. The sample is ranked among them by how far its counts lie from the model's.
+
+    Parameters
+    ----------
+    sample : Sample, str, Path, astropy.table.Table or pandas.DataFrame
+        The fit's own. Bands with upper limits need their depths.
+    fit : Fit
+        Of any model.
+    replicates : int, default 199
+        The number of mocks.
+    seed : int, default 0
+        The source of chance.
+
+    Returns
+    -------
+    Goodness
+
+    Raises
+    ------
+    ConvergenceError
+        If over 5% of the mocks cannot be fitted.
+
+    Examples
+    --------
+    >>> import copulf
+    >>> truth = copulf.make_model("z0", copulf.make_copula("gumbel", [2.0]))
+    >>> sample = copulf.mock_catalogue(truth, copulf.Survey(10, (0.01, 0.05), {"tir": 9.0}), n=1000)
+    >>> copulf.goodness_of_fit(sample, copulf.fit_blf(sample, "z0", "frank"), replicates=19).rejected
+    True
+    """
+    if replicates < 1:
+        raise InputError(f"A p-value needs one or more replicates, not {replicates}.")
+    bootstrap = ParametricBootstrap(sample, fit, [seed])
+    return bootstrap.judge(bootstrap.replicates(range(replicates)))

@@ -5,13 +5,14 @@ from typing import Any
 import numpy as np
 
 from copulf.arrays import Bools, Floats
-from copulf.models.copula_model import BivariateModel
+from copulf.copulas.quadrature import even_levels
+from copulf.models.copula_model import CopulaModel
 from copulf.samples.sample import Sample
 
 _BIN_DEX = 0.5
 _FEWEST_IN_BIN = 15
 _MODEL_GALAXIES = 300
-_LEVELS = (np.arange(101) + 0.5) / 101
+_DRAWS_A_GALAXY = 101
 # A bin disagrees with the model when it is off by this many errors and also by enough to matter.
 _SIGNIFICANT, _MATERIAL_DEX = 3.0, 0.1
 
@@ -37,16 +38,13 @@ def disagrees(observed: float, error: float, model: float) -> bool:
     return bool(abs(observed - model) > max(_SIGNIFICANT * error, _MATERIAL_DEX))
 
 
-def median_ratios(sample: Sample, model: BivariateModel, given: str) -> list[dict[str, Any]]:
-    """The median of log(second band / first band) in bins of the band `given`.
+def median_ratios(sample: Sample, model: CopulaModel, name: str, given: str) -> list[dict[str, Any]]:
+    """The median of log(name / given) in bins of the band `given`, observed and as the model's survey sees it.
 
-    Only galaxies that `given` itself puts in the sample count: for them the other band is not selected on.
+    Where `given` selects, only the galaxies that it puts in the sample count: for them the other band is free.
     """
-    name = model.other(given)
     known, other = sample.bands[given], sample.bands[name]
-    truncated = sample.selection == "both"
-    usable = known.detected & (known.selected | ~other.selects | truncated)
-    sign = 1 if name == model.bands[1] else -1
+    usable = (known.selected if known.selected.any() else known.detected) & ~np.isnan(other.log_l)
     bins = np.floor(known.log_l / _BIN_DEX)
     found = []
     for index in np.unique(bins[usable]):
@@ -57,23 +55,32 @@ def median_ratios(sample: Sample, model: BivariateModel, given: str) -> list[dic
         observed, error = censored_median(
             other.log_l[rows] - known.log_l[rows], other.is_limit[rows], weights
         )
-        few = rows[:: 1 + len(rows) // _MODEL_GALAXIES]
-        x, z = known.log_l[few], sample.z[few]
-        lowest = np.zeros(len(few))
-        if truncated:
-            lowest = np.nan_to_num(model.conditional_cdf(name, other.cut[few], x, z))
-        levels = np.minimum(lowest + (1 - lowest) * _LEVELS[:, None], 1 - 1e-15)
-        ratios = model.conditional_quantile(name, levels, x, z) - x
-        shares = np.broadcast_to(1.0 if sample.weight is None else sample.weight[few], ratios.shape)
-        predicted = float(np.quantile(ratios, 0.5, weights=shares, method="inverted_cdf"))
+        predicted = _model_median(sample.take(rows[:: 1 + len(rows) // _MODEL_GALAXIES]), model, name, given)
         found.append(
             {
                 "log_l": float(np.median(known.log_l[rows])),
                 "n": len(rows),
-                "observed": sign * observed,
+                "observed": observed,
                 "observed_err": error,
-                "model": sign * predicted,
+                "model": predicted,
                 "disagrees": disagrees(observed, error, predicted),
             }
         )
     return found
+
+
+def _model_median(sample: Sample, model: CopulaModel, name: str, given: str) -> float:
+    """Over galaxies with these values of `given`, each of which counts as much as its own weight."""
+    log_l = sample.bands[given].log_l
+    levels = even_levels([band for band in model.bands if band != given], (len(sample), _DRAWS_A_GALAXY))
+    points = model.vine.inverse_rosenblatt(levels, model.ranks({given: log_l[:, None]}, sample.z[:, None]))
+    drawn = {band: values.T for band, values in model.log_l(points, sample.z[:, None]).items()} | {
+        given: log_l
+    }
+    chances = sample.selection.probability(sample, drawn)
+    shares = (
+        chances / np.maximum(chances.sum(axis=0), 1e-300) * (1 if sample.weight is None else sample.weight)
+    )
+    if not shares.any():
+        return np.nan
+    return float(np.quantile(drawn[name] - log_l, 0.5, weights=shares, method="inverted_cdf"))

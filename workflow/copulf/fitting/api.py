@@ -1,70 +1,221 @@
 """The fits that users call, on a file, a table or a Sample."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from copulf.copulas.families import family_named
-from copulf.errors import InputError, some_of
-from copulf.fitting.estimate import Estimate
-from copulf.fitting.estimation import fit_family
+from copulf.errors import InputError
+from copulf.fitting.copula_fits import fit_family, fit_gaussian
 from copulf.fitting.families import Ranking, rank_families
-from copulf.fitting.likelihood import PairLikelihood
-from copulf.fitting.result import Fit
-from copulf.fitting.starting_values import set_up_marginals
+from copulf.fitting.preparation import SampleSource, as_sample, prepare
+from copulf.fitting.result import CopulaFit
+from copulf.fitting.starting_values import Priors
+from copulf.fitting.vine_candidates import Choices
+from copulf.fitting.vine_search import select_vine
 from copulf.marginals.literature import MarginalsSetting
 from copulf.samples.sample import Sample
 
 
-def as_sample(source: Any) -> Sample:
-    if not isinstance(source, Sample):
-        from copulf.samples.standard import read_sample  # Deferred: it brings in pandas and astropy.
-
-        return read_sample(source)
-    if not (passes := source.passes_cuts).all():
-        raise InputError(f"{source.name}: {some_of(source.id[~passes])} could not have passed their cuts.")
-    return source
-
-
-def as_fitted_sample(source: Any, fit: Estimate) -> Sample:
-    sample, bands = as_sample(source), list(fit.free.marginals)
-    if (len(sample), list(sample.bands)) != (fit.n_galaxies, bands):
-        raise InputError(
-            f"{sample.name} has {len(sample)} galaxies in {', '.join(sample.bands)}, but the fit was made to "
-            f"{fit.n_galaxies} in {', '.join(bands)}. Give the fit's own sample, with its bands in that order."
-        )
-    return sample
-
-
 def fit_blf(
-    sample: Any,
+    sample: SampleSource,
     marginals: MarginalsSetting,
     family: str = "gaussian",
     n0: float = 0.1,
     joint: bool = False,
     *,
     rotation: int = 0,
-    **options: Any,
-) -> Fit:
-    """Fit a copula to two bands, with upper limits, selection, weights and measurement errors.
+    given: str | None = None,
+    hold: Sequence[str] | None = None,
+    priors: Priors | None = None,
+    evolve: bool = False,
+    anchor: str = "auto",
+    ignore_errors: bool = False,
+) -> CopulaFit:
+    """Fit a copula to two bands, allowing for limits, missing values, selection, weights and measurement errors.
 
-    `joint` frees the marginals too. The `options` are `hold`, `priors`, `evolve` and `anchor`.
+    Parameters
+    ----------
+    sample : Sample, str, Path, astropy.table.Table or pandas.DataFrame
+        The galaxies, or a standard table of them.
+    marginals : str or mapping
+        Each band's own luminosity or mass function. Either a published set ("z0", "z0.7", "z1.0", "masses"), or
+        a mapping from each band to a published function ("z0:fuv") or to a form, such as
+        ``{"form": "schechter", "slope": -1.2}``. Parameters that a form leaves out are fitted.
+    family : str, default "gaussian"
+        One of gaussian, student, fgm, clayton, gumbel, frank, joe, bb1, bb7 and bb8.
+    n0 : float, default 0.1
+        The number of galaxies per Mpc³ that the copula describes. A function with a steep faint end holds
+        infinitely many, so each is cut at the floor where its cumulative density reaches `n0`. The copula's
+        parameters depend on it: quote them together, and compare fits only at one `n0`.
+    joint : bool, default False
+        Fit the marginals too, starting from those given.
+    rotation : {0, 90, 180, 270}, default 0
+        Of the copula, in degrees.
+    given : str, optional
+        The band that the sample was chosen on, by any rule. The fit is then conditional on it. A sample with no
+        cuts that plainly lacks one band's faint end is taken to be given that band, with a warning.
+    hold : sequence of str, optional
+        Bands, or parameters such as "tir.sigma", to keep at their given values. By default, the `given` band.
+    priors : mapping of str to float or (float, float), optional
+        Normal priors on free parameters: a standard deviation about the given value, or a mean and one.
+    evolve : bool, default False
+        Let each L* scale as (1+z)^q within the sample.
+    anchor : {"auto", "measured", "literature"}, default "auto"
+        What sets the density when every φ* is free: the sample's own counts, which need its area, or the
+        published function. "auto" takes the first that is possible.
+    ignore_errors : bool, default False
+        Describe the measured values, where by default their errors are folded in to describe the true ones.
+
+    Returns
+    -------
+    Fit
+
+    Raises
+    ------
+    InputError
+        If the sample or an argument is wrong. The message names the fix.
+    ConvergenceError
+        If there is no maximum to report.
+
+    References
+    ----------
+    Takeuchi et al. 2012, on the bivariate luminosity function in the ultraviolet and the infrared.
+
+    Examples
+    --------
+    >>> import copulf
+    >>> truth = copulf.make_model("z0", copulf.make_copula("gaussian", [0.8]))
+    >>> survey = copulf.Survey(10, (0.01, 0.05), cuts={"tir": 9.5}, depths={"fuv": 8.8})
+    >>> fit = copulf.fit_blf(copulf.mock_catalogue(truth, survey, n=2000), marginals="z0")
+    >>> round(fit.rho, 1), fit.n0
+    (0.8, 0.1)
     """
     kind = family_named(family, rotation)
-    likelihood = PairLikelihood(as_sample(sample))
-    free = set_up_marginals(likelihood.sample, marginals, n0, joint, **options)
-    return fit_family(likelihood, kind, rotation, free)
+    sample, free = prepare(
+        _pair(sample),
+        marginals,
+        n0,
+        joint,
+        given=given,
+        hold=hold,
+        priors=priors,
+        evolve=evolve,
+        anchor=anchor,
+        ignore_errors=ignore_errors,
+    )
+    gaussian, likelihood = fit_gaussian(sample, free)
+    return fit_family(likelihood, gaussian, kind, rotation, free)
 
 
 def compare_families(
-    sample: Any,
+    sample: SampleSource,
     marginals: MarginalsSetting,
     families: Sequence[str] | None = None,
     n0: float = 0.1,
     joint: bool = False,
     **options: Any,
 ) -> Ranking:
-    """Fit each family and rotation as `fit_blf` would, and rank them by AIC."""
-    likelihood = PairLikelihood(as_sample(sample))
-    return rank_families(
-        likelihood, set_up_marginals(likelihood.sample, marginals, n0, joint, **options), families
-    )
+    """Fit each copula family and rotation to two bands, and rank them by AIC.
+
+    Parameters
+    ----------
+    sample, marginals, n0, joint
+        As for `fit_blf`.
+    families : sequence of str, optional
+        All ten by default. Rotations whose dependence has the wrong sign are not tried.
+    **options
+        `given`, `hold`, `priors`, `evolve`, `anchor` and `ignore_errors`, as for `fit_blf`.
+
+    Returns
+    -------
+    Ranking
+        With `best`, `fits`, `failures`, and `rows()` for a table.
+
+    Examples
+    --------
+    >>> import copulf
+    >>> truth = copulf.make_model("z0", copulf.make_copula("gumbel", [2.0]))
+    >>> sample = copulf.mock_catalogue(truth, copulf.Survey(10, (0.01, 0.05), {"tir": 9.0}), n=1000)
+    >>> copulf.compare_families(sample, "z0", ["gaussian", "gumbel", "frank"]).best.family
+    'gumbel'
+    """
+    return rank_families(*prepare(_pair(sample), marginals, n0, joint, **options), families)
+
+
+def fit_vine(
+    sample: SampleSource,
+    marginals: MarginalsSetting,
+    n0: float = 0.1,
+    joint: bool = False,
+    *,
+    order: Sequence[str] | None = None,
+    kind: str | None = None,
+    pairs: Mapping[str, str | Mapping[str, Any]] | None = None,
+    families: Sequence[str] | None = None,
+    criterion: str = "aic",
+    **options: Any,
+) -> CopulaFit:
+    """Fit a vine to three or more bands, selecting whatever `order` and `pairs` leave open.
+
+    Parameters
+    ----------
+    sample, marginals, n0, joint
+        As for `fit_blf`.
+    order : sequence of str, optional
+        The roots of a C-vine's trees, or the path of a D-vine's first tree.
+    kind : {"C", "D"}, optional
+        With an `order` the default is "C"; without one, both are tried.
+    pairs : mapping of str to str or mapping, optional
+        Families by edge, as in ``{"h2,hi": "frank", "mstar,hi": {"family": "joe", "rotation": 180}}``.
+    families : sequence of str, optional
+        The candidates for the other edges; all ten by default.
+    criterion : {"aic", "bic"}, default "aic"
+        What ranks the vines.
+    **options
+        `given`, `hold`, `priors`, `evolve`, `anchor` and `ignore_errors`, as for `fit_blf`. Unless `hold` says
+        otherwise, a joint fit keeps the function of the `given` band, or of the first.
+
+    Returns
+    -------
+    Fit
+        Its `ranking` has the best vine of each structure that was tried.
+
+    Raises
+    ------
+    InputError, ConvergenceError
+        As for `fit_blf`.
+
+    References
+    ----------
+    Takeuchi & Kono 2020, on multivariate mass functions from vine copulas.
+
+    Examples
+    --------
+    >>> import copulf
+    >>> pair = copulf.make_copula("gaussian", [0.6])
+    >>> vine = copulf.make_vine(["mstar", "hi", "h2"], {"mstar,hi": pair, "mstar,h2": pair, "hi,h2": pair})
+    >>> survey = copulf.Survey(10, (0.01, 0.05), cuts={"mstar": 9.0}, depths={"hi": 8.0})
+    >>> sample = copulf.mock_catalogue(copulf.make_model("masses", vine), survey, n=1000)
+    >>> fit = copulf.fit_vine(sample, "masses", order=["mstar", "hi", "h2"], families=["gaussian"])
+    >>> round(fit.parameters["hi,h2|mstar.rho"], 1)
+    0.6
+    """
+    sample = as_sample(sample)
+    if len(sample.bands) < 3:
+        raise InputError(
+            f"{sample.name} has only {' and '.join(sample.bands)}; name three or more `bands`, or use fit_blf for two."
+        )
+    sample, free = prepare(sample, marginals, n0, joint, **options)
+    choices = Choices(order, kind, pairs or {}, families, criterion)
+    choices.check(sample)
+    return select_vine(sample, free, choices)
+
+
+def _pair(source: SampleSource) -> Sample:
+    sample = as_sample(source)
+    if len(sample.bands) != 2:
+        raise InputError(
+            f"{sample.name}: a bivariate fit needs two bands, not {', '.join(sample.bands)}. "
+            "Name two with read_sample(..., bands=[...]), or fit a vine."
+        )
+    return sample

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from copulf.arrays import Floats
 from copulf.errors import ConvergenceError
-from copulf.fitting.optimise import Evaluation, Objective, maximise
+from copulf.fitting.optimise import Evaluation, Function, maximise
 
 # The multiple of a Newton step's promised gain that a fit is credited with: at its start, and later.
 _OPTIMISM = (8, 4)
@@ -22,7 +22,7 @@ class Outcome(NamedTuple):
     """The maximum; None if the fit was given up or did not converge."""
 
 
-def race(objective: Objective, start: ArrayLike, bounds: ArrayLike, target: float) -> Outcome:
+def race(objective: Function, start: ArrayLike, bounds: ArrayLike, target: float) -> Outcome:
     ridge = np.diag(np.ptp(np.asarray(bounds), axis=1) ** -2.0)
     values: list[float] = []
 

@@ -1,166 +1,163 @@
-"""Fitting a copula, with the marginals fixed or free."""
+"""Fitting any model from a start: the maximum, the accuracy of its integrals, and its covariance."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
+from typing import TypeVar
 
 import numpy as np
 
 from copulf.arrays import Floats
-from copulf.copulas.base import Copula
-from copulf.copulas.gaussian import Gaussian
-from copulf.errors import ConvergenceError, MissingInput
+from copulf.errors import ConvergenceError
 from copulf.fitting.floor_search import climb
-from copulf.fitting.likelihood import PairLikelihood
-from copulf.fitting.objective import Parametrisation, Problem
-from copulf.fitting.optimise import Optimum, maximise
+from copulf.fitting.likelihood import Likelihood
+from copulf.fitting.objective import Objective
+from copulf.fitting.optimise import Optimum
 from copulf.fitting.plateaus import on_plateaus
+from copulf.fitting.requirements import require_enough_galaxies
 from copulf.fitting.result import Fit
-from copulf.fitting.starting_values import started_afresh
-from copulf.marginals.marginal import Marginal
-from copulf.models.free_marginals import FreeMarginals
+from copulf.models.model import Model
 from copulf.samples.sample import Sample
 
-MIN_GALAXIES = 3
-_MAX_NODES = 33
+M = TypeVar("M", bound=Model)
+
+_ERROR_NODES = (3, 4, 5, 7, 9, 13, 17, 25, 33)
+_MOST_ERROR_NODES_A_GALAXY = 5000
+_MOST_LIMIT_NODES = 128
+_MOST_PLACINGS = 8
+# Twice as many nodes along the limits may move ln L by this for each galaxy.
+_LIMIT_TOLERANCE = 1e-5
 
 
-def starting_correlation(likelihood: PairLikelihood, marginals: Sequence[Marginal]) -> float:
-    """Galaxies above both cuts look correlated whatever the truth, and ln L can have a lesser peak there."""
-    rough = likelihood.at(marginals).rough_correlation()
-    if likelihood.sample.selection != "both":
-        return rough
-    trials = [Gaussian((rho,)) for rho in (rough, *np.tanh(np.linspace(-2.5, 2.5, 21)).tolist())]
-    return _likeliest(likelihood, marginals, trials).parameters[0]
+def fit_model(likelihood: Likelihood, model: M, repulsion: float = 0) -> Fit[M]:
+    """The nearest maximum, with errors that can be quoted."""
+    try:
+        objective, optimum = _checked_maximum(_approached(likelihood, model, repulsion))
+    except ConvergenceError as error:
+        raise ConvergenceError(f"{likelihood.sample.name}, {model}: {error}") from None
+    fit = _as_fit(objective, optimum, model)
+    return with_undetermined(fit, on_plateaus(objective, optimum))
 
 
-def _likeliest(
-    likelihood: PairLikelihood, marginals: Sequence[Marginal], copulas: Sequence[Copula]
-) -> Copula:
-    if len(copulas) == 1:
-        return copulas[0]
-    pilot = likelihood.pilot or likelihood
-    with np.errstate(all="ignore"):
-        return max(copulas, key=lambda copula: np.nan_to_num(pilot.total(marginals, copula), nan=-np.inf))
+def rough_fit(likelihood: Likelihood, model: M, repulsion: float = 0) -> Fit[M]:
+    """For starts, trials and replicates: the covariance is the search's own, and the nodes are not checked."""
+    try:
+        objective = _approached(likelihood, model, repulsion)
+        return _as_fit(*climb(objective, objective.model.values, curvature=False), model)
+    except ConvergenceError as error:
+        raise ConvergenceError(f"{likelihood.sample.name}, {model}: {error}") from None
 
 
-def fit_gaussian(likelihood: PairLikelihood, free: FreeMarginals) -> Fit:
-    rho = starting_correlation(likelihood, list(free.marginals.values()))
-    fit = _at_least_as_given(likelihood, fit_from(likelihood, Gaussian((rho,)), free), free)
-    if not Gaussian.bounds[0][0] < fit.rho < Gaussian.bounds[0][1]:
+def refit(sample: Sample, fit: Fit[M]) -> Fit[M]:
+    """The same model on a replicate, whose maximum is near."""
+    objective = Objective(Likelihood(sample, fit.model, fit.nodes), fit.model, fit.repulsion)
+    return _as_fit(*climb(objective, fit.model.values, curvature=False), fit.model)
+
+
+def profile(likelihood: Likelihood, fit: Fit[Model], held: Mapping[str, float]) -> Optimum:
+    """The best that the fit's other parameters can do, with some held at these values."""
+    model = fit.model.with_values(np.array([*(fit.parameters | dict(held)).values()]))
+    objective = Objective(likelihood.adapted(model, fit.nodes), model, fit.repulsion)
+    return objective.maximum(held=np.isin(list(fit.parameters), list(held)), curvature=False)
+
+
+def with_undetermined(fit: Fit[M], labels: set[str]) -> Fit[M]:
+    loose = labels.union(fit.undetermined)
+    return replace(fit, undetermined=tuple(label for label in fit.parameters if label in loose))
+
+
+def _approached(likelihood: Likelihood, model: Model, repulsion: float) -> Objective:
+    """The objective, started from a pilot's maximum, and with the nodes of any errors placed near its own."""
+    require_enough_galaxies(likelihood.sample, len(model.parameters))
+    if pilot := likelihood.pilot:
+        with suppress(ConvergenceError):
+            near = _approached(pilot, model, repulsion)
+            piloted = model.with_values(near.maximum(curvature=False).x)
+            # The pilot's floors may have risen above a galaxy that it did not see.
+            with np.errstate(all="ignore"):
+                gap = piloted.clearance(likelihood.sample)
+            model = piloted if gap is None or np.isfinite(gap.ln_below).all() else model
+    objective = Objective(likelihood.adapted(model), model, repulsion)
+    for _ in range(_MOST_PLACINGS if likelihood.errors else 0):
+        climbed, optimum = climb(objective, model.values, curvature=False)
+        gain = optimum.value - climbed.ln_posterior(model.values)
+        model = model.with_values(optimum.x)
+        objective = Objective(likelihood.adapted(model), model, repulsion)
+        # The nodes serve for as long as each galaxy's own probability hardly changes.
+        if gain < 1 + 0.01 * len(likelihood.sample):
+            break
+    return objective
+
+
+def _checked_maximum(objective: Objective) -> tuple[Objective, Optimum]:
+    objective, optimum = climb(objective, objective.model.values)
+    while finer := _finer_limits(objective, optimum) or _finer_errors(objective, optimum):
+        objective, optimum = climb(replace(objective, likelihood=finer), optimum.x)
+    return objective, optimum
+
+
+def _finer_limits(objective: Objective, optimum: Optimum) -> Likelihood | None:
+    """The likelihood with more nodes along the upper limits, if that would change the answer."""
+    likelihood, nodes = objective.likelihood, objective.likelihood.nodes
+    if not likelihood.sums_limits:
+        return None
+    model = objective.model.with_values(optimum.x)
+    coarse = likelihood.adapted(model) if likelihood.errors else likelihood
+    finer = likelihood.adapted(model, nodes._replace(limits=2 * nodes.limits))
+    if abs(finer.total(model) - coarse.total(model)) < _LIMIT_TOLERANCE * max(len(likelihood.sample), 100):
+        return None
+    if nodes.limits >= _MOST_LIMIT_NODES:
         raise ConvergenceError(
-            f"{likelihood.sample.name}: ρ ran to {fit.rho:+.4f}, the edge of its range. The two bands carry "
-            "the same information, or there are too few galaxies detected in both."
+            "The integral over the upper limits does not converge; two bands nearly coincide."
         )
-    return fit
+    return finer
 
 
-def fit_family(
-    likelihood: PairLikelihood,
-    family: type[Copula],
-    rotation: int,
-    free: FreeMarginals,
-    gaussian: Fit | None = None,
-) -> Fit:
-    """Starts from the Gaussian fit with the same `free` marginals, which is made here unless it is given."""
-    gaussian = gaussian or fit_gaussian(likelihood, free)
-    if family is Gaussian:
-        return gaussian
-    marginals = list(gaussian.model.marginals.values())
-    start = _likeliest(likelihood, marginals, family.starts(gaussian.tau, rotation))
-    return _at_least_as_given(likelihood, fit_from(likelihood, start, gaussian.free), free)
+def _finer_errors(objective: Objective, optimum: Optimum) -> Likelihood | None:
+    """The likelihood with more nodes along the measurement errors, if that would change the answer."""
+    likelihood, nodes = objective.likelihood, objective.likelihood.nodes
+    if not likelihood.errors:
+        return None
+    count = next((count for count in _ERROR_NODES if count > nodes.errors), None)
+    if count is None or count ** len(likelihood.errors) > _MOST_ERROR_NODES_A_GALAXY:
+        raise ConvergenceError(
+            "The average over the measurement errors does not converge: they are far larger than the scatter "
+            "between the bands, or carry many galaxies across a floor. Check that the _err columns are in dex, "
+            "or raise n0."
+        )
+    finer = likelihood.adapted(objective.model.with_values(optimum.x), nodes._replace(errors=count))
+    with np.errstate(all="ignore"):
+        there = replace(objective, likelihood=finer)(optimum.x)
+    if there is None:
+        return finer
+    change = there.gradient - optimum.evaluation.gradient
+    tolerance = 0.05 + 2e-5 * len(likelihood.sample)
+    same = change @ optimum.covariance @ change < 0.05**2 and abs(there.value - optimum.value) < tolerance
+    return None if same else finer
 
 
-def _at_least_as_given(likelihood: PairLikelihood, fit: Fit, free: FreeMarginals) -> Fit:
-    """A loose fit that does worse than the copula alone, on the starting marginals, is at a lesser maximum."""
-    if not (free.names and fit.undetermined):
-        return fit
-    space = Parametrisation(fit.model.copula, free.fixed())
-    with suppress(ConvergenceError):
-        alone = maximise(Problem(likelihood, space), space.start, space.bounds, curvature=False)
-        if alone.value + free.prior(np.array(free.start))[0] > fit.log_posterior:
-            second = fit_from(likelihood, space.at(alone.x)[1], free)
-            return max(fit, second, key=lambda each: each.log_posterior)
-    return fit
-
-
-def refit(sample: Sample, fit: Fit) -> Fit:
-    """The same model on a replicate. Its errors are rough."""
-    likelihood, space = PairLikelihood(sample, fit.error_nodes), fit.parametrisation
-    problem, optimum = climb(Problem(likelihood, space, fit.repulsion), space.start, curvature=False)
-    return Fit.from_optimum(problem, optimum, error_nodes=fit.error_nodes)
-
-
-def profile(likelihood: PairLikelihood, fit: Fit, copula_parameters: Sequence[float]) -> Optimum:
-    """The best that the fit's free marginals can do with the copula held at these parameters."""
-    space = Parametrisation(fit.model.copula.with_parameters(copula_parameters), fit.free)
-    held = np.arange(len(space.names)) < len(copula_parameters)
-    if likelihood.uses_errors and likelihood.nodes != fit.error_nodes:
-        likelihood = PairLikelihood(likelihood.sample, fit.error_nodes)
-    return maximise(
-        Problem(likelihood, space, fit.repulsion), space.start, space.bounds, held, curvature=False
+def _as_fit(objective: Objective, optimum: Optimum, model: M) -> Fit[M]:
+    likelihood, sample = objective.likelihood, objective.likelihood.sample
+    covariance = optimum.covariance if likelihood.weights is None else _weighted_covariance(optimum)
+    return Fit(
+        model.with_values(optimum.x),
+        covariance + optimum.covariance_from_bounds,
+        tuple(each.label for each, flag in zip(model.parameters, optimum.undetermined, strict=True) if flag),
+        optimum.value - objective.ln_prior(optimum.x),
+        len(sample),
+        sample.simulated,
+        objective.floor_pressure(optimum)[1] if objective.repulsion else None,
+        sample.given,
+        likelihood.nodes.errors if likelihood.errors else 1,
     )
 
 
-def fit_from(likelihood: PairLikelihood, copula: Copula, free: FreeMarginals) -> Fit:
-    """A marginal that runs to the edge of its form may be at a lesser maximum, so it gets a second start."""
-    fit = _fit_once(likelihood, copula, free)
-    if loose := {name.rpartition(".")[0] for name in fit.undetermined if name in free.names}:
-        with suppress(ConvergenceError):
-            second = _fit_once(
-                likelihood, fit.model.copula, started_afresh(fit.free, likelihood.sample, loose)
-            )
-            if second.log_posterior > fit.log_posterior + 1e-3:
-                return second
-    return fit
+def _weighted_covariance(optimum: Optimum) -> Floats:
+    """The sandwich estimate, but along no axis less than the curvature's.
 
-
-def _fit_once(likelihood: PairLikelihood, copula: Copula, free: FreeMarginals) -> Fit:
-    sample, space = likelihood.sample, Parametrisation(copula, free)
-    needed = max(MIN_GALAXIES, len(space.names) + 2)
-    if len(sample) < needed:
-        raise MissingInput(f"{sample.name} has {len(sample)} galaxies, and this fit needs at least {needed}.")
-    try:
-        problem, optimum = climb(Problem(likelihood, space), _pilot_start(likelihood, space))
-        while finer := _finer_quadrature(likelihood, problem, optimum):
-            likelihood = finer
-            problem, optimum = climb(replace(problem, likelihood=finer), optimum.x)
-    except ConvergenceError as error:
-        raise ConvergenceError(f"{sample.name}, {copula.family} copula: {error}") from None
-    fit = Fit.from_optimum(problem, optimum, error_nodes=likelihood.nodes if likelihood.uses_errors else 1)
-    loose = on_plateaus(problem, optimum).union(fit.undetermined)
-    return replace(fit, undetermined=tuple(name for name in space.names if name in loose))
-
-
-def _pilot_start(likelihood: PairLikelihood, space: Parametrisation) -> Floats:
-    if pilot := likelihood.pilot:
-        try:
-            x = maximise(Problem(pilot, space), space.start, space.bounds, curvature=False).x
-        except ConvergenceError:
-            return space.start
-        # The pilot's floors may have risen above a galaxy that it did not see.
-        if not space.free.names or np.isfinite(Problem(likelihood, space).ln_posterior(x)):
-            return x
-    return space.start
-
-
-def _finer_quadrature(
-    likelihood: PairLikelihood, problem: Problem, optimum: Optimum
-) -> PairLikelihood | None:
-    """The likelihood with more nodes for the measurement errors, if that would change the answer."""
-    if not likelihood.uses_errors:
-        return None
-    finer = PairLikelihood(likelihood.sample, 2 * likelihood.nodes - 1)
-    with np.errstate(all="ignore"):
-        there = replace(problem, likelihood=finer)(optimum.x)
-    if there is not None:
-        change = there.gradient - optimum.evaluation.gradient
-        tolerance = 0.05 + 2e-5 * len(likelihood.sample)
-        if change @ optimum.covariance @ change < 0.05**2 and abs(there.value - optimum.value) < tolerance:
-            return None
-    if likelihood.nodes >= _MAX_NODES:
-        raise ConvergenceError(
-            "The measurement errors are so much larger than the scatter between the bands that the average "
-            "over them does not converge. Check that the _err columns are in dex, or remove them."
-        )
-    return finer
+    A heavy galaxy pulls the fit towards itself, which hides its own part in the scatter.
+    """
+    variances, axes = np.linalg.eigh(optimum.covariance)
+    root = axes * np.sqrt(np.maximum(variances, 0))
+    ratios, turned = np.linalg.eigh(root.T @ optimum.evaluation.scatter @ root)
+    return (root @ turned * np.maximum(ratios, 1)) @ (root @ turned).T

@@ -7,23 +7,23 @@ from typing import Any
 
 from copulf.copulas.families import candidates
 from copulf.errors import ConvergenceError
-from copulf.fitting.estimation import fit_family, fit_gaussian
-from copulf.fitting.likelihood import PairLikelihood
-from copulf.fitting.result import Fit
+from copulf.fitting.copula_fits import fit_family, fit_gaussian
+from copulf.fitting.result import CopulaFit
 from copulf.models.free_marginals import FreeMarginals
+from copulf.samples.sample import Sample
 
 log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
 class Ranking:
-    fits: list[Fit]
+    fits: list[CopulaFit]
     """In order of AIC, the best first."""
     failures: dict[tuple[str, int], str]
     """Why each other (family, rotation) has no fit."""
 
     @property
-    def best(self) -> Fit:
+    def best(self) -> CopulaFit:
         return self.fits[0]
 
     def rows(self) -> list[dict[str, Any]]:
@@ -53,15 +53,13 @@ class Ranking:
         return rows + [{"family": name, "rotation": turn, "note": why} for (name, turn), why in failed]
 
 
-def rank_families(
-    likelihood: PairLikelihood, free: FreeMarginals, families: Sequence[str] | None = None
-) -> Ranking:
-    gaussian = fit_gaussian(likelihood, free)
+def rank_families(sample: Sample, free: FreeMarginals, families: Sequence[str] | None = None) -> Ranking:
+    gaussian, likelihood = fit_gaussian(sample, free)
     fits, failures = [], {}
     for family, rotation in candidates(families, gaussian.tau):
-        log.debug("%s: fitting %s, rotated by %d", likelihood.sample.name, family.family, rotation)
+        log.debug("%s: fitting %s, rotated by %d", sample.name, family.family, rotation)
         try:
-            fits.append(fit_family(likelihood, family, rotation, free, gaussian))
+            fits.append(fit_family(likelihood, gaussian, family, rotation, free))
         except ConvergenceError as error:
             failures[family.family, rotation] = str(error)
     if not fits:

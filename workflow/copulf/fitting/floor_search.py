@@ -14,59 +14,57 @@ import numpy as np
 
 from copulf.arrays import Floats
 from copulf.errors import ConvergenceError
-from copulf.fitting.objective import Problem
-from copulf.fitting.optimise import Optimum, maximise
+from copulf.fitting.objective import Objective
+from copulf.fitting.optimise import Optimum
 
 _REPULSIONS = (30.0, 5.0, 1.0)
 # What keeping two floors from their galaxies should cost in ln L, at most.
 _AFFORDABLE = 2.0
 
 
-def climb(problem: Problem, start: Floats, curvature: bool = True) -> tuple[Problem, Optimum]:
-    """The maximum, and the problem that it belongs to: the one given, or the same with its floors repelled."""
-    bounds = problem.parameters.bounds
-    if problem.repulsion or not problem.parameters.free.names:
-        return problem, maximise(problem, start, bounds, curvature=curvature)
-    plain = _plain(problem, start, curvature)
-    if plain and _is_clear(problem, plain):
-        return problem, plain
+def climb(objective: Objective, start: Floats, curvature: bool = True) -> tuple[Objective, Optimum]:
+    """The maximum, and the objective that it belongs to: the one given, or the same with its floors repelled."""
+    if objective.repulsion or objective.model.clearance(objective.likelihood.sample) is None:
+        return objective, objective.maximum(start, curvature=curvature)
+    plain = _plain(objective, start, curvature)
+    if plain and _is_clear(objective, plain):
+        return objective, plain
     found = None
     try:
-        found = _along_the_wall(problem, start, curvature)
+        found = _along_the_wall(objective, start, curvature)
     except ConvergenceError:
         if plain is None:
             raise
-    if plain and _unrepelled(problem, found) < plain.value - _AFFORDABLE:
+    if plain and _unrepelled(objective, found) < plain.value - _AFFORDABLE:
         # A hard push can carry the search over to a lesser maximum, so push gently from the one in hand.
-        repelled = replace(problem, repulsion=1.0)
+        repelled = replace(objective, repulsion=1.0)
         with suppress(ConvergenceError):
-            near = repelled, maximise(repelled, plain.x, bounds, curvature=curvature)
-            found = max(found, near, key=partial(_unrepelled, problem))
+            near = repelled, repelled.maximum(plain.x, curvature=curvature)
+            found = max(found, near, key=partial(_unrepelled, objective))
     if found is None:
         raise ConvergenceError("The fit stalled against a floor. Raise n0, or hold the faint-end slopes.")
     return found
 
 
-def _along_the_wall(problem: Problem, start: Floats, curvature: bool) -> tuple[Problem, Optimum]:
-    bounds = problem.parameters.bounds
+def _along_the_wall(objective: Objective, start: Floats, curvature: bool) -> tuple[Objective, Optimum]:
     for repulsion in _REPULSIONS:
-        repelled = replace(problem, repulsion=repulsion)
-        start = maximise(repelled, start, bounds, curvature=False).x
-    if (optimum := _plain(problem, start, curvature)) and _is_clear(problem, optimum):
-        return problem, optimum
-    return repelled, maximise(repelled, start, bounds, curvature=curvature)
+        repelled = replace(objective, repulsion=repulsion)
+        start = repelled.maximum(start, curvature=False).x
+    if (optimum := _plain(objective, start, curvature)) and _is_clear(objective, optimum):
+        return objective, optimum
+    return repelled, repelled.maximum(start, curvature=curvature)
 
 
-def _plain(problem: Problem, start: Floats, curvature: bool) -> Optimum | None:
+def _plain(objective: Objective, start: Floats, curvature: bool) -> Optimum | None:
     with suppress(ConvergenceError):
-        return maximise(problem, start, problem.parameters.bounds, curvature=curvature)
+        return objective.maximum(start, curvature=curvature)
     return None
 
 
-def _is_clear(problem: Problem, optimum: Optimum) -> bool:
+def _is_clear(objective: Objective, optimum: Optimum) -> bool:
     """Whether every floor is more than one standard error from its faintest galaxy."""
-    return problem.floor_pressure(optimum)[0] < 1
+    return objective.floor_pressure(optimum)[0] < 1
 
 
-def _unrepelled(problem: Problem, found: tuple[Problem, Optimum] | None) -> float:
-    return problem.ln_posterior(found[1].x) if found else -np.inf
+def _unrepelled(objective: Objective, found: tuple[Objective, Optimum] | None) -> float:
+    return objective.ln_posterior(found[1].x) if found else -np.inf

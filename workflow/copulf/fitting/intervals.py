@@ -8,8 +8,8 @@ from numpy.polynomial import chebyshev
 from copulf.arrays import Floats
 from copulf.errors import ConvergenceError
 from copulf.fitting.estimation import profile, refit
-from copulf.fitting.likelihood import PairLikelihood
-from copulf.fitting.result import Fit
+from copulf.fitting.likelihood import Likelihood
+from copulf.fitting.result import CopulaFit
 
 _NODES = 12
 # With free marginals each resample is a whole fit; by this size the curvature has long been enough.
@@ -19,10 +19,10 @@ _PERCENTILES = (15.866, 84.134)
 
 
 def rho_intervals(
-    likelihood: PairLikelihood, fit: Fit, replicates: int, seed: Sequence[int]
+    likelihood: Likelihood, fit: CopulaFit, replicates: int, seed: Sequence[int]
 ) -> dict[str, tuple[float, float] | None]:
     rng = np.random.default_rng(seed)
-    bootstrap = _refit_resamples if fit.free.names else _interpolate_resamples
+    bootstrap = _refit_resamples if fit.model.free.parameters else _interpolate_resamples
     estimates = bootstrap(likelihood, fit, replicates, rng) if replicates else None
     sigma = float(np.sqrt(fit.covariance[0, 0]))
     try:
@@ -36,12 +36,12 @@ def rho_intervals(
     }
 
 
-def _profile_interval(likelihood: PairLikelihood, fit: Fit, sigma: float) -> tuple[float, float]:
+def _profile_interval(likelihood: Likelihood, fit: CopulaFit, sigma: float) -> tuple[float, float]:
     """Where ln L has fallen by one half."""
-    peak = profile(likelihood, fit, fit.model.copula.parameters).value
+    peak = profile(likelihood, fit, {"rho": fit.rho}).value
 
     def distance(rho: float) -> float:
-        return float(np.sqrt(max(2 * (peak - profile(likelihood, fit, [rho]).value), 1e-12)))
+        return float(np.sqrt(max(2 * (peak - profile(likelihood, fit, {"rho": rho}).value), 1e-12)))
 
     low, high = fit.model.copula.bounds[0]
     return _one_sigma(distance, fit.rho, -sigma, low), _one_sigma(distance, fit.rho, sigma, high)
@@ -60,15 +60,14 @@ def _one_sigma(distance: Callable[[float], float], best: float, step: float, bou
 
 
 def _interpolate_resamples(
-    likelihood: PairLikelihood, fit: Fit, replicates: int, rng: np.random.Generator
+    likelihood: Likelihood, fit: CopulaFit, replicates: int, rng: np.random.Generator
 ) -> Floats:
     """Each galaxy's ln p is a smooth curve in ρ, and a resample's ln L only a weighted sum of those curves."""
     size, copula = len(likelihood.sample), fit.model.copula
-    placed = likelihood.at(list(fit.model.marginals.values()))
     weights = 1.0 if likelihood.weights is None else likelihood.weights
     # The resamples scatter as the sandwich error does, which a wrong model makes larger than the curvature's.
     robust = (
-        np.sqrt(profile(likelihood, fit, copula.parameters).evaluation.scatter[0, 0]) * fit.covariance[0, 0]
+        np.sqrt(profile(likelihood, fit, {"rho": fit.rho}).evaluation.scatter[0, 0]) * fit.covariance[0, 0]
     )
     reach = 6 * max(robust, np.sqrt(fit.covariance[0, 0])) / (1 - fit.rho**2)
     low, high = np.clip(np.arctanh(fit.rho) + np.array([-reach, reach]), *np.arctanh(copula.bounds[0]))
@@ -77,7 +76,8 @@ def _interpolate_resamples(
         return np.tanh(low + (high - low) * (x + 1) / 2)
 
     nodes = chebyshev.chebpts1(_NODES)
-    curves = np.array([placed.terms(copula.with_parameters([rho])) * weights for rho in rho_at(nodes)])
+    models = map(fit.model.with_values, rho_at(nodes)[:, None])
+    curves = np.array([likelihood.adapted(model, fit.nodes).terms(model) * weights for model in models])
     curves -= curves[_NODES // 2].copy()
     sums = [curves @ np.bincount(rng.integers(size, size=size), minlength=size) for _ in range(replicates)]
     on_grid = chebyshev.chebval(_GRID, chebyshev.chebfit(nodes, np.transpose(sums), _NODES - 1))
@@ -85,7 +85,7 @@ def _interpolate_resamples(
 
 
 def _refit_resamples(
-    likelihood: PairLikelihood, fit: Fit, replicates: int, rng: np.random.Generator
+    likelihood: Likelihood, fit: CopulaFit, replicates: int, rng: np.random.Generator
 ) -> Floats | None:
     sample = likelihood.sample
     if len(sample) > _LARGEST_TO_REFIT:

@@ -1,130 +1,81 @@
-"""A likelihood as a function of one vector of free parameters: the copula's, then the marginals'."""
+"""What a fit maximises, as a function of one vector: ln L, with any priors."""
 
-from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Protocol, Self
 
 import numpy as np
 
 from copulf.arrays import Floats
-from copulf.fitting.optimise import Evaluation, Optimum, summarise
-from copulf.marginals.marginal import Marginal
-from copulf.models.floors import clearance
-from copulf.models.free_marginals import FreeMarginals
-from copulf.samples.sample import Sample
-
-
-class Dependence(Protocol):
-    """A pair copula or a vine."""
-
-    @property
-    def parameters(self) -> tuple[float, ...]: ...
-
-    @property
-    def parameter_names(self) -> tuple[str, ...]: ...
-
-    @property
-    def bounds(self) -> tuple[tuple[float, float], ...]: ...
-
-    def with_parameters(self, values: Iterable[float]) -> Self: ...
-
-
-class Placed(Protocol):
-    def scores(self, copula: Any, by_marginals: bool, /) -> tuple[Floats, Floats]:
-        """ln p of each galaxy, and its derivatives: by the copula's parameters, then by each marginal's."""
-
-
-class Likelihood(Protocol):
-    sample: Sample
-    weights: Floats | None
-
-    def at(self, marginals: Sequence[Marginal], /) -> Placed: ...
-
-    def total(self, marginals: Sequence[Marginal], copula: Any, /) -> float: ...
+from copulf.fitting.likelihood import Likelihood
+from copulf.fitting.optimise import Evaluation, Optimum, maximise, summarise
+from copulf.models.model import Model
 
 
 @dataclass(frozen=True)
-class Parametrisation:
-    copula: Dependence
-    free: FreeMarginals
-
-    @property
-    def names(self) -> list[str]:
-        return [*self.copula.parameter_names, *self.free.names]
-
-    @property
-    def start(self) -> Floats:
-        return np.array([*self.copula.parameters, *self.free.start])
+class Objective:
+    likelihood: Likelihood
+    model: Model
+    """At the start. Its parameters set the bounds and the priors."""
+    repulsion: float = 0.0
+    """The weight of a term that keeps each free floor below the faintest galaxy; see `floor_search`."""
 
     @cached_property
     def bounds(self) -> Floats:
-        return np.array([*self.copula.bounds, *self.free.bounds])
+        return np.array([parameter.bounds for parameter in self.model.parameters])
 
-    def at(self, x: Floats) -> tuple[dict[str, Marginal], Any]:
-        """The marginals and the copula."""
-        count = len(self.copula.parameters)
-        return self.free.at(x[count:]), self.copula.with_parameters(x[:count])
+    @cached_property
+    def _priors(self) -> Floats:
+        return np.array([parameter.prior or (0, np.inf) for parameter in self.model.parameters]).T
 
+    def maximum(
+        self, start: Floats | None = None, held: np.ndarray | None = None, curvature: bool = True
+    ) -> Optimum:
+        return maximise(self, self.model.values if start is None else start, self.bounds, held, curvature)
 
-@dataclass(frozen=True)
-class Problem:
-    """The objective of a fit: ln L, with any priors."""
-
-    likelihood: Likelihood
-    parameters: Parametrisation
-    repulsion: float = 0.0
-    """The weight of a term that keeps each free floor below the faintest galaxy; see `climb`."""
+    def _model_at(self, x: Floats) -> Model | None:
+        """None for values that the model cannot take together, as when they contradict its anchor."""
+        model = self.model.with_values(x)
+        return model if (model.values == x).all() else None
 
     def __call__(self, x: Floats) -> Evaluation | None:
-        (marginals, copula), free = self.parameters.at(x), self.parameters.free
-        placed = self.likelihood.at(list(marginals.values()))
-        found = summarise(*placed.scores(copula, bool(free.names)), self.likelihood.weights)
-        if found is None or not free.names:
-            return found
-        count = len(copula.parameters)
-        jacobian = np.eye(len(x), len(found.gradient))
-        jacobian[count:, count:] = free.jacobian(marginals)
-        gradient, scatter = jacobian @ found.gradient, jacobian @ found.scatter @ jacobian.T
-        ln_prior, pull, precision = self._prior(x[count:], marginals)
-        gradient[count:] += pull
-        scatter[count:, count:] += precision
-        return Evaluation(found.value + ln_prior, gradient, scatter) if np.isfinite(ln_prior) else None
-
-    def _prior(self, x: Floats, marginals: dict[str, Marginal]) -> tuple[float, Floats, Floats]:
-        """All that is added to ln L, with its gradient and curvature by the marginals' parameters."""
-        value, pull, precision = self.parameters.free.prior(x)
-        if not self.repulsion:
-            return value, pull, np.diag(precision)
-        gap = clearance(self.parameters.free, marginals, self.likelihood.sample)
-        return (
-            value + self.repulsion * float(gap.ln_below.sum()),
-            pull + self.repulsion * gap.gradient.sum(axis=1),
-            np.diag(precision) + self.repulsion * gap.gradient @ gap.gradient.T,
+        if (model := self._model_at(x)) is None:
+            return None
+        found = summarise(*self.likelihood.gradient_per_galaxy(model), self.likelihood.weights)
+        if found is None:
+            return None
+        prior = self._prior(x, model)
+        if not np.isfinite(prior.value):
+            return None
+        return Evaluation(
+            found.value + prior.value, found.gradient + prior.gradient, found.scatter + prior.scatter
         )
+
+    def _prior(self, x: Floats, model: Model) -> Evaluation:
+        """All that is added to ln L, with its gradient and curvature."""
+        mean, sigma = self._priors
+        pull = (x - mean) / sigma
+        value, gradient, precision = float(-0.5 * pull @ pull), -pull / sigma, np.diag(sigma**-2.0)
+        if self.repulsion and (gap := model.clearance(self.likelihood.sample)):
+            value += self.repulsion * float(gap.ln_below.sum())
+            gradient += self.repulsion * gap.gradient.sum(axis=1)
+            precision += self.repulsion * gap.gradient @ gap.gradient.T
+        return Evaluation(value, gradient, precision)
 
     def ln_prior(self, x: Floats) -> float:
-        return self._prior(x[len(self.parameters.copula.parameters) :], self.parameters.at(x)[0])[0]
-
-    def floor_pressure(self, optimum: Optimum) -> tuple[float, str]:
-        """One over the squared distance, in standard errors, to the nearest floor; and the galaxy above it."""
-        marginals, copula = self.parameters.at(optimum.x)
-        gap, count = (
-            clearance(self.parameters.free, marginals, self.likelihood.sample),
-            len(copula.parameters),
-        )
-        pressures = np.diag(gap.gradient.T @ optimum.covariance[count:, count:] @ gap.gradient)
-        # A function that holds under n0 galaxies has no floor, however uncertain its faint end.
-        pressures = pressures * [not marginal.undetectable_fraction for marginal in marginals.values()]
-        return float(pressures.max()), gap.galaxies[pressures.argmax()]
+        return self._prior(x, self.model.with_values(x)).value
 
     def ln_posterior(self, x: Floats) -> float:
         """Without derivatives, and −∞ outside the bounds."""
-        low, high = self.parameters.bounds.T
-        if np.any((x < low) | (x > high)):
-            return -np.inf
+        low, high = self.bounds.T
         with np.errstate(all="ignore"):
-            marginals, copula = self.parameters.at(x)
-            value = self.likelihood.total(list(marginals.values()), copula)
-            value += self._prior(x[len(copula.parameters) :], marginals)[0]
+            if np.any((x < low) | (x > high)) or (model := self._model_at(x)) is None:
+                return -np.inf
+            value = self.likelihood.total(model) + self._prior(x, model).value
         return value if np.isfinite(value) else -np.inf
+
+    def floor_pressure(self, optimum: Optimum) -> tuple[float, str | None]:
+        """One over the squared distance, in standard errors, to the nearest floor; and the galaxy above it."""
+        if (gap := self.model.with_values(optimum.x).clearance(self.likelihood.sample)) is None:
+            return 0.0, None
+        pressures = np.diag(gap.gradient.T @ optimum.covariance @ gap.gradient) * gap.is_wall
+        return float(pressures.max()), gap.galaxies[pressures.argmax()]

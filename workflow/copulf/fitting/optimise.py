@@ -32,7 +32,7 @@ class Evaluation(NamedTuple):
     """The covariance of the gradient, from the spread of the galaxies' scores."""
 
 
-Objective = Callable[[Floats], Evaluation | None]
+Function = Callable[[Floats], Evaluation | None]
 """Returns None at a point that is impossible."""
 
 
@@ -59,10 +59,18 @@ class Optimum:
     def value(self) -> float:
         return self.evaluation.value
 
+    def _spread(self, among: Bools) -> Floats:
+        """The covariance of some parameters from the galaxies' scatter, which exists on a bound too."""
+        scales = np.outer(self.width, self.width)
+        values, vectors = _eigen(self.evaluation.scatter * scales + np.eye(len(among)), among)
+        return (vectors / values) @ vectors.T * scales
+
     @property
-    def robust_covariance(self) -> Floats:
-        """The sandwich estimate, which holds for weighted galaxies and for a wrong model."""
-        return self.covariance @ self.evaluation.scatter @ self.covariance
+    def covariance_from_bounds(self) -> Floats | float:
+        """What `covariance` lacks by taking the parameters on a bound as known."""
+        if not self.on_bound.any():
+            return 0.0
+        return self._spread(np.ones_like(self.on_bound)) - self._spread(~self.on_bound)
 
     @property
     def undetermined(self) -> Bools:
@@ -70,15 +78,13 @@ class Optimum:
         loose = self.on_bound | (np.diag(self.covariance) > (_UNDETERMINED * self.width) ** 2)
         if not loose.any():
             return loose
-        spread = np.linalg.inv(
-            self.evaluation.scatter * np.outer(self.width, self.width) + np.eye(len(loose))
-        )
+        spread = self._spread(np.ones_like(loose))
         correlation = spread / np.sqrt(np.outer(np.diag(spread), np.diag(spread)))
         return loose | (np.abs(correlation[loose]) > _TIED).any(axis=0)
 
 
 def maximise(
-    objective: Objective,
+    objective: Function,
     start: ArrayLike,
     bounds: ArrayLike,
     held: Bools | None = None,
@@ -95,7 +101,7 @@ def maximise(
 class _Search:
     """Works in units of each parameter's range."""
 
-    def __init__(self, objective: Objective, start: Floats, bounds: Floats, held: Bools | None):
+    def __init__(self, objective: Function, start: Floats, bounds: Floats, held: Bools | None):
         self.objective = objective
         self.low, self.high = bounds.T
         self.width = self.high - self.low

@@ -1,27 +1,153 @@
-"""A converged bivariate fit."""
+"""A converged fit of any model, and its file."""
 
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Generic, TypeVar
 
-from copulf.fitting.estimate import Estimate, read_saved
-from copulf.models.copula_model import BivariateModel
+import numpy as np
+
+from copulf.arrays import LN10, Floats
+from copulf.copulas.vine import Vine
+from copulf.errors import InputError
+from copulf.files import atomic, read_json, write_json
+from copulf.fitting.likelihood import Nodes
+from copulf.models.copula_model import CopulaModel
+from copulf.models.free_marginals import Anchor
+from copulf.models.model import Model
+from copulf.models.parameter import Role
+from copulf.predictions.uncertainty import NUDGE, standard_error
+
+FORMAT_VERSION = 2
+
+M = TypeVar("M", bound=Model, covariant=True)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Fit(Estimate):
-    error_nodes: int = 1
-    """Quadrature nodes in each band for measurement errors; 1 where there are none."""
+class Fit(Generic[M]):
+    """A model at the maximum of its likelihood, with the uncertainty of its parameters.
 
-    @cached_property
-    def model(self) -> BivariateModel:
-        copula: Any = self.parametrisation.copula
-        return BivariateModel(self.free.marginals, copula)
+    Attributes
+    ----------
+    model : Model
+        At the fitted values; a `CopulaModel` for `fit_blf` and `fit_vine`.
+    parameters, errors : dict of str to float
+        The free parameters, named as in `rho`, `fuv.alpha` or `hi,h2|mstar.rho`.
+    covariance : ndarray
+        Of the `parameters`, in order.
+    undetermined : tuple of str
+        The parameters that the data do not settle. Their `errors` are NaN.
+    log_likelihood, aic, bic : float
+        Without any priors.
+    n_galaxies : int
+    simulated : bool
+    floor_limited_by : str or None
+        The galaxy that a free floor would have risen to meet, had the fit not been kept from it.
+    given : str or None
+        The band that the likelihood is conditional on.
+    ranking : tuple of dict
+        Of a selected vine, the best of each structure that was tried.
+    rho, rho_err, family, tau
+        Of two bands: the copula's ρ where it has one, its name, and Kendall's τ.
+    vine, n0, anchor
+        The dependence, the density at which the marginals are cut, and what held their scale.
+
+    Examples
+    --------
+    >>> import copulf
+    >>> model = copulf.make_model("z0", copulf.make_copula("gaussian", [0.8]))
+    >>> sample = copulf.mock_catalogue(model, copulf.Survey(10, (0.01, 0.05), {"tir": 9.5}), n=500)
+    >>> fit = copulf.fit_blf(sample, "z0")
+    >>> list(fit.parameters), abs(fit.rho - 0.8) < 3 * fit.rho_err
+    (['rho'], True)
+    """
+
+    model: M
+    covariance: Floats
+    undetermined: tuple[str, ...]
+    log_likelihood: float
+    n_galaxies: int
+    simulated: bool
+    floor_limited_by: str | None = None
+    given: str | None = None
+    error_nodes: int = 1
+    """Along each measurement error; 1 where none were folded in."""
+    ranking: tuple[dict[str, Any], ...] = ()
 
     @property
-    def family(self) -> str:
+    def parameters(self) -> dict[str, float]:
+        labels = (parameter.label for parameter in self.model.parameters)
+        return dict(zip(labels, self.model.values.tolist(), strict=True))
+
+    @property
+    def errors(self) -> dict[str, float]:
+        sigmas = zip(self.parameters, np.sqrt(np.diag(self.covariance)).tolist(), strict=True)
+        return {label: np.nan if label in self.undetermined else sigma for label, sigma in sigmas}
+
+    @property
+    def implied_errors(self) -> dict[str, float]:
+        """Of what follows from the parameters, such as the φ* that the anchor sets."""
+        if not (implied := self.model.implied):
+            return {}
+        sigmas = standard_error(
+            lambda model: np.array([*model.implied.values()]), self.model, self.nudged_models
+        )
+        return dict(zip(implied, sigmas.tolist(), strict=True))
+
+    @property
+    def log_posterior(self) -> float:
+        priors = [
+            (x, p.prior) for x, p in zip(self.model.values, self.model.parameters, strict=True) if p.prior
+        ]
+        return self.log_likelihood - sum(((x - mean) / sigma) ** 2 for x, (mean, sigma) in priors) / 2
+
+    @property
+    def aic(self) -> float:
+        return 2 * len(self.covariance) - 2 * self.log_likelihood
+
+    @property
+    def bic(self) -> float:
+        return float(len(self.covariance) * np.log(self.n_galaxies) - 2 * self.log_likelihood)
+
+    @property
+    def repulsion(self) -> float:
+        """Of the `Objective` that this fit maximises."""
+        return float(self.floor_limited_by is not None)
+
+    @property
+    def nodes(self) -> Nodes:
+        return Nodes(max(self.error_nodes, Nodes().errors))
+
+    @cached_property
+    def nudged_models(self) -> list[M]:
+        """One small step along each axis of the covariance, for `uncertainty.with_band`."""
+        variances, axes = np.linalg.eigh(self.covariance)
+        x, (low, high) = self.model.values, np.transpose([each.bounds for each in self.model.parameters])
+        found = []
+        for step in (NUDGE * axes * np.sqrt(np.maximum(variances, 0))).T:
+            outside = np.any((x + step < low - 1e-9) | (x + step > high + 1e-9))
+            found.append(self.model.with_values(np.clip(x + (-step if outside else step), low, high)))
+        return found
+
+    @property
+    def n0(self: "CopulaFit") -> float:
+        return self.model.n0
+
+    @property
+    def anchor(self: "CopulaFit") -> Anchor | None:
+        return self.model.free.anchor
+
+    @property
+    def vine(self: "CopulaFit") -> Vine:
+        return self.model.vine
+
+    @property
+    def family(self: "CopulaFit") -> str:
         return self.model.copula.family
+
+    @property
+    def tau(self: "CopulaFit") -> float:
+        return self.model.copula.tau
 
     @property
     def rho(self) -> float:
@@ -33,34 +159,128 @@ class Fit(Estimate):
 
     def _of_rho(self, values: dict[str, float]) -> float:
         if "rho" not in values:
-            raise AttributeError(f"The {self.family} copula has no ρ; use `parameters`, `errors` or `tau`.")
+            raise AttributeError(f"The {self.model} has no ρ; use `parameters`, `errors` or `tau`.")
         return values["rho"]
 
-    @property
-    def tau(self) -> float:
-        return self.model.copula.tau
-
-    def nudged_models(self) -> list[BivariateModel]:
-        return [BivariateModel(*parts) for parts in self.nudged()]
+    def __str__(self) -> str:
+        values = [
+            f"{name} = {value:.4g}" + (" (undetermined)" if np.isnan(error) else f" ± {error:.2g}")
+            for (name, value), error in zip(self.parameters.items(), self.errors.values(), strict=True)
+        ]
+        context = [*self.model.context, f"{self.n_galaxies} galaxies", f"ln L = {self.log_likelihood:.2f}"]
+        context += [f"given {self.given}"] * bool(self.given) + ["simulated data"] * self.simulated
+        context += [f"floor set by the galaxy {self.floor_limited_by}"] * bool(self.floor_limited_by)
+        return f"{', '.join(values)}; {', '.join(context)}"
 
     def __repr__(self) -> str:
-        return f"<{self.family} fit: {self}>"
+        return f"<{self.model}: {self}>"
+
+    def summary(self) -> dict[str, Any]:
+        """What ranks it among others."""
+        merits = {"log_likelihood": self.log_likelihood, "aic": self.aic, "bic": self.bic}
+        return {"description": str(self.model), **merits}
 
     def to_dict(self) -> dict[str, Any]:
+        kept = (
+            "simulated",
+            "n_galaxies",
+            "undetermined",
+            "floor_limited_by",
+            "given",
+            "error_nodes",
+            "ranking",
+        )
         return {
             **({"rho": self.rho, "rho_err": self.rho_err} if "rho" in self.parameters else {}),
-            "tau": self.tau,
-            **super().to_dict(),
-            "error_nodes": self.error_nodes,
-            "model": self.model.to_dict(),
+            "format_version": FORMAT_VERSION,
+            **self.summary(),
+            "parameters": self.parameters,
+            "errors": self.errors | self.implied_errors,
+            "covariance": self.covariance,
+            **{key: getattr(self, key) for key in kept},
+            **self.model.to_dict(),
         }
 
-    @classmethod
-    def from_dict(cls, saved: dict[str, Any]) -> "Fit":
-        model = BivariateModel.from_dict(saved["model"])
-        return cls.from_saved(saved, model.marginals, model.copula, error_nodes=saved["error_nodes"])
+    def save(self, path: str | Path) -> None:
+        """Write the fit as JSON, for `load_fit`.
+
+        Parameters
+        ----------
+        path : str or Path
+            Replaced whole, or not at all.
+        """
+        with atomic(Path(path)) as partial:
+            write_json(partial, self.to_dict())
 
 
-def load_fit(path: str | Path) -> Fit:
-    """Read what `Fit.save` wrote, or the workflow's blf.json or joint.json."""
-    return Fit.from_dict(read_saved(path, "error_nodes", "a bivariate fit, such as blf.json or joint.json"))
+CopulaFit = Fit[CopulaModel]
+
+
+def fit_from_dict(saved: dict[str, Any]) -> CopulaFit:
+    model, covariance = CopulaModel.from_dict(saved), np.array(saved["covariance"], float)
+    return Fit(
+        model,
+        _in_absolute_densities(covariance, model) if saved["format_version"] == 1 else covariance,
+        tuple(saved["undetermined"]),
+        saved["log_likelihood"],
+        saved["n_galaxies"],
+        saved["simulated"],
+        saved["floor_limited_by"],
+        saved.get("given"),
+        saved.get("error_nodes", 1),
+        tuple(saved.get("ranking", ())),
+    )
+
+
+def _in_absolute_densities(covariance: Floats, model: CopulaModel) -> Floats:
+    """Format 1 holds the second φ* of an anchored double Schechter function relative to the first."""
+    if not (anchor := model.free.anchor):
+        return covariance
+    form = model.marginals[anchor.band].form
+    by_name = dict(zip(form.values, form.ln_cumulative_gradient(np.array([anchor.log_l]))[:, 0], strict=True))
+    own = [parameter.owner == anchor.band for parameter in model.parameters]
+    shift = np.array([by_name.get(parameter.name, 0) for parameter in model.parameters]) * own / LN10
+    scaled = np.array([parameter.role is Role.DENSITY for parameter in model.parameters]) & own
+    jacobian = np.eye(len(own)) - np.outer(scaled, shift)
+    return jacobian @ covariance @ jacobian.T
+
+
+def load_fit(path: str | Path) -> CopulaFit:
+    """Read a saved fit, of any number of bands and from any release.
+
+    Parameters
+    ----------
+    path : str or Path
+        A file from `Fit.save`, or one of the workflow's fits, such as `blf.json`, `joint.json` or `vine.json`.
+
+    Returns
+    -------
+    Fit
+
+    Raises
+    ------
+    InputError
+        If the file holds no fit. For one that the workflow left out, the message says why it did.
+
+    Examples
+    --------
+    >>> import tempfile, copulf
+    >>> model = copulf.make_model("z0", copulf.make_copula("gaussian", [0.8]))
+    >>> sample = copulf.mock_catalogue(model, copulf.Survey(10, (0.01, 0.05), {"tir": 9.5}), n=200)
+    >>> fit = copulf.fit_blf(sample, "z0")
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     fit.save(f"{folder}/fit.json")
+    ...     copulf.load_fit(f"{folder}/fit.json").errors == fit.errors
+    True
+    """
+    try:
+        saved = read_json(Path(path))
+    except (OSError, ValueError) as error:
+        raise InputError(f"{path} cannot be read as a fit: {error}") from None
+    if isinstance(saved.get("skipped"), str):
+        raise InputError(f"{path} holds no fit: {saved['skipped']}")
+    if saved.get("format_version", 0) > FORMAT_VERSION:
+        raise InputError(f"{path} was written by a newer copulf (format {saved['format_version']}); upgrade.")
+    if "covariance" not in saved:
+        raise InputError(f"{path} is not a fit, such as blf.json, joint.json or vine.json.")
+    return fit_from_dict(saved)

@@ -1,18 +1,19 @@
 """From the user's choices to the marginals that a fit starts from."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import fields, replace
+from dataclasses import replace
 
 import numpy as np
 
 from copulf.arrays import LN10
 from copulf.errors import InputError, MissingInput, suggestion
-from copulf.fitting.plausibility import check_against_marginals
+from copulf.fitting.requirements import check_against_marginals
 from copulf.marginals.density import selected_density
 from copulf.marginals.forms import FORMS, Form
 from copulf.marginals.literature import MarginalsSetting, UnfittedForm, resolve_marginals
 from copulf.marginals.marginal import Marginal
-from copulf.models.free_marginals import Anchor, FreeMarginals
+from copulf.models.free_marginals import Anchor, FreeMarginals, declared_by
+from copulf.models.parameter import Parameter, Role
 from copulf.samples.sample import Band, Sample
 
 Priors = Mapping[str, float | Sequence[float]]
@@ -41,11 +42,11 @@ def set_up_marginals(
         raise InputError(f"n0 is a number density in Mpc^-3 and must be positive, not {n0}.")
     if anchor not in ANCHORS:
         raise InputError(f"anchor: '{anchor}' is not allowed; {suggestion(anchor, ANCHORS)}")
-    hold = [hold] if isinstance(hold, str) else hold
+    held, priors = {hold} if isinstance(hold, str) else set(hold), priors or {}
     forms = resolve_marginals(marginals, list(sample.bands), sample.cosmology.h0)
     z_ref = float(np.median(sample.z)) if evolve else None
     started: dict[str, Marginal] = {}
-    names: list[str] = []
+    stated: dict[str, Collection[str]] = {}
     for band, form in forms.items():
         if isinstance(form, UnfittedForm):
             given = form.given
@@ -53,35 +54,42 @@ def set_up_marginals(
                 given = {"log_phi_star": float(np.log10(n0))} | given
             started[band] = Marginal(_guess(form.name, given, sample.bands[band], n0), n0, z_ref)
         else:
-            given = {} if joint else form.parameters
+            given = {} if joint else form.values
             started[band] = Marginal(form, n0, z_ref)
-        # The likelihood is conditional on redshift, so it barely sees a change of density.
-        keys = [key for key in started[band].parameters if key not in given and key != "p"]
-        names += [f"{band}.{key}" for key in keys if band not in hold and f"{band}.{key}" not in hold]
+        stated[band] = given
 
-    free = FreeMarginals(started, tuple(names))
-    everything = free.all_parameters
-    for setting, named, valid in (("hold", hold, [*everything, *forms]), ("priors", priors or {}, names)):
+    declared = declared_by(started)
+    movable = {
+        label: _with_prior(parameter, priors.get(label), started[parameter.owner].values[parameter.name])
+        for label, parameter in declared.items()
+        # The likelihood is conditional on redshift, so it barely sees a change of density.
+        if parameter.role is not Role.DENSITY_EVOLUTION
+        and parameter.name not in stated[parameter.owner]
+        and not held & {label, parameter.owner}
+    }
+    for setting, named, valid in (("hold", held, [*declared, *forms]), ("priors", priors, list(movable))):
         for key in set(named).difference(valid):
             raise InputError(f"{setting}: '{key}' is not a free parameter; {suggestion(key, valid)}")
-    if all(f"{band}.log_phi_star" in names for band in forms):
+    free = FreeMarginals(started, tuple(movable.values()))
+    if all(f"{band}.log_phi_star" in movable for band in forms):
         published = [band for band, form in forms.items() if isinstance(form, Form)]
         free = _anchored(free, _choose_anchor(sample, started, published, anchor))
-    for key in set(priors or {}).difference(free.names):
+    for key in set(priors).difference(free.labels):
         raise InputError(f"priors: {key} follows from the anchor, {free.anchor}, so it takes no prior.")
-    free = above_floors(replace(free, priors=_normal_priors(priors or {}, everything)), sample)
+    free = above_floors(free, sample)
     check_against_marginals(sample, free.marginals)
     return free
 
 
-def _normal_priors(priors: Priors, start: dict[str, float]) -> dict[str, tuple[float, float]]:
-    found = {}
-    for name, prior in priors.items():
-        mean, sigma = np.ravel(prior) if np.ndim(prior) else np.append(start[name], prior)
-        if not sigma > 0:
-            raise InputError(f"priors: the standard deviation of {name} must be positive, not {sigma}.")
-        found[name] = (float(mean), float(sigma))
-    return found
+def _with_prior(parameter: Parameter, prior: float | Sequence[float] | None, start: float) -> Parameter:
+    if prior is None:
+        return parameter
+    mean, sigma = np.ravel(prior) if np.ndim(prior) else np.append(start, prior)
+    if not sigma > 0:
+        raise InputError(
+            f"priors: the standard deviation of {parameter.label} must be positive, not {sigma}."
+        )
+    return replace(parameter, prior=(float(mean), float(sigma)))
 
 
 def _guess(name: str, given: dict[str, float], band: Band, n0: float) -> Form:
@@ -98,21 +106,20 @@ def _guess(name: str, given: dict[str, float], band: Band, n0: float) -> Form:
         "alpha2": 0.5,
     }
     form = FORMS[name]
-    return form(**{entry.name: float(typical[entry.name]) for entry in fields(form)} | given)
+    return form(**{entry.name: float(typical[entry.name]) for entry in form.declared} | given)
 
 
 def started_afresh(free: FreeMarginals, sample: Sample, bands: Collection[str]) -> FreeMarginals:
     """These bands' free parameters at values typical of the data, with the density of bright galaxies kept."""
-    values = free.all_parameters
+    started = {band: marginal.values for band, marginal in free.marginals.items()}
     for name in bands:
         form, band = free.marginals[name].form, sample.bands[name]
-        held = {key: value for key, value in form.parameters.items() if f"{name}.{key}" not in free.names}
+        movable = {parameter.name for parameter in free.parameters if parameter.owner == name}
+        held = {key: value for key, value in form.values.items() if key not in movable}
         guess, middle = _guess(form.name, held, band, free.marginals[name].n0), np.array(_reference(band))
         guess = guess.shifted(log_phi=float(form.ln_cumulative(middle) - guess.ln_cumulative(middle)) / LN10)
-        values |= {f"{name}.{key}": value for key, value in guess.parameters.items()}
-    return above_floors(
-        replace(free, marginals=free.at(np.array([values[key] for key in free.names]))), sample
-    )
+        started[name] |= guess.values
+    return above_floors(free.with_values(started[each.owner][each.name] for each in free.parameters), sample)
 
 
 def _choose_anchor(sample: Sample, marginals: dict[str, Marginal], published: list[str], kind: str) -> Anchor:
@@ -141,7 +148,7 @@ def _choose_anchor(sample: Sample, marginals: dict[str, Marginal], published: li
 
 
 def _reference(band: Band) -> float:
-    return float(np.median(band.log_l[band.detected] if band.detected.any() else band.log_l))
+    return float(np.median(band.log_l[band.detected] if band.detected.any() else band.log_l[band.is_limit]))
 
 
 def _anchored(free: FreeMarginals, anchor: Anchor) -> FreeMarginals:
@@ -151,25 +158,24 @@ def _anchored(free: FreeMarginals, anchor: Anchor) -> FreeMarginals:
         return free  # Impossibly bright, which check_against_marginals explains.
     shift = float(np.clip((np.log(anchor.density) - ln_now) / LN10, -3, 3))
     marginals = {band: replace(m, form=m.form.shifted(log_phi=shift)) for band, m in free.marginals.items()}
-    names = tuple(name for name in free.names if name != f"{anchor.band}.log_phi_star")
-    anchored = FreeMarginals(marginals, names, anchor)
-    return replace(anchored, marginals=anchored.at(np.array(anchored.start)))
+    parameters = tuple(parameter for parameter in free.parameters if parameter.label != anchor.replaces)
+    anchored = FreeMarginals(marginals, parameters, anchor)
+    return anchored.with_values(anchored.values)
 
 
 def above_floors(free: FreeMarginals, sample: Sample) -> FreeMarginals:
     """Flatten the free faint ends until every galaxy is possible, if that can be done."""
     original = free
-    for _ in range(80 if free.names else 0):
+    faintest = {band: np.nanmin(sample.bands[band].log_l) for band in free.fitted_bands}
+    for _ in range(80):
         crowded = [
-            band
-            for band, marginal in free.marginals.items()
-            if marginal.ln_survival(np.nanmin(sample.bands[band].log_l)) > -0.01
+            band for band, log_l in faintest.items() if free.marginals[band].ln_survival(log_l) > -0.01
         ]
         loosen = [
-            band in crowded and key.rstrip("2") in ("alpha", "log_phi_star")
-            for band, _, key in (name.rpartition(".") for name in free.names)
+            each.owner in crowded and each.role in (Role.FAINT_SLOPE, Role.DENSITY)
+            for each in free.parameters
         ]
         if not any(loosen):
             return free
-        free = replace(free, marginals=free.at(np.array(free.start) - 0.04 * np.array(loosen)))
+        free = free.with_values(free.values - 0.04 * np.array(loosen))
     return original

@@ -15,7 +15,7 @@ from copulf.copulas.families import candidates, family_named
 from copulf.copulas.structure import KINDS, Edge, Structure
 from copulf.copulas.vine import partial_correlation, transposed
 from copulf.errors import InputError, suggestion
-from copulf.vines.observations import Observations
+from copulf.samples.sample import Sample
 
 Family = tuple[type[Copula], int]
 """With its rotation."""
@@ -40,7 +40,8 @@ class Choices:
     """The candidates for the other edges."""
     criterion: str = "aic"
 
-    def check(self, bands: Sequence[str]) -> None:
+    def check(self, sample: Sample) -> None:
+        bands, selecting = list(sample.bands), sample.selecting_bands
         if self.criterion not in CRITERIA:
             raise InputError(
                 f"criterion: '{self.criterion}' is not allowed; {suggestion(self.criterion, CRITERIA)}"
@@ -50,7 +51,12 @@ class Choices:
             raise InputError("`pairs` names the edges of one structure, so give the `order` too.")
         if self.order is not None and sorted(self.order) != sorted(bands):
             raise InputError(f"order: {list(self.order)} must name each of {', '.join(bands)} once.")
-        self._stated(Structure(tuple(self.order or bands), self.kind or "C"))
+        self._stated(structure := Structure(tuple(self.order or bands), self.kind or "C"))
+        if self.order is not None and not structure.joins(selecting):
+            raise InputError(
+                f"{sample.name} is selected on {' and '.join(selecting)}, so the first tree must join those two, "
+                f"and in {structure} it does not. Change the order."
+            )
 
     def cost(self, n_galaxies: int) -> float:
         """What a parameter must gain in ln L to be worth having."""
@@ -72,9 +78,9 @@ class Choices:
         stated = self._stated(structure)
         return [stated[index]] if index in stated else candidates(self.families, tau)
 
-    def structures(self, observations: Observations, correlation: Floats) -> list[Structure]:
+    def structures(self, sample: Sample, correlation: Floats) -> list[Structure]:
         """All three in three dimensions; above that, the most promising greedy C- and D-vines."""
-        bands = observations.bands
+        bands, selecting = list(sample.bands), sample.selecting_bands
         if self.order is not None:
             return [Structure(tuple(self.order), self.kind or "C")]
         if len(bands) == 3:
@@ -82,19 +88,25 @@ class Choices:
             every = [
                 Structure((b, a, c), "D") if self.kind == "D" else Structure((a, b, c)) for a, b, c in orders
             ]
-            return [structure for structure in every if observations.allows(structure)]
+            return [structure for structure in every if structure.joins(selecting)]
 
         def strength(edge: Edge) -> float:
             """Twice the information in a Gaussian pair."""
             return float(-np.log1p(-(partial_correlation(correlation, bands, edge) ** 2)))
 
-        joined = observations.selecting if len(observations.selecting) == 2 else []
+        joined = selecting if len(selecting) == 2 else []
         greedy = {"C": _greedy_roots, "D": _greedy_paths}
-        most = _GREEDY_STARTS if observations.is_plain else 1
+        most = _GREEDY_STARTS if is_plain(sample) else 1
         kinds = [self.kind] if self.kind else KINDS
         return [
             Structure(order, kind) for kind in kinds for order in greedy[kind](bands, strength, joined)[:most]
         ]
+
+
+def is_plain(sample: Sample) -> bool:
+    """Whether every galaxy is measured in full and exactly, with no selection."""
+    exact = all(band.detected.all() and not band.has_errors for band in sample.bands.values())
+    return exact and not any(True for _ in sample.selection.events(sample))
 
 
 def _greedy_roots(bands: Sequence[str], strength: Strength, joined: Sequence[str]) -> list[Order]:

@@ -13,20 +13,21 @@ from copulf.copulas.ranks import Ranks
 from copulf.copulas.structure import Edge
 from copulf.copulas.vine import Conditionals, Vine, correlation_of, gaussian_vine, transposed
 from copulf.errors import ConvergenceError
+from copulf.fitting.copula_fits import fit_from, fit_gaussian
 from copulf.fitting.early_stopping import race
-from copulf.fitting.objective import Parametrisation, Problem
+from copulf.fitting.estimation import rough_fit
+from copulf.fitting.likelihood import Likelihood, Nodes
+from copulf.fitting.objective import Objective
 from copulf.fitting.optimise import Evaluation, summarise
-from copulf.fitting.vine_candidates import Choices, Family
+from copulf.fitting.result import CopulaFit
+from copulf.fitting.vine_candidates import Choices, Family, is_plain
+from copulf.models.copula_model import CopulaModel
 from copulf.models.free_marginals import FreeMarginals
-from copulf.vines.fit import fit_from, fit_gaussian, warmed_up
-from copulf.vines.likelihood import VineLikelihood
-from copulf.vines.model import VineModel
-from copulf.vines.observations import Observations
-from copulf.vines.result import VineFit
+from copulf.samples.sample import Sample
 
 log = logging.getLogger(__name__)
 
-_SEARCH_NODES = 16
+_SEARCH_NODES = Nodes(limits=16)
 _PILOT_SIZE = 2000
 # How far below the best, in penalised ln L, a family stays on an edge's shortlist.
 _SEQUENTIAL_MARGIN, _SWEEP_MARGIN = 1.0, 3.0
@@ -43,24 +44,29 @@ class _Trial:
     merit: float = -np.inf
     """ln L less the cost of the parameters."""
 
+    @property
+    def model(self) -> CopulaModel:
+        return CopulaModel(self.free, self.vine)
+
 
 class _Search:
     """Among the vines of one structure."""
 
-    def __init__(self, observations: Observations, choices: Choices, start: _Trial):
-        self._choices, self._cost = choices, choices.cost(len(observations.sample))
-        self._likelihood = VineLikelihood(observations, start.vine.structure)
+    def __init__(self, sample: Sample, choices: Choices, start: _Trial):
+        self._choices, self._cost = choices, choices.cost(len(sample))
+        self._likelihood = Likelihood(sample, start.model, _SEARCH_NODES)
         self._repulsion = 0.0
         self._unfinished: dict[str, float] = {}
         self._tried: dict[tuple[Family, ...], _Trial | None] = {}
         self.best = replace(start, merit=-np.inf)
 
     def _fit(self, vine: Vine, margin: float = 0) -> _Trial | None:
-        space = Parametrisation(vine, self.best.free)
-        cost = self._cost * len(vine.parameters)
+        start = CopulaModel(self.best.free, vine)
+        objective = Objective(self._likelihood, start, self._repulsion)
+        cost = self._cost * len(vine.values)
         target = self.best.merit - margin + cost
-        value, x = race(Problem(self._likelihood, space, self._repulsion), space.start, space.bounds, target)
-        if x is None and value > target and space.free.names and not self._repulsion:
+        value, x = race(objective, start.values, objective.bounds, target)
+        if x is None and value > target and start.free.parameters and not self._repulsion:
             # It has run a floor into a galaxy, so from here on every trial is kept from doing so.
             self._repulsion = 1.0
             self._tried.clear()
@@ -70,8 +76,8 @@ class _Search:
             self._unfinished[str(vine)] = value - cost
         if x is None or value < target:
             return None
-        marginals, fitted = space.at(x)
-        return _Trial(fitted, replace(space.free, marginals=marginals), value - cost)
+        fitted = start.with_values(x)
+        return _Trial(fitted.vine, fitted.free, value - cost)
 
     def stalled_ahead_of(self, merit: float) -> list[str]:
         """The vines that got further than this, but did not converge."""
@@ -79,8 +85,7 @@ class _Search:
 
     def settle(self) -> None:
         """Move the nodes to the best vine, and fit it again on them."""
-        model = VineModel(self.best.free.marginals, self.best.vine)
-        self._likelihood = self._likelihood.adapted(model, _SEARCH_NODES)
+        self._likelihood = self._likelihood.adapted(self.best.model)
         self.best = replace(self.best, merit=-np.inf)
         self.best = self._fit(self.best.vine) or self.best
 
@@ -118,15 +123,15 @@ class _Search:
             shortlists = self.sweep(shortlists)
             if _families(self.best.vine) == before:
                 break
-            if self._likelihood.integral.needs_nodes:
+            if not self._likelihood.is_exact:
                 self.settle()
 
-    def fit_in_sequence(self, first_tree: dict[frozenset[str], tuple[Edge, list[Copula]]]) -> Shortlists:
+    def fit_in_sequence(
+        self, points: dict[str, Ranks], first_tree: dict[frozenset[str], tuple[Edge, list[Copula]]]
+    ) -> Shortlists:
         """Edge by edge, which is consistent only without limits or selection. `first_tree` is a shared cache."""
         vine, kept = self.best.vine, []
-        known = Conditionals(
-            vine, self._likelihood.at(list(self.best.free.marginals.values())).placement.points
-        )
+        known = Conditionals(vine, points)
         for index, edge in enumerate(vine.structure.edges):
             seen, best = first_tree.get(edge.members, (edge, []))
             if seen != edge:
@@ -178,41 +183,39 @@ def _allowed_start(gaussian: Vine, choices: Choices) -> tuple[Vine, bool]:
     return vine, is_open
 
 
-def _shortlisted_on_pilot(
-    observations: Observations, choices: Choices, start: _Trial
-) -> tuple[_Search, Shortlists]:
-    pilot = observations.thinned(_PILOT_SIZE)
+def _shortlisted_on_pilot(sample: Sample, choices: Choices, start: _Trial) -> tuple[_Search, Shortlists]:
+    pilot = sample.thinned(_PILOT_SIZE)
     search = _Search(pilot, choices, start)
     # The first sweep judges each edge beside Gaussian neighbours, so the second also tries everything.
     for _ in range(2):
         search.settle()
         shortlists = search.sweep()
-    if pilot is observations:
+    if pilot is sample:
         return search, shortlists
     # The pilot's own marginals could put a floor above a galaxy that it did not see.
-    return _Search(observations, choices, _Trial(search.best.vine, start.free)), shortlists
+    return _Search(sample, choices, _Trial(search.best.vine, start.free)), shortlists
 
 
-def _finalists(
-    observations: Observations, free: FreeMarginals, choices: Choices
-) -> tuple[list[_Trial], list[str]]:
+def _finalists(sample: Sample, free: FreeMarginals, choices: Choices) -> tuple[list[_Trial], list[str]]:
     """The best vine of each structure, and any better ones that did not converge."""
-    gaussian = fit_gaussian(observations, free)
-    correlation = correlation_of(gaussian.vine, observations.bands)
+    gaussian, bands = fit_gaussian(sample, free, rough=True)[0].model, list(sample.bands)
+    in_sequence = is_plain(sample) and not free.parameters
+    points = gaussian.ranks({name: band.log_l for name, band in sample.bands.items()}) if in_sequence else {}
+    correlation = correlation_of(gaussian.vine, bands)
     first_tree: dict[frozenset[str], tuple[Edge, list[Copula]]] = {}
     stated, searches = [], []
-    for structure in choices.structures(observations, correlation):
-        vine, is_open = _allowed_start(gaussian_vine(structure, correlation, observations.bands), choices)
+    for structure in choices.structures(sample, correlation):
+        vine, is_open = _allowed_start(gaussian_vine(structure, correlation, bands), choices)
         start = _Trial(vine, gaussian.free)
         if not is_open:
-            stated.append(_Trial(*warmed_up(observations, vine, gaussian.free)))
+            stated.append(start)
             continue
-        log.info("%s: choosing the families of %s", observations.sample.name, structure)
-        if observations.is_plain and not free.names:
-            search = _Search(observations, choices, start)
-            shortlists = search.fit_in_sequence(first_tree)
+        log.info("%s: choosing the families of %s", sample.name, structure)
+        if in_sequence:
+            search = _Search(sample, choices, start)
+            shortlists = search.fit_in_sequence(points, first_tree)
         else:
-            search, shortlists = _shortlisted_on_pilot(observations, choices, start)
+            search, shortlists = _shortlisted_on_pilot(sample, choices, start)
         search.settle()
         searches.append((search, shortlists))
     for search, shortlists in searches:
@@ -223,13 +226,18 @@ def _finalists(
     return finalists, [vine for search, _ in searches for vine in search.stalled_ahead_of(merit)]
 
 
-def select_vine(observations: Observations, free: FreeMarginals, choices: Choices) -> VineFit:
+def select_vine(sample: Sample, free: FreeMarginals, choices: Choices) -> CopulaFit:
     """The best vine that the choices allow. Its `ranking` has the best of each structure."""
-    finalists, stalled = _finalists(observations, free, choices)
+    finalists, stalled = _finalists(sample, free, choices)
     fits, failures = [], []
     for trial in finalists:
         try:
-            fits.append(fit_from(observations, trial.vine, trial.free, errors=len(finalists) == 1))
+            likelihood = Likelihood(sample, trial.model)
+            fits.append(
+                rough_fit(likelihood, trial.model)
+                if len(finalists) > 1
+                else fit_from(likelihood, trial.model, free)
+            )
         except ConvergenceError as error:
             failures.append({"description": str(trial.vine), "note": str(error)})
     if not fits:
@@ -237,7 +245,7 @@ def select_vine(observations: Observations, free: FreeMarginals, choices: Choice
     fits.sort(key=lambda fit: getattr(fit, choices.criterion))
     failures += [{"description": vine, "note": "Fitted better, but did not converge."} for vine in stalled]
     for failure in failures:
-        log.warning("%s: %s is left out. %s", observations.sample.name, *failure.values())
+        log.warning("%s: %s is left out. %s", sample.name, *failure.values())
     if len(finalists) > 1:
-        fits[0] = fit_from(observations, fits[0].vine, fits[0].free)
+        fits[0] = fit_from(Likelihood(sample, fits[0].model), fits[0].model, free)
     return replace(fits[0], ranking=(*(fit.summary() for fit in fits), *failures))

@@ -21,17 +21,11 @@ def why_no_density(sample: Sample, band: str) -> str | None:
     return None
 
 
-def is_cut_twice(sample: Sample, band: str) -> bool:
-    """Whether the galaxies that this band selects had to pass another band's cut too."""
-    others = (other.selects.any() for name, other in sample.bands.items() if name != band)
-    return sample.selection == "both" and any(others)
-
-
 def selected_density(sample: Sample, band: str, log_l: float) -> tuple[float, float]:
     """n(>L) in Mpc⁻³ and its Poisson error. Raises InputError if the sample cannot measure it."""
     values, space = sample.bands[band], volumes(sample)
     reason = why_no_density(sample, band)
-    if is_cut_twice(sample, band):
+    if sample.selection.couples_bands(sample):
         reason = "needs galaxies selected in this band alone, and this sample's had to pass both cuts"
     if reason or space is None or sample.area_deg2 is None:
         raise InputError(f"The density of {sample.name} in {band} {reason or NEEDS_DEPTH}")

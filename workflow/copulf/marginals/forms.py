@@ -1,7 +1,7 @@
 """Analytic luminosity and mass functions, φ in Mpc⁻³ dex⁻¹. The faint end rises when α > 1."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, ClassVar, Self
 
@@ -10,18 +10,23 @@ from scipy.special import erfcx, expit, log_ndtr, ndtri_exp
 
 from copulf.arrays import LN10, Floats
 from copulf.marginals.cumulative import CumulativeTable
+from copulf.models.parameter import Parameter, Role
 
 _LN_SQRT_2PI = 0.5 * float(np.log(2 * np.pi))
+_KNEE, _DENSITY = Parameter("log_l_star", Role.KNEE), Parameter("log_phi_star", Role.DENSITY)
+_ALPHA = Parameter("alpha", Role.FAINT_SLOPE, (-2.0, 3.0))
+_SIGMA = Parameter("sigma", Role.SHAPE, (0.02, 3.0))
 
 
 @dataclass(frozen=True, kw_only=True)
 class Form(ABC):
-    """Gradients have one row for each of `parameters`, in order."""
+    """Gradients have one row for each of the `declared` parameters, in order."""
 
     log_l_star: float
     log_phi_star: float
 
     name: ClassVar[str]
+    declared: ClassVar[tuple[Parameter, ...]]
 
     @abstractmethod
     def ln_phi(self, log_l: Floats) -> Floats: ...
@@ -30,17 +35,20 @@ class Form(ABC):
     def ln_phi_gradient(self, log_l: Floats) -> Floats: ...
 
     @property
-    def parameters(self) -> dict[str, float]:
-        return {entry.name: getattr(self, entry.name) for entry in fields(self)}
+    def values(self) -> dict[str, float]:
+        return {parameter.name: getattr(self, parameter.name) for parameter in self.declared}
 
     def to_dict(self) -> dict[str, Any]:
-        return {"form": self.name, **self.parameters}
+        return {"form": self.name, **self.values}
 
     def shifted(self, log_l: float = 0, log_phi: float = 0) -> Self:
         """The same shape, brighter and denser by so many dex."""
-        shifts = {"log_l_star": log_l, "log_phi_star": log_phi}
-        values = self.parameters.items()
-        return replace(self, **{key: value + shifts.get(key.rstrip("2"), 0) for key, value in values})
+        shifts = {Role.KNEE: log_l, Role.DENSITY: log_phi}
+        return replace(self, **{p.name: getattr(self, p.name) + shifts.get(p.role, 0) for p in self.declared})
+
+    def scaled_to(self, ln_cumulative: float, log_l: float) -> Self:
+        """With the `log_phi_star` that gives this ln n(>L)."""
+        return self.shifted(log_phi=float(ln_cumulative - self.ln_cumulative(np.array(log_l))) / LN10)
 
     @cached_property
     def _table(self) -> CumulativeTable:
@@ -71,6 +79,7 @@ class Form(ABC):
 class Schechter(Form):
     alpha: float
     name = "schechter"
+    declared = (_KNEE, _DENSITY, _ALPHA)
 
     def ln_phi(self, log_l: Floats) -> Floats:
         ln_x = LN10 * (log_l - self.log_l_star)
@@ -88,6 +97,7 @@ class DoubleSchechter(Form):
     log_phi_star2: float
     alpha2: float
     name = "double_schechter"
+    declared = (*Schechter.declared, *(replace(each, name=f"{each.name}2") for each in Schechter.declared))
 
     @cached_property
     def _terms(self) -> tuple[Schechter, Schechter]:
@@ -109,6 +119,14 @@ class DoubleSchechter(Form):
         return _gradient_of_sum(
             [(t.ln_cumulative(log_l), t.ln_cumulative_gradient(log_l)) for t in self._terms]
         )
+
+    def scaled_to(self, ln_cumulative: float, log_l: float) -> Self:
+        """The first term makes up what the second lacks. If the second alone is too much, both are scaled."""
+        first, second = (float(term.ln_cumulative(np.array(log_l))) for term in self._terms)
+        if second >= ln_cumulative:
+            return super().scaled_to(ln_cumulative, log_l)
+        lacking = ln_cumulative + np.log(-np.expm1(second - ln_cumulative))
+        return replace(self, log_phi_star=float(self.log_phi_star + (lacking - first) / LN10))
 
     def log_l_at(self, ln_cumulative: Floats) -> Floats:
         """The table of the sum is only close, since a sum of two power laws is not one; Newton finishes."""
@@ -136,6 +154,7 @@ class Saunders(Form):
     alpha: float
     sigma: float
     name = "saunders"
+    declared = (_KNEE, _DENSITY, _ALPHA, _SIGMA)
 
     def ln_phi(self, log_l: Floats) -> Floats:
         ln_x = LN10 * (log_l - self.log_l_star)
@@ -157,6 +176,7 @@ class DoublePowerLaw(Form):
     alpha: float
     beta: float
     name = "double_power_law"
+    declared = (_KNEE, _DENSITY, _ALPHA, Parameter("beta", Role.SHAPE, (1.5, 10.0)))
 
     def ln_phi(self, log_l: Floats) -> Floats:
         ln_x = LN10 * (log_l - self.log_l_star)
@@ -175,6 +195,7 @@ class LogNormal(Form):
 
     sigma: float
     name = "log_normal"
+    declared = (_KNEE, _DENSITY, _SIGMA)
 
     def ln_phi(self, log_l: Floats) -> Floats:
         t = (log_l - self.log_l_star) / self.sigma

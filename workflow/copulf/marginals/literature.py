@@ -1,7 +1,7 @@
 """Published functions, and the `marginals` setting that names or replaces them."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from math import log10
 from typing import Any
 
@@ -84,7 +84,7 @@ def _resolve(entry: str | Form | Mapping[str, Any], band: str, h0: float) -> For
     name = given.pop("form", None)
     if name not in FORMS:
         raise InputError(f"marginals.{band}.form: {name!r} is not a form; {suggestion(name, FORMS)}")
-    needed = [parameter.name for parameter in fields(FORMS[name])]
+    needed = [parameter.name for parameter in FORMS[name].declared]
     for key in given.keys() - needed:
         raise InputError(f"marginals.{band}: {name} has no parameter '{key}'; {suggestion(key, needed)}")
     if given.get("sigma", 1) <= 0:

@@ -11,11 +11,16 @@ from copulf.arrays import LN10, Bools, Floats
 from copulf.copulas.ranks import Ranks
 from copulf.errors import InputError, suggestion
 from copulf.marginals.forms import Form, form_from_dict
+from copulf.models.parameter import Parameter, Role
 
 # ln S at or below the floor: a certainty, but still inside the copula's open square.
 LN_CERTAIN = -1e-16
 # Above the knee; a fitted Saunders function can put its own far below the data.
 _OFF_THE_SCALE_DEX = 15
+_EVOLUTION = (
+    Parameter("q", Role.LUMINOSITY_EVOLUTION, (-15.0, 15.0)),
+    Parameter("p", Role.DENSITY_EVOLUTION, (-15.0, 15.0)),
+)
 
 
 @dataclass(frozen=True)
@@ -73,25 +78,29 @@ class Marginal:
         return max(0.0, float(-np.expm1(self.form.ln_total - np.log(self.n0))))
 
     @property
-    def parameters(self) -> dict[str, float]:
-        return self.form.parameters | ({} if self.z_ref is None else {"q": self.q, "p": self.p})
+    def declared(self) -> tuple[Parameter, ...]:
+        return self.form.declared + (() if self.z_ref is None else _EVOLUTION)
 
-    def with_parameters(self, **values: float) -> "Marginal":
+    @property
+    def values(self) -> dict[str, float]:
+        return self.form.values | ({} if self.z_ref is None else {"q": self.q, "p": self.p})
+
+    def with_values(self, **values: float) -> "Marginal":
         q, p = values.pop("q", self.q), values.pop("p", self.p)
         return replace(self, form=replace(self.form, **values), q=q, p=p)
 
     def ln_pdf_gradient(self, log_l: Floats, z: Floats | None = None) -> Floats:
-        """One row for each of `parameters`."""
+        """One row for each of `declared`."""
         return self._with_evolution(self.form.ln_phi_gradient(self._frame(log_l, z)[0]), z)
 
     def ln_survival_gradient(self, log_l: Floats, z: Floats | None = None) -> Floats:
-        """One row for each of `parameters`; valid above the floor."""
+        """One row for each of `declared`; valid above the floor."""
         return self._with_evolution(self.form.ln_cumulative_gradient(self._frame(log_l, z)[0]), z)
 
     def _with_evolution(self, gradient: Floats, z: Floats | None) -> Floats:
         if self.z_ref is None:
             return gradient
-        knees = [name.startswith("log_l_star") for name in self.form.parameters]
+        knees = [parameter.role is Role.KNEE for parameter in self.form.declared]
         by_shift = gradient[knees].sum(axis=0)
         return np.concatenate([gradient, np.array([by_shift, np.full_like(by_shift, LN10)]) * self._dex(z)])
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from copulf.errors import ConvergenceError
 from copulf.marginals.binned import Selected, by_c_minus, by_swml, by_vmax
-from copulf.marginals.density import NEEDS_DEPTH, is_cut_twice, why_no_density
+from copulf.marginals.density import NEEDS_DEPTH, why_no_density
 from copulf.marginals.forms import Form
 from copulf.marginals.volumes import Volumes, cosmic_variance, mean_v_over_vmax, poisson_fraction, volumes
 from copulf.samples.sample import Sample
@@ -94,7 +94,7 @@ def _estimate_band(
     }
     if not space:
         skipped["vmax"] = NEEDS_DEPTH
-    if is_cut_twice(sample, name):
+    if sample.selection.couples_bands(sample):
         reason = "needs galaxies selected in this band alone; with both cuts, who is seen depends on colour"
         skipped |= dict.fromkeys(("swml", "c_minus", "overdensity"), reason)
         result["notes"].append("1/Vmax misses galaxies that fail the other band's cut even at the near edge.")

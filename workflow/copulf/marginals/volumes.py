@@ -46,9 +46,9 @@ def volumes(sample: Sample) -> Volumes | None:
             else:
                 limit = volume_within(_limiting_distance(band, rows, distance))
             accessible[name][rows] = np.clip(np.maximum(limit, own[rows]), near, far) - near
-    combine = np.fmin if sample.selection == "both" else np.fmax
-    any_cut = combine.reduce(list(accessible.values()))
-    if sample.selection == "both":
+    coupled = sample.selection.couples_bands(sample)
+    any_cut = (np.fmin if coupled else np.fmax).reduce(list(accessible.values()))
+    if coupled:
         accessible = {name: np.where(np.isnan(alone), np.nan, any_cut) for name, alone in accessible.items()}
     return Volumes(np.clip(own, near, far) - near, accessible, any_cut, float(near))
 

@@ -1,8 +1,9 @@
-"""A bivariate luminosity function: two marginals and the copula that joins them."""
+"""A luminosity or mass function of any number of bands: their marginals, and the vine that joins them."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
-from typing import Any
+from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,179 +12,283 @@ from copulf.arrays import Floats
 from copulf.copulas.base import Copula
 from copulf.copulas.families import copula_from_dict
 from copulf.copulas.ranks import Ranks
+from copulf.copulas.structure import Structure
+from copulf.copulas.vine import Vine, make_vine
 from copulf.errors import InputError
-from copulf.fitting.likelihood import SELECTIONS
-from copulf.marginals.marginal import LN_CERTAIN, check_values
-from copulf.marginals.population import Population, saved_marginals
-
-Cuts = Mapping[str, ArrayLike]
-"""log L for each band and galaxy. NaN, or a band left out, means that the band does not select."""
+from copulf.marginals.marginal import Marginal, check_values
+from copulf.models.conditionals import Evidence, Values
+from copulf.models.copula_draws import above_both, above_either
+from copulf.models.copula_integral import CopulaIntegral
+from copulf.models.floors import clearance
+from copulf.models.free_marginals import FreeMarginals
+from copulf.models.model import Clearance, Model
+from copulf.models.parameter import Parameter
+from copulf.samples.events import Region
+from copulf.samples.sample import Sample
 
 
 @dataclass(frozen=True)
-class BivariateModel(Population):
-    """Luminosities are log L. Redshifts `z` matter only where a marginal evolves."""
+class CopulaModel(Model):
+    """Marginals joined by a copula or a vine: what `fit.model` is.
 
-    copula: Copula
+    Values are base-10 logarithms in solar units, and arguments broadcast. Redshifts `z` matter only where the
+    marginals evolve, and default to the sample's median.
 
-    def other(self, band: str) -> str:
-        check_values(self.marginals, {band: np.nan})
-        return self.bands[1 - self.bands.index(band)]
+    Attributes
+    ----------
+    marginals : dict of str to Marginal
+        Each band's function, cut at the common density `n0`.
+    vine : Vine
+        The dependence. Two bands have one edge, whose copula is also `copula`.
 
-    def _ranks(self, band: str, log_l: ArrayLike, z: ArrayLike | None) -> Ranks:
-        return self.marginals[band].place(np.atleast_1d(log_l), z)[0]
+    Examples
+    --------
+    >>> import copulf
+    >>> model = copulf.make_model("z0", copulf.make_copula("gaussian", [0.8]))
+    >>> model.conditional_quantile("tir", [0.16, 0.5, 0.84], given=10.0).round(2).tolist()
+    [9.81, 10.34, 10.8]
+    """
 
-    def _ln_density(self, values: Mapping[str, ArrayLike], z: ArrayLike | None) -> Floats:
-        """Of the probability, per dex²."""
+    free: FreeMarginals
+    vine: Vine
+
+    @classmethod
+    def of(
+        cls, marginals: FreeMarginals | dict[str, Marginal], dependence: Vine | Copula | None = None
+    ) -> Self:
+        """A pair copula joins two marginals in their order, and one marginal needs nothing."""
+        free = marginals if isinstance(marginals, FreeMarginals) else FreeMarginals(marginals)
+        if not isinstance(dependence, Vine):
+            dependence = Vine(Structure(tuple(free.marginals)), (dependence,) if dependence else ())
+        return cls(free, dependence)
+
+    @property
+    def marginals(self) -> dict[str, Marginal]:
+        return self.free.marginals
+
+    @property
+    def bands(self) -> list[str]:
+        return list(self.marginals)
+
+    @property
+    def n0(self) -> float:
+        return next(iter(self.marginals.values())).n0
+
+    @property
+    def z_ref(self) -> float:
+        return next((marginal.z_ref for marginal in self.marginals.values() if marginal.z_ref), 0.0)
+
+    @property
+    def copula(self) -> Copula:
+        if len(self.bands) != 2:
+            raise AttributeError(f"A model of {len(self.bands)} bands has no single copula; see its `vine`.")
+        return self.vine.copulas[0]
+
+    @cached_property
+    def parameters(self) -> tuple[Parameter, ...]:
+        return (*self.vine.declared, *map(Parameter.starting_at, self.free.parameters, self.free.values))
+
+    @property
+    def values(self) -> Floats:
+        return np.array([*self.vine.values, *self.free.values])
+
+    def with_values(self, values: Floats) -> Self:
+        leading = len(self.vine.values)
+        return type(self)(self.free.with_values(values[leading:]), self.vine.with_values(values[:leading]))
+
+    @property
+    def layout(self) -> Hashable:
+        return self.vine.structure
+
+    def integral(self, region: Region, nodes: int) -> CopulaIntegral:
+        return CopulaIntegral(self, region, nodes)
+
+    def clearance(self, sample: Sample) -> Clearance | None:
+        return clearance(self.free, sample, len(self.vine.values)) if self.free.parameters else None
+
+    @property
+    def implied(self) -> dict[str, float]:
+        anchor = self.free.anchor
+        return {anchor.replaces: self.marginals[anchor.band].form.log_phi_star} if anchor else {}
+
+    @property
+    def context(self) -> list[str]:
+        return [f"n0 = {self.n0:g} Mpc⁻³", *[f"anchor {self.free.anchor}"] * bool(self.free.anchor)]
+
+    def ranks(self, values: Values, z: ArrayLike | None = None) -> dict[str, Ranks]:
         check_values(self.marginals, values)
-        with np.errstate(all="ignore"):
-            (u, u_inside), (v, v_inside) = (
-                marginal.place(np.atleast_1d(values[band]), z) for band, marginal in self.marginals.items()
-            )
-            ln_pdf = self.copula.log_pdf(u, v) + sum(
-                self.marginals[b].ln_pdf(x, z) for b, x in values.items()
-            )
-        unknown = np.isnan(np.add(*map(np.asarray, values.values())))
-        return np.where(unknown, np.nan, np.where(u_inside & v_inside, ln_pdf, -np.inf))
+        for band, log_l in values.items():
+            if np.isnan(log_l).any():
+                raise InputError(f"{band} must have a value for every galaxy here, and some are NaN.")
+        return {
+            band: self.marginals[band].place(np.atleast_1d(log_l), z)[0] for band, log_l in values.items()
+        }
 
-    def density(self, first: ArrayLike, second: ArrayLike, z: ArrayLike | None = None) -> Floats:
-        """In Mpc⁻³ dex⁻²; zero below either floor."""
-        ln_density = self._ln_density(dict(zip(self.bands, (first, second), strict=True)), z)
-        return _shaped_like(self.n0 * np.exp(ln_density), first, second, z)
+    def log_l(self, points: Mapping[str, Ranks], z: ArrayLike | None = None) -> dict[str, Floats]:
+        """The inverse of `ranks`. −∞ is a galaxy with too little of a band ever to be detected in it."""
+        return {band: marginal.quantile(points[band], z) for band, marginal in self.marginals.items()}
 
-    def _hfunc(self, given: str, known: Ranks, other: Ranks) -> Ranks:
-        return (
-            self.copula.hfunc1(known, other) if given == self.bands[0] else self.copula.hfunc2(other, known)
-        )
+    def draw_from(self, region: Region, rng: np.random.Generator) -> dict[str, Floats]:
+        points = self.ranks(region.edges, region.z)
+        if not region.above:
+            drawn = self.vine.simulate(len(region.z), rng, points)
+        elif region.either or len(points) == 1:
+            drawn = above_either(self.vine, points, rng)
+        else:
+            drawn = above_both(self.vine, points, rng)
+        return self.log_l(drawn, region.z) | dict(region.at)
 
-    def _hinv(self, given: str, known: Ranks, level: Ranks) -> Ranks:
-        return self.copula.hinv1(known, level) if given == self.bands[0] else self.copula.hinv2(level, known)
+    def draw(self, n: int, rng: np.random.Generator, given: Values | None = None) -> dict[str, Floats]:
+        """Draw galaxies from the whole population, with no selection.
+
+        Parameters
+        ----------
+        n : int
+            How many.
+        rng : numpy.random.Generator
+            The source of chance.
+        given : mapping of str to array_like, optional
+            Values to hold: of one band, or of all the members of an edge.
+
+        Returns
+        -------
+        dict of str to ndarray
+            Each band's values. −∞ is too faint ever to be detected.
+        """
+        at = {band: np.broadcast_to(np.asarray(log_l, float), n) for band, log_l in (given or {}).items()}
+        return self.draw_from(Region(np.full(n, self.z_ref), at=at), rng)
+
+    def rosenblatt(self, values: Values) -> dict[str, Floats]:
+        """Turn complete, unselected galaxies into numbers that are uniform and independent if the model is right.
+
+        Parameters
+        ----------
+        values : mapping of str to array_like
+            Every band's values.
+
+        Returns
+        -------
+        dict of str to ndarray
+            Each band's rank given those before it in the vine's order.
+        """
+        return {band: ranks.u for band, ranks in self.vine.rosenblatt(self.ranks(values)).items()}
+
+    def density(
+        self, first: Values | ArrayLike, second: ArrayLike | None = None, z: ArrayLike | None = None
+    ) -> Floats:
+        """The number of galaxies per Mpc³, and per dex of each band that is given.
+
+        Parameters
+        ----------
+        first : mapping of str to array_like, or array_like
+            Values by band; the bands left out are integrated over. Of two bands, the first's values will do.
+        second : array_like, optional
+            The second band's values, if `first` holds only the first's.
+        z : array_like, optional
+            Redshifts.
+
+        Returns
+        -------
+        ndarray
+            Zero below a floor.
+        """
+        values, is_nan = self._named(self.bands, first, *[second] * (second is not None))
+        evidence = Evidence(self, values, None, z)
+        return evidence.shaped(self.n0 * np.exp(evidence.ln_probability())) + is_nan
 
     def conditional_pdf(
-        self, band: str, log_l: ArrayLike, given: ArrayLike, z: ArrayLike | None = None
-    ) -> Floats:
-        """Per dex of `band`, among galaxies whose other band has the luminosity `given`."""
-        known = self.other(band)
-        ln_density = self._ln_density({band: log_l, known: given}, z)
-        return self._given(
-            known, given, z, log_l, lambda _: np.exp(ln_density - self.marginals[known].ln_pdf(given, z))
-        )
-
-    def conditional_cdf(
-        self, band: str, log_l: ArrayLike, given: ArrayLike, z: ArrayLike | None = None
-    ) -> Floats:
-        known = self.other(band)
-        check_values(self.marginals, {band: log_l})
-        # Far enough below any knee to stand for −∞, which has no rank.
-        finite = np.maximum(log_l, self.marginals[band].form.log_l_star - 100)
-        return self._given(
-            known, given, z, log_l, lambda u: self._hfunc(known, u, self._ranks(band, finite, z)).u
-        )
-
-    def conditional_quantile(
-        self, band: str, probability: ArrayLike, given: ArrayLike, z: ArrayLike | None = None
-    ) -> Floats:
-        known, wanted = self.other(band), np.atleast_1d(probability)
-        if not np.all((wanted > 0) & (wanted < 1)):
-            raise InputError(f"The probability must be above 0 and below 1, not {probability!r}.")
-        level, marginal = Ranks.from_uniform(wanted), self.marginals[band]
-        return self._given(
-            known, given, z, probability, lambda u: marginal.quantile(self._hinv(known, u, level), z)
-        )
-
-    def _given(
         self,
         band: str,
         log_l: ArrayLike,
-        z: ArrayLike | None,
-        other: ArrayLike,
-        of: Callable[[Ranks], Floats],
+        given: Values | ArrayLike,
+        z: ArrayLike | None = None,
+        *,
+        is_limit: Values | None = None,
     ) -> Floats:
-        """A function of this band's ranks and an `other` argument. NaN below the floor, where no galaxy is."""
-        check_values(self.marginals, {band: log_l})
-        with np.errstate(all="ignore"):
-            ranks, inside = self.marginals[band].place(np.atleast_1d(log_l), z)
-            return _shaped_like(np.where(inside, of(ranks), np.nan), log_l, other, z)
+        """The probability per dex of one band, given others. The arguments are those of `conditional_cdf`."""
+        evidence, is_nan = self._evidence(band, log_l, given, z, is_limit)
+        return evidence.shaped(evidence.conditional(band, False)) + is_nan
 
-    def _ln_above(self, cuts: Cuts, z: Floats) -> Floats:
-        """ln S at each band's cut, in rows; −∞ where a band does not select."""
-        for band in cuts:
-            self.other(band)
-        rows = np.full((2, len(z)), -np.inf)
-        for row, band in zip(rows, self.bands, strict=True):
-            cut = np.broadcast_to(np.asarray(cuts.get(band, np.nan), float), z.shape)
-            selects = ~np.isnan(cut)
-            row[selects] = self._ranks(band, cut[selects], z[selects]).ln_s
-        return rows
+    def conditional_cdf(
+        self,
+        band: str,
+        log_l: ArrayLike,
+        given: Values | ArrayLike,
+        z: ArrayLike | None = None,
+        *,
+        is_limit: Values | None = None,
+    ) -> Floats:
+        """The probability that one band is below a value, given others.
 
-    def ln_selected(self, cuts: Cuts, z: Floats, selection: str = "either") -> Floats:
-        """The logarithm of the probability that a galaxy passes either cut, or both."""
-        ln_above = self._ln_above(cuts, z)
-        selects = np.isfinite(ln_above)
-        result = np.where(selects.any(axis=0), ln_above.max(axis=0), 0.0)
-        if (two := selects.all(axis=0)).any():
-            u, v = (Ranks(ln_s=row) for row in ln_above[:, two])
-            result[two] = getattr(self.copula, SELECTIONS[selection])(u, v)
-        return result
+        Parameters
+        ----------
+        band : str
+            The band to predict.
+        log_l : array_like
+            Its values.
+        given : mapping of str to array_like, or array_like
+            Other bands' values, with NaN for unknown. Of two bands, the other's values will do.
+        z : array_like, optional
+            Redshifts.
+        is_limit : mapping of str to array_like of bool, optional
+            Which of the given values are upper limits.
 
-    def draw(
-        self, cuts: Cuts, z: Floats, rng: np.random.Generator, selection: str = "either"
-    ) -> dict[str, Floats]:
-        """True luminosities of one selected galaxy at each z. −∞ is a galaxy too faint to detect in a band."""
-        ln_above = self._ln_above(cuts, z)
-        ln_above[0, np.isinf(ln_above).all(axis=0)] = LN_CERTAIN
-        needs_both = np.isfinite(ln_above).all(axis=0) & (selection == "both")
-        ln_s = np.empty_like(ln_above)
-        ln_s[:, ~needs_both] = self._draw_above_either(ln_above[:, ~needs_both], rng)
-        if needs_both.any():
-            ln_s[:, needs_both] = self._draw_above_both(ln_above[:, needs_both], rng)
-        return {
-            b: m.quantile(Ranks(ln_s=row), z)
-            for (b, m), row in zip(self.marginals.items(), ln_s, strict=True)
-        }
+        Returns
+        -------
+        ndarray
+            NaN where a given value lies below its floor, since the model has no such galaxies.
+        """
+        evidence, is_nan = self._evidence(band, log_l, given, z, is_limit)
+        return evidence.shaped(evidence.conditional(band, True)) + is_nan
 
-    def _draw_above_either(self, ln_above: Floats, rng: np.random.Generator) -> Floats:
-        """Draw from one band's bright end, in proportion; keep half of those that both bands could give."""
-        ln_s = np.empty_like(ln_above)
-        pending = np.arange(ln_above.shape[1])
-        while pending.size:
-            leader = np.argmax(ln_above[:, pending] + rng.gumbel(size=(2, pending.size)), axis=0)
-            for index, band in enumerate(self.bands):
-                rows = pending[leader == index]
-                ln_s[index, rows] = ln_above[index, rows] - rng.exponential(size=rows.size)
-                level = Ranks(score=rng.standard_normal(rows.size))
-                ln_s[1 - index, rows] = self._hinv(band, Ranks(ln_s=ln_s[index, rows]), level).ln_s
-            in_both = (ln_s[:, pending] < ln_above[:, pending]).all(axis=0)
-            pending = pending[in_both & (rng.random(pending.size) < 0.5)]
-        return ln_s
+    def conditional_quantile(
+        self,
+        band: str,
+        probability: ArrayLike,
+        given: Values | ArrayLike,
+        z: ArrayLike | None = None,
+        *,
+        is_limit: Values | None = None,
+    ) -> Floats:
+        """The inverse of `conditional_cdf`: for instance the median H2 mass, given stars and HI or its limit."""
+        evidence, is_nan = self._evidence(band, probability, given, z, is_limit)
+        return evidence.shaped(evidence.quantiles(band)) + is_nan
 
-    def _draw_above_both(self, ln_above: Floats, rng: np.random.Generator) -> Floats:
-        """By inversion, since rejection can take for ever in this corner."""
-        u_cut, v_cut = (Ranks(ln_s=row) for row in ln_above)
-        exponentials = rng.exponential(size=ln_above.shape)
-        target = self.copula.log_survival(u_cut, v_cut) - exponentials[0]
-        ln_s = _bisect(lambda x: self.copula.log_survival(Ranks(ln_s=x), v_cut) > target, target, u_cut.ln_s)
-        u = Ranks(ln_s=ln_s)
-        level = Ranks(ln_s=self.copula.hfunc1(u, v_cut).ln_s - exponentials[1])
-        return np.array([ln_s, self.copula.hinv1(u, level).ln_s])
+    def _evidence(
+        self,
+        band: str,
+        asked: ArrayLike,
+        given: Values | ArrayLike,
+        z: ArrayLike | None,
+        is_limit: Values | None,
+    ) -> tuple[Evidence, Floats]:
+        check_values(self.marginals, {band: np.nan})
+        values, is_nan = self._named([other for other in self.bands if other != band], given)
+        return Evidence(self, values, is_limit, z, asked), is_nan
+
+    @staticmethod
+    def _named(bands: list[str], *arguments: Any) -> tuple[Values, Any]:
+        """Values by band, and NaN to add wherever a bare one is NaN: only in a mapping does it mean unknown."""
+        if isinstance(arguments[0], Mapping):
+            return arguments[0], 0.0
+        if len(arguments) != len(bands):
+            raise InputError(f"Give the values by band, as in {{'{bands[0]}': 10.0}}.")
+        is_nan = np.isnan(sum(np.abs(np.asarray(argument, float)) for argument in arguments))
+        return dict(zip(bands, arguments, strict=True)), np.where(is_nan, np.nan, 0.0)
+
+    def __str__(self) -> str:
+        return str(self.vine)
 
     def to_dict(self) -> dict[str, Any]:
-        return super().to_dict() | {"copula": self.copula.to_dict()}
+        saved: dict[str, Any] = {"marginals": {band: each.to_dict() for band, each in self.marginals.items()}}
+        is_pair = len(self.bands) == 2
+        saved |= {"copula": self.copula.to_dict()} if is_pair else {"vine": self.vine.to_dict()}
+        tau = {"tau": self.copula.tau} if is_pair else {}
+        return tau | {"n0": self.n0, "free": self.free.to_dict(), "model": saved}
 
     @classmethod
-    def from_dict(cls, saved: dict[str, Any]) -> "BivariateModel":
-        return cls(saved_marginals(saved), copula_from_dict(saved["copula"]))
-
-
-def _shaped_like(result: Floats, *arguments: Any) -> Floats:
-    """Copulas work on arrays; numbers in should give a number out."""
-    shape = np.broadcast_shapes(*map(np.shape, arguments))
-    return result + np.zeros(shape) if shape else result[0]
-
-
-def _bisect(is_too_high: Callable[[Floats], Any], low: Floats, high: Floats) -> Floats:
-    for _ in range(30):
-        middle = (low + high) / 2
-        above = is_too_high(middle)
-        low, high = np.where(above, low, middle), np.where(above, middle, high)
-    return (low + high) / 2
+    def from_dict(cls, saved: dict[str, Any]) -> Self:
+        own = saved["model"]
+        marginals = {band: Marginal.from_dict(entry) for band, entry in own["marginals"].items()}
+        dependence = copula_from_dict(own["copula"]) if "copula" in own else make_vine(**own["vine"])
+        return cls.of(FreeMarginals.from_dict(marginals, saved["free"]), dependence)

@@ -1,21 +1,15 @@
 """Which parameters of the marginals a fit may move, and what holds their common scale."""
 
-from dataclasses import asdict, dataclass, field, replace
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict, dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from copulf.arrays import LN10, Floats
+from copulf.arrays import Floats
 from copulf.marginals.marginal import Marginal
-
-_RANGES = {
-    "alpha": (-2.0, 3.0),
-    "beta": (1.5, 10.0),
-    "sigma": (0.02, 3.0),
-    "q": (-15.0, 15.0),
-    "p": (-15.0, 15.0),
-}
-_REACH_DEX = 4.0
+from copulf.models.parameter import Parameter
 
 
 @dataclass(frozen=True)
@@ -32,75 +26,77 @@ class Anchor:
     def __str__(self) -> str:
         return f"n(log L_{self.band} > {self.log_l:.2f}) = {self.density:.3g} Mpc⁻³ ({self.origin})"
 
+    @property
+    def replaces(self) -> str:
+        """The label of the parameter that follows from it."""
+        return f"{self.band}.log_phi_star"
+
+
+def declared_by(marginals: Mapping[str, Marginal]) -> dict[str, Parameter]:
+    """Every parameter of these marginals, by its label."""
+    owned = (replace(each, owner=band) for band, marginal in marginals.items() for each in marginal.declared)
+    return {parameter.label: parameter for parameter in owned}
+
 
 @dataclass(frozen=True)
 class FreeMarginals:
-    """Parameters are named BAND.PARAMETER. With no names, the marginals are fixed."""
-
     marginals: dict[str, Marginal]
-    names: tuple[str, ...] = ()
+    parameters: tuple[Parameter, ...] = ()
+    """The free ones, band by band. With none, the marginals are fixed."""
     anchor: Anchor | None = None
-    priors: dict[str, tuple[float, float]] = field(default_factory=dict)
-    """The mean and standard deviation of each normal prior."""
 
     @property
-    def all_parameters(self) -> dict[str, float]:
-        marginals = self.marginals.items()
-        return {f"{band}.{key}": value for band, m in marginals for key, value in m.parameters.items()}
+    def labels(self) -> list[str]:
+        return [parameter.label for parameter in self.parameters]
+
+    @cached_property
+    def values(self) -> Floats:
+        return np.array([self.marginals[each.owner].values[each.name] for each in self.parameters])
 
     @property
-    def start(self) -> list[float]:
-        values = self.all_parameters
-        return [values[name] for name in self.names]
-
-    @property
-    def bounds(self) -> list[tuple[float, float]]:
-        bounds = []
-        for name, value in zip(self.names, self.start, strict=True):
-            low, high = _RANGES.get(
-                name.rpartition(".")[2].rstrip("2"), (value - _REACH_DEX, value + _REACH_DEX)
-            )
-            bounds.append((min(low, value), max(high, value)))
-        return bounds
+    def fitted_bands(self) -> set[str]:
+        return {parameter.owner for parameter in self.parameters}
 
     def fixed(self) -> "FreeMarginals":
         return FreeMarginals(self.marginals)
 
-    def at(self, x: Floats) -> dict[str, Marginal]:
+    def with_values(self, values: Iterable[float]) -> "FreeMarginals":
+        if not self.parameters:
+            return self
         changes: dict[str, dict[str, float]] = {}
-        for name, value in zip(self.names, x, strict=True):
-            band, _, key = name.rpartition(".")
-            changes.setdefault(band, {})[key] = float(value)
+        for parameter, value in zip(self.parameters, values, strict=True):
+            changes.setdefault(parameter.owner, {})[parameter.name] = float(value)
         marginals = self.marginals | {
-            b: self.marginals[b].with_parameters(**new) for b, new in changes.items()
+            band: self.marginals[band].with_values(**new) for band, new in changes.items()
         }
         if anchor := self.anchor:
-            marginal = marginals[anchor.band]
-            shift = (np.log(anchor.density) - marginal.form.ln_cumulative(np.array(anchor.log_l))) / LN10
-            marginals[anchor.band] = replace(marginal, form=marginal.form.shifted(log_phi=float(shift)))
-        return marginals
+            form = marginals[anchor.band].form.scaled_to(np.log(anchor.density), anchor.log_l)
+            marginals[anchor.band] = replace(marginals[anchor.band], form=form)
+        return replace(self, marginals=marginals)
 
-    def jacobian(self, marginals: dict[str, Marginal]) -> Floats:
-        """The derivative of each of `all_parameters` (columns) by each free one (rows), through the anchor."""
-        everything = list(self.all_parameters)
-        jacobian = np.eye(len(everything))
-        if anchor := self.anchor:
-            form = marginals[anchor.band].form
-            own = [everything.index(f"{anchor.band}.{key}") for key in form.parameters]
-            scales = [index for index in own if everything[index].rstrip("2").endswith("log_phi_star")]
-            jacobian[np.ix_(own, scales)] -= form.ln_cumulative_gradient(np.array([anchor.log_l])) / LN10
-        return jacobian[[everything.index(name) for name in self.names]]
-
-    def prior(self, x: Floats) -> tuple[float, Floats, Floats]:
-        """Its logarithm, its gradient, and its precision for each parameter."""
-        mean, sigma = np.reshape([self.priors.get(name, (0, np.inf)) for name in self.names], (-1, 2)).T
-        pull = (x - mean) / sigma
-        return float(-0.5 * pull @ pull), -pull / sigma, sigma**-2.0
+    @cached_property
+    def jacobians(self) -> dict[str, tuple[slice, Floats]]:
+        """For each fitted band, where its free parameters lie, and how each (rows) moves those it declares."""
+        found = {}
+        for band, marginal in self.marginals.items():
+            if own := [at for at, parameter in enumerate(self.parameters) if parameter.owner == band]:
+                names = list(marginal.values)
+                jacobian = np.eye(len(names))
+                if self.anchor and self.anchor.band == band:
+                    by_form = marginal.form.ln_cumulative_gradient(np.array([self.anchor.log_l]))[:, 0]
+                    scale = names.index("log_phi_star")
+                    jacobian[: len(by_form), scale] -= by_form / by_form[scale]
+                rows = [names.index(self.parameters[at].name) for at in own]
+                found[band] = slice(own[0], own[-1] + 1), jacobian[rows]
+        return found
 
     def to_dict(self) -> dict[str, Any]:
-        return {"names": self.names, "anchor": self.anchor and asdict(self.anchor), "priors": self.priors}
+        priors = {parameter.label: parameter.prior for parameter in self.parameters if parameter.prior}
+        return {"names": self.labels, "anchor": self.anchor and asdict(self.anchor), "priors": priors}
 
     @classmethod
     def from_dict(cls, marginals: dict[str, Marginal], saved: dict[str, Any]) -> "FreeMarginals":
-        priors = {name: (mean, sigma) for name, (mean, sigma) in saved["priors"].items()}
-        return cls(marginals, tuple(saved["names"]), saved["anchor"] and Anchor(**saved["anchor"]), priors)
+        declared = declared_by(marginals)
+        priors = {label: (mean, sigma) for label, (mean, sigma) in saved["priors"].items()}
+        parameters = tuple(replace(declared[label], prior=priors.get(label)) for label in saved["names"])
+        return cls(marginals, parameters, saved["anchor"] and Anchor(**saved["anchor"]))

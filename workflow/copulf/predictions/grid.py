@@ -6,8 +6,7 @@ from pathlib import Path
 import numpy as np
 from astropy.io import fits
 
-from copulf.fitting.result import Fit
-from copulf.predictions.physical_results import detected_range
+from copulf.fitting.result import CopulaFit
 from copulf.predictions.uncertainty import with_band
 from copulf.samples.sample import Sample
 
@@ -19,12 +18,12 @@ def _ascii(text: str) -> str:
     return json.dumps(text)[1:-1]
 
 
-def write_grid(path: Path, sample: Sample, fit: Fit) -> None:
+def write_grid(path: Path, sample: Sample, fit: CopulaFit) -> None:
     """The first band runs along NAXIS1. The extensions LOW and HIGH bound the central 68%."""
     header = fits.Header({"OBJECT": _ascii(sample.name), "BUNIT": "Mpc-3 dex-2", "FORMAT": 1})
     axes = []
     for number, (name, band) in enumerate(sample.bands.items(), 1):
-        low, high = detected_range(band)
+        low, high = band.detected_range
         axes.append(
             _STEP_DEX * np.arange((low - _MARGIN_DEX) // _STEP_DEX, (high + _MARGIN_DEX) // _STEP_DEX)
         )
@@ -39,7 +38,7 @@ def write_grid(path: Path, sample: Sample, fit: Fit) -> None:
     if sample.simulated:
         header.add_comment("SIMULATED DATA")
     found = with_band(
-        lambda model: model.density(axes[0], axes[1][:, None]), fit.model, fit.nudged_models(), positive=True
+        lambda model: model.density(axes[0], axes[1][:, None]), fit.model, fit.nudged_models, positive=True
     )
     ends = [fits.ImageHDU(found[end], header, name=end.upper()) for end in ("low", "high")]
     fits.HDUList([fits.PrimaryHDU(found["best"], header), *ends]).writeto(path)

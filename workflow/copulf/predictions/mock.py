@@ -7,19 +7,72 @@ import numpy as np
 
 from copulf.arrays import Floats
 from copulf.errors import MissingInput
-from copulf.fitting.likelihood import error_nodes, errors_of, has_errors
-from copulf.models.copula_model import BivariateModel
+from copulf.fitting.likelihood import Nodes
+from copulf.fitting.measurement_errors import Error, ErrorRule, bearing_on, errors_of
+from copulf.models.model import Model
+from copulf.samples.events import Event, Region
 from copulf.samples.sample import Sample
 
 _ERROR_NODES = 7
+_BLOCK = 2**20
 
 
-def require_depths(sample: Sample, purpose: str) -> None:
-    lacking = [
-        f"log_l_{name}_depth" for name, b in sample.bands.items() if b.depth is None and b.is_limit.any()
+def draw_selected(
+    model: Model, template: Sample, rng: np.random.Generator
+) -> tuple[dict[str, Floats], dict[str, Floats]]:
+    """True and measured values of a new galaxy for each of the template's, selected as that one was."""
+    errors = errors_of(template)
+    true = {band: np.empty(len(template)) for band in model.bands}
+    deviates = rng.standard_normal((len(errors), len(template)))
+    certain = np.ones(len(template), bool)
+    for whole in template.selection.events(template):
+        certain[whole.rows] = False
+        bearing = [index for index, error in enumerate(errors) if error.keys() & whole.region.edges]
+        for event in whole.blocks(_BLOCK // (whole.nodes * _ERROR_NODES ** len(bearing))):
+            region, chosen = _true_regions(model, event, bearing_on(event, errors), rng)
+            deviates[np.array(bearing, int)[:, None], event.rows] = chosen
+            for band, values in model.draw_from(region, rng).items():
+                true[band][event.rows] = values
+    if certain.any():
+        for band, values in model.draw_from(Region(template.z[certain]), rng).items():
+            true[band][certain] = values
+    noise = [
+        {band: sigma * own for band, sigma in error.items()}
+        for error, own in zip(errors, deviates, strict=True)
     ]
-    if lacking:
-        raise MissingInput(f"{purpose} needs each galaxy's detection limit: add {' and '.join(lacking)}.")
+    return true, {band: sum((part[band] for part in noise if band in part), true[band]) for band in true}
+
+
+def _true_regions(
+    model: Model, event: Event, errors: list[Error], rng: np.random.Generator
+) -> tuple[Region, Floats]:
+    """One of each galaxy's nodes, drawn by its part in the event, and the errors at that node.
+
+    Errors that scatter a galaxy over its cut are the likelier among the selected: Eddington's bias.
+    """
+    size, deviates = len(event.rows), np.empty((0, len(event.region.z)))
+    with np.errstate(all="ignore"):
+        if errors:
+            rule = ErrorRule.placed(event, errors, model, Nodes().limits)
+            event, deviates = (
+                rule.true_event(_ERROR_NODES),
+                rule.deviates(_ERROR_NODES)[0].reshape(len(errors), -1),
+            )
+        if event.ln_weights is None:
+            return event.region, deviates
+        ln_chances = event.ln_weights + model.integral(event.region, Nodes().limits).value(model).reshape(
+            -1, size
+        )
+    chosen = np.argmax(ln_chances + rng.gumbel(size=ln_chances.shape), axis=0) * size + np.arange(size)
+    return event.region.mapped(lambda array: array[chosen]), deviates[:, chosen]
+
+
+def draw_many_selected(
+    model: Model, sample: Sample, count: int, rng: np.random.Generator
+) -> dict[str, Floats]:
+    """True values for `count` of the sample's galaxies, repeated as their weights ask."""
+    chances = None if sample.weight is None else sample.weight / sample.weight.sum()
+    return draw_selected(model, sample.take(rng.choice(len(sample), count, p=chances)), rng)[0]
 
 
 def censor(template: Sample, measured: Mapping[str, Floats]) -> Sample:
@@ -37,33 +90,13 @@ def censor(template: Sample, measured: Mapping[str, Floats]) -> Sample:
     return replace(template, bands=bands, extra={}, simulated=True)
 
 
-def observe(model: BivariateModel, template: Sample, rng: np.random.Generator) -> Sample:
-    """New galaxies from the model, at the template's redshifts and with its cuts, depths and errors."""
-    require_depths(template, "A mock sample")
-    noise = _noise_of_selected(model, template, rng)
-    cuts = {name: band.cut - noise[name] for name, band in template.bands.items()}
-    true = model.draw(cuts, template.z, rng, template.selection)
-    return censor(template, {name: true[name] + noise[name] for name in true})
-
-
-def _noise_of_selected(
-    model: BivariateModel, template: Sample, rng: np.random.Generator
-) -> dict[str, Floats]:
-    """Errors that scatter a galaxy over its cut are the likelier among the selected: Eddington's bias."""
-    (first, one), (second, two) = template.bands.items()
-    size = len(template)
-    noise = {first: np.zeros(size), second: np.zeros(size)}
-    if not (has_errors(one) or has_errors(two)):
-        return noise
-    sigmas = [errors_of(one), errors_of(two)]
-    rules = [error_nodes(_ERROR_NODES if has_errors(band) else 1) for band in (one, two)]
-    best = np.full(size, -np.inf)
-    for node1, ln_weight1 in zip(*rules[0], strict=True):
-        for node2, ln_weight2 in zip(*rules[1], strict=True):
-            trial = {first: node1 * sigmas[0], second: node2 * sigmas[1]}
-            cuts = {name: band.cut - trial[name] for name, band in template.bands.items()}
-            ln_chance = ln_weight1 + ln_weight2 + model.ln_selected(cuts, template.z, template.selection)
-            draw = ln_chance + rng.gumbel(size=size)
-            noise = {name: np.where(draw > best, trial[name], noise[name]) for name in noise}
-            best = np.maximum(best, draw)
-    return noise
+def observe(model: Model, template: Sample, rng: np.random.Generator) -> Sample:
+    """New galaxies from the model, with the template's redshifts, selection, depths, errors and missing values."""
+    lacking = [
+        f"log_l_{name}_depth"
+        for name, band in template.bands.items()
+        if band.depth is None and band.is_limit.any()
+    ]
+    if lacking:
+        raise MissingInput(f"A mock sample needs each galaxy's detection limit: add {' and '.join(lacking)}.")
+    return censor(template, draw_selected(model, template, rng)[1])

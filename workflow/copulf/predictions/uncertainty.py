@@ -16,17 +16,22 @@ NUDGE = 0.01
 Model = TypeVar("Model")
 
 
+def standard_error(quantity: Callable[[Model], Floats], best: Model, nudged: Sequence[Model]) -> Floats:
+    return _spread(np.array([quantity(model) for model in nudged]) - quantity(best))
+
+
 def with_band(
     quantity: Callable[[Model], Floats], best: Model, nudged: Sequence[Model], positive: bool = False
 ) -> dict[str, Floats]:
     """A quantity at the best fit, and its 68% band, which for a `positive` one is symmetric in the logarithm."""
-    value = quantity(best)
+    value, moved = quantity(best), np.array([quantity(model) for model in nudged])
     with np.errstate(all="ignore"):
-        changes = np.array(
-            [np.log(quantity(model) / value) if positive else quantity(model) - value for model in nudged]
-        )
-        sigma = np.sqrt((changes**2).sum(axis=0)) / NUDGE
-        low, high = (
-            (value / np.exp(sigma), value * np.exp(sigma)) if positive else (value - sigma, value + sigma)
-        )
-    return {"best": value, "low": low, "high": high}
+        if positive:
+            factor = np.exp(_spread(np.log(moved / value)))
+            return {"best": value, "low": value / factor, "high": value * factor}
+        sigma = _spread(moved - value)
+        return {"best": value, "low": value - sigma, "high": value + sigma}
+
+
+def _spread(changes: Floats) -> Floats:
+    return np.sqrt((changes**2).sum(axis=0)) / NUDGE

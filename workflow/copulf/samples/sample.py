@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from copulf.arrays import Bools, Floats, Rows
 from copulf.cosmology import Cosmology
+from copulf.samples.selection import Cuts, Given, Selection
 
 
 def _take_arrays(record: Any, rows: Rows) -> dict[str, Any]:
@@ -20,7 +21,7 @@ class Band:
     """One luminosity or mass for every galaxy, as base-10 logarithms."""
 
     log_l: Floats
-    """Measured, or an upper limit. NaN where missing, which only a vine accepts."""
+    """Measured, or an upper limit. NaN where missing."""
     is_limit: Bools
     cut: Floats
     """The lowest value at which this band would have selected the galaxy; NaN where it does not select."""
@@ -45,6 +46,15 @@ class Band:
         """The galaxies that pass this band's own cut."""
         return self.detected & (self.log_l >= self.cut)
 
+    @property
+    def has_errors(self) -> bool:
+        return self.err is not None and bool((self.err > 0).any())
+
+    @property
+    def detected_range(self) -> tuple[float, float]:
+        detections = self.log_l[self.detected]
+        return float(detections.min()), float(detections.max())
+
     def take(self, rows: Rows) -> "Band":
         return replace(self, **_take_arrays(self, rows))
 
@@ -59,8 +69,8 @@ class Sample:
     weight: Floats | None = None
     extra: dict[str, NDArray[Any]] = field(default_factory=dict)
     """Further columns, such as flags, carried to the exported table."""
-    selection: Literal["either", "both"] = "either"
-    """Whether a galaxy had to pass one of its cuts or all of them."""
+    selection: Selection = Cuts.EITHER
+    """How the galaxies were chosen. The words `either` and `both` stand for those two kinds of `Cuts`."""
     area_deg2: float | None = None
     z_range: tuple[float, float] | None = None
     cosmology: Cosmology = field(default_factory=Cosmology)
@@ -69,6 +79,10 @@ class Sample:
     notes: tuple[str, ...] = ()
     """Caveats and substitutions, repeated in every summary."""
     provenance: dict[str, Any] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        if isinstance(self.selection, str):
+            object.__setattr__(self, "selection", Cuts(self.selection))
 
     def __len__(self) -> int:
         return len(self.z)
@@ -79,12 +93,23 @@ class Sample:
 
     @property
     def passes_cuts(self) -> Bools:
-        """A galaxy with no cut in any band passes: it was selected on something else."""
-        selected = np.array([band.selected for band in self.bands.values()])
-        selects = np.array([band.selects for band in self.bands.values()])
-        if self.selection == "both":
-            return np.asarray((selected == selects).all(axis=0))
-        return np.asarray(selected.any(axis=0) | ~selects.any(axis=0))
+        detections = {name: np.where(band.is_limit, -np.inf, band.log_l) for name, band in self.bands.items()}
+        return self.selection.probability(self, detections) > 0
+
+    @property
+    def given(self) -> str | None:
+        """The band that everything is conditional on, if one is."""
+        return self.selection.band if isinstance(self.selection, Given) else None
+
+    @property
+    def selecting_bands(self) -> list[str]:
+        """Those with cuts. Conditioning on a band already allows for its cut."""
+        return [name for name, band in self.bands.items() if name != self.given and band.selects.any()]
+
+    @property
+    def reference_band(self) -> str:
+        """The one that others are compared with."""
+        return self.given or next(iter(self.bands))
 
     def take(self, rows: Rows) -> "Sample":
         return replace(
@@ -94,13 +119,20 @@ class Sample:
             extra={name: column[rows] for name, column in self.extra.items()},
         )
 
+    def thinned(self, most: int) -> "Sample":
+        """At most so many galaxies, spread through the table, since its order is seldom neutral."""
+        return self if len(self) <= most else self.take(np.linspace(0, len(self) - 1, most).astype(int))
+
+    def without_errors(self) -> "Sample":
+        return replace(self, bands={name: replace(band, err=None) for name, band in self.bands.items()})
+
     def with_band(self, name: str, **changes: Any) -> "Sample":
         return replace(self, bands={**self.bands, name: replace(self.bands[name], **changes)})
 
     def selected_in(self, name: str) -> "Sample":
         """The part that one band selects, as if the other cuts had never been."""
         part = self.take(self.bands[name].selected)
-        if self.selection == "either":
+        if not self.selection.couples_bands(self):
             for other in self.bands.keys() - {name}:
                 part = part.with_band(other, cut=np.full(len(part), np.nan))
         return part

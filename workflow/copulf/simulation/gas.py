@@ -6,8 +6,8 @@ from astropy.table import Table
 from copulf.copulas.ranks import Ranks
 from copulf.copulas.vine import make_vine
 from copulf.cosmology import Cosmology
+from copulf.models.copula_model import CopulaModel
 from copulf.simulation.observer import Observer, Sky
-from copulf.vines.model import VineModel
 
 _LOWEST_LOG_MSTAR = 8.4
 # Each gas is observed down to a mass, or to a fraction of the stellar mass if that is higher.
@@ -16,7 +16,7 @@ _LOG_DEPTHS = {"hi": (8.0, -2.0), "h2": (6.7, -2.5)}
 
 def gas(observer: Observer) -> Sky:
     settings, rng, cosmology = observer.settings, observer.rng, Cosmology()
-    model = VineModel(observer.marginals("mstar", "hi", "h2"), make_vine(**settings["vine"]))
+    model = CopulaModel.of(observer.marginals("mstar", "hi", "h2"), make_vine(**settings["vine"]))
     stars = model.marginals["mstar"]
     ln_above = float(stars.ln_survival([_LOWEST_LOG_MSTAR - 3 * settings["flux_noise"]])[0])
     volume = np.diff(cosmology.volume(settings["z_range"], settings["area_deg2"]))[0]

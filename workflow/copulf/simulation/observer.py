@@ -14,8 +14,9 @@ from copulf.errors import InputError
 from copulf.marginals.forms import Form
 from copulf.marginals.literature import resolve_marginals
 from copulf.marginals.marginal import Marginal
-from copulf.models.copula_model import BivariateModel
+from copulf.models.copula_model import CopulaModel
 from copulf.predictions.survey import Limit, Survey, counts_within
+from copulf.samples.events import Region
 from copulf.samples.luminosities import FORMULAE
 from copulf.samples.recipe.units import L_SUN_ERG_S
 
@@ -115,7 +116,7 @@ class Observer:
     def populate(self, limits: Mapping[str, Limit], centres: tuple[Centre, Centre, Centre]) -> Population:
         """Every galaxy that passes either limit, or that noise could carry past one."""
         settings, margin = self.settings, 0.05 + 3 * self.settings["flux_noise"]
-        model = BivariateModel(self.marginals("fuv", "tir"), Gaussian((settings["rho"],)))
+        model = CopulaModel.of(self.marginals("fuv", "tir"), Gaussian((settings["rho"],)))
         cuts = {band: _lowered(limit, margin) for band, limit in limits.items()}
         shares = np.array([1, _OUTLYING, _OUTLYING])
         areas = settings["area_deg2"] * shares
@@ -123,7 +124,14 @@ class Observer:
         z = np.interp(self.rng.random(self.count(counts[-1])) * counts[-1], counts, edges)
         patch = self.rng.choice(3, len(z), p=shares / shares.sum())
         at = self.around(Positions(*np.array(centres, float)[patch].T), areas[patch])
-        return Population(z, model.draw({band: cut(z) for band, cut in cuts.items()}, z, self.rng), at, patch)
+        return Population(
+            z,
+            model.draw_from(
+                Region(z, above={band: cut(z) for band, cut in cuts.items()}, either=True), self.rng
+            ),
+            at,
+            patch,
+        )
 
     def around(self, centres: Positions, area_deg2: float | Floats) -> Positions:
         """Uniformly within a cap about each centre."""

@@ -9,7 +9,7 @@ from copulf.copulas.gaussian import Gaussian
 from copulf.errors import InputError
 from copulf.marginals.literature import LITERATURE
 from copulf.marginals.marginal import Marginal
-from copulf.models.copula_model import BivariateModel
+from copulf.models.copula_model import CopulaModel
 from copulf.paths import WORKFLOW_ROOT
 from copulf.predictions.survey import Survey, mock_catalogue
 from copulf.samples.flux_limit import flux_limit
@@ -37,7 +37,7 @@ def _example_catalogue() -> pd.DataFrame:
     fuv_at = {magnitude: flux_limit(magnitude, "ABmag", "1530 Angstrom") for magnitude in (0, 17, 19.9)}
     tir_at = {jansky: flux_limit(jansky, "Jy", "60 um", "iras_60") for jansky in (1, 0.6, 0.2)}
     cuts, depths = {"fuv": fuv_at[17], "tir": tir_at[0.6]}, {"fuv": fuv_at[19.9], "tir": tir_at[0.2]}
-    model = BivariateModel(marginals, Gaussian((_TRUE_RHO,)))
+    model = CopulaModel.of(marginals, Gaussian((_TRUE_RHO,)))
     sample = mock_catalogue(model, Survey(2000, (0.002, 0.05), cuts, depths))
     fuv, tir = sample.bands.values()
     return pd.DataFrame(

@@ -10,21 +10,30 @@ from copulf.copulas.quadrature import legendre, ln_normal_pdf
 from copulf.copulas.ranks import Ranks
 from copulf.copulas.structure import Structure
 from copulf.copulas.vine import gaussian_vine
-from copulf.copulas.vine_integral import DETECTED, LIMIT, MISSING, Integral
-from copulf.fitting.likelihood import PairLikelihood
-from copulf.fitting.objective import Parametrisation, Problem
-from copulf.models.free_marginals import FreeMarginals
-from copulf.vines.likelihood import VineLikelihood
-from copulf.vines.observations import Observations
-from support.vines import GAS, mixed_model, peer_vine, survey
+from copulf.fitting.likelihood import Likelihood
+from copulf.fitting.preparation import conditioned_on
+from copulf.marginals.forms import LogNormal
+from copulf.marginals.marginal import Marginal
+from copulf.models.copula_model import CopulaModel
+from copulf.models.free_marginals import FreeMarginals, declared_by
+from copulf.models.parameter import Role
+from support.mocks import assert_gradient_matches_differences
+from support.vines import GAS, mixed_model, peer_vine, sample_of, survey
+
+DETECTED, LIMIT, MISSING = range(3)
 
 
-def likelihood_of(sample, model, given=None):
-    return VineLikelihood(Observations(sample, given), model.copula.structure).adapted(model)
+def terms_of(sample, model):
+    return Likelihood(sample, model).terms(model)
 
 
-def terms_of(sample, model, given=None):
-    return likelihood_of(sample, model, given).at(list(model.marginals.values())).terms(model.copula)
+def integrated(vine, points, status):
+    """ln of the vine's part alone, through standard normal marginals."""
+    scores = {band: np.where(status[band] == MISSING, np.nan, points[band].score) for band in points}
+    sample = sample_of(scores, {band: status[band] == LIMIT for band in points})
+    normal = Marginal(LogNormal(log_l_star=0, log_phi_star=0, sigma=1), n0=1)
+    of_marginals = sum(np.where(status[band] == DETECTED, ln_normal_pdf(scores[band]), 0) for band in points)
+    return terms_of(sample, CopulaModel.of(dict.fromkeys(points, normal), vine)) - of_marginals
 
 
 @pytest.mark.parametrize(("dimension", "kind"), list(product([3, 5], "CD")))
@@ -34,7 +43,7 @@ def test_complete_data_agree_with_pyvinecopulib(dimension, kind):
     values = {name: band.log_l for name, band in sample.bands.items()}
     uniforms = np.column_stack([ranks.u for ranks in model.ranks(values).values()])
     of_marginals = sum(model.marginals[name].ln_pdf(log_l) for name, log_l in values.items())
-    expected = np.log(peer_vine(model.copula).pdf(uniforms)) + of_marginals
+    expected = np.log(peer_vine(model.vine).pdf(uniforms)) + of_marginals
     assert_allclose(terms_of(sample, model), expected, atol=1e-8, rtol=0)
 
 
@@ -56,27 +65,31 @@ def brute_force(vine, scores, status, nodes):
 def assert_integrates(vine, patterns, nodes, tolerance):
     bands = vine.structure.order
     points = vine.simulate(len(patterns), np.random.default_rng(2))
-    integral = Integral.of(vine.structure, dict(zip(bands, np.transpose(patterns), strict=True)))
     expected = [
         brute_force(
             vine, {b: points[b].score[row] for b in bands}, dict(zip(bands, pattern, strict=True)), nodes
         )
         for row, pattern in enumerate(patterns)
     ]
-    assert_allclose(integral.adapted(vine, points).value(vine, points), expected, atol=tolerance, rtol=0)
+    assert_allclose(
+        integrated(vine, points, dict(zip(bands, np.transpose(patterns), strict=True))),
+        expected,
+        atol=tolerance,
+        rtol=0,
+    )
 
 
 @pytest.mark.parametrize("model", [GAS, mixed_model(3, "D")], ids=["gas", "mixed"])
 def test_every_pattern_of_three_bands_matches_brute_force(model):
     patterns = list(product([DETECTED, LIMIT, MISSING], repeat=3))
-    assert_integrates(model.copula, [row for row in patterns if DETECTED in row], 250, 2e-4)
-    assert_integrates(model.copula, [row for row in patterns if DETECTED not in row], 70, 2e-3)
+    assert_integrates(model.vine, [row for row in patterns if DETECTED in row], 250, 2e-4)
+    assert_integrates(model.vine, [row for row in patterns if DETECTED not in row], 70, 2e-3)
 
 
 @pytest.mark.parametrize(("dimension", "kind"), [(4, "C"), (4, "D"), (5, "C"), (5, "D")])
 def test_two_limits_in_four_or_five_bands_match_brute_force(dimension, kind):
     patterns = [row for row in product(range(3), repeat=dimension) if np.count_nonzero(row) == 2]
-    assert_integrates(mixed_model(dimension, kind).copula, patterns, 160, 2e-3)
+    assert_integrates(mixed_model(dimension, kind).vine, patterns, 160, 2e-3)
 
 
 @pytest.mark.parametrize("rho", [0.5, 0.995])
@@ -89,7 +102,7 @@ def test_a_limit_in_the_root_matches_its_closed_form_far_into_the_tails(rho):
     values = []
     for order in ("abc", "bca"):
         vine = gaussian_vine(Structure(tuple(order)), correlation, "abc")
-        values.append(Integral.of(vine.structure, status).adapted(vine, points).value(vine, points))
+        values.append(integrated(vine, points, status))
     assert_allclose(*values, atol=1e-4, rtol=1e-6)
 
 
@@ -100,8 +113,8 @@ def test_a_missing_band_leaves_the_bivariate_likelihood(selection):
     sample = survey(GAS, 200, 4, cuts, {"mstar": 9.0, "h2": 8.0}, selection=selection)
     assert sample.passes_cuts.all()
     pair = replace(sample, bands={band: sample.bands[band] for band in ("h2", "mstar")})
-    expected = (
-        PairLikelihood(pair).at([GAS.marginals[band] for band in pair.bands]).terms(GAS.copula.copulas[0])
+    expected = terms_of(
+        pair, CopulaModel.of({band: GAS.marginals[band] for band in pair.bands}, GAS.vine.copulas[0])
     )
     assert_allclose(terms_of(sample.with_band("hi", log_l=np.full(200, np.nan)), GAS), expected, atol=1e-10)
 
@@ -122,14 +135,6 @@ def test_the_gradient_matches_differences(model, cuts, depths, given):
     gaps = np.arange(40) % 7 == 0
     band = sample.bands[name]
     sample = sample.with_band(name, log_l=np.where(gaps, np.nan, band.log_l), is_limit=band.is_limit & ~gaps)
-    names = tuple(
-        name for name in FreeMarginals(model.marginals).all_parameters if name.endswith(("a", "l_star"))
-    )
-    space = Parametrisation(model.copula, FreeMarginals(model.marginals, names))
-    problem = Problem(likelihood_of(sample, model, given), space)
-    steps = 1e-6 * np.eye(len(space.start))
-    expected = [
-        (problem.ln_posterior(space.start + s) - problem.ln_posterior(space.start - s)) / 2e-6 for s in steps
-    ]
-    assert problem(space.start).value == pytest.approx(problem.ln_posterior(space.start))
-    assert_allclose(problem(space.start).gradient, expected, rtol=1e-4, atol=1e-4)
+    free = tuple(each for each in declared_by(model.marginals).values() if each.role is not Role.DENSITY)
+    start = CopulaModel(FreeMarginals(model.marginals, free), model.vine)
+    assert_gradient_matches_differences(conditioned_on(sample, given), start, rel=1e-4, abs=1e-4)

@@ -4,8 +4,7 @@ import numpy as np
 import pytest
 
 import copulf
-from copulf.diagnostics.goodness import Goodness
-from copulf.diagnostics.tested import bootstrap_of
+from copulf.diagnostics.goodness import Goodness, ParametricBootstrap
 from copulf.errors import ConvergenceError, InputError
 from support.mocks import mock, model
 
@@ -25,7 +24,7 @@ def test_goodness_accepts_the_truth_and_rejects_a_wrong_family():
 def test_replicates_do_not_depend_on_their_batch():
     sample = mock(n=100)
     fit = copulf.fit_blf(sample, "z0")
-    bootstrap = bootstrap_of(sample, fit, [1])
+    bootstrap = ParametricBootstrap(sample, fit, [1])
     assert bootstrap.replicates([0, 1, 2])[2:] == bootstrap.replicates([2])
 
 

@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import numpy as np
 import pytest
 from scipy import stats
@@ -11,7 +9,10 @@ from copulf.errors import MissingInput
 from copulf.marginals.forms import LogNormal, Schechter
 from copulf.marginals.marginal import Marginal
 from copulf.predictions.mock import observe
-from copulf.predictions.star_formation import as_surveyed, luminosity_density, ratio_quantiles, sfr_function
+from copulf.predictions.ratios import ratio_quantiles
+from copulf.predictions.star_formation import luminosity_density, sfr_function
+from copulf.predictions.surveyed import as_surveyed
+from copulf.samples.events import Region
 from support.mocks import mock, model, survey
 
 NORMAL = model(
@@ -30,8 +31,8 @@ def test_log_normal_marginals_give_the_bivariate_normal():
     assert NORMAL.conditional_cdf("tir", 11.0, given=9.4) == pytest.approx(given.cdf(11.0))
     assert NORMAL.conditional_quantile("tir", [0.1, 0.7], given=9.4) == pytest.approx(given.ppf([0.1, 0.7]))
     assert NORMAL.conditional_quantile("fuv", 0.5, given=11.0) == pytest.approx(9.375)
-    assert ratio_quantiles(NORMAL, "tir", np.array([11.0]))[:, 0] == pytest.approx(
-        [1.225, 1.625, 2.025], abs=1e-4
+    assert ratio_quantiles(NORMAL, "fuv", "tir", np.array([11.0]))[:, 0] == pytest.approx(
+        [-2.025, -1.625, -1.225], abs=1e-4
     )
 
 
@@ -40,12 +41,13 @@ def test_draws_match_cutting_a_complete_population(selection):
     rng = np.random.default_rng(0)
     population = NORMAL_LAW.rvs(200_000, rng)
     passes = (np.any if selection == "either" else np.all)(population > [9.6, 10.8], axis=1)
-    cuts, z = {"fuv": 9.6, "tir": 10.8}, np.zeros(10_000)
-    drawn = NORMAL.draw(cuts, z, rng, selection)
+    z = np.zeros(10_000)
+    region = Region(z, above={"fuv": z + 9.6, "tir": z + 10.8}, either=selection == "either")
+    drawn = NORMAL.draw_from(region, rng)
     kept = population[passes]
     for ours, theirs in [(drawn["fuv"], kept[:, 0]), (drawn["tir"] - drawn["fuv"], kept[:, 1] - kept[:, 0])]:
         assert stats.ks_2samp(ours, theirs).pvalue > 0.01
-    assert np.exp(NORMAL.ln_selected(cuts, z[:1], selection)) == pytest.approx(passes.mean(), rel=0.03)
+    assert np.exp(NORMAL.integral(region, 1).value(NORMAL)[0]) == pytest.approx(passes.mean(), rel=0.03)
 
 
 def test_noisy_mocks_match_cutting_a_noisy_population():
@@ -84,8 +86,7 @@ def test_a_mock_of_a_sample_with_limits_needs_its_depths():
 def test_the_model_as_surveyed_holds_the_samples_galaxies(selection):
     sample = mock(selection=selection, n=3000)
     axes = np.arange(5.005, 12, 0.01), np.arange(5.005, 14, 0.01)
-    cuts = {name: band.cut for name, band in sample.bands.items()}
-    counts = as_surveyed(model(), cuts, sample.z, sample.selection, axes) * 1e-4
+    counts = as_surveyed(model(), sample, axes) * 1e-4
     assert counts.sum() == pytest.approx(3000, rel=0.005)
     assert counts[:, axes[1] > 10.5].sum() == pytest.approx((sample.bands["tir"].log_l > 10.5).sum(), rel=0.1)
 
@@ -97,7 +98,7 @@ def test_the_luminosity_density_of_a_schechter_function_is_exact():
 @pytest.mark.parametrize("truth", [model(), model(0.3, fuv=SHALLOW)], ids=["floors", "dark galaxies"])
 def test_the_sfr_function_matches_a_histogram_of_draws(truth):
     calibration = {"fuv": 2e-10, "tir": 1e-10}
-    drawn = truth.draw({}, np.zeros(300_000), np.random.default_rng(0))
+    drawn = truth.draw(300_000, np.random.default_rng(0))
     log_sfr = np.log10(sum(calibration[band] * 10**values for band, values in drawn.items()))
     counts, edges = np.histogram(log_sfr, np.arange(-2, 0.61, 0.1))
     expected = sfr_function(truth, calibration, edges[:-1] + 0.05) * 0.1 * 300_000 / 0.1
@@ -121,7 +122,7 @@ def test_the_censored_median_matches_scipy_and_its_own_scatter():
 @pytest.mark.parametrize("selection", ["either", "both"])
 def test_medians_agree_with_the_true_model_and_flag_a_wrong_one(selection):
     sample = mock(selection=selection, n=4000)
-    wrong = replace(model(), copula=copulf.make_copula("gaussian", [0.2]))
-    for band in sample.bands:
-        assert not any(row["disagrees"] for row in median_ratios(sample, model(), band))
-    assert any(row["disagrees"] for row in median_ratios(sample, wrong, "fuv"))
+    wrong = model(0.2)
+    for pair in [("fuv", "tir"), ("tir", "fuv")]:
+        assert not any(row["disagrees"] for row in median_ratios(sample, model(), *pair))
+    assert any(row["disagrees"] for row in median_ratios(sample, wrong, "tir", "fuv"))

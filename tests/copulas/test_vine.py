@@ -19,7 +19,7 @@ def uniforms(points):
 
 @SHAPES
 def test_density_and_rosenblatt_agree_with_pyvinecopulib(dimension, kind):
-    vine = mixed_model(dimension, kind).copula
+    vine = mixed_model(dimension, kind).vine
     points = vine.simulate(300, np.random.default_rng(1))
     peer = peer_vine(vine)
     assert_allclose(vine.log_pdf(points), np.log(peer.pdf(uniforms(points))), atol=1e-8, rtol=0)
@@ -28,7 +28,7 @@ def test_density_and_rosenblatt_agree_with_pyvinecopulib(dimension, kind):
 
 @SHAPES
 def test_rosenblatt_inverts_in_the_tails(dimension, kind):
-    vine = mixed_model(dimension, kind).copula
+    vine = mixed_model(dimension, kind).vine
     rng = np.random.default_rng(2)
     levels = {band: Ranks(score=rng.normal(0, 2.5, 200)) for band in vine.structure.order}
     for band, ranks in vine.rosenblatt(vine.inverse_rosenblatt(levels)).items():
@@ -38,7 +38,7 @@ def test_rosenblatt_inverts_in_the_tails(dimension, kind):
 @pytest.mark.parametrize("kind", "CD")
 @pytest.mark.parametrize("band", "abcd")
 def test_draws_given_any_band_follow_the_vine(kind, band):
-    vine, rng = mixed_model(4, kind).copula, np.random.default_rng(3)
+    vine, rng = mixed_model(4, kind).vine, np.random.default_rng(3)
     points = vine.simulate(5000, rng, {band: Ranks(score=rng.standard_normal(5000))})
     scores = np.array([ranks.score for ranks in vine.rosenblatt(points).values()])
     assert_allclose(np.cov(scores), np.eye(4), atol=0.07)

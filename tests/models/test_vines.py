@@ -6,18 +6,13 @@ from scipy import stats
 from copulf.copulas.ranks import Ranks
 from copulf.copulas.structure import Structure
 from copulf.copulas.vine import gaussian_vine
+from copulf.diagnostics.medians import median_ratios
 from copulf.errors import InputError
-from copulf.predictions.star_formation import ONE_SIGMA
-from copulf.predictions.summed_masses import (
-    median_ratios,
-    physical_results,
-    predictions,
-    ratio_quantiles,
-    summed_functions,
-)
-from copulf.vines.mock import observe
-from copulf.vines.model import VineModel
-from copulf.vines.observations import Observations
+from copulf.fitting.result import Fit
+from copulf.models.copula_model import CopulaModel
+from copulf.predictions.mock import observe
+from copulf.predictions.ratios import ONE_SIGMA, predictions, ratio_quantiles
+from copulf.predictions.summed_masses import mass_functions, summed_functions
 from support.vines import GAS, MASSES, survey
 
 
@@ -44,7 +39,7 @@ def test_the_density_counts_the_drawn_galaxies(population):
 @pytest.mark.parametrize("order", ["mstar hi h2", "hi h2 mstar", "h2 mstar hi"])
 def test_gaussian_conditionals_match_the_closed_form(order):
     correlation = np.array([[1, 0.7, 0.6], [0.7, 1, 0.85], [0.6, 0.85, 1]])
-    model = VineModel(MASSES, gaussian_vine(Structure(tuple(order.split())), correlation, list(MASSES)))
+    model = CopulaModel.of(MASSES, gaussian_vine(Structure(tuple(order.split())), correlation, list(MASSES)))
     given = {"mstar": np.array([8.0, 10.0, 11.5]), "hi": np.array([9.0, 7.0, 10.5])}
     slopes = np.linalg.solve(correlation[:2, :2], correlation[2, :2])
     mean = slopes @ [ranks.score for ranks in model.ranks(given).values()]
@@ -76,9 +71,10 @@ def test_predicted_intervals_hold_their_share_of_true_values():
     [
         (("co", 0.5, {"mstar": 10}), "no band 'co'"),
         (("h2", 0.5, {"stars": 10}), "no band 'stars'"),
-        (("h2", 50, {"mstar": 10}), "from 0.001 to 0.999"),
+        (("h2", 50, {"mstar": 10}), "above 0 and below 1"),
+        (("h2", 1e-5, {"mstar": 10, "hi": 9}), "from 0.001 to 0.999"),
+        (("h2", 0.5, 10), "by band"),
         (("h2", 0.5, {"h2": 9}), "cannot also be given"),
-        (("h2", 0.5, {"hi": 0.1}), "below a marginal's floor"),
         (("h2", 0.5, {"mstar": 1e10}), "logarithms"),
     ],
 )
@@ -90,27 +86,27 @@ def test_a_bad_question_is_refused(arguments, message):
 def test_mocks_match_galaxies_kept_by_rejection(population):
     kept = (population["hi"] > 9.5) | (population["h2"] > 9.0)
     template = survey(GAS, 5000, 4, {"hi": 9.5, "h2": 9.0})
-    mock = observe(GAS, Observations(template), np.random.default_rng(5))
+    mock = observe(GAS, template, np.random.default_rng(5))
     for name, band in mock.bands.items():
         assert stats.ks_2samp(band.log_l, population[name][kept]).pvalue > 0.005
         assert stats.ks_2samp(band.log_l, population[name]).pvalue < 1e-20
 
 
-def test_ratio_quantiles_match_the_conditional_quantiles():
+def test_ratio_quantiles_match_drawn_galaxies():
     log_m = np.array([8.5, 10.0, 11.3])
-    for band, found in zip(("hi", "h2"), ratio_quantiles(GAS, "mstar", log_m), strict=True):
-        assert_allclose(
-            found, GAS.conditional_quantile(band, ONE_SIGMA[:, None], {"mstar": log_m}) - log_m, atol=0.08
-        )
+    drawn = [GAS.draw(40_000, np.random.default_rng(0), {"mstar": mass}) for mass in log_m]
+    for band in ("hi", "h2"):
+        expected = np.transpose([np.quantile(each[band], ONE_SIGMA) for each in drawn]) - log_m
+        assert_allclose(ratio_quantiles(GAS, band, "mstar", log_m), expected, atol=0.06)
 
 
 def test_observed_medians_follow_the_truth_and_not_a_shifted_sample():
     sample = survey(GAS, 3000, 6, {"mstar": 9.0}, {"hi": 8.0, "h2": 7.0})
-    rows = [row for rows in median_ratios(Observations(sample), GAS).values() for row in rows]
+    rows = [row for band in ("hi", "h2") for row in median_ratios(sample, GAS, band, "mstar")]
     assert sum(np.isfinite(row["observed"]) for row in rows) >= 8
     assert not any(row["disagrees"] for row in rows)
     shifted = sample.with_band("hi", log_l=sample.bands["hi"].log_l + 0.5)
-    assert sum(row["disagrees"] for row in median_ratios(Observations(shifted), GAS)["hi"]) >= 4
+    assert sum(row["disagrees"] for row in median_ratios(shifted, GAS, "hi", "mstar")) >= 4
 
 
 def test_summed_functions_match_a_marginal_and_plain_counting(population):
@@ -127,16 +123,16 @@ def test_summed_functions_match_a_marginal_and_plain_counting(population):
 
 
 def test_helium_moves_the_cold_gas_function():
-    observations = Observations(survey(GAS, 300, 7, {"mstar": 9.0}))
+    sample, fit = survey(GAS, 300, 7, {"mstar": 9.0}), Fit(GAS, np.zeros((5, 5)), (), 0.0, 300, True)
     without, doubled = (
-        physical_results(observations, GAS, [GAS], dict.fromkeys(("hi", "h2"), factor))["mass_functions"]
-        for factor in (1.0, 10**0.2)
+        mass_functions(sample, fit, dict.fromkeys(("hi", "h2"), factor)) for factor in (1.0, 10**0.2)
     )
     before, after = (found["functions"]["cold_gas"]["best"] for found in (without, doubled))
     assert_allclose(after[1:], before[:-1])
 
 
 def test_nan_is_never_read_as_a_value():
+    assert np.isnan(GAS.conditional_quantile("h2", 0.5, {"hi": [9, 0.1]})).tolist() == [False, True]
     assert np.isnan(GAS.conditional_cdf("h2", [9, np.nan], {"mstar": 10})).tolist() == [False, True]
     with pytest.raises(InputError, match="NaN"):
         GAS.rosenblatt({"mstar": 10, "hi": np.nan, "h2": 9})

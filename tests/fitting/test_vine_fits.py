@@ -5,22 +5,23 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
+from copulf import load_vine, vine_goodness
 from copulf.copulas.families import make_copula
 from copulf.copulas.vine import make_vine
 from copulf.diagnostics.comparisons import detections_only
 from copulf.errors import ConvergenceError, InputError
+from copulf.fitting.api import fit_vine
+from copulf.fitting.estimation import fit_model
+from copulf.fitting.likelihood import Likelihood
+from copulf.models.copula_model import CopulaModel
 from copulf.predictions.mock import censor
-from copulf.vines.api import fit_vine
-from copulf.vines.fit import fit_from
-from copulf.vines.goodness import vine_goodness
-from copulf.vines.model import VineModel
-from copulf.vines.observations import Observations
-from copulf.vines.result import load_vine
 from support.vines import GAS, MASSES, PAPER, columns_of, forms_of, mixed_model, read_xgass, survey
 
 # The paper's BB8 pair has two parameters that a sample can hardly tell apart; here each one matters.
 SHARP_PAIRS = {"h2,mstar": ("gumbel", (1.8,)), "h2,hi": ("frank", (8.8,)), "mstar,hi": ("gaussian", (0.3,))}
-SHARP = VineModel(MASSES, make_vine(PAPER["order"], {k: make_copula(*v) for k, v in SHARP_PAIRS.items()}))
+SHARP = CopulaModel.of(
+    MASSES, make_vine(PAPER["order"], {k: make_copula(*v) for k, v in SHARP_PAIRS.items()})
+)
 STATED = {"order": PAPER["order"], "pairs": {label: pair[0] for label, pair in SHARP_PAIRS.items()}}
 CUT, DEPTHS = {"mstar": 8.5}, {"hi": 8.3, "h2": 7.5}
 
@@ -34,11 +35,11 @@ def test_xgass_gives_the_reference_values_in_every_structure(shared):
     xgass = read_xgass(shared)
     orders = [["mstar", "hi", "h2"], ["hi", "mstar", "h2"], ["h2", "mstar", "hi"]]
     fits = [fit_vine(xgass, "masses", given="mstar", order=order, families=["gaussian"]) for order in orders]
-    assert_allclose(fits[0].vine.parameters, [0.727, 0.680, 0.674], atol=0.003)
+    assert_allclose(fits[0].vine.values, [0.727, 0.680, 0.674], atol=0.003)
     assert fits[0].log_likelihood == pytest.approx(-818.98, abs=0.05)
     assert np.ptp([fit.log_likelihood for fit in fits]) < 0.01
     biased = fit_vine(detections_only(xgass), "masses", given="mstar", order=orders[0], families=["gaussian"])
-    assert_allclose(biased.vine.parameters, [0.88, 0.93, 0.33], atol=0.01)
+    assert_allclose(biased.vine.values, [0.88, 0.93, 0.33], atol=0.01)
 
 
 def test_gaussian_structures_reach_one_likelihood(sample):
@@ -50,8 +51,8 @@ def test_gaussian_structures_reach_one_likelihood(sample):
 @pytest.mark.parametrize("joint", [False, True])
 def test_the_truth_is_recovered(sample, joint):
     fit = fit_vine(sample, "masses", joint=joint, **STATED)
-    truth = dict(zip(SHARP.copula.parameter_names, SHARP.copula.parameters, strict=True))
-    truth |= {f"{band}.{key}": value for band, m in MASSES.items() for key, value in m.parameters.items()}
+    truth = {each.label: value for each, value in zip(SHARP.parameters, SHARP.values, strict=True)}
+    truth |= {f"{band}.{key}": value for band, m in MASSES.items() for key, value in m.values.items()}
     assert len(fit.parameters) == (9 if joint else 3)
     assert max(abs(value - truth[name]) / fit.errors[name] for name, value in fit.parameters.items()) < 3
 
@@ -59,7 +60,7 @@ def test_the_truth_is_recovered(sample, joint):
 def test_selection_on_either_of_two_bands_is_allowed_for():
     either = survey(SHARP, 1500, 2, {"mstar": 10.0, "h2": 8.8}, {"mstar": 8.5, "hi": 8.5, "h2": 8.0})
     fit = fit_vine(either, "masses", **STATED)
-    assert_allclose(fit.vine.parameters, SHARP.copula.parameters, rtol=0.15)
+    assert_allclose(fit.vine.values, SHARP.vine.values, rtol=0.15)
     assert len(fit_vine(either, "masses", families=["gaussian"]).ranking) == 2
     with pytest.raises(InputError, match="first tree must join those two"):
         fit_vine(either, "masses", order=["hi", "mstar", "h2"])
@@ -68,7 +69,7 @@ def test_selection_on_either_of_two_bands_is_allowed_for():
 def test_a_selection_that_nobody_stated_is_conditioned_on(sample):
     fit = fit_vine(sample.with_band("mstar", cut=np.full(len(sample), np.nan)), "masses", **STATED)
     assert fit.given == "mstar"
-    assert_allclose(fit.vine.parameters, fit_vine(sample, "masses", **STATED).vine.parameters, rtol=1e-4)
+    assert_allclose(fit.vine.values, fit_vine(sample, "masses", **STATED).vine.values, rtol=1e-4)
     assert fit_vine(survey(SHARP, 600, 1), "masses", **STATED).given is None
 
 
@@ -84,7 +85,7 @@ def test_a_fitted_floor_that_meets_a_galaxy_does_not_stop_the_search():
 def test_a_large_sample_is_fitted_in_full():
     large = survey(SHARP, 25_000, 10, CUT, DEPTHS)
     fit = fit_vine(large, "masses", **STATED)
-    direct = fit_from(Observations(large), SHARP.copula, fit.free)
+    direct = fit_model(Likelihood(large, SHARP), SHARP)
     assert fit.log_likelihood == pytest.approx(direct.log_likelihood, abs=0.01)
 
 
@@ -92,7 +93,7 @@ def test_a_weight_counts_like_a_repeat(sample):
     twice = np.arange(len(sample)) < 200
     weighted = fit_vine(replace(sample, weight=1.0 + twice), "masses", **STATED)
     repeated = fit_vine(sample.take(np.r_[: len(sample), :200]), "masses", **STATED)
-    assert_allclose(weighted.vine.parameters, repeated.vine.parameters, rtol=1e-3)
+    assert_allclose(weighted.vine.values, repeated.vine.values, rtol=1e-3)
 
 
 @pytest.mark.slow
@@ -105,7 +106,7 @@ def test_limits_and_a_cut_leave_no_bias_where_detections_alone_fail(model, state
     """Judged on each pair's Kendall τ, which is well determined even where θ and δ are not."""
     samples = [survey(model, 500, seed, CUT, depths) for seed in range(100)]
     assert np.mean([[s.bands[band].is_limit for band in depths] for s in samples]) > 0.4
-    truth = np.array([copula.tau for copula in model.copula.copulas])
+    truth = np.array([copula.tau for copula in model.vine.copulas])
 
     def bias_over_scatter(some):
         taus = np.array(
@@ -122,10 +123,7 @@ def test_limits_and_a_cut_leave_no_bias_where_detections_alone_fail(model, state
 @pytest.mark.slow
 def test_the_errors_cover_the_truth():
     fits = [fit_vine(survey(SHARP, 500, seed, CUT, DEPTHS), "masses", **STATED) for seed in range(100)]
-    misses = [
-        np.abs(np.subtract(f.vine.parameters, SHARP.copula.parameters)) / list(f.errors.values())
-        for f in fits
-    ]
+    misses = [np.abs(np.subtract(f.vine.values, SHARP.vine.values)) / list(f.errors.values()) for f in fits]
     assert_allclose(np.mean(np.less(misses, 1), axis=0), 0.68, atol=0.12)
 
 
@@ -136,8 +134,8 @@ def described(vine):
 def test_complete_data_select_the_true_vine():
     model = mixed_model(3)
     fit = fit_vine(survey(model, 3000, 3), forms_of(model), criterion="bic")
-    assert fit.vine.structure == model.copula.structure
-    assert described(fit.vine) == described(model.copula)
+    assert fit.vine.structure == model.vine.structure
+    assert described(fit.vine) == described(model.vine)
     assert [entry["bic"] for entry in fit.ranking] == sorted(entry["bic"] for entry in fit.ranking)
 
 
@@ -146,7 +144,7 @@ def test_censored_and_cut_data_select_the_true_vine(size):
     sample = survey(SHARP, size, 4, CUT, DEPTHS)
     fit = fit_vine(sample, "masses", families=["gaussian", "gumbel", "frank"])
     assert fit.vine.structure.order[0] == "h2"
-    assert described(fit.vine) == described(SHARP.copula)
+    assert described(fit.vine) == described(SHARP.vine)
 
 
 @pytest.mark.parametrize("kind", "CD")
@@ -155,7 +153,7 @@ def test_the_greedy_search_finds_a_planted_structure(kind):
     firsts = [f"{order[0] if kind == 'C' else order[end - 1]},{order[end]}" for end in range(1, 5)]
     pairs = {f"{a},{b}": make_copula("gaussian", (0.1,)) for i, a in enumerate(order) for b in order[i + 1 :]}
     pairs |= dict.fromkeys(firsts, make_copula("clayton", (2.5,)))
-    model = VineModel(mixed_model(5).marginals, make_vine(order, pairs, kind))
+    model = CopulaModel.of(mixed_model(5).marginals, make_vine(order, pairs, kind))
     fit = fit_vine(survey(model, 800, 5), forms_of(model), families=["gaussian", "clayton"])
     first_tree = {edge.pair for edge in fit.vine.structure.edges if not edge.given}
     assert first_tree == {frozenset(label.split(",")) for label in firsts}
@@ -164,10 +162,10 @@ def test_the_greedy_search_finds_a_planted_structure(kind):
 def test_four_bands_with_two_limits_a_galaxy():
     model = mixed_model(4, "D")
     sample = survey(model, 300, 6, {"a": 7.5}, {"b": 8.0, "c": 7.5})
-    pairs = {str(e): {"family": c.family, "rotation": c.rotation} for e, c in model.copula.pairs.items()}
+    pairs = {str(e): {"family": c.family, "rotation": c.rotation} for e, c in model.vine.pairs.items()}
     fit = fit_vine(sample, forms_of(model), order=list("abcd"), kind="D", pairs=pairs)
     assert (sample.bands["b"].is_limit & sample.bands["c"].is_limit).sum() > 10
-    assert_allclose([c.tau for c in fit.vine.copulas], [c.tau for c in model.copula.copulas], atol=0.12)
+    assert_allclose([c.tau for c in fit.vine.copulas], [c.tau for c in model.vine.copulas], atol=0.12)
 
 
 def test_a_saved_vine_loads_again(sample, tmp_path):
@@ -181,7 +179,7 @@ def test_a_saved_vine_loads_again(sample, tmp_path):
         fit.aic,
     )
     (tmp_path / "other.json").write_text("{}")
-    with pytest.raises(InputError, match="not a vine fit"):
+    with pytest.raises(InputError, match="not a fit"):
         load_vine(tmp_path / "other.json")
 
 
@@ -263,9 +261,9 @@ def test_samples_beyond_the_method_are_refused(dimension, cuts, depths, given, m
 
 def test_measurement_errors_are_ignored_only_on_request(sample):
     uncertain = sample.with_band("hi", err=np.full(len(sample), 0.1))
-    with pytest.raises(InputError, match="ignore_errors"):
-        fit_vine(uncertain, "masses", **STATED)
-    assert fit_vine(uncertain, "masses", ignore_errors=True, **STATED).n_galaxies == len(sample)
+    exact = fit_vine(sample, "masses", **STATED).parameters
+    assert fit_vine(uncertain, "masses", ignore_errors=True, **STATED).parameters == exact
+    assert fit_vine(uncertain, "masses", **STATED).parameters["h2,hi.theta"] > exact["h2,hi.theta"] + 0.05
 
 
 def test_a_repeated_band_is_no_result():

@@ -5,7 +5,6 @@ import pytest
 import yaml
 from astropy.table import Table
 
-from copulf.vines.result import load_vine
 from support.vines import GAS, columns_of, mixed_model, survey
 
 

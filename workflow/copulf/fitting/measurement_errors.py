@@ -1,0 +1,133 @@
+"""Measurement errors: an event about measured values becomes a weighted sum of events about true ones.
+
+The sum is Gauss-Hermite quadrature, centred and scaled for each galaxy on where its errors probably lie. Three nodes
+an error are then exact for a normal population, however large the errors are beside its scatter.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cache
+from itertools import product
+
+import numpy as np
+
+from copulf.arrays import Floats
+from copulf.models.model import Model
+from copulf.samples.events import Event, Region, picked
+from copulf.samples.sample import Band, Sample
+
+Error = dict[str, Floats]
+"""One independent normal error: the standard deviation, in dex, by which it moves each band of each galaxy."""
+
+_FITTING_NODES = 3
+_MOST_STEPS = 3
+# Squared standard deviations, in the mean: a step below this needs no other.
+_SMALL_STEP = 0.5
+# A rule may grow at most twice as wide in one step.
+_LEAST_PRECISION = 0.25
+
+
+def errors_of(sample: Sample) -> list[Error]:
+    return [{name: _sigma(band)} for name, band in sample.bands.items() if band.has_errors]
+
+
+def _sigma(band: Band) -> Floats:
+    """An upper limit is a measurement that fell short, so one with no error of its own takes the median."""
+    assert band.err is not None
+    blank = np.isnan(band.err)
+    return np.where(blank, np.median(band.err[~blank]), band.err) if blank.any() else band.err
+
+
+def bearing_on(event: Event, errors: list[Error]) -> list[Error]:
+    """The errors that move the event's bands, with a value for each point of its region."""
+    named = event.region.edges.keys()
+    return [
+        {band: np.tile(picked(sigma, event.rows), event.nodes) for band, sigma in error.items()}
+        for error in errors
+        if error.keys() & named
+    ]
+
+
+@cache
+def _hermite(count: int, dimensions: int) -> tuple[Floats, Floats]:
+    """Nodes, as (dimensions, nodes), and weights for independent standard normals."""
+    nodes, weights = np.polynomial.hermite_e.hermegauss(count)
+    chosen = np.array(list(product(range(count), repeat=dimensions))).T
+    return nodes[chosen], (weights / weights.sum())[chosen].prod(axis=0)
+
+
+@dataclass(frozen=True, eq=False)
+class ErrorRule:
+    """In units of each error's standard deviation, the nodes are `centre` + `factor` × standard ones."""
+
+    event: Event
+    errors: list[Error]
+    centre: Floats
+    """As (errors, points)."""
+    factor: Floats
+    """As (errors, errors, points), and triangular."""
+
+    @classmethod
+    def placed(cls, event: Event, errors: list[Error], model: Model, limit_nodes: int) -> "ErrorRule":
+        """Where this model makes the errors likely, given the event. `errors` are from `bearing_on`."""
+        count, size = len(errors), len(event.region.z)
+        rule = cls(event, errors, np.zeros((count, size)), np.eye(count)[:, :, None] + np.zeros(size))
+        for _ in range(_MOST_STEPS):
+            rule, step = rule._improved(model, limit_nodes)
+            if step < _SMALL_STEP:
+                break
+        return rule
+
+    def deviates(self, count: int) -> tuple[Floats, Floats]:
+        """The errors at each node, as (errors, nodes, points), and the logarithms of the nodes' weights."""
+        nodes, weights = _hermite(count, len(self.errors))
+        deviates = self.centre[:, None] + nodes.T @ self.factor
+        ln_scale = np.log(np.diagonal(self.factor).prod(axis=-1))
+        ln_standard = np.log(weights) + (nodes**2).sum(axis=0) / 2
+        return deviates, ln_standard[:, None] + ln_scale - (deviates**2).sum(axis=0) / 2
+
+    def _true_region(self, deviates: Floats) -> Region:
+        def true(band: str, edge: Floats) -> Floats:
+            offsets = (
+                error[band] * own for error, own in zip(self.errors, deviates, strict=True) if band in error
+            )
+            return (edge - sum(offsets, np.zeros((deviates.shape[1], 1)))).ravel()
+
+        return replace(self.event.region.moved(true), z=np.tile(self.event.region.z, deviates.shape[1]))
+
+    def true_event(self, count: int) -> Event:
+        """With `count` nodes along each error."""
+        deviates, ln_weights = self.deviates(count)
+        if self.event.ln_weights is not None:
+            ln_weights = ln_weights + self.event.ln_weights.ravel()
+        return Event(
+            self.event.rows, self._true_region(deviates), ln_weights.reshape(-1, len(self.event.rows))
+        )
+
+    def _improved(self, model: Model, limit_nodes: int) -> tuple["ErrorRule", float]:
+        """Moved to the normal distribution whose logarithm best matches the integrand's; and by how much."""
+        nodes, weights = _hermite(_FITTING_NODES, len(self.errors))
+        deviates, _ = self.deviates(_FITTING_NODES)
+        ln_integrand = model.integral(self._true_region(deviates), limit_nodes).value(model)
+        ln_ratio = ln_integrand.reshape(len(weights), -1) - (deviates**2).sum(axis=0) / 2
+        ln_ratio += (nodes**2).sum(axis=0)[:, None] / 2
+        # A galaxy with nodes below a floor keeps the rule that it has.
+        ln_ratio[:, ~np.isfinite(ln_ratio).all(axis=0)] = 0
+        identity = np.eye(len(nodes))[:, :, None]
+        curvature = (nodes[:, None] * nodes - identity) * weights @ ln_ratio
+        whitening = _inverse_root(identity - curvature)
+        shift = np.einsum("abn,cbn,cn->an", whitening, whitening, nodes * weights @ ln_ratio)
+        centre = self.centre + np.einsum("abn,bn->an", self.factor, shift)
+        factor = np.einsum("abn,bcn->acn", self.factor, whitening)
+        step = float((shift**2).sum(axis=0).mean() + ((whitening - identity) ** 2).sum(axis=(0, 1)).mean())
+        return replace(self, centre=centre, factor=factor), step
+
+
+def _inverse_root(precision: Floats) -> Floats:
+    """Triangular F with F Fᵀ the inverse of each matrix. LAPACK is far slower on many tiny ones."""
+    root = np.eye(len(precision))[:, :, None] + np.zeros_like(precision)
+    for column in range(len(precision)):
+        for earlier in range(column):
+            root[:, column] -= root[:, earlier] * (root[:, earlier] * precision[:, column]).sum(axis=0)
+        norm = np.einsum("an,abn,bn->n", root[:, column], precision, root[:, column])
+        root[:, column] /= np.sqrt(np.maximum(norm, _LEAST_PRECISION))
+    return root
