@@ -10,6 +10,7 @@ from astropy.table import Table
 from numpy.typing import NDArray
 
 from copulf.arrays import Bools, Floats
+from copulf.catalogs.declared_units import converted
 from copulf.errors import InputError, some_of
 
 Texts = NDArray[np.str_]
@@ -105,11 +106,9 @@ def numbers(table: Table, name: str, nulls: Collection[float] = ()) -> Floats:
 
 
 def numbers_in(table: Table, name: str, unit: str) -> Floats:
-    """As `numbers`, converted if the column declares another unit of the same kind."""
-    own = getattr(table[find_column(table, name)], "unit", None)
-    if unit == "deg" and str(own) == "h":
-        return 15 * numbers(table, name)
-    return numbers(table, name) * (own.to(unit) if own and own.is_equivalent(unit) else 1)
+    """As `numbers`, in `unit`. A unit that the column declares is converted or refused."""
+    declared = getattr(table[find_column(table, name)], "unit", None)
+    return converted(numbers(table, name), declared, unit, f"{file_of(table)}: column '{name}'")
 
 
 def numbers_and_limits(table: Table, name: str, nulls: Collection[float] = ()) -> tuple[Floats, Bools]:
@@ -129,6 +128,19 @@ def numbers_as_written(table: Table, name: str) -> tuple[Floats, Bools]:
         return np.where(masked, np.nan, values.astype(float)), np.zeros(len(values), bool)
     # Single precision goes through text as well, or a stored 0.7 would fall below a cut at 0.7.
     return _parse_numbers(table, name)
+
+
+def blanks(table: Table, name: str) -> Bools:
+    """The cells with no value, in a column of any type: masked, empty, a word such as NULL, or a null code."""
+    if _values(table, name)[0].dtype.kind in "iuf":
+        return ~np.isfinite(numbers(table, name))
+    cells = texts(table, name)
+    blank = np.strings.str_len(cells) <= max(map(len, _BLANKS))
+    blank[blank] = np.isin(np.strings.lower(cells[blank]), _BLANKS)
+    negative = np.flatnonzero(np.strings.startswith(cells, "-9"))
+    codes = Table({name: [_number(cell) or 0.0 for cell in cells[negative].tolist()]})
+    blank[negative] = np.isnan(numbers(codes, name))
+    return blank
 
 
 def booleans(table: Table, name: str, ignore: Bools | None = None) -> Bools:

@@ -12,5 +12,8 @@ def as_floats(values: Any, unit: str | None = None) -> Floats:
     floats = np.asarray(values, float)
     if isinstance(mask := getattr(values, "mask", None), np.ndarray | np.bool_):
         floats = np.where(mask, np.nan, floats)
-    own_unit = getattr(values, "unit", None)
-    return own_unit.to(unit, floats) if unit and own_unit and own_unit.is_equivalent(unit) else floats
+    if unit is None or (declared := getattr(values, "unit", None)) is None:
+        return floats
+    from copulf.catalogs.declared_units import converted  # Deferred: plain arrays need no astropy.
+
+    return converted(floats, declared, unit, "An array")
