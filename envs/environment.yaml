@@ -8,6 +8,7 @@ dependencies:
   - astropy-base >=7
   - corner >=2.2
   - emcee >=3.1
+  - h5py >=3.11
   - jsonschema >=4.18
   - matplotlib-base >=3.9
   - mocpy >=0.17

@@ -60,10 +60,11 @@ def test_formats_are_recognised_by_content(tmp_path, format, compressed):
     assert_is_the_table(read_catalogue(path))
 
 
-def test_a_cds_table_is_read_by_the_readme_beside_it(tmp_path):
+@pytest.mark.parametrize("files", ["table1.dat", "a.dat, table1.dat", "table*.dat", "table[12].dat"])
+def test_a_cds_table_is_read_by_the_readme_beside_it(tmp_path, files):
     rule = "-" * 60
     description = [
-        "Byte-by-byte Description of file: table1.dat",
+        f"Byte-by-byte Description of file: {files}",
         rule,
         " Bytes Format Units Label Explanations",
         rule,

@@ -24,7 +24,7 @@ def recipe_sources(wildcards):
 def recipe_settings(wildcards):
     """With only what says how to read each source, so that a new address or timeout reruns nothing."""
     recipe = ANALYSIS.settings(wildcards.sample, "recipe", "simulation")
-    reading = ("columns", "format", "rows")
+    reading = ("columns", "format", "hdu", "rows")
     definitions = {
         name: {key: value for key, value in ANALYSIS.sources.get(name, {}).items() if key in reading}
         for name in sources_of(recipe)

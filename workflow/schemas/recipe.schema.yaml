@@ -6,6 +6,7 @@ properties:
   file: {type: string, description: The one catalogue that the sample is made from.}
   source: {type: string, description: "The same, named in the table of sources."}
   format: {type: string, description: "The astropy format of `table` or `file`, where it is not recognised."}
+  hdu: {type: [integer, string], description: "The number or name of the table, in a file that holds several."}
   catalogues:
     description: Several catalogues. The first lists the galaxies; each later one has a `join`.
     type: object
@@ -20,6 +21,7 @@ properties:
         file: {type: string, description: A catalogue file.}
         source: {type: string, description: A name in the table of sources.}
         format: {type: string, description: "The astropy format, where it is not recognised."}
+        hdu: {type: [integer, string], description: "The table's number or name, if the file holds several."}
         position: {$ref: "#/$defs/pair", description: "The RA and Dec columns, where their names are unusual."}
         where: {$ref: "#/$defs/texts", description: Conditions that a row must meet before it is matched.}
         join:

@@ -27,8 +27,11 @@ properties:
     pattern: ^\w[\w.+-]*(/\w[\w.+-]*)*$
     message: should be a relative path of letters, digits and _ . + -, with no part that starts with a dot
   format:
-    description: A file's format, where its name does not tell.
+    description: A file's format, where it is not recognised.
     type: string
+  hdu:
+    description: The number or name of the table, in a file that holds several.
+    type: [integer, string]
   id:
     description: The service's name for the table or the coverage map.
     type: string

@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 from difflib import get_close_matches
 
 import numpy as np
-from astropy.table import Table
+from astropy.table import Column, Table
 from numpy.typing import NDArray
 
 from copulf.arrays import Bools, Floats
@@ -24,6 +24,7 @@ _FALSE = ("false", "f", "no", "n", "0", "0.0", "=")
 _NULL_CODES = np.array([tail - 10.0**nines for nines in range(2, 10) for tail in (1, 0.1, 0.01, 1e-3, 1e-4)])
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}(,\d{3})+")
 _SEXAGESIMAL = re.compile(r"([-+]?)\s*(\d+)([:hd°\s])\s*(\d+\.?\d*)(?:[:m'′\s]\s*(\d+\.?\d*))?[ms'′\"″]*")
+_ELEMENT = re.compile(r"(.+?)\s*\[\s*(\d+)\s*\]")
 _ROWS_NAMED = 5
 
 
@@ -42,11 +43,27 @@ def column_key(name: str) -> str:
 
 
 def has_column(table: Table, name: str) -> bool:
-    return column_key(name) in map(column_key, table.colnames)
+    return column_key(_split_element(table, name)[0]) in map(column_key, table.colnames)
+
+
+def column_of(table: Table, name: str) -> Column:
+    """One value for each row. `MAG_APER[0]` is the first element of the vector column MAG_APER."""
+    column, element = table[find_column(table, name)], _split_element(table, name)[1]
+    if element is None and column.ndim == 1:
+        return column
+    if element is not None and column.ndim == 2 and element < column.shape[1]:
+        return column[:, element]
+    if column.ndim == 2:
+        size, own = column.shape[1], column.name
+        fix = f"holds {size} values in each row; name one, from {own}[0] to {own}[{size - 1}]"
+    else:
+        fix = "is no vector with the same length in every row, so it has no such element"
+    raise InputError(f"{file_of(table)}, '{name}': the column {fix}")
 
 
 def find_column(table: Table, name: str) -> str:
-    """The table's own spelling of a name, whatever the letter case."""
+    """The table's own spelling of a name, whatever the letter case. For an element, the vector's name."""
+    name = _split_element(table, name)[0]
     if name in table.colnames:
         return name
     matches = [own for own in table.colnames if column_key(own) == column_key(name)]
@@ -90,7 +107,8 @@ def identifiers(table: Table, name: str) -> Texts:
     if labels.view(np.uint32).max(initial=0) > 127:
         # An accent can be stored in two ways, and the same name must join with itself.
         labels = np.array([unicodedata.normalize("NFC", label) for label in labels.tolist()])
-    labels[np.isin(labels, ("nan", "NaN", "None", "<NA>"))] = ""
+    short = np.flatnonzero(np.strings.str_len(labels) <= max(map(len, _BLANKS)))
+    labels[short[np.isin(np.strings.lower(labels[short]), _BLANKS)]] = ""
     if np.strings.endswith(labels, ".0").any():
         whole, _, fraction = np.strings.partition(labels, ".")
         if ((labels == "") | np.strings.isdigit(whole) & np.isin(fraction, ("", "0"))).all():
@@ -165,11 +183,17 @@ def positions(table: Table, ra: str | Sequence[str], dec: str | Sequence[str]) -
     return _angle(table, ra, is_ra=True) % 360, _angle(table, dec, is_ra=False)
 
 
+def _split_element(table: Table, name: str) -> tuple[str, int | None]:
+    """A column's own name may end in brackets, as those of Spitzer's bands do."""
+    found = _ELEMENT.fullmatch(name)
+    if not found or column_key(name) in map(column_key, table.colnames):
+        return name, None
+    return found[1], int(found[2])
+
+
 def _values(table: Table, name: str) -> tuple[NDArray, Bools]:
-    column = table[find_column(table, name)]
+    column = column_of(table, name)
     values = np.asarray(column)
-    if values.ndim != 1:
-        raise InputError(f"{file_of(table)}: column '{name}' holds several values in each row; split it")
     return values, np.broadcast_to(getattr(column, "mask", False), values.shape)
 
 

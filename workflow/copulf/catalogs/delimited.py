@@ -14,14 +14,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
-from astropy.table import Column, MaskedColumn, Table
+from astropy import units
+from astropy.table import Table
 from astropy.table.meta import YamlParseError, get_header_from_yaml
 
+from copulf.catalogs.arrow import as_column, as_numbers_if_exact
 from copulf.errors import InputError
 
 _LINES_EXAMINED = 200
-# In an array of text every cell takes the room of the longest, so longer ones are kept as objects.
-_LONGEST_IN_ARRAY = 64
 _NUMBER = re.compile(r"[-+−<]?(\d+([.,]\d*)?|\.\d+)([eEdD][-+]?\d+)?")
 _TYPICAL_NAME = re.compile(r"(?i)id|name|z|ra|dec|\w*_\w*")
 _PADDING = ' \t,;|"\x1a\xa0'
@@ -37,6 +37,7 @@ class _Layout:
     """The index of the first line that may be a row."""
     has_header: bool = True
     """Whether a line that is no comment names the columns."""
+    units: Sequence[str] = ()
 
 
 def read_delimited(
@@ -51,7 +52,24 @@ def read_delimited(
     layout = next(with_header, widest)
     if not named:
         layout = _Layout(widest.separator, [""] * len(widest.names), examined[0])
-    return _parse(lines, path, layout, text)
+    table = _parse(lines, path, layout, text)
+    # To VizieR, [solMass] is a logarithm; to others, brackets may only enclose the unit.
+    is_vizier = any(line.startswith(("#RESOURCE", "#Column")) for line in lines[: layout.start])
+    for column, unit in zip(table.itercols(), layout.units, strict=False):
+        if unit.strip("-"):
+            column.unit = units.Unit(unit, format="cds" if is_vizier else "generic", parse_strict="silent")
+    return table
+
+
+def with_numbers(table: Table, text: Collection[str]) -> Table:
+    """A table that was read as text throughout, typed as separated text is."""
+    as_text = {name.casefold() for name in text}
+    for name in table.colnames:
+        if name.casefold() not in as_text:
+            cells = pa.chunked_array([np.ma.filled(table[name], "").tolist()], pa.string())
+            unit, table[name] = table[name].unit, as_column(as_numbers_if_exact(cells), name)
+            table[name].unit = unit
+    return table
 
 
 def read_ecsv(lines: list[str], path: Path, text: Collection[str]) -> Table:
@@ -63,11 +81,16 @@ def read_ecsv(lines: list[str], path: Path, text: Collection[str]) -> Table:
     except YamlParseError:
         raise InputError(f"{path}: the ECSV header is damaged; restore it or delete all of it") from None
     declared = {column["name"]: column for column in header["datatype"]}
+    if any("subtype" in column for column in declared.values()):
+        return Table.read(lines, format="ascii.ecsv")  # Vectors, written as JSON.
     separator = header.get("delimiter", " ")
     strings = [name for name, column in declared.items() if column["datatype"] == "string"]
     layout = _Layout(separator, _cells(lines[names_at], separator), names_at + 1)
     table = _parse(lines, path, layout, [*text, *strings])
     for name in declared.keys() & table.colnames:
+        if declared[name]["datatype"] == "bool" and np.isin(table[name], ("True", "False", "")).all():
+            cells = np.asarray(table[name])
+            table[name] = as_column(pa.chunked_array([pa.array(cells == "True", mask=cells == "")]), name)
         table[name].unit = declared[name].get("unit")
     table.meta.update(header.get("meta", {}))
     return table
@@ -107,7 +130,8 @@ def _layout(lines: list[str], examined: list[int], separator: str) -> _Layout:
         if at < first_data and are_names(cells):
             # VizieR puts a line of units and then a rule under the names.
             rules = [below for below in examined if at < below <= at + 2 and _is_rule(lines[below])]
-            return _Layout(separator, cells, max([at, *rules]) + 1)
+            stated = _cells(lines[at + 1], separator) if rules == [at + 2] else []
+            return _Layout(separator, cells, max([at, *rules]) + 1, units=stated)
     comments = [_cells(line.lstrip("# "), separator) for line in lines[: examined[0]]]
     if headers := [
         cells for cells in comments if len(set(cells)) == len(cells) == width and are_names(cells)
@@ -148,7 +172,8 @@ def _parse(lines: list[str], path: Path, layout: _Layout, text: Collection[str])
     numeric = [name for name in names if name.casefold() not in as_text]
     if separator == ";":
         cells |= _with_decimal_points({name: cells[name] for name in numeric}, path)
-    table = Table([_typed(cells[name], name, name not in numeric) for name in names], copy=False)
+    cells |= {name: as_numbers_if_exact(cells[name]) for name in numeric}
+    table = Table([as_column(cells[name], name) for name in names], copy=False)
     # A quoted value that spans lines leaves only the rows to count.
     table.line_numbers = np.array(kept) + 1 if len(table) == len(kept) else None
     if len(table) != len(kept):
@@ -217,18 +242,3 @@ def _with_decimal_points(columns: dict[str, pa.ChunkedArray], path: Path) -> dic
         name: pc.replace_substring_regex(cells, r"^([-+<]?\d+),(\d+([eE][-+]?\d+)?)$", r"\1.\2")
         for name, cells in columns.items()
     }
-
-
-def _typed(cells: pa.ChunkedArray, name: str, as_text: bool) -> Column:
-    """Numbers where every cell is one and no leading zero would be lost; otherwise text."""
-    if not (as_text or pc.any(pc.match_substring_regex(cells, r"^[-+]?0[\dxX]|^-0$|^\d{19,}$")).as_py()):
-        blank = pc.equal(cells, "")
-        present = pc.if_else(blank, "0", cells)
-        for number in (pa.int64(), pa.float64()):
-            with suppress(pa.ArrowInvalid):
-                present[:100].cast(number)  # a cast that fails everywhere is slow
-                values, mask = present.cast(number).to_numpy().copy(), blank.to_numpy()
-                return MaskedColumn(values, name, mask) if mask.any() else Column(values, name, copy=False)
-    longest = pc.max(pc.utf8_length(cells)).as_py() or 1
-    kind = f"U{longest}" if longest <= _LONGEST_IN_ARRAY else "O"
-    return Column(cells.to_numpy().astype(kind), name, copy=False)

@@ -6,14 +6,19 @@ import re
 import warnings
 import zlib
 from collections.abc import Collection
+from fnmatch import fnmatch
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from astropy.io import ascii, fits
-from astropy.table import Table
+import numpy as np
+from astropy.io import ascii
+from astropy.table import Column, MaskedColumn, Table, represent_mixins_as_columns
+from astropy.units import UnrecognizedUnit
 from astropy.utils.data import get_readable_fileobj
 from astropy.utils.exceptions import AstropyWarning
 
+from copulf.catalogs import containers
+from copulf.catalogs.containers import Hdu
 from copulf.errors import InputError, suggestion
 from copulf.samples.validation import MAX_ROWS, check_size
 
@@ -22,27 +27,50 @@ MAX_TEXT_BYTES = 4 * 2**30
 _SEPARATORS = {"csv": ",;\t|", "tsv": "\t", "tab": "\t", "whitespace": " "} | dict.fromkeys(
     ("ascii", "basic", "commented_header", "no_header"), "\t;,| "
 )
-FORMATS = (*_SEPARATORS, "ecsv", "fits", "votable", "parquet", "cds", "mrt", "ipac", "sextractor")
+_CONTAINERS = ("fits", "votable", "hdf5")
+FORMATS = tuple(dict.fromkeys([*_SEPARATORS, *_CONTAINERS, "parquet", *ascii.core.FORMAT_CLASSES]))
+# Documents may hold several tables, each of which starts like this.
+_TABLE_STARTS = {"latex": r"\\begin\{tabular", "aastex": r"\\begin\{deluxetable", "html": r"<table\b"}
+# Astropy would guess these formats' types, and make 7 of the id 007.
+_UNTYPED = (
+    *_TABLE_STARTS,
+    "rst",
+    "fixed_width",
+    "fixed_width_no_header",
+    "fixed_width_two_line",
+    "sextractor",
+)
 
 _SIGNATURES = {
     "fits": rb"\ASIMPLE  =",
     "parquet": rb"\APAR1",
+    "hdf5": rb"\A\x89HDF",
     "votable": rb"(?s)\A\W*<.*<VOTABLE|\A\W*<VOTABLE",
     "ecsv": rb"\A\W*%ECSV",
     "cds": rb"(?mi)^Byte-by-byte Description",
     "ipac": rb"\A(\s*\\.*\n)*\s*\|.*\|\s*\n\|(?![-:| ]*\r?\n)",
     "sextractor": rb"\A# +1 +[A-Z_0-9]+ .*\n# +\d+ +[A-Z_]",
+    "daophot": rb"\A#K ",
+    "rdb": rb"\A(#.*\n)*.*\n\d*[NS](\t\d*[NS])+\r?\n",
+    "html": rb"(?is)\A\W*<(!doctype html|html|table)\b",
+    "aastex": rb"(?m)^ *\\begin\{deluxetable",
+    "latex": rb"(?m)^ *\\begin\{tabular",
 }
 _UNREADABLE = (OSError, EOFError, ValueError, TypeError, LookupError, zlib.error, lzma.LZMAError)
 
 
-def read_catalogue(path: str | Path, format: str | None = None, text: Collection[str] = ()) -> Table:
-    """The file's first table. Its content, not its name, decides the format and the compression.
+def read_catalogue(
+    path: str | Path, format: str | None = None, text: Collection[str] = (), hdu: Hdu = None
+) -> Table:
+    """The file's table, or of several the one that `hdu` numbers or names.
+
+    The content, not the name, decides the format and the compression. Whatever the format, blanks are masked,
+    integers keep every digit, and a declared unit stays on its column, as an `UnrecognizedUnit` if need be.
 
     The columns named in `text`, such as ids, are never turned into numbers. Read values with
     `copulf.catalogs.columns`, before dropping any rows: its messages then name the file and the line.
     """
-    path, format = Path(path), format and format.lower().removeprefix("ascii.")
+    path, format = Path(path), format and format.lower().removeprefix("ascii.").removeprefix("fast_")
     if format is not None and format not in FORMATS:
         raise InputError(f"{path}: '{format}' is not a table format; {suggestion(format, FORMATS)}")
     if not path.is_file():
@@ -53,7 +81,7 @@ def read_catalogue(path: str | Path, format: str | None = None, text: Collection
             with warnings.catch_warnings():
                 # Published tables are full of units and keywords that astropy frowns on.
                 warnings.simplefilter("ignore", AstropyWarning)
-                table = _read(file, path, format, text)
+                table = _with_plain_columns(_read(file, path, format, text, hdu))
     except InputError:
         raise
     except UnicodeDecodeError as error:
@@ -69,16 +97,31 @@ def read_catalogue(path: str | Path, format: str | None = None, text: Collection
     return table
 
 
-def as_table(source: Any, text: Collection[str] = ()) -> Table:
+def as_table(source: Any, text: Collection[str] = (), hdu: Hdu = None) -> Table:
     """From a path, an astropy Table, a DataFrame or a mapping of columns."""
     if isinstance(source, str | Path):
-        return read_catalogue(source, text=text)
-    if isinstance(source, Table):
-        return source
-    if hasattr(source, "iloc"):
+        return read_catalogue(source, text=text, hdu=hdu)
+    if hasattr(source, "iloc") and not isinstance(source, Table):
         check_size(len(source), "The table")
         return Table.from_pandas(source.rename(columns=str), index=source.index.name is not None)
-    return Table(source, copy=False)
+    table = Table(source, copy=False)
+    table.line_numbers = getattr(source, "line_numbers", None)
+    return _with_plain_columns(table)
+
+
+def _with_plain_columns(table: Table) -> Table:
+    """Without quantities or coordinates, and with each mask that astropy stored apart back on its column."""
+    if not all(isinstance(column, Column) for column in table.itercols()):
+        table = Table(represent_mixins_as_columns(table), copy=False)
+    if table.meta.pop("__serialized_columns__", None):
+        for name in [name for name in table.colnames if f"{name}.mask" in table.colnames]:
+            table[name] = MaskedColumn(table[name], mask=np.asarray(table[f"{name}.mask"]), copy=False)
+            del table[f"{name}.mask"]
+    for column in table.itercols():
+        if isinstance(column.unit, UnrecognizedUnit):
+            # Each format knows its own few units: FITS lacks % and Msun.
+            column.unit = column.unit.name if column.unit.name.strip("- ") else None
+    return table
 
 
 def _recognise(file: BinaryIO, path: Path) -> str:
@@ -90,47 +133,51 @@ def _recognise(file: BinaryIO, path: Path) -> str:
     return next(signed, "cds" if _readme_of(path) else "ascii")
 
 
-def _read(file: BinaryIO, path: Path, format: str, text: Collection[str]) -> Table:
+def _read(file: BinaryIO, path: Path, format: str, text: Collection[str], hdu: Hdu) -> Table:
+    if hdu is not None and format not in (*_CONTAINERS, *_TABLE_STARTS):
+        raise InputError(f"{path} holds a single table, as {format}; remove `hdu`")
     if format == "fits":
-        return _read_fits(file, path)
+        return containers.read_fits(file, path, hdu)
+    if format == "hdf5":
+        return containers.read_hdf5(file, path, hdu)
     if format == "parquet":
-        from pyarrow.parquet import ParquetFile
-
-        parquet = ParquetFile(file)
-        check_size(parquet.metadata.num_rows, path)
-        return as_table(parquet.read().to_pandas())
+        return containers.read_parquet(file, path)
     if format == "votable":
-        content = _within_limits(file, path, b"<TR")
-        return Table.read(content, format="votable", table_id=0, use_names_over_ids=True)
-    lines = io.TextIOWrapper(_within_limits(file, path, b"\n"), encoding="utf-8-sig").read().split("\n")
-    if format in _SEPARATORS or format == "ecsv":
-        from copulf.catalogs import delimited  # only text needs pyarrow
+        return containers.read_votable(_within_limits(file, path, b"<TR"), path, hdu)
 
-        if format == "ecsv":
-            return delimited.read_ecsv(lines, path, text)
+    from copulf.catalogs import delimited  # Deferred: FITS needs no pyarrow.
+
+    content = io.TextIOWrapper(_within_limits(file, path, b"\n"), encoding="utf-8-sig").read()
+    if format in _TABLE_STARTS:
+        tables = re.split(f"(?i)(?={_TABLE_STARTS[format]})", content)
+        content = tables[containers.chosen_table(dict.fromkeys(range(1, len(tables)), ""), hdu, path)]
+    lines = content.split("\n")
+    del content
+    if format == "ecsv":
+        return delimited.read_ecsv(lines, path, text)
+    if format in _SEPARATORS:
         return delimited.read_delimited(lines, path, _SEPARATORS[format], text, format != "no_header")
     lines = [line for line in lines if line.strip()]
+    if format in _UNTYPED:
+        reader = ascii.get_reader(ascii.core.FORMAT_CLASSES[format], converters={"*": str})
+        # The HTML reader's own `read` discards the converters.
+        table = ascii.BaseReader.read(reader, lines) if format == "html" else reader.read(lines)
+        return delimited.with_numbers(table, text)
     if format == "cds" and (readme := _readme_of(path)) and not any("Byte-by-byte" in line for line in lines):
         reader = ascii.get_reader(ascii.Cds, readme=str(readme))
         reader.data.table_name = path.name.removesuffix(".gz")
         return reader.read(lines)
-    return Table.read(lines, format=f"ascii.{format}", guess=False)
+    return ascii.read(lines, format=format, guess=False)
 
 
 def _readme_of(path: Path) -> Path | None:
-    """The CDS ReadMe beside a file, if it describes that file."""
-    readme, name = path.with_name("ReadMe"), re.escape(path.name.removesuffix(".gz").encode())
-    heading = rb"(?mi)^Byte-by-byte Description of file.*[ :,]" + name + rb"(?!\S)"
-    return readme if readme.is_file() and re.search(heading, readme.read_bytes()) else None
-
-
-def _read_fits(file: BinaryIO, path: Path) -> Table:
-    with fits.open(file, memmap=False, character_as_bytes=True) as units:
-        for unit in units:
-            if isinstance(unit, fits.BinTableHDU | fits.TableHDU):
-                check_size(unit.header["NAXIS2"], path)
-                return Table.read(unit)
-    raise InputError(f"{path} is a FITS file that holds no table")
+    """The CDS ReadMe beside a file, if it describes that file by name or by a pattern such as table*.dat."""
+    readme, name = path.with_name("ReadMe"), path.name.removesuffix(".gz").encode()
+    if not readme.is_file():
+        return None
+    headings = re.findall(rb"(?mi)^Byte-by-byte Description of file:(.*)", readme.read_bytes())
+    patterns = b" ".join(headings).replace(b",", b" ").split()
+    return readme if any(fnmatch(name, pattern) for pattern in patterns) else None
 
 
 def _within_limits(file: BinaryIO, path: Path, row_mark: bytes) -> io.BytesIO:

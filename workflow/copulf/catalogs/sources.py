@@ -8,7 +8,7 @@ import numpy as np
 from astropy import units
 from astropy.table import Column, MaskedColumn, Table
 
-from copulf.catalogs.columns import numbers_as_written, positions, texts
+from copulf.catalogs.columns import column_of, has_column, numbers_as_written, positions, texts
 from copulf.catalogs.readers import read_catalogue
 from copulf.errors import InputError, raise_if_any
 
@@ -16,8 +16,10 @@ if TYPE_CHECKING:
     from mocpy import MOC
 
 
-def read_source(name: str, settings: dict[str, Any], path: Path) -> Table:
-    table = read_catalogue(Path(path), format=settings.get("format"))
+def read_source(name: str, settings: dict[str, Any], path: Path, ids: Sequence[str] = ()) -> Table:
+    columns = settings.get("columns", {}).values()
+    text = [own for column in columns if column.get("text") for own in column.get("names", [])]
+    table = read_catalogue(path, settings.get("format"), text if columns else ids, settings.get("hdu"))
     if problem := row_count_problem(len(table), settings):
         raise InputError(f"Source '{name}' ({path}) {problem}; if that is right, change sources.{name}.rows.")
     return map_columns(name, settings, table)
@@ -76,7 +78,7 @@ def map_columns(name: str, settings: dict[str, Any], table: Table) -> Table:
 
 def _column(table: Table, definition: dict[str, Any]) -> MaskedColumn:
     name = _find(table, definition["names"])
-    nulls = definition.get("nulls", [])
+    column, nulls = column_of(table, name), definition.get("nulls", [])
     if definition.get("text"):
         distinct, index = np.unique(texts(table, name), return_inverse=True)
         text = np.array([" ".join(value.split()) for value in distinct], dtype=str)[index]
@@ -86,13 +88,13 @@ def _column(table: Table, definition: dict[str, Any]) -> MaskedColumn:
     if is_limit.any():
         raise InputError(f"'{name}' holds upper limits written with <, not plain numbers")
     missing = ~np.isfinite(values) | np.isin(values, nulls)
-    scale = _scale(table[name], definition["unit"]) if "unit" in definition else 1
+    scale = _scale(column, definition["unit"]) if "unit" in definition else 1
     values = values * scale
     missing |= (values <= definition.get("above", -np.inf)) | (values >= definition.get("below", np.inf))
     values[missing] = np.nan
-    if table[name].dtype.kind in "iu" and scale == 1:
+    if column.dtype.kind in "iu" and scale == 1:
         # Floats cannot hold every catalogue number.
-        values = np.asarray(table[name], dtype=np.int64)
+        values = np.asarray(column, dtype=np.uint64 if column.dtype.kind == "u" else np.int64)
     return MaskedColumn(values, mask=missing, unit=definition.get("unit"))
 
 
@@ -107,7 +109,7 @@ def _angle(table: Table, definitions: dict[str, Any], key: str) -> MaskedColumn:
 def _find(table: Table, names: Sequence[str]) -> str:
     """The first name that arrived, or else the first that did but for case and underscores."""
     for name in names:
-        if name in table.colnames:
+        if name in table.colnames or (name.endswith("]") and has_column(table, name)):
             return name
     for name in names:
         alike = [arrived for arrived in table.colnames if _bare(arrived) == _bare(name)]

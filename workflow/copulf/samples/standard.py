@@ -44,10 +44,12 @@ def read_sample(
     z_range: tuple[float, float] | None = None,
     cosmology: Cosmology | None = None,
     name: str | None = None,
+    hdu: int | str | None = None,
 ) -> Sample:
     """The checked sample in a file, an astropy Table or a DataFrame. A Sample passes through.
 
     Without `bands`, every `log_l_BAND` column is one. The keywords override what an exported table records.
+    `hdu` is the number or name of the table, in a file that holds several.
     """
     given = {"selection": selection, "area_deg2": area_deg2, "z_range": z_range, "cosmology": cosmology}
     settings: dict[str, Any] = {
@@ -60,7 +62,7 @@ def read_sample(
         settings |= {"bands": {band: source.bands[band] for band in bands}} if bands else {}
         return replace(source, **settings) if settings else source
 
-    table = as_table(source, text=["id"])
+    table = as_table(source, text=["id"], hdu=hdu)
     sample = replace(sample_from_table(table, bands), **settings)
     validate_sample(sample, columns.file_of(table), lambda row: columns.locate(table, row))
     return sample

@@ -42,7 +42,7 @@ class Shelf:
 
     def _load(self, origin: Settings, ids: tuple[str, ...] | None) -> Any:
         """A table whose `ids` columns stay text, or with no `ids` a footprint."""
-        key = (origin.get("source"), origin.get("file"), origin.get("format"), ids)
+        key = (origin.get("source"), origin.get("file"), origin.get("format"), origin.get("hdu"), ids)
         if key in self._read:
             return self._read[key]
         name = origin.get("source")
@@ -53,17 +53,18 @@ class Shelf:
         if ids is None:
             self._read[key] = read_footprint(Path(held)) if is_path else footprint_of(held)
         elif name:
-            self._read[key] = self._source_table(name, held, ids)
+            self._read[key] = self._source_table(name, held, ids, origin)
         else:
-            self._read[key] = read_catalogue(held, origin.get("format"), ids)
+            self._read[key] = read_catalogue(held, origin.get("format"), ids, origin.get("hdu"))
         if is_path:
             self.checksums[name or str(held)] = sha256(Path(held))
         return self._read[key]
 
-    def _source_table(self, name: str, held: Any, ids: tuple[str, ...]) -> Table:
-        definition = self._definitions.get(name, {})
-        if definition and isinstance(held, str | Path):
-            table = read_source(name, definition, Path(held))
+    def _source_table(self, name: str, held: Any, ids: tuple[str, ...], origin: Settings) -> Table:
+        reading = {key: origin[key] for key in ("format", "hdu") if key in origin}
+        definition = self._definitions.get(name, {}) | reading
+        if isinstance(held, str | Path):
+            table = read_source(name, definition, Path(held), ids)
         else:
             table = map_columns(name, definition, as_table(held, ids))
         return table if "file" in table.meta else Table(table, copy=False, meta={"file": f"source '{name}'"})
