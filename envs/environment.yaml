@@ -18,6 +18,7 @@ dependencies:
   - pyvo >=1.7
   - pyyaml >=6
   - requests >=2.32
+  - ruamel.yaml >=0.18
   - scipy >=1.15
   - pip:
       - astroquery >=0.4.12,<0.5

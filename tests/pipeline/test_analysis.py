@@ -5,7 +5,7 @@ import pytest
 
 from copulf.errors import InputError
 from copulf.pipeline.configuration.analysis import BUILT_IN, load_analysis
-from copulf.pipeline.configuration.schema import schema, stage_names
+from copulf.pipeline.configuration.schema import read_yaml, schema, stage_names
 from copulf.pipeline.configuration.user_config import read_config
 
 ROOT = Path(__file__).parents[2]
@@ -25,7 +25,35 @@ def test_a_users_config_has_only_their_samples_and_paths_beside_it(load, tmp_pat
     analysis = load(MINE, "mirror=copies")
     assert list(analysis.samples) == ["a"]
     assert analysis.samples["a"]["table"] == str(tmp_path / "a.csv")
-    assert analysis.mirror == str(Path("copies").resolve())
+    assert analysis.mirror == "copies"
+
+
+def test_paths_inside_the_project_stay_relative(load, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path.parent)
+    assert load(MINE).samples["a"]["table"] == f"{tmp_path.name}/a.csv"
+
+
+@pytest.mark.parametrize("name", ["2024_01", "007", "0.50", "1e3", "no", "true", "2024-01-15", "12:30"])
+def test_a_name_stays_as_written(load, name):
+    assert list(load(MINE.replace("a:", f"{name}:")).samples) == [name]
+
+
+def test_values_are_yaml_1_2(load):
+    analysis = load(MINE.replace("mine", "2024_01") + "n0: 1e-2\nseed: 010\nnotes: [no, 2024-01-15, 12:30]")
+    settings = analysis.samples["a"]
+    assert (analysis.name, settings["n0"], settings["seed"]) == ("2024_01", 0.01, 10)
+    assert settings["notes"] == ["no", "2024-01-15", "12:30"]
+    assert load(MINE, "n0_scan=[1e-1,1]").samples["a"]["n0_scan"] == [0.1, 1]
+
+
+def test_samples_may_share_settings_through_an_anchor(load):
+    samples = load(MINE.replace("a: {", "a: &a {") + "  b: {<<: *a, table: b.csv}").samples
+    assert (samples["b"]["marginals"], Path(samples["b"]["table"]).name) == ("z0", "b.csv")
+
+
+def test_our_own_files_mean_the_same_in_yaml_1_1_and_1_2():
+    for path in [*ROOT.glob("config/*.yaml"), *ROOT.glob("workflow/schemas/*.yaml")]:
+        assert read_yaml(path) == read_config([path]), path
 
 
 @pytest.mark.parametrize("name", BUILT_IN)

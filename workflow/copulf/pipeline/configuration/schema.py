@@ -15,6 +15,7 @@ _TYPE_NAMES = {"object": "a mapping", "array": "a list", "string": "text", "inte
 
 
 def read_yaml(path: Path) -> dict[str, Any]:
+    """For our own files, which YAML 1.1 and 1.2 read alike. Every job loads some, so this is the fast parser."""
     return yaml.load(path.read_bytes(), yaml.CSafeLoader)
 
 

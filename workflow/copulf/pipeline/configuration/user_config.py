@@ -1,20 +1,19 @@
-"""A config as the user wrote it: its files, its paths and YAML's traps."""
+"""A config as the user wrote it: its files, read as YAML 1.2, and its paths."""
 
 import math
-import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-import yaml
+from ruamel.yaml import YAML, YAMLError
+from ruamel.yaml.nodes import MappingNode, Node, ScalarNode
 
 from copulf.errors import InputError, raise_if_any
 
 Settings = dict[str, Any]
 
 _PATH_KEYS = ("table", "file", "mirror")
-# YAML 1.1 takes 1e-3 for text.
-_EXPONENT = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)[eE][-+]?\d+")
+_TAG = "tag:yaml.org,2002:"
 
 
 def merge(base: Settings, changes: Settings) -> Settings:
@@ -31,7 +30,7 @@ def merge(base: Settings, changes: Settings) -> Settings:
 
 
 def read_config(files: Sequence[Path], assignments: Sequence[str] = ()) -> Settings:
-    """What Snakemake makes of `--configfile` and `--config`."""
+    """The config that `--configfile` and `--config` give."""
     config: Settings = {}
     for layer in [*map(_read_file, files), *map(_read_assignment, assignments)]:
         config = _overlay(config, layer)
@@ -49,29 +48,57 @@ def _read_assignment(text: str) -> Settings:
     key, equals, value = text.partition("=")
     try:
         if equals:
-            return {key: yaml.safe_load(value)}
-    except yaml.YAMLError:
+            return {key: _load(value, f"--config {key}")}
+    except YAMLError:
         return {key: value}
     raise InputError(f"--config takes KEY=VALUE, not '{text}'. For a file, use --configfile.")
 
 
 def _read_file(path: Path) -> Settings:
     try:
-        text = path.read_bytes()
-        content = yaml.safe_load(text)
-    except (OSError, yaml.YAMLError) as error:
+        content = _load(path.read_text(encoding="utf-8"), f"The config {path}")
+    except (OSError, UnicodeDecodeError, YAMLError) as error:
         raise InputError(f"The config {path} cannot be read: {error}") from None
     if not isinstance(content, dict):
         raise InputError(f"The config {path} should hold keys and values, such as `analysis: mine`.")
-    raise_if_any(list(_lost_settings(yaml.compose(text), set())), f"The config {path} has problems")
     return content
 
 
-def _lost_settings(node: yaml.Node | None, visited: set[int]) -> Iterator[str]:
-    """YAML silently keeps the last of two equal keys, and inside braces ends a value at its first comma."""
-    if id(node) in visited or not isinstance(node, yaml.MappingNode):
-        return
-    visited.add(id(node))
+def _load(text: str, where: str) -> Any:
+    yaml = YAML(typ="safe", pure=True)
+    if (root := yaml.compose(text)) is None:
+        return None
+    problems: list[str] = []
+    for node in _nodes(root, set()):
+        if isinstance(node, MappingNode):
+            problems += _lost_settings(node)
+            for key, _ in node.value:
+                # A key is a name, even 007 or 0.50.
+                if isinstance(key, ScalarNode) and key.value != "<<":
+                    key.tag = f"{_TAG}str"
+        elif isinstance(node, ScalarNode) and _is_only_text(node):
+            node.tag = f"{_TAG}str"
+    raise_if_any(problems, f"{where} has problems")
+    return yaml.constructor.construct_document(root)
+
+
+def _nodes(node: Node, visited: set[int]) -> Iterator[Node]:
+    if id(node) not in visited:
+        visited.add(id(node))
+        yield node
+        for item in () if isinstance(node, ScalarNode) else node.value:
+            for child in item if isinstance(node, MappingNode) else [item]:
+                yield from _nodes(child, visited)
+
+
+def _is_only_text(node: ScalarNode) -> bool:
+    """YAML 1.2 has neither dates nor numbers such as 2024_01, but the library keeps both from 1.1."""
+    kind = str(node.tag).removeprefix(_TAG)
+    return kind == "timestamp" or (kind in ("int", "float") and "_" in node.value)
+
+
+def _lost_settings(node: MappingNode) -> Iterator[str]:
+    """A key given twice, or a value that a comma inside braces cut short."""
     lines: dict[str, int] = {}
     for key, value in node.value:
         line = key.start_mark.line + 1
@@ -87,12 +114,17 @@ def _lost_settings(node: yaml.Node | None, visited: set[int]) -> Iterator[str]:
                 'quote the whole value, as in "flag in 1, 2", and write numbers with a point and no commas'
             )
         lines[str(key.value)] = line
-        yield from _lost_settings(value, visited)
 
 
 def as_meant(config: Settings, files: Sequence[Path]) -> Settings:
-    """With numbers for exponents, text for keys, and each path resolved against the file that holds it."""
-    return _interpret(config, [(file.absolute().parent, _read_file(file)) for file in files], "")
+    """With each path taken from the folder of the file that holds it."""
+    return _interpret(config, [(_folder_of(file), _read_file(file)) for file in files], "")
+
+
+def _folder_of(file: Path) -> Path:
+    """Relative where it can be, so that a project has the same settings wherever it is moved."""
+    folder = file.absolute().parent
+    return folder.relative_to(Path.cwd()) if folder.is_relative_to(Path.cwd()) else folder
 
 
 def _interpret(value: Any, written: list[tuple[Path, Any]], key: str) -> Any:
@@ -105,8 +137,8 @@ def _interpret(value: Any, written: list[tuple[Path, Any]], key: str) -> Any:
     if isinstance(value, list):
         return [_interpret(item, [], "") for item in value]
     if isinstance(value, str) and key in _PATH_KEYS:
-        folders = [Path.cwd(), *(folder for folder, content in written if content == value)]
-        return str((folders[-1] / Path(value).expanduser()).resolve())
+        folders = [Path(), *(folder for folder, content in written if content == value)]
+        return str(folders[-1] / Path(value).expanduser())
     if isinstance(value, float) and not math.isfinite(value):
         return str(value)  # Which the schemas then refuse, as not a number.
-    return float(value) if isinstance(value, str) and _EXPONENT.fullmatch(value) else value
+    return value
