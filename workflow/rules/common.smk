@@ -3,19 +3,39 @@ import re
 import shlex
 import time
 
+from snakemake.common.configfile import load_configfile
 from snakemake.settings.types import DeploymentMethod
+from snakemake.utils import update_config
 
 from copulf.pipeline.configuration.analysis import load_analysis
 from copulf.pipeline.configuration.schema import stage_names
+from copulf.pipeline.configuration.user_config import read_config
 from copulf.errors import InputError
+from copulf.files import require_writable
 from copulf.paths import PACKAGE, WORKFLOW_ROOT
-from copulf.pipeline.digest import code_digest
+from copulf.pipeline.digest import code_digest, content_digests
 from copulf.pipeline.failures import causes_of_failure
 
+
+def as_written(config):
+    """Snakemake reads YAML 1.1, where 1e-3 is text and 2024_01 a number. Keep only what a parent workflow changed."""
+    parsed = {}
+    for layer in [*map(load_configfile, workflow.configfiles), workflow.config_settings.config]:
+        update_config(parsed, dict(layer))
+    written = read_config(list(map(Path, workflow.configfiles)), workflow.config_settings.config_args)
+    unchanged = [key for key in config if key in parsed and parsed[key] == config[key]]
+    return config | {key: written[key] for key in unchanged if key in written}
+
+
 try:
-    ANALYSIS = load_analysis(config, workflow.configfiles)
+    ANALYSIS = load_analysis(as_written(config), workflow.configfiles)
+    if not workflow.output_settings.dryrun:
+        require_writable(Path("results", ANALYSIS.name))
 except InputError as error:
     raise WorkflowError(str(error)) from None
+
+# The report finds the summary by this name.
+config["analysis"] = ANALYSIS.name
 
 RESULTS = f"results/{ANALYSIS.name}"
 SAMPLE = f"{RESULTS}/{{sample}}"
@@ -36,13 +56,18 @@ def one_of(names):
     return "|".join(map(re.escape, names)) or "(?!)"
 
 
+def as_json(settings, **options):
+    """The report puts params in a <script> as they are, which `</script>` in a note would end."""
+    return json.dumps(settings, **options).replace("<", "\\u003c")
+
+
 def launch_with_files(wildcards, input, output):
     """Snakemake does not track a param that takes `output`, so moving the environment reruns nothing."""
 
     def by_name(files):
         return {name: [paths] if isinstance(paths, str) else list(paths) for name, paths in files.items()}
 
-    files = json.dumps({"inputs": by_name(input), "outputs": by_name(output)})
+    files = as_json({"inputs": by_name(input), "outputs": by_name(output)})
     launcher = ["python" if IN_CONDA else sys.executable, "-P", str(PACKAGE / "pipeline" / "launch.py")]
     first_line = shlex.quote(f"{files}\n")
     return f"{shlex.join(launcher)} <<< {first_line}"
@@ -52,14 +77,14 @@ def settings_of(*stages):
     """The keys of these schemas, for the job's sample."""
 
     def for_sample(wildcards):
-        return json.dumps(ANALYSIS.settings(wildcards.sample, *stages))
+        return as_json(ANALYSIS.settings(wildcards.sample, *stages))
 
     return for_sample
 
 
 def settings_of_all(samples, *stages):
     def for_analysis(wildcards):
-        return json.dumps(
+        return as_json(
             {"analysis": ANALYSIS.name, "samples": [ANALYSIS.settings(s, *stages) for s in samples]}
         )
 

@@ -46,7 +46,7 @@ rule query:
         command=launch_with_files,
         settings=fetch_settings,
         request=query_request,
-        mirror=ANALYSIS.mirror,
+        content=query_content,
     shell:
         RUN_STEP
 

@@ -23,19 +23,32 @@ def parent_paths(wildcards):
     return [source_path(parent) for parent in plan.parents(wildcards.source, ANALYSIS.sources)]
 
 
+def local_files(names):
+    """The user's own copies among these sources. The others are judged by their pins and requests."""
+    sources = [plan.source_named(name, ANALYSIS.sources) for name in names]
+    return [source["file"] for source in sources if "file" in source]
+
+
+def query_content(wildcards):
+    """A mirror's records hold the checksums of its replies."""
+    replies = Path(ANALYSIS.mirror or "", f"{wildcards.source}.replies")
+    records = sorted(replies.glob("*.json")) if ANALYSIS.mirror else []
+    return content_digests(local_files(plan.parents(wildcards.source, ANALYSIS.sources)) + records)
+
+
 def download_checksum(wildcards):
     return ANALYSIS.sources[DOWNLOADS[wildcards.download]]["sha256"]
 
 
 def query_request(wildcards):
-    return json.dumps(plan.request_of(wildcards.source, ANALYSIS.sources), sort_keys=True)
+    return as_json(plan.request_of(wildcards.source, ANALYSIS.sources), sort_keys=True)
 
 
 def fetch_settings(wildcards, output):
     """Snakemake does not track a param that takes `output`, so a new timeout or alias fetches nothing again."""
     name = wildcards.get("source") or DOWNLOADS[wildcards.download]
     sources = plan.with_parents([name], ANALYSIS.sources)
-    return json.dumps({"name": name, "sources": sources, "folder": SOURCES, "mirror": ANALYSIS.mirror})
+    return as_json({"name": name, "sources": sources, "folder": SOURCES, "mirror": ANALYSIS.mirror})
 
 
 def check_settings(wildcards):
@@ -43,4 +56,4 @@ def check_settings(wildcards):
         entry for sample in ANALYSIS.samples.values() for entry in sample.get("published", {}).values()
     ]
     sources = plan.with_parents(USED_SOURCES + [entry["source"] for entry in published], ANALYSIS.sources)
-    return json.dumps({"sources": sources, "folder": SOURCES, "mirror": ANALYSIS.mirror})
+    return as_json({"sources": sources, "folder": SOURCES, "mirror": ANALYSIS.mirror})

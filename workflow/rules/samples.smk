@@ -44,6 +44,7 @@ rule select:
         step="select",
         command=launch_with_files,
         settings=recipe_settings,
+        content=recipe_content,
         code=digest_of("select"),
     shell:
         RUN_STEP

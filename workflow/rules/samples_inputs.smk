@@ -1,3 +1,4 @@
+from copulf.paths import SNAKEFILE
 from copulf.samples.inputs import files_of, sources_of
 
 SIMULATED = [name for name, settings in ANALYSIS.samples.items() if "simulation" in settings]
@@ -11,14 +12,36 @@ USED_SOURCES = sorted(
 )
 
 
+def own_files(sample):
+    recipe = ANALYSIS.samples[sample]
+    return files_of(recipe) + ([] if sample in SIMULATED else local_files(sources_of(recipe)))
+
+
+def recipe_content(wildcards):
+    return content_digests(own_files(wildcards.sample))
+
+
+def undated(paths, sample):
+    """The date of a file does not count while its checksum is the one in the sample's ledger."""
+    ledger = Path(RESULTS, sample, "ledger.ecsv")
+    # A parent workflow may be about to make the file anew, and `ancient` would hide that too.
+    if not ledger.exists() or Path(workflow.main_snakefile).resolve() != Path(SNAKEFILE).resolve():
+        return paths
+    recorded = ledger.read_text(encoding="utf-8")
+    same = [
+        path for path in own_files(sample) if any(digest in recorded for digest in content_digests([path]))
+    ]
+    return [ancient(path) if path in same else path for path in paths]
+
+
 def recipe_files(wildcards):
-    return files_of(ANALYSIS.samples[wildcards.sample])
+    return undated(files_of(ANALYSIS.samples[wildcards.sample]), wildcards.sample)
 
 
 def recipe_sources(wildcards):
     if wildcards.sample in SIMULATED:
         return [f"{RESULTS}/{wildcards.sample}/catalogues.fits"]
-    return [source_path(source) for source in sources_of(ANALYSIS.samples[wildcards.sample])]
+    return undated(list(map(source_path, sources_of(ANALYSIS.samples[wildcards.sample]))), wildcards.sample)
 
 
 def recipe_settings(wildcards):
@@ -29,4 +52,4 @@ def recipe_settings(wildcards):
         name: {key: value for key, value in ANALYSIS.sources.get(name, {}).items() if key in reading}
         for name in sources_of(recipe)
     }
-    return json.dumps(recipe | {"sources": definitions})
+    return as_json(recipe | {"sources": definitions})

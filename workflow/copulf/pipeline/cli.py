@@ -8,6 +8,7 @@ from pathlib import Path
 
 from copulf import __version__
 from copulf.errors import CopulfError
+from copulf.files import require_writable
 from copulf.paths import SNAKEFILE
 
 DEFAULT_CONFIG = Path("copulf.yaml")
@@ -64,6 +65,11 @@ def _check(files: list[Path], assignments: list[str]) -> None:
 
 
 def _run(arguments: list[str]) -> None:
+    # Snakemake writes its own records before it reads the Snakefile.
+    place = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
+    place.add_argument("--directory", "-d", type=Path, default=Path())
+    if not {"-h", "--help", "-v", "--version"} & set(arguments):
+        require_writable(place.parse_known_args(arguments)[0].directory / ".snakemake")
     if _uses_default_config(arguments):
         arguments = [*arguments, "--configfile", str(DEFAULT_CONFIG)]
     os.execv(
@@ -72,10 +78,10 @@ def _run(arguments: list[str]) -> None:
 
 
 def main() -> int:
-    if sys.argv[1:2] == ["run"]:
-        _run(sys.argv[2:])
-    options = _parser().parse_args()
     try:
+        if sys.argv[1:2] == ["run"]:
+            _run(sys.argv[2:])
+        options = _parser().parse_args()
         if options.command == "init":
             _init(options.path)
         else:

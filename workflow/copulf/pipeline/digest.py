@@ -1,11 +1,16 @@
-"""A digest of the code that a step can run, so that editing the library reruns what uses it."""
+"""Digests of a step's code and of the files that it reads, so that a change to either reruns it."""
 
 import ast
 import hashlib
+import os
+from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 
+from copulf.files import remembered_sha256
 from copulf.paths import PACKAGE
+
+_CHECKSUMS = Path(".snakemake", "copulf", "checksums")
 
 
 def _source_file(module: str) -> Path | None:
@@ -34,3 +39,11 @@ def code_digest(step: str) -> str:
         reached.add(path := pending.pop())
         pending |= _parse(path)[1] - reached
     return hashlib.sha256("".join(_parse(path)[0] for path in sorted(reached)).encode()).hexdigest()[:16]
+
+
+def content_digests(paths: Iterable[str | Path]) -> list[str]:
+    """The SHA-256 of each file, and of any CDS ReadMe beside it, which may say what its columns are."""
+    files = [file for path in map(Path, paths) for file in (path, path.with_name("ReadMe"))]
+    return [
+        remembered_sha256(file, _CHECKSUMS) for file in files if file.is_file() and os.access(file, os.R_OK)
+    ]

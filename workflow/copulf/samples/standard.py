@@ -16,6 +16,7 @@ from copulf.catalogs import columns
 from copulf.catalogs.readers import as_table
 from copulf.cosmology import Cosmology
 from copulf.errors import InputError, raise_if_any, some_of
+from copulf.files import atomic
 from copulf.reporting.tables import spreadsheet_text
 from copulf.samples.sample import Band, Sample
 from copulf.samples.storage import FORMAT_VERSION, describe, from_description
@@ -117,7 +118,7 @@ def write_sample(sample: Sample, path: str | Path) -> None:
             ["'" * label.startswith("'") + spreadsheet_text(label) for label in labels], pa.string()
         )
 
-    with Path(path).open("wb") as file:
+    with atomic(Path(path)) as partial, partial.open("wb") as file:
         file.write(text.getvalue().encode())
         rows = pa.table({name: cells(values) for name, values in arrays.items()})
         pyarrow.csv.write_csv(rows, file, pyarrow.csv.WriteOptions(include_header=False))

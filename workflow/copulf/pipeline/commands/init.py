@@ -7,6 +7,7 @@ import pandas as pd
 
 from copulf.copulas.gaussian import Gaussian
 from copulf.errors import InputError
+from copulf.files import require_writable
 from copulf.marginals.literature import LITERATURE
 from copulf.marginals.marginal import Marginal
 from copulf.models.copula_model import BivariateModel
@@ -25,6 +26,7 @@ def initialise(config: Path) -> list[Path]:
             raise InputError(
                 f"{path} exists already, and was left as it is. Name another folder, or move it."
             )
+    require_writable(config.parent)
     config.parent.mkdir(parents=True, exist_ok=True)
     _example_catalogue().to_csv(catalogue, index=False, float_format="%.6g")
     config.write_bytes((WORKFLOW_ROOT / "config" / "template.yaml").read_bytes())

@@ -32,5 +32,5 @@ def run(job: Job) -> None:
     save_samples(variants, job.output("variants"))
     write_sample(sample, job.output("export"))
     meta = {"sample": sample.name, "simulated": sample.simulated}
-    meta |= {key: sample.provenance[key] for key in ("matches", "diagnostics")}
+    meta |= {key: sample.provenance[key] for key in ("matches", "diagnostics", "input_sha256")}
     Table(ledger, meta=meta).write(job.output("ledger"), format="ascii.ecsv")
