@@ -8,6 +8,7 @@ dependencies:
   - astropy-base >=7
   - corner >=2.2
   - emcee >=3.1
+  - h5py >=3.11
   - jsonschema >=4.18
   - matplotlib-base >=3.9
   - mocpy >=0.17
@@ -17,6 +18,7 @@ dependencies:
   - pyvo >=1.7
   - pyyaml >=6
   - requests >=2.32
+  - ruamel.yaml >=0.18
   - scipy >=1.15
   - pip:
       - astroquery >=0.4.12,<0.5

@@ -16,6 +16,7 @@ from copulf.catalogs import columns
 from copulf.catalogs.readers import as_table
 from copulf.cosmology import Cosmology
 from copulf.errors import InputError, raise_if_any, some_of
+from copulf.files import atomic
 from copulf.reporting.tables import spreadsheet_text
 from copulf.samples.sample import Band, Sample
 from copulf.samples.storage import FORMAT_VERSION, describe, from_description
@@ -44,10 +45,12 @@ def read_sample(
     z_range: tuple[float, float] | None = None,
     cosmology: Cosmology | None = None,
     name: str | None = None,
+    hdu: int | str | None = None,
 ) -> Sample:
     """The checked sample in a file, an astropy Table or a DataFrame. A Sample passes through.
 
     Without `bands`, every `log_l_BAND` column is one. The keywords override what an exported table records.
+    `hdu` is the number or name of the table, in a file that holds several.
     """
     given = {"selection": selection, "area_deg2": area_deg2, "z_range": z_range, "cosmology": cosmology}
     settings: dict[str, Any] = {
@@ -60,7 +63,7 @@ def read_sample(
         settings |= {"bands": {band: source.bands[band] for band in bands}} if bands else {}
         return replace(source, **settings) if settings else source
 
-    table = as_table(source, text=["id"])
+    table = as_table(source, text=["id"], hdu=hdu)
     sample = replace(sample_from_table(table, bands), **settings)
     validate_sample(sample, columns.file_of(table), lambda row: columns.locate(table, row))
     return sample
@@ -115,7 +118,7 @@ def write_sample(sample: Sample, path: str | Path) -> None:
             ["'" * label.startswith("'") + spreadsheet_text(label) for label in labels], pa.string()
         )
 
-    with Path(path).open("wb") as file:
+    with atomic(Path(path)) as partial, partial.open("wb") as file:
         file.write(text.getvalue().encode())
         rows = pa.table({name: cells(values) for name, values in arrays.items()})
         pyarrow.csv.write_csv(rows, file, pyarrow.csv.WriteOptions(include_header=False))
