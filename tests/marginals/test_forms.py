@@ -61,8 +61,7 @@ def test_gradients_match_differences(form):
         gradient = getattr(marginal, method + "_gradient")(log_l, z)
         for row, (name, value) in zip(gradient, marginal.values.items(), strict=True):
             low, high = (
-                getattr(marginal.with_values(**{name: value + h}), method)(log_l, z)
-                for h in (-1e-5, 1e-5)
+                getattr(marginal.with_values(**{name: value + h}), method)(log_l, z) for h in (-1e-5, 1e-5)
             )
             assert row == pytest.approx((high - low) / 2e-5, rel=2e-5, abs=2e-5), (method, name)
 

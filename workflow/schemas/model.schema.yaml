@@ -11,11 +11,13 @@ properties:
       additionalProperties: false
       properties:
         form: {enum: [schechter, double_schechter, saunders, double_power_law, log_normal]}
+        slope: {type: number}
         alpha: {type: number}
         log_l_star: {type: number}
         log_phi_star: {type: number}
         sigma: {type: number, exclusiveMinimum: 0}
         beta: {type: number, exclusiveMinimum: 1}
+        slope2: {type: number}
         alpha2: {type: number}
         log_l_star2: {type: number}
         log_phi_star2: {type: number}

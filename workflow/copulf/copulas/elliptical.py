@@ -40,7 +40,7 @@ class Elliptical(Copula):
         return 2 / pi * asin(self.rho)
 
     def _residual(self, x: Floats, y: Floats) -> Floats:
-        return (y - self.rho * x) / self._spread
+        return (y - self.rho * x) * (1 / self._spread)
 
     def hfunc2(self, u: Ranks, v: Ranks) -> Ranks:
         return self.hfunc1(v, u)

@@ -82,8 +82,8 @@ class Gaussian(Elliptical):
             return Slopes(value, by_rho, scores and (scores[1], scores[0]))
         y_given_x, x_given_y = self._residual(x, y), self._residual(y, x)
         if term == "log_pdf":
-            value = (y**2 - y_given_x**2) / 2 - log(spread)
-            by_rho = (rho + y_given_x * x_given_y) / spread**2
+            value = 0.5 * (y**2 - y_given_x**2) - log(spread)
+            by_rho = spread**-2 * (rho + y_given_x * x_given_y)
             scores = (rho / spread * y_given_x, rho / spread * x_given_y) if by_score else None
         elif term == "log_hfunc1":
             value = log_ndtr(y_given_x)

@@ -5,12 +5,13 @@ from dataclasses import replace
 
 import numpy as np
 
+from copulf.arrays import Bools
 from copulf.copulas.base import Copula
 from copulf.copulas.gaussian import Gaussian
 from copulf.copulas.structure import Structure
 from copulf.copulas.vine import Vine, gaussian_vine
 from copulf.errors import ConvergenceError
-from copulf.fitting.estimation import fit_model, profile, rough_fit, with_undetermined
+from copulf.fitting.estimation import fit_model, rough_fit, with_undetermined
 from copulf.fitting.likelihood import Likelihood
 from copulf.fitting.objective import Objective
 from copulf.fitting.result import CopulaFit
@@ -127,32 +128,31 @@ def _at_least_as_given(likelihood: Likelihood, fit: CopulaFit, given: FreeMargin
 def _among_rival_peaks(likelihood: Likelihood, fit: CopulaFit, given: FreeMarginals) -> CopulaFit:
     """Above two cuts, free marginals can mimic quite another dependence.
 
-    So the fit is started from across the range. If another peak is nearly as high, whatever differs is undetermined.
+    So ln L is profiled across the range. Where a point far from the best is nearly as likely, whatever differs
+    between them is undetermined.
     """
     edge = fit.vine.structure.spanning[frozenset(likelihood.sample.selecting_bands)]
-    copula, rivals = fit.vine.copulas[edge], [fit]
+    copula, own, rivals = fit.vine.copulas[edge], fit.vine.slices[edge], []
     for rho in _RIVAL_CORRELATIONS:
         trial = copula.starts(Gaussian((rho,)).tau, copula.rotation)[0]
         start = CopulaModel(given, fit.vine.with_copula(edge, trial))
-        labels = [parameter.label for parameter in start.parameters[start.vine.slices[edge]]]
-        with suppress(ConvergenceError):
-            held = profile(
-                likelihood,
-                replace(fit, model=start, floor_limited_by="any"),
-                dict(zip(labels, trial.parameters, strict=True)),
-            )
-            model = start.with_values(held.x)
-            rivals.append(replace(fit, model=model, log_likelihood=likelihood.adapted(model).total(model)))
-            rivals.append(rough_fit(likelihood, model))
-    best = max(rivals, key=lambda rival: rival.log_posterior)
-    if best.log_posterior > fit.log_posterior + 0.1:
-        fit = _better(fit, likelihood, best.model)
-    sigmas = np.sqrt(np.diag(fit.covariance))
-    apart = [
-        np.abs(rival.model.values - fit.model.values) > _RIVAL_SIGMAS * sigmas
-        for rival in rivals
-        if rival.log_posterior > fit.log_posterior - _RIVAL_DROP
-    ]
+        if _far_from(fit, start)[own].any() or set(list(fit.parameters)[own]) & set(fit.undetermined):
+            held = np.zeros(len(start.values), bool)
+            held[own] = True
+            objective = Objective(likelihood.adapted(start), start)
+            with suppress(ConvergenceError):
+                x = replace(objective, repulsion=1.0).maximum(held=held, curvature=False).x
+                rivals.append((objective.ln_posterior(x), start.with_values(x)))
+    rivals.sort(key=lambda rival: -rival[0])
+    if rivals and rivals[0][0] > fit.log_posterior:
+        # The fit in hand becomes a rival in its turn.
+        rivals.append((fit.log_posterior, fit.model))
+        fit = _better(fit, likelihood, rivals[0][1])
+    apart = [_far_from(fit, model) for value, model in rivals if value > fit.log_posterior - _RIVAL_DROP]
     return with_undetermined(
         fit, {label for label, *far in zip(fit.parameters, *apart, strict=True) if any(far)}
     )
+
+
+def _far_from(fit: CopulaFit, model: CopulaModel) -> Bools:
+    return np.abs(model.values - fit.model.values) > _RIVAL_SIGMAS * np.sqrt(np.diag(fit.covariance))

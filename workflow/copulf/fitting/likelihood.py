@@ -71,17 +71,16 @@ class Probability:
 
     def gradient(self, model: Model, count: int) -> tuple[Floats, Floats]:
         """The values, and their derivatives: one row for each of the model's `count` parameters."""
-        values, gradients = np.zeros(self._size), np.zeros((count, self._size))
+        both = np.zeros((1 + count, self._size))
         for rows, ln_weights, integral in self._blocks:
             value, gradient = integral.gradient(model)
             if ln_weights is not None:
                 value, shares = ln_sum_and_shares(value.reshape(ln_weights.shape) + ln_weights)
                 gradient = np.einsum("pkn,kn->pn", gradient.reshape(count, *shares.shape), shares)
-            values[rows] = value
             # Indexing one row at a time is several times faster than indexing them all.
-            for whole, part in zip(gradients, gradient, strict=True):
+            for whole, part in zip(both, [value, *gradient], strict=True):
                 whole[rows] = part
-        return values, gradients
+        return both[0], both[1:]
 
 
 def _about_true_values(event: Event, errors: list[Error], model: Model, nodes: Nodes) -> Iterator[Event]:

@@ -22,6 +22,8 @@ _MOST_IMPOSSIBLE = 60
 # A parameter is undetermined when ±3 standard errors span its whole range.
 _UNDETERMINED = 1 / 6
 _TIED = 0.98
+# In standard errors. So near a bound, ln L can be singular and its curvature meaningless.
+_AT_BOUND = 0.1
 _ADVICE = "Hold the parameters that the data cannot determine, or give them priors."
 
 
@@ -53,6 +55,7 @@ class Optimum:
     covariance: Floats
     """Zero in the rows of parameters that are held or on a bound."""
     on_bound: Bools
+    """Or as good as on it."""
     width: Floats
 
     @property
@@ -134,7 +137,10 @@ class _Search:
                 # An axis that curves upwards, yet leads nowhere higher, is as good as flat.
                 values, vectors = _eigen(information, free)
                 scaled = (vectors / np.maximum(values, 1)) @ vectors.T * np.outer(self.width, self.width)
-                return Optimum(self.x, self.here, scaled, ~free & ~self.held, self.width)
+                near = np.minimum(self.x - self.low, self.high - self.x) < _AT_BOUND * np.sqrt(
+                    np.diag(scaled)
+                )
+                return Optimum(self.x, self.here, scaled, (near | ~free) & ~self.held, self.width)
         raise ConvergenceError(f"The fit did not converge in {_MAX_ITERATIONS} steps. {_ADVICE}")
 
     def _estimated_information(self) -> Floats:

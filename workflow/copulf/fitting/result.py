@@ -86,12 +86,17 @@ class Fit(Generic[M]):
 
     @property
     def implied_errors(self) -> dict[str, float]:
-        """Of what follows from the parameters, such as the φ* that the anchor sets."""
+        """Of what follows from the parameters, such as an anchored φ*. NaN if an undetermined one moves it."""
         if not (implied := self.model.implied):
             return {}
-        sigmas = standard_error(
-            lambda model: np.array([*model.implied.values()]), self.model, self.nudged_models
-        )
+
+        def values(model: M) -> Floats:
+            return np.array([*model.implied.values()])
+
+        sigmas = standard_error(values, self.model, self.nudged_models)
+        loose = np.isin(list(self.parameters), self.undetermined)
+        moved = values(self.model.with_values(self.model.values + 1e-4 * loose)) - values(self.model)
+        sigmas[np.abs(moved) > 1e-9] = np.nan
         return dict(zip(implied, sigmas.tolist(), strict=True))
 
     @property

@@ -9,7 +9,7 @@ from copulf.arrays import LN10
 from copulf.errors import InputError, MissingInput, suggestion
 from copulf.fitting.requirements import check_against_marginals
 from copulf.marginals.density import selected_density
-from copulf.marginals.forms import FORMS, Form
+from copulf.marginals.forms import FORMS, SLOPES, Form
 from copulf.marginals.literature import MarginalsSetting, UnfittedForm, resolve_marginals
 from copulf.marginals.marginal import Marginal
 from copulf.models.free_marginals import Anchor, FreeMarginals, declared_by
@@ -42,7 +42,7 @@ def set_up_marginals(
         raise InputError(f"n0 is a number density in Mpc^-3 and must be positive, not {n0}.")
     if anchor not in ANCHORS:
         raise InputError(f"anchor: '{anchor}' is not allowed; {suggestion(anchor, ANCHORS)}")
-    held, priors = {hold} if isinstance(hold, str) else set(hold), priors or {}
+    held, priors = _in_terms_of_alpha([hold] if isinstance(hold, str) else hold, priors or {}, sample)
     forms = resolve_marginals(marginals, list(sample.bands), sample.cosmology.h0)
     z_ref = float(np.median(sample.z)) if evolve else None
     started: dict[str, Marginal] = {}
@@ -79,6 +79,23 @@ def set_up_marginals(
     free = above_floors(free, sample)
     check_against_marginals(sample, free.marginals)
     return free
+
+
+def _in_terms_of_alpha(hold: Sequence[str], priors: Priors, sample: Sample) -> tuple[set[str], Priors]:
+    alphas = {
+        f"{band}.{slope}": f"{band}.{alpha}" for band in sample.bands for slope, alpha in SLOPES.items()
+    }
+    converted = dict(priors)
+    for slope, alpha in alphas.items():
+        if np.ndim(prior := priors.get(alpha, 0)) and np.ravel(prior)[0] < 0:
+            raise InputError(
+                f"priors: {alpha} is positive where the faint end rises. For the sign that most papers print, "
+                f"put this prior on {slope}."
+            )
+        if slope in converted:
+            prior = converted.pop(slope)
+            converted[alpha] = (np.ravel(prior) * [-1, 1]).tolist() if np.ndim(prior) else prior
+    return {alphas.get(label, label) for label in hold}, converted
 
 
 def _with_prior(parameter: Parameter, prior: float | Sequence[float] | None, start: float) -> Parameter:

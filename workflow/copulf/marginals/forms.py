@@ -17,6 +17,9 @@ _KNEE, _DENSITY = Parameter("log_l_star", Role.KNEE), Parameter("log_phi_star", 
 _ALPHA = Parameter("alpha", Role.FAINT_SLOPE, (-2.0, 3.0))
 _SIGMA = Parameter("sigma", Role.SHAPE, (0.02, 3.0))
 
+SLOPES = {"slope": "alpha", "slope2": "alpha2"}
+"""The faint-end slopes as most papers print them, dn/dL ∝ L^slope, and the parameter that each is minus."""
+
 
 @dataclass(frozen=True, kw_only=True)
 class Form(ABC):
@@ -64,10 +67,6 @@ class Form(ABC):
     def log_l_at(self, ln_cumulative: Floats) -> Floats:
         """The inverse of `ln_cumulative`; −∞ for more galaxies than there are."""
         return self._table.log_l_at(ln_cumulative)
-
-    def normal_scores(self, log_l: Floats, ln_n0: float) -> Floats | None:
-        """Φ⁻¹(1 − n(>L)/n0) where that has a closed form, which is faster and exact at the faint end."""
-        return None
 
     @property
     def ln_total(self) -> float:
@@ -215,9 +214,6 @@ class LogNormal(Form):
 
     def log_l_at(self, ln_cumulative: Floats) -> Floats:
         return self.log_l_star - self.sigma * ndtri_exp(np.minimum(ln_cumulative - self.ln_total, 0))
-
-    def normal_scores(self, log_l: Floats, ln_n0: float) -> Floats | None:
-        return (log_l - self.log_l_star) / self.sigma if abs(self.ln_total - ln_n0) < 1e-14 else None
 
     @property
     def ln_total(self) -> float:

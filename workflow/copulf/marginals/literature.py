@@ -6,7 +6,7 @@ from math import log10
 from typing import Any
 
 from copulf.errors import InputError, suggestion
-from copulf.marginals.forms import FORMS, DoubleSchechter, Form, Saunders, Schechter, form_from_dict
+from copulf.marginals.forms import FORMS, SLOPES, DoubleSchechter, Form, Saunders, Schechter
 
 MarginalsSetting = str | Mapping[str, str | Form | Mapping[str, Any]]
 
@@ -85,11 +85,23 @@ def _resolve(entry: str | Form | Mapping[str, Any], band: str, h0: float) -> For
     if name not in FORMS:
         raise InputError(f"marginals.{band}.form: {name!r} is not a form; {suggestion(name, FORMS)}")
     needed = [parameter.name for parameter in FORMS[name].declared]
+    for slope, alpha in SLOPES.items():
+        if given.get(alpha, 0) < 0:
+            raise InputError(
+                f"marginals.{band}: {alpha} is {given[alpha]}, but it is positive where the faint end rises. For the "
+                f"sign that most papers print, write `{slope}: {given[alpha]}`; for a function that really falls so "
+                f"steeply towards the faint end, `{slope}: {-given[alpha]}`."
+            )
+        if slope in given and alpha in needed:
+            if alpha in given:
+                raise InputError(f"marginals.{band}: {slope} is −{alpha}, so give only one of them.")
+            given[alpha] = -given.pop(slope)
     for key in given.keys() - needed:
-        raise InputError(f"marginals.{band}: {name} has no parameter '{key}'; {suggestion(key, needed)}")
+        valid = [*(slope for slope, alpha in SLOPES.items() if alpha in needed), *needed]
+        raise InputError(f"marginals.{band}: {name} has no parameter '{key}'; {suggestion(key, valid)}")
     if given.get("sigma", 1) <= 0:
         raise InputError(f"marginals.{band}: sigma must be positive, not {given['sigma']}")
-    return form_from_dict(dict(entry)) if len(given) == len(needed) else UnfittedForm(name, given)
+    return FORMS[name](**given) if len(given) == len(needed) else UnfittedForm(name, given)
 
 
 def _published(entry: str, band: str) -> Form:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from math import log
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from numpy.typing import ArrayLike
 from copulf.arrays import LN10, Bools, Floats
 from copulf.copulas.ranks import Ranks
 from copulf.errors import InputError, suggestion
-from copulf.marginals.forms import Form, form_from_dict
+from copulf.marginals.forms import Form, LogNormal, form_from_dict
 from copulf.models.parameter import Parameter, Role
 
 # ln S at or below the floor: a certainty, but still inside the copula's open square.
@@ -41,8 +42,8 @@ class Marginal:
 
     def _frame(self, log_l: ArrayLike, z: ArrayLike | None) -> tuple[Floats, Floats | float]:
         """log L carried to z_ref, and the logarithm of the factor from densities there to probabilities."""
-        dex = self._dex(z)
-        return np.asarray(log_l, float) - self.q * dex, LN10 * (self.p * dex - np.log10(self.n0))
+        dex, values = self._dex(z), np.asarray(log_l, float)
+        return values - self.q * dex if self.q else values, LN10 * (self.p * dex - np.log10(self.n0))
 
     def ln_pdf(self, log_l: ArrayLike, z: ArrayLike | None = None) -> Floats:
         """Per dex. Below the floor, where `ln_survival` is 0, it is up to the caller to count no galaxies."""
@@ -53,12 +54,17 @@ class Marginal:
         at_reference, ln_scale = self._frame(log_l, z)
         return np.minimum(self.form.ln_cumulative(at_reference) + ln_scale, 0)
 
+    @property
+    def is_normal(self) -> bool:
+        """Whether it is a log-normal of all n0 galaxies, whose scores have a closed form that is exact and fast."""
+        return (
+            isinstance(self.form, LogNormal) and not self.p and abs(self.form.ln_total - log(self.n0)) < 1e-14
+        )
+
     def place(self, log_l: ArrayLike, z: ArrayLike | None = None) -> tuple[Ranks, Bools]:
         """Ranks for a copula, and which of them are above the floor. The others are put just inside it."""
-        if (
-            not self.p
-            and (scores := self.form.normal_scores(self._frame(log_l, z)[0], np.log(self.n0))) is not None
-        ):
+        if self.is_normal:
+            scores = (self._frame(log_l, z)[0] - self.form.log_l_star) / self.values["sigma"]
             return Ranks(score=scores), np.isfinite(scores)
         ln_s = self.ln_survival(log_l, z)
         return Ranks(ln_s=np.minimum(ln_s, LN_CERTAIN)), ln_s < LN_CERTAIN
@@ -96,6 +102,15 @@ class Marginal:
     def ln_survival_gradient(self, log_l: Floats, z: Floats | None = None) -> Floats:
         """One row for each of `declared`; valid above the floor."""
         return self._with_evolution(self.form.ln_cumulative_gradient(self._frame(log_l, z)[0]), z)
+
+    def normal_score_gradient(self, log_l: Floats, z: Floats | None = None) -> Floats | None:
+        """One row for each of `declared`, with the density held; None unless it `is_normal`."""
+        if not self.is_normal:
+            return None
+        scores = self.place(log_l, z)[0].score
+        return self._with_evolution(
+            np.array([np.ones_like(scores), 0 * scores, scores]) / -self.values["sigma"], z
+        )
 
     def _with_evolution(self, gradient: Floats, z: Floats | None) -> Floats:
         if self.z_ref is None:

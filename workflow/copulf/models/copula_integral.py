@@ -1,6 +1,5 @@
 """The probability of a region under marginals and a vine: the vine's part, times the marginals' own factors."""
 
-from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -34,19 +33,23 @@ class _Placed:
             ln_factor = np.where(self._above_floor, 0 if ln_factor is None else ln_factor, -np.inf)
         self.ln_factor = ln_factor
 
-    @cached_property
-    def _ln_s_gradient(self) -> Floats:
-        return self.marginal.ln_survival_gradient(self._log_l, self._z)
-
-    def gradient(self, by_score: Floats | None) -> Floats:
+    def gradient(self, by_score: Floats | None, rescaled: bool) -> Floats:
         """By the marginal's declared parameters, given the derivative of the vine's part by this band's score."""
+        marginal, log_l, z = self.marginal, self._log_l, self._z
         if self._tail is not None:
-            return self._sign * np.exp(self.ranks.ln_s - self._tail) * self._above_floor * self._ln_s_gradient
-        gradient = self.marginal.ln_pdf_gradient(self._log_l, self._z) if self._is_density else np.zeros(1)
+            by_ln_s = self._sign * np.exp(self.ranks.ln_s - self._tail) * self._above_floor
+            return by_ln_s * marginal.ln_survival_gradient(log_l, z)
         if by_score is None:
-            return gradient
-        score_by_ln_s = -np.exp(self.ranks.ln_s - ln_normal_pdf(self.ranks.score)) * self._above_floor
-        return gradient + by_score * score_by_ln_s * self._ln_s_gradient
+            return marginal.ln_pdf_gradient(log_l, z)
+        if rescaled or (gradient := marginal.normal_score_gradient(log_l, z)) is None:
+            by_score = (
+                -by_score * np.exp(self.ranks.ln_s - ln_normal_pdf(self.ranks.score)) * self._above_floor
+            )
+            gradient = marginal.ln_survival_gradient(log_l, z)
+        gradient *= by_score
+        if self._is_density:
+            gradient += marginal.ln_pdf_gradient(log_l, z)
+        return gradient
 
 
 class CopulaIntegral:
@@ -82,13 +85,15 @@ class CopulaIntegral:
         part = Gradient(np.zeros(1), {}, {})
         if self._vine_part:
             part = self._vine_part.gradient(vine, points, bool(fitted))
+        value = part.value + self._ln_factor
+        if not free.parameters and len(part.by_edge) == len(vine.copulas) == 1:
+            return value, part.by_edge[0]
         leading = len(vine.values)
-        gradient = np.zeros((leading + len(free.parameters), len(self._region.z)))
+        gradient = np.zeros((leading + len(free.parameters), len(value)))
         for edge, rows in part.by_edge.items():
             gradient[vine.slices[edge]] = rows
         for band in fitted:
             own, jacobian = free.jacobians[band]
-            np.matmul(
-                jacobian, self._placed[band].gradient(part.by_score.get(band)), out=gradient[leading:][own]
-            )
-        return part.value + self._ln_factor, gradient
+            declared = self._placed[band].gradient(part.by_score.get(band), band in free.rescaled_bands)
+            np.matmul(jacobian, declared, out=gradient[leading:][own])
+        return value, gradient

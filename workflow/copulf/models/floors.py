@@ -5,14 +5,11 @@ import numpy as np
 from copulf.arrays import log1mexp
 from copulf.models.free_marginals import FreeMarginals
 from copulf.models.model import Clearance
-from copulf.models.parameter import Role
 from copulf.samples.sample import Sample
 
 
 def clearance(free: FreeMarginals, sample: Sample, leading: int) -> Clearance:
     """One entry for each fitted band. The model has `leading` parameters before those of its marginals."""
-    rescaled = {parameter.owner for parameter in free.parameters if parameter.role is Role.DENSITY}
-    rescaled |= {free.anchor.band} if free.anchor else set()
     count = len(free.jacobians)
     found = Clearance(np.zeros(count), np.zeros((leading + len(free.parameters), count)), [], [])
     for index, (name, (own, jacobian)) in enumerate(free.jacobians.items()):
@@ -22,7 +19,7 @@ def clearance(free: FreeMarginals, sample: Sample, leading: int) -> Clearance:
         found.is_wall.append(not marginal.undetectable_fraction)
         found.galaxies.append(f"{sample.id[row[0]]} in {name}")
         # A log-normal that is kept to all n0 galaxies has no floor to meet.
-        if name in rescaled or marginal.form.normal_scores(log_l[row], np.log(marginal.n0)) is None:
+        if name in free.rescaled_bands or not marginal.is_normal:
             ln_s = marginal.ln_survival(log_l[row], sample.z[row])
             found.ln_below[index] = log1mexp(ln_s)[0]
             by_declared = -marginal.ln_survival_gradient(log_l[row], sample.z[row]) / np.expm1(-ln_s)

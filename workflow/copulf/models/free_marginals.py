@@ -9,7 +9,7 @@ import numpy as np
 
 from copulf.arrays import Floats
 from copulf.marginals.marginal import Marginal
-from copulf.models.parameter import Parameter
+from copulf.models.parameter import Parameter, Role
 
 
 @dataclass(frozen=True)
@@ -56,6 +56,12 @@ class FreeMarginals:
     @property
     def fitted_bands(self) -> set[str]:
         return {parameter.owner for parameter in self.parameters}
+
+    @property
+    def rescaled_bands(self) -> set[str]:
+        """Those whose φ* moves."""
+        own = {parameter.owner for parameter in self.parameters if parameter.role is Role.DENSITY}
+        return own | {self.anchor.band} if self.anchor else own
 
     def fixed(self) -> "FreeMarginals":
         return FreeMarginals(self.marginals)

@@ -93,7 +93,10 @@ class Sample:
 
     @property
     def passes_cuts(self) -> Bools:
-        detections = {name: np.where(band.is_limit, -np.inf, band.log_l) for name, band in self.bands.items()}
+        detections = {
+            name: np.where(band.is_limit, -np.inf, band.log_l) if band.is_limit.any() else band.log_l
+            for name, band in self.bands.items()
+        }
         return self.selection.probability(self, detections) > 0
 
     @property
@@ -121,7 +124,7 @@ class Sample:
 
     def thinned(self, most: int) -> "Sample":
         """At most so many galaxies, spread through the table, since its order is seldom neutral."""
-        return self if len(self) <= most else self.take(np.linspace(0, len(self) - 1, most).astype(int))
+        return self if len(self) <= most else self.take(slice(None, None, -(-len(self) // most)))
 
     def without_errors(self) -> "Sample":
         return replace(self, bands={name: replace(band, err=None) for name, band in self.bands.items()})
