@@ -6,22 +6,25 @@ import pytest
 from numpy.testing import assert_allclose
 
 from copulf import load_vine, vine_goodness
-from copulf.copulas.families import make_copula
-from copulf.copulas.vine import make_vine
 from copulf.diagnostics.comparisons import detections_only
 from copulf.errors import ConvergenceError, InputError
 from copulf.fitting.api import fit_vine
 from copulf.fitting.estimation import fit_model
 from copulf.fitting.likelihood import Likelihood
-from copulf.models.copula_model import CopulaModel
 from copulf.predictions.mock import censor
-from support.vines import GAS, MASSES, PAPER, columns_of, forms_of, mixed_model, read_xgass, survey
-
-# The paper's BB8 pair has two parameters that a sample can hardly tell apart; here each one matters.
-SHARP_PAIRS = {"h2,mstar": ("gumbel", (1.8,)), "h2,hi": ("frank", (8.8,)), "mstar,hi": ("gaussian", (0.3,))}
-SHARP = CopulaModel.of(
-    MASSES, make_vine(PAPER["order"], {k: make_copula(*v) for k, v in SHARP_PAIRS.items()})
+from support.vines import (
+    GAS,
+    MASSES,
+    PAPER,
+    SHARP,
+    SHARP_PAIRS,
+    columns_of,
+    forms_of,
+    mixed_model,
+    read_xgass,
+    survey,
 )
+
 STATED = {"order": PAPER["order"], "pairs": {label: pair[0] for label, pair in SHARP_PAIRS.items()}}
 CUT, DEPTHS = {"mstar": 8.5}, {"hi": 8.3, "h2": 7.5}
 
@@ -73,15 +76,6 @@ def test_a_selection_that_nobody_stated_is_conditioned_on(sample):
     assert fit_vine(survey(SHARP, 600, 1), "masses", **STATED).given is None
 
 
-def test_a_fitted_floor_that_meets_a_galaxy_does_not_stop_the_search():
-    model = mixed_model(3)
-    marginals = forms_of(model) | {"b": {"form": "schechter"}}
-    fit = fit_vine(survey(model, 400, 1), marginals, order=list("abc"), families=["gaussian", "gumbel"])
-    assert fit.vine.copulas[0].family == "gumbel"
-    assert fit.model.marginals["b"].floor == pytest.approx(model.marginals["b"].floor, abs=0.05)
-    assert all("aic" in entry for entry in fit.ranking)
-
-
 def test_a_large_sample_is_fitted_in_full():
     large = survey(SHARP, 25_000, 10, CUT, DEPTHS)
     fit = fit_vine(large, "masses", **STATED)
@@ -125,38 +119,6 @@ def test_the_errors_cover_the_truth():
     fits = [fit_vine(survey(SHARP, 500, seed, CUT, DEPTHS), "masses", **STATED) for seed in range(100)]
     misses = [np.abs(np.subtract(f.vine.values, SHARP.vine.values)) / list(f.errors.values()) for f in fits]
     assert_allclose(np.mean(np.less(misses, 1), axis=0), 0.68, atol=0.12)
-
-
-def described(vine):
-    return {edge.pair: (copula.family, copula.rotation % 180 == 90) for edge, copula in vine.pairs.items()}
-
-
-def test_complete_data_select_the_true_vine():
-    model = mixed_model(3)
-    fit = fit_vine(survey(model, 3000, 3), forms_of(model), criterion="bic")
-    assert fit.vine.structure == model.vine.structure
-    assert described(fit.vine) == described(model.vine)
-    assert [entry["bic"] for entry in fit.ranking] == sorted(entry["bic"] for entry in fit.ranking)
-
-
-@pytest.mark.parametrize("size", [1000, pytest.param(6000, marks=pytest.mark.slow)])
-def test_censored_and_cut_data_select_the_true_vine(size):
-    sample = survey(SHARP, size, 4, CUT, DEPTHS)
-    fit = fit_vine(sample, "masses", families=["gaussian", "gumbel", "frank"])
-    assert fit.vine.structure.order[0] == "h2"
-    assert described(fit.vine) == described(SHARP.vine)
-
-
-@pytest.mark.parametrize("kind", "CD")
-def test_the_greedy_search_finds_a_planted_structure(kind):
-    order = list("dbeac")
-    firsts = [f"{order[0] if kind == 'C' else order[end - 1]},{order[end]}" for end in range(1, 5)]
-    pairs = {f"{a},{b}": make_copula("gaussian", (0.1,)) for i, a in enumerate(order) for b in order[i + 1 :]}
-    pairs |= dict.fromkeys(firsts, make_copula("clayton", (2.5,)))
-    model = CopulaModel.of(mixed_model(5).marginals, make_vine(order, pairs, kind))
-    fit = fit_vine(survey(model, 800, 5), forms_of(model), families=["gaussian", "clayton"])
-    first_tree = {edge.pair for edge in fit.vine.structure.edges if not edge.given}
-    assert first_tree == {frozenset(label.split(",")) for label in firsts}
 
 
 def test_four_bands_with_two_limits_a_galaxy():

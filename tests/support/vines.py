@@ -30,6 +30,11 @@ GAS = CopulaModel.of(
         },
     ),
 )
+# The paper's BB8 pair has two parameters that a sample can hardly tell apart; here each one matters.
+SHARP_PAIRS = {"h2,mstar": ("gumbel", (1.8,)), "h2,hi": ("frank", (8.8,)), "mstar,hi": ("gaussian", (0.3,))}
+SHARP = CopulaModel.of(
+    MASSES, make_vine(PAPER["order"], {k: make_copula(*v) for k, v in SHARP_PAIRS.items()})
+)
 _MIXED = [
     ("gumbel", (2.0,)),
     ("student", (0.6, 4.0)),
