@@ -20,5 +20,6 @@ dependencies:
   - requests >=2.32
   - ruamel.yaml >=0.18
   - scipy >=1.15
+  - simpleeval >=1.0.5,<2
   - pip:
       - astroquery >=0.4.12,<0.5

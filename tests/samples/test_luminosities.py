@@ -12,6 +12,7 @@ AKARI = {"s140": "s140", "s140_good_if": "q140 == 3", "s60": "s60", "s100": "s10
 
 def akari(table, formula="akari_calibrated", **changes):
     band = {"unit": "Jy", "wavelength": "90 um", "formula": formula, "cut": 0.55, "akari": AKARI | changes}
+    band["confirm"] = "cut"
     return one_band(table, band)
 
 
@@ -30,7 +31,10 @@ def two_band(s90, s140):
 )
 def test_formulae_at_ten_billion_suns(formula, expected):
     assert_allclose(
-        one_band({"s": [10]}, {"unit": "log Lsun", "formula": formula}).bands["x"].log_l, expected
+        one_band({"s": [10]}, {"unit": "log Lsun", "formula": formula, "confirm": "formula"})
+        .bands["x"]
+        .log_l,
+        expected,
     )
 
 

@@ -86,7 +86,8 @@ def test_k_correction_recovers_a_power_law_source():
 
 
 @pytest.mark.parametrize(
-    "band", [{}, {"spectral_index": -0.8}, {"spectral_index": 0.7, "formula": "mips_12"}]
+    "band",
+    [{}, {"spectral_index": -0.8}, {"spectral_index": 0.7, "formula": "mips_12", "confirm": "formula"}],
 )
 def test_at_z_max_a_galaxy_sits_on_its_cut(band):
     rng = np.random.default_rng(1)
@@ -142,7 +143,7 @@ def test_errors_become_dex():
     table = {"s": [10.0], "e": [1.0]}
     for band, expected in [
         ({}, 0.1 / np.log(10)),
-        ({"formula": "mips_15"}, 0.0972 / np.log(10)),
+        ({"formula": "mips_15", "wavelength": "16 um"}, 0.0972 / np.log(10)),
         ({"unit": "ABmag"}, 0.4),
         ({"unit": "log Lsun"}, 1),
     ]:
@@ -212,7 +213,7 @@ def test_depths_estimated_from_published_limits():
     [
         ({"s": [1.0]}, {"unit": "mjy"}, "letter case"),
         ({"s": [1.0]}, {"unit": "mag"}, "ABmag"),
-        ({"s": [1.0]}, {"unit": "km/s"}, "no flux, luminosity or mass"),
+        ({"s": [1.0]}, {"unit": "Jy km/s"}, "gives no luminosity"),
         ({"s": [1.0]}, {"wavelength": "60"}, "not a wavelength"),
         ({"s": [1.0] * u.Jy}, {}, "gives 's' in Jy, but `unit` is mJy"),
         ({"s": [20.0] * u.mag}, {}, "gives 's' in mag"),
@@ -245,9 +246,10 @@ def test_a_third_band_may_be_missing():
 @pytest.mark.parametrize("code", [0, -1])
 def test_a_code_never_passes_for_a_logarithm_or_magnitude(unit, good, code):
     table = {"s": [good, code]}
-    assert "is a code, and no measurement (source 't', row 2)" in refusal(one_band, table, {"unit": unit})
+    assert "looks like a code or a limit (source 't', row 2)" in refusal(one_band, table, {"unit": unit})
     named = one_band(table, {"unit": unit, "sentinel": code, "depth": good})
     assert named.bands["x"].is_limit.tolist() == [False, True]
+    assert one_band(table, {"unit": unit, "confirm": code}).bands["x"].detected.all()
 
 
 def test_zero_is_a_measurement_in_the_logarithm_of_a_flux():

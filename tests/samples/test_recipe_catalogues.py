@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose
 
 from copulf.samples.recipe.build import build_sample, build_with_variants
 from copulf.samples.standard import write_sample
-from support.recipes import RADIO, dropped, log_l, one_band, refusal
+from support.recipes import RADIO, dropped, joined, log_l, one_band, refusal
 
 ARCSEC = 1 / 3600
 CONDITIONS = {
@@ -52,6 +52,25 @@ CONDITIONS = {
         ("on == true", "ad"),
         ("within 0.55 deg of ra0, dec", "ab"),
         (["q >= 2", "agn"], "c"),
+        ("1 < q < 3", "b"),
+        ("q == 1 or q == 2", "ab"),
+        ("q > 1 and agn", "c"),
+        ("(q > 1) & (r > 1)", "b"),
+        ("not agn and (kind starts with gal or kind is missing)", "bd"),
+        ("kind == galaxy (star?) or q in 1, 3", "abc"),
+        ("q - on == 2", "b"),
+        ("q == on", "a"),
+        ("q == 2 * r", "a"),
+        ("q != r + 0.5", "bcd"),
+        ("kind == kind", "abc"),
+        ("8.24*e(b-v) < 2", "ab"),
+        ("`E(B-V)` > 3.5e-1", "d"),
+        ("log10(r) < 0", "a"),
+        ("(r if r is present else q) > 2", "bc"),
+        ("q & 2", "bc"),
+        ("q & 0x2 == 0", "a"),
+        ("q & (1 << 0 | 2**1) == 3", "c"),
+        ("9**9**9**9 > q or on", "ad"),
     ],
 )
 def test_conditions(condition, kept):
@@ -61,9 +80,17 @@ def test_conditions(condition, kept):
 @pytest.mark.parametrize(
     "condition",
     [
-        "1 < q < 3",
-        "q == 1 or q == 2",
-        "q > 1 and agn",
+        "q > 1 & on < 3",
+        "kind == QSO & q == 1",
+        "q + 1",
+        "r & 2",
+        "q + 1 in 2, 3",
+        "q > 1 # or 2",
+        "q in 1, high",
+        "sqrt(q, r) > 1",
+        "q.real > 1",
+        "[q for q in r]",
+        pytest.param("q" + " + q" * 5000 + " > 1", id="too long"),
         "q == high",
         "kind > 3",
         "q",
@@ -94,12 +121,6 @@ def test_exclusions_weights_flags_and_carried_columns():
         [0],
     )
     assert sample.provenance["diagnostics"]["n_east"] == 1
-
-
-def joined(join, first, second, band=None, **recipe):
-    catalogues = {"optical": {"source": "a"}, "radio": {"source": "b", "join": join}}
-    bands = {"x": RADIO | {"depth": 0.1, "if_missing": "limit"} | (band or {})}
-    return build_sample({"catalogues": catalogues, "bands": bands} | recipe, {"a": first, "b": second})
 
 
 def fluxes(sample):
@@ -151,7 +172,8 @@ def test_the_chance_rate_is_that_of_unrelated_lists():
     rng = np.random.default_rng(4)
     first = {"ra": rng.uniform(0, 2, 5000), "dec": rng.uniform(-1, 1, 5000), "z": np.full(5000, 0.1)}
     second = {"ra": rng.uniform(0, 2, 20_000), "dec": rng.uniform(-1, 1, 20_000), "s": np.ones(20_000)}
-    (match,) = joined({"within_arcsec": 5}, first, second).provenance["matches"]
+    assert "would by chance" in refusal(joined, {"within_arcsec": 5}, first, second)
+    (match,) = joined({"within_arcsec": 5, "confirm": "few_matches"}, first, second).provenance["matches"]
     assert match["chance_rate"] == pytest.approx(5000 * np.pi * (5 * ARCSEC) ** 2, rel=0.2)
 
 

@@ -24,6 +24,12 @@ def one_band(table, band=None, /, **recipe):
     return build_sample({"source": "t", "bands": {"x": RADIO | (band or {})}} | recipe, {"t": table})
 
 
+def joined(join, first, second, band=None, **recipe):
+    catalogues = {"optical": {"source": "a"}, "radio": {"source": "b", "join": join}}
+    bands = {"x": RADIO | {"depth": 0.1, "if_missing": "limit"} | (band or {})}
+    return build_sample({"catalogues": catalogues, "bands": bands} | recipe, {"a": first, "b": second})
+
+
 def refusal(build, *arguments, **keywords):
     with pytest.raises(InputError) as caught:
         build(*arguments, **keywords)

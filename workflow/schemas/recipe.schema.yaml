@@ -42,6 +42,7 @@ properties:
             keep:
               description: Every galaxy (the default), only the matched ones, or those of either list.
               enum: [all, matched, union]
+            confirm: {enum: [few_matches], description: States that next to no row is meant to match.}
   footprints:
     description: MOCs, for the conditions `inside NAME` and `outside NAME`.
     type: object
@@ -54,6 +55,20 @@ properties:
       properties:
         file: {type: string, description: A MOC in FITS format.}
         source: {type: string, description: A name in the table of sources.}
+  columns:
+    description: Derived columns, each an expression. They are usable wherever a column is.
+    type: object
+    propertyNames: {$ref: "#/$defs/word"}
+    additionalProperties: {$ref: "#/$defs/amount"}
+  units:
+    description: The true units of columns, where the file declares none or a wrong one.
+    type: object
+    additionalProperties: {type: string}
+  blank:
+    description: For each column, further codes that stand for no value.
+    type: object
+    additionalProperties: {type: [number, array], items: {type: number}}
+  confirm: {enum: [exclude], description: States that an `exclude` whose text no row has is meant.}
   id: {$ref: "#/$defs/texts", description: "The galaxies' names. By default `id`, or else the row number."}
   redshift: {$ref: "#/$defs/texts", description: "The redshift column. By default `z`."}
   velocity: {$ref: "#/$defs/texts", description: "A column of cz in km/s, in place of a redshift."}
@@ -131,18 +146,26 @@ $defs:
   word:
     type: string
     pattern: "^[A-Za-z0-9][A-Za-z0-9_]*$"
-    message: names of bands, catalogues and footprints may hold only letters, digits and underscores
+    message: names of bands, catalogues, derived columns and footprints may hold only letters, digits and underscores
   texts: {type: [string, array], items: {type: string}, minItems: 1}
   pair: {type: array, items: {type: string}, minItems: 2, maxItems: 2, message: give two column names}
   radius: {type: number, exclusiveMinimum: 0, maximum: 36000}
   amount: {type: [number, string]}
+  confirmed: {anyOf: [{type: number}, {enum: [limit_if, selects_if, cut, formula]}]}
   band:
     type: object
     required: [column, unit]
     additionalProperties: false
     properties:
       column: {$ref: "#/$defs/texts", description: "The measurement; of several columns, the first with a value."}
-      unit: {type: string, description: "As in mJy, ABmag, erg/s/cm2, W/Hz, Lsun or log Msun."}
+      unit: {type: string, description: "As in mJy, ABmag, erg/s/cm2, W/Hz, Lsun, log Msun or km/s."}
+      label: {type: string, maxLength: 200, description: "The quantity's name on figures, as in $W_{50}$."}
+      zero_point: {type: string, description: "For `unit: mag`, the flux at magnitude 0, as in 309.5 Jy."}
+      ab_offset: {type: number, minimum: -30, maximum: 30, description: "For `unit: mag`, what to add to get AB."}
+      confirm:
+        description: What is meant, though the data seem to contradict it. A number is a real value, and no code.
+        anyOf: [{$ref: "#/$defs/confirmed"}, {type: array, items: {$ref: "#/$defs/confirmed"}}]
+        message: give limit_if, selects_if, cut, formula or a number, or a list of them
       wavelength: {type: string, description: "The observed wavelength or frequency, as in 60 um or 1.4 GHz."}
       spectral_index: {type: number, description: "α in Sν ∝ ν^α, for a K-correction."}
       rest_wavelength: {type: string, description: "Where the K-correction leads; by default `wavelength`."}
@@ -178,8 +201,8 @@ $defs:
         description: Whether a blank or unmatched galaxy is dropped, is an upper limit, or is kept with no value.
         enum: [drop, limit, keep]
       formula:
-        description: The conversion to total infrared luminosity.
-        enum: [iras_60, akari_two_band, akari_calibrated, mips_15, mips_12]
+        description: The conversion to total infrared luminosity, or from a 21 cm flux to HI mass.
+        enum: [iras_60, akari_two_band, akari_calibrated, mips_15, mips_12, hi_mass]
       akari:
         description: What the AKARI formulae need beside the 90 µm flux in `column`. Fluxes are in its unit.
         type: object

@@ -79,6 +79,11 @@ def find_column(table: Table, name: str) -> str:
     )
 
 
+def kind(table: Table, name: str) -> str:
+    """NumPy's letter for the column's type."""
+    return _values(table, name)[0].dtype.kind
+
+
 def texts(table: Table, name: str) -> Texts:
     """Without surrounding spaces, and empty where masked."""
     values, masked = _values(table, name)

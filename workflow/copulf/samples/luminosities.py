@@ -14,6 +14,13 @@ FORMULAE: dict[str, Callable[[Floats], Floats]] = {
     "mips_12": lambda log_l12: 2.27 + 0.707 * log_l12 + 0.0140 * log_l12**2,
 }
 """log L_TIR from log νLν, or from the logarithm of AKARI's two-band sum."""
+REST_WAVELENGTHS_UM = {
+    "iras_60": 60,
+    "akari_two_band": 90,
+    "akari_calibrated": 90,
+    "mips_15": 15,
+    "mips_12": 12,
+}
 
 _C_UM_HZ = 2.99792458e14
 _HC_OVER_K_UM = 14387.77

@@ -17,7 +17,7 @@ def _take_arrays(record: Any, rows: Rows) -> dict[str, Any]:
 
 @dataclass(frozen=True, eq=False)
 class Band:
-    """One luminosity or mass for every galaxy, as base-10 logarithms."""
+    """One luminosity, mass or other positive quantity for every galaxy, as base-10 logarithms."""
 
     log_l: Floats
     """Measured, or an upper limit. NaN where missing, which only a vine accepts."""
@@ -30,7 +30,11 @@ class Band:
     """The detection limit, for detected galaxies too."""
     z_max: Floats | None = None
     """The redshift at which the galaxy would fall to its cut."""
-    quantity: Literal["luminosity", "mass"] = "luminosity"
+    quantity: Literal["luminosity", "mass", "other"] = "luminosity"
+    unit: str | None = None
+    """The linear unit of an `other` quantity, such as km/s. Luminosities and masses are in solar units."""
+    label: str | None = None
+    """The user's name for the quantity on figures, which may hold maths between dollar signs."""
 
     @property
     def detected(self) -> Bools:

@@ -70,6 +70,7 @@ def save_samples(samples: Mapping[str, Sample], path: str | Path) -> None:
             "arrays": store(_attributes(sample)),
             "extra": store(sample.extra),
             "bands": {name: (band.quantity, store(_attributes(band))) for name, band in sample.bands.items()},
+            "labels": {name: {"unit": band.unit, "label": band.label} for name, band in sample.bands.items()},
         }
         for label, sample in samples.items()
     }
@@ -91,7 +92,10 @@ def load_samples(path: str | Path) -> dict[str, Sample]:
                 **from_description(entry["description"]),
                 **fetch(entry["arrays"]),
                 extra=fetch(entry["extra"]),
-                bands={name: Band(quantity=kind, **fetch(at)) for name, (kind, at) in entry["bands"].items()},
+                bands={
+                    name: Band(quantity=kind, **fetch(at), **entry.get("labels", {}).get(name, {}))
+                    for name, (kind, at) in entry["bands"].items()
+                },
             )
             for label, entry in json.loads(file[0].data.tobytes()).items()
         }

@@ -12,6 +12,9 @@ from copulf.samples.sample import Band, Sample
 MAX_ROWS = 20_000_000
 # In solar units no galaxy is outside this range, even in the radio; linear values and erg/s are.
 LOG_RANGE = (-5.0, 20.0)
+_OTHER_LOG_RANGE = (-60.0, 60.0)
+# An error of 9.99 mag, a common code, is 4 dex.
+MAX_ERROR_DEX = 2.0
 _ROWS_NAMED = 5
 
 # The galaxies that show a mistake, what it is, and how to mend it.
@@ -21,6 +24,24 @@ Check = tuple[Bools, str, str]
 def check_size(rows: int, where: object) -> None:
     if rows > MAX_ROWS:
         raise InputError(f"{where} has more than {MAX_ROWS:,} rows, which is the limit; select a part of it")
+
+
+def log_range(band: Band) -> tuple[float, float]:
+    return _OTHER_LOG_RANGE if band.quantity == "other" else LOG_RANGE
+
+
+def selection_problems(sample: Sample) -> list[str]:
+    """For a sample whose `selection` was not stated. Under `either`, many galaxies pass only one cut."""
+    n_cuts = np.sum([band.selects for band in sample.bands.values()], axis=0)
+    n_passed = np.sum([band.selected for band in sample.bands.values()], axis=0)
+    passes_all = (n_passed == n_cuts)[n_cuts > 1]
+    # Not quite all, since a catalogue's rounding can put a few just under a cut.
+    if len(passes_all) < 20 or passes_all.mean() < 0.98:
+        return []
+    return [
+        f"{passes_all.sum():,} of {len(passes_all):,} galaxies pass every cut, so they were probably selected "
+        "on all of them; write `selection: both` or, if one cut was enough to be listed, `selection: either`"
+    ]
 
 
 def validate_sample(
@@ -95,7 +116,7 @@ def _band_checks(name: str, band: Band, allow_missing: bool) -> Iterator[Check]:
         f"{column} is blank or a null code such as -99",
         f"give a measurement, or an upper limit with {name}_is_limit true; remove a galaxy never observed",
     )
-    low, high = LOG_RANGE
+    low, high = log_range(band)
     for suffix, values in (("", band.log_l), ("_cut", band.cut), ("_depth", band.depth)):
         if values is not None:
             yield np.isinf(values), f"{column}{suffix} is infinite", "give a number"
@@ -106,8 +127,8 @@ def _band_checks(name: str, band: Band, allow_missing: bool) -> Iterator[Check]:
             )
     if band.err is not None:
         yield (
-            band.detected & ~((band.err >= 0) & (band.err < 5)),
-            f"{column}_err is missing, negative or above 5 dex for a detection",
+            band.detected & ~((band.err >= 0) & (band.err <= MAX_ERROR_DEX)),
+            f"{column}_err is missing, negative or above {MAX_ERROR_DEX:g} dex for a detection",
             "give the standard deviation of the logarithm, or drop the column",
         )
 

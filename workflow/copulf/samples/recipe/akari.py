@@ -15,12 +15,12 @@ _FEWEST_FOR_A_SLOPE = 5
 
 
 def akari_colours(
-    settings: Settings, galaxies: Galaxies, l90: Floats, cut: Floats, l90_per_flux: Floats
+    settings: Settings, unit: str, galaxies: Galaxies, l90: Floats, cut: Floats, l90_per_flux: Floats
 ) -> tuple[Floats, Floats, dict[str, NDArray[Any]]]:
     """The two-band sum over νLν(90 µm), the cut in νLν(90 µm), and the columns to export."""
 
     def flux(key: str) -> Floats:
-        values = galaxies.numbers(settings[key])
+        values = galaxies.numbers(settings[key], unit)
         return np.where((values > 0) & all_hold(galaxies, settings.get(f"{key}_good_if")), values, np.nan)
 
     s90, s60, s100, measured = l90 / l90_per_flux, flux("s60"), flux("s100"), flux("s140")

@@ -17,7 +17,9 @@ from copulf.samples.inputs import catalogues_of, listed, variants_of
 from copulf.samples.ledger import Ledger, format_ledger
 from copulf.samples.recipe.catalogue_cache import Shelf
 from copulf.samples.recipe.checks import recipe_problems
+from copulf.samples.recipe.column_rules import rules_of
 from copulf.samples.recipe.conditions import all_hold, holds
+from copulf.samples.recipe.contradictions import band_contradictions, refuse_codes, unmet_conditions
 from copulf.samples.recipe.depths import with_estimated_depth
 from copulf.samples.recipe.diagnostics import diagnostics_of, findings
 from copulf.samples.recipe.galaxies import Galaxies
@@ -26,7 +28,7 @@ from copulf.samples.recipe.photometry import Measured, measure
 from copulf.samples.recipe.positions import find_names, find_places
 from copulf.samples.sample import Band, Sample
 from copulf.samples.standard import sample_from_table
-from copulf.samples.validation import LOG_RANGE, sample_problems
+from copulf.samples.validation import MAX_ERROR_DEX, log_range, sample_problems, selection_problems
 
 Test = tuple[str, Bools, str]
 
@@ -70,6 +72,9 @@ class _Builder:
         sample = _described(replace(sample, name=name), recipe, galaxies)
 
         problems = galaxies.problems
+        problems += unmet_conditions(recipe, joined.galaxies)
+        if "selection" not in recipe and not _is_exported(recipe, galaxies):
+            problems += selection_problems(sample)
         if len(sample):
             problems += sample_problems(sample, name, galaxies.locate)
         elif not problems:
@@ -93,10 +98,14 @@ class _Builder:
 
     def _join(self, recipe: Settings, where: str) -> Joined:
         """Variants seldom change the catalogues, and then share the reading and the matching."""
-        catalogues = catalogues_of(recipe)
-        if (key := json.dumps([catalogues, recipe.get("footprints")])) not in self._joined:
-            self._joined[key] = join_catalogues(catalogues, *self._shelf.open(recipe, where))
+        catalogues, rules = catalogues_of(recipe), rules_of(recipe)
+        if (key := json.dumps([catalogues, recipe.get("footprints"), repr(rules)])) not in self._joined:
+            self._joined[key] = join_catalogues(catalogues, *self._shelf.open(recipe, where), rules)
         return self._joined[key]
+
+
+def _is_exported(recipe: Settings, galaxies: Galaxies) -> bool:
+    return "table" in recipe and all("copulf" in each.table.meta for each in galaxies.catalogues.values())
 
 
 def _conditions(recipe: Settings, galaxies: Galaxies, z: Floats) -> list[Test]:
@@ -136,6 +145,8 @@ def _from_catalogues(recipe: Settings, galaxies: Galaxies, ledger: Ledger) -> tu
     sample, galaxies = sample.take(kept), galaxies.take(kept)
     for name, own in settings.items():
         _refuse_unexplained(sample, name, own, galaxies)
+        refuse_codes(name, own, readable[name].unit, readable[name].written[kept], galaxies)
+        galaxies.problems.extend(band_contradictions(name, own, readable[name].unit, sample))
     if galaxies.problems:
         # The bands' mistakes are already told in the recipe's own terms; ids and redshifts are still to check.
         blank = np.full(len(sample), np.nan)
@@ -154,13 +165,13 @@ def _with_caveats(sample: Sample, settings: dict[str, Settings], galaxies: Galax
                 f"The {name} depth of a detected galaxy is estimated from the upper limits at similar {guide}. "
                 "Mock samples and the goodness of fit use it; the fit does not."
             )
-    if not any("cut" in own or bands[name].quantity == "mass" for name, own in settings.items()):
+    if not any("cut" in own or bands[name].quantity != "luminosity" for name, own in settings.items()):
         notes.append(_NO_CUT)
     return replace(sample, bands=bands, notes=tuple(notes))
 
 
 def _blended(sample: Sample, name: str, settings: Settings, galaxies: Galaxies) -> Iterator[str]:
-    for catalogue in dict.fromkeys(galaxies.find(column)[0] for column in listed(settings["column"])):
+    for catalogue in dict.fromkeys(galaxies.home(column) or "" for column in listed(settings["column"])):
         if len(ids := sample.id[sample.bands[name].is_limit & galaxies.outmatched.get(catalogue, False)]):
             yield (
                 f"Upper limits in {name} that may be blends: {len(ids):,} ({some_of(ids.tolist())}). "
@@ -186,7 +197,7 @@ def _band_tests(settings: dict[str, Settings], sample: Sample, measured: dict[st
 
 def _refuse_unexplained(sample: Sample, name: str, settings: Settings, galaxies: Galaxies) -> None:
     """A blank may be a non-detection or no observation, and a wrong guess would bias the fit."""
-    band, (low, high) = sample.bands[name], LOG_RANGE
+    band, (low, high) = sample.bands[name], log_range(sample.bands[name])
     blank = np.isnan(band.log_l)
     mistakes = [
         (blank & band.is_limit, "a non-detection has no upper limit", "give `depth`, `limit` or `min_snr`"),
@@ -204,7 +215,10 @@ def _refuse_unexplained(sample: Sample, name: str, settings: Settings, galaxies:
     if band.err is not None:
         fix = "fill it in, leave these out with `where`, or remove `error`"
         mistakes.append((band.detected & np.isnan(band.err), "a detection's error is blank or negative", fix))
-    catalogue = galaxies.find(listed(settings["column"])[0])[0]
+        fix = "make such a galaxy an upper limit with `min_snr` or `limit_if`, or leave it out with `where`"
+        mistake = f"an error of over {MAX_ERROR_DEX:g} dex ({2.5 * MAX_ERROR_DEX:g} mag) marks no detection"
+        mistakes.append((band.detected & (band.err > MAX_ERROR_DEX), mistake, fix))
+    catalogue = galaxies.home(listed(settings["column"])[0])
     for wrong, mistake, fix in mistakes:
         galaxies.refuse(wrong, f"bands.{name}: {mistake}", fix, catalogue)
 
@@ -219,7 +233,7 @@ def _described(sample: Sample, recipe: Settings, galaxies: Galaxies) -> Sample:
         changes["z_range"] = (max(low), min(high))
     if "weight" in recipe:
         known = len(galaxies.problems)
-        weight = galaxies.numbers(recipe["weight"])
+        weight = galaxies.numbers(recipe["weight"], "")
         changes["weight"] = weight if len(galaxies.problems) == known else None
     extra: dict[str, NDArray[Any]] = dict(sample.extra)
     extra |= {name: all_hold(galaxies, conditions) for name, conditions in recipe.get("flags", {}).items()}

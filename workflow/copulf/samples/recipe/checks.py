@@ -75,6 +75,8 @@ def _band_problems(band: Settings) -> Iterator[str]:
     for key in ("error", "noise"):
         if key in band and len(listed(band[key])) != len(columns):
             yield f"`{key}` needs one column for each entry of `column`"
+    if band.keys() >= {"zero_point", "ab_offset"}:
+        yield "give `zero_point` or `ab_offset`, not both"
     if ("akari" in band) != band.get("formula", "").startswith("akari"):
         yield "`akari` and the formulae akari_two_band and akari_calibrated need each other"
     for column in listed(band.get("extinction", {}).get("already_in")):

@@ -1,27 +1,34 @@
-"""Conditions such as `q90 == 3`. They are matched against a few patterns, and never evaluated as code."""
+"""Conditions such as `class == Galaxy`, and expressions such as `(z_high - z_low) / 2`.
 
-import operator
+Columns' names and the phrases about them are no Python, so each gives way to a placeholder for the evaluator.
+"""
+
+import ast
 import re
 from collections.abc import Callable
-from contextlib import suppress
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
-from astropy import units
-from astropy.table import Table
+from astropy.table import MaskedColumn
+from simpleeval import InvalidExpression
 
-from copulf.arrays import Bools, Floats
+from copulf.arrays import Bools
 from copulf.catalogs import columns
-from copulf.errors import InputError, suggestion
+from copulf.errors import some_of
 from copulf.samples.inputs import listed
+from copulf.samples.recipe import phrases
+from copulf.samples.recipe.arithmetic import FUNCTIONS, Evaluator, Operand
 from copulf.samples.recipe.galaxies import Galaxies
 
-_ORDERS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
-_FORMS = (
-    "COLUMN < NUMBER (or <=, >, >=), COLUMN == VALUE (or !=), COLUMN in A, B (or not in), "
-    "COLUMN starts with TEXT, COLUMN is missing (or present), CATALOGUE is matched (or unmatched), "
-    "inside FOOTPRINT (or outside), within NUMBER deg of RA, DEC, or the name of a true/false column; "
-    "list several conditions in place of `and` and `or`"
+_GRAMMAR = (
+    f"write columns, numbers, + - * / **, {', '.join(FUNCTIONS)}, comparisons, and, or, not, "
+    "or a phrase such as `COLUMN in A, B` or `COLUMN is missing`"
 )
+_NUMBER = r"(?:0[xb][\da-fA-F]+|(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)(?![\w.])"
+_KEYWORD = r"(?:and|or|not|if|else|in|is)\b"
+# Text needs no quotes, and runs to the end of its clause.
+_TEXT = r"""(?:'[^']*'|"[^"]*"|\([^()]*\)|(?!\s+(?:and|or|if|else|&+|\|+)\s)[^()=])++"""
 
 
 def all_hold(galaxies: Galaxies, conditions: str | list[str] | None) -> Bools:
@@ -34,104 +41,113 @@ def any_holds(galaxies: Galaxies, conditions: str | list[str] | None) -> Bools:
 
 def holds(galaxies: Galaxies, condition: str) -> Bools:
     """A blank cell meets only `!=`, `not in` and `is missing`."""
-    text = condition.strip()
-    for pattern, test in _PATTERNS.items():
-        if (found := re.fullmatch(pattern, text)) and not re.search(r"\s(and|or|&+|\|+)\s", text):
-            return test(galaxies, *found.groups())
-    galaxies.problems.append(f"the condition '{condition}' is not understood; write {_FORMS}")
-    return np.zeros(len(galaxies), bool)
+    return np.zeros(len(galaxies), bool) | _evaluate(galaxies, condition, Evaluator.truth, False)
 
 
-def number_in(text: str | float) -> float | None:
+def compute(galaxies: Galaxies, expression: str) -> MaskedColumn:
+    result = _evaluate(galaxies, expression, Evaluator.value, Operand(np.array(np.nan), True))
+    values, blank = (np.broadcast_to(each, len(galaxies)) for each in (result.values, result.blank))
+    return MaskedColumn(values.copy(), mask=blank.copy(), unit=result.unit)
+
+
+def texts_compared(galaxies: Galaxies, condition: str) -> str:
+    """What the columns of text hold that a condition looks for words in; empty if it looks in none."""
+    rewriter = _Rewriter(replace(galaxies, problems=[]), condition)
+    rewriter.rewrite(condition)
+    found = {column: phrases.spellings(rewriter.galaxies, column) for column in rewriter.searched}
+    return "; ".join(f"'{column}' holds {some_of(words, 8)}" for column, words in found.items() if words)
+
+
+def _evaluate(
+    galaxies: Galaxies, text: str, method: Callable[[Evaluator, ast.expr], Any], failed: Any
+) -> Any:
+    rewriter = _Rewriter(galaxies, text)
     try:
-        return float(text)
-    except ValueError:
-        return None
-
-
-def _order(galaxies: Galaxies, column: str, sign: str, bound: str) -> Bools:
-    number = number_in(bound)
-    return _ORDERS[sign](galaxies.numbers(column), galaxies.numbers(bound) if number is None else number)
-
-
-def _equality(galaxies: Galaxies, column: str, sign: str, value: str) -> Bools:
-    return galaxies.read(column, False, _is_among, (value,)) ^ (sign == "!=")
-
-
-def _membership(galaxies: Galaxies, column: str, negated: str | None, values: str) -> Bools:
-    return galaxies.read(column, False, _is_among, tuple(values.strip("[]()").split(","))) ^ bool(negated)
-
-
-def _plain(text: str) -> str:
-    return " ".join(text.strip().strip("'\"").split()).casefold()
-
-
-def _by_spelling(table: Table, column: str, test: Callable[[str], bool]) -> Bools:
-    spellings, index = np.unique(columns.texts(table, column), return_inverse=True)
-    return np.array([test(_plain(spelling)) for spelling in spellings.tolist()], bool)[index]
-
-
-def _is_among(table: Table, column: str, values: tuple[str, ...]) -> Bools:
-    """Numbers compare as numbers, null codes too; text compares without letter case or spacing."""
-    words = set(map(_plain, values))
-    numbers = {number for word in words if (number := number_in(word)) is not None}
-    is_numeric = table[columns.find_column(table, column)].dtype.kind in "fiu"
-    if len(words) == 1 and not (is_numeric and numbers):
-        # A flag may be spelt one way in the config and another in the file.
-        with suppress(InputError):
-            (wanted,) = columns.booleans(Table({"flag": list(words)}), "flag")
-            return (columns.booleans(table, column) == wanted) & (columns.texts(table, column) != "")
-    if not is_numeric:
-        return _by_spelling(table, column, lambda cell: cell in words or number_in(cell) in numbers)
-    written = columns.numbers_as_written(table, column)[0]
-    if not numbers and not np.isnan(written).all():
-        raise InputError(
-            f"{columns.file_of(table)}: column '{column}' holds numbers, so none is '{values[0]}'"
+        # Python would take the rest of the line for a comment.
+        tree = ast.parse(rewriter.rewrite(text).strip().replace("#", "?"), mode="eval")
+        return method(Evaluator(rewriter.operand, rewriter.flags), tree.body)
+    except (InvalidExpression, SyntaxError, ValueError, OverflowError, RecursionError, MemoryError) as error:
+        reason = str(error) if type(error) is InvalidExpression else _GRAMMAR
+        galaxies.problems.append(
+            f"'{text[:200]}' is no column, and is not understood as an expression: {reason}"
         )
-    return np.isin(written, list(numbers))
+        return failed
 
 
-def _starts(table: Table, column: str, start: str) -> Bools:
-    return _by_spelling(table, column, lambda cell: cell.startswith(_plain(start)))
+class _Rewriter:
+    def __init__(self, galaxies: Galaxies, text: str):
+        self.galaxies = galaxies
+        self.searched: list[str] = []
+        self._meanings: dict[str, str | Bools] = {}
+        odd = "".join(f"{pattern}(?![\\w.])|" for pattern in _odd_names(galaxies, text))
+        name = rf"(?:`[^`]+`|(?:\w+\.)?(?i:{odd}(?!))|(?!{_NUMBER}|{_KEYWORD})\w[\w.]*+)(?:\[\d+\])?"
+        self._pattern = re.compile(
+            rf"""(?P<lead>^|\(|\b(?:and|or|not|if|else)\b)\s*(?:
+                (?P<side>inside|outside)\s+(?!{_KEYWORD})(?P<footprint>\w+)
+              | within\s+(?P<radius>\d+\.?\d*)\s+deg\s+of\s+(?P<ra>{name}),\s*(?P<dec>{name})
+              | (?P<catalogue>\w+)\s+is\s+(?P<un>un)?matched\b
+              | (?P<column>{name})(?:
+                    \s+is\s+(?P<state>missing|present)\b
+                  | (?P<verb>\s*(?:==?|!=)|\s+(?:starts\ with|not\ in|in)\b)\s*(?P<text>{_TEXT})))
+            | (?!(?i:{odd}(?!)))(?:{_NUMBER}|{_KEYWORD}|\w+(?=\())
+            | (?P<name>{name})""",
+            re.VERBOSE,
+        )
+
+    def rewrite(self, text: str) -> str:
+        return self._pattern.sub(self._replace, " ".join(text.split()))
+
+    def operand(self, placeholder: str) -> Operand:
+        meaning = self._meaning(placeholder)
+        return phrases.operand(self.galaxies, meaning) if isinstance(meaning, str) else Operand(meaning)
+
+    def flags(self, placeholder: str) -> Bools:
+        meaning = self._meaning(placeholder)
+        return self.galaxies.read(meaning, False, columns.booleans) if isinstance(meaning, str) else meaning
+
+    def _meaning(self, placeholder: str) -> str | Bools:
+        if placeholder not in self._meanings:
+            raise InvalidExpression(f"`{placeholder}` is out of place")
+        return self._meanings[placeholder]
+
+    def _placeholder(self, meaning: str | Bools) -> str:
+        self._meanings[name := f"_{len(self._meanings)}"] = meaning
+        return f" {name} "
+
+    def _replace(self, found: re.Match[str]) -> str:
+        galaxies, part = (
+            self.galaxies,
+            {key: text.replace("`", "") for key, text in found.groupdict("").items()},
+        )
+        column, verb = part["column"], part["verb"].strip()
+        if part["name"]:
+            return self._placeholder(part["name"])
+        if part["side"]:
+            met = phrases.in_footprint(galaxies, part["side"], part["footprint"])
+        elif part["radius"]:
+            met = phrases.near_centre(galaxies, float(part["radius"]), part["ra"], part["dec"])
+        elif part["catalogue"]:
+            met = galaxies.matched(part["catalogue"]) ^ bool(part["un"])
+        elif part["state"]:
+            met = galaxies.blank(column) ^ (part["state"] == "present")
+        elif not verb:
+            return found[0]
+        elif "=" in verb and phrases.is_calculation(galaxies, column, part["text"]):
+            sign = "!=" if verb == "!=" else "=="
+            return part["lead"] + self._placeholder(column) + sign + self.rewrite(found["text"])
+        else:
+            self.searched.append(column)
+            met = phrases.has_text(galaxies, column, verb, part["text"])
+        return part["lead"] + self._placeholder(met)
 
 
-def _has_value(table: Table, column: str) -> Bools:
-    try:
-        return ~np.isnan(columns.numbers_and_limits(table, column)[0])
-    except InputError:
-        return columns.texts(table, column) != ""
-
-
-def _in_footprint(galaxies: Galaxies, side: str, name: str) -> Bools:
-    if name not in galaxies.footprints:
-        known = suggestion(name, galaxies.footprints) if galaxies.footprints else "add it under `footprints:`"
-        galaxies.problems.append(f"there is no footprint '{name}'; {known}")
-        return np.zeros(len(galaxies), bool)
-    ra, dec = galaxies.positions()
-    result = np.isfinite(ra + dec)
-    if result.any():
-        inside = galaxies.footprints[name].contains_lonlat(ra[result] * units.deg, dec[result] * units.deg)
-        result[result] = inside == (side == "inside")
-    return result
-
-
-def _near_centre(galaxies: Galaxies, radius: str, ra_column: str, dec_column: str) -> Bools:
-    centre: list[Floats] = [galaxies.numbers(column, "deg") for column in (ra_column, dec_column)]
-    ra, dec, ra0, dec0 = np.radians([*galaxies.positions(), *centre])
-    cosine = np.sin(dec) * np.sin(dec0) + np.cos(dec) * np.cos(dec0) * np.cos(ra - ra0)
-    return cosine >= np.cos(np.radians(float(radius)))
-
-
-_PATTERNS: dict[str, Callable[..., Bools]] = {
-    r"(inside|outside) (\w+)": _in_footprint,
-    r"within (\d+\.?\d*) deg of ([^,]+), *([^,]+)": _near_centre,
-    r"(\w+) is (un)?matched": lambda galaxies, name, un: galaxies.matched(name) ^ bool(un),
-    r"(.+) is (missing|present)": lambda galaxies, column, state: (
-        galaxies.read(column, False, _has_value) ^ (state == "missing")
-    ),
-    r"([^<>=!]+?) *(==?|!=) *([^=]+)": _equality,
-    r"([^<>=!]+?) *([<>]=?) *([^<>=]+)": _order,
-    r"(.+?) starts with (.+)": lambda galaxies, column, start: galaxies.read(column, False, _starts, start),
-    r"(.+?) (not )?in (.+)": _membership,
-    r"([^<>=!]+)": lambda galaxies, column: galaxies.read(column, False, columns.booleans),
-}
+def _odd_names(galaxies: Galaxies, text: str) -> list[str]:
+    """Patterns for the names in `text` that are more than a word, such as E(B-V). The longest come first."""
+    names = [name for own in galaxies.rows for name in galaxies.catalogues[own].table.colnames]
+    keys, within = {columns.column_key(name) for name in names}, columns.column_key(text)
+    odd = [key for key in keys if key in within and not key.isalnum() and phrases.number_in(key) is None]
+    return [
+        r"[\s_]+".join(map(re.escape, key.split("_")))
+        for key in sorted(odd, key=len, reverse=True)
+        if key.strip("_")
+    ]

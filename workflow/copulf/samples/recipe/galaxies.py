@@ -1,18 +1,22 @@
 """Rows of several catalogues side by side, one galaxy to a row."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import groupby
 from typing import Any
 
 import numpy as np
-from astropy.table import Table
+from astropy import units
+from astropy.table import MaskedColumn, Table
 from numpy.typing import NDArray
 
 from copulf.arrays import Bools, Floats, Ints
 from copulf.catalogs import columns
+from copulf.catalogs.declared_units import converted, read_unit
 from copulf.errors import InputError, some_of, suggestion
 from copulf.samples.inputs import listed
+from copulf.samples.recipe.column_rules import MAGNITUDE_CODES, ColumnRules
 
 _USUAL_POSITIONS = (
     ("ra", "dec"),
@@ -24,6 +28,8 @@ _USUAL_POSITIONS = (
     (("RAh", "RAm", "RAs"), ("DE-", "DEd", "DEm", "DEs")),
 )
 _ROWS_NAMED = 5
+_NO_CELL = np.array((np.nan, False), [("value", float), ("marked", bool)])
+_PLAIN_NAME = re.compile(r"(?![\d.]+$)[\w.]+(\[\d+\])?")
 
 
 @dataclass
@@ -37,6 +43,11 @@ class Catalogue:
         if (key := (reader, *arguments)) not in self._parsed:
             self._parsed[key] = reader(self.table, *arguments)
         return self._parsed[key]
+
+    def with_unit(self, column: str, unit: str) -> "Catalogue":
+        table = _copy(self.table)
+        table[columns.find_column(table, column)].unit = read_unit(unit)
+        return Catalogue(table, self.position)
 
     @property
     def position_columns(self) -> Sequence[Any] | None:
@@ -53,8 +64,12 @@ class Galaxies:
     """Each galaxy's row in each catalogue, or −1."""
     footprints: dict[str, Any]
     problems: list[str]
+    rules: ColumnRules
+    compute: Callable[["Galaxies", str], MaskedColumn]
+    """Evaluates an expression, which may stand wherever a column does."""
     outmatched: dict[str, Bools] = field(default_factory=dict)
     """For each one-to-one match, the galaxies whose nearest row in that catalogue is nearer to another."""
+    _computed: dict[str, Catalogue | None] = field(default_factory=dict, init=False)
 
     def __len__(self) -> int:
         return len(next(iter(self.rows.values())))
@@ -64,6 +79,17 @@ class Galaxies:
             self,
             rows={name: rows[chosen] for name, rows in self.rows.items()},
             outmatched={name: lost[chosen] for name, lost in self.outmatched.items()},
+        )
+
+    def whole(self, name: str) -> "Galaxies":
+        """Every row of one catalogue."""
+        return replace(self, rows={name: np.arange(len(self.catalogues[name].table))}, outmatched={})
+
+    def has(self, reference: str) -> bool:
+        """Whether it names a column, in a catalogue or derived."""
+        prefix, _, column = reference.partition(".")
+        return (
+            bool(self.holders(reference)) or prefix in self.holders(column) or bool(self._derived(reference))
         )
 
     def holders(self, column: str) -> list[str]:
@@ -83,33 +109,115 @@ class Galaxies:
         known = [f"{name}.{own}" for name in self.rows for own in self.catalogues[name].table.colnames]
         raise InputError(f"no catalogue has a column '{reference}'; {suggestion(reference, known)}")
 
+    def home(self, reference: str) -> str | None:
+        """The catalogue that a column is in. An expression has none."""
+        return None if self._expression(reference) else self.find(reference)[0]
+
+    def _derived(self, reference: str) -> str | None:
+        key = columns.column_key(reference)
+        return next(
+            (text for name, text in self.rules.derived.items() if columns.column_key(name) == key), None
+        )
+
+    def _expression(self, reference: str) -> str | None:
+        is_column = self.has(reference) or _PLAIN_NAME.fullmatch(reference)
+        return self._derived(reference) or (None if is_column else reference)
+
+    def _source(self, reference: str) -> tuple[Catalogue, str, Ints]:
+        """The table and column to read, and each galaxy's row there."""
+        if (expression := self._expression(reference)) is None:
+            name, column = self.find(reference)
+            return self.catalogues[name], column, self.rows[name]
+        if reference not in self._computed:
+            self._computed[reference] = None
+            table = Table({reference: self.compute(self, expression)}, meta={"file": "the recipe"})
+            table[reference].unit = read_unit(self.rules.units.get(reference, table[reference].unit))
+            self._computed[reference] = Catalogue(table)
+        if (computed := self._computed[reference]) is None:
+            raise InputError(f"columns.{reference} is defined by way of itself")
+        return computed, reference, np.arange(len(self))
+
+    def _ask(self, reference: str, unknown: Any, reader: Callable[[Table, str], Any]) -> Any:
+        """For what describes a column. Reading its values reports one that is absent."""
+        try:
+            catalogue, column, _ = self._source(reference)
+            return reader(catalogue.table, column)
+        except InputError:
+            return unknown
+
     def read(self, reference: str, blank: Any, reader: Callable[..., Any], *arguments: Any) -> NDArray[Any]:
         try:
-            name, column = self.find(reference)
-            return self._gather(name, self.catalogues[name].parse(reader, column, *arguments), blank)
+            catalogue, column, rows = self._source(reference)
+            return _gather(catalogue.parse(reader, column, *arguments), rows, blank)
         except InputError as error:
             self.problems.append(str(error))
             return np.full(len(self), blank)
 
-    def _gather(self, name: str, values: NDArray[Any], blank: Any) -> NDArray[Any]:
-        return np.append(values, blank)[self.rows[name]]
-
-    def numbers(self, references: str | list[str], unit: str | None = None) -> Floats:
-        """From the first column that has a value."""
-        reader = (columns.numbers,) if unit is None else (columns.numbers_in, unit)
-        values = np.full(len(self), np.nan)
-        for reference in listed(references):
-            values = np.where(np.isnan(values), self.read(reference, np.nan, *reader), values)
-        return values
+    def kind(self, reference: str) -> str:
+        return self._ask(reference, "U", columns.kind)
 
     def declared_unit(self, reference: str) -> Any:
         """The astropy unit that the file states, or None."""
-        try:
-            name, column = self.find(reference)
-            table = self.catalogues[name].table
-            return table[columns.find_column(table, column)].unit
-        except InputError:
-            return None
+        return read_unit(self._ask(reference, None, _unit_as_written))
+
+    def _is(self, reference: str, named: str) -> bool:
+        """Whether the recipe's `named` is this column, with or without its catalogue."""
+        prefix, _, column = reference.partition(".")
+        if prefix in self.rows and column:
+            names = [reference, column]
+        else:
+            names = [reference, *(f"{name}.{reference}" for name in self.holders(reference))]
+        return columns.column_key(named) in map(columns.column_key, names)
+
+    def is_id(self, reference: str) -> bool:
+        return any(self._is(reference, named) for named in self.rules.ids)
+
+    def _without_codes(self, reference: str, values: Floats) -> Floats:
+        codes = [each for named, each in self.rules.codes if self._is(reference, named)]
+        if self.declared_unit(reference) in (units.mag, units.ABmag):
+            codes.append(MAGNITUDE_CODES)
+        for each in codes:
+            values = np.where(each.among(values), np.nan, values)
+        return values
+
+    def numbers(self, references: str | list[str], unit: str | None = None) -> Floats:
+        """From the first column that has a value; in `unit`, if one is given."""
+        values = np.full(len(self), np.nan)
+        for reference in listed(references):
+            own = self._without_codes(reference, self.read(reference, np.nan, columns.numbers))
+            if unit is not None:
+                try:
+                    own = converted(own, self._ask(reference, None, _unit_as_written), unit, f"'{reference}'")
+                except InputError as error:
+                    self.problems.append(str(error))
+            values = np.where(np.isnan(values), own, values)
+        return values
+
+    def numbers_and_limits(self, reference: str, is_magnitude: bool) -> tuple[Floats, Bools]:
+        """As `numbers`, and which were written as limits."""
+        cells = self.read(reference, _NO_CELL, _cells, columns.numbers_and_limits, is_magnitude)
+        values = np.where(np.isinf(cells["value"]), np.nan, cells["value"])
+        return self._without_codes(reference, values), cells["marked"]
+
+    def sentinels(self, reference: str) -> Floats:
+        """The codes that a band names as its non-detections, and NaN elsewhere."""
+        if not (codes := [code for named, code in self.rules.sentinels if self._is(reference, named)]):
+            return np.full(len(self), np.nan)
+        written = self.read(reference, _NO_CELL, _cells, columns.numbers_as_written, True)["value"]
+        return np.where(np.isin(written, codes), written, np.nan)
+
+    def blank(self, reference: str) -> Bools:
+        """The galaxies with no value, for fallbacks, conditions and joins alike. A sentinel is a value."""
+        blank = self.read(reference, True, columns.blanks)
+        if self.kind(reference) in "fiu" or any(self._is(reference, named) for named, _ in self.rules.codes):
+            blank = blank | np.isnan(self.numbers_and_limits(reference, True)[0])
+        if self.is_id(reference):
+            # Catalogues write −1 for no counterpart.
+            blank = blank | (self.read(reference, "", columns.identifiers) == "-1")
+        return blank & np.isnan(self.sentinels(reference))
+
+    def identifiers(self, reference: str) -> NDArray[np.str_]:
+        return np.where(self.blank(reference), "", self.read(reference, "", columns.identifiers))
 
     def matched(self, name: str) -> Bools:
         if name not in self.rows:
@@ -134,13 +242,19 @@ class Galaxies:
         for name in names:
             catalogue, unplaced = self.catalogues[name], np.isnan(ra + dec)
             if (unplaced.any() or name == names[0]) and catalogue.position_columns:
-                try:
-                    angles = catalogue.parse(columns.positions, *catalogue.position_columns)
-                except InputError as error:
-                    self.problems.append(str(error))
-                    continue
-                ra, dec = np.where(unplaced, [self._gather(name, each, np.nan) for each in angles], (ra, dec))
+                own = [_gather(each, self.rows[name], np.nan) for each in self._angles(name)]
+                ra, dec = np.where(unplaced, own, (ra, dec))
         return ra, dec
+
+    def _angles(self, name: str) -> Sequence[Floats]:
+        catalogue, whole = self.catalogues[name], self.whole(name)
+        if catalogue.position and any(map(whole._expression, catalogue.position)):
+            return [whole.numbers(reference, "deg") for reference in catalogue.position]
+        try:
+            return catalogue.parse(columns.positions, *catalogue.position_columns or ())
+        except InputError as error:
+            self.problems.append(str(error))
+            return list(np.full((2, len(whole)), np.nan))
 
     def listing(self) -> list[str]:
         """The first catalogue, and those that added galaxies to it."""
@@ -165,3 +279,27 @@ class Galaxies:
             places = "; ".join(", ".join([file, *(place[2] for place in group)]) for file, group in by_file)
             more = f" and {len(found) - _ROWS_NAMED:,} more" if len(found) > _ROWS_NAMED else ""
             self.problems.append(f"{mistake} ({places}{more}): {fix}")
+
+
+def _gather(values: NDArray[Any], rows: Ints, blank: Any) -> NDArray[Any]:
+    return np.append(values, blank)[rows]
+
+
+def _copy(table: Table) -> Table:
+    copy = table.copy(copy_data=False)
+    copy.line_numbers = getattr(table, "line_numbers", None)
+    return copy
+
+
+def _unit_as_written(table: Table, column: str) -> Any:
+    return table[columns.find_column(table, column)].unit
+
+
+def _cells(table: Table, column: str, reader: Callable[..., Any], is_magnitude: bool) -> NDArray[Any]:
+    if is_magnitude and columns.kind(table, column) not in "fiub":
+        # Fainter than a magnitude is written with `>`.
+        texts, table = columns.texts(table, column), _copy(table)
+        table[column] = np.strings.replace(texts, ">", "<")
+    cells = np.full(len(table), _NO_CELL)
+    cells["value"], cells["marked"] = reader(table, column)
+    return cells

@@ -7,17 +7,20 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from copulf.arrays import Bools, Ints
-from copulf.catalogs import columns
+from copulf.arrays import Bools, Floats, Ints
 from copulf.catalogs.crossmatch import chance_match_rate, cross_match, has_neighbour, nearest
 from copulf.pipeline.configuration.user_config import Settings
 from copulf.samples.inputs import listed
 from copulf.samples.ledger import Ledger
-from copulf.samples.recipe.conditions import holds
+from copulf.samples.recipe.column_rules import ColumnRules
+from copulf.samples.recipe.conditions import compute, holds
+from copulf.samples.recipe.contradictions import is_confirmed
 from copulf.samples.recipe.galaxies import Catalogue, Galaxies
 
 # Spaces and leading zeros, as between NGC 0055 and NGC55. A space that parts two numbers counts.
 _PADDING = re.compile(r"(?<!\d)\s+|\s+(?!\d)|(?<![\d.])0+(?=\d)")
+# The share of the shorter list below which a join has failed.
+_FEWEST_MATCHED = 0.02
 
 
 @dataclass(frozen=True)
@@ -28,15 +31,21 @@ class Joined:
 
 
 def join_catalogues(
-    settings: dict[str, Settings], catalogues: dict[str, Catalogue], footprints: dict[str, Any]
+    settings: dict[str, Settings],
+    catalogues: dict[str, Catalogue],
+    footprints: dict[str, Any],
+    rules: ColumnRules,
 ) -> Joined:
     ledger, matches = Ledger(), []
     problems: list[str] = []
     first, *later = settings
     parts = {}
+    empty = _with_rules(
+        Galaxies(catalogues, dict.fromkeys(catalogues, np.arange(0)), footprints, problems, rules, compute)
+    )
     # The first catalogue goes last, so that the galaxies' own account runs unbroken from there.
     for name in [*later, first]:
-        part = Galaxies(catalogues, {name: np.arange(len(catalogues[name].table))}, footprints, problems)
+        part = empty.whole(name)
         conditions = listed(settings[name].get("where"))
         if name == first:
             ledger.record(f"read {name}", len(part), len(part), "")
@@ -52,6 +61,8 @@ def join_catalogues(
         partner, summary = (_by_id if "id" in join else _by_position)(galaxies, other, join)
         counts = {"n_galaxies": len(galaxies), "n_rows": len(other), "n_matched": int((partner >= 0).sum())}
         matches.append({"catalogue": name, **counts, **summary})
+        if not problems and not is_confirmed(join, "few_matches"):
+            _refuse_few_matches(galaxies, other, join, matches[-1])
         if "within_arcsec" in join:
             lost = _outmatched(galaxies, other, partner, join)
             galaxies = replace(galaxies, outmatched=galaxies.outmatched | {name: lost})
@@ -60,6 +71,50 @@ def join_catalogues(
         # Rows that could not be paired would show mistakes that are none. The columns can still be checked.
         galaxies = galaxies.take(np.arange(0))
     return Joined(galaxies, ledger, matches)
+
+
+def _with_rules(galaxies: Galaxies) -> Galaxies:
+    """With the units that the recipe states, once the columns that it speaks of are found."""
+    rules, catalogues = galaxies.rules, dict(galaxies.catalogues)
+    for name in filter(galaxies.holders, rules.derived):
+        galaxies.problems.append(f"columns.{name}: a catalogue has a column of that name; choose another")
+    for reference in rules.stated:
+        galaxies.blank(reference)
+    for reference, unit in () if galaxies.problems else rules.units.items():
+        if home := galaxies.home(reference):
+            catalogues[home] = catalogues[home].with_unit(galaxies.find(reference)[1], unit)
+    return replace(galaxies, catalogues=catalogues)
+
+
+def _refuse_few_matches(galaxies: Galaxies, other: Galaxies, join: Settings, match: dict[str, Any]) -> None:
+    """Unmatched, the galaxies would pass for non-detections."""
+    n_matched, by_chance = match["n_matched"], match.get("chance_rate", 0) * len(galaxies)
+    is_chance = by_chance >= 10 and n_matched < by_chance + 3 * np.sqrt(by_chance)
+    if not len(galaxies) or not (is_chance or n_matched <= _FEWEST_MATCHED * min(len(galaxies), len(other))):
+        return
+    if "id" in join:
+        own, theirs = (max(ids.tolist(), default="") for ids in _ids(galaxies, other, join))
+        cause = f"ids such as '{own}' and '{theirs}' may be of different kinds: write them alike, or join by position"
+    else:
+        # One list may cover far more sky than the other.
+        own, theirs = galaxies.positions(listed(join.get("to"))), other.positions()
+        shared = min(_in_same_cells(own, theirs), _in_same_cells(theirs, own))
+        if not is_chance and n_matched > _FEWEST_MATCHED * shared:
+            return
+        cause = (
+            "check that both positions are in degrees and of one equinox, and that the radius is large enough"
+        )
+    chance = f", and {by_chance:,.0f} would by chance" if by_chance >= 1 else ""
+    galaxies.problems.append(
+        f"catalogues.{match['catalogue']}: only {n_matched:,} of {len(galaxies):,} galaxies match one of its "
+        f"{len(other):,} rows{chance}; {cause}. If so few are right, add `confirm: few_matches` to its `join`"
+    )
+
+
+def _in_same_cells(own: tuple[Floats, Floats], other: tuple[Floats, Floats]) -> int:
+    """How many positions share a cell of 0.1° with one of the other list."""
+    own_cells, other_cells = (np.floor(10 * ra) + 3600 * np.floor(10 * dec) for ra, dec in (own, other))
+    return int(np.isin(own_cells, other_cells).sum())
 
 
 def _placed(galaxies: Galaxies, step: str, ledger: Ledger) -> Galaxies:
@@ -119,13 +174,17 @@ def _by_position(galaxies: Galaxies, other: Galaxies, join: Settings) -> tuple[I
     }
 
 
-def _by_id(galaxies: Galaxies, other: Galaxies, join: Settings) -> tuple[Ints, dict[str, Any]]:
+def _ids(galaxies: Galaxies, other: Galaxies, join: Settings) -> tuple[NDArray[np.str_], NDArray[np.str_]]:
     own, theirs = join["id"] if isinstance(join["id"], list) else [join["id"]] * 2
     wanted = np.full(len(galaxies), "")
     for reference in [f"{name}.{own}" for name in galaxies.holders(own)] or [own]:
-        wanted = np.where(wanted == "", galaxies.read(reference, "", columns.identifiers), wanted)
-    offered = other.read(theirs, "", columns.identifiers)
-    wanted, offered = _comparable(wanted), _comparable(offered)
+        wanted = np.where(wanted == "", galaxies.identifiers(reference), wanted)
+    return _comparable(wanted), _comparable(other.identifiers(theirs))
+
+
+def _by_id(galaxies: Galaxies, other: Galaxies, join: Settings) -> tuple[Ints, dict[str, Any]]:
+    wanted, offered = _ids(galaxies, other, join)
+    theirs = listed(join["id"])[-1]
     row_of = dict(zip(offered.tolist(), range(len(offered)), strict=True)) | {"": -1}
     if len(row_of) <= np.count_nonzero(offered):
         _, group, count = np.unique(offered, return_inverse=True, return_counts=True)
@@ -133,15 +192,9 @@ def _by_id(galaxies: Galaxies, other: Galaxies, join: Settings) -> tuple[Ints, d
             (count[group] > 1) & (offered != ""), f"duplicate ids in '{theirs}'", "list each galaxy once"
         )
     partner = np.array([row_of.get(key, -1) for key in wanted.tolist()], np.intp)
-    if wanted.any() and offered.any() and (partner < 0).all():
-        galaxies.problems.append(
-            f"no id in '{own}' (such as '{max(wanted)}') is in '{theirs}' of {next(iter(other.rows))} "
-            f"(such as '{max(offered)}'): write them alike, or join by position"
-        )
-    else:
-        _refuse_near_misses(
-            galaxies, np.where(partner < 0, wanted, ""), np.delete(offered, partner[partner >= 0])
-        )
+    _refuse_near_misses(
+        galaxies, np.where(partner < 0, wanted, ""), np.delete(offered, partner[partner >= 0])
+    )
     return partner, {"by": "id"}
 
 

@@ -1,13 +1,12 @@
 """Each galaxy's name, redshift and distance."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from astropy import units
 from numpy.typing import NDArray
 
 from copulf.arrays import Bools, Floats
-from copulf.catalogs import columns
 from copulf.cosmology import C_KM_S, Cosmology
 from copulf.pipeline.configuration.user_config import Settings
 from copulf.samples.inputs import listed
@@ -20,9 +19,11 @@ class Place:
     distance: Floats
     """Luminosity distance in Mpc; NaN where it is unknown."""
     cosmology: Cosmology
+    is_as_catalogued: bool = False
+    """Whether the distances are a column whose `kind` the recipe does not state."""
 
     def take(self, rows: Bools) -> "Place":
-        return Place(self.z[rows], self.distance[rows], self.cosmology)
+        return replace(self, z=self.z[rows], distance=self.distance[rows])
 
 
 def find_places(recipe: Settings, galaxies: Galaxies) -> Place:
@@ -32,24 +33,26 @@ def find_places(recipe: Settings, galaxies: Galaxies) -> Place:
     if "velocity" in recipe:
         z = galaxies.numbers(recipe["velocity"], "km/s") / C_KM_S
     elif "redshift" in recipe or "distance" not in recipe:
-        if "redshift" not in recipe and not galaxies.holders("z"):
+        if "redshift" not in recipe and not galaxies.has("z"):
             galaxies.problems.append(
                 "there is no column 'z'; name one in `redshift`, `velocity` or `distance`"
             )
         else:
-            z = galaxies.numbers(recipe.get("redshift", "z"))
+            z = galaxies.numbers(recipe.get("redshift", "z"), "")
     if "distance" in recipe:
         distance = _distances(recipe["distance"], galaxies, cosmology)
         z = np.where(np.isnan(z), cosmology.redshift_at_luminosity_distance(distance), z)
     from_z = cosmology.luminosity_distance(np.where((z > 0) & np.isfinite(z), z, np.nan))
-    return Place(z, np.where(np.isnan(distance), from_z, distance), cosmology)
+    has_kind = isinstance(recipe.get("distance"), dict) and "kind" in recipe["distance"]
+    return Place(
+        z, np.where(np.isnan(distance), from_z, distance), cosmology, "distance" in recipe and not has_kind
+    )
 
 
 def _distances(setting: str | Settings, galaxies: Galaxies, cosmology: Cosmology) -> Floats:
     setting = {"column": setting} if isinstance(setting, str) else setting
     unit = setting.get("unit", "Mpc")
     values = galaxies.numbers(setting["column"], unit)
-    values = np.where((values > 0) & np.isfinite(values), values, np.nan)
     megaparsecs = 10 ** (values / 5 - 5) if unit == "mag" else values * units.Unit(unit).to(units.Mpc)
     megaparsecs *= setting.get("h0", cosmology.h0) / cosmology.h0
     if setting.get("kind") == "comoving":
@@ -64,10 +67,12 @@ def find_names(recipe: Settings, galaxies: Galaxies) -> NDArray[np.str_]:
     for column in listed(recipe.get("id", "id")):
         holders = galaxies.holders(column)
         chosen = [name for name in holders if name in listing] or holders * ("id" in recipe)
-        references += [f"{name}.{column}" for name in chosen] or [column] * ("id" in recipe)
+        references += [f"{name}.{column}" for name in chosen] or [column] * (
+            "id" in recipe or (galaxies.has(column) and not holders)
+        )
     names = np.full(len(galaxies), "")
     for index, reference in enumerate(references):
-        own = galaxies.read(reference, "", columns.identifiers)
+        own = galaxies.identifiers(reference)
         own = np.where(own == "", "", reference.partition(".")[0] + ":" + own) if index else own
         names = np.where(names == "", own, names)
     for name in listing:

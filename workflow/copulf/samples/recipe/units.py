@@ -1,38 +1,45 @@
-"""From a catalogue's units to νLν in L☉, or to masses in M☉."""
+"""From a catalogue's units to νLν in L☉ or masses in M☉. Any other quantity keeps its own unit."""
 
 import re
-import warnings
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from astropy import constants
 from astropy import units as u
 
 from copulf.arrays import LN10, Floats
+from copulf.catalogs.declared_units import is_linear, read_unit
 from copulf.cosmology import MAX_REDSHIFT, Cosmology
 from copulf.errors import InputError
+from copulf.pipeline.configuration.user_config import Settings
 
 L_SUN_ERG_S = 3.83e33
 MAGNITUDE = -0.4
 
 _AB_ZERO = 10 ** (-48.6 / 2.5) * u.erg / u.s / u.cm**2 / u.Hz
-_MAGNITUDES = dict.fromkeys(("abmag", "magab", "ab"), _AB_ZERO) | {
-    "absoluteabmag": _AB_ZERO * 4 * np.pi * (10 * u.pc) ** 2
-}
+_TEN_PARSECS = 4 * np.pi * (10 * u.pc) ** 2
+_HI_MASS_PER_FLUX = 2.356e5  # M☉ for 1 Jy km/s at 1 Mpc
+_LINE_FLUX = u.Jy * u.km / u.s
+_INSTRUMENTAL = (u.Jy / u.beam, _LINE_FLUX / u.beam, u.K * u.km / u.s, u.ct, u.ct / u.s, u.adu)
+_WAVELENGTHS = ("wavelength", "rest_wavelength")
+_ABSOLUTE = re.compile(r"^\s*absolute[\s_]*", re.IGNORECASE)
 _LOGARITHM = re.compile(r"(?:log10|log|dex)(?:\s+(.+)|\((.+)\))")
-_EXAMPLES = "such as mJy, ABmag, absolute ABmag, erg/s/cm2, W/Hz, Lsun or log Msun"
+_EXAMPLES = "such as mJy, nanomaggy, ABmag, absolute ABmag, erg/s/cm2, W/Hz, Lsun, log Msun or km/s"
 
 
-def astropy_unit(text: str) -> u.UnitBase:
-    with warnings.catch_warnings(action="ignore", category=u.UnitsWarning):
-        try:
-            unit = u.Unit(text)
-        except ValueError:
-            unit = None
-    if not isinstance(unit, u.UnitBase):
-        raise InputError(f"'{text}' is not a unit (letter case matters); use one {_EXAMPLES}")
-    return unit
+def is_magnitude(text: str) -> bool:
+    return read_unit(_ABSOLUTE.sub("", text)) in (u.mag, u.ABmag)
+
+
+def linear_name(text: str) -> str:
+    """A unit as the user wrote it, without its `log`."""
+    logarithm = _LOGARITHM.fullmatch(text.strip())
+    return logarithm[1] or logarithm[2] if logarithm else text.strip().removeprefix("dex")
+
+
+def micrometres(hertz: u.Quantity) -> float:
+    return float(hertz.to_value(u.um, u.spectral()))
 
 
 def frequency(text: str) -> u.Quantity:
@@ -49,13 +56,17 @@ def frequency(text: str) -> u.Quantity:
 
 @dataclass(frozen=True)
 class Unit:
-    kind: Literal["flux", "luminosity", "mass"]
+    kind: Literal["flux", "luminosity", "mass", "other"]
     size: float
-    """Of one linear unit, in L☉ or M☉; for a flux, at a distance of 1 Mpc."""
+    """Of one linear unit, in L☉ or M☉; for a flux, at a distance of 1 Mpc. Other kinds are in the band's own unit."""
     is_density: bool = False
     """Whether it is per unit of frequency or wavelength."""
     dex: float | None = None
     """The change in the logarithm for a step of one: `MAGNITUDE`, 1, or None for a linear unit."""
+
+    def is_like(self, other: "Unit") -> bool:
+        """Whether one band can have values in both."""
+        return self.kind == other.kind or {self.kind, other.kind} == {"flux", "luminosity"}
 
     def linear(self, values: Floats) -> Floats:
         with np.errstate(over="ignore"):
@@ -65,23 +76,18 @@ class Unit:
         return errors if self.dex is None else self.linear(values) * LN10 * abs(self.dex) * errors
 
 
-def parse_unit(text: str, observed: u.Quantity | None = None, rest: u.Quantity | None = None) -> Unit:
-    """`observed` and `rest` are the frequencies at which a flux and a luminosity density hold."""
-    dex = None
-    if (name := re.sub(r"[\s()_]", "", text).lower()) in _MAGNITUDES:
-        one, dex = _MAGNITUDES[name], MAGNITUDE
-    else:
-        if logarithm := _LOGARITHM.fullmatch(text.strip()):
-            dex = 1.0
-        one = 1 * astropy_unit(logarithm[1] or logarithm[2] if logarithm else text)
-    if one.unit.is_equivalent(u.Msun):
-        return Unit("mass", one.to_value(u.Msun), dex=dex)
+def _linear_unit(text: str, unit: Any) -> u.UnitBase:
+    if not is_linear(unit):
+        raise InputError(f"'{text}' is not a unit (letter case matters); use one {_EXAMPLES}")
+    return unit
 
+
+def _luminous(one: u.Quantity, text: str, dex: float | None, passband: "Passband") -> Unit | None:
     # A catalogue in L☉ means the same Sun as the marginals do, which is not quite astropy's.
     sun = 1 * u.Lsun if u.Lsun in getattr(one.unit, "bases", ()) else L_SUN_ERG_S * u.erg / u.s
     kinds: dict[Literal["flux", "luminosity"], tuple[u.Quantity, u.Quantity | None]] = {
-        "flux": (one * 4 * np.pi * u.Mpc**2 / sun, observed),
-        "luminosity": (one / sun, observed if rest is None else rest),
+        "flux": (one * 4 * np.pi * u.Mpc**2 / sun, passband.observed),
+        "luminosity": (one / sun, passband.observed if passband.rest is None else passband.rest),
     }
     for kind, (solar, hertz) in kinds.items():
         if solar.unit.is_equivalent(u.one):
@@ -92,7 +98,7 @@ def parse_unit(text: str, observed: u.Quantity | None = None, rest: u.Quantity |
             raise InputError(f"'{text}' needs the band's `wavelength`, as in `wavelength: 60 um`")
         width = hertz if solar.unit.is_equivalent(1 / u.Hz) else constants.c / hertz
         return Unit(kind, (solar * width).to_value(u.one), is_density=True, dex=dex)
-    raise InputError(f"'{text}' is no flux, luminosity or mass; use a unit {_EXAMPLES}")
+    return None
 
 
 @dataclass(frozen=True)
@@ -102,14 +108,78 @@ class Passband:
     observed: u.Quantity | None = None
     rest: u.Quantity | None = None
     spectral_index: float | None = None
+    own_unit: str = ""
+    """The band's `unit`, which a quantity other than a luminosity or mass stays in."""
+    zero_point: u.Quantity | None = None
+    """The flux density at magnitude 0, for `mag`."""
+    hi_stretch: int | None = None
+    """For a 21 cm flux, the power of 1 + z that divides the mass."""
+
+    @classmethod
+    def of(cls, band: Settings, hi_stretch: int = 2) -> "Passband":
+        observed, rest = (frequency(band[key]) if band.get(key) else None for key in _WAVELENGTHS)
+        zero_point = _AB_ZERO * 10 ** (MAGNITUDE * band["ab_offset"]) if "ab_offset" in band else None
+        if "zero_point" in band:
+            zero_point = 1 * _linear_unit(band["zero_point"], read_unit(band["zero_point"]))
+        if zero_point is not None and read_unit(_ABSOLUTE.sub("", band["unit"])) != u.mag:
+            raise InputError("`zero_point` and `ab_offset` go with `unit: mag` or `unit: absolute mag`")
+        is_hi = band.get("formula") == "hi_mass"
+        passband = cls(
+            observed,
+            rest,
+            band.get("spectral_index"),
+            band["unit"],
+            zero_point,
+            hi_stretch if is_hi else None,
+        )
+        kind = passband.unit(band["unit"]).kind
+        if band.get("formula") and kind not in ("flux", "luminosity"):
+            raise InputError(f"`formula: {band['formula']}` needs a flux or luminosity, not {band['unit']}")
+        if zero_point is not None and kind not in ("flux", "luminosity"):
+            raise InputError("`zero_point` is the flux at magnitude 0, as in `zero_point: 309.5 Jy`")
+        return passband
 
     def unit(self, text: str) -> Unit:
-        return parse_unit(text, self.observed, self.rest)
+        one, dex = self._one(text)
+        # By its dimensions alone, Jy km/s would pass for erg/s/Å.
+        is_line = one.unit.is_equivalent(_LINE_FLUX) and any(u.Jy.is_equivalent(b) for b in one.unit.bases)
+        if self.hi_stretch is not None:
+            if not is_line:
+                raise InputError(f"`formula: hi_mass` needs a flux in Jy km/s or the like, not '{text}'")
+            return Unit("flux", _HI_MASS_PER_FLUX * one.to_value(_LINE_FLUX), dex=dex)
+        if one.unit.is_equivalent(u.Msun):
+            return Unit("mass", one.to_value(u.Msun), dex=dex)
+        if is_line or one.unit.is_equivalent(_INSTRUMENTAL):
+            raise InputError(
+                f"'{text}' fades with distance, but gives no luminosity; use a unit {_EXAMPLES}, "
+                "or `formula: hi_mass` for a 21 cm flux in Jy km/s"
+            )
+        if luminous := _luminous(one, text, dex, self):
+            return luminous
+        if not (own := self._one(self.own_unit)[0]).unit.is_equivalent(one.unit):
+            raise InputError(f"'{text}' cannot be converted to {self.own_unit}")
+        return Unit("other", float((one / own).to_value(u.one)), dex=dex)
+
+    def _one(self, text: str) -> tuple[u.Quantity, float | None]:
+        """What a linear value of 1 stands for, and `Unit.dex`."""
+        unit = read_unit(apparent := _ABSOLUTE.sub("", text))
+        if unit in (u.mag, u.ABmag):
+            if (zero := _AB_ZERO if unit == u.ABmag else self.zero_point) is None:
+                raise InputError(
+                    "a magnitude needs its system: write `unit: ABmag`, or give `ab_offset` (AB minus Vega) "
+                    "or `zero_point` (the flux at magnitude 0)"
+                )
+            return zero * (1 if apparent == text else _TEN_PARSECS), MAGNITUDE
+        if isinstance(unit := read_unit(text) or u.one, u.DexUnit):
+            return 1 * unit.physical_unit, 1.0
+        return (1 * u.one, 1.0) if unit == u.dex else (1 * _linear_unit(text, unit), None)
 
     def solar_per_unit(self, unit: Unit, z: Floats, distance: Floats) -> Floats:
         if unit.kind != "flux":
             return np.full(len(z), unit.size)
         factor = unit.size * distance**2
+        if self.hi_stretch is not None:
+            return factor / (1 + z) ** self.hi_stretch
         if self.spectral_index is None or not unit.is_density:
             return factor
         wanted = 1.0 if self.rest is None else float(self.rest / self.observed)
