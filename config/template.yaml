@@ -14,7 +14,8 @@ samples:
     redshift: z  # or `distance: COLUMN`, in Mpc
     z_range: [0.002, 0.05]  # or `redshift_bins: [0.002, 0.02, 0.05]`
     area_deg2: 2000  # Leave it out unless the sample is complete over a known area.
-    # exclude: agn == 1
+    # exclude: agn == 1 or maskbits & 2
+    # columns: {colour: fuv_mag - nuv_mag}  # usable wherever a column is
     # weight: completeness_weight
 
     # Two bands give a bivariate function, and three or more a vine.
@@ -22,7 +23,7 @@ samples:
     bands:
       fuv:
         column: fuv_mag
-        unit: ABmag  # or mJy, erg/s/cm2, W/Hz, Lsun, log Msun, ...
+        unit: ABmag  # or mJy, nanomaggy, erg/s/cm2, W/Hz, Lsun, log Msun, km/s, ...
         wavelength: 1530 Angstrom
         cut: 17  # Leave it out for a band that does not select.
         depth: 19.9  # the detection limit

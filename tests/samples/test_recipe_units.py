@@ -9,6 +9,7 @@ from numpy.testing import assert_allclose
 
 from copulf.samples.flux_limit import flux_limit
 from copulf.samples.recipe import build_sample
+from copulf.samples.standard import read_sample, write_sample
 from copulf.samples.storage import load_sample, save_sample
 from support.recipes import joined, log_l, one_band, refusal
 
@@ -127,11 +128,14 @@ def test_positions_in_radians():
     assert joined({"within_arcsec": 3}, first, second, units=units).bands["x"].detected.all()
 
 
-def test_any_positive_quantity_keeps_its_unit_and_label(tmp_path):
+@pytest.mark.parametrize(
+    ("file", "write", "read"), [("s.fits", save_sample, load_sample), ("s.ecsv", write_sample, read_sample)]
+)
+def test_any_positive_quantity_keeps_its_unit_and_label(tmp_path, file, write, read):
     table = {"s": [200.0, 50], "e": [20e3, 5e3] * u.m / u.s}
     sample = one_band(table, {"unit": "km/s", "label": "$W_{50}$", "error": "e", "cut": "60000 m/s"})
-    save_sample(sample, tmp_path / "s.fits")
-    band = load_sample(tmp_path / "s.fits").bands["x"]
+    write(sample, tmp_path / file)
+    band = read(tmp_path / file).bands["x"]
     assert (band.quantity, band.unit, band.label) == ("other", "km/s", "$W_{50}$")
     assert_allclose([band.log_l, band.cut, band.err], [[np.log10(200)], [np.log10(60)], [0.1 / LN10]])
 

@@ -78,6 +78,8 @@ def sample_from_table(table: Table, bands: Sequence[str] | None = None) -> Sampl
         raise InputError(f"{where} has format {saved.get('format')}, not {FORMAT_VERSION}; upgrade copulf")
     sample = _from_columns(table, list(bands or saved.get("bands") or _bands_in(table)), saved)
     if saved:
+        for name in sample.bands:
+            sample = sample.with_band(name, **saved.get("labels", {}).get(name, {}))
         return replace(sample, **from_description(saved["sample"]))
     file = Path(table.meta.get("file", sample.name))
     return replace(sample, name=Path(file.name.removesuffix(".gz")).stem)
@@ -101,6 +103,10 @@ def write_sample(sample: Sample, path: str | Path) -> None:
         "format": FORMAT_VERSION,
         "bands": list(sample.bands),
         "masses": [name for name, band in sample.bands.items() if band.quantity == "mass"],
+        "labels": {
+            name: {"quantity": band.quantity, "unit": band.unit, "label": band.label}
+            for name, band in sample.bands.items()
+        },
         "extra": {name: values.dtype.kind for name, values in extra.items()},
         "sample": describe(sample),
     }
