@@ -4,11 +4,14 @@ samples:
   iras_galex:
     area_deg2: &iras_area 2200
     simulation: {survey: iras_galex, marginals: z0, rho: 0.95, z_range: [0.002, 0.05], area_deg2: *iras_area}
+    # A small sky may hold no large galaxy.
+    catalogues: &rare {atlas: &few {join: {confirm: few_matches}}, bai_positions: *few, bai: *few, large: *few}
     notes: null
 
   akari_galex:
     area_deg2: &akari_area 5700
     simulation: {survey: akari_galex, marginals: z0, rho: 0.95, z_range: [0.002, 0.1], area_deg2: *akari_area}
+    catalogues: *rare
     notes: null
 
   cdfs_z07:

@@ -42,7 +42,35 @@ def build_sample(
     sources: Mapping[str, Any] | None = None,
     definitions: Mapping[str, Settings] | None = None,
 ) -> Sample:
-    """`sources` gives the path, Table or DataFrame for each `source`; `definitions` maps its columns."""
+    """Turn catalogues into a checked sample.
+
+    Parameters
+    ----------
+    recipe : dict
+        A sample's settings, as they stand in a config file.
+    sources : mapping of str to path, astropy.table.Table or pandas.DataFrame, optional
+        The catalogue for each `source` that the recipe names.
+    definitions : mapping of str to dict, optional
+        The table of sources, which gives a source's columns their names and units.
+
+    Returns
+    -------
+    Sample
+        Its ``provenance["ledger"]`` counts the galaxies that each step left out.
+
+    Raises
+    ------
+    InputError
+        With every mistake in the recipe and the data, and wherever the two contradict each other.
+
+    Examples
+    --------
+    >>> table = {"z": [0.02, 0.03], "w50": [100.0, 250.0], "mask": [0, 2]}
+    >>> bands = {"width": {"column": "w50", "unit": "km/s"}}
+    >>> sample = build_sample({"source": "mine", "exclude": "mask & 2", "bands": bands}, {"mine": table})
+    >>> sample.bands["width"].log_l.tolist()
+    [2.0]
+    """
     return _Builder(Shelf(sources or {}, definitions or {})).build(recipe)
 
 
