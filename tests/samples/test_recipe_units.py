@@ -169,6 +169,8 @@ def test_hi_mass_from_redshifts_and_from_distances():
         ({"unit": "km/s", "formula": "iras_60"}, "needs a flux or luminosity"),
         ({"unit": "km/s", "cut": "2 kpc"}, "cannot be converted"),
         ({"unit": "mJy/beam"}, "gives no luminosity"),
+        ({"unit": "ph/s/cm2"}, "gives no luminosity"),
+        ({"unit": "log Msun/h"}, "would be an hour"),
         ({"unit": "mag/arcsec2"}, "is not a unit"),
         ({"ab_offset": 2.7}, "go with `unit: mag`"),
         ({"unit": "mag", "zero_point": "25"}, "flux at magnitude 0"),

@@ -7,6 +7,7 @@ import ast
 import re
 from collections.abc import Callable
 from dataclasses import replace
+from difflib import get_close_matches
 from typing import Any
 
 import numpy as np
@@ -26,9 +27,9 @@ _GRAMMAR = (
     "or a phrase such as `COLUMN in A, B` or `COLUMN is missing`"
 )
 _NUMBER = r"(?:0[xb][\da-fA-F]+|(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)(?![\w.])"
-_KEYWORD = r"(?:and|or|not|if|else|in|is)\b"
+_KEYWORD = r"(?:and|or|not|AND|OR|NOT|if|else|in|is)\b"
 # Text needs no quotes, and runs to the end of its clause.
-_TEXT = r"""(?:'[^']*'|"[^"]*"|\([^()]*\)|(?!\s+(?:and|or|if|else|&+|\|+)\s)[^()=])++"""
+_TEXT = r"""(?:'[^']*'|"[^"]*"|\([^()]*\)|(?!\s+(?:and|or|AND|OR|if|else|&+|\|+)\s)[^()=])++"""
 
 
 def all_hold(galaxies: Galaxies, conditions: str | list[str] | None) -> Bools:
@@ -65,9 +66,13 @@ def _evaluate(
     try:
         # Python would take the rest of the line for a comment.
         tree = ast.parse(rewriter.rewrite(text).strip().replace("#", "?"), mode="eval")
+        if method is Evaluator.truth and not any(isinstance(node, ast.Name) for node in ast.walk(tree)):
+            raise InvalidExpression("it names no column; put backticks around a name that is a number")
         return method(Evaluator(rewriter.operand, rewriter.flags), tree.body)
     except (InvalidExpression, SyntaxError, ValueError, OverflowError, RecursionError, MemoryError) as error:
         reason = str(error) if type(error) is InvalidExpression else _GRAMMAR
+        for near in get_close_matches(text[:200], _column_names(galaxies), 1, 0.8):
+            reason += f"; the nearest column is '{near}'"
         galaxies.problems.append(
             f"'{text[:200]}' is no column, and is not understood as an expression: {reason}"
         )
@@ -82,7 +87,7 @@ class _Rewriter:
         odd = "".join(f"{pattern}(?![\\w.])|" for pattern in _odd_names(galaxies, text))
         name = rf"(?:`[^`]+`|(?:\w+\.)?(?i:{odd}(?!))|(?!{_NUMBER}|{_KEYWORD})\w[\w.]*+)(?:\[\d+\])?"
         self._pattern = re.compile(
-            rf"""(?P<lead>^|\(|\b(?:and|or|not|if|else)\b)\s*(?:
+            rf"""(?P<lead>^|\(|\b(?:and|or|not|AND|OR|NOT|if|else)\b)\s*(?:
                 (?P<side>inside|outside)\s+(?!{_KEYWORD})(?P<footprint>\w+)
               | within\s+(?P<radius>\d+\.?\d*)\s+deg\s+of\s+(?P<ra>{name}),\s*(?P<dec>{name})
               | (?P<catalogue>\w+)\s+is\s+(?P<un>un)?matched\b
@@ -131,20 +136,23 @@ class _Rewriter:
         elif part["state"]:
             met = galaxies.blank(column) ^ (part["state"] == "present")
         elif not verb:
-            return found[0]
+            return found[0].lower()
         elif "=" in verb and phrases.is_calculation(galaxies, column, part["text"]):
             sign = "!=" if verb == "!=" else "=="
-            return part["lead"] + self._placeholder(column) + sign + self.rewrite(found["text"])
+            return part["lead"].lower() + self._placeholder(column) + sign + self.rewrite(found["text"])
         else:
             self.searched.append(column)
             met = phrases.has_text(galaxies, column, verb, part["text"])
-        return part["lead"] + self._placeholder(met)
+        return part["lead"].lower() + self._placeholder(met)
+
+
+def _column_names(galaxies: Galaxies) -> list[str]:
+    return [name for own in galaxies.rows for name in galaxies.catalogues[own].table.colnames]
 
 
 def _odd_names(galaxies: Galaxies, text: str) -> list[str]:
     """Patterns for the names in `text` that are more than a word, such as E(B-V). The longest come first."""
-    names = [name for own in galaxies.rows for name in galaxies.catalogues[own].table.colnames]
-    keys, within = {columns.column_key(name) for name in names}, columns.column_key(text)
+    keys, within = {columns.column_key(name) for name in _column_names(galaxies)}, columns.column_key(text)
     odd = [key for key in keys if key in within and not key.isalnum() and phrases.number_in(key) is None]
     return [
         r"[\s_]+".join(map(re.escape, key.split("_")))

@@ -21,7 +21,8 @@ _AB_ZERO = 10 ** (-48.6 / 2.5) * u.erg / u.s / u.cm**2 / u.Hz
 _TEN_PARSECS = 4 * np.pi * (10 * u.pc) ** 2
 _HI_MASS_PER_FLUX = 2.356e5  # M☉ for 1 Jy km/s at 1 Mpc
 _LINE_FLUX = u.Jy * u.km / u.s
-_INSTRUMENTAL = (u.Jy / u.beam, _LINE_FLUX / u.beam, u.K * u.km / u.s, u.ct, u.ct / u.s, u.adu)
+_COUNTS = (u.ct, u.adu, u.electron, u.ph / u.cm**2, u.ph / u.cm**2 / u.keV)
+_INSTRUMENTAL = (u.Jy / u.beam, _LINE_FLUX / u.beam, u.K * u.km / u.s, *_COUNTS, *(c / u.s for c in _COUNTS))
 _WAVELENGTHS = ("wavelength", "rest_wavelength")
 _ABSOLUTE = re.compile(r"^\s*absolute[\s_]*", re.IGNORECASE)
 _LOGARITHM = re.compile(r"(?:log10|log|dex)(?:\s+(.+)|\((.+)\))")
@@ -141,6 +142,10 @@ class Passband:
 
     def unit(self, text: str) -> Unit:
         one, dex = self._one(text)
+        if u.h in one.unit.bases:
+            raise InputError(
+                f"the h in '{text}' would be an hour; put the Hubble constant in `scale` instead"
+            )
         # By its dimensions alone, Jy km/s would pass for erg/s/Å.
         is_line = one.unit.is_equivalent(_LINE_FLUX) and any(u.Jy.is_equivalent(b) for b in one.unit.bases)
         if self.hi_stretch is not None:
