@@ -13,7 +13,7 @@ from support.vines import sample_of
 
 BANDS = list("abc")
 CORRELATION = np.array([[1, 0.8, 0.7], [0.8, 1, 0.75], [0.7, 0.75, 1]])
-FORMS = dict.fromkeys(BANDS, {"form": "log_normal", "log_l_star": 9, "sigma": 0.5, "log_phi_star": -1})
+FORMS = {band: {"form": "log_normal", "log_l_star": 9, "sigma": 0.5, "log_phi_star": -1} for band in BANDS}
 TRUTH = gaussian_vine(Structure(tuple(BANDS)), CORRELATION, BANDS)
 GAUSSIAN = {"order": BANDS, "families": ["gaussian"]}
 
@@ -40,12 +40,16 @@ def test_errors_of_any_size_add_in_quadrature(error):
     expected = measured.logpdf(np.transpose([band.log_l for band in sample.bands.values()]))
     likelihood = Likelihood(sample, model)
     assert likelihood.numerator.value(model) == pytest.approx(expected, abs=1e-9)
-    assert likelihood.selected.value(model) == pytest.approx(stats.norm.logsf(8, 9, np.hypot(0.5, error)), abs=0.03)
+    assert likelihood.selected.value(model) == pytest.approx(
+        stats.norm.logsf(8, 9, np.hypot(0.5, error)), abs=0.03
+    )
 
 
 def test_a_vine_folds_in_errors_that_otherwise_weaken_it():
     sample = noisy(500, 0)
-    folded, ignored = (copulf.fit_vine(sample, FORMS, ignore_errors=flag, **GAUSSIAN) for flag in (False, True))
+    folded, ignored = (
+        copulf.fit_vine(sample, FORMS, ignore_errors=flag, **GAUSSIAN) for flag in (False, True)
+    )
     assert (np.abs(folded.model.values - TRUTH.values) < 3 * np.array([*folded.errors.values()])).all()
     assert ignored.parameters["a,b.rho"] < 0.65
 
@@ -60,7 +64,9 @@ def test_correlations_are_unbiased_and_their_intervals_cover():
         assert bias < 0.35
         assert 0.56 <= coverage <= 0.80
     ignored = [copulf.fit_vine(sample, FORMS, ignore_errors=True, **GAUSSIAN).vine for sample in samples[:20]]
-    weakening = (CORRELATION - np.mean([correlation_of(vine, BANDS) for vine in ignored], axis=0))[[0, 0, 1], [1, 2, 2]]
+    weakening = (CORRELATION - np.mean([correlation_of(vine, BANDS) for vine in ignored], axis=0))[
+        [0, 0, 1], [1, 2, 2]
+    ]
     limits = np.mean([1 - sample.bands[band].detected.mean() for sample in samples for band in "bc"])
     print(f"{limits:.0%} limits; ignoring the errors lowers the correlations by {weakening.round(2)}")
     assert weakening.min() > 0.15

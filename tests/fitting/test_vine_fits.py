@@ -5,12 +5,14 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
+import copulf
 from copulf import load_vine, vine_goodness
 from copulf.diagnostics.comparisons import detections_only
 from copulf.errors import ConvergenceError, InputError
 from copulf.fitting.api import fit_vine
 from copulf.fitting.estimation import fit_model
 from copulf.fitting.likelihood import Likelihood
+from copulf.models.copula_model import CopulaModel
 from copulf.predictions.mock import censor
 from support.vines import (
     GAS,
@@ -247,3 +249,30 @@ def test_priors_reach_a_fitted_form_without_joint(sample):
     marginals = {"mstar": "masses", "h2": "masses", "hi": {"form": "schechter"}}
     fit = fit_vine(sample, marginals, priors={"hi.alpha": (1.1, 0.001)}, **STATED)
     assert fit.parameters["hi.alpha"] == pytest.approx(1.1, abs=0.01)
+
+
+def test_a_vine_evolves_and_has_a_posterior_and_counts():
+    evolving = {band: replace(m, z_ref=0.5, q=3.0 * (band == "hi")) for band, m in MASSES.items()}
+    truth, planned = CopulaModel.of(evolving, SHARP.vine), copulf.Survey(0.05, (0.2, 0.8), CUT)
+    sample = copulf.mock_catalogue(truth, planned)
+    assert len(sample) == pytest.approx(copulf.predict_counts(truth, planned)["total"], rel=0.1)
+    fit = fit_vine(sample, "masses", joint=True, evolve=True, **STATED)
+    for label, true in {"hi.q": 3, "h2.q": 0, "mstar.q": 0}.items():
+        assert abs(fit.parameters[label] - true) < 3 * fit.errors[label] < 4
+    few = sample.thinned(100)
+    still = fit_vine(few, "masses", order=PAPER["order"], families=["gaussian"])
+    assert copulf.sample_posterior(few, still).samples.std(axis=0) == pytest.approx(
+        [*still.errors.values()], rel=0.3
+    )
+
+
+def test_vines_share_their_parameters_in_the_evolution_test():
+    weaker = SHARP.with_values(np.array([1.3, 8.8, 0.3]))
+    samples = [
+        replace(survey(truth, 400, seed, CUT), z=np.full(400, 0.1 * seed))
+        for seed, truth in enumerate([SHARP, SHARP, weaker], 1)
+    ]
+    fits = [fit_vine(sample, "masses", **STATED) for sample in samples]
+    same, changed = copulf.evolution_test(samples[:2], fits[:2]), copulf.evolution_test(samples, fits)
+    assert (same.degrees_of_freedom, changed.degrees_of_freedom) == (3, 6)
+    assert same.p_value > 0.01 > 1e-6 > changed.p_value

@@ -22,8 +22,8 @@ _FITTING_NODES = 3
 _MOST_STEPS = 3
 # Squared standard deviations, in the mean: a step below this needs no other.
 _SMALL_STEP = 0.5
-# A rule may grow at most twice as wide in one step.
-_LEAST_PRECISION = 0.25
+# Far from normal, the match misleads. So a step moves so many standard deviations and doubles the width, at most.
+_LONGEST_STEP, _LEAST_PRECISION = 3.0, 0.25
 
 
 def errors_of(sample: Sample) -> list[Error]:
@@ -116,18 +116,24 @@ class ErrorRule:
         curvature = (nodes[:, None] * nodes - identity) * weights @ ln_ratio
         whitening = _inverse_root(identity - curvature)
         shift = np.einsum("abn,cbn,cn->an", whitening, whitening, nodes * weights @ ln_ratio)
-        centre = self.centre + np.einsum("abn,bn->an", self.factor, shift)
+        move = np.einsum("abn,bn->an", self.factor, shift)
+        centre = self.centre + move / np.maximum(np.linalg.norm(move, axis=0) / _LONGEST_STEP, 1)
         factor = np.einsum("abn,bcn->acn", self.factor, whitening)
         step = float((shift**2).sum(axis=0).mean() + ((whitening - identity) ** 2).sum(axis=(0, 1)).mean())
         return replace(self, centre=centre, factor=factor), step
 
 
 def _inverse_root(precision: Floats) -> Floats:
-    """Triangular F with F Fᵀ the inverse of each matrix. LAPACK is far slower on many tiny ones."""
-    root = np.eye(len(precision))[:, :, None] + np.zeros_like(precision)
+    """Triangular F with F Fᵀ the inverse of each matrix, or the identity for one that is too flat.
+
+    LAPACK is far slower on many tiny matrices.
+    """
+    identity = np.eye(len(precision))[:, :, None]
+    root, too_flat = identity + np.zeros_like(precision), np.zeros(precision.shape[-1], bool)
     for column in range(len(precision)):
         for earlier in range(column):
             root[:, column] -= root[:, earlier] * (root[:, earlier] * precision[:, column]).sum(axis=0)
         norm = np.einsum("an,abn,bn->n", root[:, column], precision, root[:, column])
+        too_flat |= norm < _LEAST_PRECISION
         root[:, column] /= np.sqrt(np.maximum(norm, _LEAST_PRECISION))
-    return root
+    return np.where(too_flat, identity, root)

@@ -32,29 +32,23 @@ class Objective:
     ) -> Optimum:
         return maximise(self, self.model.values if start is None else start, self.bounds, held, curvature)
 
-    def _model_at(self, x: Floats) -> Model | None:
-        """None for values that the model cannot take together, as when they contradict its anchor."""
-        model = self.model.with_values(x)
-        return model if (model.values == x).all() else None
-
     def __call__(self, x: Floats) -> Evaluation | None:
-        if (model := self._model_at(x)) is None:
-            return None
+        model = self.model.with_values(x)
         found = summarise(*self.likelihood.gradient_per_galaxy(model), self.likelihood.weights)
         if found is None:
             return None
-        prior = self._prior(x, model)
+        prior = self._prior(model)
         if not np.isfinite(prior.value):
             return None
         return Evaluation(
             found.value + prior.value, found.gradient + prior.gradient, found.scatter + prior.scatter
         )
 
-    def _prior(self, x: Floats, model: Model) -> Evaluation:
+    def _prior(self, model: Model) -> Evaluation:
         """All that is added to ln L, with its gradient and curvature."""
         mean, sigma = self._priors
-        pull = (x - mean) / sigma
-        value, gradient, precision = float(-0.5 * pull @ pull), -pull / sigma, np.diag(sigma**-2.0)
+        pull, slopes = (model.values - mean) / sigma, model.response.T / sigma
+        value, gradient, precision = float(-0.5 * pull @ pull), -slopes @ pull, slopes @ slopes.T
         if self.repulsion and (gap := model.clearance(self.likelihood.sample)):
             value += self.repulsion * float(gap.ln_below.sum())
             gradient += self.repulsion * gap.gradient.sum(axis=1)
@@ -62,15 +56,16 @@ class Objective:
         return Evaluation(value, gradient, precision)
 
     def ln_prior(self, x: Floats) -> float:
-        return self._prior(x, self.model.with_values(x)).value
+        return self._prior(self.model.with_values(x)).value
 
     def ln_posterior(self, x: Floats) -> float:
         """Without derivatives, and −∞ outside the bounds."""
         low, high = self.bounds.T
+        if np.any((x < low) | (x > high)):
+            return -np.inf
         with np.errstate(all="ignore"):
-            if np.any((x < low) | (x > high)) or (model := self._model_at(x)) is None:
-                return -np.inf
-            value = self.likelihood.total(model) + self._prior(x, model).value
+            model = self.model.with_values(x)
+            value = self.likelihood.total(model) + self._prior(model).value
         return value if np.isfinite(value) else -np.inf
 
     def floor_pressure(self, optimum: Optimum) -> tuple[float, str | None]:

@@ -24,9 +24,22 @@ _LENGTH, _BURN_IN = 50, 5
 
 @dataclass(frozen=True)
 class Posterior:
+    """The outcome of `sample_posterior`.
+
+    Attributes
+    ----------
+    names : list of str
+        The fit's parameters.
+    samples : ndarray
+        One row for each draw, thinned to half an autocorrelation time, and one column for each name.
+    autocorrelation_steps : float
+        The longest autocorrelation time of any parameter.
+    n_steps : int
+        The length of the chain.
+    """
+
     names: list[str]
     samples: Floats
-    """One row for each draw, thinned to half an autocorrelation time."""
     autocorrelation_steps: float
     n_steps: int
 
@@ -34,7 +47,39 @@ class Posterior:
 def sample_posterior(
     sample: SampleSource, fit: Fit[Model], seed: int | Sequence[int] = 0, max_steps: int = 20_000
 ) -> Posterior:
-    """Priors are the fit's own, and otherwise flat over each parameter's range."""
+    """Sample the posterior of a fit's parameters with emcee (Foreman-Mackey et al. 2013).
+
+    Priors are the fit's own, and otherwise flat over each parameter's range.
+
+    Parameters
+    ----------
+    sample : Sample, str, Path, astropy.table.Table or pandas.DataFrame
+        The fit's own.
+    fit : Fit
+        Of any number of bands.
+    seed : int or sequence of int, default 0
+        The source of chance.
+    max_steps : int, default 20000
+        The longest chain to run.
+
+    Returns
+    -------
+    Posterior
+
+    Raises
+    ------
+    ConvergenceError
+        If the chain is still shorter than 55 autocorrelation times at `max_steps`.
+
+    Examples
+    --------
+    >>> import copulf
+    >>> truth = copulf.make_model("z0", copulf.make_copula("gaussian", [0.8]))
+    >>> sample = copulf.mock_catalogue(truth, copulf.Survey(10, (0.01, 0.05), {"tir": 9.5}), n=500)
+    >>> posterior = copulf.sample_posterior(sample, copulf.fit_blf(sample, "z0"))
+    >>> posterior.names, round(float(posterior.samples.mean()), 1)
+    (['rho'], 0.8)
+    """
     sample = as_fitted_sample(sample, fit)
     objective = Objective(Likelihood(sample, fit.model, fit.nodes), fit.model)
     rng = np.random.default_rng(seed)
@@ -54,6 +99,8 @@ def sample_posterior(
         )
         if sampler.iteration > (_LENGTH + _BURN_IN) * tau:
             draws = sampler.get_chain(discard=int(_BURN_IN * tau), thin=max(int(tau / 2), 1), flat=True)
+            if (fit.model.response != np.eye(dimensions)).any():
+                draws = np.array([fit.model.with_values(draw).values for draw in draws])
             return Posterior(list(fit.parameters), draws, tau, sampler.iteration)
     raise ConvergenceError(
         f"{sample.name}: after {max_steps} steps the chain is shorter than {_LENGTH} autocorrelation times. "
@@ -62,7 +109,7 @@ def sample_posterior(
 
 
 def _scattered_walkers(objective: Objective, fit: Fit[Model], count: int, rng: np.random.Generator) -> Floats:
-    covariance = fit.covariance / 4 + np.diag((1e-4 * np.ptp(objective.bounds, axis=1)) ** 2)
+    covariance = fit.search_covariance / 4 + np.diag((1e-4 * np.ptp(objective.bounds, axis=1)) ** 2)
     walkers = []
     for x in rng.multivariate_normal(fit.model.values, covariance, 200 * count):
         if np.isfinite(objective.ln_posterior(x)):

@@ -7,7 +7,7 @@ from typing import Any, Generic, TypeVar
 
 import numpy as np
 
-from copulf.arrays import LN10, Floats
+from copulf.arrays import Floats
 from copulf.copulas.vine import Vine
 from copulf.errors import InputError
 from copulf.files import atomic, read_json, write_json
@@ -15,7 +15,6 @@ from copulf.fitting.likelihood import Nodes
 from copulf.models.copula_model import CopulaModel
 from copulf.models.free_marginals import Anchor
 from copulf.models.model import Model
-from copulf.models.parameter import Role
 from copulf.predictions.uncertainty import NUDGE, standard_error
 
 FORMAT_VERSION = 2
@@ -63,7 +62,8 @@ class Fit(Generic[M]):
     """
 
     model: M
-    covariance: Floats
+    search_covariance: Floats
+    """Of the arguments of `model.with_values`."""
     undetermined: tuple[str, ...]
     log_likelihood: float
     n_galaxies: int
@@ -78,6 +78,10 @@ class Fit(Generic[M]):
     def parameters(self) -> dict[str, float]:
         labels = (parameter.label for parameter in self.model.parameters)
         return dict(zip(labels, self.model.values.tolist(), strict=True))
+
+    @cached_property
+    def covariance(self) -> Floats:
+        return self.model.response @ self.search_covariance @ self.model.response.T
 
     @property
     def errors(self) -> dict[str, float]:
@@ -108,11 +112,11 @@ class Fit(Generic[M]):
 
     @property
     def aic(self) -> float:
-        return 2 * len(self.covariance) - 2 * self.log_likelihood
+        return 2 * len(self.search_covariance) - 2 * self.log_likelihood
 
     @property
     def bic(self) -> float:
-        return float(len(self.covariance) * np.log(self.n_galaxies) - 2 * self.log_likelihood)
+        return float(len(self.search_covariance) * np.log(self.n_galaxies) - 2 * self.log_likelihood)
 
     @property
     def repulsion(self) -> float:
@@ -126,7 +130,7 @@ class Fit(Generic[M]):
     @cached_property
     def nudged_models(self) -> list[M]:
         """One small step along each axis of the covariance, for `uncertainty.with_band`."""
-        variances, axes = np.linalg.eigh(self.covariance)
+        variances, axes = np.linalg.eigh(self.search_covariance)
         x, (low, high) = self.model.values, np.transpose([each.bounds for each in self.model.parameters])
         found = []
         for step in (NUDGE * axes * np.sqrt(np.maximum(variances, 0))).T:
@@ -202,6 +206,7 @@ class Fit(Generic[M]):
             "parameters": self.parameters,
             "errors": self.errors | self.implied_errors,
             "covariance": self.covariance,
+            "search_covariance": self.search_covariance,
             **{key: getattr(self, key) for key in kept},
             **self.model.to_dict(),
         }
@@ -222,10 +227,10 @@ CopulaFit = Fit[CopulaModel]
 
 
 def fit_from_dict(saved: dict[str, Any]) -> CopulaFit:
-    model, covariance = CopulaModel.from_dict(saved), np.array(saved["covariance"], float)
     return Fit(
-        model,
-        _in_absolute_densities(covariance, model) if saved["format_version"] == 1 else covariance,
+        CopulaModel.from_dict(saved),
+        # Format 1 has only the search's, under the plain name.
+        np.array(saved.get("search_covariance", saved["covariance"]), float),
         tuple(saved["undetermined"]),
         saved["log_likelihood"],
         saved["n_galaxies"],
@@ -235,19 +240,6 @@ def fit_from_dict(saved: dict[str, Any]) -> CopulaFit:
         saved.get("error_nodes", 1),
         tuple(saved.get("ranking", ())),
     )
-
-
-def _in_absolute_densities(covariance: Floats, model: CopulaModel) -> Floats:
-    """Format 1 holds the second φ* of an anchored double Schechter function relative to the first."""
-    if not (anchor := model.free.anchor):
-        return covariance
-    form = model.marginals[anchor.band].form
-    by_name = dict(zip(form.values, form.ln_cumulative_gradient(np.array([anchor.log_l]))[:, 0], strict=True))
-    own = [parameter.owner == anchor.band for parameter in model.parameters]
-    shift = np.array([by_name.get(parameter.name, 0) for parameter in model.parameters]) * own / LN10
-    scaled = np.array([parameter.role is Role.DENSITY for parameter in model.parameters]) & own
-    jacobian = np.eye(len(own)) - np.outer(scaled, shift)
-    return jacobian @ covariance @ jacobian.T
 
 
 def load_fit(path: str | Path) -> CopulaFit:

@@ -50,7 +50,7 @@ class Form(ABC):
         return replace(self, **{p.name: getattr(self, p.name) + shifts.get(p.role, 0) for p in self.declared})
 
     def scaled_to(self, ln_cumulative: float, log_l: float) -> Self:
-        """With the `log_phi_star` that gives this ln n(>L)."""
+        """The same shape, with this ln n(>L)."""
         return self.shifted(log_phi=float(ln_cumulative - self.ln_cumulative(np.array(log_l))) / LN10)
 
     @cached_property
@@ -118,14 +118,6 @@ class DoubleSchechter(Form):
         return _gradient_of_sum(
             [(t.ln_cumulative(log_l), t.ln_cumulative_gradient(log_l)) for t in self._terms]
         )
-
-    def scaled_to(self, ln_cumulative: float, log_l: float) -> Self:
-        """The first term makes up what the second lacks. If the second alone is too much, both are scaled."""
-        first, second = (float(term.ln_cumulative(np.array(log_l))) for term in self._terms)
-        if second >= ln_cumulative:
-            return super().scaled_to(ln_cumulative, log_l)
-        lacking = ln_cumulative + np.log(-np.expm1(second - ln_cumulative))
-        return replace(self, log_phi_star=float(self.log_phi_star + (lacking - first) / LN10))
 
     def log_l_at(self, ln_cumulative: Floats) -> Floats:
         """The table of the sum is only close, since a sum of two power laws is not one; Newton finishes."""

@@ -107,6 +107,12 @@ class CopulaModel(Model):
         return clearance(self.free, sample, len(self.vine.values)) if self.free.parameters else None
 
     @property
+    def response(self) -> Floats:
+        response, leading = np.eye(len(self.values)), len(self.vine.values)
+        response[leading:, leading:] = self.free.response
+        return response
+
+    @property
     def implied(self) -> dict[str, float]:
         anchor = self.free.anchor
         return {anchor.replaces: self.marginals[anchor.band].form.log_phi_star} if anchor else {}

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from copulf.arrays import Floats
+from copulf.arrays import LN10, Floats
 from copulf.marginals.marginal import Marginal
 from copulf.models.parameter import Parameter, Role
 
@@ -90,11 +90,21 @@ class FreeMarginals:
                 jacobian = np.eye(len(names))
                 if self.anchor and self.anchor.band == band:
                     by_form = marginal.form.ln_cumulative_gradient(np.array([self.anchor.log_l]))[:, 0]
-                    scale = names.index("log_phi_star")
-                    jacobian[: len(by_form), scale] -= by_form / by_form[scale]
+                    scaled = [parameter.role is Role.DENSITY for parameter in marginal.declared]
+                    jacobian[: len(by_form)] -= np.outer(by_form, scaled) / LN10
                 rows = [names.index(self.parameters[at].name) for at in own]
                 found[band] = slice(own[0], own[-1] + 1), jacobian[rows]
         return found
+
+    @property
+    def response(self) -> Floats:
+        """Of `values` to the steps of `with_values`. They differ only where the anchor scales a second φ* too."""
+        response = np.eye(len(self.parameters))
+        if self.anchor and self.anchor.band in self.jacobians:
+            own, jacobian = self.jacobians[self.anchor.band]
+            names = list(self.marginals[self.anchor.band].values)
+            response[own, own] = jacobian[:, [names.index(each.name) for each in self.parameters[own]]].T
+        return response
 
     def to_dict(self) -> dict[str, Any]:
         priors = {parameter.label: parameter.prior for parameter in self.parameters if parameter.prior}

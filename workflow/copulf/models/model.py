@@ -69,6 +69,11 @@ class Model(Protocol):
         return type(self)
 
     @property
+    def response(self) -> Floats:
+        """How each of `values` (rows) follows each argument of `with_values`, if a constraint adjusts them."""
+        return np.eye(len(self.values))
+
+    @property
     def implied(self) -> dict[str, float]:
         """Numbers that follow from the parameters, and are saved with their errors."""
         return {}

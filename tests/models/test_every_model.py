@@ -1,0 +1,127 @@
+"""What every model must do, under every kind of selection. A new model or selection joins these tables."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import copulf
+from copulf.fitting.estimation import fit_model
+from copulf.fitting.likelihood import Likelihood
+from copulf.models.copula_model import CopulaModel
+from copulf.models.free_marginals import FreeMarginals, declared_by
+from copulf.predictions.mock import observe
+from copulf.samples.events import Region
+from copulf.samples.selection import Cuts, Given
+from support.mocks import assert_gradient_matches_differences
+from support.vines import MASSES, mixed_model, sample_of
+
+HI = MASSES["hi"]
+
+
+def with_free(model, *labels):
+    declared = declared_by(model.marginals)
+    return CopulaModel(FreeMarginals(model.marginals, tuple(declared[label] for label in labels)), model.vine)
+
+
+def evolving(model):
+    return CopulaModel.of(
+        {band: replace(each, z_ref=0.5, q=2.0) for band, each in model.marginals.items()}, model.vine
+    )
+
+
+GAUSSIAN = CopulaModel.of({"a": HI, "b": HI}, copulf.make_copula("gaussian", [0.6]))
+MODELS = {
+    "one band": with_free(CopulaModel.of({"a": HI}), "a.log_l_star", "a.alpha"),
+    "gaussian pair": GAUSSIAN,
+    "evolving gumbel pair": with_free(evolving(mixed_model(2)), "a.q", "b.log_l_star", "b.q"),
+    "evolving vine": with_free(evolving(mixed_model(3)), "b.log_l_star", "c.q"),
+}
+SELECTIONS = {
+    "none": ({}, Cuts.EITHER),
+    "one cut": ({"a": 9.0}, Cuts.EITHER),
+    "either": ({"a": 9.3, "b": 9.0}, Cuts.EITHER),
+    "both": ({"a": 8.8, "b": 8.5}, Cuts.BOTH),
+    "given": ({}, Given("a")),
+}
+CASES = [
+    pytest.param(model, *selection, id=f"{name}, {label}")
+    for name, model in MODELS.items()
+    for label, selection in SELECTIONS.items()
+    if len(model.bands) > 1 or label == "one cut"
+]
+
+
+def surveyed(model, cuts, selection, size, error=None):
+    """With upper limits in every band but the first, and gaps in the last if it does not select."""
+    rng = np.random.default_rng(1)
+    values = {band: rng.uniform(8.5, 10, size) for band in model.bands}
+    if model.bands[-1] not in [*cuts, "a"]:
+        values[model.bands[-1]][::7] = np.nan
+    depths = dict.fromkeys(model.bands[1:] if isinstance(selection, Given) else model.bands, 8.0)
+    template = replace(
+        sample_of(values, None, cuts, depths), z=rng.uniform(0.2, 0.8, size), selection=selection
+    )
+    for band in model.bands[:2] if error else ():
+        template = template.with_band(band, err=np.full(size, error))
+    return observe(model, template, rng)
+
+
+@pytest.mark.parametrize("model", MODELS.values(), ids=MODELS)
+def test_parameters_describe_the_values(model):
+    low, high = np.transpose([parameter.bounds for parameter in model.parameters])
+    assert (np.isfinite(high - low) & (low <= model.values) & (model.values <= high)).all()
+    assert len({parameter.label for parameter in model.parameters}) == len(model.values)
+    moved = model.with_values(model.values + 0.01)
+    assert moved.values == pytest.approx(model.values + 0.01)
+    assert moved.layout == model.layout
+
+
+@pytest.mark.parametrize("model", MODELS.values(), ids=MODELS)
+def test_draws_and_integrals_agree(model):
+    z, last = np.full(40_000, 0.8), model.bands[-1]
+    drawn = model.draw_from(Region(z), np.random.default_rng(0))
+    edges = {band: np.full(1, 8.0) for band in ("a", last)}
+    regions = {
+        Region(z[:1], below=edges): np.all([drawn[band] < 8 for band in edges], axis=0),
+        Region(z[:1], above=edges): np.all([drawn[band] > 8 for band in edges], axis=0),
+        Region(z[:1], above=edges, either=True): np.any([drawn[band] > 8 for band in edges], axis=0),
+        Region(z[:1], at={last: edges[last]}): (np.abs(drawn[last] - 8) < 0.25) / 0.5,
+    }
+    for region, counted in regions.items():
+        assert np.exp(model.integral(region, 32).value(model)) == pytest.approx(counted.mean(), abs=0.012)
+
+
+@pytest.mark.parametrize("error", [None, 0.1])
+@pytest.mark.parametrize(("model", "cuts", "selection"), CASES)
+def test_the_gradient_matches_differences(model, cuts, selection, error):
+    assert_gradient_matches_differences(
+        surveyed(model, cuts, selection, 30, error), model, rel=2e-4, abs=2e-3
+    )
+
+
+@pytest.mark.parametrize("error", [None, 0.2])
+@pytest.mark.parametrize(("model", "cuts", "selection"), CASES)
+def test_mocks_and_the_likelihood_describe_one_survey(model, cuts, selection, error):
+    """At the truth, the gradient of ln L over mock galaxies averages zero; a little way off, it does not."""
+    sample = surveyed(model, cuts, selection, 1500, error)
+    assert sample.passes_cuts.all()
+
+    def worst_pull(trial):
+        gradients = Likelihood(sample, trial).gradient_per_galaxy(trial)[1]
+        return np.abs(gradients.sum(axis=1) / np.sqrt((gradients**2).sum(axis=1) + 1e-9)).max()
+
+    assert worst_pull(model) < 4
+    assert worst_pull(model.with_values(model.values - 0.55 * (np.arange(len(model.values)) == 0))) > 4
+
+
+@pytest.mark.parametrize("model", MODELS.values(), ids=MODELS)
+def test_a_fit_recovers_the_truth_and_is_saved_whole(model, tmp_path):
+    sample = surveyed(model, {"a": 9.0}, Cuts.EITHER, 800)
+    fit = fit_model(Likelihood(sample, model), model)
+    assert (np.abs(fit.model.values - model.values) < 4 * np.sqrt(np.diag(fit.covariance))).all()
+    fit.save(tmp_path / "fit.json")
+    loaded = copulf.load_fit(tmp_path / "fit.json")
+    assert (loaded.model, repr(loaded)) == (fit.model, repr(fit))
+    assert Likelihood(sample, loaded.model).total(loaded.model) == pytest.approx(fit.log_likelihood, abs=0.01)
+    assert copulf.goodness_of_fit(sample, loaded, replicates=1).counts.observed.sum() == 800
