@@ -107,3 +107,40 @@ def test_jobs_that_only_load_and_check_a_sample_import_no_table_library():
     code = "import sys, copulf.samples.validation, copulf.samples.storage; print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"pandas", "pyarrow", "astropy.table"} & set(modules)
+
+
+def test_declared_units_are_converted(tmp_path):
+    table, plain = Table.read(saved(tmp_path)), read_sample(saved(tmp_path))
+    table["log_l_tir_err"], table["distance"] = 0.1, 3.5
+    for name in ("log_l_tir", "log_l_tir_cut"):
+        table[name] += np.log10(3.828e26)
+    for name in ("log_l_tir", "log_l_tir_cut", "log_l_tir_err"):
+        table[name].unit = "log(W)"
+    table["log_l_fuv"].unit, table["log_l_fuv_cut"].unit, table["distance"].unit = "Lsun", "dex", "Gpc"
+    sample = read_sample(table)
+    for name, band in plain.bands.items():
+        np.testing.assert_allclose(sample.bands[name].log_l, band.log_l, atol=3e-4)
+        np.testing.assert_allclose(sample.bands[name].cut, band.cut, atol=3e-4)
+    np.testing.assert_allclose([sample.bands["tir"].err, sample.distance], [[0.1] * 3, [3500] * 3])
+
+
+@pytest.mark.parametrize(
+    ("column", "unit"),
+    [
+        ("z", "km / s"),
+        ("log_l_fuv", "mag"),
+        ("log_l_fuv", "dex(Jy)"),
+        ("log_l_tir_cut", "Jy"),
+        ("log_l_tir_depth", "furlongs"),
+        ("log_l_tir_err", "%"),
+        ("distance", "Mpc/h"),
+        ("weight", "deg2"),
+    ],
+)
+def test_a_declared_unit_that_does_not_fit_is_refused_by_name(tmp_path, column, unit):
+    table = Table.read(saved(tmp_path))
+    if column not in table.colnames:
+        table[column] = 1.0
+    table[column].unit = unit
+    with pytest.raises(InputError, match=f"column '{column}' is declared in"):
+        read_sample(table)

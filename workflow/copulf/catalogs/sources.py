@@ -8,7 +8,9 @@ import numpy as np
 from astropy import units
 from astropy.table import Column, MaskedColumn, Table
 
+from copulf.arrays import Floats
 from copulf.catalogs.columns import column_of, has_column, numbers_as_written, positions, texts
+from copulf.catalogs.declared_units import converted, read_unit
 from copulf.catalogs.readers import read_catalogue
 from copulf.errors import InputError, raise_if_any
 
@@ -84,18 +86,17 @@ def _column(table: Table, definition: dict[str, Any]) -> MaskedColumn:
         text = np.array([" ".join(value.split()) for value in distinct], dtype=str)[index]
         return MaskedColumn(text, mask=np.isin(text, ["", *map(str, nulls)]))
 
-    values, is_limit = numbers_as_written(table, name)
+    written, is_limit = numbers_as_written(table, name)
     if is_limit.any():
         raise InputError(f"'{name}' holds upper limits written with <, not plain numbers")
-    missing = ~np.isfinite(values) | np.isin(values, nulls)
-    scale = _scale(column, definition["unit"]) if "unit" in definition else 1
-    values = values * scale
+    missing = ~np.isfinite(written) | np.isin(written, nulls)
+    values = _in_unit(written, column, definition["unit"]) if "unit" in definition else written
     missing |= (values <= definition.get("above", -np.inf)) | (values >= definition.get("below", np.inf))
     values[missing] = np.nan
-    if column.dtype.kind in "iu" and scale == 1:
+    if column.dtype.kind in "iu" and values is written:
         # Floats cannot hold every catalogue number.
         values = np.asarray(column, dtype=np.uint64 if column.dtype.kind == "u" else np.int64)
-    return MaskedColumn(values, mask=missing, unit=definition.get("unit"))
+    return MaskedColumn(values, mask=missing, unit=definition.get("unit", column.unit))
 
 
 def _angle(table: Table, definitions: dict[str, Any], key: str) -> MaskedColumn:
@@ -124,15 +125,14 @@ def _bare(name: str) -> str:
     return name.replace("_", "").lower()
 
 
-def _scale(column: Column, unit: str) -> float:
-    """A column with no unit, or one that astropy does not know, is taken to be in the configured one."""
+def _in_unit(values: Floats, column: Column, unit: str) -> Floats:
+    """A column that states no unit is taken to be in the configured one."""
+    if isinstance(read_unit(unit), units.UnrecognizedUnit):
+        raise InputError(f"'{unit}' is not a unit")
     try:
-        wanted = units.Unit(unit)
-    except ValueError:
-        raise InputError(f"'{unit}' is not a unit") from None
-    stated = column.unit
-    if stated is None or isinstance(stated, units.UnrecognizedUnit) or stated == units.one:
-        return 1
-    if not stated.is_equivalent(wanted):
-        raise InputError(f"'{column.name}' arrived in {stated}, which cannot be converted to {unit}")
-    return stated.to(wanted)
+        return converted(values, column.unit, unit, column.name)
+    except InputError:
+        raise InputError(
+            f"'{column.name}' arrived in {column.unit}, which cannot be converted to {unit}; if that label is "
+            "wrong, set `unit: null` here and state the true one under the sample's `units`"
+        ) from None

@@ -12,7 +12,9 @@ import numpy as np
 from astropy.table import Table
 from numpy.typing import NDArray
 
+from copulf.arrays import Bools, Floats
 from copulf.catalogs import columns
+from copulf.catalogs.declared_units import converted
 from copulf.catalogs.readers import as_table
 from copulf.cosmology import Cosmology
 from copulf.errors import InputError, raise_if_any, some_of
@@ -32,7 +34,6 @@ _BAND_COLUMNS = {
     "depth": "log_l_{}_depth",
     "z_max": "{}_z_max",
 }
-_OPTIONAL_IN_BAND = ("err", "depth", "z_max")
 _OPTIONAL = ("distance", "weight")
 
 
@@ -158,25 +159,28 @@ def _from_columns(table: Table, bands: list[str], saved: dict[str, Any]) -> Samp
     def read_band(band: str) -> Band:
         names = {key: pattern.format(band) for key, pattern in _BAND_COLUMNS.items()}
         blank = np.full(len(table), np.nan)
-        log_l, marked = read(columns.numbers_and_limits, names["log_l"]) or (blank, np.isnan(blank))
+        unit = "dex(Msun)" if band in masses else "dex(Lsun)"
+        log_l, marked = read(_logarithms_and_limits, names["log_l"], unit) or (blank, np.isnan(blank))
         flagged = read(columns.booleans, names["is_limit"], np.isnan(log_l) | marked)
-        cut = read(columns.numbers, names["cut"])
+        cut = read(columns.numbers_in, names["cut"], unit)
         return Band(
             log_l=log_l,
             is_limit=marked if flagged is None else marked | flagged,
             cut=blank if cut is None else cut,
             quantity="mass" if band in masses else "luminosity",
-            **{key: _unless_blank(read(columns.numbers, names[key])) for key in _OPTIONAL_IN_BAND},
+            err=_unless_blank(read(_errors_in_dex, names["err"], unit)),
+            depth=_unless_blank(read(columns.numbers_in, names["depth"], unit)),
+            z_max=_unless_blank(read(columns.numbers_in, names["z_max"], "")),
         )
 
     readers = {"b": columns.booleans, "f": columns.numbers, "i": _integers, "u": _integers}
     extra = {name: read(readers.get(kind, _labels), name) for name, kind in saved.get("extra", {}).items()}
     sample = Sample(
         id=read(_labels if saved else columns.identifiers, "id"),
-        z=read(columns.numbers, "z"),
+        z=read(columns.numbers_in, "z", ""),
         bands={band: read_band(band) for band in bands},
-        distance=_unless_blank(read(_megaparsecs, "distance")),
-        weight=_unless_blank(read(columns.numbers, "weight")),
+        distance=_unless_blank(read(columns.numbers_in, "distance", "Mpc")),
+        weight=_unless_blank(read(columns.numbers_in, "weight", "")),
         extra={name: values for name, values in extra.items() if values is not None},
         notes=tuple(_near_misses(table, bands)),
     )
@@ -226,8 +230,15 @@ def _unless_blank(values: Any) -> Any:
     return None if values is None or np.isnan(values).all() else values
 
 
-def _megaparsecs(table: Table, name: str) -> NDArray[Any]:
-    return columns.numbers_in(table, name, "Mpc")
+def _logarithms_and_limits(table: Table, name: str, unit: str) -> tuple[Floats, Bools]:
+    values, is_limit = columns.numbers_and_limits(table, name)
+    return converted(values, columns.column_of(table, name).unit, unit, f"column '{name}'"), is_limit
+
+
+def _errors_in_dex(table: Table, name: str, unit: str) -> Floats:
+    """The error of a logarithm is the same in any unit, so the conversion serves only to refuse % or Jy."""
+    converted(np.empty(0), columns.column_of(table, name).unit, unit, f"column '{name}'")
+    return columns.numbers(table, name)
 
 
 def _integers(table: Table, name: str) -> NDArray[Any]:
