@@ -93,6 +93,7 @@ def test_bins_become_samples(load):
         (MINE + "redshift_bins: [1, 0.5]", "must increase"),
         (MINE + "  a: {table: b.csv, marginals: z0}", "line 4: the key 'a' is already on line 3"),
         (MINE + "\tb: 1", "cannot be read"),
+        (MINE + "distance: {column: D[0]}", "quote a value that holds brackets"),
         (MINE + "override: {b: {}}", "there is no sample 'b'"),
         (MINE.replace("mine", "public"), "analysis name other than"),
         (MINE.replace("analysis: mine", ""), "add `analysis: mine`"),

@@ -134,3 +134,15 @@ def test_check_sources_reports_every_mismatch_at_once(snakemake, archive, config
     ):
         assert problem in report
     assert not list((tmp_path / SOURCES).glob("[!.]*"))
+
+
+@pytest.mark.slow
+def test_a_mirror_is_judged_by_its_replies_and_not_by_its_place(snakemake, archive, config, tmp_path):
+    target, work = f"{SOURCES}/parent.fits", tmp_path / "work"
+    snakemake(tmp_path, *arguments(tmp_path, config, target))
+    mirror = (tmp_path / SOURCES).rename(tmp_path / "mirror")
+    snakemake(work, *arguments(work, config | {"mirror": str(mirror)}, target))
+    moved = arguments(work, config | {"mirror": str(mirror := mirror.rename(tmp_path / "moved"))}, target)
+    assert "Nothing to be done" in snakemake(work, *moved).stdout
+    next(mirror.glob("parent.replies/*.json")).write_text("{}")
+    assert "no intact reply" in snakemake(work, *moved, check=False).stdout

@@ -62,6 +62,14 @@ def test_a_second_run_does_nothing(built, snakemake):
     assert rebuilt(snakemake, built) == set()
 
 
+def test_a_copy_in_which_every_input_is_newer_than_its_results_does_nothing(built, snakemake, tmp_path):
+    copy = shutil.copytree(built, tmp_path / "copy")
+    now = time.time()
+    for path in filter(Path.is_file, copy.rglob("*")):
+        os.utime(path, (reversed_date := 2 * now - path.stat().st_mtime - 1e6, reversed_date))
+    assert rebuilt(snakemake, copy) == set()
+
+
 @pytest.mark.parametrize(
     ("module", "rules"),
     [

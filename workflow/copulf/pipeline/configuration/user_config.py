@@ -57,7 +57,10 @@ def _read_assignment(text: str) -> Settings:
 def _read_file(path: Path) -> Settings:
     try:
         content = _load(path.read_text(encoding="utf-8"), f"The config {path}")
-    except (OSError, UnicodeDecodeError, YAMLError) as error:
+    except YAMLError as error:
+        hint = "Indent with spaces, and quote a value that holds brackets or a colon, such as 'MAG_APER[0]'."
+        raise InputError(f"The config {path} cannot be read: {error}\n{hint}") from None
+    except (OSError, UnicodeDecodeError) as error:
         raise InputError(f"The config {path} cannot be read: {error}") from None
     if not isinstance(content, dict):
         raise InputError(f"The config {path} should hold keys and values, such as `analysis: mine`.")
