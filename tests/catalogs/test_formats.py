@@ -1,5 +1,7 @@
 """Every format gives the same masks, units and types, and any part of a file can be named."""
 
+import io
+
 import h5py
 import numpy as np
 import pandas as pd
@@ -116,6 +118,12 @@ def test_parquet_and_hdf5_as_other_programs_write_them(tmp_path):
     pyarrow.parquet.write_table(stored, tmp_path / "t")
     assert_same_values(read := read_catalogue(tmp_path / "t"))
     assert_same_units(read)
+
+    table[:0].write(description := io.BytesIO(), format="votable")
+    bare = pa.table({column.name: column.tolist() for column in table.itercols()})
+    described = bare.replace_schema_metadata({"IVOA.VOTable-Parquet.content": description.getvalue()})
+    pyarrow.parquet.write_table(described, tmp_path / "t")
+    assert_same_units(read_catalogue(tmp_path / "t"))
 
     pd.DataFrame({"kind": pd.Categorical(["a", None])}).rename_axis("id").to_parquet(tmp_path / "t")
     read = read_catalogue(tmp_path / "t")

@@ -9,6 +9,7 @@ from astropy.table import Table
 from numpy.testing import assert_array_equal
 
 from copulf.errors import InputError
+from copulf.samples.recipe import build_sample
 from copulf.samples.standard import read_sample, write_sample
 from support.full_sample import assert_same, full_sample
 
@@ -144,3 +145,11 @@ def test_a_declared_unit_that_does_not_fit_is_refused_by_name(tmp_path, column, 
     table[column].unit = unit
     with pytest.raises(InputError, match=f"column '{column}' is declared in"):
         read_sample(table)
+
+
+def test_a_wrong_label_can_be_overruled(tmp_path):
+    table = Table.read(saved(tmp_path))
+    table["log_l_fuv"].unit = "mag"
+    table.write(path := tmp_path / "labelled.ecsv")
+    sample = build_sample({"table": str(path), "units": {"log_l_fuv": "log Lsun"}})
+    assert_array_equal(sample.bands["fuv"].log_l, [9.5, 9.2, 8.7])
