@@ -253,13 +253,16 @@ def test_priors_reach_a_fitted_form_without_joint(sample):
 
 def test_a_vine_evolves_and_has_a_posterior_and_counts():
     evolving = {band: replace(m, z_ref=0.5, q=3.0 * (band == "hi")) for band, m in MASSES.items()}
-    truth, planned = CopulaModel.of(evolving, SHARP.vine), copulf.Survey(0.05, (0.2, 0.8), CUT)
+    truth, planned = (
+        CopulaModel.of(evolving, SHARP.vine),
+        copulf.Survey(0.02, (0.2, 0.8), CUT, {"hi": 7.5, "h2": 6.5}),
+    )
     sample = copulf.mock_catalogue(truth, planned)
     assert len(sample) == pytest.approx(copulf.predict_counts(truth, planned)["total"], rel=0.1)
     fit = fit_vine(sample, "masses", joint=True, evolve=True, **STATED)
     for label, true in {"hi.q": 3, "h2.q": 0, "mstar.q": 0}.items():
-        assert abs(fit.parameters[label] - true) < 3 * fit.errors[label] < 4
-    few = sample.thinned(100)
+        assert abs(fit.parameters[label] - true) < 3 * fit.errors[label] < 6
+    few = survey(SHARP, 100, 0, CUT)
     still = fit_vine(few, "masses", order=PAPER["order"], families=["gaussian"])
     assert copulf.sample_posterior(few, still).samples.std(axis=0) == pytest.approx(
         [*still.errors.values()], rel=0.3

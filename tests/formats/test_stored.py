@@ -32,3 +32,9 @@ def test_a_vine():
     fit = copulf.load_vine(FIRST / "vine.json")
     assert fit.log_likelihood == pytest.approx(-1020.090043)
     assert fit.model.density({"mstar": 10, "hi": 9.5, "h2": 9}) == pytest.approx(1.2455797e-3)
+
+
+def test_a_fit_with_errors_and_an_anchored_double_schechter():
+    fit = copulf.load_fit(FIRST.parent / "2" / "joint.json")
+    assert (fit.rho, fit.errors["tir.log_phi_star2"]) == pytest.approx((0.7951, 0.032), abs=1e-3)
+    assert (fit.error_nodes, fit.given, fit.simulated) == (3, None, True)

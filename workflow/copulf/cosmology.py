@@ -15,7 +15,21 @@ MAX_REDSHIFT = 30.0
 
 @dataclass(frozen=True)
 class Cosmology:
-    """Distances are in Mpc, volumes in Mpc³."""
+    """A flat ΛCDM universe with no radiation. Distances are in Mpc, and volumes in Mpc³.
+
+    Parameters
+    ----------
+    h0 : float, default 70
+        The Hubble constant, in km/s/Mpc.
+    omega_m : float, default 0.3
+        The density of matter.
+
+    Examples
+    --------
+    >>> import copulf
+    >>> round(float(copulf.Cosmology(h0=70, omega_m=0.3).luminosity_distance(1.0)))
+    6608
+    """
 
     h0: float = 70.0
     omega_m: float = 0.3

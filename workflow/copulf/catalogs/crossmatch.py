@@ -33,9 +33,28 @@ class _Positions(NamedTuple):
 def cross_match(
     ra1: ArrayLike, dec1: ArrayLike, ra2: ArrayLike, dec2: ArrayLike, radius_arcsec: float = 36
 ) -> tuple[Ints, Ints, Floats]:
-    """The pairs within the radius in which each is the other's nearest; a tie goes to the earlier row.
+    """Pair two catalogues on the sky, one to one: each source of a pair is the other's nearest.
 
-    Returns their rows in the first catalogue, ascending, their rows in the second, and their separations.
+    Parameters
+    ----------
+    ra1, dec1, ra2, dec2 : array_like
+        Positions in degrees.
+    radius_arcsec : float, default 36
+        The widest separation of a pair. A tie goes to the earlier row.
+
+    Returns
+    -------
+    i, j : ndarray of int
+        The pairs' rows in the first catalogue, ascending, and in the second.
+    arcsec : ndarray
+        Their separations.
+
+    Examples
+    --------
+    >>> import copulf
+    >>> i, j, arcsec = copulf.cross_match([10, 20], [0, 0], [20.001, 50], [0, 0])
+    >>> i.tolist(), j.tolist(), arcsec.round(1).tolist()
+    ([1], [0], [3.6])
     """
     i, j, haversine = _pairs(_positions(ra1, dec1), _positions(ra2, dec2), _degrees(radius_arcsec))
     mutual = np.flatnonzero(_is_nearest(i, j, haversine) & _is_nearest(j, i, haversine))

@@ -29,7 +29,32 @@ def family_named(name: str, rotation: int = 0) -> type[Copula]:
 
 
 def make_copula(family: str, parameters: Sequence[float] | Mapping[str, float], rotation: int = 0) -> Copula:
-    """Parameters are given in order or by name."""
+    """Build a copula of two bands.
+
+    Parameters
+    ----------
+    family : str
+        One of gaussian, student, fgm, clayton, gumbel, frank, joe, bb1, bb7 and bb8.
+    parameters : sequence of float, or mapping of str to float
+        In order, or by name.
+    rotation : {0, 90, 180, 270}, default 0
+        In degrees. Unrotated, gumbel binds the bright end and clayton the faint.
+
+    Returns
+    -------
+    Copula
+
+    Raises
+    ------
+    InputError
+        If the family has no such parameters or rotation.
+
+    Examples
+    --------
+    >>> import copulf
+    >>> round(copulf.make_copula("gumbel", {"theta": 2.0}).tau, 3)
+    0.5
+    """
     kind = family_named(family, rotation)
     names = kind.parameter_names
     if len(parameters) != len(names) or (isinstance(parameters, Mapping) and set(parameters) != set(names)):

@@ -136,7 +136,32 @@ def transposed(rotation: int) -> int:
 
 
 def make_vine(order: Sequence[str], pairs: Mapping[str, Copula | Mapping[str, Any]], kind: str = "C") -> Vine:
-    """`pairs` maps labels such as `hi,h2` to copulas, or to mappings with `family` and `parameters`."""
+    """Build a vine of three or more bands from stated copulas.
+
+    Parameters
+    ----------
+    order : sequence of str
+        The roots of a C-vine's trees, or the path of a D-vine's first tree.
+    pairs : mapping of str to Copula or mapping
+        For each edge, named as in "hi,h2", a copula or its `family`, `parameters` and `rotation`.
+    kind : {"C", "D"}, default "C"
+
+    Returns
+    -------
+    Vine
+
+    Raises
+    ------
+    InputError
+        Unless each edge has one copula.
+
+    Examples
+    --------
+    >>> import copulf
+    >>> pair = copulf.make_copula("frank", [5.0])
+    >>> print(copulf.make_vine(["a", "b", "c"], {"a,b": pair, "a,c": pair, "b,c": pair}))
+    C-vine (a,b frank; a,c frank; b,c|a frank)
+    """
     structure = Structure(tuple(order), kind)
     copulas = {}
     for label, entry in pairs.items():

@@ -62,7 +62,7 @@ def evolution_test(samples: Sequence[SampleSource], fits: Sequence[CopulaFit]) -
     >>> models = [copulf.make_model("z0", copulf.make_copula("gaussian", [rho])) for rho in (0.6, 0.8)]
     >>> surveys = [copulf.Survey(10, z_range, {"tir": 9.5}) for z_range in [(0.01, 0.05), (0.05, 0.1)]]
     >>> samples = [copulf.mock_catalogue(*pair, n=500) for pair in zip(models, surveys)]
-    >>> copulf.evolution_test(own, [copulf.fit_blf(sample, "z0") for sample in samples]).p_value < 0.001
+    >>> copulf.evolution_test(samples, [copulf.fit_blf(sample, "z0") for sample in samples]).p_value < 0.001
     True
     """
     if len(fits) < 2 or len(fits) != len(samples):

@@ -17,10 +17,19 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Ranking:
+    """The outcome of `compare_families`.
+
+    Attributes
+    ----------
+    best : Fit
+    fits : list of Fit
+        In order of AIC, the best first.
+    failures : dict of (str, int) to str
+        Why each other family and rotation has no fit.
+    """
+
     fits: list[CopulaFit]
-    """In order of AIC, the best first."""
     failures: dict[tuple[str, int], str]
-    """Why each other (family, rotation) has no fit."""
 
     @property
     def best(self) -> CopulaFit:

@@ -94,7 +94,7 @@ class Fit(Generic[M]):
         if not (implied := self.model.implied):
             return {}
 
-        def values(model: M) -> Floats:
+        def values(model: Model) -> Floats:
             return np.array([*model.implied.values()])
 
         sigmas = standard_error(values, self.model, self.nudged_models)

@@ -35,7 +35,33 @@ class CMinus:
 
 
 def c_minus(log_l: ArrayLike, log_l_cut: ArrayLike, weight: ArrayLike | None = None) -> CMinus:
-    """From galaxies that are each at or above their own cut, which is −∞ for one that had none."""
+    """Estimate a distribution of luminosities by the C⁻ method of Lynden-Bell (1971), with no bins and no form.
+
+    Parameters
+    ----------
+    log_l : array_like
+        The galaxies' luminosities, each at or above its own cut.
+    log_l_cut : array_like
+        The lowest luminosity at which each would have been included; −∞ for one that had no cut.
+    weight : array_like, optional
+        How many galaxies each stands for.
+
+    Returns
+    -------
+    CMinus
+        With `log_l`, `survival` and `fraction_above(log_l)`.
+
+    Raises
+    ------
+    InputError
+        If a galaxy lies below its cut, or a value is missing.
+
+    Examples
+    --------
+    >>> import copulf
+    >>> copulf.c_minus([9.0, 10.0, 11.0], [8.0, 8.0, 9.5]).fraction_above([9.5, 10.5]).tolist()
+    [0.5, 0.25]
+    """
     log_l, cut, weight = _checked(log_l, log_l_cut, weight)
     risk = _RiskSets(log_l, cut)
     counts, survivors = risk.weighted(weight)

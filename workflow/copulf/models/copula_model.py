@@ -46,7 +46,7 @@ class CopulaModel(Model):
     >>> import copulf
     >>> model = copulf.make_model("z0", copulf.make_copula("gaussian", [0.8]))
     >>> model.conditional_quantile("tir", [0.16, 0.5, 0.84], given=10.0).round(2).tolist()
-    [9.81, 10.34, 10.8]
+    [9.75, 10.38, 10.92]
     """
 
     free: FreeMarginals

@@ -1,6 +1,6 @@
 """What the likelihood, the optimiser and the mocks ask of a model."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol, Self
 
@@ -45,7 +45,7 @@ class Model(Protocol):
     """
 
     @property
-    def bands(self) -> list[str]: ...
+    def bands(self) -> Sequence[str]: ...
 
     @property
     def parameters(self) -> tuple[Parameter, ...]:

@@ -65,6 +65,30 @@ class Band:
 
 @dataclass(frozen=True, eq=False)
 class Sample:
+    """Galaxies with their luminosities or masses, and how they were chosen. `read_sample` and `build_sample` make one.
+
+    Attributes
+    ----------
+    id : ndarray of str
+    z : ndarray
+    bands : dict of str to Band
+        Each has `log_l`, `is_limit` and `cut`, and may have `err` and `depth`: arrays, in dex.
+    weight : ndarray or None
+    selection : Selection
+    area_deg2 : float or None
+    z_range : (float, float) or None
+    cosmology : Cosmology
+    simulated : bool
+
+    Examples
+    --------
+    >>> import copulf
+    >>> model = copulf.make_model("z0", copulf.make_copula("gaussian", [0.8]))
+    >>> sample = copulf.mock_catalogue(model, copulf.Survey(100, (0.01, 0.05), {"tir": 10.0}), n=50)
+    >>> list(sample.bands), len(sample.take(slice(10)))
+    (['fuv', 'tir'], 10)
+    """
+
     id: NDArray[np.str_]
     z: Floats
     bands: dict[str, Band]
@@ -119,6 +143,7 @@ class Sample:
         return self.given or next(iter(self.bands))
 
     def take(self, rows: Rows) -> "Sample":
+        """A part of the sample, chosen by a mask, by row numbers or by a slice."""
         return replace(
             self,
             **_take_arrays(self, rows),

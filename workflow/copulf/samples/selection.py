@@ -27,6 +27,7 @@ class Selection(Protocol):
 
     def couples_bands(self, sample: "Sample") -> bool:
         """Whether a galaxy that is bright enough in one band can still be lost for its value in another."""
+        return False
 
 
 class Cuts(StrEnum):
@@ -62,7 +63,7 @@ class Cuts(StrEnum):
 
 
 @dataclass(frozen=True)
-class Given:
+class Given(Selection):
     """Chosen on one band by any rule, which need not be known: everything is conditional on that band's values."""
 
     band: str
@@ -72,6 +73,3 @@ class Given:
 
     def probability(self, sample: "Sample", log_l: Columns) -> Floats:
         return np.ones(np.broadcast_shapes(*map(np.shape, log_l.values())))
-
-    def couples_bands(self, sample: "Sample") -> bool:
-        return False

@@ -22,7 +22,7 @@ from copulf.files import atomic
 from copulf.reporting.tables import spreadsheet_text
 from copulf.samples.sample import Band, Sample
 from copulf.samples.storage import FORMAT_VERSION, describe, from_description
-from copulf.samples.validation import check_size, validate_sample
+from copulf.samples.validation import check_size, selection_problems, validate_sample
 
 MASS_BANDS = ("mstar", "hi", "h2")
 _USUAL_ORDER = ("fuv", "tir", *MASS_BANDS)
@@ -48,10 +48,39 @@ def read_sample(
     name: str | None = None,
     hdu: int | str | None = None,
 ) -> Sample:
-    """The checked sample in a file, an astropy Table or a DataFrame. A Sample passes through.
+    """Read and check a standard sample table.
 
-    Without `bands`, every `log_l_BAND` column is one. The keywords override what an exported table records.
-    `hdu` is the number or name of the table, in a file that holds several.
+    Parameters
+    ----------
+    source : str, Path, astropy.table.Table, pandas.DataFrame or Sample
+        With the columns `id` and `z`, and for each band `log_l_BAND`, `BAND_is_limit` and `log_l_BAND_cut`.
+    bands : sequence of str, optional
+        By default every `log_l_BAND` column is one.
+    selection : {"either", "both"}, optional
+        Whether a galaxy had to pass one of its cuts or all. Like the next four, it overrides what an exported table
+        records.
+    area_deg2 : float, optional
+    z_range : (float, float), optional
+    cosmology : Cosmology, optional
+    name : str, optional
+    hdu : int or str, optional
+        The number or name of the table, in a file that holds several.
+
+    Returns
+    -------
+    Sample
+
+    Raises
+    ------
+    InputError
+        Naming every row and column that is wrong, and the fix.
+
+    Examples
+    --------
+    >>> import pandas, copulf
+    >>> columns = {"id": ["a", "b"], "z": [0.01, 0.02], "log_l_hi": [9.1, 9.8], "hi_is_limit": False, "log_l_hi_cut": 9}
+    >>> copulf.read_sample(pandas.DataFrame(columns)).bands["hi"].log_l.tolist()
+    [9.1, 9.8]
     """
     given = {"selection": selection, "area_deg2": area_deg2, "z_range": z_range, "cosmology": cosmology}
     settings: dict[str, Any] = {
@@ -67,6 +96,11 @@ def read_sample(
     table = as_table(source, text=["id"], hdu=hdu)
     sample = replace(sample_from_table(table, bands), **settings)
     validate_sample(sample, columns.file_of(table), lambda row: columns.locate(table, row))
+    if selection is None and "copulf" not in table.meta:
+        raise_if_any(
+            selection_problems(sample),
+            f"{columns.file_of(table)} needs `selection`, as in read_sample(..., selection=)",
+        )
     return sample
 
 
@@ -87,7 +121,25 @@ def sample_from_table(table: Table, bands: Sequence[str] | None = None) -> Sampl
 
 
 def write_sample(sample: Sample, path: str | Path) -> None:
-    """ECSV. Astropy writes the header and Arrow, which is far faster, the rows."""
+    """Write a sample as a standard table, which `read_sample` opens with nothing lost.
+
+    Parameters
+    ----------
+    sample : Sample
+    path : str or Path
+        The format is ECSV.
+
+    Examples
+    --------
+    >>> import tempfile, copulf
+    >>> model = copulf.make_model("z0", copulf.make_copula("gaussian", [0.8]))
+    >>> sample = copulf.mock_catalogue(model, copulf.Survey(100, (0.01, 0.05), {"tir": 10.0}), n=50)
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     copulf.write_sample(sample, f"{folder}/sample.ecsv")
+    ...     len(copulf.read_sample(f"{folder}/sample.ecsv"))
+    50
+    """
+    # Astropy writes the header and Arrow, which is far faster, the rows.
     import pyarrow as pa
     import pyarrow.csv
 

@@ -67,7 +67,8 @@ def build_sample(
     --------
     >>> table = {"z": [0.02, 0.03], "w50": [100.0, 250.0], "mask": [0, 2]}
     >>> bands = {"width": {"column": "w50", "unit": "km/s"}}
-    >>> sample = build_sample({"source": "mine", "exclude": "mask & 2", "bands": bands}, {"mine": table})
+    >>> import copulf
+    >>> sample = copulf.build_sample({"source": "mine", "exclude": "mask & 2", "bands": bands}, {"mine": table})
     >>> sample.bands["width"].log_l.tolist()
     [2.0]
     """
