@@ -12,7 +12,8 @@ from copulf.models.copula_model import CopulaModel
 from copulf.models.free_marginals import FreeMarginals, declared_by
 from copulf.predictions.mock import observe
 from copulf.samples.events import Region
-from copulf.samples.selection import Cuts, Given
+from copulf.samples.selection import ByField, Cuts, Given
+from copulf.samples.soft_limits import Completeness, FollowingCut
 from support.mocks import assert_gradient_matches_differences
 from support.vines import MASSES, mixed_model, sample_of
 
@@ -37,18 +38,30 @@ MODELS = {
     "evolving gumbel pair": with_free(evolving(mixed_model(2)), "a.q", "b.log_l_star", "b.q"),
     "evolving vine": with_free(evolving(mixed_model(3)), "b.log_l_star", "c.q"),
 }
+CURVE = ((0.0, 0.1), (0.3, 0.6), (0.8, 0.9))
+FOLLOWING = FollowingCut("a", "b", ((-1.0, -0.4), (0.0, 0.0), (1.0, 0.8)), span=(-0.8, 1.8))
 SELECTIONS = {
     "none": ({}, Cuts.EITHER),
     "one cut": ({"a": 9.0}, Cuts.EITHER),
     "either": ({"a": 9.3, "b": 9.0}, Cuts.EITHER),
     "both": ({"a": 8.8, "b": 8.5}, Cuts.BOTH),
     "given": ({}, Given("a")),
+    "soft": ({"a": 8.7}, Completeness({"a": CURVE})),
+    "soft or sharp": ({"a": 8.7, "b": 9.2}, Completeness({"a": CURVE})),
+    "both soft": ({"a": 8.5, "b": 8.3}, Completeness({"a": CURVE, "b": CURVE}, Cuts.BOTH)),
+    "following": ({"a": 9.0}, FOLLOWING),
+    "two fields": ({"a": 9.0}, ByField((FOLLOWING, Cuts.EITHER))),
 }
+COSTLY_CASES = {("evolving vine", "following"), ("evolving gumbel pair", "soft")}
 CASES = [
     pytest.param(model, *selection, id=f"{name}, {label}")
     for name, model in MODELS.items()
     for label, selection in SELECTIONS.items()
-    if len(model.bands) > 1 or label == "one cut"
+    if len(model.bands) > 1 or label in ("one cut", "soft")
+    # The selections that take many nodes are slow, so each meets the cheapest model and one other.
+    if isinstance(selection[1], Cuts | Given)
+    or name in ("one band", "gaussian pair")
+    or (name, label) in COSTLY_CASES
 ]
 
 
@@ -56,12 +69,17 @@ def surveyed(model, cuts, selection, size, error=None):
     """With upper limits in every band but the first, and gaps in the last if it does not select."""
     rng = np.random.default_rng(1)
     values = {band: rng.uniform(8.5, 10, size) for band in model.bands}
-    if model.bands[-1] not in [*cuts, "a"]:
+    if model.bands[-1] not in [*cuts, "a", *"b" * (selection in (FOLLOWING, SELECTIONS["two fields"][1]))]:
         values[model.bands[-1]][::7] = np.nan
     depths = dict.fromkeys(model.bands[1:] if isinstance(selection, Given) else model.bands, 8.0)
     template = replace(
         sample_of(values, None, cuts, depths), z=rng.uniform(0.2, 0.8, size), selection=selection
     )
+    if "b" in model.bands and isinstance(selection, FollowingCut | ByField):
+        template = template.with_band("a", pivot=np.full(size, 9.0)).with_band("b", pivot=np.full(size, 9.0))
+        template = replace(template, field_index=np.arange(size) % 2)
+    if error == "in redshift":
+        return observe(model, replace(template, z_err=0.03 * (1 + template.z)), rng)
     for band in model.bands[:2] if error else ():
         template = template.with_band(band, err=np.full(size, error))
     return observe(model, template, rng)
@@ -92,7 +110,7 @@ def test_draws_and_integrals_agree(model):
         assert np.exp(model.integral(region, 32).value(model)) == pytest.approx(counted.mean(), abs=0.012)
 
 
-@pytest.mark.parametrize("error", [None, 0.1])
+@pytest.mark.parametrize("error", [None, 0.1, "in redshift"])
 @pytest.mark.parametrize(("model", "cuts", "selection"), CASES)
 def test_the_gradient_matches_differences(model, cuts, selection, error):
     assert_gradient_matches_differences(
@@ -100,7 +118,7 @@ def test_the_gradient_matches_differences(model, cuts, selection, error):
     )
 
 
-@pytest.mark.parametrize("error", [None, 0.2])
+@pytest.mark.parametrize("error", [None, 0.2, "in redshift"])
 @pytest.mark.parametrize(("model", "cuts", "selection"), CASES)
 def test_mocks_and_the_likelihood_describe_one_survey(model, cuts, selection, error):
     """At the truth, the gradient of ln L over mock galaxies averages zero; a little way off, it does not."""

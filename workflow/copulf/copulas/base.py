@@ -13,7 +13,9 @@ from copulf.copulas.quadrature import ln_normal_pdf
 from copulf.copulas.ranks import Ranks
 from copulf.models.parameter import Parameter, Role
 
-Term = Literal["log_pdf", "log_hfunc1", "log_hfunc2", "log_cdf", "log_survival", "log_either"]
+Term = Literal[
+    "log_pdf", "log_hfunc1", "log_hfunc2", "log_above1", "log_above2", "log_cdf", "log_survival", "log_either"
+]
 
 _STEP = 1e-7
 
@@ -105,6 +107,14 @@ class Copula(ABC):
 
     def log_hfunc2(self, u: Ranks, v: Ranks) -> Floats:
         return self.hfunc2(u, v).ln_u
+
+    def log_above1(self, u: Ranks, v: Ranks) -> Floats:
+        """ln Prob(V > v given U = u)."""
+        return self.hfunc1(u, v).ln_s
+
+    def log_above2(self, u: Ranks, v: Ranks) -> Floats:
+        """ln Prob(U > u given V = v)."""
+        return self.hfunc2(u, v).ln_s
 
     def with_parameters(self, values: Iterable[float]) -> Self:
         return replace(self, parameters=tuple(map(float, values)))

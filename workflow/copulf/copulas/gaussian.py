@@ -77,6 +77,10 @@ class Gaussian(Elliptical):
 
     def slopes(self, term: Term, u: Ranks, v: Ranks, by_score: bool = False) -> Slopes:
         x, y, rho, spread = u.score, v.score, self.rho, self._spread
+        if term in ("log_above1", "log_above2"):
+            below: Term = "log_hfunc1" if term == "log_above1" else "log_hfunc2"
+            value, by_rho, scores = self.slopes(below, Ranks(score=-x), Ranks(score=-y), by_score)
+            return Slopes(value, by_rho, scores and (-scores[0], -scores[1]))
         if term == "log_hfunc2":
             value, by_rho, scores = self.slopes("log_hfunc1", v, u, by_score)
             return Slopes(value, by_rho, scores and (scores[1], scores[0]))

@@ -107,7 +107,7 @@ class Student(Elliptical):
 
     def slopes(self, term: Term, u: Ranks, v: Ranks, by_score: bool = False) -> Slopes:
         """Closed forms, except by ν and for the h-functions."""
-        if term in ("log_hfunc1", "log_hfunc2"):
+        if term in ("log_hfunc1", "log_hfunc2", "log_above1", "log_above2"):
             return super().slopes(term, u, v, by_score)
         x, y, nu, spread = self._variate(u), self._variate(v), self.nu, self._spread
         squared = self._radius_squared(x, y)

@@ -48,13 +48,17 @@ class _Formula(NamedTuple):
 def _formula(structure: Structure, region: Region) -> _Formula:
     named = region.edges.keys()
     if region.above:
-        if len(region.above) < len(named) or len(named) > 2 or not structure.joins(named):
+        if region.below or len(named) > 2 or not structure.joins(named):
             raise InputError(
                 f"The chance of selection on {' and '.join(named)} is known only if they are two bands that the "
                 f"first tree joins, and in {structure} they are not."
             )
-        term: Term = "log_either" if region.either else "log_survival"
-        return _Formula([(structure.spanning[frozenset(named)], term)])
+        index = structure.spanning[frozenset(named)]
+        if region.at:
+            return _Formula(
+                [(index, "log_above1" if structure.edges[index].first in region.at else "log_above2")]
+            )
+        return _Formula([(index, "log_either" if region.either else "log_survival")])
     active = frozenset(structure.order)
     while absent := sorted((last := structure.edges[structure.spanning[active]]).pair - named):
         active -= {absent[0]}

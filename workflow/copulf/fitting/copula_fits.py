@@ -38,6 +38,13 @@ def gaussian_start(sample: Sample, free: FreeMarginals) -> CopulaModel:
     return CopulaModel(free, gaussian_vine(_cheapest_structure(sample), rough, bands))
 
 
+def _is_above_two_cuts(sample: Sample) -> bool:
+    return (
+        sample.selection.couples_bands(sample)
+        and sum(bool(band.selects.any()) for band in sample.bands.values()) > 1
+    )
+
+
 def _cheapest_structure(sample: Sample) -> Structure:
     """The least measured bands go last, where their limits integrate in closed form."""
     order = list(sample.bands)
@@ -52,7 +59,7 @@ def fit_gaussian(sample: Sample, free: FreeMarginals, rough: bool = False) -> tu
     """Every structure gives the same Gaussian copula, so this one fit starts all others. With its likelihood."""
     start = gaussian_start(sample, free)
     likelihood = Likelihood(sample, start)
-    if sample.selection.couples_bands(sample):
+    if _is_above_two_cuts(sample):
         # Galaxies above both cuts look correlated whatever the truth, and ln L can have a lesser peak there.
         index = start.vine.structure.spanning[frozenset(sample.selecting_bands)]
         trials = [start.vine.with_copula(index, Gaussian((rho,))) for rho in _SCANNED_CORRELATIONS]
@@ -90,11 +97,7 @@ def fit_from(likelihood: Likelihood, start: CopulaModel, given: FreeMarginals | 
     fit = _with_loose_bands_restarted(likelihood, fit)
     fit = _at_least_as_given(likelihood, fit, given or start.free)
     sample = likelihood.sample
-    return (
-        _among_rival_peaks(likelihood, fit, given or start.free)
-        if sample.selection.couples_bands(sample)
-        else fit
-    )
+    return _among_rival_peaks(likelihood, fit, given or start.free) if _is_above_two_cuts(sample) else fit
 
 
 def _better(fit: CopulaFit, likelihood: Likelihood, start: CopulaModel) -> CopulaFit:

@@ -14,11 +14,13 @@ from copulf.arrays import Floats, Ints, ln_sum_and_shares
 from copulf.fitting.measurement_errors import Error, ErrorRule, bearing_on, errors_of
 from copulf.models.model import Integral, Model
 from copulf.samples.events import Event, measurements
+from copulf.samples.pooling import pooled
 from copulf.samples.sample import Sample
 
 # Points in one array operation: enough to hide Python's overhead, few enough to stay in the cache.
 _BLOCK = 2**14
 _PILOT_SIZE = 4000
+_FEWEST_TO_POOL = 300
 
 
 class Nodes(NamedTuple):
@@ -53,6 +55,10 @@ class Probability:
                     _Block(rows, block.ln_weights, model.integral(block.region, nodes.limits))
                 )
 
+    def by_event_row(self, weights: Floats) -> Floats:
+        """The galaxies' weights, summed for each row that the events speak of."""
+        return weights
+
     def __bool__(self) -> bool:
         return bool(self._blocks)
 
@@ -84,13 +90,44 @@ class Probability:
 
 
 def _about_true_values(event: Event, errors: list[Error], model: Model, nodes: Nodes) -> Iterator[Event]:
-    count = sum(bool(error.keys() & event.region.edges) for error in errors)
+    count = sum(error.moves(event) for error in errors)
     for block in event.blocks(max(_BLOCK // (event.nodes * nodes.errors**count), 16)):
         if count:
             rule = ErrorRule.placed(block, bearing_on(block, errors), model, nodes.limits // 2)
             yield rule.true_event(nodes.errors)
         else:
             yield block
+
+
+class PooledProbability(Probability):
+    """Its events are about pools of galaxies, and its results about each galaxy."""
+
+    def __init__(self, sample: Sample, model: Model, nodes: Nodes):
+        few, self._pool = pooled(sample)
+        super().__init__(few.selection.events(few), errors_of(few), model, nodes, len(few))
+
+    def by_event_row(self, weights: Floats) -> Floats:
+        return np.bincount(self._pool, weights).astype(float)
+
+    def value(self, model: Model) -> Floats:
+        return super().value(model)[self._pool]
+
+    def gradient(self, model: Model, count: int) -> tuple[Floats, Floats]:
+        values, gradients = super().gradient(model, count)
+        return values[self._pool], gradients.take(self._pool, axis=1)
+
+
+def chance_of_selection(sample: Sample, model: Model, nodes: Nodes = _USUAL_NODES) -> Probability:
+    """Galaxies are pooled where each one's chance would take many nodes."""
+    selection = sample.selection
+    if len(sample) > _FEWEST_TO_POOL and selection.reads_only_limits:
+        few = sample.thinned(_FEWEST_TO_POOL)
+        errors = errors_of(few)
+        if any(
+            event.nodes > 1 or any(error.moves(event) for error in errors) for event in selection.events(few)
+        ):
+            return PooledProbability(sample, model, nodes)
+    return Probability(selection.events(sample), errors_of(sample), model, nodes, len(sample))
 
 
 def effective_weights(sample: Sample) -> Floats | None:
@@ -111,9 +148,7 @@ class Likelihood:
         measured = measurements(sample.z, log_l, {name: band.is_limit for name, band in sample.bands.items()})
         with np.errstate(all="ignore"):
             self.numerator = Probability(measured, self.errors, model, nodes, len(sample))
-            self.selected = Probability(
-                sample.selection.events(sample), self.errors, model, nodes, len(sample)
-            )
+            self.selected = chance_of_selection(sample, model, nodes)
         self.sums_limits = self.numerator.needs_nodes or self.selected.needs_nodes
 
     @property

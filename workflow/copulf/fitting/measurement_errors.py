@@ -4,19 +4,18 @@ The sum is Gauss-Hermite quadrature, centred and scaled for each galaxy on where
 an error are then exact for a normal population, however large the errors are beside its scatter.
 """
 
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 from functools import cache
 from itertools import product
 
 import numpy as np
 
 from copulf.arrays import Floats
+from copulf.fitting.distance_errors import distance_errors, distance_powers
 from copulf.models.model import Model
-from copulf.samples.events import Event, Region, picked
-from copulf.samples.sample import Band, Sample
-
-Error = dict[str, Floats]
-"""One independent normal error: the standard deviation, in dex, by which it moves each band of each galaxy."""
+from copulf.samples.events import Columns, Event, Region, picked
+from copulf.samples.sample import Sample
 
 _FITTING_NODES = 3
 _MOST_STEPS = 3
@@ -26,24 +25,51 @@ _SMALL_STEP = 0.5
 _LONGEST_STEP, _LEAST_PRECISION = 3.0, 0.25
 
 
+@dataclass(frozen=True, eq=False)
+class Error:
+    """One independent normal error. For each galaxy, measured less true is `bias` + `sigma` × a standard normal."""
+
+    sigma: Columns
+    """In dex, for each band that it moves."""
+    bias: Columns = field(default_factory=dict)
+    in_redshift: tuple[Floats, Floats] | None = None
+    """The bias and σ of the redshift, if it moves that too."""
+
+    def moves(self, event: Event) -> bool:
+        return bool(self.sigma.keys() & event.region.edges)
+
+    def offset(self, band: str, deviates: Floats) -> Floats | float:
+        return self.sigma[band] * deviates + self.bias.get(band, 0) if band in self.sigma else 0.0
+
+    def redshift_offset(self, deviates: Floats) -> Floats | float:
+        return self.in_redshift[0] + self.in_redshift[1] * deviates if self.in_redshift else 0.0
+
+    def mapped(self, change: Callable[[Floats], Floats]) -> "Error":
+        sigma, bias = (
+            {band: change(each) for band, each in part.items()} for part in (self.sigma, self.bias)
+        )
+        return Error(
+            sigma, bias, self.in_redshift and (change(self.in_redshift[0]), change(self.in_redshift[1]))
+        )
+
+
 def errors_of(sample: Sample) -> list[Error]:
-    return [{name: _sigma(band)} for name, band in sample.bands.items() if band.has_errors]
-
-
-def _sigma(band: Band) -> Floats:
-    """An upper limit is a measurement that fell short, so one with no error of its own takes the median."""
-    assert band.err is not None
-    blank = np.isnan(band.err)
-    return np.where(blank, np.median(band.err[~blank]), band.err) if blank.any() else band.err
+    errors = [Error({name: band.sigma}) for name, band in sample.bands.items() if band.has_errors]
+    if not (moments := distance_errors(sample)):
+        return errors
+    (bias, sigma), powers = moments.log_distance, distance_powers(sample)
+    moved = Error(
+        {b: p * sigma for b, p in powers.items()}, {b: p * bias for b, p in powers.items()}, moments.z
+    )
+    return [*errors, moved]
 
 
 def bearing_on(event: Event, errors: list[Error]) -> list[Error]:
     """The errors that move the event's bands, with a value for each point of its region."""
-    named = event.region.edges.keys()
     return [
-        {band: np.tile(picked(sigma, event.rows), event.nodes) for band, sigma in error.items()}
+        error.mapped(lambda array: np.tile(picked(array, event.rows), event.nodes))
         for error in errors
-        if error.keys() & named
+        if error.moves(event)
     ]
 
 
@@ -86,13 +112,17 @@ class ErrorRule:
         return deviates, ln_standard[:, None] + ln_scale - (deviates**2).sum(axis=0) / 2
 
     def _true_region(self, deviates: Floats) -> Region:
-        def true(band: str, edge: Floats) -> Floats:
-            offsets = (
-                error[band] * own for error, own in zip(self.errors, deviates, strict=True) if band in error
-            )
-            return (edge - sum(offsets, np.zeros((deviates.shape[1], 1)))).ravel()
+        region, nodes, each = (
+            self.event.region,
+            np.zeros((deviates.shape[1], 1)),
+            list(zip(self.errors, deviates, strict=True)),
+        )
 
-        return replace(self.event.region.moved(true), z=np.tile(self.event.region.z, deviates.shape[1]))
+        def true(band: str, edge: Floats) -> Floats:
+            return (edge - sum((error.offset(band, own) for error, own in each), nodes)).ravel()
+
+        z = region.z - sum((error.redshift_offset(own) for error, own in each), nodes)
+        return replace(region.moved(true), z=np.maximum(z, 0).ravel())
 
     def true_event(self, count: int) -> Event:
         """With `count` nodes along each error."""

@@ -6,7 +6,7 @@ import numpy as np
 
 from copulf.arrays import Floats
 from copulf.copulas.ranks import Ranks
-from copulf.copulas.vine import Vine
+from copulf.copulas.vine import Conditionals, Vine
 
 
 def above_either(vine: Vine, cuts: Mapping[str, Ranks], rng: np.random.Generator) -> dict[str, Ranks]:
@@ -43,3 +43,14 @@ def above_both(vine: Vine, cuts: Mapping[str, Ranks], rng: np.random.Generator) 
     u = Ranks(ln_s=(low + high) / 2)
     v = copula.hinv1(u, Ranks(ln_s=copula.hfunc1(u, v_cut).ln_s - exponentials[1]))
     return vine.simulate(len(target), rng, {edge.first: u, edge.second: v})
+
+
+def above_given(
+    vine: Vine, points: Mapping[str, Ranks], band: str, rng: np.random.Generator
+) -> dict[str, Ranks]:
+    """Above one band's point, and at the other's."""
+    held, size = {name: ranks for name, ranks in points.items() if name != band}, points[band].shape[0]
+    level = Ranks(ln_s=Conditionals(vine, points)[band, frozenset(held)].ln_s - rng.exponential(size=size))
+    return vine.simulate(
+        size, rng, held | {band: Conditionals(vine, held).solve_for(band, frozenset(held), level)}
+    )

@@ -17,7 +17,7 @@ from copulf.copulas.vine import Vine, make_vine
 from copulf.errors import InputError
 from copulf.marginals.marginal import Marginal, check_values
 from copulf.models.conditionals import Evidence, Values
-from copulf.models.copula_draws import above_both, above_either
+from copulf.models.copula_draws import above_both, above_either, above_given
 from copulf.models.copula_integral import CopulaIntegral
 from copulf.models.floors import clearance
 from copulf.models.free_marginals import FreeMarginals
@@ -138,6 +138,8 @@ class CopulaModel(Model):
         points = self.ranks(region.edges, region.z)
         if not region.above:
             drawn = self.vine.simulate(len(region.z), rng, points)
+        elif region.at:
+            drawn = above_given(self.vine, points, next(iter(region.above)), rng)
         elif region.either or len(points) == 1:
             drawn = above_either(self.vine, points, rng)
         else:

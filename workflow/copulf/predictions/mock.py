@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from copulf.arrays import Floats
+from copulf.arrays import Floats, Ints
 from copulf.errors import MissingInput
 from copulf.fitting.likelihood import Nodes
 from copulf.fitting.measurement_errors import Error, ErrorRule, bearing_on, errors_of
@@ -24,47 +24,56 @@ def draw_selected(
     errors = errors_of(template)
     true = {band: np.empty(len(template)) for band in model.bands}
     deviates = rng.standard_normal((len(errors), len(template)))
+    with_deviates = list(zip(errors, deviates, strict=True))
     certain = np.ones(len(template), bool)
-    for whole in template.selection.events(template):
+    for whole in template.selection.events(template, rng):
         certain[whole.rows] = False
-        bearing = [index for index, error in enumerate(errors) if error.keys() & whole.region.edges]
+        bearing = np.flatnonzero([error.moves(whole) for error in errors])
         for event in whole.blocks(_BLOCK // (whole.nodes * _ERROR_NODES ** len(bearing))):
-            region, chosen = _true_regions(model, event, bearing_on(event, errors), rng)
-            deviates[np.array(bearing, int)[:, None], event.rows] = chosen
+            region, deviates[bearing[:, None], event.rows] = _true_regions(model, event, errors, rng)
             for band, values in model.draw_from(region, rng).items():
                 true[band][event.rows] = values
     if certain.any():
-        for band, values in model.draw_from(Region(template.z[certain]), rng).items():
+        z = np.subtract(template.z, sum(error.redshift_offset(own) for error, own in with_deviates))
+        for band, values in model.draw_from(Region(z[certain]), rng).items():
             true[band][certain] = values
-    noise = [
-        {band: sigma * own for band, sigma in error.items()}
-        for error, own in zip(errors, deviates, strict=True)
-    ]
-    return true, {band: sum((part[band] for part in noise if band in part), true[band]) for band in true}
+    offsets = {band: sum(error.offset(band, own) for error, own in with_deviates) for band in true}
+    return true, {band: true[band] + offsets[band] for band in true}
 
 
 def _true_regions(
     model: Model, event: Event, errors: list[Error], rng: np.random.Generator
 ) -> tuple[Region, Floats]:
-    """One of each galaxy's nodes, drawn by its part in the event, and the errors at that node.
+    """One of each galaxy's regions, drawn by its part in the event, and the errors that lead to it.
 
     Errors that scatter a galaxy over its cut are the likelier among the selected: Eddington's bias.
     """
-    size, deviates = len(event.rows), np.empty((0, len(event.region.z)))
+    size = len(event.rows)
+    if not (bearing := bearing_on(event, errors)):
+        chosen = _drawn_nodes(model, event, rng)
+        return event.region.mapped(lambda array: array[chosen]), np.empty((0, size))
     with np.errstate(all="ignore"):
-        if errors:
-            rule = ErrorRule.placed(event, errors, model, Nodes().limits)
-            event, deviates = (
-                rule.true_event(_ERROR_NODES),
-                rule.deviates(_ERROR_NODES)[0].reshape(len(errors), -1),
-            )
-        if event.ln_weights is None:
-            return event.region, deviates
+        rule = ErrorRule.placed(event, bearing, model, Nodes().limits)
+    if event.nodes > 1:
+        # The selection's own node first, for which a coarse average over the errors will do.
+        chosen = _drawn_nodes(model, rule.true_event(2), rng) % (event.nodes * size)
+        return _true_regions(model, Event(event.rows, event.region.mapped(lambda x: x[chosen])), errors, rng)
+    true = rule.true_event(_ERROR_NODES)
+    chosen = _drawn_nodes(model, true, rng)
+    deviates = rule.deviates(_ERROR_NODES)[0].reshape(len(bearing), -1)
+    return true.region.mapped(lambda array: array[chosen]), deviates[:, chosen]
+
+
+def _drawn_nodes(model: Model, event: Event, rng: np.random.Generator) -> Ints:
+    """For each galaxy, a point of the event's region."""
+    size = len(event.rows)
+    if event.ln_weights is None:
+        return np.arange(size)
+    with np.errstate(all="ignore"):
         ln_chances = event.ln_weights + model.integral(event.region, Nodes().limits).value(model).reshape(
             -1, size
         )
-    chosen = np.argmax(ln_chances + rng.gumbel(size=ln_chances.shape), axis=0) * size + np.arange(size)
-    return event.region.mapped(lambda array: array[chosen]), deviates[:, chosen]
+    return np.argmax(ln_chances + rng.gumbel(size=ln_chances.shape), axis=0) * size + np.arange(size)
 
 
 def draw_many_selected(
@@ -77,16 +86,18 @@ def draw_many_selected(
 
 def censor(template: Sample, measured: Mapping[str, Floats]) -> Sample:
     """The template's galaxies with new values, each an upper limit if it is below the depth."""
-    bands = {}
+    bands, cuts = {}, template.selection.cuts(template, measured)
     for name, band in template.bands.items():
         values = measured[name]
         # With no depth, only a galaxy that the model makes dark in this band goes undetected.
         faintest = values.min(where=np.isfinite(values), initial=np.inf)
         depth = np.full(len(values), np.nan) if band.depth is None else band.depth
-        depth = np.fmin(np.where(np.isnan(depth), faintest, depth), band.cut)
+        depth = np.fmin(np.where(np.isnan(depth), faintest, depth), cuts[name])
         missing = np.isnan(band.log_l)
         log_l = np.where(missing, np.nan, np.maximum(values, depth))
-        bands[name] = replace(band, log_l=log_l, is_limit=(values < depth) & ~missing, z_max=None)
+        bands[name] = replace(
+            band, log_l=log_l, cut=cuts[name], is_limit=(values < depth) & ~missing, z_max=None
+        )
     return replace(template, bands=bands, extra={}, simulated=True)
 
 

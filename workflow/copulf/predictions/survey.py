@@ -9,8 +9,7 @@ import numpy as np
 from copulf.arrays import Floats
 from copulf.cosmology import WHOLE_SKY_DEG2, Cosmology
 from copulf.errors import InputError
-from copulf.fitting.likelihood import Nodes, Probability
-from copulf.fitting.measurement_errors import errors_of
+from copulf.fitting.likelihood import chance_of_selection
 from copulf.marginals.marginal import check_values
 from copulf.models.copula_model import CopulaModel
 from copulf.predictions.mock import observe
@@ -108,8 +107,7 @@ def counts_within(
     edges = low + (high - low) * np.linspace(0, 1, _SHELLS + 1) ** 2
     shells = template(model, survey, (edges[1:] + edges[:-1]) / 2, errors)
     with np.errstate(all="ignore"):
-        selected = Probability(shells.selection.events(shells), errors_of(shells), model, Nodes(), _SHELLS)
-        chances = np.exp(selected.value(model))
+        chances = np.exp(chance_of_selection(shells, model).value(model))
     in_shells = model.n0 * chances * np.diff(survey.cosmology.volume(edges, survey.area_deg2))
     return edges, np.concatenate([[0], np.cumsum(in_shells)])
 

@@ -6,9 +6,9 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from copulf.arrays import Bools, Floats, Rows
+from copulf.arrays import Bools, Floats, Ints, Rows
 from copulf.cosmology import Cosmology
-from copulf.samples.selection import Cuts, Given, Selection
+from copulf.samples.selection import ByField, Cuts, Given, Selection
 
 
 def _take_arrays(record: Any, rows: Rows) -> dict[str, Any]:
@@ -31,6 +31,10 @@ class Band:
     """The detection limit, for detected galaxies too."""
     z_max: Floats | None = None
     """The redshift at which the galaxy would fall to its cut."""
+    pivot: Floats | None = None
+    """For a `FollowingCut`: the log L that one fixed catalogue value would have at each galaxy's distance."""
+    distance_power: float | None = None
+    """The power of the distance in the quantity. By default 2, but none is assumed for an `other` quantity."""
     quantity: Literal["luminosity", "mass", "other"] = "luminosity"
     unit: str | None = None
     """The linear unit of an `other` quantity, such as km/s. Luminosities and masses are in solar units."""
@@ -55,12 +59,37 @@ class Band:
         return self.err is not None and bool((self.err > 0).any())
 
     @property
+    def sigma(self) -> Floats:
+        """An upper limit is a measurement that fell short, so one with no error of its own takes the median."""
+        assert self.err is not None
+        blank = np.isnan(self.err)
+        return np.where(blank, np.median(self.err[~blank]), self.err) if blank.any() else self.err
+
+    @property
+    def level(self) -> Floats:
+        """What the band's limit scales with, whatever the galaxy's own values: its pivot, or else its cut."""
+        return self.cut if self.pivot is None else np.where(np.isnan(self.pivot), self.cut, self.pivot)
+
+    def at_level(self, level: Floats) -> "Band":
+        shift = level - self.level
+        return replace(self, cut=self.cut + shift, pivot=None if self.pivot is None else self.pivot + shift)
+
+    @property
     def detected_range(self) -> tuple[float, float]:
         detections = self.log_l[self.detected]
         return float(detections.min()), float(detections.max())
 
     def take(self, rows: Rows) -> "Band":
         return replace(self, **_take_arrays(self, rows))
+
+
+@dataclass(frozen=True)
+class Field:
+    """One patch of sky of a sample that has several."""
+
+    name: str
+    area_deg2: float | None = None
+    z_range: tuple[float, float] | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,6 +124,14 @@ class Sample:
     distance: Floats | None = None
     """Luminosity distance in Mpc, where it is not the redshift's."""
     weight: Floats | None = None
+    z_err: Floats | None = None
+    """The standard deviation of the redshift, which moves all of a galaxy's luminosities together."""
+    distance_err: Floats | None = None
+    """The same for `distance`, in Mpc."""
+    fields: tuple[Field, ...] = ()
+    """Empty for a sample of one field. Otherwise `area_deg2` is the sum of theirs, and `z_range` spans theirs."""
+    field_index: Ints | None = None
+    """Each galaxy's place in `fields`."""
     extra: dict[str, NDArray[Any]] = field(default_factory=dict)
     """Further columns, such as flags, carried to the exported table."""
     selection: Selection = Cuts.EITHER
@@ -134,8 +171,14 @@ class Sample:
 
     @property
     def selecting_bands(self) -> list[str]:
-        """Those with cuts. Conditioning on a band already allows for its cut."""
-        return [name for name, band in self.bands.items() if name != self.given and band.selects.any()]
+        return self.selection.bands(self)
+
+    @property
+    def has_errors(self) -> bool:
+        in_place = any(
+            errors is not None and (errors > 0).any() for errors in (self.z_err, self.distance_err)
+        )
+        return in_place or any(band.has_errors for band in self.bands.values())
 
     @property
     def reference_band(self) -> str:
@@ -156,7 +199,25 @@ class Sample:
         return self if len(self) <= most else self.take(slice(None, None, -(-len(self) // most)))
 
     def without_errors(self) -> "Sample":
-        return replace(self, bands={name: replace(band, err=None) for name, band in self.bands.items()})
+        bands = {name: replace(band, err=None) for name, band in self.bands.items()}
+        return replace(self, bands=bands, z_err=None, distance_err=None)
+
+    def by_field(self) -> list["Sample"]:
+        """Each field as a sample of its own, with its area, redshift range and selection."""
+        return [
+            replace(
+                self.take(np.flatnonzero(self.field_index == index)),
+                selection=self.selection.selections[index]
+                if isinstance(self.selection, ByField)
+                else self.selection,
+                area_deg2=own.area_deg2,
+                z_range=own.z_range,
+                fields=(),
+                field_index=None,
+                name=f"{self.name}, {own.name}",
+            )
+            for index, own in enumerate(self.fields)
+        ] or [self]
 
     def with_band(self, name: str, **changes: Any) -> "Sample":
         return replace(self, bands={**self.bands, name: replace(self.bands[name], **changes)})

@@ -109,7 +109,7 @@ def sample_from_table(table: Table, bands: Sequence[str] | None = None) -> Sampl
     where = columns.file_of(table)
     check_size(len(table), where)
     saved = table.meta.get("copulf", {})
-    if saved and saved.get("format") != FORMAT_VERSION:
+    if saved and saved.get("format") not in range(1, FORMAT_VERSION + 1):
         raise InputError(f"{where} has format {saved.get('format')}, not {FORMAT_VERSION}; upgrade copulf")
     sample = _from_columns(table, list(bands or saved.get("bands") or _bands_in(table)), saved)
     if saved:

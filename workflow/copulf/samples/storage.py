@@ -12,9 +12,11 @@ from numpy.typing import NDArray
 
 from copulf.cosmology import Cosmology
 from copulf.errors import InputError
-from copulf.samples.sample import Band, Sample
+from copulf.samples.sample import Band, Field, Sample
+from copulf.samples.selection import ByField, Cuts, Given, Selection
+from copulf.samples.soft_limits import Completeness, FollowingCut
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 def describe(sample: Sample) -> dict[str, Any]:
@@ -22,7 +24,8 @@ def describe(sample: Sample) -> dict[str, Any]:
     description = {
         "name": sample.name,
         "simulated": sample.simulated,
-        "selection": sample.selection,
+        "selection": _saved_selection(sample.selection),
+        "fields": [asdict(each) for each in sample.fields],
         "area_deg2": sample.area_deg2,
         "z_range": sample.z_range,
         "cosmology": asdict(sample.cosmology),
@@ -37,9 +40,40 @@ def from_description(description: Mapping[str, Any]) -> dict[str, Any]:
     return {
         **description,
         "z_range": description["z_range"] and tuple(description["z_range"]),
+        "selection": _selection_from(description["selection"]),
+        "fields": tuple(
+            Field(each["name"], each["area_deg2"], each["z_range"] and tuple(each["z_range"]))
+            for each in description.get("fields", ())
+        ),
         "cosmology": Cosmology(**description["cosmology"]),
         "notes": tuple(description["notes"]),
     }
+
+
+def _saved_selection(selection: Selection) -> Any:
+    match selection:
+        case Cuts():
+            return selection
+        case ByField():
+            return {"by_field": [_saved_selection(each) for each in selection.selections]}
+        case Completeness() | FollowingCut() | Given():
+            return asdict(selection)
+    raise InputError(f"A sample with the selection {selection!r} cannot be saved.")
+
+
+def _selection_from(saved: Any) -> Selection:
+    match saved:
+        case {"by_field": selections}:
+            return ByField(tuple(map(_selection_from, selections)))
+        case {"curves": curves, "rule": rule}:
+            return Completeness(
+                {band: tuple(map(tuple, points)) for band, points in curves.items()}, Cuts(rule)
+            )
+        case {"band": band, "follows": follows, "points": points, "span": span}:
+            return FollowingCut(band, follows, tuple(map(tuple, points)), tuple(span))
+        case {"band": band}:
+            return Given(band)
+    return Cuts(saved)
 
 
 def save_sample(sample: Sample, path: str | Path) -> None:
@@ -70,7 +104,10 @@ def save_samples(samples: Mapping[str, Sample], path: str | Path) -> None:
             "arrays": store(_attributes(sample)),
             "extra": store(sample.extra),
             "bands": {name: (band.quantity, store(_attributes(band))) for name, band in sample.bands.items()},
-            "labels": {name: {"unit": band.unit, "label": band.label} for name, band in sample.bands.items()},
+            "labels": {
+                name: {"unit": band.unit, "label": band.label, "distance_power": band.distance_power}
+                for name, band in sample.bands.items()
+            },
         }
         for label, sample in samples.items()
     }
@@ -81,8 +118,10 @@ def save_samples(samples: Mapping[str, Sample], path: str | Path) -> None:
 
 def load_samples(path: str | Path) -> dict[str, Sample]:
     with fits.open(path, memmap=False) as file:
-        if file[0].header.get("COPULF") != FORMAT_VERSION:
-            raise InputError(f"{path} is not a stored sample of format {FORMAT_VERSION}; delete it and rerun")
+        if file[0].header.get("COPULF") not in range(1, FORMAT_VERSION + 1):
+            raise InputError(
+                f"{path} is not a stored sample of format {FORMAT_VERSION} or earlier; delete it and rerun"
+            )
 
         def fetch(index: Mapping[str, tuple[int, str]]) -> dict[str, Any]:
             return {name: _decode(file[at].data, np.dtype(dtype)) for name, (at, dtype) in index.items()}

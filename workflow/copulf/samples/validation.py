@@ -75,8 +75,6 @@ def sample_problems(
 
 
 def _setting_problems(sample: Sample) -> Iterator[str]:
-    if sample.selection not in ("either", "both"):
-        yield f"selection is {sample.selection!r}; it must be 'either' or 'both'"
     if sample.area_deg2 is not None and not 0 < sample.area_deg2 <= 41_253:
         yield f"the area is {sample.area_deg2:g} deg²; it must be above 0 and at most the whole sky, 41,253"
 

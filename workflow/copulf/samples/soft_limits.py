@@ -1,0 +1,156 @@
+"""Limits that are not one step in one band: completeness curves, and a cut that follows another band."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from itertools import pairwise, product
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from copulf.arrays import Floats
+from copulf.copulas.quadrature import legendre
+from copulf.samples.events import Columns, Event, Region
+from copulf.samples.selection import Chance, Cuts, Selection
+
+if TYPE_CHECKING:
+    from copulf.samples.sample import Sample
+
+Points = tuple[tuple[float, float], ...]
+
+_THRESHOLDS, _RANDOM_THRESHOLDS = 5, 8
+# Past the top of a curve: a threshold that no galaxy near its cut could pass.
+_UNREACHED_DEX = 3.0
+_PANEL_DEX, _NODES_A_PANEL, _MOST_PANELS = 0.25, 4, 16
+
+
+@dataclass(frozen=True)
+class Completeness(Selection):
+    """The chance of being listed rises with the measured value, as if each galaxy met a cut drawn at random.
+
+    A band's `cut` is where its curve begins. Bands with no curve keep a sharp cut.
+    """
+
+    curves: Mapping[str, Points]
+    """For a band, (dex above the cut, fraction): never falling, joined by straight lines, and level after the last."""
+    rule: Cuts = Cuts.EITHER
+    reads_only_limits = True
+
+    def events(self, sample: "Sample", rng: Chance = None) -> Iterator[Event]:
+        for event in self.rule.events(sample):
+            cuts, size = event.region.above, len(event.rows)
+            rules = [
+                self._thresholds(band, size, event.region.either and len(cuts) > 1, rng) for band in cuts
+            ]
+            offsets, weights = np.array(
+                [
+                    np.transpose(nodes, (1, 0, 2))
+                    for nodes in product(*(zip(*rule, strict=True) for rule in rules))
+                ]
+            ).transpose(1, 2, 0, 3)
+            above = {band: (cuts[band] + own).ravel() for band, own in zip(cuts, offsets, strict=True)}
+            region = replace(event.region, z=np.tile(event.region.z, offsets.shape[1]), above=above)
+            yield Event(event.rows, region, np.log(weights).sum(axis=0))
+
+    def _thresholds(self, band: str, size: int, others_select: bool, rng: Chance) -> tuple[Floats, Floats]:
+        """Dex above the cut, and their probabilities, as (nodes, galaxies)."""
+        if band not in self.curves:
+            return np.zeros((1, size)), np.ones((1, size))
+        dex, fractions = np.transpose(self.curves[band])
+        top = fractions[-1]
+        if rng is None:
+            levels = (np.arange(2000) + 0.5) / 2000
+            nodes, weights = _gauss_rule(np.interp(top * levels, fractions, dex), _THRESHOLDS)
+            offsets = nodes[:, None] + np.zeros(size)
+        else:
+            levels = (np.arange(_RANDOM_THRESHOLDS)[:, None] + rng.random(size)) / _RANDOM_THRESHOLDS
+            offsets, weights = np.interp(top * levels, fractions, dex), np.full(len(levels), 1 / len(levels))
+        weights = top * weights
+        if top < 1 and others_select:
+            offsets = np.vstack([offsets, np.full(size, dex[-1] + _UNREACHED_DEX)])
+            weights = np.append(weights, 1 - top)
+        return offsets, weights[:, None] + np.zeros(size)
+
+    def probability(self, sample: "Sample", log_l: Columns) -> Floats:
+        chances = {}
+        for name, band in sample.bands.items():
+            dex, fractions = np.transpose(self.curves.get(name, ((0, 1),)))
+            chances[name] = np.where(
+                log_l[name] >= band.cut, np.interp(log_l[name] - band.cut, dex, fractions), 0
+            )
+        return self.rule.combined(sample, chances)
+
+    def couples_bands(self, sample: "Sample") -> bool:
+        return self.rule.couples_bands(sample)
+
+
+def _gauss_rule(values: Floats, count: int) -> tuple[Floats, Floats]:
+    """The few nodes and weights that have the first 2 × count moments of these values (Golub and Welsch)."""
+    count = min(count, len(np.unique(values)))
+    spread = np.ptp(values) or 1
+    basis = np.linalg.qr(np.vander((values - values.mean()) / spread, count, increasing=True))[0]
+    nodes, vectors = np.linalg.eigh(basis.T @ (values[:, None] * basis))
+    return nodes, vectors[0] ** 2
+
+
+@dataclass(frozen=True)
+class FollowingCut(Selection):
+    """One band's cut depends on the measured value of another, as a 21 cm survey's does on the line's width.
+
+    Both bands have a `pivot`: for each galaxy, the log L that one fixed catalogue value would have there.
+    """
+
+    band: str
+    follows: str
+    points: Points
+    """(The followed band, the cut), in dex above their pivots; joined and extended by straight lines."""
+    span: tuple[float, float]
+    """The followed band's lowest and highest value in the sample, in dex above its pivot."""
+    reads_only_limits = True
+
+    def _pivots(self, sample: "Sample") -> tuple[Floats, Floats]:
+        own, followed = sample.bands[self.band].pivot, sample.bands[self.follows].pivot
+        assert own is not None and followed is not None
+        return own, followed
+
+    def _curve(self, dex: Floats) -> Floats:
+        x, y = np.transpose(self.points)
+        slopes = np.diff(y) / np.diff(x)
+        return (
+            np.interp(dex, x, y)
+            + slopes[0] * np.minimum(dex - x[0], 0)
+            + slopes[-1] * np.maximum(dex - x[-1], 0)
+        )
+
+    def events(self, sample: "Sample", rng: Chance = None) -> Iterator[Event]:
+        (own, followed), (low, high) = self._pivots(sample), self.span
+        even = np.linspace(low, high, min(int((high - low) / _PANEL_DEX) + 2, _MOST_PANELS + 1))
+        bends = [x for x, _ in self.points[1:-1] if low < x < high]
+        edges = np.union1d(even, bends) if len(bends) < _MOST_PANELS else even
+        if rng is None:
+            unit, weights = (column[:, None] for column in legendre(_NODES_A_PANEL))
+        else:
+            unit = (np.arange(_NODES_A_PANEL)[:, None] + rng.random(len(sample))) / _NODES_A_PANEL
+            weights = np.full((_NODES_A_PANEL, 1), 1 / _NODES_A_PANEL)
+        dex = np.vstack([start + (end - start) * unit for start, end in pairwise(edges)])
+        ln_weights = np.log(np.vstack([width * weights for width in np.diff(edges)])) + np.zeros(len(sample))
+        at, above = {self.follows: (followed + dex).ravel()}, {self.band: (own + self._curve(dex)).ravel()}
+        yield Event(
+            np.arange(len(sample)), Region(np.tile(sample.z, len(dex)), at=at, above=above), ln_weights
+        )
+
+    def cuts(self, sample: "Sample", log_l: Columns) -> Columns:
+        own, followed = self._pivots(sample)
+        cut = own + self._curve(np.clip(log_l[self.follows] - followed, *self.span))
+        return {name: band.cut for name, band in sample.bands.items()} | {self.band: cut}
+
+    def probability(self, sample: "Sample", log_l: Columns) -> Floats:
+        dex = log_l[self.follows] - self._pivots(sample)[1]
+        # A little slack, since a galaxy's own cut is this curve again after rounding.
+        inside = (dex >= self.span[0] - 1e-9) & (dex <= self.span[1] + 1e-9)
+        return (inside & (log_l[self.band] >= self.cuts(sample, log_l)[self.band] - 1e-9)).astype(float)
+
+    def bands(self, sample: "Sample") -> list[str]:
+        return [name for name in sample.bands if name in (self.band, self.follows)]
+
+    def couples_bands(self, sample: "Sample") -> bool:
+        return True
