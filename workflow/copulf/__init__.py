@@ -21,6 +21,7 @@ _EXPORTS = {
     "cross_match": "catalogs.crossmatch",
     "evolution_test": "diagnostics.evolution",
     "fit_blf": "fitting.api",
+    "fit_function": "fitting.api",
     "fit_vine": "fitting.api",
     "flux_limit": "samples.flux_limit",
     "goodness_of_fit": "diagnostics.goodness",

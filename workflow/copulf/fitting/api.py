@@ -7,6 +7,7 @@ from copulf.copulas.families import family_named
 from copulf.errors import InputError
 from copulf.fitting.copula_fits import fit_family, fit_gaussian
 from copulf.fitting.families import Ranking, rank_families
+from copulf.fitting.functions import FunctionFit, fit_own_function
 from copulf.fitting.preparation import SampleSource, as_sample, prepare
 from copulf.fitting.result import CopulaFit
 from copulf.fitting.starting_values import Priors
@@ -209,6 +210,55 @@ def fit_vine(
     choices = Choices(order, kind, pairs or {}, families, criterion)
     choices.check(sample)
     return select_vine(sample, free, choices)
+
+
+def fit_function(
+    sample: SampleSource,
+    band: str,
+    form: str | Mapping[str, Any] = "schechter",
+    *,
+    evolve: bool | None = None,
+) -> FunctionFit:
+    """Fit one band's own luminosity or mass function to the galaxies that it selects.
+
+    The shape is that of greatest likelihood at the galaxies' own redshifts (Sandage, Tammann & Yahil 1979), so
+    clustering does not bias it. It allows for every kind of selection, for weights, and for the Eddington bias of
+    measurement errors. It needs no copula and no n0.
+
+    Parameters
+    ----------
+    sample : Sample, str, Path, astropy.table.Table or pandas.DataFrame
+        The galaxies, or a standard table of them.
+    band : str
+        One that has a cut.
+    form : str or mapping, default "schechter"
+        One of schechter, double_schechter, saunders, double_power_law and log_normal. A mapping holds some
+        parameters, as in ``{"form": "schechter", "slope": -1.3}``.
+    evolve : bool, optional
+        Whether L* scales as (1+z)^q about the median redshift. By default it does if the data demand it, by 3 σ.
+
+    Returns
+    -------
+    Fit
+        Its `parameters` and `errors` have `slope`, `log_l_star` and any others of the form. Where the area is known
+        they have `log_phi_star` too, in Mpc⁻³, whose error leaves out cosmic variance. `model.density(log_l)` is
+        the function.
+
+    Raises
+    ------
+    InputError, ConvergenceError
+        As for `fit_blf`.
+
+    Examples
+    --------
+    >>> import copulf
+    >>> truth = copulf.make_model("z0", copulf.make_copula("gaussian", [0.8]))
+    >>> cut = copulf.flux_limit(19, "ABmag", "1530 Angstrom")
+    >>> fit = copulf.fit_function(copulf.mock_catalogue(truth, copulf.Survey(2000, (0, 0.1), {"fuv": cut})), "fuv")
+    >>> {name: round(value, 1) for name, value in fit.parameters.items()}
+    {'log_l_star': 9.6, 'log_phi_star': -2.3, 'slope': -1.2}
+    """
+    return fit_own_function(as_sample(sample), band, form, evolve)
 
 
 def _pair(source: SampleSource) -> Sample:

@@ -43,6 +43,7 @@ def as_sample(source: SampleSource) -> Sample:
 def as_fitted_sample(source: SampleSource, fit: Fit[Model]) -> Sample:
     """The fit's own sample, as the fit saw it."""
     sample, bands = as_sample(source), list(fit.model.bands)
+    sample = fit.model.part_of(sample) if sample.bands.keys() >= set(bands) else sample
     if (len(sample), list(sample.bands)) != (fit.n_galaxies, bands):
         raise InputError(
             f"{sample.name} has {len(sample)} galaxies in {', '.join(sample.bands)}, but the fit was made to "

@@ -9,9 +9,10 @@ from copulf.arrays import LN10
 from copulf.errors import InputError, MissingInput, suggestion
 from copulf.fitting.requirements import check_against_marginals
 from copulf.marginals.density import selected_density
-from copulf.marginals.forms import FORMS, SLOPES, Form
+from copulf.marginals.forms import SLOPES, Form
 from copulf.marginals.literature import MarginalsSetting, UnfittedForm, resolve_marginals
 from copulf.marginals.marginal import Marginal
+from copulf.marginals.typical import typical_form
 from copulf.models.free_marginals import Anchor, FreeMarginals, declared_by
 from copulf.models.parameter import Parameter, Role
 from copulf.samples.sample import Band, Sample
@@ -52,7 +53,7 @@ def set_up_marginals(
             given = form.given
             if form.name == "log_normal" and sample.area_deg2 is None:
                 given = {"log_phi_star": float(np.log10(n0))} | given
-            started[band] = Marginal(_guess(form.name, given, sample.bands[band], n0), n0, z_ref)
+            started[band] = Marginal(typical_form(form.name, given, sample.bands[band].log_l, n0), n0, z_ref)
         else:
             given = {} if joint else form.values
             started[band] = Marginal(form, n0, z_ref)
@@ -109,23 +110,6 @@ def _with_prior(parameter: Parameter, prior: float | Sequence[float] | None, sta
     return replace(parameter, prior=(float(mean), float(sigma)))
 
 
-def _guess(name: str, given: dict[str, float], band: Band, n0: float) -> Form:
-    values = band.log_l[~np.isnan(band.log_l)]
-    knee = float(values.mean() if name == "log_normal" else np.percentile(values, 85))
-    typical = {
-        "log_l_star": knee - 1.0 * (name == "saunders"),
-        "log_phi_star": np.log10(n0) - 1.5 * (name != "log_normal"),
-        "alpha": 1.1,
-        "beta": 3.5,
-        "sigma": max(float(values.std()), 0.1) if name == "log_normal" else 0.7,
-        "log_l_star2": knee + 0.3,
-        "log_phi_star2": np.log10(n0) - 2.5,
-        "alpha2": 0.5,
-    }
-    form = FORMS[name]
-    return form(**{entry.name: float(typical[entry.name]) for entry in form.declared} | given)
-
-
 def started_afresh(free: FreeMarginals, sample: Sample, bands: Collection[str]) -> FreeMarginals:
     """These bands' free parameters at values typical of the data, with the density of bright galaxies kept."""
     started = {band: marginal.values for band, marginal in free.marginals.items()}
@@ -133,7 +117,10 @@ def started_afresh(free: FreeMarginals, sample: Sample, bands: Collection[str]) 
         form, band = free.marginals[name].form, sample.bands[name]
         movable = {parameter.name for parameter in free.parameters if parameter.owner == name}
         held = {key: value for key, value in form.values.items() if key not in movable}
-        guess, middle = _guess(form.name, held, band, free.marginals[name].n0), np.array(_reference(band))
+        guess, middle = (
+            typical_form(form.name, held, band.log_l, free.marginals[name].n0),
+            np.array(_reference(band)),
+        )
         guess = guess.shifted(log_phi=float(form.ln_cumulative(middle) - guess.ln_cumulative(middle)) / LN10)
         started[name] |= guess.values
     return above_floors(free.with_values(started[each.owner][each.name] for each in free.parameters), sample)

@@ -41,6 +41,11 @@ class Form(ABC):
     def values(self) -> dict[str, float]:
         return {parameter.name: getattr(self, parameter.name) for parameter in self.declared}
 
+    @property
+    def knees(self) -> list[bool]:
+        """Which of the parameters move it along log L."""
+        return [parameter.role is Role.KNEE for parameter in self.declared]
+
     def to_dict(self) -> dict[str, Any]:
         return {"form": self.name, **self.values}
 

@@ -35,14 +35,15 @@ class Marginal:
     q: float = 0.0
     p: float = 0.0
 
-    def _dex(self, z: ArrayLike | None) -> Floats | float:
+    def dex(self, z: ArrayLike | None) -> Floats | float:
+        """log(1 + z), from where the form holds."""
         if self.z_ref is None or z is None:
             return 0.0
         return np.log10(np.add(1, z) / (1 + self.z_ref))
 
     def _frame(self, log_l: ArrayLike, z: ArrayLike | None) -> tuple[Floats, Floats | float]:
         """log L carried to z_ref, and the logarithm of the factor from densities there to probabilities."""
-        dex, values = self._dex(z), np.asarray(log_l, float)
+        dex, values = self.dex(z), np.asarray(log_l, float)
         return values - self.q * dex if self.q else values, LN10 * (self.p * dex - np.log10(self.n0))
 
     def ln_pdf(self, log_l: ArrayLike, z: ArrayLike | None = None) -> Floats:
@@ -71,7 +72,7 @@ class Marginal:
 
     def quantile(self, ranks: Ranks, z: ArrayLike | None = None) -> Floats:
         """log L; −∞ for the galaxies that are too faint to detect."""
-        dex = self._dex(z)
+        dex = self.dex(z)
         return self.form.log_l_at(ranks.ln_s - self._frame(0, z)[1]) + self.q * dex
 
     @property
@@ -115,9 +116,8 @@ class Marginal:
     def _with_evolution(self, gradient: Floats, z: Floats | None) -> Floats:
         if self.z_ref is None:
             return gradient
-        knees = [parameter.role is Role.KNEE for parameter in self.form.declared]
-        by_shift = gradient[knees].sum(axis=0)
-        return np.concatenate([gradient, np.array([by_shift, np.full_like(by_shift, LN10)]) * self._dex(z)])
+        by_shift = gradient[self.form.knees].sum(axis=0)
+        return np.concatenate([gradient, np.array([by_shift, np.full_like(by_shift, LN10)]) * self.dex(z)])
 
     def to_dict(self) -> dict[str, Any]:
         return {

@@ -83,6 +83,10 @@ class Model(Protocol):
         """What has to be quoted beside the parameters."""
         return []
 
+    def part_of(self, sample: Sample) -> Sample:
+        """The galaxies and bands of a sample that it describes."""
+        return sample
+
     def clearance(self, sample: Sample) -> Clearance | None:
         """None unless the parameters move a floor."""
         return None
