@@ -14,7 +14,9 @@ TRUTH = {"log_l_star": 10.0, "log_phi_star": -2.4, "slope": -1.3}
 
 _LOG_L = np.linspace(5, 12, 7001)
 _X = 10 ** (_LOG_L - 10)
-_ABOVE = cumulative_trapezoid((np.log(10) * 10**-2.4 * _X**-0.3 * np.exp(-_X))[::-1], dx=1e-3, initial=0)[::-1]
+_ABOVE = cumulative_trapezoid((np.log(10) * 10**-2.4 * _X**-0.3 * np.exp(-_X))[::-1], dx=1e-3, initial=0)[
+    ::-1
+]
 _Z = np.append(0, np.geomspace(1e-4, 3, 3000))
 _COMOVING = FlatLambdaCDM(70, 0.3).comoving_distance(_Z).value
 _VOLUME = _COMOVING**3 / 3 * np.radians(1) ** 2
@@ -31,23 +33,32 @@ def sky(rng, area_deg2, z_range, faintest):
     above = np.interp(faintest(z), _LOG_L, _ABOVE)
     nearer = cumulative_trapezoid(above, area_deg2 * np.interp(z, _Z, _VOLUME), initial=0)
     drawn = np.interp(rng.uniform(0, nearer[-1], rng.poisson(nearer[-1])), nearer, z)
-    return drawn, np.interp(-rng.random(len(drawn)) * np.interp(faintest(drawn), _LOG_L, _ABOVE), -_ABOVE, _LOG_L)
+    return drawn, np.interp(
+        -rng.random(len(drawn)) * np.interp(faintest(drawn), _LOG_L, _ABOVE), -_ABOVE, _LOG_L
+    )
 
 
 def listed(kept, z, area_deg2, z_range, bands, **more):
     bands = {name: Band(is_limit=np.zeros(len(z), bool), **columns) for name, columns in bands.items()}
-    whole = Sample(np.arange(len(z)).astype(str), z, bands, area_deg2=area_deg2, z_range=z_range, simulated=True, **more)
+    whole = Sample(
+        np.arange(len(z)).astype(str), z, bands, area_deg2=area_deg2, z_range=z_range, simulated=True, **more
+    )
     return whole.take(kept)
 
 
 def two_fields(seed):
     """A wide field, and one 2 dex deeper. The control is the two stacked under one area."""
     rng, z_range, areas, limits = np.random.default_rng(seed), (0.01, 0.15), (60, 1.5), (9.0, 7.0)
-    skies = [sky(rng, area, z_range, lambda z, f=f: f - 0.2 + dimming(z)) for area, f in zip(areas, limits, strict=True)]
+    skies = [
+        sky(rng, area, z_range, lambda z, f=f: f - 0.2 + dimming(z))
+        for area, f in zip(areas, limits, strict=True)
+    ]
     z, log_l = np.concatenate(skies, axis=1)
     index = np.repeat([0, 1], [len(each[0]) for each in skies])
     cut = np.take(limits, index) + dimming(z)
-    stacked = listed(log_l >= cut, z, sum(areas), z_range, {"a": {"log_l": log_l, "cut": cut}}, field_index=index)
+    stacked = listed(
+        log_l >= cut, z, sum(areas), z_range, {"a": {"log_l": log_l, "cut": cut}}, field_index=index
+    )
     fields = tuple(Field(name, area, z_range) for name, area in zip(("wide", "deep"), areas, strict=True))
     one_depth = stacked.with_band("a", cut=limits[1] + dimming(stacked.z))
     return replace(stacked, fields=fields), replace(one_depth, field_index=None)
@@ -62,7 +73,12 @@ def width_limited(seed):
     cut = 9.2 + dimming(z) + np.where(width < 2.5, 0.5, 1) * (width - 2.5)
     bands = {
         "a": {"log_l": log_l, "cut": cut, "pivot": 9.2 + dimming(z)},
-        "w": {"log_l": width, "cut": np.full(len(z), np.nan), "pivot": np.full(len(z), 2.5), "quantity": "other"},
+        "w": {
+            "log_l": width,
+            "cut": np.full(len(z), np.nan),
+            "pivot": np.full(len(z), 2.5),
+            "quantity": "other",
+        },
     }
     hidden = listed(log_l >= cut, z, area, z_range, bands)
     seen = hidden.bands["w"].log_l - 2.5
@@ -72,7 +88,12 @@ def width_limited(seed):
 
 def soft_limited(seed):
     """Completeness rises over 0.8 dex to 90%. The control is a sharp cut where it begins."""
-    rng, area, z_range, curve = np.random.default_rng(seed), 200, (0.01, 0.1), ((0, 0), (0.2, 0.1), (0.5, 0.75), (0.8, 0.9))
+    rng, area, z_range, curve = (
+        np.random.default_rng(seed),
+        200,
+        (0.01, 0.1),
+        ((0, 0), (0.2, 0.1), (0.5, 0.75), (0.8, 0.9)),
+    )
     z, log_l = sky(rng, area, z_range, lambda z: 8.4 + dimming(z))
     cut = 8.6 + dimming(z)
     kept = rng.random(len(z)) < np.interp(log_l - cut, *np.transpose(curve))
@@ -107,8 +128,13 @@ def evolving_pair(seed, rho=0.7, q=3.0):
         return q * np.log10((1 + z) / 1.7)
 
     z, log_l = sky(rng, area, z_range, lambda z: 6.1 + dimming(z) - brightening(z))
-    score = -rho * ndtri(np.interp(log_l, _LOG_L, _ABOVE) / 0.1) + np.sqrt(1 - rho**2) * rng.standard_normal(len(z))
+    score = -rho * ndtri(np.interp(log_l, _LOG_L, _ABOVE) / 0.1) + np.sqrt(1 - rho**2) * rng.standard_normal(
+        len(z)
+    )
     a, b = np.array([log_l, np.interp(-0.1 * ndtr(-score), -_ABOVE, _LOG_L)]) + brightening(z)
     cut, depth = 6.3 + dimming(z), 5.8 + dimming(z)
-    bands = {"b": {"log_l": np.maximum(b, depth), "cut": np.full(len(z), np.nan)}, "a": {"log_l": a, "cut": cut}}
+    bands = {
+        "b": {"log_l": np.maximum(b, depth), "cut": np.full(len(z), np.nan)},
+        "a": {"log_l": a, "cut": cut},
+    }
     return listed(a >= cut, z, area, z_range, bands).with_band("b", is_limit=(b < depth)[a >= cut])

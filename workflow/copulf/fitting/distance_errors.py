@@ -11,34 +11,46 @@ from copulf.samples.sample import Sample
 _NODES, _WEIGHTS = np.polynomial.hermite_e.hermegauss(9)
 
 
-class Moments(NamedTuple):
-    """The mean and standard deviation of measured less true."""
+class Misplacement(NamedTuple):
+    """Measured less true, as quadratics in a standard normal deviate: coefficients from the highest power down."""
 
-    log_distance: tuple[Floats, Floats]
-    z: tuple[Floats, Floats] | None
+    log_distance: Floats
+    z: Floats | None
+    crowding: Floats
+    """The galaxies measured to be here, over those that truly are."""
 
 
-def distance_errors(sample: Sample) -> Moments | None:
+def distance_errors(sample: Sample) -> Misplacement | None:
     """Among galaxies of any luminosity. There is more volume behind a measured place than before it, hence the mean."""
     if sample.z_err is not None and (sample.z_err > 0).any():
-        cosmology, z = (
-            sample.cosmology,
-            np.maximum(sample.z + _NODES[:, None] * sample.z_err, 1e-3 * sample.z),
-        )
+        # An error in redshift scales with the true 1 + z, which is also its Jacobian.
+        stretch = np.maximum(1 - _NODES[:, None] * sample.z_err / (1 + sample.z), 0.1)
+        cosmology, z = sample.cosmology, np.maximum((1 + sample.z) / stretch - 1, 1e-3 * sample.z)
         distance = cosmology.luminosity_distance(z)
-        volume = (distance / (1 + z)) ** 2 / np.sqrt(cosmology.omega_m * ((1 + z) ** 3 - 1) + 1)
+        volume = distance**2 / (1 + z) / np.sqrt(cosmology.omega_m * ((1 + z) ** 3 - 1) + 1)
         log_ratio = np.log10(cosmology.luminosity_distance(sample.z) / distance)
-        return Moments(_moments(log_ratio, volume), _moments(sample.z - z, volume))
+        return Misplacement(
+            _quadratic(log_ratio, volume), _quadratic(sample.z - z, volume), _crowding(volume)
+        )
     if sample.distance_err is not None and (sample.distance_err > 0).any():
         ratio = np.maximum(1 + _NODES[:, None] * sample.distance_err / sample.luminosity_distance, 1e-3)
-        return Moments(_moments(-np.log10(ratio), ratio**2), None)
+        return Misplacement(_quadratic(-np.log10(ratio), ratio**2), None, _crowding(ratio**2))
     return None
 
 
-def _moments(values: Floats, volume: Floats) -> tuple[Floats, Floats]:
+def _crowding(volume: Floats) -> Floats:
+    return _WEIGHTS @ volume / (_WEIGHTS.sum() * volume[len(_NODES) // 2])
+
+
+def _quadratic(values: Floats, volume: Floats) -> Floats:
+    """The one with these values' mean, variance and skewness (Cornish and Fisher)."""
     weights = _WEIGHTS[:, None] * volume
     mean = np.average(values, axis=0, weights=weights)
-    return mean, np.sqrt(np.average((values - mean) ** 2, axis=0, weights=weights))
+    variance, third = (np.average((values - mean) ** power, axis=0, weights=weights) for power in (2, 3))
+    sigma = np.sqrt(variance)
+    # A stronger bend would fold the quadratic back within the nodes' reach.
+    bend = np.clip(third / (6 * np.maximum(variance, 1e-300)), -sigma / 8, sigma / 8)
+    return np.array([bend, np.sqrt(variance - 2 * bend**2), mean - bend])
 
 
 def distance_powers(sample: Sample) -> dict[str, float]:

@@ -7,15 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from copulf.arrays import LN10, Floats
+from copulf.arrays import LN10
 from copulf.errors import ConvergenceError, InputError, MissingInput, suggestion
+from copulf.fitting.counts import ExpectedCounts
 from copulf.fitting.estimation import fit_model, with_undetermined
-from copulf.fitting.likelihood import Likelihood, Probability, chance_of_selection
+from copulf.fitting.likelihood import Likelihood
 from copulf.fitting.result import Fit
 from copulf.marginals.density import why_no_density
 from copulf.marginals.literature import UnfittedForm, resolve_marginals
 from copulf.marginals.marginal import Marginal
-from copulf.marginals.shells import shells_of
 from copulf.marginals.typical import typical_form
 from copulf.marginals.volumes import poisson_fraction
 from copulf.models.companion import Companion
@@ -31,14 +31,16 @@ _LEAST_SPAN_DEX, _EVOLUTION_GAIN = 0.06, 4.5
 
 
 def fit_own_function(
-    sample: Sample, band: str, form: str | Mapping[str, Any], evolve: bool | None
+    sample: Sample, band: str, form: str | Mapping[str, Any], evolve: bool | None, z_ref: float | None = None
 ) -> FunctionFit:
-    """The arguments are those of `fit_function`."""
+    """The arguments are those of `fit_function`. An evolving function holds at `z_ref`, or else at the median."""
     start = starting_function(sample, band, form)
     part = start.part_of(sample)
     likelihood = Likelihood(part, start)
     evolving = replace(
-        start, marginal=replace(start.marginal, z_ref=float(np.median(part.z))), free=(*start.free, "q")
+        start,
+        marginal=replace(start.marginal, z_ref=z_ref or float(np.median(part.z))),
+        free=(*start.free, "q"),
     )
     fit = _best_shape(likelihood, evolving if evolve else start)
     if evolve is None and np.ptp(np.log10(1 + np.percentile(part.z, [5, 95]))) > _LEAST_SPAN_DEX:
@@ -105,22 +107,12 @@ def _best_shape(likelihood: Likelihood, start: FunctionModel) -> FunctionFit:
     return max(fits, key=lambda fit: fit.log_posterior)
 
 
-class ExpectedCounts:
-    """Of the galaxies that a function would put in each field that has any. Models must be near the first one."""
-
-    def __init__(self, part: Sample):
-        self._shells = shells_of(part)
-        self._chance: Probability | None = None
-
-    def __call__(self, model: FunctionModel) -> Floats:
-        with np.errstate(all="ignore"):
-            self._chance = self._chance or chance_of_selection(self._shells.template, model)
-            return self._shells.effective_volumes(np.exp(self._chance.value(model)))
-
-
 def _made_absolute(fit: FunctionFit, part: Sample) -> FunctionFit:
     """Scaled to give the galaxies counted. The error of φ* is that of the shape, and that of the count."""
-    weights, count = np.ones(len(part)) if part.weight is None else part.weight, ExpectedCounts(part)
+    weights, count = (
+        np.ones(len(part)) if part.weight is None else part.weight,
+        ExpectedCounts(part, fit.model),
+    )
     free = tuple(name for name in fit.model.marginal.values if name in (*fit.model.free, "log_phi_star"))
 
     def scaled(model: FunctionModel) -> FunctionModel:

@@ -5,8 +5,8 @@ an error are then exact for a normal population, however large the errors are be
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
-from functools import cache
+from dataclasses import dataclass, replace
+from functools import cache, reduce
 from itertools import product
 
 import numpy as np
@@ -14,7 +14,7 @@ import numpy as np
 from copulf.arrays import Floats
 from copulf.fitting.distance_errors import distance_errors, distance_powers
 from copulf.models.model import Model
-from copulf.samples.events import Columns, Event, Region, picked
+from copulf.samples.events import Columns, Event, Region
 from copulf.samples.sample import Sample
 
 _FITTING_NODES = 3
@@ -27,47 +27,44 @@ _LONGEST_STEP, _LEAST_PRECISION = 3.0, 0.25
 
 @dataclass(frozen=True, eq=False)
 class Error:
-    """One independent normal error. For each galaxy, measured less true is `bias` + `sigma` × a standard normal."""
+    """One independent error. For each galaxy, measured less true is a polynomial in a standard normal deviate."""
 
-    sigma: Columns
-    """In dex, for each band that it moves."""
-    bias: Columns = field(default_factory=dict)
-    in_redshift: tuple[Floats, Floats] | None = None
-    """The bias and σ of the redshift, if it moves that too."""
+    bands: Columns
+    """For each band that it moves, the coefficients in dex, as (powers from the highest, galaxies)."""
+    z: Floats | None = None
+    """The same for the redshift, if it moves that too."""
 
     def moves(self, event: Event) -> bool:
-        return bool(self.sigma.keys() & event.region.edges)
+        return bool(self.bands.keys() & event.region.edges)
 
     def offset(self, band: str, deviates: Floats) -> Floats | float:
-        return self.sigma[band] * deviates + self.bias.get(band, 0) if band in self.sigma else 0.0
+        return _polynomial(self.bands.get(band), deviates)
 
     def redshift_offset(self, deviates: Floats) -> Floats | float:
-        return self.in_redshift[0] + self.in_redshift[1] * deviates if self.in_redshift else 0.0
+        return _polynomial(self.z, deviates)
 
     def mapped(self, change: Callable[[Floats], Floats]) -> "Error":
-        sigma, bias = (
-            {band: change(each) for band, each in part.items()} for part in (self.sigma, self.bias)
-        )
-        return Error(
-            sigma, bias, self.in_redshift and (change(self.in_redshift[0]), change(self.in_redshift[1]))
-        )
+        bands = {band: change(coefficients) for band, coefficients in self.bands.items()}
+        return Error(bands, None if self.z is None else change(self.z))
+
+
+def _polynomial(coefficients: Floats | None, x: Floats) -> Floats | float:
+    return 0.0 if coefficients is None else reduce(lambda total, next_one: total * x + next_one, coefficients)
 
 
 def errors_of(sample: Sample) -> list[Error]:
-    errors = [Error({name: band.sigma}) for name, band in sample.bands.items() if band.has_errors]
-    if not (moments := distance_errors(sample)):
-        return errors
-    (bias, sigma), powers = moments.log_distance, distance_powers(sample)
-    moved = Error(
-        {b: p * sigma for b, p in powers.items()}, {b: p * bias for b, p in powers.items()}, moments.z
-    )
-    return [*errors, moved]
+    noisy = {name: band.sigma for name, band in sample.bands.items() if band.has_errors}
+    errors = [Error({name: np.array([sigma, np.zeros_like(sigma)])}) for name, sigma in noisy.items()]
+    if misplacement := distance_errors(sample):
+        moved = {band: power * misplacement.log_distance for band, power in distance_powers(sample).items()}
+        errors.append(Error(moved, misplacement.z))
+    return errors
 
 
 def bearing_on(event: Event, errors: list[Error]) -> list[Error]:
     """The errors that move the event's bands, with a value for each point of its region."""
     return [
-        error.mapped(lambda array: np.tile(picked(array, event.rows), event.nodes))
+        error.mapped(lambda array: np.tile(array[:, event.rows], event.nodes))
         for error in errors
         if error.moves(event)
     ]

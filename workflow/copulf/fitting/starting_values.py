@@ -5,16 +5,19 @@ from dataclasses import replace
 
 import numpy as np
 
-from copulf.arrays import LN10
-from copulf.errors import InputError, MissingInput, suggestion
+from copulf.arrays import LN10, Floats
+from copulf.errors import ConvergenceError, InputError, MissingInput, suggestion
+from copulf.fitting.functions import fit_own_function
 from copulf.fitting.requirements import check_against_marginals
-from copulf.marginals.density import selected_density
+from copulf.marginals.density import NEEDS_DEPTH, selected_density, why_no_density
 from copulf.marginals.forms import SLOPES, Form
 from copulf.marginals.literature import MarginalsSetting, UnfittedForm, resolve_marginals
 from copulf.marginals.marginal import Marginal
 from copulf.marginals.typical import typical_form
 from copulf.models.free_marginals import Anchor, FreeMarginals, declared_by
+from copulf.models.function_model import FunctionModel
 from copulf.models.parameter import Parameter, Role
+from copulf.predictions.uncertainty import standard_error
 from copulf.samples.sample import Band, Sample
 
 Priors = Mapping[str, float | Sequence[float]]
@@ -74,7 +77,7 @@ def set_up_marginals(
     free = FreeMarginals(started, tuple(movable.values()))
     if all(f"{band}.log_phi_star" in movable for band in forms):
         published = [band for band, form in forms.items() if isinstance(form, Form)]
-        free = _anchored(free, _choose_anchor(sample, started, published, anchor))
+        free = _anchored(free, _choose_anchor(sample, started, published, anchor, evolve))
     for key in set(priors).difference(free.labels):
         raise InputError(f"priors: {key} follows from the anchor, {free.anchor}, so it takes no prior.")
     free = above_floors(free, sample)
@@ -126,7 +129,9 @@ def started_afresh(free: FreeMarginals, sample: Sample, bands: Collection[str]) 
     return above_floors(free.with_values(started[each.owner][each.name] for each in free.parameters), sample)
 
 
-def _choose_anchor(sample: Sample, marginals: dict[str, Marginal], published: list[str], kind: str) -> Anchor:
+def _choose_anchor(
+    sample: Sample, marginals: dict[str, Marginal], published: list[str], kind: str, evolve: bool
+) -> Anchor:
     reasons = []
     for name, band in reversed(sample.bands.items()) if kind != "literature" else ():
         if band.selected.sum() < _FEWEST_TO_MEASURE:
@@ -136,8 +141,8 @@ def _choose_anchor(sample: Sample, marginals: dict[str, Marginal], published: li
         if (band.cut < log_l).sum() < _FEWEST_TO_MEASURE:
             log_l = float(np.median(band.log_l[band.selected]))
         try:
-            density, error = selected_density(sample, name, log_l)
-        except InputError as reason:
+            density, error = _measured_density(sample, name, marginals[name], log_l, evolve)
+        except (InputError, ConvergenceError) as reason:
             reasons.append(f" {reason}.")
         else:
             return Anchor(name, log_l, density, "measured", error / density)
@@ -149,6 +154,24 @@ def _choose_anchor(sample: Sample, marginals: dict[str, Marginal], published: li
         f"{sample.name}: nothing sets the density of galaxies. Give one band a log_phi_star or a published "
         f"function, or give a sample with cuts its area_deg2.{''.join(reasons)}"
     )
+
+
+def _measured_density(
+    sample: Sample, band: str, start: Marginal, log_l: float, evolve: bool
+) -> tuple[float, float]:
+    """n(>L) and its error: counted where that is fair, and otherwise from the band's own fitted function."""
+    if not (evolve or sample.has_errors or sample.selection.couples_bands(sample)):
+        return selected_density(sample, band, log_l)
+    if reason := why_no_density(sample, band):
+        raise MissingInput(f"The density of {sample.name} in {band} {reason}")
+    fit = fit_own_function(sample, band, start.form.name, evolve)
+    if not fit.model.is_absolute:
+        raise MissingInput(f"The density of {sample.name} in {band} {NEEDS_DEPTH}")
+
+    def density(model: FunctionModel) -> Floats:
+        return np.exp(model.marginal.form.ln_cumulative(model.at_reference(np.array(log_l), start.z_ref)))
+
+    return float(density(fit.model)), float(standard_error(density, fit.model, fit.nudged_models))
 
 
 def _reference(band: Band) -> float:

@@ -1,0 +1,82 @@
+"""One band's fitted function, field by field and beside the marginal of a joint fit."""
+
+from typing import Any
+
+import numpy as np
+
+from copulf.arrays import LN10, Floats
+from copulf.errors import ConvergenceError, MissingInput
+from copulf.fitting.counts import ExpectedCounts
+from copulf.fitting.functions import FunctionFit, fit_own_function
+from copulf.marginals.marginal import Marginal
+from copulf.marginals.volumes import poisson_fraction
+from copulf.models.function_model import FunctionModel
+from copulf.predictions.uncertainty import standard_error
+from copulf.samples.sample import Sample
+
+# A marginal disagrees when it is off by this many errors, and also by enough to matter.
+_SIGNIFICANT, _MATERIAL_DEX = 3.0, 0.1
+_PERCENTILES = (1, 5, 16, 84, 95, 99)
+
+
+def quoted(fit: FunctionFit) -> dict[str, float]:
+    """The function's own parameters, each followed by its error."""
+    own = [parameter.label for parameter in fit.model.parameters if not parameter.owner]
+    return {
+        key: value
+        for name in own
+        for key, value in [(name, fit.parameters[name]), (f"{name}_err", fit.errors[name])]
+    }
+
+
+def by_field(sample: Sample, fit: FunctionFit, form: Any) -> dict[str, dict[str, Any]]:
+    """Each field's own function; and its `overdensity`, the galaxies found over those that the common one gives."""
+    model, found = fit.model, {}
+    for field, own in zip(sample.fields, sample.by_field(), strict=False):
+        part = model.part_of(own)
+        weights = np.ones(len(part)) if part.weight is None else part.weight
+        found[field.name] = entry = dict[str, Any](n_galaxies=len(part))
+        try:
+            if model.is_absolute and len(part):
+                ratio = float(weights.sum() / ExpectedCounts(part, model)(model).sum())
+                entry |= {"overdensity": ratio, "overdensity_err": ratio * poisson_fraction(weights)}
+            entry |= quoted(
+                fit_own_function(
+                    own, model.band, form, model.marginal.z_ref is not None, model.marginal.z_ref
+                )
+            )
+        except (MissingInput, ConvergenceError) as error:
+            entry["skipped"] = str(error)
+    return found
+
+
+def scatter_between(fields: dict[str, dict[str, Any]]) -> dict[str, float]:
+    """The standard deviation of each number that two or more fields determine."""
+    names = dict.fromkeys(
+        key.removesuffix("_err") for entry in fields.values() for key in entry if key.endswith("_err")
+    )
+    values = {
+        name: [entry[name] for entry in fields.values() if np.isfinite(entry.get(f"{name}_err", np.nan))]
+        for name in names
+    }
+    return {name: float(np.std(found, ddof=1)) for name, found in values.items() if len(found) > 1}
+
+
+def worst_departure(sample: Sample, fit: FunctionFit, marginal: Marginal) -> dict[str, Any]:
+    """Of another function's shape from the fitted one, among the galaxies; both are scaled alike at the median."""
+    part = fit.model.part_of(sample)
+    z = float(np.median(part.z))
+    log_l = np.percentile(part.bands[fit.model.band].log_l, [50, *_PERCENTILES])
+
+    def shape(of: Marginal) -> Floats:
+        ln_phi = of.ln_pdf(log_l, z)
+        return (ln_phi[1:] - ln_phi[0]) / LN10
+
+    def own_shape(model: FunctionModel) -> Floats:
+        return shape(model.marginal)
+
+    dex = shape(marginal) - own_shape(fit.model)
+    sigmas = standard_error(own_shape, fit.model, fit.nudged_models)
+    excess = np.abs(dex) / np.maximum(_SIGNIFICANT * sigmas, _MATERIAL_DEX)
+    at = int(excess.argmax())
+    return {"log_l": log_l[1 + at], "dex": dex[at], "dex_err": sigmas[at], "disagrees": bool(excess[at] > 1)}
