@@ -7,13 +7,12 @@ from copulf.copulas.families import family_named
 from copulf.errors import InputError
 from copulf.fitting.copula_fits import fit_family, fit_gaussian
 from copulf.fitting.families import Ranking, rank_families
-from copulf.fitting.preparation import SampleSource, as_sample, prepare
+from copulf.fitting.preparation import SampleSource, as_pair, as_sample, prepare
 from copulf.fitting.result import CopulaFit
 from copulf.fitting.starting_values import Priors
 from copulf.fitting.vine_candidates import Choices
 from copulf.fitting.vine_search import select_vine
 from copulf.marginals.literature import MarginalsSetting
-from copulf.samples.sample import Sample
 
 
 def fit_blf(
@@ -92,7 +91,7 @@ def fit_blf(
     """
     kind = family_named(family, rotation)
     sample, free = prepare(
-        _pair(sample),
+        as_pair(sample),
         marginals,
         n0,
         joint,
@@ -139,7 +138,7 @@ def compare_families(
     >>> copulf.compare_families(sample, "z0", ["gaussian", "gumbel", "frank"]).best.family
     'gumbel'
     """
-    return rank_families(*prepare(_pair(sample), marginals, n0, joint, **options), families)
+    return rank_families(*prepare(as_pair(sample), marginals, n0, joint, **options), families)
 
 
 def fit_vine(
@@ -209,13 +208,3 @@ def fit_vine(
     choices = Choices(order, kind, pairs or {}, families, criterion)
     choices.check(sample)
     return select_vine(sample, free, choices)
-
-
-def _pair(source: SampleSource) -> Sample:
-    sample = as_sample(source)
-    if len(sample.bands) != 2:
-        raise InputError(
-            f"{sample.name}: a bivariate fit needs two bands, not {', '.join(sample.bands)}. "
-            "Name two with read_sample(..., bands=[...]), or fit a vine."
-        )
-    return sample

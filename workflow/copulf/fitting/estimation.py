@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
-from typing import TypeVar
+from typing import TypeVar, cast
 
 import numpy as np
 
@@ -16,7 +16,9 @@ from copulf.fitting.optimise import Optimum
 from copulf.fitting.plateaus import on_plateaus
 from copulf.fitting.requirements import require_enough_galaxies
 from copulf.fitting.result import Fit
+from copulf.fitting.smooth_search import refit_smooth
 from copulf.models.model import Model
+from copulf.models.smooth_model import SmoothModel
 from copulf.samples.sample import Sample
 
 M = TypeVar("M", bound=Model)
@@ -50,6 +52,8 @@ def rough_fit(likelihood: Likelihood, model: M, repulsion: float = 0) -> Fit[M]:
 
 def refit(sample: Sample, fit: Fit[M]) -> Fit[M]:
     """The same model on a replicate, whose maximum is near."""
+    if isinstance(fit.model, SmoothModel):
+        return cast(Fit[M], refit_smooth(sample, cast(Fit[SmoothModel], fit)))
     objective = Objective(Likelihood(sample, fit.model, fit.nodes), fit.model, fit.repulsion)
     return _as_fit(*climb(objective, fit.model.values, curvature=False), fit.model)
 
@@ -138,7 +142,9 @@ def _finer_errors(objective: Objective, optimum: Optimum) -> Likelihood | None:
 
 def _as_fit(objective: Objective, optimum: Optimum, model: M) -> Fit[M]:
     likelihood, sample = objective.likelihood, objective.likelihood.sample
-    covariance = optimum.covariance if likelihood.weights is None else _weighted_covariance(optimum)
+    covariance = optimum.covariance
+    if likelihood.weights is not None:
+        covariance = weighted_covariance(covariance, optimum.evaluation.scatter)
     return Fit(
         model.with_values(optimum.x),
         covariance + optimum.covariance_from_bounds,
@@ -152,12 +158,12 @@ def _as_fit(objective: Objective, optimum: Optimum, model: M) -> Fit[M]:
     )
 
 
-def _weighted_covariance(optimum: Optimum) -> Floats:
+def weighted_covariance(covariance: Floats, scatter: Floats) -> Floats:
     """The sandwich estimate, but along no axis less than the curvature's.
 
     A heavy galaxy pulls the fit towards itself, which hides its own part in the scatter.
     """
-    variances, axes = np.linalg.eigh(optimum.covariance)
+    variances, axes = np.linalg.eigh(covariance)
     root = axes * np.sqrt(np.maximum(variances, 0))
-    ratios, turned = np.linalg.eigh(root.T @ optimum.evaluation.scatter @ root)
+    ratios, turned = np.linalg.eigh(root.T @ scatter @ root)
     return (root @ turned * np.maximum(ratios, 1)) @ (root @ turned).T

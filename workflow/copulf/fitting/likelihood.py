@@ -45,8 +45,11 @@ class Probability:
     def __init__(self, events: Iterable[Event], errors: list[Error], model: Model, nodes: Nodes, size: int):
         self._size = size
         self._blocks = []
+        self.events: list[Event] = []
+        """About true values, in blocks."""
         for event in events:
             for block in _about_true_values(event, errors, model, nodes):
+                self.events.append(block)
                 first, last = block.rows[0], block.rows[-1]
                 rows = slice(first, last + 1) if last - first + 1 == len(block.rows) else block.rows
                 self._blocks.append(

@@ -40,6 +40,16 @@ def as_sample(source: SampleSource) -> Sample:
     return source
 
 
+def as_pair(source: SampleSource) -> Sample:
+    sample = as_sample(source)
+    if len(sample.bands) != 2:
+        raise InputError(
+            f"{sample.name}: a bivariate fit needs two bands, not {', '.join(sample.bands)}. "
+            "Name two with read_sample(..., bands=[...]), or fit a vine."
+        )
+    return sample
+
+
 def as_fitted_sample(source: SampleSource, fit: Fit[Model]) -> Sample:
     """The fit's own sample, as the fit saw it."""
     sample, bands = as_sample(source), fit.model.bands
@@ -48,6 +58,21 @@ def as_fitted_sample(source: SampleSource, fit: Fit[Model]) -> Sample:
             f"{sample.name} has {len(sample)} galaxies in {', '.join(sample.bands)}, but the fit was made to "
             f"{fit.n_galaxies} in {', '.join(bands)}. Give the fit's own sample, with its bands in that order."
         )
+    return _as_fitted(sample, fit)
+
+
+def as_seen_by(source: SampleSource, fit: Fit[Model]) -> Sample:
+    """Any sample of the fit's bands, treated as the fit treated its own."""
+    sample, bands = as_sample(source), fit.model.bands
+    if set(sample.bands) != set(bands):
+        raise InputError(
+            f"{sample.name} has {', '.join(sample.bands)}, but the fit is of {', '.join(bands)}. Name those with "
+            "read_sample(..., bands=[...])."
+        )
+    return _as_fitted(replace(sample, bands={band: sample.bands[band] for band in bands}), fit)
+
+
+def _as_fitted(sample: Sample, fit: Fit[Model]) -> Sample:
     return conditioned_on(sample if fit.error_nodes > 1 else sample.without_errors(), fit.given)
 
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 import numpy as np
 
@@ -11,12 +11,16 @@ from copulf.arrays import LN10, Floats
 from copulf.copulas.vine import Vine
 from copulf.errors import InputError
 from copulf.files import atomic, read_json, write_json
-from copulf.fitting.likelihood import Nodes
+from copulf.fitting.likelihood import Likelihood, Nodes
 from copulf.models.copula_model import CopulaModel
 from copulf.models.free_marginals import Anchor
 from copulf.models.model import Model
 from copulf.models.parameter import Role
+from copulf.models.smooth_model import SmoothModel
 from copulf.predictions.uncertainty import NUDGE, standard_error
+
+if TYPE_CHECKING:
+    from copulf.fitting.preparation import SampleSource
 
 FORMAT_VERSION = 2
 
@@ -30,7 +34,7 @@ class Fit(Generic[M]):
     Attributes
     ----------
     model : Model
-        At the fitted values; a `CopulaModel` for `fit_blf` and `fit_vine`.
+        At the fitted values; a `CopulaModel` for `fit_blf` and `fit_vine`, and a `SmoothModel` for `fit_smooth`.
     parameters, errors : dict of str to float
         The free parameters, named as in `rho`, `fuv.alpha` or `hi,h2|mstar.rho`.
     covariance : ndarray
@@ -39,6 +43,8 @@ class Fit(Generic[M]):
         The parameters that the data do not settle. Their `errors` are NaN.
     log_likelihood, aic, bic : float
         Without any priors.
+    effective_parameters : float or None
+        Of a smooth fit, how many of its parameters the data set. `aic` and `bic` count these.
     n_galaxies : int
     simulated : bool
     floor_limited_by : str or None
@@ -73,6 +79,7 @@ class Fit(Generic[M]):
     error_nodes: int = 1
     """Along each measurement error; 1 where none were folded in."""
     ranking: tuple[dict[str, Any], ...] = ()
+    effective_parameters: float | None = None
 
     @property
     def parameters(self) -> dict[str, float]:
@@ -102,12 +109,16 @@ class Fit(Generic[M]):
         return self.log_likelihood - sum(((x - mean) / sigma) ** 2 for x, (mean, sigma) in priors) / 2
 
     @property
+    def _n_parameters(self) -> float:
+        return self.effective_parameters or len(self.covariance)
+
+    @property
     def aic(self) -> float:
-        return 2 * len(self.covariance) - 2 * self.log_likelihood
+        return 2 * self._n_parameters - 2 * self.log_likelihood
 
     @property
     def bic(self) -> float:
-        return float(len(self.covariance) * np.log(self.n_galaxies) - 2 * self.log_likelihood)
+        return float(self._n_parameters * np.log(self.n_galaxies) - 2 * self.log_likelihood)
 
     @property
     def repulsion(self) -> float:
@@ -162,12 +173,44 @@ class Fit(Generic[M]):
             raise AttributeError(f"The {self.model} has no ρ; use `parameters`, `errors` or `tau`.")
         return values["rho"]
 
+    def log_probability(self, sample: "SampleSource") -> Floats:
+        """How well the model predicts each galaxy of any sample, through that sample's own limits and cuts.
+
+        Parameters
+        ----------
+        sample : Sample, str, Path, astropy.table.Table or pandas.DataFrame
+            With the model's bands. Its errors count if the fit's did, and its weights do not.
+
+        Returns
+        -------
+        ndarray
+            ln p of each galaxy, per dex of each detection. It is finite for a smooth model, and −∞ below a copula
+            model's floor.
+
+        Examples
+        --------
+        >>> import copulf
+        >>> model = copulf.make_model("z0", copulf.make_copula("gaussian", [0.8]))
+        >>> sample = copulf.mock_catalogue(model, copulf.Survey(10, (0.01, 0.05), {"tir": 9.5}), n=200)
+        >>> fit = copulf.fit_blf(sample, "z0")
+        >>> bool(abs(fit.log_probability(sample).sum() - fit.log_likelihood) < 1e-6)
+        True
+        """
+        from copulf.fitting.preparation import as_seen_by  # Deferred: it imports this module.
+
+        with np.errstate(all="ignore"):
+            terms = Likelihood(as_seen_by(sample, self), self.model, self.nodes).terms(self.model)
+        return np.where(np.isnan(terms), -np.inf, terms)
+
     def __str__(self) -> str:
+        unquoted = {each.label for each in self.model.parameters if each.role is Role.COEFFICIENT}
         values = [
             f"{name} = {value:.4g}" + (" (undetermined)" if np.isnan(error) else f" ± {error:.2g}")
             for (name, value), error in zip(self.parameters.items(), self.errors.values(), strict=True)
+            if name not in unquoted
         ]
         context = [*self.model.context, f"{self.n_galaxies} galaxies", f"ln L = {self.log_likelihood:.2f}"]
+        context += [f"{self._n_parameters:.1f} effective parameters"] * bool(self.effective_parameters)
         context += [f"given {self.given}"] * bool(self.given) + ["simulated data"] * self.simulated
         context += [f"floor set by the galaxy {self.floor_limited_by}"] * bool(self.floor_limited_by)
         return f"{', '.join(values)}; {', '.join(context)}"
@@ -189,6 +232,7 @@ class Fit(Generic[M]):
             "given",
             "error_nodes",
             "ranking",
+            "effective_parameters",
         )
         return {
             **({"rho": self.rho, "rho_err": self.rho_err} if "rho" in self.parameters else {}),
@@ -216,8 +260,12 @@ class Fit(Generic[M]):
 CopulaFit = Fit[CopulaModel]
 
 
-def fit_from_dict(saved: dict[str, Any]) -> CopulaFit:
-    model, covariance = CopulaModel.from_dict(saved), np.array(saved["covariance"], float)
+_KINDS: dict[str, Any] = {"copula": CopulaModel, "smooth": SmoothModel}
+
+
+def fit_from_dict(saved: dict[str, Any]) -> Fit[Any]:
+    model = _KINDS[saved["model"].get("kind", "copula")].from_dict(saved)
+    covariance = np.array(saved["covariance"], float)
     return Fit(
         model,
         _in_absolute_densities(covariance, model) if saved["format_version"] == 1 else covariance,
@@ -229,6 +277,7 @@ def fit_from_dict(saved: dict[str, Any]) -> CopulaFit:
         saved.get("given"),
         saved.get("error_nodes", 1),
         tuple(saved.get("ranking", ())),
+        saved.get("effective_parameters"),
     )
 
 
@@ -245,7 +294,7 @@ def _in_absolute_densities(covariance: Floats, model: CopulaModel) -> Floats:
     return jacobian @ covariance @ jacobian.T
 
 
-def load_fit(path: str | Path) -> CopulaFit:
+def load_fit(path: str | Path) -> Fit[Any]:
     """Read a saved fit, of any number of bands and from any release.
 
     Parameters

@@ -18,6 +18,8 @@ class Role(Enum):
     SHAPE = auto()
     LUMINOSITY_EVOLUTION = auto()
     DENSITY_EVOLUTION = auto()
+    COEFFICIENT = auto()
+    """One of a spline's many, which means nothing alone."""
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,139 @@
+"""Fitting the smooth model to any sample of two bands."""
+
+import logging
+from dataclasses import replace
+
+import numpy as np
+
+from copulf.arrays import Floats
+from copulf.errors import ConvergenceError, MissingInput
+from copulf.fitting.estimation import weighted_covariance
+from copulf.fitting.likelihood import Likelihood
+from copulf.fitting.preparation import SampleSource, as_pair, conditioned_on
+from copulf.fitting.requirements import check_measurements, require_enough_galaxies
+from copulf.fitting.result import Fit
+from copulf.fitting.smooth_layout import pilot_start, start_from
+from copulf.fitting.smooth_normalisation import normalisation
+from copulf.fitting.smooth_objective import SmoothObjective
+from copulf.fitting.smooth_search import Point, as_fit, best_smoothed, maximum, point_at
+from copulf.models.smooth_model import SmoothModel
+from copulf.samples.sample import Sample
+
+log = logging.getLogger(__name__)
+
+SmoothFit = Fit[SmoothModel]
+
+# Those of a Gaussian copula with its marginals: the fewest that smoothing can leave.
+_FEWEST_PARAMETERS = 5
+_FEWEST_DETECTIONS = 20
+_PILOT_STEPS = 0.7
+_MOST_PLACINGS = 5
+_BLOCK = 2**14
+
+
+def fit_smooth(sample: SampleSource, *, given: str | None = None, ignore_errors: bool = False) -> SmoothFit:
+    """Fit a smooth joint function to two bands, with no assumed marginals, no floor and no settings.
+
+    It allows for limits, missing values, selection, weights, measurement errors and evolution. The surface is a
+    Gaussian copula unless the data ask for more, and they choose how much more.
+
+    Parameters
+    ----------
+    sample : Sample, str, Path, astropy.table.Table or pandas.DataFrame
+        The galaxies, or a standard table of them.
+    given : str, optional
+        The band that the sample was chosen on, by any rule. The fit is then conditional on it. A sample with no
+        cuts that ends abruptly at the faint end of one band is taken to be given that band, with a warning.
+    ignore_errors : bool, default False
+        Describe the measured values, where by default their errors are folded in to describe the true ones.
+
+    Returns
+    -------
+    Fit
+        Its `model` is a `SmoothModel`.
+
+    Raises
+    ------
+    InputError
+        If the sample is wrong, or a band has under 20 different detected values.
+    ConvergenceError
+        If there is no maximum to report.
+
+    Examples
+    --------
+    >>> import copulf
+    >>> truth = copulf.make_model("z0", copulf.make_copula("gumbel", [2.0]))
+    >>> survey = copulf.Survey(10, (0.01, 0.05), cuts={"tir": 9.0}, depths={"fuv": 8.5})
+    >>> fit = copulf.fit_smooth(copulf.mock_catalogue(truth, survey, n=3000))
+    >>> median = fit.model.conditional_quantile("fuv", 0.5, given=10.0)
+    >>> bool(abs(median - truth.conditional_quantile("fuv", 0.5, given=10.0)) < 0.05)
+    True
+    """
+    sample = _prepared(as_pair(sample), given, ignore_errors)
+    try:
+        point, likelihood = _searched(sample)
+    except ConvergenceError as error:
+        raise ConvergenceError(f"{sample.name}, smooth model: {error}") from None
+    fit = as_fit(point, likelihood)
+    fit = replace(fit, model=replace(fit.model, normalisation=normalisation(likelihood, fit.model)))
+    if likelihood.weights is None:
+        return fit
+    scatter = _weighted_scatter(sample, fit.model, likelihood.weights) + point.prior
+    return replace(fit, covariance=weighted_covariance(fit.covariance, scatter))
+
+
+def _prepared(sample: Sample, given: str | None, ignore_errors: bool) -> Sample:
+    sample = conditioned_on(sample.without_errors() if ignore_errors else sample, given)
+    check_measurements(sample)
+    for name, band in sample.bands.items():
+        if (count := len(np.unique(band.log_l[band.detected]))) < _FEWEST_DETECTIONS:
+            raise MissingInput(
+                f"{sample.name} has {count} different detected values of {name}, and a smooth fit needs "
+                f"{_FEWEST_DETECTIONS}."
+            )
+    require_enough_galaxies(sample, _FEWEST_PARAMETERS)
+    if any(True for _ in sample.selection.events(sample)):
+        return sample
+    return conditioned_on(sample, _abrupt_band(sample))
+
+
+def _abrupt_band(sample: Sample) -> str | None:
+    """The fully measured band whose faint end is most plainly a cut, if any is."""
+    tails = {}
+    for name, band in sample.bands.items():
+        if band.detected.all():
+            lowest, low, higher = np.quantile(band.log_l, [0.01, 0.1, 0.4])
+            tails[name] = (low - lowest) / max(higher - low, 1e-9)
+    # This ratio is 1.0 for a normal distribution, and at most 0.3 above a cut in one that is level or falling.
+    if not tails or tails[name := min(tails, key=tails.__getitem__)] > 0.5:
+        return None
+    log.warning("%s has no cuts but ends abruptly at low %s, so the fit is conditioned on it.", sample.name, name)
+    return name
+
+
+def _searched(sample: Sample) -> tuple[Point, Likelihood]:
+    model = pilot_start(sample)
+    objective = SmoothObjective.of(Likelihood(sample.without_errors(), model), model, _PILOT_STEPS)
+    model = start_from(maximum(objective, point_at(objective, model), 0.3).model, sample)
+    for _ in range(_MOST_PLACINGS):
+        likelihood = Likelihood(sample, model)
+        objective = SmoothObjective.of(likelihood, model)
+        start = point_at(objective, model)
+        point = best_smoothed(objective, start)
+        model = point.model
+        # The errors' nodes serve for as long as each galaxy's own probability hardly changes.
+        if not likelihood.errors or abs(point.value - start.value) < 1 + 0.01 * len(sample):
+            return point, likelihood
+    raise ConvergenceError(
+        "the measurement errors are larger than the scatter between the bands. Check that the _err columns are in dex."
+    )
+
+
+def _weighted_scatter(sample: Sample, model: SmoothModel, weights: Floats) -> Floats:
+    """Of the galaxies' weighted gradients, a block at a time."""
+    scatter = np.zeros((len(model.values),) * 2)
+    for start in range(0, len(sample), _BLOCK):
+        rows = slice(start, start + _BLOCK)
+        gradients = Likelihood(sample.take(rows), model).gradient_per_galaxy(model)[1] * weights[rows]
+        scatter += gradients @ gradients.T
+    return scatter

@@ -1,0 +1,82 @@
+"""Laying the smooth model's grid over a sample: evenly for a pilot fit, then in that fit's normal scores."""
+
+import numpy as np
+
+from copulf.arrays import Floats
+from copulf.models.smooth_grid import INNER, SmoothGrid
+from copulf.models.smooth_model import SmoothModel
+from copulf.samples.sample import Band, Sample
+
+_NODES = 56
+_PILOT_SPLINES = 8
+_PILOT_SMOOTHING = 0.3
+# How many times closer the nodes may lie at the bright end than at the faint.
+_MOST_STRETCH = 4.0
+SPLINES = 12
+
+
+def _extent(band: Band, shift: Floats | float) -> tuple[float, float]:
+    """Past the galaxies by as far as their tails promise, but not out to a few that lie apart."""
+    values = np.sort((band.log_l - shift)[~np.isnan(band.log_l)])
+    bright = np.sort((band.log_l - shift)[band.detected])
+    few = int(np.clip(len(bright) // 50, 2, 8))
+    inward = min(5 * few, len(bright) // 2)
+    low = values[few] - 2.5 * (values[inward] - values[few])
+    high = bright[-1 - few] + 2.5 * (bright[-1 - few] - bright[-1 - inward])
+    high = max(high, values[-1 - few])
+    span = high - low
+    blur = 3 * float(np.nanmedian(band.err)) if band.err is not None and band.has_errors else 0
+    # What is below the limits needs room, though only its total is known.
+    return low - blur - span * (0.05 if band.detected.all() else 0.25), high + 0.05 * span
+
+
+def pilot_start(sample: Sample) -> SmoothModel:
+    """Two independent normal distributions, somewhat wider than the sample's."""
+    nodes = {name: np.linspace(*_extent(band, 0), _NODES) for name, band in sample.bands.items()}
+    grid = SmoothGrid(nodes, _PILOT_SPLINES, float(np.median(sample.z)))
+    first, second = (
+        -(((x - np.nanmedian(sample.bands[name].log_l)) / (np.ptp(x) / 5)) ** 2) / 2 for name, x in nodes.items()
+    )
+    return _through(grid, np.log(10 * len(sample)) + first[:, None] + second, np.zeros(2), _PILOT_SMOOTHING)
+
+
+def start_from(pilot: SmoothModel, sample: Sample) -> SmoothModel:
+    """The pilot's surface, on a grid that is even in its normal scores."""
+    epoch, nodes = pilot.grid.epoch(sample.z), {}
+    for index, (name, band) in enumerate(sample.bands.items()):
+        shift = pilot.evolution[index] * epoch
+        x = np.linspace(*_extent(band, shift), 200)
+        slope = _score_slope(pilot, index, x, (band.log_l - shift)[band.detected])
+        score = np.concatenate([[0], np.cumsum(slope[1:] + slope[:-1])])
+        nodes[name] = np.interp(np.linspace(0, score[-1], _NODES), score, x)
+    grid = SmoothGrid(nodes, SPLINES, pilot.z_ref)
+    first, second = (
+        np.array([np.interp(new, old, column) for column in np.eye(_NODES)]).T
+        for new, old in zip(nodes.values(), pilot.grid.inner.values(), strict=True)
+    )
+    ln_surface = first @ np.log(pilot.surface[INNER, INNER]) @ second.T
+    return _through(grid, ln_surface - np.log(grid.flat[INNER, INNER]), pilot.evolution, 1.0)
+
+
+def _score_slope(pilot: SmoothModel, index: int, x: Floats, detections: Floats) -> Floats:
+    """The derivative of a band's normal score, held where the pilot knows little and made to rise smoothly."""
+    from scipy.special import ndtri
+
+    axis, other = pilot.grid.axes[index], pilot.grid.axes[1 - index]
+    density = (pilot.surface.T if index else pilot.surface) @ other.quadrature
+    above = axis.operator[2 * len(axis) : 3 * len(axis)] @ density
+    low, high = np.quantile(detections, [0.02, 1 - max(5 / len(detections), 1e-3)])
+    held = np.clip(x, low, max(high, low))
+    # The faint end may hold any number. This keeps the score of the faintest galaxies near zero.
+    total = 2 * np.interp(low, axis.nodes, above)
+    ln_density, ln_above = (np.interp(held, axis.nodes, np.log(each + 1e-300)) for each in (density, above))
+    ln_slope = ln_density + ndtri(np.exp(ln_above) / total) ** 2 / 2
+    ln_slope = np.minimum.accumulate(ln_slope[::-1])[::-1]
+    ln_slope = np.maximum(ln_slope - ln_slope[-1], -np.log(_MOST_STRETCH))
+    kernel = np.exp(-(np.linspace(-3, 3, 91) ** 2) / 2)
+    return np.exp(np.convolve(np.pad(ln_slope, 45, "edge"), kernel / kernel.sum(), "valid"))
+
+
+def _through(grid: SmoothGrid, spline: Floats, evolution: Floats, smoothing: float) -> SmoothModel:
+    inverse = np.linalg.pinv(grid.basis[INNER])
+    return SmoothModel(grid, np.concatenate([(inverse @ spline @ inverse.T).ravel(), evolution]), smoothing)
