@@ -28,7 +28,9 @@ def two_populations(n, seed, depth=-0.8):
     counts = np.cumsum(10 ** (-0.2 * grid) * np.exp(-(10 ** (grid - 10.9))))
     mass = np.interp(rng.random(n) * counts[-1], counts, grid)
     shares, means, widths = _components(mass)
-    sfr = np.where(rng.random(n) < shares[0], *(rng.normal(*each) for each in zip(means, widths, strict=True)))
+    sfr = np.where(
+        rng.random(n) < shares[0], *(rng.normal(*each) for each in zip(means, widths, strict=True))
+    )
     bands = {
         "mstar": Band(mass, np.zeros(n, bool), np.full(n, 9.0), quantity="mass"),
         "sfr": Band(np.maximum(sfr, depth), sfr < depth, np.full(n, np.nan), depth=np.full(n, depth)),

@@ -1,59 +1,98 @@
-"""The prior of the smooth model: a penalty on third derivatives, and the strength that the data give it.
+"""The prior of the smooth model: a penalty on third derivatives, in the strength and shape that the data give it.
 
 What the penalty leaves free is a quadratic in the two bands' normal scores, which is a Gaussian copula.
 """
 
-from functools import cache
-from math import comb
+from functools import cache, lru_cache
+from itertools import product
 
 import numpy as np
 
 from copulf.arrays import Floats
-from copulf.models.smooth_model import EVOLUTION_PRIOR
+from copulf.models.smooth_model import EVOLUTION_PRIOR, Smoothing
 
-STRENGTHS = np.logspace(-3, 4, 141)
 # Slopes and curvatures of ln φ, over a ninth of the grid, that only keep finite what no galaxy constrains.
 _LOOSE = 20.0
+_LN_STRENGTHS = -10.0, 8.0
+# The standard deviation of a normal prior on the shape of the smoothing, and the first steps of its search.
+_SHAPE_PRIOR = 1.0
+_STEPS = np.array([1.0, 0.25, 0.25])
+_MOST_STEPS = 3
 
 
-def _differences(splines: int, order: int) -> Floats:
-    """The sum of squares of every partial difference of this order, as a matrix over all the parameters."""
-    along = [np.diff(np.eye(splines), count, axis=0) for count in range(order + 1)]
-    squares = [each.T @ each for each in along]
-    total = sum(comb(order, count) * np.kron(squares[count], squares[order - count]) for count in range(order + 1))
-    # So that a surface costs the same however many splines describe it.
-    return np.pad(total * ((splines - 3) / 9) ** (2 * order - 2), (0, 2))
+@cache
+def _overlaps(splines: int) -> Floats:
+    """∫ (derivative a of spline i)(derivative b of spline j), as (a, b, i, j), on an axis of length 9."""
+    from scipy.interpolate import BSpline
+
+    spacing = 9 / (splines - 3)
+    nodes, weights = np.polynomial.legendre.leggauss(4)
+    places = (np.arange(splines - 3)[:, None] + (nodes + 1) / 2).ravel() * spacing
+    basis = BSpline(np.arange(-3, splines + 1) * spacing, np.eye(splines), 3)
+    derivatives = np.array([basis(places, order) for order in range(4)])
+    return np.einsum("ani,n,bnj->abij", derivatives, np.tile(weights, splines - 3) * spacing / 2, derivatives)
 
 
-class Roughness:
-    def __init__(self, splines: int):
-        from scipy.linalg import eigh
-
-        self._third = _differences(splines, 3)
-        self._loose = (_differences(splines, 1) + _differences(splines, 2)) / (9 * _LOOSE) ** 2
-        self._loose += np.diag([1e-6 / splines**2] * splines**2 + [EVOLUTION_PRIOR**-2] * 2)
-        ratios = np.maximum(eigh(self._third, self._loose, eigvals_only=True), 0)
-        self._ln_determinants = np.log1p(STRENGTHS[:, None] * ratios).sum(axis=1)
-
-    def precision(self, strength: float) -> Floats:
-        return self._loose + strength * self._third
-
-    def best_strength(self, values: Floats, gradient: Floats, information: Floats) -> float:
-        """The one with the highest evidence, if ln L is the quadratic that has these derivatives here."""
-        from scipy.linalg import eigh
-
-        information = without_negative_part(information)
-        ratios, axes = eigh(self._third, information + self._loose)
-        shrinkage = 1 + STRENGTHS[:, None] * np.maximum(ratios, 0)
-        pull = axes.T @ (information @ values + gradient)
-        evidence = (pull**2 / shrinkage - np.log(shrinkage)).sum(axis=1) + self._ln_determinants
-        return float(STRENGTHS[evidence.argmax()])
+@cache
+def _products(splines: int, order: int) -> Floats:
+    """The integrals of products of two partial derivatives of this order, as matrices over all the parameters."""
+    along = _overlaps(splines)
+    pairs = product(range(order + 1), repeat=2)
+    return np.array([np.pad(np.kron(along[a, b], along[order - a, order - b]), (0, 2)) for a, b in pairs])
 
 
-def without_negative_part(information: Floats) -> Floats:
-    """Limits and strays can curve ln L upwards, along axes of which the data say next to nothing."""
-    strengths, axes = np.linalg.eigh(information)
-    return axes * np.maximum(strengths, 0) @ axes.T
+@cache
+def _loose(splines: int) -> Floats:
+    squares = _products(splines, 1)[[0, 3]].sum(axis=0) + _products(splines, 2)[[0, 4, 4, 8]].sum(axis=0)
+    return squares / (9 * _LOOSE) ** 2 + np.diag([1e-6 / splines**2] * splines**2 + [EVOLUTION_PRIOR**-2] * 2)
 
 
-roughness = cache(Roughness)
+@lru_cache(maxsize=1)
+def precision(splines: int, smoothing: Smoothing) -> Floats:
+    """Of the normal prior on all the parameters, whose mean is zero."""
+    ln_strength, shear, stretch = smoothing
+    metric = np.array(
+        [
+            [np.exp(-stretch) * np.cosh(shear), np.sinh(shear)],
+            [np.sinh(shear), np.exp(stretch) * np.cosh(shear)],
+        ]
+    )
+    # Of the eight third derivatives, how many times each is by the first band.
+    orders = np.eye(4)[[sum(bands) for bands in product((0, 1), repeat=3)]]
+    weights = np.exp(ln_strength) * orders.T @ np.kron(np.kron(metric, metric), metric) @ orders
+    return _loose(splines) + np.tensordot(weights.ravel(), _products(splines, 3), 1)
+
+
+def better_smoothing(
+    splines: int, start: Smoothing, values: Floats, gradient: Floats, information: Floats
+) -> tuple[Smoothing, float]:
+    """Up the evidence, if ln L is the quadratic with these derivatives (Laplace); and the gain."""
+    from scipy.linalg import cholesky, solve_triangular
+
+    # Limits and strays can curve ln L upwards, along axes of which the data say next to nothing.
+    curvatures, axes = np.linalg.eigh(information)
+    information = axes * np.maximum(curvatures, 0) @ axes.T
+    pull = information @ values + gradient
+
+    @cache
+    def evidence(smoothing: Smoothing) -> float:
+        if not _LN_STRENGTHS[0] <= smoothing.ln_strength <= _LN_STRENGTHS[1]:
+            return -np.inf
+        prior = precision(splines, smoothing)
+        before, after = (
+            cholesky(each, lower=True, check_finite=False) for each in (prior, prior + information)
+        )
+        whitened = solve_triangular(after, pull, lower=True, check_finite=False)
+        shape = (smoothing.shear**2 + smoothing.stretch**2) / _SHAPE_PRIOR**2
+        return float((whitened @ whitened - shape) / 2 + np.log(before.diagonal() / after.diagonal()).sum())
+
+    best = start
+    for step in np.diag(_STEPS):
+        for direction in step, -step:
+            for _ in range(_MOST_STEPS):
+                if evidence(trial := Smoothing(*np.add(best, direction).tolist())) <= evidence(best):
+                    break
+                best = trial
+            if np.subtract(best, start) @ step:
+                break
+    return best, evidence(best) - evidence(start)

@@ -107,14 +107,18 @@ def _abrupt_band(sample: Sample) -> str | None:
     # This ratio is 1.0 for a normal distribution, and at most 0.3 above a cut in one that is level or falling.
     if not tails or tails[name := min(tails, key=tails.__getitem__)] > 0.5:
         return None
-    log.warning("%s has no cuts but ends abruptly at low %s, so the fit is conditioned on it.", sample.name, name)
+    log.warning(
+        "%s has no cuts but ends abruptly at low %s, so the fit is conditioned on it.", sample.name, name
+    )
     return name
 
 
 def _searched(sample: Sample) -> tuple[Point, Likelihood]:
     model = pilot_start(sample)
     objective = SmoothObjective.of(Likelihood(sample.without_errors(), model), model, _PILOT_STEPS)
-    model = start_from(maximum(objective, point_at(objective, model), 0.3).model, sample)
+    # Far from the maximum, evolution would stand in for the correlation.
+    static = maximum(objective, point_at(objective, model), 3, evolve=False)
+    model = start_from(maximum(objective, static, 0.5).model, sample)
     for _ in range(_MOST_PLACINGS):
         likelihood = Likelihood(sample, model)
         objective = SmoothObjective.of(likelihood, model)

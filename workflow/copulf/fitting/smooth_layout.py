@@ -4,15 +4,16 @@ import numpy as np
 
 from copulf.arrays import Floats
 from copulf.models.smooth_grid import INNER, SmoothGrid
-from copulf.models.smooth_model import SmoothModel
+from copulf.models.smooth_model import Smoothing, SmoothModel
 from copulf.samples.sample import Band, Sample
 
-_NODES = 56
+_NODES = 64
 _PILOT_SPLINES = 8
-_PILOT_SMOOTHING = 0.3
+_FIRST_SMOOTHING = Smoothing(-3.0)
 # How many times closer the nodes may lie at the bright end than at the faint.
 _MOST_STRETCH = 4.0
-SPLINES = 12
+# Along each band, for samples below and above this size.
+_SPLINES, _LARGE = (12, 16), 20_000
 
 
 def _extent(band: Band, shift: Floats | float) -> tuple[float, float]:
@@ -35,9 +36,10 @@ def pilot_start(sample: Sample) -> SmoothModel:
     nodes = {name: np.linspace(*_extent(band, 0), _NODES) for name, band in sample.bands.items()}
     grid = SmoothGrid(nodes, _PILOT_SPLINES, float(np.median(sample.z)))
     first, second = (
-        -(((x - np.nanmedian(sample.bands[name].log_l)) / (np.ptp(x) / 5)) ** 2) / 2 for name, x in nodes.items()
+        -(((x - np.nanmedian(sample.bands[name].log_l)) / (np.ptp(x) / 5)) ** 2) / 2
+        for name, x in nodes.items()
     )
-    return _through(grid, np.log(10 * len(sample)) + first[:, None] + second, np.zeros(2), _PILOT_SMOOTHING)
+    return _through(grid, np.log(10 * len(sample)) + first[:, None] + second, np.zeros(2))
 
 
 def start_from(pilot: SmoothModel, sample: Sample) -> SmoothModel:
@@ -49,13 +51,13 @@ def start_from(pilot: SmoothModel, sample: Sample) -> SmoothModel:
         slope = _score_slope(pilot, index, x, (band.log_l - shift)[band.detected])
         score = np.concatenate([[0], np.cumsum(slope[1:] + slope[:-1])])
         nodes[name] = np.interp(np.linspace(0, score[-1], _NODES), score, x)
-    grid = SmoothGrid(nodes, SPLINES, pilot.z_ref)
+    grid = SmoothGrid(nodes, _SPLINES[len(sample) >= _LARGE], pilot.z_ref)
     first, second = (
         np.array([np.interp(new, old, column) for column in np.eye(_NODES)]).T
         for new, old in zip(nodes.values(), pilot.grid.inner.values(), strict=True)
     )
     ln_surface = first @ np.log(pilot.surface[INNER, INNER]) @ second.T
-    return _through(grid, ln_surface - np.log(grid.flat[INNER, INNER]), pilot.evolution, 1.0)
+    return _through(grid, ln_surface - np.log(grid.flat[INNER, INNER]), pilot.evolution)
 
 
 def _score_slope(pilot: SmoothModel, index: int, x: Floats, detections: Floats) -> Floats:
@@ -77,6 +79,8 @@ def _score_slope(pilot: SmoothModel, index: int, x: Floats, detections: Floats) 
     return np.exp(np.convolve(np.pad(ln_slope, 45, "edge"), kernel / kernel.sum(), "valid"))
 
 
-def _through(grid: SmoothGrid, spline: Floats, evolution: Floats, smoothing: float) -> SmoothModel:
+def _through(grid: SmoothGrid, spline: Floats, evolution: Floats) -> SmoothModel:
     inverse = np.linalg.pinv(grid.basis[INNER])
-    return SmoothModel(grid, np.concatenate([(inverse @ spline @ inverse.T).ravel(), evolution]), smoothing)
+    return SmoothModel(
+        grid, np.concatenate([(inverse @ spline @ inverse.T).ravel(), evolution]), _FIRST_SMOOTHING
+    )

@@ -34,7 +34,9 @@ def _per_volume(sample: Sample, weights: Floats, selected: Floats) -> tuple[floa
     if sample.area_deg2 is None:
         return None
     cosmology, size = sample.cosmology, len(sample)
-    own = cosmology.volume(cosmology.redshift_at_luminosity_distance(sample.luminosity_distance), sample.area_deg2)
+    own = cosmology.volume(
+        cosmology.redshift_at_luminosity_distance(sample.luminosity_distance), sample.area_deg2
+    )
     order, count = np.argsort(own), max(size // max(_SHELL_GALAXIES, int(size**0.5 / 2)), 1)
     shell = np.empty(size, np.intp)
     shell[order] = np.arange(size) * count // size

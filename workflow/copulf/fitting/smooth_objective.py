@@ -29,7 +29,8 @@ class SmoothObjective:
         """Events are merged within cells of 1/`steps` of the distance between nodes."""
         merged = [_merged(event, counts, model, steps) for event, counts in terms if counts.any()]
         self._blocks = [
-            (Rectangles.of_events(model.grid, events), np.concatenate(counts)) for events, counts in _batches(merged)
+            (Rectangles.of_events(model.grid, events), np.concatenate(counts))
+            for events, counts in _batches(merged)
         ]
 
     @classmethod
@@ -77,7 +78,9 @@ def _merged(event: Event, counts: Floats, model: SmoothModel, steps: float) -> t
     places = [epoch * 5 * steps / max(np.ptp(epoch), 1e-3)]
     for band, axis, q in zip(grid.bands, grid.axes, model.evolution, strict=True):
         if band in event.region.edges:
-            places.append(steps * np.interp(event.region.edges[band] - q * epoch, axis.nodes, np.arange(len(axis))))
+            places.append(
+                steps * np.interp(event.region.edges[band] - q * epoch, axis.nodes, np.arange(len(axis)))
+            )
     if event.ln_weights is not None:
         places.append(np.maximum(event.ln_weights, -30).ravel() * steps)
     cells = np.floor(places).astype(np.int64).reshape(-1, size)
@@ -99,7 +102,9 @@ def _merged(event: Event, counts: Floats, model: SmoothModel, steps: float) -> t
 def _batches(terms: list[tuple[Event, Floats]]) -> Iterator[tuple[list[Event], list[Floats]]]:
     """Small events together, and large ones in parts."""
     parts = [
-        (part, counts[part.rows]) for event, counts in terms for part in event.blocks(max(_BLOCK // event.nodes, 1))
+        (part, counts[part.rows])
+        for event, counts in terms
+        for part in event.blocks(max(_BLOCK // event.nodes, 1))
     ]
     batch = np.cumsum([len(part.region.z) for part, _ in parts]) // _BLOCK
     for start, stop in pairwise([0, *np.flatnonzero(np.diff(batch)) + 1, len(parts)]):

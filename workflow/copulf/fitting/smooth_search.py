@@ -8,17 +8,18 @@ from copulf.arrays import Floats
 from copulf.errors import ConvergenceError
 from copulf.fitting.likelihood import Likelihood
 from copulf.fitting.result import Fit
-from copulf.fitting.roughness import roughness, without_negative_part
+from copulf.fitting.roughness import better_smoothing, precision
 from copulf.fitting.smooth_objective import SmoothObjective
 from copulf.models.smooth_model import SmoothModel
 from copulf.samples.sample import Sample
 
 _MOST_STEPS = 200
-_MOST_STRENGTHS = 12
+_MOST_SMOOTHINGS = 12
 # What a further step may promise in ln L: 0.1 σ along the worst axis.
 _TOLERANCE = 0.005
-# A density that is linear between nodes gives ln L tiny kinks along q, which can hide a gain below this.
-_KINKS = 0.05
+_REPLICATE_TOLERANCE = 0.05
+# In ln strength. At the evidence's own peak the bias of smoothing is as large as the noise, and 68% bands cover 50%.
+_UNDERSMOOTHING = 2.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,13 +33,18 @@ class Point:
 
     @property
     def prior(self) -> Floats:
-        return roughness(self.model.grid.splines).precision(self.model.smoothing)
+        return precision(self.model.grid.splines, self.model.smoothing)
 
     @property
     def covariance(self) -> Floats:
         from scipy.linalg import cho_solve
 
         return cho_solve(self._factor(), np.eye(len(self.gradient)), check_finite=False)
+
+    def holding_evolution(self) -> "Point":
+        return replace(
+            self, information=self.information + np.diag([0] * (len(self.gradient) - 2) + [1e12] * 2)
+        )
 
     def step(self) -> tuple[Floats, float]:
         """Newton's, and what it promises to gain."""
@@ -54,17 +60,21 @@ class Point:
         try:
             return cho_factor(self.information + self.prior, check_finite=False)
         except np.linalg.LinAlgError:
-            return cho_factor(without_negative_part(self.information) + self.prior, check_finite=False)
+            # Along an axis that curves upwards, the size of the curvature still says how far a step can go.
+            curvatures, axes = np.linalg.eigh(self.information + self.prior)
+            return cho_factor(axes * (np.abs(curvatures) + 1e-7) @ axes.T, check_finite=False)
 
 
 def point_at(objective: SmoothObjective, model: SmoothModel) -> Point:
     return Point(model, *objective.derivatives(model))
 
 
-def maximum(objective: SmoothObjective, point: Point, tolerance: float = _TOLERANCE) -> Point:
+def maximum(
+    objective: SmoothObjective, point: Point, tolerance: float = _TOLERANCE, evolve: bool = True
+) -> Point:
     prior = point.prior
     for _ in range(_MOST_STEPS):
-        step, promise = point.step()
+        step, promise = (point if evolve else point.holding_evolution()).step()
         if promise < tolerance:
             return point
         start = point.model.values
@@ -75,8 +85,6 @@ def maximum(objective: SmoothObjective, point: Point, tolerance: float = _TOLERA
                 gain = objective.value(trial) - trial.values @ prior @ trial.values / 2 - here
             if 0.2 * length * promise < gain < np.inf:
                 break
-            if promise < _KINKS:
-                return point
         else:
             break
         point = point_at(objective, trial)
@@ -84,16 +92,18 @@ def maximum(objective: SmoothObjective, point: Point, tolerance: float = _TOLERA
 
 
 def best_smoothed(objective: SmoothObjective, point: Point) -> Point:
-    """The maximum at the strength whose evidence, by Laplace's approximation, is highest."""
-    prior, reach, last = roughness(point.model.grid.splines), np.log(30), 0.0
-    for _ in range(_MOST_STRENGTHS):
-        point = maximum(objective, point, 0.3)
-        best = prior.best_strength(point.model.values, point.gradient, point.information)
-        change = np.log(best / point.model.smoothing)
-        reach /= 3 if change * last < 0 else 1
-        last = float(np.clip(change, -reach, reach))
-        point = replace(point, model=replace(point.model, smoothing=point.model.smoothing * np.exp(last)))
-        if abs(last) < 0.3:
+    """The maximum under a smoothing somewhat weaker than the one with the highest evidence."""
+    tried = set()
+    while point.model.smoothing not in tried and len(tried) < _MOST_SMOOTHINGS:
+        point = maximum(objective, point, 0.5)
+        model = point.model
+        tried.add(model.smoothing)
+        start = model.smoothing.stronger(_UNDERSMOOTHING)
+        best, gain = better_smoothing(
+            model.grid.splines, start, model.values, point.gradient, point.information
+        )
+        point = replace(point, model=replace(model, smoothing=best.stronger(-_UNDERSMOOTHING)))
+        if gain < 0.5:
             break
     return maximum(objective, point)
 
@@ -117,4 +127,4 @@ def refit_smooth(sample: Sample, fit: Fit[SmoothModel]) -> Fit[SmoothModel]:
     """On a replicate: the grid, the smoothing and the counts behind the `normalisation` stay as they are."""
     likelihood = Likelihood(sample, fit.model, fit.nodes)
     objective = SmoothObjective.of(likelihood, fit.model)
-    return as_fit(maximum(objective, point_at(objective, fit.model), _KINKS), likelihood)
+    return as_fit(maximum(objective, point_at(objective, fit.model), _REPLICATE_TOLERANCE), likelihood)

@@ -1,4 +1,7 @@
-"""One band's nodes, between which a density is linear. Its value or integral anywhere is then three terms."""
+"""One band's nodes, each the centre of a quadratic B-spline. A density is a positive sum of those.
+
+Its value at any edge, or its integral up to one, is then exact and has four terms.
+"""
 
 from dataclasses import dataclass
 from enum import IntEnum
@@ -7,6 +10,8 @@ from functools import cached_property
 import numpy as np
 
 from copulf.arrays import Floats, Ints
+
+_BISECTIONS = 8
 
 
 class Side(IntEnum):
@@ -20,28 +25,42 @@ class Side(IntEnum):
 @dataclass(frozen=True, eq=False)
 class GridAxis:
     nodes: Floats
-    """Increasing, in dex."""
+    """Increasing, in dex. Every one but the two outermost has a cell around it."""
 
     def __len__(self) -> int:
         return len(self.nodes)
 
     @cached_property
+    def borders(self) -> Floats:
+        """Of the cells."""
+        return (self.nodes[1:] + self.nodes[:-1]) / 2
+
+    @cached_property
     def widths(self) -> Floats:
-        return np.diff(self.nodes)
+        return np.diff(self.borders)
+
+    @cached_property
+    def polynomials(self) -> Floats:
+        """What three nodes add within a cell, by powers of the way across it: as (4, 3, sides × cells)."""
+        width, zero = self.widths, np.zeros(len(self.widths))
+        beside = np.pad(width, 1, "edge")
+        left, right = width / (width + beside[:-2]), width / (width + beside[2:])
+        at = np.array([[left, 1 - left, zero], [-2 * left, 2 * left, zero], [left, -left - right, right]])
+        none = np.zeros_like(at[:1])
+        below = np.concatenate([none, at * width / np.array([1, 2, 3])[:, None, None]])
+        above = np.concatenate([below.sum(axis=0, keepdims=True), -below[1:]])
+        return np.concatenate([np.concatenate([at, none]), below, above], axis=2)
 
     @cached_property
     def operator(self) -> Floats:
-        """From a density at the nodes to four blocks of rows: it, its integrals below and above, its curvature.
+        """From values at the nodes to three blocks of rows: those, and the integrals below and above each cell.
 
         The two integrals are summed from their own ends, so that no tail is lost in a subtraction.
         """
-        identity = np.eye(len(self))
-        cells = (identity[1:] + identity[:-1]) * self.widths[:, None] / 2
-        none = np.zeros((1, len(self)))
-        slopes = np.diff(identity, axis=0) / self.widths[:, None]
-        curvature = 2 * np.diff(slopes, axis=0) / (self.widths[1:] + self.widths[:-1])[:, None]
-        below, above = cells.cumsum(axis=0), cells[::-1].cumsum(axis=0)[::-1]
-        return np.vstack([identity, none, below, above, none, none, curvature, none])
+        size, cells = len(self), np.arange(len(self.widths))
+        masses = np.zeros((size, size))
+        masses[cells + 1, cells + np.arange(3)[:, None]] = self.polynomials[0, :, 2 * len(cells) :]
+        return np.vstack([np.eye(size), np.tri(size, k=-1) @ masses, np.tri(size, k=-1).T @ masses])
 
     @property
     def quadrature(self) -> Floats:
@@ -50,57 +69,61 @@ class GridAxis:
 
 
 class Stencil:
-    """For each of some edges, the three rows of an axis's `operator` that give what is wanted there."""
+    """For each of some edges, the four rows of an axis's `operator` that give what is wanted there."""
 
     def __init__(self, axis: GridAxis, side: Ints, edge: Floats):
-        size, within = len(axis), np.clip(edge, axis.nodes[0], axis.nodes[-1])
-        cell = np.minimum(np.searchsorted(axis.nodes, within, side="right") - 1, size - 2)
-        self._width = width = axis.widths[cell]
-        self._part = part = (within - axis.nodes[cell]) / width
-        self._is_at = is_at = side == Side.AT
-        self._sign, self._moves = np.array([0.0, 1.0, -1.0])[side], within == edge
-        is_above = side == Side.ABOVE
-        third = np.where(is_at, 3 * size + (part > 0.5), side * size + is_above) + cell
-        self.rows = np.array([cell, cell + 1, third])
-        whole, upper = is_above * width / 2, self._sign * width * part**2 / 2
-        lower = self._sign * width * part - upper
-        self.weights = np.array([whole + lower + is_at * (1 - part), whole + upper + is_at * part, ~is_at])
+        within, cells = np.clip(edge, axis.borders[0], axis.borders[-1]), len(axis.widths)
+        cell = np.minimum(np.searchsorted(axis.borders, within, side="right"), cells) - 1
+        self._rate = (within == edge) / axis.widths[cell]
+        self._part = part = (within - axis.borders[cell]) / axis.widths[cell]
+        self._terms = terms = np.take(axis.polynomials, side * cells + cell, axis=2)
+        self.rows = np.array([cell, cell + 1, cell + 2, side * len(axis) + cell + 1])
         # Rounding must not make a mass negative.
-        np.maximum(self.weights, 0, out=self.weights)
+        local = np.maximum(terms[0] + part * (terms[1] + part * (terms[2] + part * terms[3])), 0)
+        self.weights = np.vstack([local, side != Side.AT])
 
     @cached_property
     def first_derivative(self) -> Floats:
         """Of the `weights`, by the edge."""
-        step = self._is_at / self._width
-        lower, upper = self._sign * (1 - self._part) - step, self._sign * self._part + step
-        return np.array([lower, upper, np.zeros_like(step)]) * self._moves
+        terms, part = self._terms, self._part
+        return np.vstack([self._rate * (terms[1] + part * (2 * terms[2] + 3 * part * terms[3])), 0 * part])
 
     @cached_property
     def second_derivative(self) -> Floats:
-        """A density's kinks are spread over the cells beside them."""
-        step = self._sign / self._width
-        return np.array([-step, step, self._is_at]) * self._moves
+        terms, part = self._terms, self._part
+        return np.vstack([self._rate**2 * (2 * terms[2] + 6 * part * terms[3]), 0 * part])
 
 
 def invert(axis: GridAxis, table: Floats, other: Stencil, side: Ints, mass: Floats) -> Floats:
     """The edges that have this much mass below or above them. `table` has this axis first."""
-    size, is_above = len(axis), side == Side.ABOVE
+    cells, is_above = len(axis.widths), side == Side.ABOVE
 
     def at(row: Ints) -> Floats:
         return (table[row, other.rows] * other.weights).sum(axis=0)
 
-    def node(steps: Ints) -> Ints:
-        """Counted from the end where the integral starts."""
-        return np.where(is_above, size - 1 - steps, steps)
+    def reached(steps: Ints) -> Ints:
+        """The cell, counted from the end where the integral starts."""
+        return np.where(is_above, cells - 1 - steps, steps)
 
     steps = np.zeros(len(mass), np.intp)
-    for power in reversed(range((size - 2).bit_length())):
-        trial = np.minimum(steps + 2**power, size - 2)
-        steps = np.where(at(side * size + node(trial)) <= mass, trial, steps)
-    near, far = node(steps), node(steps + 1)
-    span = axis.nodes[far] - axis.nodes[near]
-    start, end = at(near), at(far)
-    scale = np.maximum(start + end, 1e-300)
-    start, end, left = start / scale, end / scale, (mass - at(side * size + near)) / np.abs(span) / scale
-    root = np.sqrt(np.maximum(start**2 + 2 * (end - start) * left, 0))
-    return axis.nodes[near] + span * np.clip(2 * left / np.maximum(start + root, 1e-300), 0, 1)
+    for power in reversed(range(cells.bit_length())):
+        trial = np.minimum(steps + 2**power, cells - 1)
+        steps = np.where(at(side * len(axis) + reached(trial) + 1) <= mass, trial, steps)
+    cell = reached(steps)
+    cubic = (axis.polynomials[:, :, side * cells + cell] * [at(cell + k) for k in range(3)]).sum(axis=1)
+    cubic[0] += at(side * len(axis) + cell + 1) - mass
+    return axis.borders[cell] + axis.widths[cell] * _root(np.where(is_above, -cubic, cubic))
+
+
+def _root(cubic: Floats) -> Floats:
+    """Of polynomials that rise from 0 to 1: by bisection, then one secant."""
+
+    def value(part: Floats) -> Floats:
+        return cubic[0] + part * (cubic[1] + part * (cubic[2] + part * cubic[3]))
+
+    low, step = np.zeros(cubic.shape[1]), 1.0
+    for _ in range(_BISECTIONS):
+        step /= 2
+        low += step * (value(low + step) < 0)
+    start = value(low)
+    return low + step * np.clip(-start / np.maximum(value(low + step) - start, 1e-300), 0, 1)

@@ -10,7 +10,7 @@ from copulf.arrays import Floats
 from copulf.models.grid_axis import GridAxis
 
 # Further nodes on each side, in units of the inner ones' span. Only stray galaxies lie there.
-_OUTER = np.array([0.02, 0.25, 0.75, 2.5])
+_OUTER = np.array([0.015, 0.03, 0.2, 0.6, 1.5, 3])
 INNER = slice(len(_OUTER), -len(_OUTER))
 
 
@@ -63,7 +63,7 @@ class SmoothGrid:
         profiles = []
         for x, axis in zip(self.inner.values(), self.axes, strict=True):
             profile = (1 + ((axis.nodes - (x[0] + x[-1]) / 2) / (0.7 * np.ptp(x))) ** 2) ** -2.0
-            profile[[0, -1]] *= 1e-3
+            profile[[0, 1, -2, -1]] *= 1e-3
             profiles.append(profile / (profile @ axis.quadrature))
         return np.outer(*profiles)
 

@@ -1,4 +1,4 @@
-"""The smooth model's mass in regions, with its derivatives. Each rectangle costs nine entries of one table."""
+"""The smooth model's mass in regions, with its derivatives. Each rectangle costs 16 entries of one table."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -53,7 +53,9 @@ class Rectangles:
             weight = part.weight if event.ln_weights is None else np.exp(event.ln_weights).ravel()[part.owner]
             parts.append((part.side, part.edge, part.epoch, weight, part.owner % rows + size))
             size += rows
-        side, edge, epoch, weight, owner = (np.concatenate(each, axis=-1) for each in zip(*parts, strict=True))
+        side, edge, epoch, weight, owner = (
+            np.concatenate(each, axis=-1) for each in zip(*parts, strict=True)
+        )
         return cls(side, edge, epoch, weight, owner, size)
 
 
@@ -127,10 +129,7 @@ class Masses:
         """Each node's part in the total of these weighted entries, strays left out."""
         table, (one, other) = self._model.table, self._model.grid.axes
         totals = np.bincount(self._entries.ravel(), (first[:, None] * second).ravel(), table.size)
-        # No weight here falls on the rows of curvature.
-        rows = 3 * len(one)
-        totals = totals.reshape(table.shape)[:rows, :rows]
-        return one.operator[:rows].T @ totals @ other.operator[:rows] * self._model.surface
+        return one.operator.T @ totals.reshape(table.shape) @ other.operator * self._model.surface
 
 
 def _table_gradient(model: "SmoothModel", entries: Ints) -> Floats:

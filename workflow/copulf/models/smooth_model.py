@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -26,9 +26,24 @@ _LN_RANGE = 300
 
 @cache
 def _parameters(bands: tuple[str, ...], splines: int) -> tuple[Parameter, ...]:
-    surface = (Parameter(f"c{i}_{j}", Role.COEFFICIENT, (-1e9, 1e9)) for i in range(splines) for j in range(splines))
+    surface = (
+        Parameter(f"c{i}_{j}", Role.COEFFICIENT, (-1e9, 1e9)) for i in range(splines) for j in range(splines)
+    )
     evolution = Role.LUMINOSITY_EVOLUTION, (-1e3, 1e3), (0, EVOLUTION_PRIOR)
     return (*surface, *(Parameter("q", *evolution, owner=band) for band in bands))
+
+
+class Smoothing(NamedTuple):
+    """How hard roughness is penalised, and along which direction most. A narrow ridge is smooth along itself."""
+
+    ln_strength: float
+    shear: float = 0.0
+    """Positive where that direction rises in both bands."""
+    stretch: float = 0.0
+    """Positive where it is nearer to the first band's axis."""
+
+    def stronger(self, ln_factor: float) -> "Smoothing":
+        return self._replace(ln_strength=self.ln_strength + ln_factor)
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,8 +71,8 @@ class SmoothModel(Model):
     bands : list of str
     evolution : ndarray
         Each band's q.
-    smoothing : float
-        The strength of the penalty on roughness, as the data chose it.
+    smoothing : Smoothing
+        The strength and shape of the penalty on roughness, as the data chose it.
     is_absolute : bool
         Whether `density` is per Mpc³, which needs the sample's area.
 
@@ -74,7 +89,7 @@ class SmoothModel(Model):
     grid: SmoothGrid
     vector: Floats
     """The splines' coefficients, then each band's q."""
-    smoothing: float
+    smoothing: Smoothing
     normalisation: Normalisation | None = None
 
     @property
@@ -138,7 +153,7 @@ class SmoothModel(Model):
     def spline_sums(self) -> tuple[Floats, Floats]:
         """The surface times each spline of one band, summed along it: as (rows, splines, the other's nodes)."""
         size = len(self.surface)
-        first, second = (bases[: 3 * size].reshape(-1, size) for bases in self.grid.summed_bases)
+        first, second = (bases.reshape(-1, size) for bases in self.grid.summed_bases)
         shape = 3 * size, self.grid.splines, size
         return (first @ self.surface).reshape(shape), (second @ self.surface.T).reshape(shape)
 
@@ -163,7 +178,10 @@ class SmoothModel(Model):
         return dict(zip(self.bands, edge + shift, strict=True)) | dict(region.at)
 
     def density(
-        self, first: Mapping[str, ArrayLike] | ArrayLike, second: ArrayLike | None = None, z: ArrayLike | None = None
+        self,
+        first: Mapping[str, ArrayLike] | ArrayLike,
+        second: ArrayLike | None = None,
+        z: ArrayLike | None = None,
     ) -> Floats:
         """The number of galaxies per dex of each band that is given, and per Mpc³ if the model `is_absolute`.
 
@@ -188,7 +206,11 @@ class SmoothModel(Model):
         return self.scale * self._mass(z, dict(zip(self.bands, (first, second), strict=True)))
 
     def conditional_pdf(
-        self, band: str, log_l: ArrayLike, given: Mapping[str, ArrayLike] | ArrayLike, z: ArrayLike | None = None
+        self,
+        band: str,
+        log_l: ArrayLike,
+        given: Mapping[str, ArrayLike] | ArrayLike,
+        z: ArrayLike | None = None,
     ) -> Floats:
         """The probability per dex of one band, given the other. The arguments are those of `conditional_cdf`."""
         at = self._given(band, given)
@@ -196,7 +218,11 @@ class SmoothModel(Model):
             return self._mass(z, at | {band: log_l}) / self._mass(z, at)
 
     def conditional_cdf(
-        self, band: str, log_l: ArrayLike, given: Mapping[str, ArrayLike] | ArrayLike, z: ArrayLike | None = None
+        self,
+        band: str,
+        log_l: ArrayLike,
+        given: Mapping[str, ArrayLike] | ArrayLike,
+        z: ArrayLike | None = None,
     ) -> Floats:
         """The probability that one band is below a value, given the other.
 
@@ -236,7 +262,9 @@ class SmoothModel(Model):
         table = self.table_without_strays
         masses = Masses(Rectangles.of_region(self.grid, Region(redshift, {other: log_l})), self, table)
         below, stencil = np.full(len(level), Side.BELOW), masses.stencils[1 - index]
-        found = invert(self.grid.axes[index], table.T if index else table, stencil, below, level * masses.sums)
+        found = invert(
+            self.grid.axes[index], table.T if index else table, stencil, below, level * masses.sums
+        )
         found += self.evolution[index] * self.grid.epoch(redshift)
         return np.where(masses.sums > 0, found, np.nan).reshape(shape)[()]
 
@@ -252,7 +280,9 @@ class SmoothModel(Model):
         return {other: given[other] if isinstance(given, Mapping) else given}
 
     def _flattened(self, z: ArrayLike | None, *others: ArrayLike) -> tuple[tuple[int, ...], list[Floats]]:
-        arrays = np.broadcast_arrays(*(np.asarray(each, float) for each in (self.z_ref if z is None else z, *others)))
+        arrays = np.broadcast_arrays(
+            *(np.asarray(each, float) for each in (self.z_ref if z is None else z, *others))
+        )
         return arrays[0].shape, [array.ravel() for array in arrays]
 
     def _mass(
@@ -279,4 +309,4 @@ class SmoothModel(Model):
         own, values = saved["model"], np.array([*saved["parameters"].values()], float)
         kept = own["normalisation"]
         normalisation = kept and Normalisation(**kept | {"gradient": np.array(kept["gradient"])})
-        return cls(SmoothGrid.from_dict(own["grid"]), values, own["smoothing"], normalisation)
+        return cls(SmoothGrid.from_dict(own["grid"]), values, Smoothing(*own["smoothing"]), normalisation)
