@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 import numpy as np
 
-from copulf.arrays import LN10, Floats
+from copulf.arrays import Floats
 from copulf.copulas.vine import Vine
 from copulf.errors import InputError
 from copulf.files import atomic, read_json, write_json
@@ -69,7 +69,8 @@ class Fit(Generic[M]):
     """
 
     model: M
-    covariance: Floats
+    search_covariance: Floats
+    """Of the arguments of `model.with_values`."""
     undetermined: tuple[str, ...]
     log_likelihood: float
     n_galaxies: int
@@ -86,6 +87,10 @@ class Fit(Generic[M]):
         labels = (parameter.label for parameter in self.model.parameters)
         return dict(zip(labels, self.model.values.tolist(), strict=True))
 
+    @cached_property
+    def covariance(self) -> Floats:
+        return self.model.response @ self.search_covariance @ self.model.response.T
+
     @property
     def errors(self) -> dict[str, float]:
         sigmas = zip(self.parameters, np.sqrt(np.diag(self.covariance)).tolist(), strict=True)
@@ -93,12 +98,17 @@ class Fit(Generic[M]):
 
     @property
     def implied_errors(self) -> dict[str, float]:
-        """Of what follows from the parameters, such as the φ* that the anchor sets."""
+        """Of what follows from the parameters, such as an anchored φ*. NaN if an undetermined one moves it."""
         if not (implied := self.model.implied):
             return {}
-        sigmas = standard_error(
-            lambda model: np.array([*model.implied.values()]), self.model, self.nudged_models
-        )
+
+        def values(model: Model) -> Floats:
+            return np.array([*model.implied.values()])
+
+        sigmas = standard_error(values, self.model, self.nudged_models)
+        loose = np.isin(list(self.parameters), self.undetermined)
+        moved = values(self.model.with_values(self.model.values + 1e-4 * loose)) - values(self.model)
+        sigmas[np.abs(moved) > 1e-9] = np.nan
         return dict(zip(implied, sigmas.tolist(), strict=True))
 
     @property
@@ -110,7 +120,7 @@ class Fit(Generic[M]):
 
     @property
     def _n_parameters(self) -> float:
-        return self.effective_parameters or len(self.covariance)
+        return self.effective_parameters or len(self.search_covariance)
 
     @property
     def aic(self) -> float:
@@ -132,7 +142,7 @@ class Fit(Generic[M]):
     @cached_property
     def nudged_models(self) -> list[M]:
         """One small step along each axis of the covariance, for `uncertainty.with_band`."""
-        variances, axes = np.linalg.eigh(self.covariance)
+        variances, axes = np.linalg.eigh(self.search_covariance)
         x, (low, high) = self.model.values, np.transpose([each.bounds for each in self.model.parameters])
         found = []
         for step in (NUDGE * axes * np.sqrt(np.maximum(variances, 0))).T:
@@ -241,6 +251,7 @@ class Fit(Generic[M]):
             "parameters": self.parameters,
             "errors": self.errors | self.implied_errors,
             "covariance": self.covariance,
+            "search_covariance": self.search_covariance,
             **{key: getattr(self, key) for key in kept},
             **self.model.to_dict(),
         }
@@ -264,11 +275,10 @@ _KINDS: dict[str, Any] = {"copula": CopulaModel, "smooth": SmoothModel}
 
 
 def fit_from_dict(saved: dict[str, Any]) -> Fit[Any]:
-    model = _KINDS[saved["model"].get("kind", "copula")].from_dict(saved)
-    covariance = np.array(saved["covariance"], float)
     return Fit(
-        model,
-        _in_absolute_densities(covariance, model) if saved["format_version"] == 1 else covariance,
+        _KINDS[saved["model"].get("kind", "copula")].from_dict(saved),
+        # Format 1 has only the search's, under the plain name.
+        np.array(saved.get("search_covariance", saved["covariance"]), float),
         tuple(saved["undetermined"]),
         saved["log_likelihood"],
         saved["n_galaxies"],
@@ -279,19 +289,6 @@ def fit_from_dict(saved: dict[str, Any]) -> Fit[Any]:
         tuple(saved.get("ranking", ())),
         saved.get("effective_parameters"),
     )
-
-
-def _in_absolute_densities(covariance: Floats, model: CopulaModel) -> Floats:
-    """Format 1 holds the second φ* of an anchored double Schechter function relative to the first."""
-    if not (anchor := model.free.anchor):
-        return covariance
-    form = model.marginals[anchor.band].form
-    by_name = dict(zip(form.values, form.ln_cumulative_gradient(np.array([anchor.log_l]))[:, 0], strict=True))
-    own = [parameter.owner == anchor.band for parameter in model.parameters]
-    shift = np.array([by_name.get(parameter.name, 0) for parameter in model.parameters]) * own / LN10
-    scaled = np.array([parameter.role is Role.DENSITY for parameter in model.parameters]) & own
-    jacobian = np.eye(len(own)) - np.outer(scaled, shift)
-    return jacobian @ covariance @ jacobian.T
 
 
 def load_fit(path: str | Path) -> Fit[Any]:

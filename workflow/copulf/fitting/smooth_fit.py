@@ -79,7 +79,7 @@ def fit_smooth(sample: SampleSource, *, given: str | None = None, ignore_errors:
     if likelihood.weights is None:
         return fit
     scatter = _weighted_scatter(sample, fit.model, likelihood.weights) + point.prior
-    return replace(fit, covariance=weighted_covariance(fit.covariance, scatter))
+    return replace(fit, search_covariance=weighted_covariance(fit.covariance, scatter))
 
 
 def _prepared(sample: Sample, given: str | None, ignore_errors: bool) -> Sample:

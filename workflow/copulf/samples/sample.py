@@ -65,6 +65,30 @@ class Band:
 
 @dataclass(frozen=True, eq=False)
 class Sample:
+    """Galaxies with their luminosities or masses, and how they were chosen. `read_sample` and `build_sample` make one.
+
+    Attributes
+    ----------
+    id : ndarray of str
+    z : ndarray
+    bands : dict of str to Band
+        Each has `log_l`, `is_limit` and `cut`, and may have `err` and `depth`: arrays, in dex.
+    weight : ndarray or None
+    selection : Selection
+    area_deg2 : float or None
+    z_range : (float, float) or None
+    cosmology : Cosmology
+    simulated : bool
+
+    Examples
+    --------
+    >>> import copulf
+    >>> model = copulf.make_model("z0", copulf.make_copula("gaussian", [0.8]))
+    >>> sample = copulf.mock_catalogue(model, copulf.Survey(100, (0.01, 0.05), {"tir": 10.0}), n=50)
+    >>> list(sample.bands), len(sample.take(slice(10)))
+    (['fuv', 'tir'], 10)
+    """
+
     id: NDArray[np.str_]
     z: Floats
     bands: dict[str, Band]
@@ -97,7 +121,10 @@ class Sample:
 
     @property
     def passes_cuts(self) -> Bools:
-        detections = {name: np.where(band.is_limit, -np.inf, band.log_l) for name, band in self.bands.items()}
+        detections = {
+            name: np.where(band.is_limit, -np.inf, band.log_l) if band.is_limit.any() else band.log_l
+            for name, band in self.bands.items()
+        }
         return self.selection.probability(self, detections) > 0
 
     @property
@@ -116,6 +143,7 @@ class Sample:
         return self.given or next(iter(self.bands))
 
     def take(self, rows: Rows) -> "Sample":
+        """A part of the sample, chosen by a mask, by row numbers or by a slice."""
         return replace(
             self,
             **_take_arrays(self, rows),
@@ -125,7 +153,7 @@ class Sample:
 
     def thinned(self, most: int) -> "Sample":
         """At most so many galaxies, spread through the table, since its order is seldom neutral."""
-        return self if len(self) <= most else self.take(np.linspace(0, len(self) - 1, most).astype(int))
+        return self if len(self) <= most else self.take(slice(None, None, -(-len(self) // most)))
 
     def without_errors(self) -> "Sample":
         return replace(self, bands={name: replace(band, err=None) for name, band in self.bands.items()})
