@@ -8,7 +8,7 @@ import numpy as np
 from copulf.arrays import Floats
 from copulf.errors import ConvergenceError, MissingInput
 from copulf.fitting.estimation import weighted_covariance
-from copulf.fitting.likelihood import Likelihood
+from copulf.fitting.likelihood import Likelihood, Nodes
 from copulf.fitting.preparation import SampleSource, as_pair, conditioned_on
 from copulf.fitting.requirements import check_measurements, require_enough_galaxies
 from copulf.fitting.result import Fit
@@ -27,7 +27,8 @@ SmoothFit = Fit[SmoothModel]
 _FEWEST_PARAMETERS = 5
 _FEWEST_DETECTIONS = 20
 _PILOT_STEPS = 0.7
-_MOST_PLACINGS = 5
+# Along each measurement error, each time that they are placed anew.
+_ERROR_NODES = (3, 3, 3, 5, 5, 7, 7)
 _BLOCK = 2**14
 
 
@@ -119,8 +120,8 @@ def _searched(sample: Sample) -> tuple[Point, Likelihood]:
     # Far from the maximum, evolution would stand in for the correlation.
     static = maximum(objective, point_at(objective, model), 3, evolve=False)
     model = start_from(maximum(objective, static, 0.5).model, sample)
-    for _ in range(_MOST_PLACINGS):
-        likelihood = Likelihood(sample, model)
+    for count in _ERROR_NODES:
+        likelihood = Likelihood(sample, model, Nodes(count))
         objective = SmoothObjective.of(likelihood, model)
         start = point_at(objective, model)
         point = best_smoothed(objective, start)

@@ -20,6 +20,8 @@ _BLOCK = 2**13
 # A sample that is conditioned on a band says nothing of its distribution, which errors in that band need. It is
 # taken to be like the sample's own, with the weight of this many galaxies.
 _GIVEN_BAND_GALAXIES = 20
+# Or of this share of them if there are errors, lest the fit make use of what their quadrature misses.
+_GIVEN_BAND_SHARE = 0.2
 
 
 class SmoothObjective:
@@ -41,7 +43,10 @@ class SmoothObjective:
         """
         sample = likelihood.sample
         weights = np.ones(len(sample)) if likelihood.weights is None else likelihood.weights
-        unconditional = min(_GIVEN_BAND_GALAXIES / weights.sum(), 0.5) if sample.given else 0
+        unconditional = 0.0
+        if sample.given:
+            least = _GIVEN_BAND_SHARE * sample.bands[sample.given].has_errors
+            unconditional = float(np.clip(_GIVEN_BAND_GALAXIES / weights.sum(), least, 0.5))
         selected = counted(likelihood.selected.events, -weights * (1 + 1 / weights.sum()), 1 - unconditional)
         return cls([*counted(likelihood.numerator.events, weights), *selected], model, steps)
 
