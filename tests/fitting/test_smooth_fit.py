@@ -155,7 +155,7 @@ def test_merging_galaxies_leaves_the_maximum_of_the_exact_likelihood():
     fit = copulf.fit_smooth(sample)
     likelihood = Likelihood(sample, fit.model)
     merged, exact = (
-        SmoothObjective.of(likelihood, fit.model, steps).derivatives(fit.model)[1] for steps in (3, 1e6)
+        SmoothObjective.of(likelihood, fit.model, steps).derivatives(fit.model)[1] for steps in (2, 1e6)
     )
     assert (merged - exact) @ fit.covariance @ (merged - exact) < 0.3**2
 

@@ -26,7 +26,10 @@ SmoothFit = Fit[SmoothModel]
 # Those of a Gaussian copula with its marginals: the fewest that smoothing can leave.
 _FEWEST_PARAMETERS = 5
 _FEWEST_DETECTIONS = 20
-_PILOT_STEPS = 0.7
+_COARSE_STEPS = 0.7
+_PILOT_GALAXIES = 2000
+# From this size, the walk to the maximum is on coarsely merged galaxies.
+_MANY = 20_000
 # Along each measurement error, each time that they are placed anew.
 _ERROR_NODES = (3, 3, 3, 5, 5, 7, 7)
 _BLOCK = 2**14
@@ -116,18 +119,20 @@ def _abrupt_band(sample: Sample) -> str | None:
 
 def _searched(sample: Sample) -> tuple[Point, Likelihood]:
     model = pilot_start(sample)
-    objective = SmoothObjective.of(Likelihood(sample.without_errors(), model), model, _PILOT_STEPS)
+    objective = SmoothObjective.of(Likelihood(sample.without_errors(), model), model, _COARSE_STEPS, _PILOT_GALAXIES)
     # Far from the maximum, evolution would stand in for the correlation.
     static = maximum(objective, point_at(objective, model), 3, evolve=False)
     model = start_from(maximum(objective, static, 0.5).model, sample)
     for count in _ERROR_NODES:
-        likelihood = Likelihood(sample, model, Nodes(count))
+        placed, likelihood = model, Likelihood(sample, model, Nodes(count))
+        if len(sample) >= _MANY:
+            objective = SmoothObjective.of(likelihood, model, _COARSE_STEPS)
+            model = best_smoothed(objective, point_at(objective, model)).model
         objective = SmoothObjective.of(likelihood, model)
-        start = point_at(objective, model)
-        point = best_smoothed(objective, start)
+        point = best_smoothed(objective, point_at(objective, model))
         model = point.model
         # The errors' nodes serve for as long as each galaxy's own probability hardly changes.
-        if not likelihood.errors or abs(point.value - start.value) < 1 + 0.01 * len(sample):
+        if not likelihood.errors or abs(point.value - objective.value_and_gradient(placed)[0]) < 1 + 0.01 * len(sample):
             return point, likelihood
     raise ConvergenceError(
         "the measurement errors are larger than the scatter between the bands. Check that the _err columns are in dex."

@@ -3,52 +3,56 @@
 import numpy as np
 
 from copulf.arrays import Floats
-from copulf.fitting.likelihood import Likelihood
+from copulf.fitting.likelihood import Likelihood, Probability
 from copulf.fitting.smooth_objective import SmoothObjective, counted
 from copulf.marginals.volumes import poisson_fraction
 from copulf.models.smooth_model import Normalisation, SmoothModel
 from copulf.samples.sample import Sample
 
 _SHELL_GALAXIES = 10
+# How far the last shell may run on, in units of the volume out to the last galaxy.
+_REACH = 1.5
 
 
 def normalisation(likelihood: Likelihood, model: SmoothModel) -> Normalisation:
-    sample = likelihood.sample
+    sample, selected = likelihood.sample, likelihood.selected
     weights = np.ones(len(sample)) if sample.weight is None else sample.weight
-    # A sample that is conditioned on a band is described as it stands.
-    events = [] if sample.given else likelihood.selected.events
-    ln_selected = np.log(model.mass) + (likelihood.selected.value(model) if events else np.zeros(len(sample)))
-    in_volume = None if sample.given else _per_volume(sample, weights, np.exp(ln_selected))
-    ln_scale, influence = in_volume or (-np.average(ln_selected, weights=weights), weights / weights.sum())
-    gradient = -SmoothObjective(counted(events, influence), model).derivatives(model)[1]
-    intercept = float(ln_scale - gradient @ model.values)
-    return Normalisation(intercept, gradient, poisson_fraction(weights), in_volume is not None)
+    if sample.given:
+        # Such a sample is described as it stands.
+        selected = Probability([], [], model, likelihood.nodes, len(sample))
+    masses = model.mass * np.exp(selected.value(model))
+    parts = np.zeros(len(sample))
+    fields = sample.by_field()
+    if not sample.given and all(field.area_deg2 for field in fields):
+        for index, field in enumerate(fields):
+            rows = np.flatnonzero(sample.field_index == index) if sample.fields else slice(None)
+            parts[rows] = _parts_of_integral(field, weights[rows], masses[rows]) if len(field) else 0
+    if is_absolute := bool(parts.sum() > 0):
+        ln_scale, influence = np.log(weights.sum() / parts.sum()), parts / parts.sum()
+    else:
+        ln_scale, influence = -np.average(np.log(masses), weights=weights), weights / weights.sum()
+    objective = SmoothObjective(counted(selected.events, selected.by_event_row(influence)), model)
+    gradient = -objective.value_and_gradient(model)[1]
+    return Normalisation(float(ln_scale - gradient @ model.values), gradient, poisson_fraction(weights), is_absolute)
 
 
-def _per_volume(sample: Sample, weights: Floats, selected: Floats) -> tuple[float, Floats] | None:
-    """ln(galaxies / ∫ selected mass dV), and each galaxy's part in that integral. None with no volume.
+def _parts_of_integral(field: Sample, weights: Floats, masses: Floats) -> Floats:
+    """∫ (the mass that would be selected) dV over one field, shared among its galaxies by their say in it.
 
     The selection is known only where there are galaxies, so the integral runs over thin shells of them. They crowd
     where it is generous, which makes a shell's harmonic mean its mean over the volume.
     """
-    if sample.area_deg2 is None:
-        return None
-    cosmology, size = sample.cosmology, len(sample)
-    own = cosmology.volume(
-        cosmology.redshift_at_luminosity_distance(sample.luminosity_distance), sample.area_deg2
-    )
+    assert field.area_deg2
+    cosmology, size = field.cosmology, len(field)
+    own = cosmology.volume(cosmology.redshift_at_luminosity_distance(field.luminosity_distance), field.area_deg2)
     order, count = np.argsort(own), max(size // max(_SHELL_GALAXIES, int(size**0.5 / 2)), 1)
     shell = np.empty(size, np.intp)
     shell[order] = np.arange(size) * count // size
     edges = np.quantile(own, np.linspace(0, 1, count + 1))
-    if sample.z_range:
-        near, far = cosmology.volume(sample.z_range, sample.area_deg2)
+    if field.z_range:
+        near, far = cosmology.volume(field.z_range, field.area_deg2)
         # Far past the last galaxy, nothing could have been selected. Galaxies at one redshift fill the whole range.
-        reach = max(edges[-1] - edges[-2], 0.2 * edges[-1]) if np.ptp(own) else np.inf
-        edges[[0, -1]] = near, min(far, edges[-1] + reach)
+        edges[[0, -1]] = near, min(far, _REACH * edges[-1]) if np.ptp(own) else far
         edges = np.clip(edges, edges[0], edges[-1])
-    inverse = np.bincount(shell, weights / selected)
-    in_shells = np.diff(edges) * np.bincount(shell, weights) / inverse
-    if not (total := in_shells.sum()) > 0:
-        return None
-    return float(np.log(weights.sum() / total)), (in_shells / total / inverse)[shell] * weights / selected
+    inverse = np.bincount(shell, weights / masses)
+    return (np.diff(edges) * np.bincount(shell, weights) / inverse**2)[shell] * weights / masses

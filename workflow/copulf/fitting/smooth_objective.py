@@ -27,7 +27,7 @@ _GIVEN_BAND_SHARE = 0.2
 class SmoothObjective:
     """Σ count × ln(mass of an event), over events with a count for each row. The positive counts come first."""
 
-    def __init__(self, terms: Iterable[tuple[Event, Floats]], model: SmoothModel, steps: float = 3):
+    def __init__(self, terms: Iterable[tuple[Event, Floats]], model: SmoothModel, steps: float = 2):
         """Events are merged within cells of 1/`steps` of the distance between nodes."""
         merged = [_merged(event, counts, model, steps) for event, counts in terms if counts.any()]
         self._blocks = [
@@ -36,22 +36,29 @@ class SmoothObjective:
         ]
 
     @classmethod
-    def of(cls, likelihood: Likelihood, model: SmoothModel, steps: float = 3) -> Self:
-        """ln L, with one more galaxy imagined in the sample: a stray.
+    def of(cls, likelihood: Likelihood, model: SmoothModel, steps: float = 2, most: float = np.inf) -> Self:
+        """ln L, as if of at `most` so many galaxies, with one more imagined in the sample: a stray.
 
         So the share of strays is never fitted as zero, and fades as the sample grows.
         """
-        sample = likelihood.sample
+        sample, selected = likelihood.sample, likelihood.selected
         weights = np.ones(len(sample)) if likelihood.weights is None else likelihood.weights
+        weights = weights * min(most / weights.sum(), 1)
         unconditional = 0.0
         if sample.given:
-            least = _GIVEN_BAND_SHARE * sample.bands[sample.given].has_errors
+            least = _GIVEN_BAND_SHARE * sample.has_errors
             unconditional = float(np.clip(_GIVEN_BAND_GALAXIES / weights.sum(), least, 0.5))
-        selected = counted(likelihood.selected.events, -weights * (1 + 1 / weights.sum()), 1 - unconditional)
-        return cls([*counted(likelihood.numerator.events, weights), *selected], model, steps)
+        counts = -selected.by_event_row(weights) * (1 + 1 / weights.sum())
+        terms = *counted(likelihood.numerator.events, weights), *counted(selected.events, counts, 1 - unconditional)
+        return cls(terms, model, steps)
 
-    def value(self, model: SmoothModel) -> float:
-        return sum(float(counts @ np.log(Masses(each, model).sums)) for each, counts in self._blocks)
+    def value_and_gradient(self, model: SmoothModel) -> tuple[float, Floats]:
+        value, gradient = 0.0, np.zeros(len(model.values))
+        for rectangles, counts in self._blocks:
+            masses = Masses(rectangles, model)
+            value += float(counts @ np.log(masses.sums))
+            gradient += masses.total_gradient(counts)
+        return value, gradient
 
     def derivatives(self, model: SmoothModel) -> tuple[float, Floats, Floats]:
         """The value, its gradient, and minus its Hessian."""

@@ -1,6 +1,7 @@
 """Newton's method for the smooth model, at one strength of smoothing or at the one that the data choose."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -13,11 +14,12 @@ from copulf.fitting.smooth_objective import SmoothObjective
 from copulf.models.smooth_model import SmoothModel
 from copulf.samples.sample import Sample
 
-_MOST_STEPS = 200
+_MOST_HESSIANS = 60
+_STEPS_A_HESSIAN = 12
 _MOST_SMOOTHINGS = 12
 # What a further step may promise in ln L: 0.1 σ along the worst axis.
 _TOLERANCE = 0.005
-_REPLICATE_TOLERANCE = 0.05
+_REPLICATE_TOLERANCE = 0.1
 # In ln strength. At the evidence's own peak the bias of smoothing is as large as the noise, and 68% bands cover 50%.
 _UNDERSMOOTHING = 2.0
 
@@ -35,34 +37,21 @@ class Point:
     def prior(self) -> Floats:
         return precision(self.model.grid.splines, self.model.smoothing)
 
-    @property
+    @cached_property
     def covariance(self) -> Floats:
-        from scipy.linalg import cho_solve
-
-        return cho_solve(self._factor(), np.eye(len(self.gradient)), check_finite=False)
-
-    def holding_evolution(self) -> "Point":
-        return replace(
-            self, information=self.information + np.diag([0] * (len(self.gradient) - 2) + [1e12] * 2)
-        )
-
-    def step(self) -> tuple[Floats, float]:
-        """Newton's, and what it promises to gain."""
-        from scipy.linalg import cho_solve
-
-        gradient = self.gradient - self.prior @ self.model.values
-        step = cho_solve(self._factor(), gradient, check_finite=False)
-        return step, float(gradient @ step) / 2
-
-    def _factor(self) -> tuple[Floats, bool]:
-        from scipy.linalg import cho_factor
+        from scipy.linalg.lapack import dtrtri
 
         try:
-            return cho_factor(self.information + self.prior, check_finite=False)
+            root = dtrtri(np.linalg.cholesky(self.information + self.prior), lower=True)[0]
         except np.linalg.LinAlgError:
             # Along an axis that curves upwards, the size of the curvature still says how far a step can go.
             curvatures, axes = np.linalg.eigh(self.information + self.prior)
-            return cho_factor(axes * (np.abs(curvatures) + 1e-7) @ axes.T, check_finite=False)
+            root = (axes / np.sqrt(np.abs(curvatures) + 1e-7)).T
+        return root.T @ root
+
+    def holding_evolution(self) -> "Point":
+        firm = np.diag([0] * (len(self.gradient) - 2) + [1e12] * 2)
+        return replace(self, information=self.information + firm)
 
 
 def point_at(objective: SmoothObjective, model: SmoothModel) -> Point:
@@ -72,23 +61,48 @@ def point_at(objective: SmoothObjective, model: SmoothModel) -> Point:
 def maximum(
     objective: SmoothObjective, point: Point, tolerance: float = _TOLERANCE, evolve: bool = True
 ) -> Point:
-    prior = point.prior
-    for _ in range(_MOST_STEPS):
-        step, promise = (point if evolve else point.holding_evolution()).step()
-        if promise < tolerance:
+    for _ in range(_MOST_HESSIANS):
+        covariance = (point if evolve else point.holding_evolution()).covariance
+        gradient = point.gradient - point.prior @ point.model.values
+        if gradient @ covariance @ gradient / 2 < tolerance:
             return point
-        start = point.model.values
-        here = point.value - start @ prior @ start / 2
-        for length in 0.4 ** np.arange(16):
-            trial = point.model.with_values(start + length * step)
+        model = _climbed(objective, point.model, (point.value, point.gradient), covariance, tolerance)
+        if model is point.model:
+            break
+        point = point_at(objective, model)
+    raise ConvergenceError("the search found no maximum. Is one band a fixed function of the other?")
+
+
+def _climbed(
+    objective: SmoothObjective, model: SmoothModel, here: tuple[float, Floats], covariance: Floats, tolerance: float
+) -> SmoothModel:
+    """A few steps that start as Newton's and learn from each other (BFGS), since a Hessian costs several of them."""
+    prior = precision(model.grid.splines, model.smoothing)
+
+    def posterior(x: Floats, value: float, gradient: Floats) -> tuple[float, Floats]:
+        return value - x @ prior @ x / 2, gradient - prior @ x
+
+    value, gradient = posterior(model.values, *here)
+    for _ in range(_STEPS_A_HESSIAN):
+        step = covariance @ gradient
+        if (slope := gradient @ step) < tolerance / 2:
+            break
+        for length in 0.3 ** np.arange(16):
+            trial = model.with_values(model.values + length * step)
             with np.errstate(all="ignore"):
-                gain = objective.value(trial) - trial.values @ prior @ trial.values / 2 - here
-            if 0.2 * length * promise < gain < np.inf:
+                new_value, new_gradient = posterior(trial.values, *objective.value_and_gradient(trial))
+            if 0.1 * length * slope < new_value - value < np.inf and np.isfinite(new_gradient).all():
                 break
         else:
             break
-        point = point_at(objective, trial)
-    raise ConvergenceError("the search found no maximum. Is one band a fixed function of the other?")
+        step, change = length * step, gradient - new_gradient
+        model, value, gradient = trial, new_value, new_gradient
+        if (bend := step @ change) <= 0 or length < 0.05:
+            break
+        response = covariance @ change
+        half = np.outer(step / bend, (1 + change @ response / bend) * step / 2 - response)
+        covariance = covariance + half + half.T
+    return model
 
 
 def best_smoothed(objective: SmoothObjective, point: Point) -> Point:
@@ -127,4 +141,6 @@ def refit_smooth(sample: Sample, fit: Fit[SmoothModel]) -> Fit[SmoothModel]:
     """On a replicate: the grid, the smoothing and the counts behind the `normalisation` stay as they are."""
     likelihood = Likelihood(sample, fit.model, fit.nodes)
     objective = SmoothObjective.of(likelihood, fit.model)
-    return as_fit(maximum(objective, point_at(objective, fit.model), _REPLICATE_TOLERANCE), likelihood)
+    here = objective.value_and_gradient(fit.model)
+    near = _climbed(objective, fit.model, here, fit.search_covariance, _REPLICATE_TOLERANCE)
+    return as_fit(maximum(objective, point_at(objective, near), _REPLICATE_TOLERANCE), likelihood)

@@ -107,6 +107,14 @@ class Masses:
             gradient[:, band - 2] = -self._summed(self._contracted(*shifted) * rectangles.epoch) / self.sums
         return gradient
 
+    def total_gradient(self, counts: Floats) -> Floats:
+        """`counts` @ `gradient`, at a fraction of its cost."""
+        (first, second), basis = self.stencils, self._model.grid.basis
+        factor = self._shares * counts[self._rectangles.owner]
+        by_spline = basis.T @ self._at_nodes(first.weights * factor, second.weights) @ basis
+        factor = factor * self._rectangles.epoch
+        return np.append(by_spline, [-self._contracted(*shifted) @ factor for shifted in self._shifted])
+
     def curvature(self, counts: Floats) -> Floats:
         """Σ count × (the second derivatives of a sum) / sum. The outer products of `gradient` complete a Hessian."""
         (first, second), grid, epoch = self.stencils, self._model.grid, self._rectangles.epoch
