@@ -8,13 +8,12 @@ from copulf.errors import InputError
 from copulf.fitting.copula_fits import fit_family, fit_gaussian
 from copulf.fitting.families import Ranking, rank_families
 from copulf.fitting.functions import FunctionFit, fit_own_function
-from copulf.fitting.preparation import SampleSource, as_sample, prepare
+from copulf.fitting.preparation import SampleSource, as_pair, as_sample, prepare
 from copulf.fitting.result import CopulaFit
 from copulf.fitting.starting_values import Priors
 from copulf.fitting.vine_candidates import Choices
 from copulf.fitting.vine_search import select_vine
 from copulf.marginals.literature import MarginalsSetting
-from copulf.samples.sample import Sample
 
 
 def fit_blf(
@@ -93,7 +92,7 @@ def fit_blf(
     """
     kind = family_named(family, rotation)
     sample, free = prepare(
-        _pair(sample),
+        as_pair(sample),
         marginals,
         n0,
         joint,
@@ -140,7 +139,7 @@ def compare_families(
     >>> copulf.compare_families(sample, "z0", ["gaussian", "gumbel", "frank"]).best.family
     'gumbel'
     """
-    return rank_families(*prepare(_pair(sample), marginals, n0, joint, **options), families)
+    return rank_families(*prepare(as_pair(sample), marginals, n0, joint, **options), families)
 
 
 def fit_vine(
@@ -259,13 +258,3 @@ def fit_function(
     {'log_l_star': 9.6, 'log_phi_star': -2.3, 'slope': -1.2}
     """
     return fit_own_function(as_sample(sample), band, form, evolve)
-
-
-def _pair(source: SampleSource) -> Sample:
-    sample = as_sample(source)
-    if len(sample.bands) != 2:
-        raise InputError(
-            f"{sample.name}: a bivariate fit needs two bands, not {', '.join(sample.bands)}. "
-            "Name two with read_sample(..., bands=[...]), or fit a vine."
-        )
-    return sample

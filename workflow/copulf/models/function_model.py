@@ -138,7 +138,7 @@ class FunctionModel(Model):
         }
         companion = self.companion and asdict(self.companion)
         own = {"band": self.band, "free": self.free, "companion": companion, "is_absolute": self.is_absolute}
-        return {"kind": "function", "model": own | marginal}
+        return {"model": {"kind": "function"} | own | marginal}
 
     @classmethod
     def from_dict(cls, saved: dict[str, Any]) -> Self:
