@@ -13,18 +13,19 @@ TARGETS = []
 
 
 include: "workflow/rules/common.smk"
+include: "workflow/rules/layout.smk"
 include: "workflow/rules/fetch.smk"
 include: "workflow/rules/samples.smk"
 include: "workflow/rules/marginals.smk"
-include: "workflow/rules/blf.smk"
+include: "workflow/rules/fits.smk"
 include: "workflow/rules/checks_inputs.smk"
-include: "workflow/rules/vine.smk"
 include: "workflow/rules/checks.smk"
 include: "workflow/rules/report.smk"
+include: "workflow/rules/failures.smk"
 
 
 onerror:
-    print(causes_of_failure(Path(LOGS), STARTED), file=sys.stderr)
+    after_failure()
 
 
 rule all:

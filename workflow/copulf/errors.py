@@ -1,8 +1,9 @@
 """The errors that users are meant to read, and the wording they share."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from difflib import get_close_matches
-from typing import Any
+from typing import Any, Literal, TypeVar
 
 
 class CopulfError(Exception):
@@ -21,15 +22,46 @@ class ConvergenceError(CopulfError, RuntimeError):
     """A fit found no maximum, so there is no result."""
 
 
+@dataclass(frozen=True)
+class Skipped:
+    """In place of a result that could not be made. It is false, and files hold its reason under `skipped`."""
+
+    reason: str
+    context: Mapping[str, Any] = field(default_factory=dict)
+    """What is known all the same, such as the n0 that was tried."""
+
+    def __bool__(self) -> Literal[False]:
+        return False
+
+    def to_dict(self) -> dict[str, Any]:
+        return {**self.context, "skipped": self.reason}
+
+
+Result = dict[str, Any] | Skipped
+T = TypeVar("T")
+
+
 def attempt(
-    compute: Callable[[], dict[str, Any]],
+    compute: Callable[[], T],
     tolerated: tuple[type[CopulfError], ...] = (MissingInput, ConvergenceError),
-) -> dict[str, Any]:
-    """A result that others do not depend on or, under the key `skipped`, why there is none."""
+    **context: Any,
+) -> T | Skipped:
+    """A result that others do not depend on, or why there is none."""
     try:
         return compute()
     except tolerated as error:
-        return {"skipped": str(error)}
+        return Skipped(str(error), context)
+
+
+def required(result: T | Skipped) -> T:
+    """Whatever needs a result that was left out is left out for the same reason."""
+    if isinstance(result, Skipped):
+        raise MissingInput(result.reason)
+    return result
+
+
+def as_dict(result: Result) -> dict[str, Any]:
+    return result.to_dict() if isinstance(result, Skipped) else result
 
 
 def raise_if_any(problems: Sequence[str], where: str) -> None:

@@ -12,7 +12,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from copulf.errors import InputError
+from copulf.errors import InputError, Result, Skipped
 
 _WORTH_REMEMBERING_BYTES = 2**20
 # A file system's clock may tick this slowly, and hide a second change within one tick.
@@ -34,6 +34,8 @@ def _plain(value: Any) -> Any:
     """Arrays become lists, and numbers that JSON lacks become null."""
     if hasattr(value, "tolist"):
         value = value.tolist()
+    if isinstance(value, Skipped):
+        value = value.to_dict()
     if isinstance(value, dict):
         return {key: _plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
@@ -47,6 +49,16 @@ def write_json(path: Path, content: dict[str, Any]) -> None:
 
 def read_json(path: Path) -> dict[str, Any]:
     return json.loads(path.read_text(encoding="utf-8"))
+
+
+def read_result(path: Path) -> Result:
+    """A step's JSON without its provenance, and with `Skipped` wherever a result was left out."""
+
+    def typed(entry: dict[str, Any]) -> Result:
+        entry.pop("provenance", None)
+        return Skipped(entry.pop("skipped"), entry) if isinstance(entry.get("skipped"), str) else entry
+
+    return json.loads(path.read_text(encoding="utf-8"), object_hook=typed)
 
 
 def sha256(path: Path) -> str:

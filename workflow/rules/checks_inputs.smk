@@ -1,21 +1,30 @@
-# The costly steps, which run only when named, and the last file that each one makes.
+# The costly steps, which run only when named, and the last files that each one makes.
 CHECKS = {
-    "families": f"{SAMPLE}/families.json",
-    "goodness": f"{SAMPLE}/figures/goodness.png",
-    "posterior": f"{SAMPLE}/figures/posterior.png",
-    "systematics": f"{SUMMARY}/systematics.ecsv",
+    "families": results_of(FITTED, "families"),
+    "goodness": results_of(FITTED, "goodness"),
+    "posterior": expand(f"{SAMPLE}/figures/posterior.png", sample=FITTED),
+    "systematics": [f"{SUMMARY}/systematics.ecsv"] if PAIRS else [],
 }
 REPLICATES_A_JOB = 50
 
 
-def check_files(check):
-    bivariate = dict.fromkeys(CHECKS[check].format(sample=sample) for sample in BIVARIATE)
-    return [*bivariate, *VINE_CHECKS.get(check, [])]
+def default_targets(wildcards):
+    return TARGETS
 
 
-def wanted(target, path):
+def wanted(check, sample):
     """Once made, a check is kept up to date, so that no stale result stands beside a new fit."""
-    return target in workflow.dag_settings.targets or Path(path).exists()
+    targets = workflow.dag_settings.targets
+    return check in targets or any(
+        path in targets or Path(path).exists() for path in results_of([sample], check)
+    )
+
+
+def summarised_results(wildcards):
+    tested = [sample for sample in FITTED if wanted("goodness", sample)]
+    ranked = [sample for sample in FITTED if sample in tested or wanted("families", sample)]
+    checks = {"families": results_of(ranked, "families"), "goodness": results_of(tested, "goodness")}
+    return files_by_role(ANALYSIS.samples, "marginals", *DEFAULT_ROLES) | checks
 
 
 def batch_count(sample):
@@ -29,4 +38,4 @@ def goodness_batches(wildcards):
 
 def batch_settings(wildcards):
     settings = ANALYSIS.settings(wildcards.sample, "goodness", "random")
-    return json.dumps(settings | {"batch": int(wildcards.batch), "batches": batch_count(wildcards.sample)})
+    return as_json(settings | {"batch": int(wildcards.batch), "batches": batch_count(wildcards.sample)})

@@ -1,6 +1,8 @@
 import json
+import os
 import re
 import shlex
+import subprocess
 import time
 
 from snakemake.common.configfile import load_configfile
@@ -14,7 +16,7 @@ from copulf.errors import InputError
 from copulf.files import require_writable
 from copulf.paths import PACKAGE, WORKFLOW_ROOT
 from copulf.pipeline.digest import code_digest, content_digests
-from copulf.pipeline.failures import causes_of_failure
+from copulf.pipeline.failures import cause_of_failure
 
 
 def as_written(config):
@@ -42,10 +44,9 @@ SAMPLE = f"{RESULTS}/{{sample}}"
 SUMMARY = f"{RESULTS}/summary"
 LOGS = f"{RESULTS}/logs"
 STARTED = time.time()
-BIVARIATE = ANALYSIS.samples_with(2, 2)
-MULTIVARIATE = ANALYSIS.samples_with(3)
 
 ENVIRONMENT = str(WORKFLOW_ROOT / "envs" / "environment.yaml")
+LAUNCHER = str(PACKAGE / "pipeline" / "launch.py")
 IN_CONDA = DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method
 # Files and settings go in as two lines of standard input, which unlike an argument has no limit on its length.
 RUN_STEP = "{params.command}{params.settings:q} {params.step} {log:q}"
@@ -61,14 +62,14 @@ def as_json(settings, **options):
     return json.dumps(settings, **options).replace("<", "\\u003c")
 
 
+def by_name(files):
+    return {name: [paths] if isinstance(paths, str) else list(paths) for name, paths in files.items()}
+
+
 def launch_with_files(wildcards, input, output):
     """Snakemake does not track a param that takes `output`, so moving the environment reruns nothing."""
-
-    def by_name(files):
-        return {name: [paths] if isinstance(paths, str) else list(paths) for name, paths in files.items()}
-
     files = as_json({"inputs": by_name(input), "outputs": by_name(output)})
-    launcher = ["python" if IN_CONDA else sys.executable, "-P", str(PACKAGE / "pipeline" / "launch.py")]
+    launcher = ["python" if IN_CONDA else sys.executable, "-P", LAUNCHER]
     first_line = shlex.quote(f"{files}\n")
     return f"{shlex.join(launcher)} <<< {first_line}"
 
@@ -114,6 +115,11 @@ def digest_of(step):
         return code_digest(step)
 
     return digest
+
+
+def step(name, settings):
+    """The params of a rule that runs pipeline/steps/NAME.py."""
+    return {"step": name, "command": launch_with_files, "settings": settings, "code": digest_of(name)}
 
 
 wildcard_constraints:

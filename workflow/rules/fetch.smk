@@ -11,7 +11,6 @@ rule download:
     localrule: True
     conda:
         ENVIRONMENT
-    threads: 1
     resources:
         mem_mb=500,
         runtime=60,
@@ -37,9 +36,7 @@ rule query:
     localrule: True
     conda:
         ENVIRONMENT
-    threads: 1
     resources:
-        mem_mb=2000,
         runtime=240,
     params:
         step="query",
@@ -58,7 +55,6 @@ rule check_sources:
     localrule: True
     conda:
         ENVIRONMENT
-    threads: 1
     resources:
         mem_mb=1000,
         runtime=30,

@@ -12,15 +12,8 @@ rule marginals:
         f"{LOGS}/{{sample}}/marginals.log",
     conda:
         ENVIRONMENT
-    threads: 1
-    resources:
-        mem_mb=2000,
-        runtime=10,
     params:
-        step="marginals",
-        command=launch_with_files,
-        settings=marginals_settings,
-        code=digest_of("marginals"),
+        **step("marginals", marginals_settings),
     shell:
         RUN_STEP
 

@@ -11,4 +11,4 @@ def marginals_settings(wildcards):
         band: entry | {"definition": ANALYSIS.sources[entry["source"]]}
         for band, entry in settings.get("published", {}).items()
     }
-    return json.dumps(settings)
+    return as_json(settings)

@@ -1,56 +1,36 @@
-include: "report_inputs.smk"
+for shape, prefix in PREFIXES.items():
 
-
-rule figures:
-    input:
-        sample=f"{SAMPLE}/sample.fits",
-        blf=f"{SAMPLE}/blf.json",
-        joint=f"{SAMPLE}/joint.json",
-        physical=f"{SAMPLE}/physical.json",
-    output:
-        blf=figure(f"{SAMPLE}/figures/blf", "blf"),
-        surveyed=figure(f"{SAMPLE}/figures/surveyed", "surveyed"),
-        floor=figure(f"{SAMPLE}/figures/floor", "floor"),
-        ratio=figure(f"{SAMPLE}/figures/ratio", "ratio"),
-        sfr=figure(f"{SAMPLE}/figures/sfr", "sfr"),
-    log:
-        f"{LOGS}/{{sample}}/figures.log",
-    wildcard_constraints:
-        sample=one_of(BIVARIATE),
-    conda:
-        ENVIRONMENT
-    threads: 1
-    resources:
-        mem_mb=2000,
-        runtime=10,
-    params:
-        step="figures",
-        command=launch_with_files,
-        settings=settings_of(),
-        code=digest_of("figures"),
-    shell:
-        RUN_STEP
+    rule:
+        name:
+            f"{prefix}figures"
+        input:
+            sample_with(*DEFAULT_ROLES),
+        output:
+            **figures_and_tables(shape),
+        log:
+            f"{LOGS}/{{sample}}/figures.log",
+        wildcard_constraints:
+            sample=one_of(ANALYSIS.samples_of(shape)),
+        conda:
+            ENVIRONMENT
+        params:
+            **step("figures", settings_of("vine")),
+        shell:
+            RUN_STEP
 
 
 rule marginal_figure:
     input:
         marginals=f"{SAMPLE}/marginals.json",
-        joint=joint_if_bivariate,
+        joint=result_of("joint"),
     output:
         figure=figure(f"{SAMPLE}/figures/marginals", "marginals"),
     log:
         f"{LOGS}/{{sample}}/marginal_figure.log",
     conda:
         ENVIRONMENT
-    threads: 1
-    resources:
-        mem_mb=2000,
-        runtime=10,
     params:
-        step="marginal_figure",
-        command=launch_with_files,
-        settings=settings_of(),
-        code=digest_of("marginal_figure"),
+        **step("marginal_figure", settings_of()),
     shell:
         RUN_STEP
 
@@ -64,23 +44,15 @@ rule columns_figure:
         f"{LOGS}/{{sample}}/columns_figure.log",
     conda:
         ENVIRONMENT
-    threads: 1
-    resources:
-        mem_mb=2000,
-        runtime=10,
     params:
-        step="columns_figure",
-        command=launch_with_files,
-        settings=settings_of("summary"),
-        code=digest_of("columns_figure"),
+        **step("columns_figure", settings_of("summary")),
     shell:
         RUN_STEP
 
 
 rule summary:
     input:
-        samples=expand(f"{SAMPLE}/sample.fits", sample=ANALYSIS.samples),
-        results=summarised_results,
+        unpack(summarised_results),
         evolution=f"{SUMMARY}/evolution.json",
     output:
         page=f"{SUMMARY}/summary.html",
@@ -98,26 +70,18 @@ rule summary:
         f"{LOGS}/summary.log",
     conda:
         ENVIRONMENT
-    threads: 1
-    resources:
-        mem_mb=2000,
-        runtime=10,
     params:
-        step="summary",
-        command=launch_with_files,
-        settings=settings_of_all(ANALYSIS.samples, *stage_names()),
-        code=digest_of("summary"),
+        **step("summary", settings_of_all(ANALYSIS.samples, *stage_names())),
     shell:
         RUN_STEP
 
 
 COMPARED = [name for name, settings in ANALYSIS.samples.items() if "compare_columns" in settings]
 
-TARGETS += [f"{SUMMARY}/summary.html"]
-TARGETS += expand(f"{SAMPLE}/figures/blf.png", sample=BIVARIATE)
+TARGETS += [f"{SUMMARY}/summary.html", f"{SUMMARY}/run.json"]
+TARGETS += [f"{RESULTS}/{name}/figures/{FIGURES[ANALYSIS.shape(name)]['ratio']}.png" for name in FITTED]
 TARGETS += expand(f"{SAMPLE}/figures/marginals.png", sample=ANALYSIS.samples)
 TARGETS += expand(f"{SAMPLE}/figures/columns.png", sample=COMPARED)
-TARGETS += [path for check in CHECKS for path in check_files(check) if Path(path).exists()]
 
 if Path(SUMMARY, "summary.html").exists():
 

@@ -10,10 +10,6 @@ rule simulate:
         sample=one_of(SIMULATED),
     conda:
         ENVIRONMENT
-    threads: 1
-    resources:
-        mem_mb=2000,
-        runtime=10,
     params:
         step="simulate",
         command=launch_with_files,
@@ -36,10 +32,8 @@ rule select:
         f"{LOGS}/{{sample}}/select.log",
     conda:
         ENVIRONMENT
-    threads: 1
     resources:
         mem_mb=4000,
-        runtime=20,
     params:
         step="select",
         command=launch_with_files,

@@ -15,10 +15,11 @@ properties:
         enum: [0, 90, 180, 270]
         default: 0
       hold:
-        description: Parameters (BAND.PARAMETER) or whole bands to keep at their given values.
+        description: >-
+          Parameters (BAND.PARAMETER) or whole bands to keep at their given values.
+          By default the band that is `given`, or else a vine's first.
         type: array
         items: {type: string}
-        default: []
       priors:
         description: For each BAND.PARAMETER, a standard deviation about its given value, or [mean, standard deviation].
         type: object

@@ -20,3 +20,9 @@ properties:
         log_l_star2: {type: number}
         log_phi_star2: {type: number}
   n0: {type: number, exclusiveMinimum: 0, default: 0.1}
+  given:
+    description: The band that the sample was chosen on, by any rule; every fit is conditional on it.
+    type: string
+  ignore_errors:
+    description: Fit the measured values, where by default their errors are folded in.
+    type: boolean

@@ -7,9 +7,7 @@ properties:
     type: object
     additionalProperties: false
     properties:
-      given:
-        description: The band that the sample was chosen on, by any rule; the likelihood is conditional on it.
-        type: string
+      given: {type: string, description: Another name for the sample's `given`.}
       order: &order
         description: The roots of a C-vine's trees, or the path of a D-vine's first tree.
         type: array
@@ -49,13 +47,11 @@ properties:
           properties: {order: *order, kind: *kind, pairs: *pairs, families: *families}
         default: {}
       hold:
-        description: >-
-          Parameters (BAND.PARAMETER) or whole bands that the joint fit keeps at their given values.
-          By default the band that is `given`, or else the first.
+        description: Another name for `joint.hold`.
         type: array
         items: {type: string}
       priors:
-        description: For each free BAND.PARAMETER, a standard deviation about its given value, or [mean, standard deviation].
+        description: Another name for `joint.priors`.
         type: object
         additionalProperties:
           type: [number, array]
@@ -63,10 +59,7 @@ properties:
           items: {type: number}
           minItems: 2
           maxItems: 2
-      ignore_errors:
-        description: Fit the measured values of a sample with _err columns, which a vine otherwise refuses.
-        type: boolean
-        default: false
+      ignore_errors: {type: boolean, description: Another name for the sample's `ignore_errors`.}
       helium:
         description: The factors that take the sample's gas masses to masses with helium, for the summed functions.
         type: object

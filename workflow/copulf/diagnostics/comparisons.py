@@ -1,10 +1,12 @@
 """Other readings of the same sample, each a changed sample for the one likelihood."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from copulf.errors import MissingInput
+from copulf.arrays import Floats
+from copulf.errors import InputError, MissingInput, suggestion
 from copulf.samples.sample import Sample
 from copulf.samples.selection import Cuts
 
@@ -55,3 +57,11 @@ def with_raised_cuts(sample: Sample, dex: float) -> Sample:
     for name, band in sample.bands.items():
         sample = sample.with_band(name, cut=band.cut + dex, z_max=None)
     return sample.take(sample.passes_cuts)
+
+
+def compared_columns(sample: Sample, names: Sequence[str]) -> dict[str, Floats]:
+    numeric = {name: column for name, column in sample.extra.items() if column.dtype.kind in "fiu"}
+    for name in set(names).difference(numeric):
+        fix = suggestion(name, numeric) if numeric else "list it under `carry`"
+        raise InputError(f"compare_columns: {sample.name} has no column of numbers named '{name}'; {fix}")
+    return {name: numeric[name] for name in names}

@@ -3,15 +3,19 @@
 import logging
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import asdict, dataclass, field, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
+from copulf.copulas.vine import correlation_of, gaussian_vine
 from copulf.diagnostics.comparisons import with_offset, with_raised_cuts
 from copulf.diagnostics.evolution import evolution_test
 from copulf.diagnostics.sensitivity import brief
-from copulf.errors import CopulfError, MissingInput, attempt
-from copulf.fitting.configured import KINDS, Settings, gaussian_fit
-from copulf.fitting.result import Fit
+from copulf.errors import CopulfError, MissingInput, Result, attempt
+from copulf.fitting.configured import KINDS, Settings, frees_more, plan_of
+from copulf.fitting.copula_fits import fit_from, fit_gaussian
+from copulf.fitting.likelihood import Likelihood
+from copulf.fitting.preparation import as_fitted_sample
+from copulf.fitting.result import CopulaFit
 from copulf.samples.sample import Sample
 
 log = logging.getLogger(__name__)
@@ -25,12 +29,18 @@ _CUT_DEX = 0.2
 class Bin:
     sample: Sample
     settings: Settings
-    fits: dict[str, Fit] = field(default_factory=dict)
+    fits: dict[str, CopulaFit] = field(default_factory=dict)
     """The Gaussian fits made so far, by kind."""
 
-    def fit(self, kind: str) -> Fit:
+    @cached_property
+    def frees_more(self) -> bool:
+        return frees_more(self.sample, self.settings)
+
+    def fit(self, kind: str) -> CopulaFit:
+        kind = kind if self.frees_more else "fixed"
         if kind not in self.fits:
-            self.fits[kind] = gaussian_fit(self.sample, self.settings, kind)
+            plan = plan_of(self.sample, self.settings, kind)
+            self.fits[kind] = fit_gaussian(plan.sample, plan.free)[0]
         return self.fits[kind]
 
     def at_n0(self, n0: float) -> "Bin":
@@ -40,23 +50,52 @@ class Bin:
         return Bin(change(self.sample), self.settings)
 
 
-def evolution_of(bins: list[Bin], kind: str) -> dict[str, Any]:
-    """At the largest n0 among the bins, which is the one that holds all their galaxies."""
+def _distinct_kinds(bins: list[Bin]) -> tuple[str, ...]:
+    return KINDS if any(entry.frees_more for entry in bins) else KINDS[:1]
 
-    def test() -> dict[str, Any]:
-        tested = [entry for entry in bins if entry.settings["evolution_test"]]
-        if len(tested) < 2:
-            raise MissingInput("The evolution test needs two or more samples or redshift bins.")
-        if len({tuple(entry.sample.bands) for entry in tested}) > 1:
+
+def comparable(bins: list[Bin]) -> list[list[Bin]]:
+    """The bins of each evolution test: two or more with the same bands. Those of pairs come first."""
+    groups: dict[tuple[str, ...], list[Bin]] = {}
+    for entry in sorted(bins, key=lambda entry: len(entry.sample.bands)):
+        if entry.settings["evolution_test"]:
+            groups.setdefault(tuple(entry.sample.bands), []).append(entry)
+    return [group for group in groups.values() if len(group) > 1]
+
+
+def evolution_of(bins: list[Bin]) -> dict[str, Result]:
+    """For each distinct kind of fit, at the largest n0 among the bins: the one that holds all their galaxies."""
+
+    def test(kind: str) -> dict[str, Any]:
+        if not bins:
             raise MissingInput(
-                "The samples have different bands; set `evolution_test: false` on the odd ones."
+                "The evolution test needs two or more samples or redshift bins with the same bands."
             )
-        n0 = max(entry.settings["n0"] for entry in tested)
-        tested = [entry.at_n0(n0) for entry in tested]
-        found = evolution_test([entry.sample for entry in tested], [entry.fit(kind) for entry in tested])
-        return asdict(found) | {"samples": {b.sample.name: brief(partial(b.fit, kind)) for b in tested}}
+        tested = [entry.at_n0(max(other.settings["n0"] for other in bins)) for entry in bins]
+        samples = [entry.sample for entry in tested]
+        fits = _in_one_structure(samples, [entry.fit(kind) for entry in tested])
+        own = {sample.name: brief(partial(fits.__getitem__, at)) for at, sample in enumerate(samples)}
+        return asdict(evolution_test(samples, fits)) | {"samples": own}
 
-    return attempt(test, (CopulfError,))
+    return {kind: attempt(partial(test, kind), (CopulfError,)) for kind in _distinct_kinds(bins)}
+
+
+def _in_one_structure(samples: list[Sample], fits: list[CopulaFit]) -> list[CopulaFit]:
+    """A Gaussian vine is the same in every structure, but its parameters are not."""
+    structures = (fit.vine.structure for fit in fits)
+    shared = next((each for each in structures if all(each.joins(s.selecting_bands) for s in samples)), None)
+    if shared is None:
+        raise MissingInput(
+            "The evolution test needs one vine that joins the selecting bands of every sample."
+        )
+
+    def restructured(sample: Sample, fit: CopulaFit) -> CopulaFit:
+        bands = fit.model.bands
+        start = replace(fit.model, vine=gaussian_vine(shared, correlation_of(fit.vine, bands), bands))
+        return fit_from(Likelihood(as_fitted_sample(sample, fit), start), start)
+
+    pairs = zip(samples, fits, strict=True)
+    return [fit if fit.vine.structure == shared else restructured(sample, fit) for sample, fit in pairs]
 
 
 def _variations(
@@ -88,9 +127,9 @@ def systematics(bins: list[Bin], variants: Mapping[str, Mapping[str, Sample]]) -
     rows = []
     for label, varied in _variations(bins, variants):
         log.info("Systematics: %s", label)
-        for kind in KINDS:
+        tests = evolution_of(next(iter(comparable(varied)), []))
+        for kind in _distinct_kinds(bins):
             fits = {entry.sample.name: brief(partial(entry.fit, kind)) for entry in varied}
-            rows.append(
-                {"variation": label, "kind": kind, "fits": fits, "evolution": evolution_of(varied, kind)}
-            )
+            test = tests.get(kind, tests["fixed"])
+            rows.append({"variation": label, "kind": kind, "fits": fits, "evolution": test})
     return rows

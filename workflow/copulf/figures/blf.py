@@ -1,58 +1,58 @@
-"""The bivariate luminosity function over its galaxies."""
+"""A model's contours over its galaxies: of the whole population, and as the survey would see it."""
 
-from typing import Any
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from copulf.arrays import Floats
-from copulf.figures.points import draw_galaxies, grid_over
-from copulf.figures.style import BLACK, GREY, new_figure
-from copulf.models.copula_model import BivariateModel
-from copulf.predictions.star_formation import as_surveyed
-from copulf.reporting.record import marginals_label
+from copulf.figures.points import draw_galaxies, grid_over, span
+from copulf.figures.style import BLACK, GREY, new_figure, pair_panels
+from copulf.fitting.preparation import as_fitted_sample
+from copulf.fitting.result import CopulaFit
+from copulf.predictions.mock import draw_many_selected
+from copulf.predictions.surveyed import as_surveyed
+from copulf.reporting.record import Record
 from copulf.samples.sample import Sample
 
-_ENCLOSED = (0.99, 0.9, 0.5)
 _KERNEL = np.array([1, 6, 15, 20, 15, 6, 1]) / 64
+_DRAWN_GALAXIES = 60_000
 
 
-def describe(saved: dict[str, Any]) -> str:
+def describe(fit: CopulaFit) -> str:
     """A fit's dependence, never without its n0."""
-    family = saved["model"]["copula"]["family"]
-    if saved.get("rho_err") is None:
-        value = rf"{family}, $\tau = {saved['tau']:.3f}$"
+    if len(fit.model.bands) > 2:
+        value = f"{fit.vine.structure.kind}-vine"
+    elif np.isnan(error := fit.errors.get("rho", np.nan)):
+        value = rf"{fit.family}, $\tau = {fit.tau:.3f}$"
     else:
-        decimals = max(3, int(np.ceil(-np.log10(saved["rho_err"]))))
-        value = rf"$\rho = {saved['rho']:.{decimals}f} \pm {saved['rho_err']:.{decimals}f}$"
-        value = value if family == "gaussian" else f"{family}, {value}"
-    return rf"{value} at $n_0 = {saved['n0']:g}$ Mpc$^{{-3}}$"
+        decimals = max(3, int(np.ceil(-np.log10(error))))
+        value = rf"$\rho = {fit.rho:.{decimals}f} \pm {error:.{decimals}f}$"
+        value = value if fit.family == "gaussian" else f"{fit.family}, {value}"
+    return rf"{value} at $n_0 = {fit.n0:g}$ Mpc$^{{-3}}$"
 
 
-def _grids(sample: Sample) -> list[Floats]:
-    return [grid_over(band) for band in sample.bands.values()]
-
-
-def _finish(axes: Axes, sample: Sample, contours: str) -> None:
-    first, second = sample.bands
-    draw_galaxies(axes, sample, (first, second))
+def _finish(axes: Axes, sample: Sample, pair: tuple[str, str], contours: str) -> None:
+    draw_galaxies(axes, sample, pair)
     axes.plot([], [], color=BLACK, linewidth=0.7, label=contours)
     axes.legend(loc="upper left", markerscale=1.8, frameon=True, edgecolor="none", framealpha=0.85)
 
 
-def draw_blf(sample: Sample, blf: dict[str, Any]) -> Figure:
+def draw_blf(record: Record) -> Figure:
+    sample, fit = record.sample, record.fits["fixed"].fit
     figure, (axes,) = new_figure(sample.name, sample.simulated)
-    x, y = _grids(sample)
-    density = BivariateModel.from_dict(blf["model"]).density(x[:, None], y)
+    first, second = sample.bands
+    x, y = map(grid_over, sample.bands.values())
+    density = fit.model.density(x[:, None], y)
     log_density = np.log10(np.maximum(density.T, 1e-300))
     levels = np.floor(log_density.max()) - np.arange(7, -1, -1)
     visible = np.ma.masked_where(density.T == 0, log_density)
     lines = axes.contour(x, y, visible, levels, colors=BLACK, linewidths=0.6, linestyles="solid", zorder=3)
     axes.clabel(lines, fmt="%d", fontsize=7)
     axes.axline((x[0], x[0]), slope=1, color=GREY, linestyle=":", linewidth=0.7)
-    axes.set_title(describe(blf))
-    _finish(axes, sample, r"log of Mpc$^{-3}$ dex$^{-2}$")
+    axes.set_title(describe(fit))
+    _finish(axes, sample, (first, second), r"log of Mpc$^{-3}$ dex$^{-2}$")
     return figure
 
 
@@ -65,20 +65,37 @@ def _smoothed(grid: Floats) -> Floats:
     return grid
 
 
-def draw_surveyed(sample: Sample, blf: dict[str, Any], joint: dict[str, Any]) -> Figure:
-    fits = {marginals_label(blf).capitalize(): blf}
-    if "skipped" not in joint:
-        fits["Joint fit"] = joint
-    figure, panels = new_figure(f"{sample.name}: the model as surveyed", sample.simulated, len(fits))
-    few = sample.take(slice(None, None, 1 + len(sample) // 20_000))
-    cuts = {name: band.cut for name, band in few.bands.items()}
-    x, y = _grids(sample)
-    for axes, (label, saved) in zip(panels, fits.items(), strict=True):
-        counts = as_surveyed(BivariateModel.from_dict(saved["model"]), cuts, few.z, few.selection, (x, y)).T
-        counts = _smoothed(counts)
-        ordered = np.sort(counts, axis=None)[::-1]
-        levels = np.unique(ordered[np.searchsorted(np.cumsum(ordered) / ordered.sum(), _ENCLOSED)])
-        axes.contour(x, y, counts, levels, colors=BLACK, linewidths=0.8, zorder=3)
-        axes.set_title(f"{label}: {describe(saved)}", size=9)
-        _finish(axes, sample, "50, 90 and 99% of true values")
+def _surveyed_shares(
+    sample: Sample, fit: CopulaFit, pairs: Sequence[tuple[str, str]]
+) -> Iterator[tuple[Sequence[Floats], Floats]]:
+    """For each pair, a grid and the share of galaxies in each cell: exact for two bands, and drawn for more."""
+    if len(sample.bands) == 2:
+        grids = list(map(grid_over, sample.bands.values()))
+        counts = as_surveyed(fit.model, sample, grids)
+        yield grids, counts / counts.sum()
+        return
+    true = draw_many_selected(fit.model, sample, _DRAWN_GALAXIES, np.random.default_rng(0))
+    for pair in pairs:
+        # Far below the data too, since much of the model lies under the upper limits.
+        edges = [np.linspace(low - 4, high, 110) for low, high in (span(sample.bands[band]) for band in pair)]
+        counts = np.histogram2d(true[pair[0]], true[pair[1]], edges)[0]
+        yield [(each[1:] + each[:-1]) / 2 for each in edges], counts / _DRAWN_GALAXIES
+
+
+def draw_surveyed(record: Record) -> Figure:
+    sample, fits = record.sample, record.distinct_fits
+    title = f"{sample.name}: the model as surveyed"
+    figure, rows, pairs = pair_panels(list(sample.bands), title, sample.simulated, len(fits))
+    # Drawn galaxies are too few to outline 99%.
+    enclosed, legend = ((0.99, 0.9, 0.5), "50, 90 and 99%") if record.is_pair else ((0.9, 0.5), "50 and 90%")
+    for panels, each in zip(rows, fits, strict=True):
+        surveyed = _surveyed_shares(as_fitted_sample(sample, each.fit), each.fit, pairs)
+        for axes, pair, (grids, shares) in zip(panels, pairs, surveyed, strict=True):
+            shares = _smoothed(shares.T)
+            ordered = np.sort(shares, axis=None)[::-1]
+            reached = np.searchsorted(np.cumsum(ordered), enclosed)
+            if (levels := np.unique(ordered[reached[reached < len(ordered)]])).size:
+                axes.contour(*grids, shares, levels, colors=BLACK, linewidths=0.8, zorder=3)
+            axes.set_title(f"{each.label.capitalize()}: {describe(each.fit)}", size=9)
+            _finish(axes, sample, pair, f"{legend} of true values")
     return figure

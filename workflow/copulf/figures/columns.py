@@ -5,22 +5,19 @@ from collections.abc import Sequence
 import numpy as np
 from matplotlib.figure import Figure
 
-from copulf.errors import InputError, suggestion
+from copulf.diagnostics.comparisons import compared_columns
 from copulf.figures.points import shown_rows
 from copulf.figures.style import BLACK, BLUE, GREY, new_figure, plain
 from copulf.samples.sample import Sample
 
 
 def draw_columns(sample: Sample, names: Sequence[str]) -> Figure:
-    for name in set(names).difference(sample.extra):
-        raise InputError(
-            f"compare_columns: {sample.name} has no column '{name}'; {suggestion(name, sample.extra)}"
-        )
-    reference = sample.extra[names[0]]
+    columns = compared_columns(sample, names)
+    reference = columns[names[0]]
     figure, panels = new_figure(sample.name, sample.simulated, len(names) - 1, aspect=0.8, sharey=True)
     rows = shown_rows(len(sample))
     for axes, name in zip(panels, names[1:], strict=True):
-        offset = sample.extra[name] - reference
+        offset = columns[name] - reference
         low, median, high = np.nanpercentile(offset, [16, 50, 84])
         axes.plot(reference[rows], offset[rows], ".", color=BLUE, markersize=2, alpha=0.5)
         axes.axhline(0, color=GREY, linestyle=":")

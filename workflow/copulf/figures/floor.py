@@ -1,20 +1,18 @@
 """How the fit depends on the floor."""
 
-from typing import Any
-
 import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import NullLocator
 
-from copulf.figures.style import BLACK, BLUE, GREY, VERMILION, explain_absence, new_figure, symbol
-from copulf.reporting.record import has_floor
-from copulf.samples.sample import Sample
+from copulf.errors import MissingInput
+from copulf.figures.style import BLACK, BLUE, GREY, VERMILION, new_figure, symbol
+from copulf.reporting.record import Record
 
 
-def draw_floor(sample: Sample, blf: dict[str, Any]) -> Figure:
-    if not has_floor(blf):
-        return explain_absence(sample.name, sample.simulated, "No marginal is cut at any n0 of `n0_scan`.")
-    scan = [row for row in blf["n0_scan"] if "skipped" not in row]
+def draw_floor(record: Record) -> Figure:
+    sample, blf, scan = record.sample, record.result("fixed"), record.n0_scan
+    if not scan:
+        raise MissingInput("No marginal is cut at any n0 of `n0_scan`.")
     n0 = [row["n0"] for row in scan]
     title = f"{sample.name}: dependence on the floor"
     figure, (rho, fit, floors) = new_figure(title, sample.simulated, columns=3, aspect=0.75)

@@ -17,7 +17,6 @@ _ESTIMATORS = {
     "swml": ("SWML", "s", style.VERMILION, 0.0),
     "c_minus": (r"$C^-$", "^", style.GREEN, 0.12),
 }
-_PER_VOLUME = r"$\log\,(\phi\,/\,\mathrm{Mpc^{-3}\,dex^{-1}})$"
 _MOST_COLUMNS = 3
 
 
@@ -39,7 +38,7 @@ def _draw_band(axes: Axes, name: str, band: dict[str, Any], fitted: Form | None)
     analytic = band["analytic"] and form_from_dict(band["analytic"])
     is_unit = band["normalisation"] == "unit"
     axes.set_xlabel(style.axis_label(name, band["quantity"]))
-    axes.set_ylabel(r"$\log\,(\mathrm{fraction\,/\,dex})$" if is_unit else _PER_VOLUME)
+    axes.set_ylabel(r"$\log\,(\mathrm{fraction\,/\,dex})$" if is_unit else style.PER_VOLUME)
     axes.minorticks_on()
     points = [_draw_estimate(axes, key, estimate) for key, estimate in band["estimators"].items()]
     if points:

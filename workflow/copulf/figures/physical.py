@@ -1,103 +1,34 @@
-"""The ratio of the two bands over the observed medians, and the star-formation rate function."""
+"""What follows from the joint fit: the functions of star formation and of summed masses, and predictions."""
 
 from typing import Any
 
 import numpy as np
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.patches import Polygon
 
-from copulf.arrays import Floats
+from copulf.errors import required
 from copulf.figures.style import (
     BLACK,
     BLUE,
+    GREY,
+    PER_VOLUME,
     VERMILION,
     axis_label,
-    explain_absence,
+    floats,
     new_figure,
     plain,
     symbol,
 )
-from copulf.models.copula_model import BivariateModel
-from copulf.predictions.star_formation import ratio_quantiles
-from copulf.reporting.record import marginals_label
-from copulf.samples.sample import Sample
+from copulf.predictions.ratios import predictions
+from copulf.reporting.record import Record
+
+_MOST_PREDICTED = 500
+_DASHES = {"mstar": "--", "hi": "-.", "h2": ":"}
+_SUM_TITLES = {"cold_gas": "Cold gas", "baryonic": "Baryons"}
 
 
-def floats(values: Any) -> Floats:
-    """JSON's nulls become NaN, which is not drawn."""
-    return np.array(values, float)
-
-
-def draw_ratios(
-    sample: Sample, blf: dict[str, Any], joint: dict[str, Any], physical: dict[str, Any]
-) -> Figure:
-    title = f"{sample.name}: median ratio at n0 = {blf['n0']:g}"
-    figure, panels = new_figure(title, sample.simulated, columns=2, aspect=0.9, gridspec_kw={"top": 0.81})
-    first, second = (symbol(name, band.quantity) for name, band in sample.bands.items())
-    model = BivariateModel.from_dict(blf["model"])
-    for axes, (name, band) in zip(panels, sample.bands.items(), strict=True):
-        detections = band.log_l[band.detected]
-        log_l = np.linspace(detections.min(), detections.max(), 60)
-        median = ratio_quantiles(model, name, log_l)[1]
-        axes.plot(log_l, median, "--", color=VERMILION, label=marginals_label(blf))
-        if "skipped" not in physical:
-            draw_joint_ratio(axes, physical["ratios"][name])
-        in_joint = joint.get("median_ratios", {}).get(name, [])
-        draw_medians(axes, blf["median_ratios"][name], in_joint, marginals_label(blf))
-        axes.set(xlabel=axis_label(name, band.quantity), ylabel=rf"$\log\,({second}\,/\,{first})$")
-    entries = {
-        label: handle
-        for axes in panels
-        for handle, label in zip(*axes.get_legend_handles_labels(), strict=True)
-    }
-    figure.legend(entries.values(), entries, loc="upper center", bbox_to_anchor=(0.53, 0.94), ncols=3)
-    return figure
-
-
-def draw_joint_ratio(axes: Axes, ratio: dict[str, Any]) -> None:
-    log_l, median = ratio["log_l"], {end: floats(values) for end, values in ratio["median"].items()}
-    axes.plot(log_l, median["best"], color=BLUE, label="joint fit, with 68% band")
-    for key, label in (("p16", "its scatter (16th to 84th percentile)"), ("p84", None)):
-        axes.plot(log_l, floats(ratio[key]["best"]), ":", color=BLUE, linewidth=0.9, label=label)
-    # Where the fit says nothing its band is vast, and must not set the scale.
-    band = Polygon(_outline(log_l, median["low"], median["high"]), color=BLUE, alpha=0.3, linewidth=0)
-    axes.add_artist(band)
-
-
-def _outline(x: Floats, low: Floats, high: Floats) -> Floats:
-    points = np.column_stack([np.append(x, x[::-1]), np.append(low, high[::-1])])
-    return points[np.isfinite(points).all(axis=1)]
-
-
-def draw_medians(
-    axes: Axes, fixed: list[dict[str, Any]], joint: list[dict[str, Any]], fixed_label: str = "given marginals"
-) -> None:
-    x, y, error = (floats([row[key] for row in fixed]) for key in ("log_l", "observed", "observed_err"))
-    if not np.isfinite(y).any():
-        axes.text(
-            0.03,
-            0.93,
-            "No medians: too few galaxies are selected in this band",
-            size=8,
-            transform=axes.transAxes,
-            bbox={"facecolor": "white", "edgecolor": "none", "pad": 1},
-        )
-        return
-    axes.errorbar(x, y, error, fmt="o", color=BLACK, label="observed median", zorder=4)
-    for rows, marker, size, colour, label in (
-        (fixed, "s", 8, VERMILION, fixed_label),
-        (joint, "D", 9, BLUE, "joint fit"),
-    ):
-        if flagged := [index for index, row in enumerate(rows) if row["disagrees"]]:
-            style: Any = {"markersize": size, "fillstyle": "none", "color": colour}
-            axes.plot(x[flagged], y[flagged], marker, label=f"disagrees with the {label}", **style)
-
-
-def draw_sfr_function(sample: Sample, physical: dict[str, Any]) -> Figure:
-    function = physical.get("sfr_function", physical)
-    if "skipped" in function:
-        return explain_absence(sample.name, sample.simulated, function["skipped"])
+def draw_sfr_function(record: Record) -> Figure:
+    sample, physical = record.sample, required(record.saved["physical"])
+    function = required(physical["sfr_function"])
     figure, (axes,) = new_figure(sample.name, sample.simulated, aspect=0.9)
     with np.errstate(divide="ignore"):
         best, low, high = (np.log10(floats(function[end])) for end in ("best", "low", "high"))
@@ -107,7 +38,66 @@ def draw_sfr_function(sample: Sample, physical: dict[str, Any]) -> Figure:
         function["log_sfr"], best, color=BLUE, label="joint fit, with 68% band\nSFR = " + " + ".join(terms)
     )
     axes.set_title("Scaled to " + plain(physical["anchor"]), size=7)
-    axes.set(xlabel=r"$\log\,({\rm SFR}\,/\,M_\odot\,{\rm yr}^{-1})$")
-    axes.set(ylabel=r"$\log\,(\phi\,/\,{\rm Mpc}^{-3}\,{\rm dex}^{-1})$")
+    axes.set(xlabel=r"$\log\,({\rm SFR}\,/\,M_\odot\,{\rm yr}^{-1})$", ylabel=PER_VOLUME)
     axes.legend(loc="lower left")
+    return figure
+
+
+def draw_mass_functions(record: Record) -> Figure:
+    sample, fixed = record.sample, record.fits["fixed"].fit
+    found = required(required(record.saved["physical"])["mass_functions"])
+    title = f"{sample.name}: summed mass functions (joint fit)"
+    figure, panels = new_figure(title, sample.simulated, len(found["functions"]))
+    ((reference, lowest),) = found["surveyed_above"].items()
+    marginals, log_m = fixed.model.marginals, floats(found["log_m"])
+    for axes, (name, function) in zip(panels, found["functions"].items(), strict=True):
+        with np.errstate(divide="ignore"):
+            curves = {key: np.log10(floats(function[key])) for key in ("best", "low", "high", "extrapolated")}
+        if reference in function["factors"]:
+            for key in ("best", "low", "high"):
+                curves[key][log_m < lowest] = np.nan
+        axes.fill_between(log_m, np.maximum(curves["low"], -30), curves["high"], color=BLUE, alpha=0.3, lw=0)
+        surveyed = rf"$\log {symbol(reference, 'mass')} > {lowest:.1f}$, with 68% band"
+        axes.plot(log_m, curves["best"], color=BLUE, label=surveyed)
+        axes.plot(log_m, curves["extrapolated"], color=VERMILION, lw=0.7, label="extrapolated to all")
+        terms = []
+        for band, factor in function["factors"].items():
+            terms.append((f"{factor:g}\\," if factor != 1 else "") + symbol(band, "mass"))
+            alone = marginals[band].form.ln_phi(log_m - np.log10(factor)) / np.log(10)
+            label = f"${terms[-1]}$ alone ({'fitted' if band in fixed.model.free.fitted_bands else 'given'})"
+            axes.plot(log_m, alone, _DASHES[band], color=GREY, linewidth=0.7, label=label)
+        axes.set_title(f"{_SUM_TITLES[name]}: $M = {' + '.join(terms)}$", size=9)
+        axes.set(xlabel=r"$\log\,(M\,/\,M_\odot)$", ylabel=PER_VOLUME)
+        axes.set_ylim(-6, np.log10(fixed.n0) + 0.3)
+        axes.legend(loc="lower left", fontsize=7)
+    return figure
+
+
+def draw_prediction(record: Record, name: str) -> Figure:
+    required(record.saved["joint"])
+    sample = record.sample
+    measured = sample.take(~np.isnan(sample.bands[name].log_l))
+    shown = measured.thinned(_MOST_PREDICTED)
+    low, median, high = predictions(shown, record.fits["joint"].fit.model, name)
+    band = shown.bands[name]
+    figure, (axes,) = new_figure(f"{sample.name}: joint fit", sample.simulated)
+    axes.plot(median[band.detected], band.log_l[band.detected], ".", color=BLUE, ms=2.5, label="detections")
+    limits: Any = {"markersize": 2.5, "fillstyle": "none", "markeredgewidth": 0.4, "color": VERMILION}
+    if band.is_limit.any():
+        axes.plot(median[band.is_limit], band.log_l[band.is_limit], "v", label="upper limits", **limits)
+    ends = axes.get_xlim()
+    axes.plot(ends, ends, color=BLACK, linewidth=0.7, label="equality")
+    if (known := np.flatnonzero(np.isfinite(low))).size >= 8:
+        groups = np.array_split(known[np.argsort(median[known])], 8)
+        x, below, above = ([np.median(each[rows]) for rows in groups] for each in (median, low, high))
+        axes.fill_between(x, below, above, color=GREY, alpha=0.25, lw=0, label="typical 68% interval")
+    if len(shown) < len(measured):
+        axes.plot([], [], " ", label=f"{len(shown):,} of {len(measured):,} shown")
+    others = ", ".join(
+        f"${symbol(other, each.quantity)}$" for other, each in sample.bands.items() if other != name
+    )
+    axes.set_title(f"Predicted from {others}", size=9)
+    label = axis_label(name, band.quantity)
+    axes.set(xlim=ends, xlabel=f"predicted median {label}", ylabel=f"observed {label}")
+    axes.legend(loc="lower right", fontsize=7, frameon=True, edgecolor="none", framealpha=0.85)
     return figure

@@ -31,8 +31,8 @@ def grid_over(band: Band, points: int = 160) -> Floats:
     return np.linspace(*span(band), points)
 
 
-def draw_galaxies(axes: Axes, sample: Sample, names: tuple[str, str], alpha: float = 0.6) -> None:
-    """Marked by the band that selected them; a galaxy that both did is shown under the second."""
+def draw_galaxies(axes: Axes, sample: Sample, names: tuple[str, str], faint: bool = False) -> None:
+    """Marked by the band that selected them, the second if both did; or else all `faint`, as a background."""
     shown = sample.take(shown_rows(len(sample)))
     x, y = (shown.bands[name] for name in names)
     labels = [f"selected in ${symbol(name, sample.bands[name].quantity)}$" for name in names]
@@ -41,20 +41,20 @@ def draw_galaxies(axes: Axes, sample: Sample, names: tuple[str, str], alpha: flo
         (y.selected, "^", VERMILION, labels[1]),
         (~x.selected & ~y.selected, "o", GREY, "galaxies"),
     ]
-    for rows, marker, colour, label in groups:
+    for rows, marker, colour, label in [(np.ones(len(shown), bool), "o", GREY, "")] if faint else groups:
         style: Any = {
             "linestyle": "",
             "color": colour,
             "fillstyle": "none",
             "markeredgewidth": 0.4,
-            "alpha": alpha,
+            "alpha": 0.35 if faint else 0.6,
         }
         if rows.any():
             axes.plot(x.log_l[rows], y.log_l[rows], marker=marker, markersize=2.4, label=label, **style)
         for band, arrow in zip((x, y), _ARROWS, strict=True):
             if (limits := rows & band.is_limit).any():
                 axes.plot(x.log_l[limits], y.log_l[limits], marker=arrow, markersize=13, **style)
-    if len(shown) < len(sample):
+    if len(shown) < len(sample) and not faint:
         axes.plot([], [], " ", label=f"{len(shown):,} of {len(sample):,} shown")
     bands = [sample.bands[name] for name in names]
     axes.set(xlim=span(bands[0]), xlabel=axis_label(names[0], bands[0].quantity))

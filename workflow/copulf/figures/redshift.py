@@ -7,8 +7,9 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from copulf.figures.style import BLACK, BLUE, GREEN, GREY, VERMILION, explain_absence, new_figure
-from copulf.reporting.record import Record, marginals_label
+from copulf.errors import MissingInput
+from copulf.figures.style import BLACK, BLUE, GREEN, GREY, VERMILION, new_figure
+from copulf.reporting.record import Record
 
 
 def _series(axes: Axes, points: Sequence[tuple[Any, ...]], **style: Any) -> None:
@@ -26,15 +27,15 @@ def _hide_nudges(axes: Axes, nudge: float) -> None:
 
 def draw_rho(analysis: str, records: Sequence[Record]) -> Figure:
     simulated = any(record.sample.simulated for record in records)
-    fitted = [record for record in records if record.result("blf")]
+    fitted = [record for record in records if record.is_pair and record.fits]
     if not fitted:
-        return explain_absence(analysis, simulated, "No sample has exactly two bands.")
+        raise MissingInput("No sample of exactly two bands was fitted.")
     figure, (axes,) = new_figure(analysis, simulated, aspect=0.9)
     nudge = 0.015 * max(np.ptp([record.z for record in fitted]), 0.02)
-    first = " or ".join(sorted({marginals_label(record.result("blf")) for record in fitted}))
-    kinds = (("blf", -nudge, "o", VERMILION, first), ("joint", 0, "D", BLUE, "joint fit"))
-    for stem, offset, marker, colour, label in kinds:
-        points = [(r.z + offset, r.result(stem).get("rho"), r.result(stem).get("rho_err")) for r in fitted]
+    for kind, offset, marker, colour in (("fixed", -nudge, "o", VERMILION), ("joint", 0, "D", BLUE)):
+        own = [(record.z, each) for record in fitted for each in record.distinct_fits if each.kind == kind]
+        points = [(z + offset, each.saved.get("rho"), each.saved.get("rho_err")) for z, each in own]
+        label = " or ".join(sorted({each.label for _, each in own}))
         _series(axes, points, marker=marker, color=colour, label=label)
     paper = [(record.z + nudge, *record.paper_rho) for record in fitted]
     _series(
@@ -42,7 +43,9 @@ def draw_rho(analysis: str, records: Sequence[Record]) -> Figure:
     )
     truth = [(record.z, record.true_rho, 0) for record in fitted]
     _series(axes, truth, marker="_", markersize=20, color=GREEN, label="truth of the simulation", zorder=1)
-    n0 = ", ".join(f"{value:g}" for value in sorted({record.result("blf")["n0"] for record in fitted}))
+    n0 = ", ".join(
+        f"{value:g}" for value in sorted({record.distinct_fits[0].saved["n0"] for record in fitted})
+    )
     axes.set(xlabel="median redshift", ylabel=r"$\rho$", title=rf"$n_0 = {n0}$ Mpc$^{{-3}}$")
     _hide_nudges(axes, nudge)
     low, high = axes.get_ylim()
@@ -55,8 +58,7 @@ def draw_sfr_density(analysis: str, records: Sequence[Record]) -> Figure:
     simulated = any(record.sample.simulated for record in records)
     measured = [record for record in records if record.sfr_density]
     if not measured:
-        reason = "No sample gives a star-formation density; sfr.ecsv says what each one needs."
-        return explain_absence(analysis, simulated, reason)
+        raise MissingInput("No sample gives a star-formation density; sfr.ecsv says what each one needs.")
     figure, (axes,) = new_figure(analysis, simulated, aspect=0.9)
     z = np.array([record.z for record in measured])
     nudge = 0.015 * max(np.ptp(z), 0.02)

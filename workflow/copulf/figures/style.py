@@ -1,7 +1,8 @@
 """One look for every figure: journal sizes, and the Okabe-Ito colours, which colour-blind readers can tell apart."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from itertools import combinations
 from pathlib import Path
 from typing import Any
 
@@ -10,9 +11,13 @@ import numpy as np
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
+from copulf.errors import Skipped, attempt
+
 BLUE, ORANGE, GREEN, VERMILION = "#0072B2", "#E69F00", "#009E73", "#D55E00"
 PURPLE, GREY, BLACK = "#CC79A7", "#777777", "#000000"
 PANEL_INCHES = 3.5
+PER_VOLUME = r"$\log\,(\phi\,/\,\mathrm{Mpc^{-3}\,dex^{-1}})$"
+_MOST_PAIRS = 10
 
 _SUBSCRIPTS = {
     "fuv": "FUV",
@@ -88,12 +93,34 @@ def add_heading(figure: Figure, title: str, simulated: bool) -> None:
     figure.text(0.5, top, heading, ha="center", va="top", color=VERMILION if simulated else BLACK)
 
 
-def explain_absence(title: str, simulated: bool, reason: str) -> Figure:
-    """In place of a figure that the sample cannot give."""
+def pair_panels(
+    bands: Sequence[str], title: str, simulated: bool, fits: int, **subplots: Any
+) -> tuple[Figure, NDArray[Any], list[tuple[str, str]]]:
+    """A panel for each fit and each pair of bands, as [fit, pair]. The fits of a lone pair stand side by side."""
+    pairs = list(combinations(bands, 2))
+    if len(pairs) > _MOST_PAIRS:
+        pairs, title = pairs[:_MOST_PAIRS], f"{title} (the first {_MOST_PAIRS} pairs)"
+    shape = (fits, 1) if len(pairs) == 1 else (3, fits * -(-len(pairs) // 3))
+    figure, panels = new_figure(title, simulated, *shape, **subplots)
+    by_fit = panels.reshape(fits, -1)
+    for unused in by_fit[:, len(pairs) :].flat:
+        unused.remove()
+    return figure, by_fit[:, : len(pairs)], pairs
+
+
+def drawn_or_explained(draw: Callable[[], Figure], title: str, simulated: bool) -> Figure:
+    """In place of a figure that the sample cannot give, one that says why."""
+    if not isinstance(drawn := attempt(draw), Skipped):
+        return drawn
     figure, (axes,) = new_figure(title, simulated, aspect=0.5)
     axes.set_axis_off()
-    figure.text(0.05, 0.75, plain(f"Left out. {reason}"), va="top", wrap=True, size=8)
+    figure.text(0.05, 0.75, plain(f"Left out. {drawn.reason}"), va="top", wrap=True, size=8)
     return figure
+
+
+def floats(values: Any) -> NDArray[np.float64]:
+    """JSON's nulls become NaN, which is not drawn."""
+    return np.array(values, float)
 
 
 def save(figure: Figure, paths: Sequence[Path]) -> None:

@@ -1,16 +1,12 @@
-"""Why jobs failed, gathered from their logs."""
+"""Why a job failed, from its log."""
 
 from pathlib import Path
 
 ERROR_MARK = "Error: "
 
 
-def causes_of_failure(logs: Path, since: float) -> str:
+def cause_of_failure(log: Path, since: float) -> str:
     """Snakemake's own account of a failure is long, and buries the one message that says what to do."""
-    causes: dict[str, Path] = {}
-    for log in sorted(logs.rglob("*.log")):
-        if log.stat().st_mtime >= since:
-            _, found, cause = ("\n" + log.read_text(encoding="utf-8")).partition("\n" + ERROR_MARK)
-            if found:
-                causes.setdefault(cause.strip(), log)
-    return "".join(f"\nWhy it failed (from {log}):\n{cause}\n" for cause, log in causes.items())
+    text = log.read_text(encoding="utf-8") if log.exists() and log.stat().st_mtime >= since else ""
+    cause = ("\n" + text).partition("\n" + ERROR_MARK)[2].strip()
+    return cause or "The job was stopped with no message: it was interrupted, or ran out of memory or time."

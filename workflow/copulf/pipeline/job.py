@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from copulf import __version__
-from copulf.files import read_json, sha256, write_json
+from copulf.errors import Result, as_dict
+from copulf.files import read_result, sha256, write_json
 
 _RECORDED_PACKAGES = ("numpy", "scipy", "astropy", "pandas")
 
@@ -40,8 +41,8 @@ class Job:
             "input_sha256": {str(path): sha256(path) for paths in self.inputs.values() for path in paths},
         }
 
-    def read_json(self, name: str) -> dict[str, Any]:
-        return read_json(self.input(name))
+    def read_result(self, name: str) -> Result:
+        return read_result(self.input(name))
 
-    def write_json(self, name: str, result: dict[str, Any]) -> None:
-        write_json(self.output(name), {**result, "provenance": self.provenance()})
+    def write_json(self, name: str, result: Result) -> None:
+        write_json(self.output(name), {**as_dict(result), "provenance": self.provenance()})

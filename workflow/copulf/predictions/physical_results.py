@@ -1,33 +1,52 @@
 """The physical results of a joint fit, each with its uncertainty, ready to save."""
 
+from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
 import numpy as np
 
 from copulf.arrays import Floats
-from copulf.errors import MissingInput
+from copulf.errors import MissingInput, attempt
 from copulf.fitting.result import CopulaFit
 from copulf.models.copula_model import CopulaModel
-from copulf.predictions.ratios import ratio_quantiles
+from copulf.predictions.ratios import Ratio, compared_ratios, ratio_quantiles
 from copulf.predictions.star_formation import (
     Calibration,
     luminosity_density,
     sfr_densities,
     sfr_function,
 )
+from copulf.predictions.summed_masses import mass_functions
 from copulf.predictions.uncertainty import with_band
 from copulf.samples.sample import Sample
 
 SFR_DENSITY_KEYS = ("visible", "hidden", "total", "hidden_fraction")
 
 
-def ratios(sample: Sample, fit: CopulaFit, band: str, given: str) -> dict[str, Any]:
-    """Percentiles and scatter of log(band / given), over the range in which `given` is detected."""
-    log_l = np.linspace(*sample.bands[given].detected_range, 40)
+def physical_results(sample: Sample, fit: CopulaFit, settings: Mapping[str, Any]) -> dict[str, Any]:
+    """The ratios of the bands; and star formation from two bands, or summed masses from more."""
+    sums: dict[str, Any]
+    if len(sample.bands) == 2:
+        sums = {"sfr_function": sfr_function_with_band, "sfr_density": sfr_density_with_band}
+        factors = settings["sfr_per_luminosity"]
+    else:
+        sums, factors = {"mass_functions": mass_functions}, settings["vine"]["helium"]
+    ratios = compared_ratios(sample)
+    return {
+        "simulated": sample.simulated,
+        "anchor": str(fit.anchor) if fit.anchor else "a log_phi_star that is held",
+        "ratios": {key: attempt(partial(ratio_with_band, sample, fit, ratios[key])) for key in ratios},
+        **{key: attempt(partial(compute, sample, fit, factors)) for key, compute in sums.items()},
+    }
+
+
+def ratio_with_band(sample: Sample, fit: CopulaFit, ratio: Ratio) -> dict[str, Any]:
+    """Its percentiles and scatter, over the range in which the given band is detected."""
+    log_l = np.linspace(*sample.bands[ratio.given].detected_range, 40)
 
     def with_scatter(model: CopulaModel) -> Floats:
-        low, median, high = ratio_quantiles(model, band, given, log_l)
+        low, median, high = ratio_quantiles(model, ratio, log_l)
         with np.errstate(invalid="ignore"):
             return np.array([low, median, high, (high - low) / 2])
 

@@ -1,5 +1,7 @@
 """The ratio of one band to another, such as L_TIR/L_FUV or a gas fraction, as a model has it."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from copulf.arrays import Floats
@@ -9,15 +11,37 @@ from copulf.samples.sample import Sample
 ONE_SIGMA = np.array([0.15866, 0.5, 0.84134])
 
 
-def compared_pairs(sample: Sample) -> list[tuple[str, str]]:
-    """As (band, the band it is given): two bands both ways round, and more against the reference band."""
-    knowns = list(sample.bands) if len(sample.bands) == 2 else [sample.reference_band]
-    return [(band, known) for known in knowns for band in sample.bands if band != known]
+class Ratio(NamedTuple):
+    """log(numerator / denominator), against one of the two."""
+
+    numerator: str
+    denominator: str
+    given: str
+
+    @property
+    def band(self) -> str:
+        """The one that is not given."""
+        return self.numerator if self.given == self.denominator else self.denominator
+
+    @property
+    def sign(self) -> int:
+        """What turns log(band / given) into this ratio."""
+        return 1 if self.given == self.denominator else -1
 
 
-def ratio_quantiles(model: CopulaModel, band: str, given: str, log_l: Floats) -> Floats:
-    """The 16th, 50th and 84th percentiles, in rows, of log(band / given) at these values of `given`."""
-    return model.conditional_quantile(band, ONE_SIGMA[:, None], {given: log_l}) - log_l
+def compared_ratios(sample: Sample) -> dict[str, Ratio]:
+    """By their keys in the results: a pair's one ratio against each band, or each band over the reference."""
+    if len(sample.bands) == 2:
+        first, second = sample.bands
+        return {given: Ratio(second, first, given) for given in sample.bands}
+    reference = sample.reference_band
+    return {band: Ratio(band, reference, reference) for band in sample.bands if band != reference}
+
+
+def ratio_quantiles(model: CopulaModel, ratio: Ratio, log_l: Floats) -> Floats:
+    """The 16th, 50th and 84th percentiles, in rows, at these values of the given band."""
+    levels = ONE_SIGMA[:: ratio.sign, None]
+    return ratio.sign * (model.conditional_quantile(ratio.band, levels, {ratio.given: log_l}) - log_l)
 
 
 def predictions(sample: Sample, model: CopulaModel, band: str) -> Floats:

@@ -1,9 +1,9 @@
 """The summary page, which is also what the report opens with."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from html import escape
-from typing import Any
 
+from copulf.errors import Result
 from copulf.reporting.record import Record
 from copulf.reporting.verdicts import caveats, comparisons, evolution_sentences, left_out, verdicts
 from copulf.samples.ledger import format_limits
@@ -18,6 +18,7 @@ _STYLE = """<meta charset="utf-8">
 .copulf ul {list-style: disc; margin: 0.3em 0; padding-left: 1.4em}
 .copulf .simulated, .copulf .failed {background: #fbe3d2}
 .copulf .simulated {padding: 0.6em}
+.copulf .cause {white-space: pre-wrap}
 .copulf .passed {background: #d8ebf7}
 </style>"""
 
@@ -32,7 +33,7 @@ def _list(sentences: Iterable[str]) -> str:
     return f"<ul>{items}</ul>" if items else ""
 
 
-def _section(record: Record) -> str:
+def _section(record: Record, failed: bool) -> str:
     sample, (low, high) = record.sample, record.z_range
     limits = format_limits(sample)
     classes = {True: "passed", False: "failed", None: ""}
@@ -41,21 +42,35 @@ def _section(record: Record) -> str:
         f"<td class='{classes[verdict.acceptable]}'>{escape(verdict.judgement)}</td></tr>"
         for verdict in verdicts(record)
     )
+    remarks = " (simulated)" * sample.simulated + " (incomplete: see what failed)" * failed
     absent = _list(left_out(record))
     return "\n".join(
         [
-            f"<h2>{escape(record.name)}{' (simulated)' * sample.simulated}</h2>",
+            f"<h2>{escape(record.name)}{remarks}</h2>",
             f"<p>{len(sample):,} galaxies at z = {low:.3g} to {high:.3g}. Upper limits: {escape(limits)}.</p>",
-            f"<table>{rows}</table>" if rows else "<p>One band, so marginals only.</p>",
+            f"<table>{rows}</table>"
+            if rows
+            else "<p>One band, so marginals only.</p>" * (len(sample.bands) == 1),
             _list([*comparisons(record), *caveats(record)]),
             f"<details><summary>Left out, and what it needs</summary>{absent}</details>" if absent else "",
         ]
     )
 
 
-def summary_page(analysis: str, records: Sequence[Record], evolution: dict[str, Any]) -> str:
+def _failures(failures: Mapping[str, str]) -> str:
+    rows = "".join(
+        f"<tr><th>{escape(name)}</th><td class='failed cause'>{escape(why)}</td></tr>"
+        for name, why in failures.items()
+    )
+    return f"<h2>What failed</h2><p>Results that depend on these are absent.</p><table>{rows}</table>"
+
+
+def summary_page(
+    analysis: str, records: Sequence[Record], evolution: Result, failures: Mapping[str, str]
+) -> str:
     parts = [_STYLE, "<div class='copulf'>", f"<h1>copulf: {escape(analysis)}</h1>"]
     parts += [_SIMULATED] * any(record.sample.simulated for record in records)
-    parts += map(_section, records)
+    parts += [_failures(failures)] * bool(failures)
+    parts += [_section(record, record.name in failures) for record in records]
     parts += ["<h2>Does the dependence evolve?</h2>", _list(evolution_sentences(evolution)), "</div>"]
     return "\n".join(parts) + "\n"

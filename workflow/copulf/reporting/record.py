@@ -1,48 +1,110 @@
-"""Everything that is known about one sample, gathered for the summary."""
+"""Everything that is known about one sample, gathered from its files."""
 
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from copulf.files import read_json
+from copulf.errors import Result, as_dict
+from copulf.files import read_result
+from copulf.fitting.preparation import conditioned_on
+from copulf.fitting.result import CopulaFit, fit_from_dict
 from copulf.samples.sample import Sample
 from copulf.samples.storage import load_sample
 
 
-def marginals_label(blf: dict[str, Any]) -> str:
-    """Even the first fit frees the parameters that the config leaves out."""
-    return "fitted marginals" if blf["free"]["names"] else "given marginals"
+@dataclass(frozen=True, eq=False)
+class SavedFit:
+    kind: str
+    """Its key in the goodness tests."""
+    label: str
+    saved: dict[str, Any]
+
+    @cached_property
+    def fit(self) -> CopulaFit:
+        return fit_from_dict(self.saved)
+
+    def repeats(self, other: "SavedFit") -> bool:
+        same = all(self.saved[key] == other.saved[key] for key in ("description", "free", "n_galaxies"))
+        return same and abs(self.saved["log_likelihood"] - other.saved["log_likelihood"]) < 1e-3
 
 
-def has_floor(blf: dict[str, Any]) -> bool:
-    """Whether n0 cuts a marginal anywhere in the scan; a plain distribution is never cut."""
-    return any(floor is not None for row in blf["n0_scan"] for floor in row.get("log_l_floors", {}).values())
+def without_repeats(fits: Iterable[SavedFit]) -> dict[str, SavedFit]:
+    """By kind. A fit that repeats an earlier one gives way to it."""
+    found: dict[str, SavedFit] = {}
+    for fit in fits:
+        found[fit.kind] = next(filter(fit.repeats, found.values()), fit)
+    return found
 
 
 @dataclass(frozen=True)
 class Record:
     sample: Sample
-    saved: dict[str, dict[str, Any]]
-    """The content of each of the sample's JSON files, by the file's stem."""
+    saved: dict[str, Result]
+    """The content of each of the sample's JSON files, by its role: fixed, joint, families and so on."""
 
     @classmethod
-    def gather(cls, samples: list[Path], results: list[Path]) -> list["Record"]:
-        """Each result belongs to the sample in its folder."""
-        records = {path.parent: cls(load_sample(path), {}) for path in samples}
-        for path in results:
-            records[path.parent].saved[path.stem] = read_json(path)
-        return list(records.values())
+    def gather(cls, inputs: Mapping[str, Sequence[Path]]) -> list["Record"]:
+        """From a job's files by role. Each result belongs to the `sample` in its folder."""
+        saved: dict[Path, dict[str, Result]] = {path.parent: {} for path in inputs["sample"]}
+        for role, paths in inputs.items():
+            for path in paths:
+                if path.suffix == ".json" and path.parent in saved:
+                    saved[path.parent][role] = read_result(path)
+        return [
+            cls(conditioned_on(load_sample(path), (own.get("fixed") or {}).get("given")), own)
+            for path, own in zip(inputs["sample"], saved.values(), strict=True)
+        ]
 
     @property
     def name(self) -> str:
         return self.sample.name
 
-    def result(self, stem: str) -> dict[str, Any]:
+    @property
+    def is_pair(self) -> bool:
+        return len(self.sample.bands) == 2
+
+    def result(self, role: str) -> dict[str, Any]:
         """Empty if it was not made."""
-        content = self.saved.get(stem, {})
-        return {} if isinstance(content.get("skipped"), str) else content
+        return self.saved.get(role) or {}
+
+    def attempted_fits(self) -> Iterator[tuple[str, str, Result]]:
+        """Each kind of fit, with its label. One that is listed here is tested, judged, tabulated and drawn."""
+        if fixed := self.result("fixed"):
+            # Even the first fit frees the parameters that the config leaves out.
+            yield "fixed", "fitted marginals" if fixed["free"]["names"] else "given marginals", fixed
+        if "joint" in self.saved:
+            yield "joint", "joint fit", self.saved["joint"]
+        if "families" in self.saved and not self.is_pair:
+            yield "best", "selected vine", self.saved["families"]
+        elif ranking := self.result("families").get("joint"):
+            yield "best", "best family, joint fit", ranking["best"]
+
+    @cached_property
+    def fits(self) -> dict[str, SavedFit]:
+        return without_repeats(
+            SavedFit(kind, label, saved) for kind, label, saved in self.attempted_fits() if saved
+        )
+
+    @property
+    def distinct_fits(self) -> list[SavedFit]:
+        return list(dict.fromkeys(self.fits.values()))
+
+    @property
+    def tests(self) -> dict[str, Result]:
+        """Of goodness, by the kind of fit."""
+        return as_dict(self.saved.get("goodness", {})).get("models", {})
+
+    @property
+    def n0_scan(self) -> list[dict[str, Any]]:
+        """The fits that could be made; none if n0 cuts no marginal anywhere, as with plain distributions."""
+        scan = list(filter(None, self.result("fixed").get("n0_scan", [])))
+        return (
+            scan if any(floor is not None for row in scan for floor in row["log_l_floors"].values()) else []
+        )
 
     @property
     def z(self) -> float:
@@ -62,8 +124,7 @@ class Record:
 
     @property
     def sfr_density(self) -> dict[str, Any]:
-        density = self.result("physical").get("sfr_density", {})
-        return {} if "skipped" in density else density
+        return self.result("physical").get("sfr_density") or {}
 
     @property
     def cosmic_variance(self) -> float | None:

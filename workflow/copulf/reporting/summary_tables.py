@@ -2,26 +2,24 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
 
-from copulf.reporting.record import Record, marginals_label
-from copulf.reporting.tables import Column, write_table
-
-Row = dict[str, Any]
+from copulf.errors import Result
+from copulf.predictions.ratios import compared_ratios
+from copulf.reporting.fit_tables import PARAMETER_COLUMNS, parameter_rows
+from copulf.reporting.record import Record
+from copulf.reporting.tables import N0, NOTE, Column, Row, row_of, write_table
 
 _SAMPLE = Column("sample", "Sample")
 _N = Column("n", "$N$", "d")
-_N0 = Column("n0", "$n_0$", "g")
 _RHO = Column("rho", r"$\rho$", ".4f", "rho_err")
 _LN_L = Column("log_likelihood", r"$\ln\mathcal{L}$", ".1f")
-_NOTE = Column("note", "Note")
 
 
 def _samples(record: Record) -> Iterator[Row]:
     low, high = record.z_range
     for name, band in record.sample.bands.items():
-        estimates = record.saved["marginals"]["bands"][name]
-        depth_test = estimates["v_over_vmax"] or {}
+        estimates = record.result("marginals").get("bands", {}).get(name, {})
+        depth_test = estimates.get("v_over_vmax") or {}
         yield {
             "z_min": low,
             "z_max": high,
@@ -31,66 +29,52 @@ def _samples(record: Record) -> Iterator[Row]:
             "n_limits": int(band.is_limit.sum()),
             "v_over_vmax": depth_test.get("mean"),
             "v_over_vmax_err": depth_test.get("err"),
-            "overdensity": (estimates["overdensity"] or {}).get("factor"),
+            "overdensity": (estimates.get("overdensity") or {}).get("factor"),
         }
 
 
-def _fit_row(label: str, fit: Mapping[str, Any]) -> Row:
-    return {**fit, "fit": label, "n": fit.get("n_galaxies"), "note": fit.get("skipped")}
+def _fit_row(label: str, fit: Result) -> Row:
+    return row_of(fit) | {"fit": label, "n": row_of(fit).get("n_galaxies")}
 
 
 def _fits(record: Record) -> Iterator[Row]:
-    if not (blf := record.result("blf")):
+    if "intervals" not in (fixed := record.result("fixed")):
         return
-    row = _fit_row(marginals_label(blf), blf)
+    row = _fit_row(record.fits["fixed"].label, fixed)
     for kind in ("profile", "bootstrap"):
-        row[f"{kind}_low"], row[f"{kind}_high"] = blf["intervals"][kind] or (None, None)
+        row[f"{kind}_low"], row[f"{kind}_high"] = fixed["intervals"][kind] or (None, None)
     row["paper_rho"], row["paper_rho_err"] = record.paper_rho
     yield row | {"true_rho": record.true_rho}
-    for band, fit in blf["selected_in"].items():
+    for band, fit in fixed["selected_in"].items():
         yield _fit_row(f"{band}-selected part", fit)
-    for label, fit in blf["variants"].items():
+    for label, fit in fixed["variants"].items():
         yield _fit_row(label, fit)
-    yield _fit_row("biased: the paper's likelihood", blf["paper_likelihood"])
-    yield _fit_row("biased: limits dropped", blf["limits_ignored"])
+    yield _fit_row("biased: the paper's likelihood", fixed["paper_likelihood"])
+    if (dropped := _fit_row("biased: limits dropped", fixed["limits_ignored"]))["n"] != row["n"]:
+        yield dropped
 
 
 def _floors(record: Record) -> Iterator[Row]:
-    for fit in record.result("blf").get("n0_scan", []):
-        floors = fit.get("log_l_floors", {})
-        yield _fit_row("", fit) | dict(zip(("floor_1", "floor_2"), floors.values(), strict=False))
+    for row in map(row_of, record.result("fixed").get("n0_scan", [])):
+        yield row | dict(zip(("floor_1", "floor_2"), row.get("log_l_floors", {}).values(), strict=False))
 
 
 def _joint(record: Record) -> Iterator[Row]:
-    if "joint" in record.saved and not record.result("joint"):
-        yield {"note": record.saved["joint"]["skipped"]}
-    if not (joint := record.result("joint")):
-        return
-    values = dict(joint["parameters"])
-    for band, marginal in joint["model"]["marginals"].items():
-        values |= {f"{band}.{key}": value for key, value in marginal["function"].items() if key != "form"}
-        values[f"{band}.undetectable_fraction"] = marginal["undetectable_fraction"]
-    for name, value in values.items():
-        notes = {
-            "not determined by the data": name in joint["undetermined"],
-            "with a prior": name in joint["free"]["priors"],
-            f"anchor: {record.result('physical')['anchor']}": name == next(iter(values)),
-            "held": name not in joint["errors"] and not name.endswith("undetectable_fraction"),
-        }
-        note = "; ".join(text for text, applies in notes.items() if applies)
-        yield {
-            "parameter": name,
-            "value": value,
-            "error": joint["errors"].get(name),
-            "n0": joint["n0"],
-            "note": note,
-        }
+    if "joint" in record.fits:
+        yield from parameter_rows(record.fits["joint"].fit)
+    elif "joint" in record.saved:
+        yield row_of(record.saved["joint"])
 
 
 def _ratios(record: Record) -> Iterator[Row]:
-    for kind, stem in (("fixed", "blf"), ("joint", "joint")):
-        for band, rows in record.result(stem).get("median_ratios", {}).items():
-            yield from (row | {"marginals": kind, "given": band} for row in rows)
+    for each in record.distinct_fits:
+        for key, ratio in compared_ratios(record.sample).items():
+            names = {
+                "marginals": each.kind,
+                "ratio": f"{ratio.numerator}/{ratio.denominator}",
+                "given": ratio.given,
+            }
+            yield from (row | names for row in each.saved.get("median_ratios", {}).get(key, []))
 
 
 def _sfr(record: Record) -> Iterator[Row]:
@@ -101,8 +85,8 @@ def _sfr(record: Record) -> Iterator[Row]:
         terms = [f"{factor:.3g} L_{band}" for band, factor in density["calibration"].items()]
         unseen = [f"{share:.0%} of {band}" for band, share in density["extrapolated_fraction"].items()]
         yield row | {"note": f"SFR = {' + '.join(terms)}; fainter than any detection: {', '.join(unseen)}"}
-    elif physical := record.saved.get("physical"):
-        yield {"z": record.z, "note": physical.get("sfr_density", physical)["skipped"]}
+    elif record.is_pair and (physical := record.saved.get("physical")) is not None:
+        yield row_of(physical and physical["sfr_density"]) | {"z": record.z}
 
 
 _TABLES: dict[str, tuple[str, Callable[[Record], Iterator[Row]], list[Column]]] = {
@@ -118,6 +102,7 @@ _TABLES: dict[str, tuple[str, Callable[[Record], Iterator[Row]], list[Column]]] 
             Column("n_limits", "Upper limits", "d"),
             Column("v_over_vmax", r"$\langle V/V_{\max}\rangle$", ".3f", "v_over_vmax_err"),
             Column("overdensity", "Overdensity", ".2f"),
+            NOTE,
         ],
     ),
     "fits": (
@@ -126,7 +111,7 @@ _TABLES: dict[str, tuple[str, Callable[[Record], Iterator[Row]], list[Column]]] 
         [
             Column("fit", "Fit"),
             _N,
-            _N0,
+            N0,
             _RHO,
             *(
                 Column(f"{kind}_{end}", f"{kind.capitalize()} {end}", ".4f")
@@ -135,37 +120,39 @@ _TABLES: dict[str, tuple[str, Callable[[Record], Iterator[Row]], list[Column]]] 
             ),
             Column("true_rho", "Truth", ".2f"),
             Column("paper_rho", "Paper", "g", "paper_rho_err"),
-            _NOTE,
+            NOTE,
         ],
     ),
     "floors": (
         "The fit against the floor density n0, per Mpc³, with the log L at which each band is cut.",
         _floors,
         [
-            _N0,
+            N0,
             _RHO,
             _LN_L,
             Column("floor_1", "First floor", ".2f"),
             Column("floor_2", "Second floor", ".2f"),
-            _NOTE,
+            NOTE,
         ],
     ),
     "joint": (
-        "The joint fit of marginals and copula.",
+        "The joint fit of marginals and dependence. A slope is the power of L in dn/dL at the faint end.",
         _joint,
-        [Column("parameter", "Parameter"), Column("value", "Value", ".4f", "error"), _N0, _NOTE],
+        PARAMETER_COLUMNS,
     ),
     "ratios": (
-        "The median log ratio of the second band to the first, in bins of the given band.",
+        "The median log ratio of two bands, in bins of the given band.",
         _ratios,
         [
             Column("marginals", "Marginals"),
+            Column("ratio", "Ratio"),
             Column("given", "Given"),
             Column("log_l", r"$\log L$", ".2f"),
             _N,
             Column("observed", "Observed", ".2f", "observed_err"),
             Column("model", "Model", ".2f"),
             Column("disagrees", "Disagrees"),
+            NOTE,
         ],
     ),
     "sfr": (
@@ -177,15 +164,21 @@ _TABLES: dict[str, tuple[str, Callable[[Record], Iterator[Row]], list[Column]]] 
             *(Column(key, key.capitalize(), ".4f", f"{key}_err") for key in ("visible", "hidden", "total")),
             Column("hidden_fraction", "Hidden fraction", ".3f", "hidden_fraction_err"),
             Column("cosmic_variance", "Cosmic variance", ".2f"),
-            _NOTE,
+            NOTE,
         ],
     ),
 }
 
 
-def write_summary_tables(paths: Mapping[str, Sequence[Path]], records: Sequence[Record]) -> None:
+def write_summary_tables(
+    paths: Mapping[str, Sequence[Path]], records: Sequence[Record], failures: Mapping[str, str]
+) -> None:
+    """`failures` says why, for each sample that failed."""
     simulated = any(record.sample.simulated for record in records)
     notes = {record.name: list(record.sample.notes) for record in records if record.sample.notes}
     for name, (caption, rows_of, columns) in _TABLES.items():
         rows = [row | {"sample": record.name} for record in records for row in rows_of(record)]
+        rows += [
+            {"sample": sample, "note": f"FAILED. {' '.join(why.split())}"} for sample, why in failures.items()
+        ]
         write_table(paths[name], rows, [_SAMPLE, *columns], caption, simulated, {"notes": notes})

@@ -9,6 +9,10 @@ from typing import Any
 import numpy as np
 from astropy.table import MaskedColumn, Table
 
+from copulf.errors import Result, Skipped
+
+Row = dict[str, Any]
+
 SIMULATED_LABEL = "SIMULATED DATA"
 
 _LATEX = {
@@ -23,6 +27,8 @@ _LATEX = {
         "≥": r"$\geq$",
         "≤": r"$\leq$",
         "″": "$''$",
+        "“": "``",
+        "”": "''",
         "³": "$^3$",
         "⁻": "$^-$",
     },
@@ -37,6 +43,14 @@ class Column:
     format: str = ""
     error: str | None = None
     """The key of its error, which LaTeX shows after a ± sign."""
+
+
+N0, NOTE = Column("n0", "$n_0$", "g"), Column("note", "Note")
+
+
+def row_of(result: Result) -> Row:
+    """The result's own keys, or a note on why there is none."""
+    return {**result.context, "note": result.reason} if isinstance(result, Skipped) else result
 
 
 def latex_text(text: str) -> str:

@@ -4,10 +4,16 @@ import math
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from copulf.diagnostics.goodness import REJECT_BELOW, p_value_text
-from copulf.reporting.record import Record, has_floor, marginals_label
+from copulf.errors import Result, Skipped
+from copulf.fitting.result import CopulaFit
+from copulf.reporting.fit_description import is_plain_distribution
+from copulf.reporting.record import Record
 
 _SIGNIFICANT = 3.0
+_SYMBOLS = {"rho": "ρ", "nu": "ν", "theta": "θ", "delta": "δ"}
 
 
 class Verdict(NamedTuple):
@@ -19,150 +25,150 @@ class Verdict(NamedTuple):
 
 
 def with_error(value: float, error: float | None) -> str:
-    if not error:
+    if not error or math.isnan(error):
         return f"{value:.3g} (undetermined)"
     decimals = max(3, math.ceil(-math.log10(error)))
     return f"{value:.{decimals}f} ± {error:.{decimals}f}"
 
 
-def _answer(fit: dict[str, Any]) -> str:
-    copula = fit["model"]["copula"]
-    names = {"rho": "ρ", "nu": "ν", "theta": "θ", "delta": "δ"}
+def _answer(fit: CopulaFit) -> str:
+    anchor = f"; anchor {fit.anchor}" * bool(fit.anchor and not is_plain_distribution(fit))
+    if len(fit.model.bands) > 2:
+        return f"{fit.model}; n0 = {fit.n0:g} Mpc⁻³, ln L = {fit.log_likelihood:.2f}{anchor}"
+    copula = fit.model.copula
     values = [
-        f"{names.get(k, k)} = {with_error(v, fit['errors'][k])}" for k, v in copula["parameters"].items()
+        f"{_SYMBOLS[k]} = {with_error(fit.parameters[k], fit.errors[k])}" for k in copula.parameter_names
     ]
-    rotated = f" rotated by {copula['rotation']}°" if copula["rotation"] else ""
-    return f"{copula['family']}{rotated}: {', '.join(values)} at n0 = {fit['n0']:g} Mpc⁻³"
+    rotated = f" rotated by {copula.rotation}°" if copula.rotation else ""
+    return f"{copula.family}{rotated}: {', '.join(values)} at n0 = {fit.n0:g} Mpc⁻³{anchor}"
 
 
-def _is_plain_distribution(fit: dict[str, Any]) -> bool:
-    functions = [marginal["function"] for marginal in fit["model"]["marginals"].values()]
-    return not fit["free"]["anchor"] and all(
-        function["form"] == "log_normal" and math.isclose(10 ** function["log_phi_star"], fit["n0"])
-        for function in functions
-    )
-
-
-def _judge(fit: dict[str, Any], test: dict[str, Any] | None) -> tuple[str, bool | None]:
+def _judge(fit: dict[str, Any], test: Result | None) -> tuple[str, bool | None]:
     bins = [
         row for rows in fit.get("median_ratios", {}).values() for row in rows if row["observed"] is not None
     ]
     missed = sum(row["disagrees"] for row in bins)
     medians = f" Misses {missed} of {len(bins)} observed medians." if missed else ""
-    if test and "p_value" in test:
+    if test:
         word = "Rejected" if test["rejected"] else "Not rejected"
         return f"{word}: p {p_value_text(test)}.{medians}", not test["rejected"]
-    untested = test["skipped"] if test else "For a p-value, build the target `goodness`."
+    untested = test.reason if isinstance(test, Skipped) else "For a p-value, build the target `goodness`."
     if missed:
         return f"Not acceptable as it is.{medians} {untested}", False
     return (f"Follows all {len(bins)} observed medians. " if bins else "Untested. ") + untested, None
 
 
 def verdicts(record: Record) -> Iterator[Verdict]:
-    tests = record.result("goodness").get("models", {})
-    if blf := record.result("blf"):
-        yield Verdict(marginals_label(blf).capitalize(), _answer(blf), *_judge(blf, tests.get("fixed")))
-    if joint := record.result("joint"):
-        answer = _answer(joint)
-        if not _is_plain_distribution(joint):
-            answer += f"; anchor {record.result('physical')['anchor']}"
-        yield Verdict("Joint fit", answer, *_judge(joint, tests.get("joint")))
-    elif "joint" in record.saved:
-        yield Verdict("Joint fit", "no result", record.saved["joint"]["skipped"], False)
-    if best := record.result("families").get("joint", {}).get("best"):
-        same = joint and joint["model"]["copula"]["family"] == best["model"]["copula"]["family"]
-        test = tests.get("best") or (tests.get("joint") if same else None)
-        yield Verdict("Best family, joint fit", _answer(best), *_judge(best, test))
-    test = record.saved.get("vine_goodness", {})
-    for stem, label, own_test in (
-        ("vine", "Vine", test),
-        ("vine_joint", "Vine, free marginals", test.get("joint")),
-    ):
-        if vine := record.result(stem):
-            answer = f"{vine['description']}; n0 = {vine['n0']:g} Mpc⁻³, ln L = {vine['log_likelihood']:.2f}"
-            yield Verdict(label, answer, *_judge(vine, own_test))
+    for kind, label, saved in record.attempted_fits():
+        if isinstance(saved, Skipped):
+            yield Verdict(label.capitalize(), "no result", saved.reason, False)
+        elif (shown := record.fits[kind]).kind == kind:
+            yield Verdict(label.capitalize(), _answer(shown.fit), *_judge(saved, record.tests.get(kind)))
 
 
 def comparisons(record: Record) -> Iterator[str]:
-    blf = record.result("blf")
-    if blf and (truth := record.true_rho) is not None:
-        pull = (blf["rho"] - truth) / blf["rho_err"]
+    fixed = record.result("fixed")
+    if fixed.get("rho_err") and (truth := record.true_rho) is not None:
+        pull = (fixed["rho"] - truth) / fixed["rho_err"]
         yield f"The simulation's true ρ is {truth:g}; the fit is {pull:+.1f} σ from it."
     value, error = record.paper_rho
     if value is not None:
         yield f"Takeuchi et al. 2012 give ρ = {value:g} ± {error:g}, on other galaxies and with an unstated floor."
+    if (best := record.fits.get("best")) and best.kind != "best":
+        yield f"The search among families finds nothing better than the row “{best.label.capitalize()}”."
 
 
 def caveats(record: Record) -> Iterator[str]:
-    yield from record.sample.notes
-    for stem in ("vine", "vine_joint"):
-        yield from record.result(stem).get("caveats", [])
-    if blf := record.result("blf"):
-        yield from _fit_caveats(blf)
-        if _is_plain_distribution(blf):
-            yield "The marginals are plain distributions scaled to n0, so their densities per Mpc³ are not measured."
-    for stem in ("blf", "joint", "vine", "vine_joint"):
-        if galaxy := record.result(stem).get("floor_limited_by"):
+    sample = record.sample
+    yield from sample.notes
+    for name, band in sample.bands.items():
+        if missing := int(np.isnan(band.log_l).sum()):
             yield (
-                f"A fitted floor is set by one galaxy, {galaxy}, and with it that band's faint end. The sample may "
-                "be incomplete there: see whether leaving out its faintest or nearest galaxies changes the fit."
+                f"{missing:,} galaxies have no value of {name}, and are fitted as never observed in it. If they were "
+                "observed and not detected, give their upper limits, or the fit is biased."
             )
-    if joint := record.result("joint"):
-        if undetermined := dict.fromkeys([*blf["undetermined"], *joint["undetermined"]]):
-            yield f"The data do not determine {', '.join(undetermined)}."
-        for band, marginal in joint["model"]["marginals"].items():
-            if marginal["undetectable_fraction"] > 0.005 and f"{band}.alpha" not in undetermined:
-                share = marginal["undetectable_fraction"]
-                yield f"In the joint fit {band} has no floor: {share:.0%} of the n0 galaxies are too faint to detect."
-    for band, estimates in record.saved["marginals"]["bands"].items():
-        yield from (f"{band}: {note}" for note in estimates["notes"])
+    if "intervals" in record.result("fixed"):
+        yield from _rho_caveats(record)
+    yield from _fit_caveats(record)
+    for name, estimates in record.result("marginals").get("bands", {}).items():
+        yield from (f"{name}: {note}" for note in estimates["notes"])
     if record.cosmic_variance:
         yield f"Cosmic variance makes every density uncertain by about {record.cosmic_variance:.0%}."
-    if record.sample.weight is not None and len(record.sample.bands) > 1:
+    if sample.weight is not None and record.fits:
         yield "The galaxies are weighted: errors are sandwich estimates, and AIC and p-values are approximate."
 
 
-def _fit_caveats(blf: dict[str, Any]) -> Iterator[str]:
-    scan = [row for row in blf["n0_scan"] if "rho" in row]
-    if len(scan) > 1 and has_floor(blf):
+def _fit_caveats(record: Record) -> Iterator[str]:
+    """One that holds for only some of the fits says which."""
+    described = [each for each in record.distinct_fits if "caveats" in each.saved]
+    for caveat in dict.fromkeys(caveat for each in described for caveat in each.saved["caveats"]):
+        labels = [each.label for each in described if caveat in each.saved["caveats"]]
+        yield caveat if len(labels) == len(described) else f"{' and '.join(labels).capitalize()}: {caveat}"
+    if (
+        described
+        and described[0].fit.error_nodes == 1
+        and any(b.has_errors for b in record.sample.bands.values())
+    ):
+        yield "The fits describe the measured values: their errors are not folded in."
+
+
+def _rho_caveats(record: Record) -> Iterator[str]:
+    fixed, scan = record.result("fixed"), record.n0_scan
+    if len(scan) > 1:
         ends = " and ".join(f"{row['rho']:.3f} at n0 = {row['n0']:g}" for row in (scan[0], scan[-1]))
         yield f"ρ depends on the floor: it is {ends}."
-    parts = {band: part for band, part in blf["selected_in"].items() if part.get("rho_err")}
+    parts = {band: part for band, part in fixed["selected_in"].items() if part and part["rho_err"]}
     if len(parts) == 2:
         one, other = parts.values()
         if abs(one["rho"] - other["rho"]) > _SIGNIFICANT * math.hypot(one["rho_err"], other["rho_err"]):
             found = " and ".join(f"{part['rho']:.2f} ({band}-selected)" for band, part in parts.items())
             yield f"The two selections disagree with these marginals: ρ = {found}."
-    bootstrap = blf["intervals"]["bootstrap"]
-    if bootstrap and (spread := (bootstrap[1] - bootstrap[0]) / 2) > 1.3 * blf["rho_err"]:
+    bootstrap = fixed["intervals"]["bootstrap"]
+    if (
+        bootstrap
+        and fixed["rho_err"]
+        and (spread := (bootstrap[1] - bootstrap[0]) / 2) > 1.3 * fixed["rho_err"]
+    ):
         yield f"The bootstrap error on ρ, {spread:.2g}, is larger than the curvature's; quote it."
 
 
 def left_out(record: Record) -> Iterator[str]:
-    """Every reason for an absent output, wherever it is recorded."""
+    """Every reason for an absent output, once, with the first place that records it."""
 
-    def reasons(content: Any, place: str) -> Iterator[str]:
-        if isinstance(content, dict):
-            skipped = content.get("skipped", {})
-            for key, reason in skipped.items() if isinstance(skipped, dict) else [("", skipped)]:
-                yield f"{place} {key}".strip() + f": {reason}"
+    def reasons(content: Any, place: str) -> Iterator[tuple[str, str]]:
+        if isinstance(content, Skipped):
+            yield content.reason, place
+        elif isinstance(content, dict):
             for key, item in content.items():
-                yield from reasons(item, f"{place} {key}")
+                yield from reasons(item, f"{place} {key}".strip())
 
-    for stem, content in record.saved.items():
-        yield from reasons(content, stem)
+    places: dict[str, str] = {}
+    for reason, place in reasons(record.saved, ""):
+        places.setdefault(reason, place)
+    marginals = record.result("marginals")
+    for name, part in {"marginals": marginals, **marginals.get("bands", {})}.items():
+        yield from (f"{name} {output}: {reason}" for output, reason in part.get("skipped", {}).items())
+    yield from (f"{place}: {reason}" for reason, place in places.items())
 
 
-def evolution_sentences(evolution: dict[str, Any]) -> Iterator[str]:
-    for kind, label in (("fixed", "With the given marginals"), ("joint", "In the joint fits")):
-        test = evolution[kind]
-        if "skipped" in test:
-            yield test["skipped"]
-            continue
-        word = "is rejected" if test["p_value"] <= REJECT_BELOW else "is not rejected"
-        common = with_error(test["common"]["rho"], test["common_errors"]["rho"])
-        yield (
-            f"{label}, one Gaussian ρ for {', '.join(test['samples'])} {word}: p = {test['p_value']:.2g} "
-            f"(2 Δln L = {test['statistic']:.1f} on {test['degrees_of_freedom']} degrees of freedom; "
-            f"common ρ = {common} at n0 = {test['n0']:g} Mpc⁻³)."
-        )
+def evolution_sentences(evolution: Result) -> Iterator[str]:
+    if isinstance(evolution, Skipped):
+        yield evolution.reason
+        return
+    for group in evolution["groups"]:
+        labels = {"fixed": "With the given marginals" if len(group) > 1 else "With these marginals"}
+        for kind, test in group.items():
+            yield _evolution_sentence(labels.get(kind, "In the joint fits"), test) if test else test.reason
+
+
+def _evolution_sentence(label: str, test: dict[str, Any]) -> str:
+    word = "is rejected" if test["p_value"] <= REJECT_BELOW else "is not rejected"
+    common = [
+        f"{'ρ' if name == 'rho' else name} = {with_error(value, test['common_errors'][name])}"
+        for name, value in test["common"].items()
+    ]
+    return (
+        f"{label}, one Gaussian {'ρ' if len(common) == 1 else 'vine'} for {', '.join(test['samples'])} {word}: "
+        f"p = {test['p_value']:.2g} (2 Δln L = {test['statistic']:.1f} on {test['degrees_of_freedom']} degrees of "
+        f"freedom; common {'; '.join(common)} at n0 = {test['n0']:g} Mpc⁻³)."
+    )

@@ -26,7 +26,7 @@ def check_size(rows: int, where: object) -> None:
 def validate_sample(
     sample: Sample, where: str, locate: Callable[[int], str] | None = None, allow_missing: bool | None = None
 ) -> None:
-    """`locate` names a galaxy's place in the user's file. By default only a vine's values may be missing."""
+    """`locate` names a galaxy's place in the user's file. By default only a lone band must be complete."""
     raise_if_any(sample_problems(sample, where, locate, allow_missing), f"{where} has problems")
 
 
@@ -37,7 +37,7 @@ def sample_problems(
     if not len(sample):
         return ["the sample is empty: it holds no galaxies; check the file, its cuts and its redshift range"]
     if allow_missing is None:
-        allow_missing = len(sample.bands) > 2
+        allow_missing = len(sample.bands) > 1
 
     def name(row: int) -> str:
         return f"{locate(row)} (id '{sample.id[row]}')" if locate else f"id '{sample.id[row]}'"

@@ -1,14 +1,17 @@
 """`copulf check`: every mistake in the config and the data, before anything is fitted."""
 
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from copulf.catalogs.archives import plan
-from copulf.errors import InputError, MissingInput, attempt
-from copulf.fitting.configured import marginals_for
+from copulf.diagnostics.comparisons import compared_columns
+from copulf.errors import InputError, Skipped, attempt
+from copulf.fitting.configured import plan_of
 from copulf.pipeline.configuration.analysis import Analysis
 from copulf.pipeline.job import Job
+from copulf.pipeline.steps.marginals import read_published
 from copulf.samples.inputs import sources_of
 from copulf.samples.ledger import format_ledger, format_limits
 from copulf.samples.recipe.build import build_with_variants
@@ -23,7 +26,7 @@ def check(analysis: Analysis) -> Iterator[str]:
         try:
             yield _check_sample(analysis, name)
         except InputError as error:
-            problems.append(str(error))
+            problems.append(str(error) if name in str(error) else f"{name}: {error}")
     if problems:
         raise InputError("\n".join(problems))
 
@@ -37,14 +40,12 @@ def _check_sample(analysis: Analysis, name: str) -> str:
             f"Build the target results/{analysis.name}/{name}/sample.fits."
         )
     sample, _ = build_with_variants(recipe, sources, analysis.sources)
-    _check_marginals(sample, analysis.samples[name])
+    notes = [*sample.notes, *_prepare_as_the_jobs_do(analysis, sample)]
     limits = format_limits(sample)
     heading = (
         f"{name}{' (SIMULATED DATA)' * sample.simulated}: {len(sample):,} galaxies; upper limits: {limits}"
     )
-    return "\n".join(
-        [heading, format_ledger(sample.provenance["ledger"]), *(f"Note: {n}" for n in sample.notes)]
-    )
+    return "\n".join([heading, format_ledger(sample.provenance["ledger"]), *(f"Note: {n}" for n in notes)])
 
 
 def _sources(analysis: Analysis, name: str, recipe: dict[str, Any]) -> dict[str, Any]:
@@ -54,16 +55,27 @@ def _sources(analysis: Analysis, name: str, recipe: dict[str, Any]) -> dict[str,
         return simulate_sky(
             recipe["simulation"], Job({}, {}, analysis.settings(name, "random")).seed
         ).catalogues
-    found = {}
-    for key in sources_of(recipe):
-        source = plan.source_named(key, analysis.sources)
-        folder = Path(analysis.mirror or f"results/{analysis.name}/sources")
-        found[key] = Path(source.get("file") or folder / plan.saved_as(key, source))
-    return found
+    return {key: _path_of(analysis, key) for key in sources_of(recipe)}
 
 
-def _check_marginals(sample: Sample, settings: dict[str, Any]) -> None:
-    if len(sample.bands) > 1:
-        marginals_for(sample, settings, "fixed")
-    if len(sample.bands) == 2:
-        attempt(lambda: marginals_for(sample, settings, "joint").to_dict(), (MissingInput,))
+def _path_of(analysis: Analysis, name: str) -> Path:
+    source = plan.source_named(name, analysis.sources)
+    folder = Path(analysis.mirror or f"results/{analysis.name}/sources")
+    return Path(source.get("file") or folder / plan.saved_as(name, source))
+
+
+def _prepare_as_the_jobs_do(analysis: Analysis, sample: Sample) -> Iterator[str]:
+    """Raises whatever a job would be stopped by, and yields what one would leave out."""
+    settings = analysis.samples[sample.name]
+    compared_columns(sample, settings.get("compare_columns", []))
+    for entry in settings.get("published", {}).values():
+        definition, path = analysis.sources[entry["source"]], _path_of(analysis, entry["source"])
+        if path.exists() or "file" in definition:
+            read_published(entry | {"definition": definition}, path, sample.cosmology.h0)
+    if len(sample.bands) == 1:
+        return
+    first = plan_of(sample, settings)
+    for shape in settings.get("vine", {}).get("compare", {}).values():
+        attempt(partial(first.with_vine, shape))
+    if isinstance(joint := attempt(partial(plan_of, first.sample, settings, "joint")), Skipped):
+        yield f"The joint fit will be left out. {joint.reason}"

@@ -8,8 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from copulf.errors import InputError, raise_if_any, suggestion
+from copulf.marginals.forms import Form
 from copulf.marginals.literature import resolve_marginals
 from copulf.paths import WORKFLOW_ROOT
+from copulf.pipeline.configuration.effects import idle_keys, idle_problems, in_effect, shape_of
 from copulf.pipeline.configuration.schema import defaults, problems, read_yaml, schema, stage_names
 from copulf.pipeline.configuration.user_config import Settings, as_meant, merge
 
@@ -34,12 +36,21 @@ class Analysis:
         keys = {key for stage in stages for key in schema(stage)["properties"]}
         return {"name": sample} | {key: value for key, value in self.samples[sample].items() if key in keys}
 
-    def bands(self, sample: str) -> list[str]:
-        return list(self.samples[sample]["bands"])
+    def shape(self, sample: str) -> str:
+        """`single`, `pair` or `vine`."""
+        return shape_of(list(self.samples[sample]["bands"]))
 
-    def samples_with(self, fewest_bands: int, most_bands: int | None = None) -> list[str]:
-        counts = {name: len(self.bands(name)) for name in self.samples}
-        return [name for name, count in counts.items() if fewest_bands <= count <= (most_bands or count)]
+    def samples_of(self, *shapes: str) -> list[str]:
+        return [name for name in self.samples if self.shape(name) in shapes]
+
+    def may_repeat_its_fit(self, sample: str) -> bool:
+        """Whether the joint fit might free nothing more than the first does. Only the sample can settle it."""
+        settings = self.samples[sample]
+        forms = resolve_marginals(settings["marginals"], list(settings["bands"]))
+        held = {label.split(".")[0] for label in settings["joint"].get("hold", [])}
+        freed = [band for band, form in forms.items() if isinstance(form, Form) and band not in held]
+        # With no `hold`, one band may be held by default.
+        return len(freed) <= ("hold" not in settings["joint"])
 
 
 def load_analysis(config: Settings, config_files: Sequence[str | Path] = ()) -> Analysis:
@@ -72,13 +83,17 @@ def load_analysis(config: Settings, config_files: Sequence[str | Path] = ()) -> 
         # Last, so that a key left blank falls back on its default.
         settings = merge(stage_defaults, settings)
         settings.setdefault("bands", _default_bands(settings))
-        invalid = list(_sample_problems(settings, f"samples.{sample}"))
-        found += invalid
-        bins = {} if invalid else _split_into_bins(sample, settings)
+        if invalid := list(_sample_problems(settings, sources, f"samples.{sample}")):
+            found += invalid
+            continue
+        written, bands = merge({} if built_in else own, overrides.get(sample, {})), list(settings["bands"])
+        found += idle_problems(written, bands, f"{'override' if built_in else 'samples'}.{sample}")
+        bins = _split_into_bins(sample, in_effect(settings, written, bands))
         found += [f"two samples or bins are both named '{key}'; rename one" for key in bins.keys() & samples]
         samples |= bins
     for source, settings in sources.items():
         found += problems(settings, schema("source"), f"sources.{source}")
+    found += [] if found else _idle_at_top_level(_shared(config), samples)
     found += _name_problems(name, list(samples))
     raise_if_any(list(dict.fromkeys(found)), where)
     return Analysis(name, samples, sources, config.get("mirror"))
@@ -124,7 +139,14 @@ def _top_level_problems(config: Settings) -> Iterator[str]:
         yield from dict.fromkeys([*problems(config, _top_level_schema()), *fatal])
 
 
-def _sample_problems(settings: Settings, prefix: str) -> Iterator[str]:
+def _idle_at_top_level(shared: Settings, samples: dict[str, Settings]) -> Iterator[str]:
+    idle = [idle_keys(shared, list(settings["bands"])) for settings in samples.values()]
+    for key, why in {key: why for own in idle for key, why in own.items()}.items():
+        if all(key in own or key.split(".")[0] in own for own in idle):
+            yield f"top level: {key} has no effect on any sample: {why}. Remove it"
+
+
+def _sample_problems(settings: Settings, sources: Settings, prefix: str) -> Iterator[str]:
     yield from problems(settings, {"properties": _sample_keys(), "additionalProperties": False}, prefix)
     invalid = [problem for stage in stage_names() for problem in problems(settings, schema(stage), prefix)]
     yield from invalid
@@ -134,6 +156,13 @@ def _sample_problems(settings: Settings, prefix: str) -> Iterator[str]:
         resolve_marginals(settings["marginals"], list(settings["bands"]))
     except InputError as error:
         yield f"{prefix}: {error}"
+    published = settings.get("published", {})
+    named = [("published", band) for band in published] + [("vine.predict", settings["vine"].get("predict"))]
+    for key, band in named:
+        if band and band not in settings["bands"]:
+            yield f"{prefix}.{key}: there is no band '{band}'; {suggestion(band, settings['bands'])}"
+    for source in {entry["source"] for entry in published.values()} - sources.keys():
+        yield f"{prefix}.published: there is no source '{source}'; {suggestion(source, sources)}"
     for key in ("redshift_bins", "z_range"):
         if any(low >= high for low, high in pairwise(settings.get(key, ()))):
             yield f"{prefix}.{key}: the redshifts must increase"

@@ -1,16 +1,15 @@
-from copulf.diagnostics.systematics import Bin, evolution_of
-from copulf.files import read_json
+from copulf.diagnostics.systematics import Bin, comparable, evolution_of
 from copulf.fitting.configured import KINDS
-from copulf.fitting.result import Fit
 from copulf.pipeline.job import Job
-from copulf.samples.storage import load_sample
+from copulf.reporting.record import Record
 
 
 def run(job: Job) -> None:
     bins = []
-    for index, settings in enumerate(job.settings["samples"]):
-        saved = {kind: read_json(job.inputs[kind][index]) for kind in KINDS}
-        fits = {kind: Fit.from_dict(entry) for kind, entry in saved.items() if "skipped" not in entry}
-        gaussian = {kind: fit for kind, fit in fits.items() if fit.family == "gaussian"}
-        bins.append(Bin(load_sample(job.inputs["samples"][index]), settings, gaussian))
-    job.write_json("evolution", {kind: evolution_of(bins, kind) for kind in KINDS})
+    for record, settings in zip(Record.gather(job.inputs), job.settings["samples"], strict=True):
+        fits = {kind: each.fit for kind, each in record.fits.items()}
+        gaussian = {k: fit for k, fit in fits.items() if {c.family for c in fit.vine.copulas} == {"gaussian"}}
+        bins.append(Bin(record.sample, settings, gaussian))
+    groups = [evolution_of(group) for group in comparable(bins) or [[]]]
+    first = {kind: groups[0].get(kind, groups[0]["fixed"]) for kind in KINDS}
+    job.write_json("evolution", first | {"groups": groups})

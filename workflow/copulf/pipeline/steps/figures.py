@@ -1,16 +1,41 @@
+"""The figures and tables of one sample's fits: those that the rule has outputs for."""
+
+from collections.abc import Callable
+from functools import partial
+
+from matplotlib.figure import Figure
+
 from copulf.figures.blf import draw_blf, draw_surveyed
 from copulf.figures.floor import draw_floor
-from copulf.figures.physical import draw_ratios, draw_sfr_function
-from copulf.figures.style import save
+from copulf.figures.physical import draw_mass_functions, draw_prediction, draw_sfr_function
+from copulf.figures.ratios import draw_ratios
+from copulf.figures.style import drawn_or_explained, save
+from copulf.figures.vine_model import draw_slices, draw_trees
 from copulf.pipeline.job import Job
-from copulf.samples.storage import load_sample
+from copulf.reporting.record import Record
 
 
 def run(job: Job) -> None:
-    sample = load_sample(job.input("sample"))
-    blf, joint, physical = (job.read_json(name) for name in ("blf", "joint", "physical"))
-    save(draw_blf(sample, blf), job.outputs["blf"])
-    save(draw_surveyed(sample, blf, joint), job.outputs["surveyed"])
-    save(draw_floor(sample, blf), job.outputs["floor"])
-    save(draw_ratios(sample, blf, joint, physical), job.outputs["ratio"])
-    save(draw_sfr_function(sample, physical), job.outputs["sfr"])
+    (record,) = Record.gather(job.inputs)
+    figures: dict[str, Callable[[Record], Figure]] = {
+        "blf": draw_blf,
+        "surveyed": draw_surveyed,
+        "floor": draw_floor,
+        "ratio": draw_ratios,
+        "sfr": draw_sfr_function,
+        "trees": draw_trees,
+        "slices": draw_slices,
+        "sums": draw_mass_functions,
+        "prediction": lambda record: draw_prediction(record, job.settings["vine"]["predict"]),
+    }
+    for name in filter(job.outputs.__contains__, figures):
+        figure = drawn_or_explained(partial(figures[name], record), record.name, record.sample.simulated)
+        save(figure, job.outputs[name])
+    if "parameters" in job.outputs:
+        from copulf.reporting.fit_tables import (  # Deferred: astropy.table is slow.
+            write_models,
+            write_parameters,
+        )
+
+        write_parameters(job.outputs["parameters"], record)
+        write_models(job.outputs["models"], record)

@@ -1,20 +1,20 @@
-from copulf.diagnostics.medians import median_ratios
-from copulf.diagnostics.sensitivity import other_readings
-from copulf.fitting.configured import marginals_for
-from copulf.fitting.estimation import fit_gaussian
+from copulf.diagnostics.sensitivity import other_readings, other_vines
+from copulf.fitting.configured import plan_of
 from copulf.fitting.intervals import rho_intervals
-from copulf.fitting.likelihood import PairLikelihood
+from copulf.fitting.likelihood import Likelihood
 from copulf.pipeline.job import Job
+from copulf.reporting.fit_description import described
 from copulf.samples.storage import load_sample, load_samples
 
 
 def run(job: Job) -> None:
-    sample = load_sample(job.input("sample"))
-    likelihood = PairLikelihood(sample)
-    fit = fit_gaussian(likelihood, marginals_for(sample, job.settings, "fixed"))
-    checks = {
-        "intervals": rho_intervals(likelihood, fit, job.settings["bootstrap"], job.seed),
-        "median_ratios": {band: median_ratios(sample, fit.model, band) for band in sample.bands},
-        **other_readings(sample, fit, job.settings, load_samples(job.input("variants"))),
-    }
-    job.write_json("blf", fit.to_dict() | checks)
+    plan = plan_of(load_sample(job.input("sample")), job.settings)
+    sample, fit, variants = plan.sample, plan.fit(), load_samples(job.input("variants"))
+    result = described(sample, fit, job.settings.get("given"))
+    if len(sample.bands) == 2:
+        likelihood = Likelihood(sample, fit.model, fit.nodes)
+        result["intervals"] = rho_intervals(likelihood, fit, job.settings["bootstrap"], job.seed)
+        result |= other_readings(sample, fit, job.settings, variants)
+    else:
+        result["comparisons"] = other_vines(plan, fit, job.settings, variants)
+    job.write_json("fixed", result)

@@ -1,24 +1,40 @@
-from copulf.diagnostics.medians import median_ratios
-from copulf.errors import ConvergenceError, MissingInput
-from copulf.fitting.configured import joint_fit
+from copulf.errors import Skipped, attempt
+from copulf.fitting.configured import plan_of
+from copulf.fitting.preparation import as_fitted_sample
+from copulf.fitting.result import CopulaFit, load_fit
 from copulf.pipeline.job import Job
 from copulf.predictions.grid import write_grid, write_no_grid
 from copulf.predictions.physical_results import physical_results
+from copulf.reporting.fit_description import described
 from copulf.samples.storage import load_sample
 
 
 def run(job: Job) -> None:
     sample = load_sample(job.input("sample"))
-    try:
-        fit = joint_fit(sample, job.settings)
-    except (ConvergenceError, MissingInput) as error:
-        # The fit with the given marginals still stands, and the summary says why this one does not.
-        for name in ("joint", "physical"):
-            job.write_json(name, {"skipped": str(error)})
-        write_no_grid(job.output("grid"), str(error))
+
+    def joint_fit() -> CopulaFit:
+        plan = plan_of(sample, job.settings, "joint")
+        if job.inputs["fixed"]:
+            first = plan_of(sample, job.settings)
+            if (first.free, first.choices) == (plan.free, plan.choices):
+                return load_fit(job.input("fixed"))
+        return plan.fit()
+
+    # Without it the first fit still stands, and the summary says why this one does not.
+    if isinstance(fit := attempt(joint_fit), Skipped):
+        for name in job.outputs.keys() - {"grid"}:
+            job.write_json(name, fit)
+        for path in job.outputs.get("grid", []):
+            write_no_grid(path, fit.reason)
         return
-    medians = {band: median_ratios(sample, fit.model, band) for band in sample.bands}
-    job.write_json("joint", fit.to_dict() | {"median_ratios": medians})
-    physical = physical_results(sample, fit, job.settings["sfr_per_luminosity"])
-    job.write_json("physical", {"simulated": sample.simulated, **physical})
-    write_grid(job.output("grid"), sample, fit)
+    sample = as_fitted_sample(sample, fit)
+    result, physical = (
+        described(sample, fit, job.settings.get("given")),
+        physical_results(sample, fit, job.settings),
+    )
+    if "physical" in job.outputs:
+        job.write_json("physical", physical)
+        write_grid(job.output("grid"), sample, fit)
+    else:
+        result |= physical
+    job.write_json("joint", result)

@@ -1,6 +1,7 @@
+from copulf.errors import required
 from copulf.figures.marginals import draw_marginals
 from copulf.figures.style import save
-from copulf.files import read_json
+from copulf.files import read_result
 from copulf.marginals.forms import form_from_dict
 from copulf.pipeline.job import Job
 
@@ -8,8 +9,8 @@ from copulf.pipeline.job import Job
 def run(job: Job) -> None:
     fitted = {
         band: form_from_dict(marginal["function"])
-        for joint in map(read_json, job.inputs.get("joint", []))
-        if "skipped" not in joint
+        for joint in map(read_result, job.inputs.get("joint", []))
+        if joint
         for band, marginal in joint["model"]["marginals"].items()
     }
-    save(draw_marginals(job.read_json("marginals"), fitted or None), job.outputs["figure"])
+    save(draw_marginals(required(job.read_result("marginals")), fitted or None), job.outputs["figure"])

@@ -1,6 +1,7 @@
 """The nonparametric marginals of one sample."""
 
 import logging
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,6 @@ from astropy.table import Table
 
 from copulf.catalogs.columns import numbers
 from copulf.catalogs.sources import read_source
-from copulf.errors import InputError, suggestion
 from copulf.marginals.forms import Form
 from copulf.marginals.literature import resolve_marginals
 from copulf.marginals.nonparametric import FORMAT_VERSION, estimate_marginals
@@ -26,10 +26,7 @@ def run(job: Job) -> None:
     analytic = {band: form for band, form in resolved.items() if isinstance(form, Form)}
     result = estimate_marginals(sample, analytic, **job.settings["nonparametric"], seed=job.seed)
     for (band, entry), path in zip(job.settings["published"].items(), job.inputs["published"], strict=True):
-        if band not in sample.bands:
-            raise InputError(f"published: the sample has no band '{band}'; {suggestion(band, sample.bands)}")
-        table = read_source(entry["source"], entry["definition"], path)
-        result["bands"][band]["published"] = _published(table, entry, sample.cosmology.h0)
+        result["bands"][band]["published"] = read_published(entry, path, sample.cosmology.h0)
     for band, found in result["bands"].items():
         for output, reason in found["skipped"].items():
             log.info("%s, %s: left out; it %s.", band, output, reason)
@@ -37,7 +34,8 @@ def run(job: Job) -> None:
     _as_table(result).write(job.output("table"), format="ascii.ecsv")
 
 
-def _published(table: Table, entry: dict[str, Any], h0: float) -> dict[str, Any]:
+def read_published(entry: dict[str, Any], path: Path, h0: float) -> dict[str, Any]:
+    table = read_source(entry["source"], entry["definition"], path)
     ratio = h0 / entry.get("h0", 70)
     return {
         "label": entry["definition"].get("citation", entry["source"]),

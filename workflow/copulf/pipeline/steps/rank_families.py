@@ -2,24 +2,33 @@ from functools import partial
 from typing import Any
 
 from copulf.errors import attempt
-from copulf.fitting.configured import KINDS, marginals_for
+from copulf.fitting.configured import KINDS, frees_more, plan_of
 from copulf.fitting.families import rank_families
-from copulf.fitting.likelihood import PairLikelihood
 from copulf.pipeline.job import Job
+from copulf.reporting.fit_description import described
 from copulf.reporting.rankings import write_ranking
 from copulf.samples.storage import load_sample
 
 
 def run(job: Job) -> None:
     sample = load_sample(job.input("sample"))
-    likelihood = PairLikelihood(sample)
 
-    def rank(kind: str) -> dict[str, Any]:
-        ranking = rank_families(
-            likelihood, marginals_for(sample, job.settings, kind), job.settings["families"]
-        )
-        return {"rows": ranking.rows(), "best": ranking.best.to_dict()}
+    def selected_vine() -> dict[str, Any]:
+        plan = plan_of(sample, job.settings).with_vine({"families": job.settings["vine"].get("families")})
+        return described(plan.sample, plan.fit(), job.settings.get("given"))
 
-    rankings = {kind: attempt(partial(rank, kind)) for kind in KINDS}
-    job.write_json("families", rankings)
+    def ranked(kind: str) -> dict[str, Any]:
+        plan = plan_of(sample, job.settings, kind)
+        ranking = rank_families(plan.sample, plan.free, job.settings["families"])
+        return {
+            "rows": ranking.rows(),
+            "best": described(plan.sample, ranking.best, job.settings.get("given")),
+        }
+
+    if len(sample.bands) > 2:
+        job.write_json("families", attempt(selected_vine))
+        return
+    kinds = KINDS if frees_more(sample, job.settings) else KINDS[:1]
+    rankings = {kind: attempt(partial(ranked, kind)) for kind in kinds}
+    job.write_json("families", {kind: rankings.get(kind, rankings["fixed"]) for kind in KINDS})
     write_ranking(job.outputs["table"], sample, rankings)

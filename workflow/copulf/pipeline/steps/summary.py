@@ -1,6 +1,11 @@
+"""The summary of whatever was made. After a failure it is run with the `failures`, and with fewer files."""
+
+from functools import partial
+
+from copulf.errors import Skipped
 from copulf.figures.redshift import draw_rho, draw_sfr_density
 from copulf.figures.schematic import draw_schematic
-from copulf.figures.style import save
+from copulf.figures.style import drawn_or_explained, save
 from copulf.pipeline.job import Job
 from copulf.reporting.page import summary_page
 from copulf.reporting.record import Record
@@ -8,14 +13,16 @@ from copulf.reporting.summary_tables import write_summary_tables
 
 
 def run(job: Job) -> None:
-    analysis = job.settings["analysis"]
-    records = Record.gather(job.inputs["samples"], job.inputs["results"])
-    job.output("page").write_text(
-        summary_page(analysis, records, job.read_json("evolution")), encoding="utf-8"
-    )
-    sources = {record.name: record.sample.provenance["input_sha256"] for record in records}
-    job.write_json("record", {"catalogue_sha256": sources})
-    write_summary_tables(job.outputs, records)
-    save(draw_rho(analysis, records), job.outputs["rho"])
-    save(draw_sfr_density(analysis, records), job.outputs["sfr_density"])
+    analysis, failures = job.settings["analysis"], job.settings.get("failures", {})
+    records = Record.gather(job.inputs)
+    untested = Skipped("The evolution test waits for what failed.")
+    evolution = job.read_result("evolution") if job.inputs["evolution"] else untested
+    job.output("page").write_text(summary_page(analysis, records, evolution, failures), encoding="utf-8")
+    write_summary_tables(job.outputs, records, failures)
+    simulated = any(record.sample.simulated for record in records)
+    for name, draw in (("rho", draw_rho), ("sfr_density", draw_sfr_density)):
+        save(drawn_or_explained(partial(draw, analysis, records), analysis, simulated), job.outputs[name])
     save(draw_schematic(), job.outputs["schematic"])
+    if not failures:
+        sources = {record.name: record.sample.provenance["input_sha256"] for record in records}
+        job.write_json("record", {"catalogue_sha256": sources})

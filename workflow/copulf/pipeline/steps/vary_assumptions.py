@@ -5,7 +5,7 @@ from copulf.samples.storage import load_sample, load_samples
 
 
 def run(job: Job) -> None:
-    samples = [load_sample(path) for path in job.inputs["samples"]]
+    samples = [load_sample(path) for path in job.inputs["sample"]]
     variants = {s.name: load_samples(path) for s, path in zip(samples, job.inputs["variants"], strict=True)}
     rows = systematics(list(map(Bin, samples, job.settings["samples"])), variants)
     job.write_json("systematics", {"rows": rows})

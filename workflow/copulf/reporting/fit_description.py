@@ -1,0 +1,75 @@
+"""A fit as the workflow saves it: with the observed medians that it should follow, and its caveats."""
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from copulf.diagnostics.medians import median_ratios
+from copulf.fitting.result import CopulaFit
+from copulf.predictions.ratios import Ratio, compared_ratios
+from copulf.reporting.conventions import printed_label
+from copulf.samples.sample import Sample
+
+
+def described(sample: Sample, fit: CopulaFit, stated_given: str | None) -> dict[str, Any]:
+    """`sample` is as the likelihood saw it. `stated_given` is the band that the config says it was chosen on."""
+    medians = {key: _medians(sample, fit, ratio) for key, ratio in compared_ratios(sample).items()}
+    caveats = [*_selection_caveats(sample, fit, stated_given), *_parameter_caveats(fit)]
+    return fit.to_dict() | {"median_ratios": medians, "caveats": caveats}
+
+
+def _medians(sample: Sample, fit: CopulaFit, ratio: Ratio) -> list[dict[str, Any]]:
+    rows = median_ratios(sample, fit.model, ratio.band, ratio.given)
+    return [row | {key: ratio.sign * row[key] for key in ("observed", "model")} for row in rows]
+
+
+def is_plain_distribution(fit: CopulaFit) -> bool:
+    forms = [marginal.form for marginal in fit.model.marginals.values()]
+    return not fit.anchor and all(
+        form.name == "log_normal" and math.isclose(10**form.log_phi_star, fit.n0) for form in forms
+    )
+
+
+def _selection_caveats(sample: Sample, fit: CopulaFit, stated_given: str | None) -> Iterator[str]:
+    if fit.given and not stated_given:
+        yield (
+            f"No selection is stated, but the sample lacks galaxies of low {fit.given}, so it was inferred to be "
+            f"chosen on that band. If it was, write `given: {fit.given}`; if not, state the cuts."
+        )
+    if fit.given:
+        yield f"The fit takes the sample as chosen on {fit.given} alone, and that band's own function as given."
+    elif is_plain_distribution(fit):
+        yield "The marginals are plain distributions scaled to n0, so their densities per Mpc³ are not measured."
+    elif not sample.selecting_bands:
+        yield (
+            f"No band has a cut, so the fit takes the sample as a fair draw from all {fit.n0:g} galaxies per "
+            "Mpc³. If it was chosen on one band, name that in `given: BAND`."
+        )
+    chosen = [fit.given] if fit.given else sample.selecting_bands
+    if fit.model.free.parameters and len(chosen) == 1:
+        lowest = sample.bands[chosen[0]].detected_range[0]
+        if (unseen := -np.expm1(fit.model.marginals[chosen[0]].ln_survival(lowest))) > 0.1:
+            yield (
+                f"{unseen:.0%} of the n0 galaxies have log {chosen[0]} below {lowest:.1f}, where the sample has "
+                "none. The fitted marginals and dependence extrapolate to them, so quote only results above that."
+            )
+
+
+def _parameter_caveats(fit: CopulaFit) -> Iterator[str]:
+    loose = [parameter for parameter in fit.model.parameters if parameter.label in fit.undetermined]
+    if loose:
+        yield f"The data do not determine {'; '.join(map(printed_label, loose))}."
+    if fit.floor_limited_by:
+        yield (
+            f"A fitted floor is set by one galaxy, {fit.floor_limited_by}, and with it that band's faint end. The "
+            "sample may be incomplete there: see whether leaving out its faintest or nearest galaxies changes the fit."
+        )
+    for band, marginal in fit.model.marginals.items():
+        if (share := marginal.undetectable_fraction) > 0.005 and f"{band}.alpha" not in fit.undetermined:
+            yield f"{band} has no floor: {share:.0%} of the n0 galaxies are too faint to detect in it."
+    if rivals := [entry for entry in fit.ranking[1:] if "aic" in entry and entry["aic"] - fit.aic < 4]:
+        yield f"The structure is not settled: {rivals[0]['description']} is within 4 in AIC."
+    if failed := [entry for entry in fit.ranking if "aic" not in entry]:
+        yield f"The selected vine may not be the best: {len(failed)} of its rivals did not converge."

@@ -1,1 +1,0 @@
-"""Vine copulas: three or more quantities, with upper limits and selection."""
