@@ -17,6 +17,9 @@ _KNEE, _DENSITY = Parameter("log_l_star", Role.KNEE), Parameter("log_phi_star", 
 _ALPHA = Parameter("alpha", Role.FAINT_SLOPE, (-2.0, 3.0))
 _SIGMA = Parameter("sigma", Role.SHAPE, (0.02, 3.0))
 
+SLOPES = {"slope": "alpha", "slope2": "alpha2"}
+"""The faint-end slopes as most papers print them, dn/dL ∝ L^slope, and the parameter that each is minus."""
+
 
 @dataclass(frozen=True, kw_only=True)
 class Form(ABC):
@@ -47,7 +50,7 @@ class Form(ABC):
         return replace(self, **{p.name: getattr(self, p.name) + shifts.get(p.role, 0) for p in self.declared})
 
     def scaled_to(self, ln_cumulative: float, log_l: float) -> Self:
-        """With the `log_phi_star` that gives this ln n(>L)."""
+        """The same shape, with this ln n(>L)."""
         return self.shifted(log_phi=float(ln_cumulative - self.ln_cumulative(np.array(log_l))) / LN10)
 
     @cached_property
@@ -64,10 +67,6 @@ class Form(ABC):
     def log_l_at(self, ln_cumulative: Floats) -> Floats:
         """The inverse of `ln_cumulative`; −∞ for more galaxies than there are."""
         return self._table.log_l_at(ln_cumulative)
-
-    def normal_scores(self, log_l: Floats, ln_n0: float) -> Floats | None:
-        """Φ⁻¹(1 − n(>L)/n0) where that has a closed form, which is faster and exact at the faint end."""
-        return None
 
     @property
     def ln_total(self) -> float:
@@ -119,14 +118,6 @@ class DoubleSchechter(Form):
         return _gradient_of_sum(
             [(t.ln_cumulative(log_l), t.ln_cumulative_gradient(log_l)) for t in self._terms]
         )
-
-    def scaled_to(self, ln_cumulative: float, log_l: float) -> Self:
-        """The first term makes up what the second lacks. If the second alone is too much, both are scaled."""
-        first, second = (float(term.ln_cumulative(np.array(log_l))) for term in self._terms)
-        if second >= ln_cumulative:
-            return super().scaled_to(ln_cumulative, log_l)
-        lacking = ln_cumulative + np.log(-np.expm1(second - ln_cumulative))
-        return replace(self, log_phi_star=float(self.log_phi_star + (lacking - first) / LN10))
 
     def log_l_at(self, ln_cumulative: Floats) -> Floats:
         """The table of the sum is only close, since a sum of two power laws is not one; Newton finishes."""
@@ -215,9 +206,6 @@ class LogNormal(Form):
 
     def log_l_at(self, ln_cumulative: Floats) -> Floats:
         return self.log_l_star - self.sigma * ndtri_exp(np.minimum(ln_cumulative - self.ln_total, 0))
-
-    def normal_scores(self, log_l: Floats, ln_n0: float) -> Floats | None:
-        return (log_l - self.log_l_star) / self.sigma if abs(self.ln_total - ln_n0) < 1e-14 else None
 
     @property
     def ln_total(self) -> float:

@@ -46,7 +46,7 @@ class CopulaModel(Model):
     >>> import copulf
     >>> model = copulf.make_model("z0", copulf.make_copula("gaussian", [0.8]))
     >>> model.conditional_quantile("tir", [0.16, 0.5, 0.84], given=10.0).round(2).tolist()
-    [9.81, 10.34, 10.8]
+    [9.75, 10.38, 10.92]
     """
 
     free: FreeMarginals
@@ -105,6 +105,12 @@ class CopulaModel(Model):
 
     def clearance(self, sample: Sample) -> Clearance | None:
         return clearance(self.free, sample, len(self.vine.values)) if self.free.parameters else None
+
+    @property
+    def response(self) -> Floats:
+        response, leading = np.eye(len(self.values)), len(self.vine.values)
+        response[leading:, leading:] = self.free.response
+        return response
 
     @property
     def implied(self) -> dict[str, float]:
