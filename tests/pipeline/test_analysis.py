@@ -134,3 +134,47 @@ def test_a_comma_inside_braces_never_shortens_a_value(load, setting):
         load(text % setting)
     band = load(text % 'limit_if: "flag in 1, 2", cut: null').samples["a"]["bands"]["l60"]
     assert band["limit_if"] == "flag in 1, 2"
+
+
+VINE = "  v: {table: v.csv, marginals: masses%s}\n"
+SINGLE = "  s: {table: s.csv, bands: [l60], marginals: z0%s}\n"
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (
+            MINE.replace("z0", "z0, vine: {given: fuv}"),
+            "samples.a.vine has no effect on a sample of fuv, tir",
+        ),
+        (MINE + VINE % ", joint: {family: frank}", "samples.v.joint.family has no effect"),
+        (MINE + VINE % ", families: [frank]", "use `vine.pairs` or `vine.families`"),
+        (MINE + VINE % ", given: mstar, vine: {given: hi}", "give only one"),
+        (MINE + VINE % ", vine: {predict: co}", "there is no band 'co'"),
+        (MINE + SINGLE % ", n0_scan: [1]", "samples.s.n0_scan has no effect"),
+        (MINE + SINGLE % ", published: {tir: {source: rbgs}}", "there is no band 'tir'"),
+        (MINE + SINGLE % ", published: {l60: {source: rgbs}}", "did you mean 'rbgs'"),
+        (MINE + "vine: {criterion: bic}", "top level: vine has no effect on any sample"),
+        (MINE + SINGLE % "" + "given: mstar", "top level: given has no effect on any sample"),
+        ("override: {gas: {bootstrap: 5}}", "override.gas.bootstrap has no effect"),
+    ],
+    ids=lambda value: value[-30:],
+)
+def test_a_key_with_no_effect_is_refused(load, text, message):
+    with pytest.raises(InputError, match=re.escape(message)):
+        load(text)
+
+
+def test_a_top_level_key_goes_only_to_the_samples_that_it_affects(load):
+    shared = "bootstrap: 7\ngiven: mstar\njoint: {family: frank, hold: [tir], evolve: true}\nvine: {criterion: bic}"
+    pair, vine, single = load(MINE + VINE % "" + SINGLE % "" + shared).samples.values()
+    assert (pair["bootstrap"], pair["joint"]["family"], pair["joint"]["hold"]) == (7, "frank", ["tir"])
+    assert (vine["given"], vine["joint"]) == ("mstar", {"anchor": "auto", "priors": {}, "evolve": True})
+    assert not ({"given", "vine"} & pair.keys() or "bootstrap" in vine or {"joint", "n0"} & single.keys())
+
+
+def test_a_vines_own_spellings_mean_the_same(load):
+    keys = "given: mstar, ignore_errors: true, %s"
+    joint = "hold: [mstar], priors: {hi.alpha: 0.1}"
+    under_vine = load(MINE + VINE % f", vine: {{{keys % joint}}}").samples
+    assert under_vine == load(MINE + VINE % f", {keys % f'joint: {{{joint}}}'}").samples

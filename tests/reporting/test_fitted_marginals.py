@@ -1,58 +1,68 @@
 """What the summary and figures say when the marginals were fitted, and never cut."""
 
 import numpy as np
-import pandas as pd
 import pytest
+from astropy.table import Table
 
+import copulf
+from copulf.errors import MissingInput
 from copulf.figures.floor import draw_floor
-from copulf.figures.physical import draw_ratios
+from copulf.figures.ratios import draw_ratios
 from copulf.figures.redshift import draw_rho
 from copulf.figures.style import symbol
-from copulf.reporting.record import Record
+from copulf.fitting.configured import Plan
 from copulf.reporting.verdicts import caveats, verdicts
-from support.projects import copulf
-
-CONFIG = """\
-analysis: mine
-samples:
-  plain: {table: plain.csv, bootstrap: 0, marginals: {a: {form: log_normal}, b: {form: log_normal}}}
-"""
+from support.steps import Steps
+from support.vines import sample_of
 
 
 @pytest.fixture(scope="module")
-def record(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("plain")
+def steps(tmp_path_factory):
     draws = np.random.default_rng(0).multivariate_normal([9, 10], [[0.2, 0.1], [0.1, 0.2]], 200)
-    columns = {"id": range(200), "z": 0.1}
-    for name, log_l in zip("ab", draws.T, strict=True):
-        columns |= {f"log_l_{name}": log_l, f"{name}_is_limit": False, f"log_l_{name}_cut": np.nan}
-    pd.DataFrame(columns).to_csv(folder / "plain.csv", index=False)
-    (folder / "copulf.yaml").write_text(CONFIG)
-    results = [
-        folder / f"results/mine/plain/{stem}.json" for stem in ("blf", "joint", "physical", "marginals")
-    ]
-    copulf(folder, "run", *(path.relative_to(folder) for path in results), "--cores", "1")
-    return Record.gather([results[0].with_name("sample.fits")], results)[0]
+    sample = sample_of(dict(zip("ab", draws.T, strict=True)), name="plain")
+    marginals = {band: {"form": "log_normal"} for band in "ab"}
+    settings = {"bootstrap": 0, "marginals": marginals, "families": ["gaussian", "clayton"]}
+    return Steps(tmp_path_factory.mktemp("plain"), sample, **settings).fitted()
 
 
-def test_the_summary_claims_no_floor_and_no_density(record):
+def test_the_summary_claims_no_floor_and_no_density(steps):
+    record = steps.record
     text = " ".join([*caveats(record), *(verdict.answer for verdict in verdicts(record))])
     assert "depends on the floor" not in text and "log_phi_star" not in text
     assert "are not measured" in text
-    figure = draw_floor(record.sample, record.result("blf"))
-    assert "No marginal is cut" in figure.texts[-1].get_text()
+    with pytest.raises(MissingInput, match="No marginal is cut"):
+        draw_floor(record)
 
 
-def test_fitted_marginals_are_not_called_given(record):
-    ratios = draw_ratios(record.sample, *map(record.result, ("blf", "joint", "physical")))
-    for figure in (ratios, draw_rho("mine", [record])):
-        assert figure.axes[0].get_legend_handles_labels()[1][0] == "fitted marginals"
+def test_fitted_marginals_are_not_called_given(steps):
+    for figure in (draw_ratios(steps.record), draw_rho("mine", [steps.record])):
+        assert figure.axes[0].get_legend_handles_labels()[1][0].startswith("fitted marginals")
 
 
-def test_one_sample_is_drawn_at_one_redshift(record):
-    (axes,) = draw_rho("mine", [record]).axes
+def test_a_joint_fit_that_frees_nothing_more_is_made_once(steps, monkeypatch):
+    assert steps.analysis.may_repeat_its_fit("plain")
+    monkeypatch.setattr(Plan, "fit", lambda plan: pytest.fail("fitted again"))
+    steps.files.pop("grid")[0].unlink()
+    steps.run("joint", "joint", "physical", "grid.fits")
+    assert copulf.load_fit(*steps.files["joint"]).parameters == steps.saved("fixed")["parameters"]
+
+
+def test_one_fit_under_three_names_is_tested_and_shown_once(steps):
+    steps.run("rank_families", "families", "table.ecsv")
+    assert set(Table.read(*steps.files["table"])["marginals"]) == {"fixed"}
+    assert [verdict.model for verdict in verdicts(steps.record)] == ["Fitted marginals"]
+    steps.run("goodness_batch", "batch", batch=0, batches=10)
+    assert steps.saved("batch").keys() == {"fixed", "provenance"}
+    steps.files["batches"] = steps.files.pop("batch")
+    tests = steps.run("judge_goodness", "goodness", "figure.png").saved("goodness")["models"]
+    assert tests["fixed"] == tests["joint"] == tests["best"]
+    assert tests["fixed"]["n_replicates"] == 20
+
+
+def test_one_sample_is_drawn_at_one_redshift(steps):
+    (axes,) = draw_rho("mine", [steps.record]).axes
     drawn = [points[0].get_xdata()[0] for points in axes.containers]
-    assert np.ptp(drawn) < 0.1 * np.ptp(axes.get_xlim())
+    assert np.abs(np.subtract(drawn, steps.record.z)).max() < 0.1 * np.ptp(axes.get_xlim())
 
 
 def test_usual_band_names_get_their_usual_symbols():

@@ -2,7 +2,6 @@
 
 import os
 import shutil
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -10,7 +9,8 @@ from astropy.io import fits
 from astropy.table import Table
 
 import copulf
-from copulf.fitting.estimation import fit_from
+from copulf.fitting.copula_fits import fit_from
+from copulf.fitting.likelihood import Likelihood
 from copulf.fitting.starting_values import above_floors
 from support.mocks import mock, model
 from support.projects import result, run, stamps
@@ -67,7 +67,7 @@ def test_the_grid_is_the_saved_model_and_sums_to_its_marginal(simulated):
 def test_the_sfr_densities_match_those_of_the_true_functions(simulated):
     table = Table.read(simulated / "results/simulated/summary/sfr.ecsv")
     for row, marginals in zip(table, ("z0", "z0", "z0.7", "z1.0"), strict=True):
-        drawn = model(marginals=marginals).draw({}, np.zeros(2_000_000), np.random.default_rng(0))
+        drawn = model(marginals=marginals).draw(2_000_000, np.random.default_rng(0))
         for key, band, factor in (("visible", "fuv", 1.71e-10), ("hidden", "tir", 1.49e-10)):
             assert abs(row[key] - 0.1 * factor * np.mean(10 ** drawn[band])) < 3.5 * row[f"{key}_err"]
 
@@ -114,15 +114,13 @@ def test_real_galaxies_give_the_independent_values(public, name):
 @pytest.mark.parametrize("name", PUBLIC)
 def test_the_joint_fit_of_real_galaxies_has_one_optimum(public, name):
     folder = public / "results/public" / name
-    fit, likelihood = (
-        copulf.load_fit(folder / "joint.json"),
-        PairLikelihood(copulf.read_sample(folder / "sample.ecsv")),
-    )
+    fit, sample = copulf.load_fit(folder / "joint.json"), copulf.read_sample(folder / "sample.ecsv")
     rng = np.random.default_rng(0)
     for _ in range(8):
         x = rng.uniform([9.5, -3, 1.0, 9, 0.9, 0.3], [10.5, -2, 1.6, 11.5, 1.4, 1.0])
-        start = above_floors(replace(fit.free, marginals=fit.free.at(x)), likelihood.sample)
-        again = fit_from(likelihood, copulf.make_copula("gaussian", [rng.uniform(0, 0.95)]), start)
+        free = above_floors(fit.model.free.with_values(x), sample)
+        start = copulf.CopulaModel.of(free, copulf.make_copula("gaussian", [rng.uniform(0, 0.95)]))
+        again = fit_from(Likelihood(sample, start), start)
         assert again.log_likelihood == pytest.approx(fit.log_likelihood, abs=0.01)
         assert again.rho == pytest.approx(fit.rho, abs=1e-3)
 

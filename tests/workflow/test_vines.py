@@ -5,6 +5,7 @@ import pytest
 import yaml
 from astropy.table import Table
 
+from copulf import load_vine
 from support.vines import GAS, columns_of, mixed_model, survey
 
 
@@ -32,7 +33,7 @@ def test_a_table_of_masses_runs_from_its_config(snakemake, tmp_path):
     predicted = Table.read(results / "vine_predictions.ecsv")
     first = {name: sample.bands[name].log_l[0] for name in ("mstar", "hi")}
     model = load_vine(results / "vine_joint.json").model
-    expected = model.conditional_quantile("h2", 0.5, first, {"hi": sample.bands["hi"].is_limit[0]})
+    expected = model.conditional_quantile("h2", 0.5, first, is_limit={"hi": sample.bands["hi"].is_limit[0]})
     assert predicted["predicted_median"][0] == pytest.approx(expected, abs=1e-3)
 
 

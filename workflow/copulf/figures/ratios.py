@@ -9,7 +9,18 @@ from matplotlib.patches import Polygon
 
 from copulf.arrays import Floats
 from copulf.figures.points import draw_galaxies
-from copulf.figures.style import BLACK, BLUE, GREEN, PURPLE, VERMILION, axis_label, floats, new_figure, symbol
+from copulf.figures.style import (
+    BLACK,
+    BLUE,
+    GREEN,
+    PANEL_INCHES,
+    PURPLE,
+    VERMILION,
+    axis_label,
+    floats,
+    new_figure,
+    symbol,
+)
 from copulf.predictions.ratios import Ratio, compared_ratios, ratio_quantiles
 from copulf.reporting.record import Record, SavedFit
 from copulf.samples.sample import Sample
@@ -22,9 +33,10 @@ def draw_ratios(record: Record) -> Figure:
     sample, ratios = record.sample, compared_ratios(record.sample)
     title = f"{sample.name}: median ratio at n0 = {record.result('fixed')['n0']:g}"
     rows = -(-len(ratios) // 2)
-    figure, panels = new_figure(title, sample.simulated, 2, rows, aspect=0.9)
-    height = figure.get_figheight()
-    panels[0].get_gridspec().update(top=1 - 0.64 / height)
+    height = 0.9 * PANEL_INCHES * rows + 0.2
+    figure, panels = new_figure(
+        title, sample.simulated, 2, rows, aspect=0.9, gridspec_kw={"top": 1 - 0.64 / height}
+    )
     for axes, (key, ratio) in zip(panels, ratios.items(), strict=False):
         if not record.is_pair:
             _draw_galaxies(axes, sample, ratio)

@@ -86,6 +86,11 @@ def write_table(
             table.write(path, format="ascii.ecsv")
 
 
+def write_no_table(path: Path, skipped: Skipped, simulated: bool) -> None:
+    """An ECSV file with no rows, whose header says why."""
+    Table(names=["none"], meta=skipped.to_dict() | {"simulated": simulated}).write(path, format="ascii.ecsv")
+
+
 def _column(key: str, values: list[Any]) -> MaskedColumn:
     blank = [_is_blank(value) for value in values]
     filler = type(next((value for value in values if not _is_blank(value)), 0.0))()
