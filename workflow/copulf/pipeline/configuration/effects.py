@@ -10,7 +10,7 @@ SHAPES = {"single": "one band", "pair": "two bands", "vine": "three or more band
 _FITTED, _PAIR = ("pair", "vine"), ("pair",)
 # A key that is not listed has an effect on every sample.
 _AFFECTS = {
-    **dict.fromkeys(("n0", "given", "ignore_errors", "joint", "variants"), _FITTED),
+    **dict.fromkeys(("n0", "given", "ignore_errors", "joint"), _FITTED),
     **dict.fromkeys(("goodness_replicates", "posterior_max_steps", "evolution_test"), _FITTED),
     **dict.fromkeys(("bootstrap", "n0_scan", "families", "sfr_per_luminosity", "paper_rho"), _PAIR),
     **dict.fromkeys(("joint.family", "joint.rotation"), _PAIR),
