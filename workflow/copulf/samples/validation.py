@@ -110,9 +110,11 @@ def _place_checks(sample: Sample) -> Iterator[Check]:
 def _band_checks(name: str, band: Band, allow_missing: bool) -> Iterator[Check]:
     column = f"log_l_{name}"
     yield (
-        np.isnan(band.log_l) & (band.is_limit | (not allow_missing)),
+        # A galaxy with a cut in this band was observed in it, so its blank hides an upper limit.
+        np.isnan(band.log_l) & (band.is_limit | band.selects | (not allow_missing)),
         f"{column} is blank or a null code such as -99",
-        f"give a measurement, or an upper limit with {name}_is_limit true; remove a galaxy never observed",
+        f"give a measurement, or an upper limit with {name}_is_limit true; for a galaxy never observed, "
+        + (f"leave {column}_cut blank too" if allow_missing else "remove the row"),
     )
     low, high = log_range(band)
     for suffix, values in (("", band.log_l), ("_cut", band.cut), ("_depth", band.depth)):
