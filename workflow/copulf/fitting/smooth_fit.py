@@ -119,7 +119,9 @@ def _abrupt_band(sample: Sample) -> str | None:
 
 def _searched(sample: Sample) -> tuple[Point, Likelihood]:
     model = pilot_start(sample)
-    objective = SmoothObjective.of(Likelihood(sample.without_errors(), model), model, _COARSE_STEPS, _PILOT_GALAXIES)
+    objective = SmoothObjective.of(
+        Likelihood(sample.without_errors(), model), model, _COARSE_STEPS, _PILOT_GALAXIES
+    )
     # Far from the maximum, evolution would stand in for the correlation.
     static = maximum(objective, point_at(objective, model), 3, evolve=False)
     model = start_from(maximum(objective, static, 0.5).model, sample)
@@ -132,7 +134,9 @@ def _searched(sample: Sample) -> tuple[Point, Likelihood]:
         point = best_smoothed(objective, point_at(objective, model))
         model = point.model
         # The errors' nodes serve for as long as each galaxy's own probability hardly changes.
-        if not likelihood.errors or abs(point.value - objective.value_and_gradient(placed)[0]) < 1 + 0.01 * len(sample):
+        if not likelihood.errors or abs(
+            point.value - objective.value_and_gradient(placed)[0]
+        ) < 1 + 0.01 * len(sample):
             return point, likelihood
     raise ConvergenceError(
         "the measurement errors are larger than the scatter between the bands. Check that the _err columns are in dex."

@@ -33,7 +33,9 @@ def normalisation(likelihood: Likelihood, model: SmoothModel) -> Normalisation:
         ln_scale, influence = -np.average(np.log(masses), weights=weights), weights / weights.sum()
     objective = SmoothObjective(counted(selected.events, selected.by_event_row(influence)), model)
     gradient = -objective.value_and_gradient(model)[1]
-    return Normalisation(float(ln_scale - gradient @ model.values), gradient, poisson_fraction(weights), is_absolute)
+    return Normalisation(
+        float(ln_scale - gradient @ model.values), gradient, poisson_fraction(weights), is_absolute
+    )
 
 
 def _parts_of_integral(field: Sample, weights: Floats, masses: Floats) -> Floats:
@@ -44,7 +46,9 @@ def _parts_of_integral(field: Sample, weights: Floats, masses: Floats) -> Floats
     """
     assert field.area_deg2
     cosmology, size = field.cosmology, len(field)
-    own = cosmology.volume(cosmology.redshift_at_luminosity_distance(field.luminosity_distance), field.area_deg2)
+    own = cosmology.volume(
+        cosmology.redshift_at_luminosity_distance(field.luminosity_distance), field.area_deg2
+    )
     order, count = np.argsort(own), max(size // max(_SHELL_GALAXIES, int(size**0.5 / 2)), 1)
     shell = np.empty(size, np.intp)
     shell[order] = np.arange(size) * count // size

@@ -49,7 +49,10 @@ class SmoothObjective:
             least = _GIVEN_BAND_SHARE * sample.has_errors
             unconditional = float(np.clip(_GIVEN_BAND_GALAXIES / weights.sum(), least, 0.5))
         counts = -selected.by_event_row(weights) * (1 + 1 / weights.sum())
-        terms = *counted(likelihood.numerator.events, weights), *counted(selected.events, counts, 1 - unconditional)
+        terms = (
+            *counted(likelihood.numerator.events, weights),
+            *counted(selected.events, counts, 1 - unconditional),
+        )
         return cls(terms, model, steps)
 
     def value_and_gradient(self, model: SmoothModel) -> tuple[float, Floats]:

@@ -74,7 +74,11 @@ def maximum(
 
 
 def _climbed(
-    objective: SmoothObjective, model: SmoothModel, here: tuple[float, Floats], covariance: Floats, tolerance: float
+    objective: SmoothObjective,
+    model: SmoothModel,
+    here: tuple[float, Floats],
+    covariance: Floats,
+    tolerance: float,
 ) -> SmoothModel:
     """A few steps that start as Newton's and learn from each other (BFGS), since a Hessian costs several of them."""
     prior = precision(model.grid.splines, model.smoothing)

@@ -67,6 +67,12 @@ class GridAxis:
         """The weight of each node in an integral over the whole band."""
         return self.operator[2 * len(self)]
 
+    def kernels(self, log_l: Floats) -> Floats:
+        """What each node adds to the density at these values, as (values, nodes)."""
+        stencil, found = Stencil(self, np.full(len(log_l), Side.AT), log_l), np.zeros((len(log_l), len(self)))
+        found[np.arange(len(log_l)), stencil.rows[:3]] = stencil.weights[:3]
+        return found
+
 
 class Stencil:
     """For each of some edges, the four rows of an axis's `operator` that give what is wanted there."""

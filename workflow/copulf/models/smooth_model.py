@@ -1,6 +1,6 @@
 """A joint luminosity or mass function of two bands whose logarithm is a smooth surface."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from typing import Any, NamedTuple, Self
@@ -204,6 +204,14 @@ class SmoothModel(Model):
         if second is None:
             raise InputError(f"Give the values by band, as in {{'{self.bands[0]}': 10.0}}.")
         return self.scale * self._mass(z, dict(zip(self.bands, (first, second), strict=True)))
+
+    def density_on_mesh(self, mesh: Sequence[Floats], z: float) -> Floats:
+        """`density` at every pair of the two bands' values, and far faster."""
+        shifts = self.evolution * self.grid.epoch(np.array(z))
+        first, second = (
+            axis.kernels(x - own) for axis, x, own in zip(self.grid.axes, mesh, shifts, strict=True)
+        )
+        return self.scale * first @ self.surface @ second.T
 
     def conditional_pdf(
         self,
