@@ -32,6 +32,7 @@ _PILOT_GALAXIES = 2000
 _MANY = 20_000
 # Along each measurement error, each time that they are placed anew.
 _ERROR_NODES = (3, 3, 3, 5, 5, 7, 7)
+_MOST_MOVED_DEX = 0.1
 _BLOCK = 2**14
 
 
@@ -132,14 +133,15 @@ def _searched(sample: Sample) -> tuple[Point, Likelihood]:
             model = best_smoothed(objective, point_at(objective, model)).model
         objective = SmoothObjective.of(likelihood, model)
         point = best_smoothed(objective, point_at(objective, model))
-        model = point.model
+        # Galaxies were merged under the evolution at the start, and serve while it has moved them little.
+        moved = np.abs(point.model.evolution - model.evolution).max() * np.ptp(model.grid.epoch(sample.z))
         # The errors' nodes serve for as long as each galaxy's own probability hardly changes.
-        if not likelihood.errors or abs(
-            point.value - objective.value_and_gradient(placed)[0]
-        ) < 1 + 0.01 * len(sample):
+        gain = abs(point.value - objective.value_and_gradient(placed)[0]) if likelihood.errors else 0
+        if moved < _MOST_MOVED_DEX and gain < 1 + 0.01 * len(sample):
             return point, likelihood
+        model = point.model
     raise ConvergenceError(
-        "the measurement errors are larger than the scatter between the bands. Check that the _err columns are in dex."
+        "the fit does not settle. Are the measurement errors larger than the scatter, or not in dex?"
     )
 
 

@@ -27,8 +27,9 @@ def _extent(band: Band, shift: Floats | float) -> tuple[float, float]:
     high = max(high, values[-1 - few])
     span = high - low
     blur = 3 * float(np.nanmedian(band.err)) if band.err is not None and band.has_errors else 0
-    # What is below the limits needs room, though only its total is known.
-    return low - blur - span * (0.05 if band.detected.all() else 0.25), high + 0.05 * span
+    # What lies below the limits and the cuts needs room, though little is known of it.
+    is_whole = band.detected.all() and not band.selects.any()
+    return low - blur - span * (0.05 if is_whole else 0.25), high + 0.05 * span
 
 
 def pilot_start(sample: Sample) -> SmoothModel:

@@ -17,6 +17,7 @@ from copulf.models.smooth_model import SmoothModel
 from copulf.samples.events import Event, Region
 
 _BLOCK = 2**13
+_EPOCHS = 12
 # A sample that is conditioned on a band says nothing of its distribution, which errors in that band need. It is
 # taken to be like the sample's own, with the weight of this many galaxies.
 _GIVEN_BAND_GALAXIES = 20
@@ -90,7 +91,7 @@ def counted(events: Iterable[Event], counts: Floats, share: float = 1) -> Iterat
 def _merged(event: Event, counts: Floats, model: SmoothModel, steps: float) -> tuple[Event, Floats]:
     grid, size = model.grid, len(event.rows)
     epoch = grid.epoch(event.region.z)
-    places = [epoch * 5 * steps / max(np.ptp(epoch), 1e-3)]
+    places = [epoch * _EPOCHS / max(np.ptp(epoch), 1e-3)]
     for band, axis, q in zip(grid.bands, grid.axes, model.evolution, strict=True):
         if band in event.region.edges:
             places.append(

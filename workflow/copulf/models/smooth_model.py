@@ -80,7 +80,7 @@ class SmoothModel(Model):
     --------
     >>> import copulf
     >>> truth = copulf.make_model("z0", copulf.make_copula("gaussian", [0.8]))
-    >>> sample = copulf.mock_catalogue(truth, copulf.Survey(10, (0.01, 0.05), {"tir": 9.0}), n=2000)
+    >>> sample = copulf.mock_catalogue(truth, copulf.Survey(10, (0.01, 0.05), {"tir": 9.5}), n=5000)
     >>> median = copulf.fit_smooth(sample).model.conditional_quantile("fuv", 0.5, given=10.0)
     >>> bool(abs(median - truth.conditional_quantile("fuv", 0.5, given=10.0)) < 0.05)
     True

@@ -22,6 +22,7 @@ MOST_UNSEEN = 0.1
 """The share of a result that may come from where the sample could have held no galaxy."""
 
 _MESH = 240
+_LEVEL_CELLS = 16
 _PROBES = 80
 _ROWS = 25
 
@@ -83,7 +84,10 @@ class Coverage:
     def is_seen(self, band: str, log_l: Floats) -> Bools:
         """Whether these values lie among the detections, and nearly all galaxies that have them were selectable."""
         counts, across = self.counts(self.model), 1 - self.model.bands.index(band)
-        unseen = (counts * ~self.visible).sum(axis=across) / (counts.sum(axis=across) + 1e-300)
+        # The model may fall too fast past a cut, so it is also taken to stay level there for a while.
+        at_cut = self.visible & np.diff(self.visible, axis=across, prepend=True)
+        hidden = np.maximum((counts * ~self.visible).sum(axis=across), _LEVEL_CELLS * (counts * at_cut).sum(axis=across))
+        unseen = hidden / (counts.sum(axis=across) + 1e-300)
         low, high = self.ranges[band]
         return (low <= log_l) & (log_l <= high) & (np.interp(log_l, self.mesh[band], unseen) < MOST_UNSEEN)
 
