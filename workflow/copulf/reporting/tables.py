@@ -9,6 +9,10 @@ from typing import Any
 import numpy as np
 from astropy.table import MaskedColumn, Table
 
+from copulf.errors import Result, Skipped
+
+Row = dict[str, Any]
+
 SIMULATED_LABEL = "SIMULATED DATA"
 
 _LATEX = {
@@ -23,6 +27,8 @@ _LATEX = {
         "≥": r"$\geq$",
         "≤": r"$\leq$",
         "″": "$''$",
+        "“": "``",
+        "”": "''",
         "³": "$^3$",
         "⁻": "$^-$",
     },
@@ -37,6 +43,14 @@ class Column:
     format: str = ""
     error: str | None = None
     """The key of its error, which LaTeX shows after a ± sign."""
+
+
+N0, NOTE = Column("n0", "$n_0$", "g"), Column("note", "Note")
+
+
+def row_of(result: Result) -> Row:
+    """The result's own keys, or a note on why there is none."""
+    return {**result.context, "note": result.reason} if isinstance(result, Skipped) else result
 
 
 def latex_text(text: str) -> str:
@@ -70,6 +84,11 @@ def write_table(
             table = Table([_column(key, [row.get(key) for row in rows]) for key in keys])
             table.meta = {"description": caption, "simulated": simulated, **(meta or {})}
             table.write(path, format="ascii.ecsv")
+
+
+def write_no_table(path: Path, skipped: Skipped, simulated: bool) -> None:
+    """An ECSV file with no rows, whose header says why."""
+    Table(names=["none"], meta=skipped.to_dict() | {"simulated": simulated}).write(path, format="ascii.ecsv")
 
 
 def _column(key: str, values: list[Any]) -> MaskedColumn:
