@@ -133,6 +133,19 @@ def test_mocks_and_the_likelihood_describe_one_survey(model, cuts, selection, er
     assert worst_pull(model.with_values(model.values - 0.55 * (np.arange(len(model.values)) == 0))) > 4
 
 
+SMOOTH_CASES = [(label, None) for label in SELECTIONS]
+SMOOTH_CASES += [("either", "in redshift"), ("following", 0.1)]
+
+
+@pytest.mark.parametrize(("label", "error"), SMOOTH_CASES)
+def test_the_smooth_model_predicts_new_galaxies_nearly_as_well_as_the_truth(label, error):
+    cuts, selection = SELECTIONS[label]
+    sample = surveyed(GAUSSIAN, cuts, selection, 1500, error)
+    seen, new = sample.take(slice(1000)), sample.take(slice(1000, None))
+    loss = Likelihood(new, GAUSSIAN).terms(GAUSSIAN) - copulf.fit_smooth(seen).log_probability(new)
+    assert abs(loss.mean()) < 0.04
+
+
 @pytest.mark.parametrize("model", MODELS.values(), ids=MODELS)
 def test_a_fit_recovers_the_truth_and_is_saved_whole(model, tmp_path):
     sample = surveyed(model, {"a": 9.0}, Cuts.EITHER, 800)

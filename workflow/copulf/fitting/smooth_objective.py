@@ -103,7 +103,7 @@ def _merged(event: Event, counts: Floats, model: SmoothModel, steps: float) -> t
     # Different cells give one key by a chance of about 1e-19.
     keys = np.random.default_rng(0).integers(2**63, size=len(cells)) @ cells
     group: Ints = np.unique(keys, return_inverse=True)[1]
-    totals = np.bincount(group, counts)
+    totals = np.asarray(np.bincount(group, counts), float)
     kept = np.flatnonzero(totals)
 
     def mean(array: Floats) -> Floats:

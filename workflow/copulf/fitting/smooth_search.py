@@ -11,7 +11,7 @@ from copulf.fitting.likelihood import Likelihood
 from copulf.fitting.result import Fit
 from copulf.fitting.roughness import better_smoothing, precision
 from copulf.fitting.smooth_objective import SmoothObjective
-from copulf.models.smooth_model import SmoothModel
+from copulf.models.smooth_model import Smoothing, SmoothModel
 from copulf.samples.sample import Sample
 
 _MOST_HESSIANS = 60
@@ -84,7 +84,7 @@ def _climbed(
     prior = precision(model.grid.splines, model.smoothing)
 
     def posterior(x: Floats, value: float, gradient: Floats) -> tuple[float, Floats]:
-        return value - x @ prior @ x / 2, gradient - prior @ x
+        return value - float(x @ prior @ x) / 2, gradient - prior @ x
 
     value, gradient = posterior(model.values, *here)
     for _ in range(_STEPS_A_HESSIAN):
@@ -111,7 +111,7 @@ def _climbed(
 
 def best_smoothed(objective: SmoothObjective, point: Point) -> Point:
     """The maximum under a smoothing somewhat weaker than the one with the highest evidence."""
-    tried = set()
+    tried: set[Smoothing] = set()
     while point.model.smoothing not in tried and len(tried) < _MOST_SMOOTHINGS:
         point = maximum(objective, point, 0.5)
         model = point.model

@@ -76,7 +76,8 @@ class Masses:
         return np.einsum("an,abn,bn->n", first, self._values, second)
 
     def _summed(self, each: Floats) -> Floats:
-        return np.bincount(self._rectangles.owner, each * self._rectangles.weight, self._rectangles.size)
+        rectangles = self._rectangles
+        return np.asarray(np.bincount(rectangles.owner, each * rectangles.weight, rectangles.size), float)
 
     @cached_property
     def _shares(self) -> Floats:

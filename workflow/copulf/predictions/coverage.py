@@ -62,7 +62,11 @@ class Coverage:
 
     def rows(self, band: str, asked: ArrayLike | None) -> Floats:
         self.model.other_band(band)
-        return np.linspace(*self.ranges[band], _ROWS) if asked is None else np.ravel(np.asarray(asked, float))
+        return self._across(band, _ROWS) if asked is None else np.ravel(np.asarray(asked, float))
+
+    def _across(self, band: str, count: int) -> Floats:
+        low, high = self.ranges[band]
+        return np.linspace(low, high, count)
 
     def counts(self, model: SmoothModel) -> Floats:
         """The galaxies in each cell of the mesh."""
@@ -86,14 +90,16 @@ class Coverage:
         counts, across = self.counts(self.model), 1 - self.model.bands.index(band)
         # The model may fall too fast past a cut, so it is also taken to stay level there for a while.
         at_cut = self.visible & np.diff(self.visible, axis=across, prepend=True)
-        hidden = np.maximum((counts * ~self.visible).sum(axis=across), _LEVEL_CELLS * (counts * at_cut).sum(axis=across))
+        hidden = np.maximum(
+            (counts * ~self.visible).sum(axis=across), _LEVEL_CELLS * (counts * at_cut).sum(axis=across)
+        )
         unseen = hidden / (counts.sum(axis=across) + 1e-300)
         low, high = self.ranges[band]
         return (low <= log_l) & (log_l <= high) & (np.interp(log_l, self.mesh[band], unseen) < MOST_UNSEEN)
 
     def lowest_seen(self, band: str) -> float:
         """Where the brightest unbroken stretch that `is_seen` begins; NaN if there is none."""
-        log_l = np.linspace(*self.ranges[band], _MESH)
+        log_l = self._across(band, _MESH)
         unbroken = np.logical_and.accumulate(self.is_seen(band, log_l)[::-1])[::-1]
         return float(log_l[unbroken.argmax()]) if unbroken.any() else np.nan
 

@@ -159,7 +159,9 @@ def sfr_table(
     rates = _rates(fit.model, calibration)
     ends = np.array([*coverage.ranges.values()]) + np.log10(rates)[:, None]
     asked = (
-        np.linspace(ends[:, 0].max(), ends.max(), _SFR_ROWS) if log_sfr is None else np.ravel(np.asarray(log_sfr, float))
+        np.linspace(ends[:, 0].max(), ends.max(), _SFR_ROWS)
+        if log_sfr is None
+        else np.ravel(np.asarray(log_sfr, float))
     )
     values = np.array(np.meshgrid(*coverage.mesh.values(), indexing="ij"))
     parts = rates[:, None, None] * 10**values
