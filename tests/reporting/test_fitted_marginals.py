@@ -1,15 +1,18 @@
 """What the summary and figures say when the marginals were fitted, and never cut."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from astropy.table import Table
+from matplotlib.mathtext import MathTextParser
 
 import copulf
 from copulf.errors import MissingInput
 from copulf.figures.floor import draw_floor
 from copulf.figures.ratios import draw_ratios
 from copulf.figures.redshift import draw_rho
-from copulf.figures.style import symbol
+from copulf.figures.style import axis_label, symbol
 from copulf.fitting.configured import Plan
 from copulf.reporting.verdicts import caveats, verdicts
 from support.steps import Steps
@@ -65,10 +68,18 @@ def test_one_sample_is_drawn_at_one_redshift(steps):
     assert np.abs(np.subtract(drawn, steps.record.z)).max() < 0.1 * np.ptp(axes.get_xlim())
 
 
-def test_usual_band_names_get_their_usual_symbols():
-    assert [symbol(name)[11:-2] for name in ("l60", "l12", "lya", "halpha")] == [
-        "60",
-        "12",
-        "lya",
-        r"H\alpha",
-    ]
+def test_usual_band_names_get_their_usual_symbols(steps):
+    band = steps.record.sample.bands["a"]
+    symbols = [symbol(name, band)[11:-2] for name in ("l60", "l12", "lya", "halpha")]
+    assert symbols == ["60", "12", "lya", r"H\alpha"]
+
+
+@pytest.mark.parametrize(
+    ("label", "shown"), [("$W_{50}$", "W_{50}"), (None, r"\mathrm{w}"), (r"$\nonsense{$", "nonsense")]
+)
+def test_another_quantity_is_drawn_under_its_own_label_and_unit(steps, label, shown):
+    text = axis_label(
+        "w", replace(steps.record.sample.bands["a"], quantity="other", unit="km/s", label=label)
+    )
+    assert shown in text and "km/s" in text and "odot" not in text
+    MathTextParser("path").parse(text)

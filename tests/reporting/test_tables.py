@@ -2,6 +2,7 @@ from astropy.table import Table
 
 from copulf.figures.style import new_figure, save, symbol
 from copulf.reporting.tables import Column, write_table
+from copulf.samples.sample import Band
 
 NAMES = ["=SUM(A1)", r"\input{x} 50% & $y_1^2$ #~", "[a]", "Müller"]
 
@@ -20,6 +21,6 @@ def test_users_text_stays_text_in_tables(tmp_path):
 
 def test_users_text_stays_text_in_figures(tmp_path):
     figure, (axes,) = new_figure(r"$\nonsense{$", simulated=True)
-    axes.set_xlabel(f"${symbol('h_α^2}')}$")
+    axes.set_xlabel(f"${symbol('h_α^2}', Band(None, None, None))}$")
     save(figure, [tmp_path / "figure.svg"])
     assert r"$\nonsense{$ (SIMULATED DATA)" in (tmp_path / "figure.svg").read_text()

@@ -33,8 +33,7 @@ def describe(fit: CopulaFit) -> str:
     return rf"{value} at $n_0 = {fit.n0:g}$ Mpc$^{{-3}}$"
 
 
-def _finish(axes: Axes, sample: Sample, pair: tuple[str, str], contours: str) -> None:
-    draw_galaxies(axes, sample, pair)
+def _add_legend(axes: Axes, contours: str) -> None:
     axes.plot([], [], color=BLACK, linewidth=0.7, label=contours)
     axes.legend(loc="upper left", markerscale=1.8, frameon=True, edgecolor="none", framealpha=0.85)
 
@@ -52,7 +51,8 @@ def draw_blf(record: Record) -> Figure:
     axes.clabel(lines, fmt="%d", fontsize=7)
     axes.axline((x[0], x[0]), slope=1, color=GREY, linestyle=":", linewidth=0.7)
     axes.set_title(describe(fit))
-    _finish(axes, sample, (first, second), r"log of Mpc$^{-3}$ dex$^{-2}$")
+    draw_galaxies(axes, sample, (first, second))
+    _add_legend(axes, r"log of Mpc$^{-3}$ dex$^{-2}$")
     return figure
 
 
@@ -97,5 +97,6 @@ def draw_surveyed(record: Record) -> Figure:
             if (levels := np.unique(ordered[reached[reached < len(ordered)]])).size:
                 axes.contour(*grids, shares, levels, colors=BLACK, linewidths=0.8, zorder=3)
             axes.set_title(f"{each.label.capitalize()}: {describe(each.fit)}", size=9)
-            _finish(axes, sample, pair, f"{legend} of true values")
+            draw_galaxies(axes, sample, pair)
+        _add_legend(panels[-1], f"{legend} of true values")
     return figure

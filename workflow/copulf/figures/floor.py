@@ -23,8 +23,10 @@ def draw_floor(record: Record) -> Figure:
     fit.set_ylabel(r"$\Delta \ln \mathcal{L}$")
     for (name, band), marker, colour in zip(sample.bands.items(), "s^", (BLUE, VERMILION), strict=True):
         values = np.array([row["log_l_floors"][name] for row in scan], float)
-        floors.plot(n0, values, marker + "-", color=colour, label=f"${symbol(name, band.quantity)}$")
-    floors.set_ylabel("log of the floor (solar units)")
+        floors.plot(n0, values, marker + "-", color=colour, label=f"${symbol(name, band)}$")
+    floors.set_ylabel(
+        "log of the floor" + " (solar units)" * all(b.quantity != "other" for b in sample.bands.values())
+    )
     floors.legend()
     for axes in (rho, fit, floors):
         axes.axvline(blf["n0"], color=GREY, linestyle=":", linewidth=0.7)

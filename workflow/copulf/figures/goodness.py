@@ -60,5 +60,5 @@ def _draw_counts(axes: Axes, sample: Sample, counts: Counts) -> Any:
         line(edges[1], color=BLACK, linewidth=0.8)
         ticks = [tick for tick in axis.get_ticklocs() if (edges[1] + edges[2]) / 2 <= tick <= edges[-1]]
         axis.set_ticks([(edges[0] + edges[1]) / 2, *ticks], ["limit", *(f"{tick:g}" for tick in ticks)])
-        axis.set_label_text(axis_label(name, sample.bands[name].quantity))
+        axis.set_label_text(axis_label(name, sample.bands[name]))
     return mesh

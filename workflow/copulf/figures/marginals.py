@@ -1,6 +1,7 @@
 """The three nonparametric functions of each band, over the analytic ones."""
 
 import textwrap
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -37,7 +38,7 @@ def draw_marginals(result: dict[str, Any], fitted: dict[str, Form] | None = None
 def _draw_band(axes: Axes, name: str, band: dict[str, Any], fitted: Form | None) -> None:
     analytic = band["analytic"] and form_from_dict(band["analytic"])
     is_unit = band["normalisation"] == "unit"
-    axes.set_xlabel(style.axis_label(name, band["quantity"]))
+    axes.set_xlabel(style.axis_label(name, SimpleNamespace(**{"unit": None, "label": None} | band)))
     axes.set_ylabel(r"$\log\,(\mathrm{fraction\,/\,dex})$" if is_unit else style.PER_VOLUME)
     axes.minorticks_on()
     points = [_draw_estimate(axes, key, estimate) for key, estimate in band["estimators"].items()]

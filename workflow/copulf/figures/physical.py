@@ -33,7 +33,10 @@ def draw_sfr_function(record: Record) -> Figure:
     with np.errstate(divide="ignore"):
         best, low, high = (np.log10(floats(function[end])) for end in ("best", "low", "high"))
     axes.fill_between(function["log_sfr"], low, high, color=BLUE, alpha=0.3, linewidth=0)
-    terms = [f"{factor:.3g} ${symbol(band)}$" for band, factor in function["calibration"].items()]
+    terms = [
+        f"{factor:.3g} ${symbol(band, sample.bands[band])}$"
+        for band, factor in function["calibration"].items()
+    ]
     axes.plot(
         function["log_sfr"], best, color=BLUE, label="joint fit, with 68% band\nSFR = " + " + ".join(terms)
     )
@@ -57,12 +60,12 @@ def draw_mass_functions(record: Record) -> Figure:
             for key in ("best", "low", "high"):
                 curves[key][log_m < lowest] = np.nan
         axes.fill_between(log_m, np.maximum(curves["low"], -30), curves["high"], color=BLUE, alpha=0.3, lw=0)
-        surveyed = rf"$\log {symbol(reference, 'mass')} > {lowest:.1f}$, with 68% band"
+        surveyed = rf"$\log {symbol(reference, sample.bands[reference])} > {lowest:.1f}$, with 68% band"
         axes.plot(log_m, curves["best"], color=BLUE, label=surveyed)
         axes.plot(log_m, curves["extrapolated"], color=VERMILION, lw=0.7, label="extrapolated to all")
         terms = []
         for band, factor in function["factors"].items():
-            terms.append((f"{factor:g}\\," if factor != 1 else "") + symbol(band, "mass"))
+            terms.append((f"{factor:g}\\," if factor != 1 else "") + symbol(band, sample.bands[band]))
             alone = marginals[band].form.ln_phi(log_m - np.log10(factor)) / np.log(10)
             label = f"${terms[-1]}$ alone ({'fitted' if band in fixed.model.free.fitted_bands else 'given'})"
             axes.plot(log_m, alone, _DASHES[band], color=GREY, linewidth=0.7, label=label)
@@ -93,11 +96,9 @@ def draw_prediction(record: Record, name: str) -> Figure:
         axes.fill_between(x, below, above, color=GREY, alpha=0.25, lw=0, label="typical 68% interval")
     if len(shown) < len(measured):
         axes.plot([], [], " ", label=f"{len(shown):,} of {len(measured):,} shown")
-    others = ", ".join(
-        f"${symbol(other, each.quantity)}$" for other, each in sample.bands.items() if other != name
-    )
+    others = ", ".join(f"${symbol(other, each)}$" for other, each in sample.bands.items() if other != name)
     axes.set_title(f"Predicted from {others}", size=9)
-    label = axis_label(name, band.quantity)
+    label = axis_label(name, band)
     axes.set(xlim=ends, xlabel=f"predicted median {label}", ylabel=f"observed {label}")
     axes.legend(loc="lower right", fontsize=7, frameon=True, edgecolor="none", framealpha=0.85)
     return figure

@@ -35,7 +35,7 @@ def draw_galaxies(axes: Axes, sample: Sample, names: tuple[str, str], faint: boo
     """Marked by the band that selected them, the second if both did; or else all `faint`, as a background."""
     shown = sample.take(shown_rows(len(sample)))
     x, y = (shown.bands[name] for name in names)
-    labels = [f"selected in ${symbol(name, sample.bands[name].quantity)}$" for name in names]
+    labels = [f"selected in ${symbol(name, sample.bands[name])}$" for name in names]
     groups: list[tuple[Bools, str, str, str]] = [
         (x.selected & ~y.selected, "s", BLUE, labels[0] + " only" * bool(y.selected.any())),
         (y.selected, "^", VERMILION, labels[1]),
@@ -57,5 +57,5 @@ def draw_galaxies(axes: Axes, sample: Sample, names: tuple[str, str], faint: boo
     if len(shown) < len(sample) and not faint:
         axes.plot([], [], " ", label=f"{len(shown):,} of {len(sample):,} shown")
     bands = [sample.bands[name] for name in names]
-    axes.set(xlim=span(bands[0]), xlabel=axis_label(names[0], bands[0].quantity))
-    axes.set(ylim=span(bands[1]), ylabel=axis_label(names[1], bands[1].quantity))
+    axes.set(xlim=span(bands[0]), xlabel=axis_label(names[0], bands[0]))
+    axes.set(ylim=span(bands[1]), ylabel=axis_label(names[1], bands[1]))

@@ -53,8 +53,8 @@ def draw_ratios(record: Record) -> Figure:
                     label=each.label,
                 )
         _draw_medians(axes, record.distinct_fits, key)
-        top, bottom = (symbol(band, sample.bands[band].quantity) for band in ratio[:2])
-        axes.set_xlabel(axis_label(ratio.given, sample.bands[ratio.given].quantity))
+        top, bottom = (symbol(band, sample.bands[band]) for band in ratio[:2])
+        axes.set_xlabel(axis_label(ratio.given, sample.bands[ratio.given]))
         axes.set_ylabel(rf"$\log\,({top}\,/\,{bottom})$")
     for unused in panels[len(ratios) :]:
         unused.remove()

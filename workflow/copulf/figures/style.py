@@ -4,11 +4,12 @@ import re
 from collections.abc import Callable, Sequence
 from itertools import combinations
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 import matplotlib
 import numpy as np
 from matplotlib.figure import Figure
+from matplotlib.mathtext import MathTextParser
 from numpy.typing import NDArray
 
 from copulf.errors import Skipped, attempt
@@ -56,14 +57,51 @@ def plain(text: str) -> str:
     return text.replace("$", r"\$")
 
 
-def symbol(band: str, quantity: str = "luminosity") -> str:
+class Named(Protocol):
+    """What a band says of its own name."""
+
+    @property
+    def quantity(self) -> str: ...
+    @property
+    def unit(self) -> str | None: ...
+    @property
+    def label(self) -> str | None: ...
+
+
+def _upright(text: str) -> str:
+    """Users' text, safe between dollar signs."""
+    return r"\mathrm{" + "".join(c if c.isalnum() or c in "/()+-.," else r"\," for c in text) + "}"
+
+
+def _label_as_maths(label: str) -> str:
+    """Its own maths is kept where matplotlib can draw it."""
+    maths = "".join(part if at % 2 else _upright(part) for at, part in enumerate(label.split("$")) if part)
+    try:
+        MathTextParser("path").parse(f"${maths}$")
+    except ValueError:
+        return _upright(label)
+    return maths
+
+
+def symbol(name: str, band: Named) -> str:
     """For use between dollar signs."""
-    safe = "".join(letter if letter.isalnum() else r"\," for letter in re.sub(r"^l(?=\d+$)", "", band))
-    return rf"{'M' if quantity == 'mass' else 'L'}_{{\mathrm{{{_SUBSCRIPTS.get(band, safe)}}}}}"
+    if band.label or band.quantity == "other":
+        return _label_as_maths(band.label) if band.label else _upright(name)
+    subscript = (
+        rf"\mathrm{{{_SUBSCRIPTS[name]}}}"
+        if name in _SUBSCRIPTS
+        else _upright(re.sub(r"^l(?=\d+$)", "", name))
+    )
+    return f"{'M' if band.quantity == 'mass' else 'L'}_{{{subscript}}}"
 
 
-def axis_label(band: str, quantity: str = "luminosity") -> str:
-    return rf"$\log\,({symbol(band, quantity)}\,/\,{'M' if quantity == 'mass' else 'L'}_\odot)$"
+def axis_label(name: str, band: Named) -> str:
+    unit = {"mass": r"M_\odot", "luminosity": r"L_\odot"}.get(band.quantity) or (
+        band.unit and _upright(band.unit)
+    )
+    if band.quantity == "other" and unit:
+        unit = f"[{unit}]"
+    return rf"$\log\,({symbol(name, band)}\,/\,{unit})$" if unit else rf"$\log\,{symbol(name, band)}$"
 
 
 def new_figure(

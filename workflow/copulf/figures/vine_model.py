@@ -19,7 +19,7 @@ _NAMES = {"bb1": "BB1", "bb7": "BB7", "bb8": "BB8", "fgm": "FGM"}
 
 
 def _symbols(sample: Sample, bands: Any) -> str:
-    return ",".join(symbol(band, sample.bands[band].quantity) for band in bands)
+    return ",".join(symbol(band, sample.bands[band]) for band in bands)
 
 
 def draw_trees(record: Record) -> Figure:
@@ -90,7 +90,7 @@ def draw_slices(record: Record) -> Figure:
     for height, plane in zip(heights, log_density, strict=True):
         axes.contourf(x, y, plane, levels, offset=height, cmap=colours.cmap, norm=colours.norm, alpha=0.8)
         axes.plot(x[[0, -1, -1, 0, 0]], y[[0, 0, -1, -1, 0]], height, color=GREY, linewidth=0.4)
-    labels = [axis_label(band, sample.bands[band].quantity) for band in (first, second, upright)]
+    labels = [axis_label(band, sample.bands[band]) for band in (first, second, upright)]
     axes.set(xlabel=labels[0], ylabel=labels[1], zlabel=labels[2], zlim=heights[[0, -1]])
     axes.set_box_aspect((1, 1, 1.5))
     axes.view_init(elev=17, azim=-62)

@@ -28,6 +28,7 @@ def run(job: Job) -> None:
     for (band, entry), path in zip(job.settings["published"].items(), job.inputs["published"], strict=True):
         result["bands"][band]["published"] = read_published(entry, path, sample.cosmology.h0)
     for band, found in result["bands"].items():
+        found |= {"unit": sample.bands[band].unit, "label": sample.bands[band].label}
         for output, reason in found["skipped"].items():
             log.info("%s, %s: left out; it %s.", band, output, reason)
     job.write_json("result", result)
