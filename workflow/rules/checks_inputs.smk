@@ -14,10 +14,9 @@ def default_targets(wildcards):
 
 def wanted(check, sample):
     """Once made, a check is kept up to date, so that no stale result stands beside a new fit."""
-    targets = workflow.dag_settings.targets
-    return check in targets or any(
-        path in targets or Path(path).exists() for path in results_of([sample], check)
-    )
+    # A parent workflow puts a prefix on the rules' names.
+    named = any(target.endswith(check) for target in workflow.dag_settings.targets)
+    return named or any(map(os.path.exists, results_of([sample], check)))
 
 
 def summarised_results(wildcards):
