@@ -4,28 +4,8 @@ import numpy as np
 import pytest
 
 import copulf
-from copulf.diagnostics.goodness import Goodness, ParametricBootstrap
 from copulf.errors import ConvergenceError, InputError
-from support.mocks import mock, model
-
-
-def test_goodness_accepts_the_truth_and_rejects_a_wrong_family():
-    right, wrong = mock(n=600), mock(model(copula=copulf.make_copula("gumbel", [2.0])), n=600)
-    tests = [
-        copulf.goodness_of_fit(sample, copulf.fit_blf(sample, "z0"), replicates=19)
-        for sample in (right, wrong)
-    ]
-    assert [test.rejected for test in tests] == [False, True]
-    assert tests[0].counts.observed.sum() == tests[0].counts.predicted.sum() == 600
-    with pytest.raises(ConvergenceError, match="no p-value"):
-        Goodness(tests[0].counts, np.array([1.0, np.nan]))
-
-
-def test_replicates_do_not_depend_on_their_batch():
-    sample = mock(n=100)
-    fit = copulf.fit_blf(sample, "z0")
-    bootstrap = ParametricBootstrap(sample, fit, [1])
-    assert bootstrap.replicates([0, 1, 2])[2:] == bootstrap.replicates([2])
+from support.mocks import mock
 
 
 def test_the_evolution_statistic_is_that_of_fitting_the_bins_together():

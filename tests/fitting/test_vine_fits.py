@@ -169,8 +169,9 @@ def test_goodness_of_fit_allows_for_depths_that_follow_the_selecting_band():
     stars = true.bands["mstar"].log_l
     deep = true.with_band("hi", depth=stars - 1).with_band("h2", depth=stars - 2)
     sample = censor(deep, {name: band.log_l for name, band in true.bands.items()})
-    test = vine_goodness(sample, fit_vine(sample, "masses", **STATED), 5)
-    assert test.counts.discrepancy < 1.4 * np.median(test.replicates)
+    test = vine_goodness(sample, fit_vine(sample, "masses", **STATED))
+    assert not test.rejected
+    assert "depths follow mstar" in str(test)
 
 
 @pytest.mark.slow

@@ -120,6 +120,12 @@ class PooledProbability(Probability):
         return values[self._pool], gradients.take(self._pool, axis=1)
 
 
+def probability_measured(sample: Sample, model: Model, nodes: Nodes) -> Probability:
+    log_l = {name: band.log_l for name, band in sample.bands.items()}
+    measured = measurements(sample.z, log_l, {name: band.is_limit for name, band in sample.bands.items()})
+    return Probability(measured, errors_of(sample), model, nodes, len(sample))
+
+
 def chance_of_selection(sample: Sample, model: Model, nodes: Nodes = _USUAL_NODES) -> Probability:
     """Galaxies are pooled where each one's chance would take many nodes."""
     selection = sample.selection
@@ -147,10 +153,8 @@ class Likelihood:
         self.sample, self.nodes, self._model = sample, nodes, model
         self.weights = effective_weights(sample)
         self.errors = errors_of(sample)
-        log_l = {name: band.log_l for name, band in sample.bands.items()}
-        measured = measurements(sample.z, log_l, {name: band.is_limit for name, band in sample.bands.items()})
         with np.errstate(all="ignore"):
-            self.numerator = Probability(measured, self.errors, model, nodes, len(sample))
+            self.numerator = probability_measured(sample, model, nodes)
             self.selected = chance_of_selection(sample, model, nodes)
         self.sums_limits = self.numerator.needs_nodes or self.selected.needs_nodes
 

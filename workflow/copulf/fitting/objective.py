@@ -9,6 +9,14 @@ from copulf.arrays import Floats
 from copulf.fitting.likelihood import Likelihood
 from copulf.fitting.optimise import Evaluation, Optimum, maximise, summarise
 from copulf.models.model import Model
+from copulf.models.parameter import Parameter
+
+
+def prior_of(model: Model, parameters: tuple[Parameter, ...]) -> Evaluation:
+    """The logarithm of these parameters' priors at the model's values, with its gradient and curvature."""
+    mean, sigma = np.array([parameter.prior or (0, np.inf) for parameter in parameters]).T
+    pull, slopes = (model.values - mean) / sigma, model.response.T / sigma
+    return Evaluation(float(-0.5 * pull @ pull), -slopes @ pull, slopes @ slopes.T)
 
 
 @dataclass(frozen=True)
@@ -22,10 +30,6 @@ class Objective:
     @cached_property
     def bounds(self) -> Floats:
         return np.array([parameter.bounds for parameter in self.model.parameters])
-
-    @cached_property
-    def _priors(self) -> Floats:
-        return np.array([parameter.prior or (0, np.inf) for parameter in self.model.parameters]).T
 
     def maximum(
         self, start: Floats | None = None, held: np.ndarray | None = None, curvature: bool = True
@@ -46,9 +50,7 @@ class Objective:
 
     def _prior(self, model: Model) -> Evaluation:
         """All that is added to ln L, with its gradient and curvature."""
-        mean, sigma = self._priors
-        pull, slopes = (model.values - mean) / sigma, model.response.T / sigma
-        value, gradient, precision = float(-0.5 * pull @ pull), -slopes @ pull, slopes @ slopes.T
+        value, gradient, precision = prior_of(model, self.model.parameters)
         if self.repulsion and (gap := model.clearance(self.likelihood.sample)):
             value += self.repulsion * float(gap.ln_below.sum())
             gradient += self.repulsion * gap.gradient.sum(axis=1)

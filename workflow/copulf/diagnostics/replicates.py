@@ -1,0 +1,124 @@
+"""Replicates of a fitted sample, with no refits.
+
+Each galaxy gets some mock twins, drawn from the fit at its own redshift, cuts, depths and errors. If the model is
+right the galaxy is like any of them, so a replicate takes one of each such set. What a refit would change in a sum
+over galaxies follows, to first order, from the sum of their scores.
+"""
+
+from dataclasses import replace
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from copulf.arrays import Floats, Ints
+from copulf.fitting.likelihood import Nodes, effective_weights, probability_measured
+from copulf.fitting.objective import prior_of
+from copulf.fitting.result import Fit
+from copulf.fitting.roughness import precision
+from copulf.models.model import Model
+from copulf.models.smooth_model import SmoothModel
+from copulf.predictions.mock import observe
+from copulf.samples.sample import Sample
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+_MOCK_GALAXIES = 40_000
+_FEWEST_TWINS, _MOST_TWINS = 4, 60
+# The scores only say how a refit would respond, so coarse integrals will do.
+_NODES = Nodes(limits=12)
+_ON_BOUND = 1e-6
+
+
+class Twins:
+    """Arrays run as (sets, galaxies), or through that in order. Set 0 is the sample itself."""
+
+    def __init__(self, sample: Sample, fit: Fit[Model], rng: np.random.Generator):
+        self.sample, size = sample, len(sample)
+        self.count = int(np.clip(_MOCK_GALAXIES // size, _FEWEST_TWINS, _MOST_TWINS))
+        self.shape = self.count + 1, size
+        weights = effective_weights(sample)
+        self.weights = np.ones(size) if weights is None else weights
+        template = replace(sample, extra={}).take(np.tile(np.arange(size), self.count))
+        mock = observe(fit.model, template, rng)
+        self.values = {
+            name: np.concatenate([_detections(sample, name), _detections(mock, name)]).reshape(self.shape)
+            for name in sample.bands
+        }
+        """−∞ where there is no detection."""
+        self._fit = fit
+        self._scores = self.centred(np.concatenate([_scores(each, fit.model) for each in (sample, mock)]))
+
+    def centred(self, columns: Floats) -> Floats:
+        """Less the mean of each galaxy and its twins. That takes the chance of selection out of the scores."""
+        sets = columns.reshape(*self.shape, -1)
+        sets -= sets.mean(axis=0)
+        return sets.reshape(columns.shape)
+
+    @cached_property
+    def _row_weights(self) -> Floats:
+        return np.tile(self.weights, self.count + 1)
+
+    @cached_property
+    def _weighted_scores(self) -> Floats:
+        return self._scores if np.ptp(self.weights) == 0 else self._scores * self._row_weights[:, None]
+
+    @cached_property
+    def _newton(self) -> tuple[Floats, Floats]:
+        """The gradient of the prior, and the covariance of a refit. A parameter on a bound stays there."""
+        model, share = self._fit.model, len(self.sample) / self._fit.n_galaxies
+        if isinstance(model, SmoothModel):
+            curvature = precision(model.grid.splines, model.smoothing)
+            gradient = -curvature @ model.values
+        else:
+            _, gradient, curvature = prior_of(model, model.parameters)
+        low, high = np.transpose([parameter.bounds for parameter in model.parameters])
+        margin = np.minimum(model.values - low, high - model.values)
+        information = self._scores.T @ self._weighted_scores / self.count + share * curvature
+        information += np.diag((high - low) ** -2.0)
+        scale = (margin > _ON_BOUND) / np.sqrt(np.diag(information))
+        scales = np.outer(scale, scale)
+        return share * gradient, np.linalg.pinv(information * scales, 1e-10, hermitian=True) * scales
+
+    def residuals(self, columns: "Floats | csr_array") -> "Residuals":
+        """For sums of these functions of a galaxy, given as (sets × galaxies, functions)."""
+        pull, covariance = self._newton
+        response = covariance @ (columns.T @ self._weighted_scores).T / self.count
+        mean = columns.T @ self._row_weights / self.count
+        return Residuals(columns, (self.count + 1) / self.count, mean + pull @ response, response)
+
+    def chosen(self, sets: Ints) -> "tuple[csr_array, Floats]":
+        """From the set that each replicate takes each galaxy from, what `Residuals` needs of the replicates."""
+        from scipy.sparse import csr_array  # Deferred: it is slow to import.
+
+        count, size = sets.shape
+        rows = (sets * size + np.arange(size)).ravel()
+        shape = count, len(self._scores)
+        choice = csr_array((np.tile(self.weights, count), rows, size * np.arange(count + 1)), shape=shape)
+        return choice, choice @ self._scores
+
+
+class Residuals:
+    """Sums over a replicate, less what its own fit would predict for them."""
+
+    def __init__(self, columns: "Floats | csr_array", gain: float, expected: Floats, response: Floats):
+        self._columns, self._expected, self._response = columns, expected, response
+        # A galaxy is part of its own set's mean, which hides that share of its residual.
+        self._gain = gain
+
+    def __call__(self, choice: "csr_array", scores: Floats) -> Floats:
+        return self._gain * (choice @ self._columns - scores @ self._response) - self._expected
+
+
+def _detections(sample: Sample, name: str) -> Floats:
+    band = sample.bands[name]
+    return np.where(band.detected, band.log_l, -np.inf)
+
+
+def _scores(sample: Sample, model: Model) -> Floats:
+    """The gradient of ln p of what was measured, as (galaxies, parameters)."""
+    with np.errstate(all="ignore"):
+        gradients = probability_measured(sample, model, _NODES).gradient(model, len(model.values))[1]
+    gradients[:, ~np.isfinite(gradients.sum(axis=0))] = 0
+    return np.ascontiguousarray(gradients.T)
