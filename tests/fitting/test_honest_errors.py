@@ -7,8 +7,8 @@ import pytest
 
 import copulf
 from copulf.fitting.optimise import Evaluation, maximise
-from copulf.marginals.forms import DoubleSchechter
-from support.mocks import mock, model
+from copulf.marginals.forms import DoubleSchechter, Schechter
+from support.mocks import flux_limit, mock, model
 
 STARS_AND_GAS = {"mstar": "masses", "hi": "masses"}
 
@@ -109,3 +109,17 @@ def test_slope_is_minus_alpha_and_a_negative_alpha_is_refused():
     ]:
         with pytest.raises(copulf.InputError, match=message):
             fit(**mistake)
+
+
+def test_the_floor_is_raised_until_it_shapes_no_marginal_and_a_stated_one_that_does_is_named():
+    steep = Schechter(alpha=1.45, log_l_star=9.6, log_phi_star=-2.3)
+    deep = copulf.Survey(1000, (0.0003, 0.05), {"fuv": flux_limit(7.5)}, {"tir": flux_limit(9.5)})
+    sample = copulf.mock_catalogue(model(0.6, n0=3, fuv=steep, tir=steep.shifted(log_l=3)), deep, n=1500)
+    forms = {"fuv": {"form": "schechter"}, "tir": {"form": "schechter"}}
+    free, stated = (copulf.fit_blf(sample, forms, n0=n0) for n0 in (None, 0.1))
+    assert (free.n0 > 0.5, free.pinned) == (True, ())
+    assert abs(free.parameters["fuv.alpha"] - 1.45) < 3 * free.errors["fuv.alpha"] < 0.15
+    assert stated.parameters["fuv.alpha"] < 1.3
+    assert np.isnan(stated.errors["fuv.alpha"])
+    assert "fuv.alpha =" not in str(stated)
+    assert "set by the floor" in str(stated)

@@ -1,7 +1,6 @@
 description: The marginals and their floor, which every fit shares.
 stage: true
 type: object
-required: [marginals]
 properties:
   marginals:
     type: [string, object]
@@ -21,7 +20,10 @@ properties:
         alpha2: {type: number}
         log_l_star2: {type: number}
         log_phi_star2: {type: number}
-  n0: {type: number, exclusiveMinimum: 0, default: 0.1}
+  n0:
+    description: By default 0.1, raised for as long as the floor shapes a fitted marginal.
+    type: number
+    exclusiveMinimum: 0
   given:
     description: The band that the sample was chosen on, by any rule; every fit is conditional on it.
     type: string

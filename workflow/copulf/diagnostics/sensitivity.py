@@ -7,9 +7,10 @@ from typing import Any
 
 from copulf.diagnostics.comparisons import as_in_the_paper, detections_only
 from copulf.errors import CopulfError, Result, Skipped, attempt
-from copulf.fitting.configured import Plan, Settings, plan_of
+from copulf.fitting.configured import Settings, plan_of
 from copulf.fitting.copula_fits import fit_from, fit_gaussian
 from copulf.fitting.likelihood import Likelihood
+from copulf.fitting.plan import Plan
 from copulf.fitting.result import CopulaFit
 from copulf.models.copula_model import CopulaModel
 from copulf.samples.sample import Sample
@@ -39,7 +40,7 @@ def other_readings(
         return brief(lambda: fit if n0 == fit.n0 else plan_of(sample, {**settings, "n0": n0}).fit(), n0=n0)
 
     def of_variant(variant: Sample) -> Result:
-        return brief(lambda: plan_of(variant, settings).fit())
+        return brief(lambda: plan_of(variant, {**settings, "n0": fit.n0}).fit())
 
     selecting = [name for name, band in sample.bands.items() if band.selected.any()]
     parts = selecting if len(selecting) == 2 and sample.selection is Cuts.EITHER else []
@@ -69,7 +70,7 @@ def other_vines(
         return fit_from(Likelihood(sample, start), start).to_dict()
 
     def of_variant(variant: Sample) -> dict[str, Any]:
-        own = plan_of(variant, settings)
+        own = plan_of(variant, {**settings, "n0": fit.n0})
         return refitted(own.sample, CopulaModel(own.free, fit.vine))
 
     fits = {name: partial(compared, shape) for name, shape in settings["vine"]["compare"].items()}

@@ -12,7 +12,7 @@ from copulf.diagnostics.evolution import evolution_test
 from copulf.diagnostics.sensitivity import brief
 from copulf.errors import CopulfError, MissingInput, Result, attempt
 from copulf.fitting.configured import KINDS, Settings, frees_more, plan_of
-from copulf.fitting.copula_fits import fit_from, fit_gaussian
+from copulf.fitting.copula_fits import fit_from
 from copulf.fitting.likelihood import Likelihood
 from copulf.fitting.preparation import as_fitted_sample
 from copulf.fitting.result import CopulaFit
@@ -39,12 +39,12 @@ class Bin:
     def fit(self, kind: str) -> CopulaFit:
         kind = kind if self.frees_more else "fixed"
         if kind not in self.fits:
-            plan = plan_of(self.sample, self.settings, kind)
-            self.fits[kind] = fit_gaussian(plan.sample, plan.free)[0]
+            self.fits[kind] = plan_of(self.sample, self.settings, kind).gaussian_fit()
         return self.fits[kind]
 
     def at_n0(self, n0: float) -> "Bin":
-        return self if n0 == self.settings["n0"] else Bin(self.sample, {**self.settings, "n0": n0})
+        made = {kind: fit for kind, fit in self.fits.items() if fit.n0 == n0}
+        return Bin(self.sample, {**self.settings, "n0": n0}, made)
 
     def changed(self, change: Callable[[Sample], Sample]) -> "Bin":
         return Bin(change(self.sample), self.settings)
@@ -71,7 +71,7 @@ def evolution_of(bins: list[Bin]) -> dict[str, Result]:
             raise MissingInput(
                 "The evolution test needs two or more samples or redshift bins with the same bands."
             )
-        tested = [entry.at_n0(max(other.settings["n0"] for other in bins)) for entry in bins]
+        tested = [entry.at_n0(max(other.fit(kind).n0 for other in bins)) for entry in bins]
         samples = [entry.sample for entry in tested]
         fits = _in_one_structure(samples, [entry.fit(kind) for entry in tested])
         own = {sample.name: brief(partial(fits.__getitem__, at)) for at, sample in enumerate(samples)}
@@ -103,7 +103,7 @@ def _variations(
 ) -> Iterator[tuple[str, list[Bin]]]:
     yield "as configured", bins
     for n0 in sorted({n0 for entry in bins for n0 in entry.settings["n0_scan"]}):
-        if any(n0 != entry.settings["n0"] for entry in bins):
+        if any(n0 != entry.settings.get("n0") for entry in bins):
             yield f"n0 = {n0:g}", [entry.at_n0(n0) for entry in bins]
     for band in dict.fromkeys(band for entry in bins for band in entry.sample.bands):
         shifts = {"zero point": _ZERO_POINT_DEX} | (

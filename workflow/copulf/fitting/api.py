@@ -3,16 +3,14 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from copulf.copulas.families import family_named
 from copulf.errors import InputError
-from copulf.fitting.copula_fits import fit_family, fit_gaussian
-from copulf.fitting.families import Ranking, rank_families
+from copulf.fitting.families import Ranking
 from copulf.fitting.functions import FunctionFit, fit_own_function
-from copulf.fitting.preparation import SampleSource, as_pair, as_sample, prepare
+from copulf.fitting.plan import Plan
+from copulf.fitting.preparation import SampleSource, as_pair, as_sample
 from copulf.fitting.result import CopulaFit
 from copulf.fitting.starting_values import Priors
 from copulf.fitting.vine_candidates import Choices
-from copulf.fitting.vine_search import select_vine
 from copulf.marginals.literature import MarginalsSetting
 
 
@@ -20,7 +18,7 @@ def fit_blf(
     sample: SampleSource,
     marginals: MarginalsSetting,
     family: str = "gaussian",
-    n0: float = 0.1,
+    n0: float | None = None,
     joint: bool = False,
     *,
     rotation: int = 0,
@@ -43,10 +41,12 @@ def fit_blf(
         ``{"form": "schechter", "slope": -1.2}``. Parameters that a form leaves out are fitted.
     family : str, default "gaussian"
         One of gaussian, student, fgm, clayton, gumbel, frank, joe, bb1, bb7 and bb8.
-    n0 : float, default 0.1
+    n0 : float, optional
         The number of galaxies per Mpc³ that the copula describes. A function with a steep faint end holds
         infinitely many, so each is cut at the floor where its cumulative density reaches `n0`. The copula's
-        parameters depend on it: quote them together, and compare fits only at one `n0`.
+        parameters depend on it: quote them together, and compare fits only at one `n0`. By default it is 0.1,
+        and is raised for as long as the floor shapes a fitted marginal. If a stated one does, those parameters
+        are `pinned`, and have no errors.
     joint : bool, default False
         Fit the marginals too, starting from those given.
     rotation : {0, 90, 180, 270}, default 0
@@ -90,28 +90,23 @@ def fit_blf(
     >>> round(fit.rho, 1), fit.n0
     (0.8, 0.1)
     """
-    kind = family_named(family, rotation)
-    sample, free = prepare(
-        as_pair(sample),
-        marginals,
-        n0,
-        joint,
-        given=given,
-        hold=hold,
-        priors=priors,
-        evolve=evolve,
-        anchor=anchor,
-        ignore_errors=ignore_errors,
-    )
-    gaussian, likelihood = fit_gaussian(sample, free)
-    return fit_family(likelihood, gaussian, kind, rotation, free)
+    sample = as_pair(sample)
+    options: dict[str, Any] = {
+        "given": given,
+        "hold": hold,
+        "priors": priors,
+        "evolve": evolve,
+        "anchor": anchor,
+    }
+    choices = Choices.of_pair(sample, family, rotation)
+    return Plan.of(sample, marginals, n0, joint, choices, ignore_errors=ignore_errors, **options).fit()
 
 
 def compare_families(
     sample: SampleSource,
     marginals: MarginalsSetting,
     families: Sequence[str] | None = None,
-    n0: float = 0.1,
+    n0: float | None = None,
     joint: bool = False,
     **options: Any,
 ) -> Ranking:
@@ -139,13 +134,14 @@ def compare_families(
     >>> copulf.compare_families(sample, "z0", ["gaussian", "gumbel", "frank"]).best.family
     'gumbel'
     """
-    return rank_families(*prepare(as_pair(sample), marginals, n0, joint, **options), families)
+    sample = as_pair(sample)
+    return Plan.of(sample, marginals, n0, joint, Choices.of_pair(sample), **options).ranking(families)
 
 
 def fit_vine(
     sample: SampleSource,
     marginals: MarginalsSetting,
-    n0: float = 0.1,
+    n0: float | None = None,
     joint: bool = False,
     *,
     order: Sequence[str] | None = None,
@@ -205,10 +201,8 @@ def fit_vine(
         raise InputError(
             f"{sample.name} has only {' and '.join(sample.bands)}; name three or more `bands`, or use fit_blf for two."
         )
-    sample, free = prepare(sample, marginals, n0, joint, **options)
     choices = Choices(order, kind, pairs or {}, families, criterion)
-    choices.check(sample)
-    return select_vine(sample, free, choices)
+    return Plan.of(sample, marginals, n0, joint, choices, **options).fit()
 
 
 def fit_function(

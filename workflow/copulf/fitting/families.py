@@ -7,10 +7,10 @@ from typing import Any
 
 from copulf.copulas.families import candidates
 from copulf.errors import ConvergenceError
-from copulf.fitting.copula_fits import fit_family, fit_gaussian
+from copulf.fitting.copula_fits import fit_family
+from copulf.fitting.likelihood import Likelihood
 from copulf.fitting.result import CopulaFit
 from copulf.models.free_marginals import FreeMarginals
-from copulf.samples.sample import Sample
 
 log = logging.getLogger(__name__)
 
@@ -62,11 +62,13 @@ class Ranking:
         return rows + [{"family": name, "rotation": turn, "note": why} for (name, turn), why in failed]
 
 
-def rank_families(sample: Sample, free: FreeMarginals, families: Sequence[str] | None = None) -> Ranking:
-    gaussian, likelihood = fit_gaussian(sample, free)
+def rank_families(
+    gaussian: CopulaFit, likelihood: Likelihood, free: FreeMarginals, families: Sequence[str] | None
+) -> Ranking:
+    """From the Gaussian fit that started at these marginals."""
     fits, failures = [], {}
     for family, rotation in candidates(families, gaussian.tau):
-        log.debug("%s: fitting %s, rotated by %d", sample.name, family.family, rotation)
+        log.debug("%s: fitting %s, rotated by %d", likelihood.sample.name, family.family, rotation)
         try:
             fits.append(fit_family(likelihood, gaussian, family, rotation, free))
         except ConvergenceError as error:

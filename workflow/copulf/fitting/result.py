@@ -42,6 +42,8 @@ class Fit(Generic[M]):
         Of the `parameters`, in order.
     undetermined : tuple of str
         The parameters that the data do not settle. Their `errors` are NaN.
+    pinned : tuple of str
+        Those of them that a stated `n0` sets, because its floor cuts their function short. Raise it, or leave it out.
     log_likelihood, aic, bic : float
         Without any priors.
     effective_parameters : float or None
@@ -82,6 +84,7 @@ class Fit(Generic[M]):
     """Along each measurement error; 1 where none were folded in."""
     ranking: tuple[dict[str, Any], ...] = ()
     effective_parameters: float | None = None
+    pinned: tuple[str, ...] = ()
 
     @property
     def parameters(self) -> dict[str, float]:
@@ -219,8 +222,9 @@ class Fit(Generic[M]):
         values = [
             f"{name} = {value:.4g}" + (" (undetermined)" if np.isnan(error) else f" ± {error:.2g}")
             for (name, value), error in zip(self.parameters.items(), self.errors.values(), strict=True)
-            if name not in unquoted
+            if name not in unquoted and name not in self.pinned
         ]
+        values += [f"{', '.join(self.pinned)} set by the floor (raise n0)"] * bool(self.pinned)
         context = [*self.model.context, f"{self.n_galaxies} galaxies", f"ln L = {self.log_likelihood:.2f}"]
         context += [f"{self._n_parameters:.1f} effective parameters"] * bool(self.effective_parameters)
         context += [f"given {self.given}"] * bool(self.given) + ["simulated data"] * self.simulated
@@ -245,6 +249,7 @@ class Fit(Generic[M]):
             "error_nodes",
             "ranking",
             "effective_parameters",
+            "pinned",
         )
         return {
             **({"rho": self.rho, "rho_err": self.rho_err} if "rho" in self.parameters else {}),
@@ -290,6 +295,7 @@ def fit_from_dict(saved: dict[str, Any]) -> Fit[Any]:
         saved.get("error_nodes", 1),
         tuple(saved.get("ranking", ())),
         saved.get("effective_parameters"),
+        tuple(saved.get("pinned", ())),
     )
 
 

@@ -40,6 +40,12 @@ class Choices:
     """The candidates for the other edges."""
     criterion: str = "aic"
 
+    @classmethod
+    def of_pair(cls, sample: Sample, family: str = "gaussian", rotation: int = 0) -> "Choices":
+        return cls(
+            list(sample.bands), pairs={",".join(sample.bands): {"family": family, "rotation": rotation}}
+        )
+
     def check(self, sample: Sample) -> None:
         bands, selecting = list(sample.bands), sample.selecting_bands
         if self.criterion not in CRITERIA:

@@ -11,7 +11,8 @@ from copulf.marginals.forms import FORMS, Form
 def typical_form(name: str, given: Mapping[str, float], log_l: Floats, n0: float) -> Form:
     """With the knee among these values, and a density that suits `n0` galaxies per Mpc³."""
     values = log_l[~np.isnan(log_l)]
-    knee = float(values.mean() if name == "log_normal" else np.percentile(values, 85))
+    common, rare = np.percentile(values, [85, 99.5])
+    knee = float(values.mean() if name == "log_normal" else max(common, rare - 0.8))
     typical = {
         "log_l_star": knee - 1.0 * (name == "saunders"),
         "log_phi_star": np.log10(n0) - 1.5 * (name != "log_normal"),

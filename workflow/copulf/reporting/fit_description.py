@@ -59,7 +59,12 @@ def _selection_caveats(sample: Sample, fit: CopulaFit, stated_given: str | None)
 
 def _parameter_caveats(fit: CopulaFit) -> Iterator[str]:
     loose = [parameter for parameter in fit.model.parameters if parameter.label in fit.undetermined]
-    if loose:
+    if pinned := [parameter for parameter in loose if parameter.label in fit.pinned]:
+        yield (
+            f"The floor at n0 = {fit.n0:g} sets {'; '.join(map(printed_label, pinned))}, so they are not measured. "
+            "Raise n0, or leave it out."
+        )
+    if loose := [parameter for parameter in loose if parameter not in pinned]:
         yield f"The data do not determine {'; '.join(map(printed_label, loose))}."
     if fit.floor_limited_by:
         yield (

@@ -57,7 +57,8 @@ def parameter_rows(fit: CopulaFit, held: bool = True) -> Iterator[Row]:
     for parameter in (*fit.vine.declared, *declared_by(marginals).values()):
         label = parameter.label
         notes = {
-            "not determined by the data": label in fit.undetermined,
+            "set by the floor: raise n0": label in fit.pinned,
+            "not determined by the data": label in fit.undetermined and label not in fit.pinned,
             "with a prior": label in priors,
             f"anchor: {fit.anchor}": label in fit.model.implied,
             "held": label not in errors,
@@ -66,7 +67,7 @@ def parameter_rows(fit: CopulaFit, held: bool = True) -> Iterator[Row]:
             yield parts[parameter.owner] | {
                 "part": parameter.owner,
                 "parameter": printed_label(parameter),
-                "value": printed_value(parameter, values[label]),
+                "value": None if label in fit.pinned else printed_value(parameter, values[label]),
                 "error": errors.get(label),
                 "n0": fit.n0,
                 "note": "; ".join(text for text, applies in notes.items() if applies),

@@ -3,7 +3,6 @@ from typing import Any
 
 from copulf.errors import attempt
 from copulf.fitting.configured import KINDS, frees_more, plan_of
-from copulf.fitting.families import rank_families
 from copulf.pipeline.job import Job
 from copulf.reporting.fit_description import described
 from copulf.reporting.rankings import write_ranking
@@ -19,7 +18,7 @@ def run(job: Job) -> None:
 
     def ranked(kind: str) -> dict[str, Any]:
         plan = plan_of(sample, job.settings, kind)
-        ranking = rank_families(plan.sample, plan.free, job.settings["families"])
+        ranking = plan.ranking(job.settings["families"])
         return {
             "rows": ranking.rows(),
             "best": described(plan.sample, ranking.best, job.settings.get("given")),
