@@ -101,7 +101,7 @@ def test_bins_become_samples(load):
         (MINE.replace("a:", "a<b>:"), "no <word>"),
         (MINE.replace("a:", "summary:"), "taken by a folder"),
         (MINE.replace("z0", "z0.8"), "did you mean 'z0.7'"),
-        (MINE.replace(", marginals: z0", ""), "'marginals' is a required"),
+        (MINE.replace("marginals: z0", "n0: 1"), "n0 has no effect on a sample of these bands: it needs two"),
         (MINE + f"redshift_bins: {[k / 100 for k in range(1, 1100)]}", "1000"),
         ("analysis: pubic", "did you mean 'public'"),
         ("- a list", "should hold keys and values"),

@@ -1,10 +1,13 @@
 # What a sample gets, by its number of bands. A rule with outputs from here is written once, in a loop over the shapes.
+from copulf.pipeline.configuration.effects import SHAPES
+
 FITTED = ANALYSIS.samples_of("pair", "vine")
 PAIRS = ANALYSIS.samples_of("pair")
 
 # Each JSON result by its role, which is how the steps know it.
 STEMS = {
-    "marginals": {"single": "marginals", "pair": "marginals", "vine": "marginals"},
+    "marginals": dict.fromkeys(SHAPES, "marginals"),
+    "functions": dict.fromkeys(SHAPES, "functions"),
     "fixed": {"pair": "blf", "vine": "vine"},
     "joint": {"pair": "joint", "vine": "vine_joint"},
     "physical": {"pair": "physical", "vine": "vine_joint"},

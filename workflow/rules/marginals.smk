@@ -14,6 +14,22 @@ rule marginals:
         ENVIRONMENT
     params:
         **step("marginals", marginals_settings),
+        contents=published_digests,
+    shell:
+        RUN_STEP
+
+
+rule functions:
+    input:
+        sample=f"{SAMPLE}/sample.fits",
+    output:
+        functions=f"{SAMPLE}/functions.json",
+    log:
+        f"{LOGS}/{{sample}}/functions.log",
+    conda:
+        ENVIRONMENT
+    params:
+        **step("functions", settings_without_floor),
     shell:
         RUN_STEP
 

@@ -6,9 +6,19 @@ def published_paths(wildcards):
 def marginals_settings(wildcards):
     """With the definition of each published function's source."""
     settings = ANALYSIS.settings(wildcards.sample, "marginals", "random")
-    settings["marginals"] = ANALYSIS.samples[wildcards.sample]["marginals"]
+    settings["marginals"] = ANALYSIS.samples[wildcards.sample].get("marginals")
     settings["published"] = {
         band: entry | {"definition": ANALYSIS.sources[entry["source"]]}
         for band, entry in settings.get("published", {}).items()
     }
     return as_json(settings)
+
+
+def published_digests(wildcards):
+    published = ANALYSIS.samples[wildcards.sample].get("published", {})
+    return content_digests(local_files([entry["source"] for entry in published.values()]))
+
+
+def settings_without_floor(wildcards):
+    settings = ANALYSIS.settings(wildcards.sample, "model", "goodness", "random")
+    return as_json({key: value for key, value in settings.items() if key != "n0"})

@@ -22,6 +22,7 @@ for shape, prefix in PREFIXES.items():
 rule marginal_figure:
     input:
         marginals=f"{SAMPLE}/marginals.json",
+        functions=f"{SAMPLE}/functions.json",
         joint=result_of("joint"),
     output:
         figure=figure(f"{SAMPLE}/figures/marginals", "marginals"),
@@ -58,6 +59,7 @@ rule summary:
         page=f"{SUMMARY}/summary.html",
         record=f"{SUMMARY}/run.json",
         samples=table(f"{SUMMARY}/samples", "samples_table", "Summary"),
+        functions=table(f"{SUMMARY}/functions", "functions_table", "Summary"),
         fits=table(f"{SUMMARY}/fits", "fits_table", "Summary"),
         floors=table(f"{SUMMARY}/floors", "floors_table", "Summary"),
         joint=table(f"{SUMMARY}/joint", "joint_table", "Summary"),

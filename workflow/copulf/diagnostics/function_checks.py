@@ -1,11 +1,12 @@
 """One band's fitted function, field by field and beside the marginal of a joint fit."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from copulf.arrays import LN10, Floats
-from copulf.errors import ConvergenceError, MissingInput
+from copulf.errors import attempt
 from copulf.fitting.counts import ExpectedCounts
 from copulf.fitting.functions import FunctionFit, fit_own_function
 from copulf.marginals.marginal import Marginal
@@ -31,22 +32,16 @@ def quoted(fit: FunctionFit) -> dict[str, float]:
 
 def by_field(sample: Sample, fit: FunctionFit, form: Any) -> dict[str, dict[str, Any]]:
     """Each field's own function; and its `overdensity`, the galaxies found over those that the common one gives."""
-    model, found = fit.model, {}
+    model, z_ref, found = fit.model, fit.model.marginal.z_ref, {}
     for field, own in zip(sample.fields, sample.by_field(), strict=False):
         part = model.part_of(own)
         weights = np.ones(len(part)) if part.weight is None else part.weight
-        found[field.name] = entry = dict[str, Any](n_galaxies=len(part))
-        try:
-            if model.is_absolute and len(part):
-                ratio = float(weights.sum() / ExpectedCounts(part, model)(model).sum())
-                entry |= {"overdensity": ratio, "overdensity_err": ratio * poisson_fraction(weights)}
-            entry |= quoted(
-                fit_own_function(
-                    own, model.band, form, model.marginal.z_ref is not None, model.marginal.z_ref
-                )
-            )
-        except (MissingInput, ConvergenceError) as error:
-            entry["skipped"] = str(error)
+        counted: dict[str, Any] = {"n_galaxies": len(part)}
+        if model.is_absolute and len(part):
+            ratio = float(weights.sum() / ExpectedCounts(part, model)(model).sum())
+            counted |= {"overdensity": ratio, "overdensity_err": ratio * poisson_fraction(weights)}
+        alone = attempt(partial(fit_own_function, own, model.band, form, z_ref is not None, z_ref))
+        found[field.name] = counted | (quoted(alone) if alone else {"no_fit": alone.reason})
     return found
 
 

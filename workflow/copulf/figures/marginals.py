@@ -10,7 +10,10 @@ from matplotlib.figure import Figure
 
 from copulf.arrays import LN10, Floats
 from copulf.figures import style
+from copulf.fitting.functions import FunctionFit
 from copulf.marginals.forms import Form, form_from_dict
+from copulf.models.function_model import FunctionModel
+from copulf.predictions.uncertainty import with_band
 
 # Label, marker, colour, and the sideways shift in bin widths that keeps the three apart.
 _ESTIMATORS = {
@@ -21,21 +24,25 @@ _ESTIMATORS = {
 _MOST_COLUMNS = 3
 
 
-def draw_marginals(result: dict[str, Any], fitted: dict[str, Form] | None = None) -> Figure:
-    """`result` is the content of marginals.json; `fitted` adds the joint fit's function for each band."""
+def draw_marginals(
+    result: dict[str, Any], fitted: dict[str, Form] | None = None, own: dict[str, FunctionFit] | None = None
+) -> Figure:
+    """`result` is the content of marginals.json; `fitted` adds the joint fit's function for each band, and `own` its own."""
     bands = result["bands"]
     columns = min(len(bands), _MOST_COLUMNS)
     figure, panels = style.new_figure(
         result["name"], result["simulated"], columns, -(-len(bands) // columns), aspect=1.05
     )
     for axes, (name, band) in zip(panels, bands.items(), strict=False):
-        _draw_band(axes, name, band, (fitted or {}).get(name))
+        _draw_band(axes, name, band, (fitted or {}).get(name), (own or {}).get(name))
     for axes in panels[len(bands) :]:
         axes.set_axis_off()
     return figure
 
 
-def _draw_band(axes: Axes, name: str, band: dict[str, Any], fitted: Form | None) -> None:
+def _draw_band(
+    axes: Axes, name: str, band: dict[str, Any], fitted: Form | None, own: FunctionFit | None
+) -> None:
     analytic = band["analytic"] and form_from_dict(band["analytic"])
     is_unit = band["normalisation"] == "unit"
     axes.set_xlabel(style.axis_label(name, SimpleNamespace(**{"unit": None, "label": None} | band)))
@@ -69,11 +76,34 @@ def _draw_band(axes: Axes, name: str, band: dict[str, Any], fitted: Form | None)
         start = min((estimate["log_l_low"][0] for estimate in band["estimators"].values()), default=0.0)
         ln_scale = fitted.ln_cumulative(np.array([start])) if is_unit else 0
         axes.plot(grid, (fitted.ln_phi(grid) - ln_scale) / LN10, "--", color=style.PURPLE, label="joint fit")
+    if own and points:
+        _draw_own_function(axes, own, next(iter(band["estimators"].values())), band["normalisation"])
     if published := band.get("published"):
         log_l, phi, err = (np.array(published[key], float) for key in ("log_l", "phi", "phi_err"))
         label = style.plain(textwrap.fill(published["label"], 26))
         _draw_points(axes, log_l, phi, err, marker=".", color=style.GREY, alpha=0.6, zorder=1, label=label)
     axes.legend(loc="lower left")
+
+
+def _draw_own_function(axes: Axes, fit: FunctionFit, estimate: dict[str, Any], normalisation: str) -> None:
+    """Over the range of the data, with its 68% band. With no density of its own it is scaled to the points."""
+    low, high, phi, n = (
+        np.array(estimate[column], float) for column in ("log_l_low", "log_l_high", "phi", "n")
+    )
+    grid, middles, shown = np.linspace(low[0], high[-1], 100), (low + high) / 2, phi > 0
+
+    def log_phi(model: FunctionModel) -> Floats:
+        curve = model.marginal.form.ln_phi(grid) / LN10
+        if model.is_absolute and normalisation == "density":
+            return curve
+        return curve + np.average(
+            np.log10(phi[shown]) - np.interp(middles[shown], grid, curve), weights=n[shown]
+        )
+
+    band = with_band(log_phi, fit.model, fit.nudged_models)
+    label = f"fitted {fit.model.marginal.form.name.replace('_', ' ').title()} function"
+    axes.plot(grid, band["best"], color=style.ORANGE, label=label, zorder=1.5)
+    axes.fill_between(grid, band["low"], band["high"], color=style.ORANGE, alpha=0.3, linewidth=0)
 
 
 def _draw_estimate(axes: Axes, key: str, estimate: dict[str, Any]) -> Floats:

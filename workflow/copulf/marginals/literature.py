@@ -75,6 +75,17 @@ def resolve_marginals(
     return {band: _resolve(by_band[band], band, h0) for band in bands}
 
 
+def stated_marginals(
+    setting: MarginalsSetting | None, bands: Sequence[str], h0: float = _H0
+) -> dict[str, Form | UnfittedForm]:
+    """Of those bands that the setting speaks of, which may be none."""
+    if not isinstance(setting, Mapping):
+        return resolve_marginals(setting, bands, h0) if setting else {}
+    for band in setting.keys() - set(bands):
+        raise InputError(f"marginals: there is no band '{band}'; {suggestion(band, bands)}")
+    return resolve_marginals(setting, [band for band in bands if band in setting], h0)
+
+
 def _resolve(entry: str | Form | Mapping[str, Any], band: str, h0: float) -> Form | UnfittedForm:
     if isinstance(entry, Form):
         return entry

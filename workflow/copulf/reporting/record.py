@@ -10,6 +10,7 @@ import numpy as np
 
 from copulf.errors import Result, as_dict
 from copulf.files import read_result
+from copulf.fitting.functions import FunctionFit
 from copulf.fitting.preparation import conditioned_on
 from copulf.fitting.result import CopulaFit, fit_from_dict
 from copulf.samples.sample import Sample
@@ -97,6 +98,12 @@ class Record:
     def tests(self) -> dict[str, Result]:
         """Of goodness, by the kind of fit."""
         return as_dict(self.saved.get("goodness", {})).get("models", {})
+
+    @cached_property
+    def functions(self) -> dict[str, FunctionFit]:
+        """Of the selecting bands that have one."""
+        saved = self.result("functions").get("bands", {})
+        return {band: fit_from_dict(entry) for band, entry in saved.items() if entry}
 
     @property
     def n0_scan(self) -> list[dict[str, Any]]:

@@ -8,10 +8,12 @@ from copulf.predictions.ratios import compared_ratios
 from copulf.reporting.fit_tables import PARAMETER_COLUMNS, parameter_rows
 from copulf.reporting.record import Record
 from copulf.reporting.tables import N0, NOTE, Column, Row, row_of, write_table
+from copulf.reporting.verdicts import with_error
 
 _SAMPLE = Column("sample", "Sample")
 _N = Column("n", "$N$", "d")
 _RHO = Column("rho", r"$\rho$", ".4f", "rho_err")
+_QUOTED = {"slope": r"$\alpha$", "log_l_star": r"$\log L^*$", "log_phi_star": r"$\log\phi^*$"}
 _LN_L = Column("log_likelihood", r"$\ln\mathcal{L}$", ".1f")
 
 
@@ -31,6 +33,22 @@ def _samples(record: Record) -> Iterator[Row]:
             "v_over_vmax_err": depth_test.get("err"),
             "overdensity": (estimates.get("overdensity") or {}).get("factor"),
         }
+
+
+def _functions(record: Record) -> Iterator[Row]:
+    for band, saved in record.result("functions").get("bands", {}).items():
+        whole = row_of(saved) | {"band": band}
+        parts = {"all": whole, **whole.get("fields", {})} if whole.get("fields") else {"": whole}
+        for field, row in parts.items():
+            others = [name for name in whole.get("parameters", ()) if name in row and name not in _QUOTED]
+            note = "; ".join(f"{name} = {with_error(row[name], row[f'{name}_err'])}" for name in others)
+            yield {
+                "note": row.get("no_fit", note),
+                **row,
+                "band": band,
+                "field": field,
+                "n": row.get("n_galaxies"),
+            }
 
 
 def _fit_row(label: str, fit: Result) -> Row:
@@ -102,6 +120,20 @@ _TABLES: dict[str, tuple[str, Callable[[Record], Iterator[Row]], list[Column]]] 
             Column("n_limits", "Upper limits", "d"),
             Column("v_over_vmax", r"$\langle V/V_{\max}\rangle$", ".3f", "v_over_vmax_err"),
             Column("overdensity", "Overdensity", ".2f"),
+            NOTE,
+        ],
+    ),
+    "functions": (
+        "Each selecting band's own function: dn/dL goes as L to the power α at the faint end, and φ* is per Mpc³. "
+        "Errors leave out the cosmic variance.",
+        _functions,
+        [
+            Column("band", "Band"),
+            Column("field", "Field"),
+            Column("form", "Form"),
+            _N,
+            *(Column(name, heading, ".3f", f"{name}_err") for name, heading in _QUOTED.items()),
+            Column("overdensity", "Overdensity", ".2f", "overdensity_err"),
             NOTE,
         ],
     ),

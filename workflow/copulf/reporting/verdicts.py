@@ -6,8 +6,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from copulf.diagnostics.function_checks import worst_departure
 from copulf.diagnostics.goodness import REJECT_BELOW, p_value_text
 from copulf.errors import Result, Skipped
+from copulf.fitting.functions import FunctionFit
 from copulf.fitting.result import CopulaFit
 from copulf.reporting.fit_description import is_plain_distribution
 from copulf.reporting.record import Record
@@ -58,7 +60,23 @@ def _judge(fit: dict[str, Any], test: Result | None) -> tuple[str, bool | None]:
     return (f"Follows all {len(bins)} observed medians. " if bins else "Untested. ") + untested, None
 
 
+def _function_answer(fit: FunctionFit) -> str:
+    names = {"log_l_star": "log L*", "log_phi_star": "log φ*", "sigma": "σ", "beta": "β"}
+    own = [parameter.name for parameter in fit.model.parameters if not parameter.owner]
+    values = [
+        f"{names.get(name, name)} = {with_error(fit.parameters[name], fit.errors[name])}" for name in own
+    ]
+    return "; ".join([f"{fit.model.marginal.form.name}: {', '.join(values)}", *fit.model.context])
+
+
 def verdicts(record: Record) -> Iterator[Verdict]:
+    for band, saved in record.result("functions").get("bands", {}).items():
+        if isinstance(saved, Skipped):
+            yield Verdict(f"Function of {band}", "no result", saved.reason, False)
+        else:
+            yield Verdict(
+                f"Function of {band}", _function_answer(record.functions[band]), *_judge(saved, None)
+            )
     for kind, label, saved in record.attempted_fits():
         if isinstance(saved, Skipped):
             yield Verdict(label.capitalize(), "no result", saved.reason, False)
@@ -90,6 +108,7 @@ def caveats(record: Record) -> Iterator[str]:
     if "intervals" in record.result("fixed"):
         yield from _rho_caveats(record)
     yield from _fit_caveats(record)
+    yield from _function_caveats(record)
     for name, estimates in record.result("marginals").get("bands", {}).items():
         yield from (f"{name}: {note}" for note in estimates["notes"])
     if record.cosmic_variance:
@@ -110,6 +129,24 @@ def _fit_caveats(record: Record) -> Iterator[str]:
         and any(b.has_errors for b in record.sample.bands.values())
     ):
         yield "The fits describe the measured values: their errors are not folded in."
+
+
+def _function_caveats(record: Record) -> Iterator[str]:
+    for band, own in record.functions.items():
+        for each in record.distinct_fits:
+            if band in each.fit.model.free.fitted_bands:
+                worst = worst_departure(record.sample, own, each.fit.model.marginals[band])
+                if worst["disagrees"]:
+                    yield (
+                        f"{each.label.capitalize()}: its {band} marginal disagrees with that band's own function, by "
+                        f"{worst['dex']:+.2f} ± {worst['dex_err']:.2f} dex at {worst['log_l']:.1f}. Quote the band's own."
+                    )
+        if (
+            spread := record.result("functions")["bands"][band]
+            .get("scatter_between_fields", {})
+            .get("overdensity")
+        ):
+            yield f"The density of {band} scatters by {spread:.0%} between the fields."
 
 
 def _rho_caveats(record: Record) -> Iterator[str]:

@@ -9,9 +9,11 @@ from copulf.catalogs.archives import plan
 from copulf.diagnostics.comparisons import compared_columns
 from copulf.errors import InputError, Skipped, attempt
 from copulf.fitting.configured import plan_of
+from copulf.fitting.functions import starting_function
 from copulf.pipeline.configuration.analysis import Analysis
 from copulf.pipeline.job import Job
 from copulf.pipeline.steps.marginals import read_published
+from copulf.reporting.functions import forms_to_fit
 from copulf.samples.inputs import sources_of
 from copulf.samples.ledger import format_ledger, format_limits
 from copulf.samples.recipe.build import build_with_variants
@@ -72,7 +74,10 @@ def _prepare_as_the_jobs_do(analysis: Analysis, sample: Sample) -> Iterator[str]
         definition, path = analysis.sources[entry["source"]], _path_of(analysis, entry["source"])
         if path.exists() or "file" in definition:
             read_published(entry | {"definition": definition}, path, sample.cosmology.h0)
-    if len(sample.bands) == 1:
+    for band, form in forms_to_fit(sample, settings.get("marginals")).items():
+        if isinstance(start := attempt(partial(starting_function, sample, band, form)), Skipped):
+            yield start.reason
+    if analysis.shape(sample.name) not in ("pair", "vine"):
         return
     first = plan_of(sample, settings)
     for shape in settings.get("vine", {}).get("compare", {}).values():

@@ -9,7 +9,7 @@ from typing import Any
 
 from copulf.errors import InputError, raise_if_any, suggestion
 from copulf.marginals.forms import Form
-from copulf.marginals.literature import resolve_marginals
+from copulf.marginals.literature import resolve_marginals, stated_marginals
 from copulf.paths import WORKFLOW_ROOT
 from copulf.pipeline.configuration.effects import idle_keys, idle_problems, in_effect, shape_of
 from copulf.pipeline.configuration.schema import defaults, problems, read_yaml, schema, stage_names
@@ -37,8 +37,8 @@ class Analysis:
         return {"name": sample} | {key: value for key, value in self.samples[sample].items() if key in keys}
 
     def shape(self, sample: str) -> str:
-        """`single`, `pair` or `vine`."""
-        return shape_of(list(self.samples[sample]["bands"]))
+        """`single`, `plain`, `pair` or `vine`."""
+        return shape_of(self.samples[sample])
 
     def samples_of(self, *shapes: str) -> list[str]:
         return [name for name in self.samples if self.shape(name) in shapes]
@@ -82,13 +82,14 @@ def load_analysis(config: Settings, config_files: Sequence[str | Path] = ()) -> 
             settings = merge(settings, layer)
         # Last, so that a key left blank falls back on its default.
         settings = merge(stage_defaults, settings)
-        settings.setdefault("bands", _default_bands(settings))
+        if "marginals" in settings:
+            settings.setdefault("bands", _default_bands(settings["marginals"]))
         if invalid := list(_sample_problems(settings, sources, f"samples.{sample}")):
             found += invalid
             continue
-        written, bands = merge({} if built_in else own, overrides.get(sample, {})), list(settings["bands"])
-        found += idle_problems(written, bands, f"{'override' if built_in else 'samples'}.{sample}")
-        bins = _split_into_bins(sample, in_effect(settings, written, bands))
+        written = merge({} if built_in else own, overrides.get(sample, {}))
+        found += idle_problems(written, settings, f"{'override' if built_in else 'samples'}.{sample}")
+        bins = _split_into_bins(sample, in_effect(settings, written))
         found += [f"two samples or bins are both named '{key}'; rename one" for key in bins.keys() & samples]
         samples |= bins
     for source, settings in sources.items():
@@ -117,8 +118,7 @@ def _shared(config: Settings) -> Settings:
     return {key: value for key, value in config.items() if key in keys}
 
 
-def _default_bands(settings: Settings) -> list[str]:
-    marginals = settings.get("marginals")
+def _default_bands(marginals: Any) -> list[str]:
     if isinstance(marginals, dict):
         return list(marginals)
     return ["mstar", "hi", "h2"] if marginals == "masses" else ["fuv", "tir"]
@@ -140,7 +140,7 @@ def _top_level_problems(config: Settings) -> Iterator[str]:
 
 
 def _idle_at_top_level(shared: Settings, samples: dict[str, Settings]) -> Iterator[str]:
-    idle = [idle_keys(shared, list(settings["bands"])) for settings in samples.values()]
+    idle = [idle_keys(shared, settings) for settings in samples.values()]
     for key, why in {key: why for own in idle for key, why in own.items()}.items():
         if all(key in own or key.split(".")[0] in own for own in idle):
             yield f"top level: {key} has no effect on any sample: {why}. Remove it"
@@ -153,14 +153,14 @@ def _sample_problems(settings: Settings, sources: Settings, prefix: str) -> Iter
     if invalid:
         return
     try:
-        resolve_marginals(settings["marginals"], list(settings["bands"]))
+        stated_marginals(settings.get("marginals"), list(settings.get("bands", ())))
     except InputError as error:
         yield f"{prefix}: {error}"
     published = settings.get("published", {})
     named = [("published", band) for band in published] + [("vine.predict", settings["vine"].get("predict"))]
     for key, band in named:
-        if band and band not in settings["bands"]:
-            yield f"{prefix}.{key}: there is no band '{band}'; {suggestion(band, settings['bands'])}"
+        if band and band not in (bands := settings.get("bands", [])):
+            yield f"{prefix}.{key}: '{band}' is not one of the sample's `bands`; {suggestion(band, bands)}"
     for source in {entry["source"] for entry in published.values()} - sources.keys():
         yield f"{prefix}.published: there is no source '{source}'; {suggestion(source, sources)}"
     for key in ("redshift_bins", "z_range"):

@@ -1,18 +1,23 @@
 """Which samples each key has an effect on. A key with none is refused, so that no setting is silently ignored."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any
 
 from copulf.pipeline.configuration.user_config import Settings, merge
 
-SHAPES = {"single": "one band", "pair": "two bands", "vine": "three or more bands"}
+SHAPES = {
+    "single": "one band",
+    "plain": "two or more bands",
+    "pair": "two bands with `marginals` for each",
+    "vine": "three or more bands with `marginals` for each",
+}
 
-_FITTED, _PAIR = ("pair", "vine"), ("pair",)
+_JOINED, _FITTED, _PAIR = ("plain", "pair", "vine"), ("pair", "vine"), ("pair",)
 # A key that is not listed has an effect on every sample.
 _AFFECTS = {
-    **dict.fromkeys(("n0", "given", "ignore_errors", "joint"), _FITTED),
-    **dict.fromkeys(("goodness_replicates", "posterior_max_steps", "evolution_test"), _FITTED),
-    **dict.fromkeys(("bootstrap", "n0_scan", "families", "sfr_per_luminosity", "paper_rho"), _PAIR),
+    **dict.fromkeys(("given", "sfr_per_luminosity"), _JOINED),
+    **dict.fromkeys(("n0", "joint", "posterior_max_steps", "evolution_test"), _FITTED),
+    **dict.fromkeys(("bootstrap", "n0_scan", "families", "paper_rho"), _PAIR),
     **dict.fromkeys(("joint.family", "joint.rotation"), _PAIR),
     "vine": ("vine",),
 }
@@ -27,8 +32,14 @@ _SYNONYMS = {
 }
 
 
-def shape_of(bands: Sequence[str]) -> str:
-    return list(SHAPES)[min(len(bands), len(SHAPES)) - 1]
+def shape_of(sample: Settings) -> str:
+    """Only a sample with a marginal for every band gets a copula or a vine. With no `bands`, its table has them."""
+    bands, marginals = list(sample.get("bands", ())), sample.get("marginals")
+    if len(bands) == 1:
+        return "single"
+    if not marginals or (isinstance(marginals, dict) and len(marginals) < len(bands)):
+        return "plain"
+    return "pair" if len(bands) == 2 else "vine"
 
 
 def _get(settings: Any, key: str) -> Any:
@@ -44,20 +55,23 @@ def _changed(settings: Settings, key: str, value: Any) -> Settings:
     return merge(settings, value)
 
 
-def idle_keys(settings: Settings, bands: Sequence[str]) -> dict[str, str]:
-    """Those of the settings that have no effect on a sample with these bands, and why."""
-    idle = {}
+def idle_keys(settings: Settings, sample: Settings) -> dict[str, str]:
+    """Those of the settings that have no effect on a sample with these complete settings, and why."""
+    idle, bands = {}, list(sample.get("bands", ()))
     for key, shapes in _AFFECTS.items():
         if (
-            shape_of(bands) not in shapes
+            shape_of(sample) not in shapes
             and _get(settings, key) is not None
             and key.split(".")[0] not in idle
         ):
-            idle[key] = f"it needs {' or '.join(SHAPES[shape] for shape in shapes)}"
+            idle[key] = (
+                f"it needs {' or '.join(SHAPES[shape] for shape in (shapes[:1] if shapes == _JOINED else shapes))}"
+            )
     for key in _NAMING_BANDS:
         named = [value] if isinstance(value := _get(settings, key), str) else value
         if (
             named
+            and bands
             and key.split(".")[0] not in idle
             and not {name.split(".")[0] for name in named} & set(bands)
         ):
@@ -65,10 +79,11 @@ def idle_keys(settings: Settings, bands: Sequence[str]) -> dict[str, str]:
     return idle
 
 
-def idle_problems(own: Settings, bands: Sequence[str], prefix: str) -> Iterator[str]:
-    for key, why in idle_keys(own, bands).items():
+def idle_problems(own: Settings, sample: Settings, prefix: str) -> Iterator[str]:
+    bands = list(sample.get("bands", ()))
+    for key, why in idle_keys(own, sample).items():
         instead = "; for a vine, use `vine.pairs` or `vine.families`" * ("famil" in key and len(bands) > 2)
-        yield f"{prefix}.{key} has no effect on a sample of {', '.join(bands)}: {why}. Remove it{instead}"
+        yield f"{prefix}.{key} has no effect on a sample of {', '.join(bands) or 'these bands'}: {why}. Remove it{instead}"
     for synonym, key in _SYNONYMS.items():
         if None not in (_get(own, synonym), _get(own, key)):
             yield f"{prefix}: {synonym} is another name for {key}; give only one"
@@ -76,13 +91,17 @@ def idle_problems(own: Settings, bands: Sequence[str], prefix: str) -> Iterator[
         yield f"{prefix}.vine.helium has no effect without bands named hi and h2. Remove it"
 
 
-def in_effect(settings: Settings, own: Settings, bands: Sequence[str]) -> Settings:
+def in_effect(settings: Settings, own: Settings) -> Settings:
     """Without the defaults and top-level keys that are for other samples, and with one name for each key."""
-    for key in idle_keys(settings, bands):
+    for key in idle_keys(settings, settings):
         settings = _changed(settings, key, None)
     for synonym, key in _SYNONYMS.items():
         if (value := _get(settings, synonym)) is not None:
             settings = _changed(settings, synonym, None)
             if _get(own, key) is None:
                 settings = _changed(_changed(settings, key, None), key, value)
-    return merge({"vine": {"predict": bands[-1]}}, settings) if "vine" in settings else settings
+    return (
+        merge({"vine": {"predict": list(settings["bands"])[-1]}}, settings)
+        if "vine" in settings
+        else settings
+    )

@@ -2,6 +2,7 @@ from copulf.errors import required
 from copulf.figures.marginals import draw_marginals
 from copulf.figures.style import save
 from copulf.files import read_result
+from copulf.fitting.result import fit_from_dict
 from copulf.marginals.forms import form_from_dict
 from copulf.pipeline.job import Job
 
@@ -13,4 +14,6 @@ def run(job: Job) -> None:
         if joint
         for band, marginal in joint["model"]["marginals"].items()
     }
-    save(draw_marginals(required(job.read_result("marginals")), fitted or None), job.outputs["figure"])
+    saved = required(job.read_result("functions"))["bands"]
+    own = {band: fit_from_dict(entry) for band, entry in saved.items() if entry}
+    save(draw_marginals(required(job.read_result("marginals")), fitted or None, own), job.outputs["figure"])

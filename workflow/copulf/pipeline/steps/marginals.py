@@ -10,7 +10,7 @@ from astropy.table import Table
 from copulf.catalogs.columns import numbers
 from copulf.catalogs.sources import read_source
 from copulf.marginals.forms import Form
-from copulf.marginals.literature import resolve_marginals
+from copulf.marginals.literature import stated_marginals
 from copulf.marginals.nonparametric import FORMAT_VERSION, estimate_marginals
 from copulf.pipeline.job import Job
 from copulf.samples.storage import load_sample
@@ -22,7 +22,7 @@ _COLUMNS = ("log_l_low", "log_l_high", "n", "phi", "phi_err", "cumulative", "cum
 
 def run(job: Job) -> None:
     sample = load_sample(job.input("sample"))
-    resolved = resolve_marginals(job.settings["marginals"], list(sample.bands), sample.cosmology.h0)
+    resolved = stated_marginals(job.settings["marginals"], list(sample.bands), sample.cosmology.h0)
     analytic = {band: form for band, form in resolved.items() if isinstance(form, Form)}
     result = estimate_marginals(sample, analytic, **job.settings["nonparametric"], seed=job.seed)
     for (band, entry), path in zip(job.settings["published"].items(), job.inputs["published"], strict=True):
