@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from copulf.arrays import LN10, Floats
-from copulf.errors import attempt
+from copulf.errors import Skipped, attempt
 from copulf.fitting.counts import ExpectedCounts
 from copulf.fitting.functions import FunctionFit, fit_own_function
 from copulf.marginals.marginal import Marginal
@@ -41,7 +41,9 @@ def by_field(sample: Sample, fit: FunctionFit, form: Any) -> dict[str, dict[str,
             ratio = float(weights.sum() / ExpectedCounts(part, model)(model).sum())
             counted |= {"overdensity": ratio, "overdensity_err": ratio * poisson_fraction(weights)}
         alone = attempt(partial(fit_own_function, own, model.band, form, z_ref is not None, z_ref))
-        found[field.name] = counted | (quoted(alone) if alone else {"no_fit": alone.reason})
+        found[field.name] = counted | (
+            {"no_fit": alone.reason} if isinstance(alone, Skipped) else quoted(alone)
+        )
     return found
 
 

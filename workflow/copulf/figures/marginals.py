@@ -27,7 +27,7 @@ _MOST_COLUMNS = 3
 def draw_marginals(
     result: dict[str, Any], fitted: dict[str, Form] | None = None, own: dict[str, FunctionFit] | None = None
 ) -> Figure:
-    """`result` is the content of marginals.json; `fitted` adds the joint fit's function for each band, and `own` its own."""
+    """`result` is the content of marginals.json; `fitted` adds each band's joint fit, and `own` its own."""
     bands = result["bands"]
     columns = min(len(bands), _MOST_COLUMNS)
     figure, panels = style.new_figure(

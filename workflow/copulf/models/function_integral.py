@@ -23,7 +23,8 @@ class Tail:
     """φ(x) × Prob(the companion is at, or above, y given x), integrated above x and tabulated over x and y."""
 
     def __init__(self, model: "FunctionModel", side: Side):
-        assert (companion := model.companion)
+        companion = model.companion
+        assert companion
         (low, high), (first, last) = companion.x_range, companion.y_range
         self.x = np.arange(low - _MARGIN_DEX, high + _BRIGHT_MARGIN_DEX, _STEP_DEX)
         columns = min(int((last - first + 2 * _MARGIN_DEX) / _STEP_DEX), _MOST_COLUMNS)

@@ -139,7 +139,8 @@ def _function_caveats(record: Record) -> Iterator[str]:
                 if worst["disagrees"]:
                     yield (
                         f"{each.label.capitalize()}: its {band} marginal disagrees with that band's own function, by "
-                        f"{worst['dex']:+.2f} ± {worst['dex_err']:.2f} dex at {worst['log_l']:.1f}. Quote the band's own."
+                        f"{worst['dex']:+.2f} ± {worst['dex_err']:.2f} dex at {worst['log_l']:.1f}. "
+                        "Quote the band's own."
                     )
         if (
             spread := record.result("functions")["bands"][band]

@@ -83,7 +83,8 @@ def idle_problems(own: Settings, sample: Settings, prefix: str) -> Iterator[str]
     bands = list(sample.get("bands", ()))
     for key, why in idle_keys(own, sample).items():
         instead = "; for a vine, use `vine.pairs` or `vine.families`" * ("famil" in key and len(bands) > 2)
-        yield f"{prefix}.{key} has no effect on a sample of {', '.join(bands) or 'these bands'}: {why}. Remove it{instead}"
+        named = ", ".join(bands) or "these bands"
+        yield f"{prefix}.{key} has no effect on a sample of {named}: {why}. Remove it{instead}"
     for synonym, key in _SYNONYMS.items():
         if None not in (_get(own, synonym), _get(own, key)):
             yield f"{prefix}: {synonym} is another name for {key}; give only one"
