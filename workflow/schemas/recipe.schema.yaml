@@ -68,7 +68,10 @@ properties:
     description: For each column, further codes that stand for no value.
     type: object
     additionalProperties: {type: [number, array], items: {type: number}}
-  confirm: {enum: [exclude], description: States that an `exclude` whose text no row has is meant.}
+  confirm:
+    description: What is meant, though the data seem to contradict it.
+    anyOf: [{$ref: "#/$defs/meant"}, {type: array, items: {$ref: "#/$defs/meant"}}]
+    message: give exclude or independent_cuts, or a list of them
   id: {$ref: "#/$defs/texts", description: "The galaxies' names. By default `id`, or else the row number."}
   redshift: {$ref: "#/$defs/texts", description: "The redshift column. By default `z`."}
   velocity: {$ref: "#/$defs/texts", description: "A column of cz in km/s, in place of a redshift."}
@@ -82,6 +85,8 @@ properties:
       unit: {enum: [pc, kpc, Mpc, Gpc, mag], description: "Mpc by default; `mag` for a distance modulus."}
       kind: {enum: [luminosity, comoving], description: Luminosity distance by default.}
       h0: {type: number, exclusiveMinimum: 0, description: The Hubble constant that the catalogue assumed.}
+  redshift_error: {$ref: "#/$defs/amount", description: "The redshift's 1σ error, which moves all bands together."}
+  distance_error: {$ref: "#/$defs/amount", description: "The same for `distance`, in its unit."}
   weight: {type: string, description: A column of completeness weights.}
   where: {$ref: "#/$defs/texts", description: Conditions that a galaxy must all meet.}
   exclude: {$ref: "#/$defs/texts", description: "Conditions of which any one, such as an AGN flag, removes a galaxy."}
@@ -136,13 +141,30 @@ properties:
     items: {type: number}
     minItems: 2
     maxItems: 2
+  fields:
+    description: Named patches of sky, each a change to this recipe with its own area. They make one sample.
+    type: object
+    minProperties: 1
+    maxProperties: 1000
+    propertyNames: {type: string, minLength: 1, maxLength: 100}
+    message: give 1 to 1000 fields, each under a name of at most 100 characters
+    additionalProperties: {type: object}
   variants:
     description: Labelled changes to this recipe. Each is built and refitted for the table of systematics.
     type: object
     propertyNames: {type: string}
     additionalProperties: {type: object}
+if: {not: {required: [table]}}
+then: {properties: {bands: {additionalProperties: {required: [column, unit]}}}}
 
 $defs:
+  meant: {enum: [exclude, independent_cuts]}
+  points:
+    type: array
+    minItems: 2
+    maxItems: 1000
+    message: give 2 to 1000 points, as in [[10, 0.2], [20, 0.9]]
+    items: {type: array, items: {type: number}, minItems: 2, maxItems: 2, message: a point is two numbers}
   word:
     type: string
     pattern: "^[A-Za-z0-9][A-Za-z0-9_]*$"
@@ -154,7 +176,6 @@ $defs:
   confirmed: {anyOf: [{type: number}, {enum: [limit_if, selects_if, cut, formula]}]}
   band:
     type: object
-    required: [column, unit]
     additionalProperties: false
     properties:
       column: {$ref: "#/$defs/texts", description: "The measurement; of several columns, the first with a value."}
@@ -181,7 +202,20 @@ $defs:
           ebv: {$ref: "#/$defs/amount", description: "E(B−V), as a number or a column."}
           per_ebv: {type: number, minimum: 0, description: A/E(B−V) in this band.}
           already_in: {$ref: "#/$defs/texts", description: The entries of `column` that are corrected already.}
-      cut: {$ref: "#/$defs/amount", description: The faintest value that puts a galaxy in the sample.}
+      cut:
+        description: The faintest value that puts a galaxy in the sample, or a mapping if it follows another band.
+        type: [number, string, object]
+        required: [follows, points]
+        additionalProperties: false
+        properties:
+          follows: {type: string, description: The band whose measured value sets the cut.}
+          points: {$ref: "#/$defs/points", description: "[that band's value, the cut], each in its band's unit."}
+      completeness: {$ref: "#/$defs/points", description: "In place of `cut`: [value, fraction found]."}
+      distance_power:
+        description: The power of the distance in the quantity, for errors in redshift or distance.
+        type: number
+        minimum: -10
+        maximum: 10
       selects_if: {$ref: "#/$defs/texts", description: "Where the cut applies, if not everywhere."}
       selects_below_z: {type: number, exclusiveMinimum: 0, description: The redshift at which this band's list ends.}
       depth: {$ref: "#/$defs/amount", description: The detection limit. Anything fainter is an upper limit here.}

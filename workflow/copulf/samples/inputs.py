@@ -5,6 +5,8 @@ from typing import Any
 
 from copulf.pipeline.configuration.user_config import Settings, merge
 
+ORIGINS = ("table", "file", "source", "catalogues")
+
 
 def listed(value: Any) -> list[Any]:
     """A setting that may be absent, one item or several."""
@@ -21,15 +23,47 @@ def catalogues_of(recipe: Settings) -> dict[str, Settings]:
     return {"catalogue": single} if single else {}
 
 
+def _changed(recipe: Settings, changes: Settings, *without: str) -> Settings:
+    """A new origin takes the place of one of another kind."""
+    replaced = [key for key in ORIGINS if key not in changes] if any(map(changes.get, ORIGINS)) else []
+    base = {key: value for key, value in recipe.items() if key not in (*without, *replaced)}
+    if isinstance(base.get("bands"), list) and isinstance(changes.get("bands"), dict):
+        base["bands"] = {str(name): {} for name in base["bands"]}
+    return merge(base, changes)
+
+
 def variants_of(recipe: Settings) -> dict[str, Settings]:
-    base = {key: value for key, value in recipe.items() if key != "variants"}
-    return {label: merge(base, changes) for label, changes in recipe.get("variants", {}).items()}
+    return {label: _changed(recipe, own, "variants") for label, own in recipe.get("variants", {}).items()}
+
+
+def fields_of(recipe: Settings) -> dict[str, Settings]:
+    """Each field's whole recipe. A `fields` that is malformed gives none, and is left to the schema."""
+    fields = recipe.get("fields")
+    if not isinstance(fields, dict) or not all(isinstance(own, dict) for own in fields.values()):
+        return {}
+    return {name: _changed(recipe, own, "fields", "variants") for name, own in fields.items()}
+
+
+def in_bin(recipe: Settings, low: float, high: float) -> Settings:
+    """A field keeps what the bin has of its own range, which may be nothing."""
+
+    def narrowed(changes: Settings) -> Settings:
+        fields = {
+            name: own | {"z_range": [min(max(z, low), high) for z in own["z_range"] or (low, high)]}
+            for name, own in (changes.get("fields") or {}).items()
+            if own and "z_range" in own
+        }
+        return changes | {"fields": changes["fields"] | fields} if fields else changes
+
+    variants = {label: narrowed(own) for label, own in recipe.get("variants", {}).items()}
+    return narrowed(recipe) | {"z_range": [low, high]} | ({"variants": variants} if variants else {})
 
 
 def _origins(recipe: Settings) -> Iterator[Settings]:
-    for each in [recipe, *variants_of(recipe).values()]:
-        yield from catalogues_of(each).values()
-        yield from each.get("footprints", {}).values()
+    for variant in [recipe, *variants_of(recipe).values()]:
+        for each in fields_of(variant).values() or [variant]:
+            yield from catalogues_of(each).values()
+            yield from each.get("footprints", {}).values()
 
 
 def files_of(recipe: Settings) -> list[str]:

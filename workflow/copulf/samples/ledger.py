@@ -36,6 +36,9 @@ def format_limits(sample: Sample) -> str:
 
 
 def format_ledger(entries: list[dict[str, Any]]) -> str:
+    entries = [
+        row | {"step": f"{row['field']}: {row['step']}"} if row.get("field") else row for row in entries
+    ]
     width = max(len(entry["step"]) for entry in entries)
     header = {"step": "step", "n_in": "in", "n_dropped": "dropped", "n_out": "out", "reason": "why"}
     return "\n".join(

@@ -2,7 +2,7 @@
 
 import io
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from difflib import get_close_matches
 from pathlib import Path
@@ -20,7 +20,8 @@ from copulf.cosmology import Cosmology
 from copulf.errors import InputError, raise_if_any, some_of
 from copulf.files import atomic
 from copulf.reporting.tables import spreadsheet_text
-from copulf.samples.sample import Band, Sample
+from copulf.samples.fields import require_deciding_bands, with_area, with_fields, with_rule, within
+from copulf.samples.sample import Band, Field, Sample
 from copulf.samples.storage import FORMAT_VERSION, describe, from_description
 from copulf.samples.validation import check_size, selection_problems, validate_sample
 
@@ -33,8 +34,11 @@ _BAND_COLUMNS = {
     "err": "log_l_{}_err",
     "depth": "log_l_{}_depth",
     "z_max": "{}_z_max",
+    "pivot": "log_l_{}_pivot",
 }
-_OPTIONAL = ("distance", "weight")
+# With the unit of each.
+_OPTIONAL = {"distance": "Mpc", "weight": "", "z_err": "", "distance_err": "Mpc"}
+_LABELS = ("quantity", "unit", "label", "distance_power")
 
 
 def read_sample(
@@ -42,7 +46,7 @@ def read_sample(
     bands: Sequence[str] | None = None,
     *,
     selection: Literal["either", "both"] | None = None,
-    area_deg2: float | None = None,
+    area_deg2: float | Mapping[str, float] | None = None,
     z_range: tuple[float, float] | None = None,
     cosmology: Cosmology | None = None,
     name: str | None = None,
@@ -59,7 +63,8 @@ def read_sample(
     selection : {"either", "both"}, optional
         Whether a galaxy had to pass one of its cuts or all. Like the next four, it overrides what an exported table
         records.
-    area_deg2 : float, optional
+    area_deg2 : float or mapping of str to float, optional
+        A mapping gives the area of each field that the table's `field` column names.
     z_range : (float, float), optional
     cosmology : Cosmology, optional
     name : str, optional
@@ -82,19 +87,30 @@ def read_sample(
     >>> copulf.read_sample(pandas.DataFrame(columns)).bands["hi"].log_l.tolist()
     [9.1, 9.8]
     """
-    given = {"selection": selection, "area_deg2": area_deg2, "z_range": z_range, "cosmology": cosmology}
-    settings: dict[str, Any] = {
-        key: value for key, value in (given | {"name": name}).items() if value is not None
-    }
+    given = {"cosmology": cosmology, "name": name}
+    settings: dict[str, Any] = {key: value for key, value in given.items() if value is not None}
     bands = [bands] if isinstance(bands, str) else bands
+
+    def restated(sample: Sample, table: Table | None) -> Sample:
+        sample = require_deciding_bands(replace(sample, **settings)) if settings else sample
+        if selection is not None:
+            sample = replace(sample, selection=with_rule(sample.selection, selection))
+        if isinstance(area_deg2, Mapping):
+            sample = _with_areas(sample, area_deg2, table)
+        elif area_deg2 is not None:
+            sample = with_area(sample, area_deg2)
+        if z_range is not None:
+            sample = within(sample, z_range) if sample.fields else replace(sample, z_range=z_range)
+        return sample
+
     if isinstance(source, Sample):
         if absent := [band for band in bands or () if band not in source.bands]:
             raise InputError(f"The sample has no band '{absent[0]}'; it has {some_of(source.bands)}")
         settings |= {"bands": {band: source.bands[band] for band in bands}} if bands else {}
-        return replace(source, **settings) if settings else source
+        return restated(source, None)
 
-    table = as_table(source, text=["id"], hdu=hdu)
-    sample = replace(sample_from_table(table, bands), **settings)
+    table = as_table(source, text=["id", "field"], hdu=hdu)
+    sample = restated(sample_from_table(table, bands), table)
     validate_sample(sample, columns.file_of(table), lambda row: columns.locate(table, row))
     if selection is None and "copulf" not in table.meta:
         raise_if_any(
@@ -102,6 +118,37 @@ def read_sample(
             f"{columns.file_of(table)} needs `selection`, as in read_sample(..., selection=)",
         )
     return sample
+
+
+def field_names(table: Table) -> NDArray[np.str_]:
+    return _labels(table, "field") if "copulf" in table.meta else columns.identifiers(table, "field")
+
+
+def _in_fields(sample: Sample, fields: Sequence[Field], names: NDArray[np.str_]) -> Sample:
+    distinct, index = np.unique(names, return_inverse=True)
+    places = {field.name: at for at, field in enumerate(fields)}
+    if unknown := [repr(name) for name in distinct.tolist() if name not in places]:
+        raise InputError(
+            f"{sample.name}: the column 'field' has {some_of(unknown)}, but only {some_of(places)} are known"
+        )
+    return replace(sample, field_index=np.array([places[name] for name in distinct.tolist()], np.intp)[index])
+
+
+def _with_areas(sample: Sample, areas: Mapping[str, float], table: Table | None) -> Sample:
+    areas = {str(name): area for name, area in areas.items()}
+    if not sample.fields:
+        if table is None:
+            raise InputError(f"{sample.name} has no fields, so give its area_deg2 as one number")
+        fields = [Field(name, area, sample.z_range) for name, area in areas.items()]
+        sample = with_fields(_in_fields(sample, fields, field_names(table)), fields)
+        sizes = np.bincount(np.asarray(sample.field_index), minlength=len(fields))
+        if empty := [field.name for field, size in zip(fields, sizes, strict=True) if not size]:
+            raise InputError(
+                f"{sample.name}: no row has the field {some_of(empty)}; take it out of area_deg2"
+            )
+    if areas.keys() != {field.name for field in sample.fields}:
+        raise InputError(f"area_deg2 must name the fields {some_of(field.name for field in sample.fields)}")
+    return with_fields(sample, [replace(field, area_deg2=areas[field.name]) for field in sample.fields])
 
 
 def sample_from_table(table: Table, bands: Sequence[str] | None = None) -> Sample:
@@ -115,7 +162,8 @@ def sample_from_table(table: Table, bands: Sequence[str] | None = None) -> Sampl
     if saved:
         for name in sample.bands:
             sample = sample.with_band(name, **saved.get("labels", {}).get(name, {}))
-        return replace(sample, **from_description(saved["sample"]))
+        sample = require_deciding_bands(replace(sample, **from_description(saved["sample"])))
+        return _in_fields(sample, sample.fields, field_names(table)) if sample.fields else sample
     file = Path(table.meta.get("file", sample.name))
     return replace(sample, name=Path(file.name.removesuffix(".gz")).stem)
 
@@ -147,6 +195,8 @@ def write_sample(sample: Sample, path: str | Path) -> None:
     for name, band in sample.bands.items():
         arrays |= {pattern.format(name): getattr(band, key) for key, pattern in _BAND_COLUMNS.items()}
     arrays |= {key: getattr(sample, key) for key in _OPTIONAL}
+    if sample.fields:
+        arrays["field"] = np.array([field.name for field in sample.fields])[sample.field_index]
     arrays = {name: values for name, values in arrays.items() if values is not None}
     extra = {name: values for name, values in sample.extra.items() if name not in arrays}
     arrays |= extra
@@ -156,10 +206,7 @@ def write_sample(sample: Sample, path: str | Path) -> None:
         "format": FORMAT_VERSION,
         "bands": list(sample.bands),
         "masses": [name for name, band in sample.bands.items() if band.quantity == "mass"],
-        "labels": {
-            name: {"quantity": band.quantity, "unit": band.unit, "label": band.label}
-            for name, band in sample.bands.items()
-        },
+        "labels": {name: {key: getattr(band, key) for key in _LABELS} for name, band in sample.bands.items()},
         "extra": {name: values.dtype.kind for name, values in extra.items()},
         "sample": describe(sample),
     }
@@ -186,7 +233,7 @@ def write_sample(sample: Sample, path: str | Path) -> None:
 def _bands_in(table: Table) -> list[str]:
     """A band whose value column is misspelt is still found by its others, so that the mistake is reported."""
     keys = [columns.column_key(name) for name in table.colnames]
-    patterns = (r"(.+)_is_limit", r"log_l_(.+)_cut", r"log_l_(.+?)(?:_err|_depth)?")
+    patterns = (r"(.+)_is_limit", r"log_l_(.+)_cut", r"log_l_(.+?)(?:_err|_depth|_pivot)?")
     matches = [[match[1] for key in keys if (match := re.fullmatch(pattern, key))] for pattern in patterns]
     flagged = {*matches[0], *matches[1]}
     found = [band for band in matches[2] if not any(band.startswith(f"{other}_") for other in flagged)]
@@ -223,16 +270,21 @@ def _from_columns(table: Table, bands: list[str], saved: dict[str, Any]) -> Samp
             err=_unless_blank(read(_errors_in_dex, names["err"], unit)),
             depth=_unless_blank(read(columns.numbers_in, names["depth"], unit)),
             z_max=_unless_blank(read(columns.numbers_in, names["z_max"], "")),
+            pivot=_unless_blank(read(columns.numbers, names["pivot"])) if saved else None,
         )
 
     readers = {"b": columns.booleans, "f": columns.numbers, "i": _integers, "u": _integers}
     extra = {name: read(readers.get(kind, _labels), name) for name, kind in saved.get("extra", {}).items()}
+    optional: dict[str, Any] = {
+        key: _unless_blank(read(columns.numbers_in, key, unit))
+        for key, unit in _OPTIONAL.items()
+        if key not in extra
+    }
     sample = Sample(
         id=read(_labels if saved else columns.identifiers, "id"),
         z=read(columns.numbers_in, "z", ""),
         bands={band: read_band(band) for band in bands},
-        distance=_unless_blank(read(columns.numbers_in, "distance", "Mpc")),
-        weight=_unless_blank(read(columns.numbers_in, "weight", "")),
+        **optional,
         extra={name: values for name, values in extra.items() if values is not None},
         notes=tuple(_near_misses(table, bands)),
     )

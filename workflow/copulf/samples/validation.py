@@ -8,6 +8,8 @@ from copulf.arrays import Bools
 from copulf.cosmology import MAX_REDSHIFT
 from copulf.errors import InputError, raise_if_any, some_of
 from copulf.samples.sample import Band, Sample
+from copulf.samples.selection import Cuts
+from copulf.samples.soft_limits import FollowingCut
 
 MAX_ROWS = 20_000_000
 # In solar units no galaxy is outside this range, even in the radio; linear values and erg/s are.
@@ -32,6 +34,8 @@ def log_range(band: Band) -> tuple[float, float]:
 
 def selection_problems(sample: Sample) -> list[str]:
     """For a sample whose `selection` was not stated. Under `either`, many galaxies pass only one cut."""
+    if isinstance(sample.selection, FollowingCut):
+        return []
     n_cuts = np.sum([band.selects for band in sample.bands.values()], axis=0)
     n_passed = np.sum([band.selected for band in sample.bands.values()], axis=0)
     passes_all = (n_passed == n_cuts)[n_cuts > 1]
@@ -66,7 +70,7 @@ def sample_problems(
     checks = [*_id_checks(sample), *_place_checks(sample), *_selection_checks(sample, allow_missing)]
     for band_name, band in sample.bands.items():
         checks += _band_checks(band_name, band, allow_missing)
-    found = list(_setting_problems(sample))
+    found = list(setting_problems(sample))
     for wrong, mistake, fix in checks:
         if len(rows := np.flatnonzero(wrong)):
             more = f" and {len(rows) - _ROWS_NAMED:,} more" if len(rows) > _ROWS_NAMED else ""
@@ -74,9 +78,12 @@ def sample_problems(
     return found
 
 
-def _setting_problems(sample: Sample) -> Iterator[str]:
-    if sample.area_deg2 is not None and not 0 < sample.area_deg2 <= 41_253:
-        yield f"the area is {sample.area_deg2:g} deg²; it must be above 0 and at most the whole sky, 41,253"
+def setting_problems(sample: Sample) -> Iterator[str]:
+    for area in (sample.area_deg2, *(field.area_deg2 for field in sample.fields)):
+        if area is not None and not 0 < area <= 41_253:
+            yield f"the area is {area:g} deg²; it must be above 0 and at most the whole sky, 41,253"
+    if all(errors is not None and (errors > 0).any() for errors in (sample.z_err, sample.distance_err)):
+        yield "there are errors in both redshift and distance; keep those of the one that gave the luminosities"
 
 
 def _id_checks(sample: Sample) -> Iterator[Check]:
@@ -105,6 +112,13 @@ def _place_checks(sample: Sample) -> Iterator[Check]:
         if values is not None:
             wrong = ~(np.isfinite(values) & (values > 0))
             yield wrong, f"{name} is not a positive number", "give one for every galaxy, or drop the column"
+    fix = "give its standard deviation, or 0 where it is exact"
+    if sample.z_err is not None:
+        wrong = ~((sample.z_err >= 0) & (sample.z_err <= 1 + np.abs(np.nan_to_num(z))))
+        yield wrong, "the error of the redshift (z_err) is missing, negative or above 1 + z", fix
+    if sample.distance_err is not None:
+        wrong = ~(np.isfinite(sample.distance_err) & (sample.distance_err >= 0))
+        yield wrong, "the error of the distance (distance_err) is missing or negative", fix
 
 
 def _band_checks(name: str, band: Band, allow_missing: bool) -> Iterator[Check]:
@@ -141,7 +155,7 @@ def _selection_checks(sample: Sample, allow_missing: bool) -> Iterator[Check]:
         "a galaxy that is an upper limit in every band passes no cut",
         "remove it, or leave its cuts empty if it was selected on something else",
     )
-    mistake = "passes no cut" if sample.selection == "either" else "fails a cut, though selection is 'both'"
+    mistake = "fails a cut, though selection is 'both'" if sample.selection is Cuts.BOTH else "passes no cut"
     yield (
         failing & ~undetected,
         f"a galaxy {mistake} (it is below its cut, or an upper limit there)",

@@ -7,6 +7,7 @@ from typing import Any
 from copulf.catalogs.archives import plan
 from copulf.errors import InputError, MissingInput, attempt
 from copulf.fitting.configured import marginals_for
+from copulf.fitting.distance_errors import distance_errors, distance_powers
 from copulf.pipeline.configuration.analysis import Analysis
 from copulf.pipeline.job import Job
 from copulf.samples.inputs import sources_of
@@ -38,6 +39,8 @@ def _check_sample(analysis: Analysis, name: str) -> str:
         )
     sample, _ = build_with_variants(recipe, sources, analysis.sources)
     _check_marginals(sample, analysis.samples[name])
+    if distance_errors(sample.thinned(10_000)):
+        distance_powers(sample)
     limits = format_limits(sample)
     heading = (
         f"{name}{' (SIMULATED DATA)' * sample.simulated}: {len(sample):,} galaxies; upper limits: {limits}"

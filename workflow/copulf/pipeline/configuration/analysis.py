@@ -12,6 +12,8 @@ from copulf.marginals.literature import resolve_marginals
 from copulf.paths import WORKFLOW_ROOT
 from copulf.pipeline.configuration.schema import defaults, problems, read_yaml, schema, stage_names
 from copulf.pipeline.configuration.user_config import Settings, as_meant, merge
+from copulf.samples.inputs import fields_of, in_bin
+from copulf.samples.recipe_keys import key_problems
 
 BUILT_IN = ("simulated", "public", "paper")
 MAX_SAMPLES = 1000
@@ -103,6 +105,9 @@ def _shared(config: Settings) -> Settings:
 
 
 def _default_bands(settings: Settings) -> list[str]:
+    for field in fields_of(settings).values():
+        if isinstance(field.get("bands"), dict | list) and "table" not in field:
+            return list(field["bands"])
     marginals = settings.get("marginals")
     if isinstance(marginals, dict):
         return list(marginals)
@@ -126,7 +131,9 @@ def _top_level_problems(config: Settings) -> Iterator[str]:
 
 def _sample_problems(settings: Settings, prefix: str) -> Iterator[str]:
     yield from problems(settings, {"properties": _sample_keys(), "additionalProperties": False}, prefix)
-    invalid = [problem for stage in stage_names() for problem in problems(settings, schema(stage), prefix)]
+    stages = [stage for stage in stage_names() if stage != "recipe"]
+    invalid = list(key_problems(settings, prefix))
+    invalid += [problem for stage in stages for problem in problems(settings, schema(stage), prefix)]
     yield from invalid
     if invalid:
         return
@@ -137,6 +144,9 @@ def _sample_problems(settings: Settings, prefix: str) -> Iterator[str]:
     for key in ("redshift_bins", "z_range"):
         if any(low >= high for low, high in pairwise(settings.get(key, ()))):
             yield f"{prefix}.{key}: the redshifts must increase"
+    for name, field in settings.get("fields", {}).items():
+        if any(low >= high for low, high in pairwise(field.get("z_range") or ())):
+            yield f"{prefix}.fields.{name}.z_range: the redshifts must increase"
 
 
 def _name_problems(analysis: str, samples: list[str]) -> Iterator[str]:
@@ -156,7 +166,4 @@ def _split_into_bins(name: str, settings: Settings) -> dict[str, Settings]:
     edges = settings.pop("redshift_bins", None)
     if edges is None:
         return {name: settings}
-    return {
-        f"{name}_z{low:.10g}-{high:.10g}": settings | {"z_range": [low, high]}
-        for low, high in pairwise(edges)
-    }
+    return {f"{name}_z{low:.10g}-{high:.10g}": in_bin(settings, low, high) for low, high in pairwise(edges)}

@@ -13,6 +13,7 @@ from copulf.errors import InputError, raise_if_any
 Settings = dict[str, Any]
 
 _PATH_KEYS = ("table", "file", "mirror")
+_CHANGES = ("fields", "variants")
 _TAG = "tag:yaml.org,2002:"
 
 
@@ -22,6 +23,14 @@ def merge(base: Settings, changes: Settings) -> Settings:
     for key, value in changes.items():
         if value is None:
             merged.pop(key, None)
+        elif isinstance(value, dict) and key in _CHANGES:
+            # Their own nulls have yet to remove a key. A field left blank stays, to be refused.
+            known = base[key] if isinstance(base.get(key), dict) else {}
+            merged[key] = {
+                name: own
+                for name, own in _overlay(known, value).items()
+                if own is not None or (key == "fields" and name not in known)
+            }
         elif isinstance(value, dict):
             merged[key] = merge(base[key] if isinstance(base.get(key), dict) else {}, value)
         else:

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from textwrap import indent
 from typing import Any
 
@@ -11,24 +11,36 @@ from numpy.typing import NDArray
 
 from copulf.arrays import Bools, Floats
 from copulf.cosmology import Cosmology
-from copulf.errors import raise_if_any, some_of
+from copulf.errors import InputError, raise_if_any, some_of
 from copulf.pipeline.configuration.user_config import Settings
-from copulf.samples.inputs import catalogues_of, listed, variants_of
+from copulf.samples.fields import mismatches, with_area, with_rule, within
+from copulf.samples.inputs import catalogues_of, fields_of, listed, variants_of
 from copulf.samples.ledger import Ledger, format_ledger
 from copulf.samples.recipe.catalogue_cache import Shelf
 from copulf.samples.recipe.checks import recipe_problems
 from copulf.samples.recipe.column_rules import rules_of
 from copulf.samples.recipe.conditions import all_hold, holds
 from copulf.samples.recipe.contradictions import band_contradictions, refuse_codes, unmet_conditions
+from copulf.samples.recipe.curves import finished, has_limit, unjudged, with_curves
 from copulf.samples.recipe.depths import with_estimated_depth
 from copulf.samples.recipe.diagnostics import diagnostics_of, findings
+from copulf.samples.recipe.fields import one_sample, rows_of_field
 from copulf.samples.recipe.galaxies import Galaxies
 from copulf.samples.recipe.joins import Joined, join_catalogues
 from copulf.samples.recipe.photometry import Measured, measure
-from copulf.samples.recipe.positions import find_names, find_places
+from copulf.samples.recipe.positions import find_errors, find_names, find_places
+from copulf.samples.recipe_keys import by_field
 from copulf.samples.sample import Band, Sample
+from copulf.samples.selection import Cuts
+from copulf.samples.soft_limits import Completeness
 from copulf.samples.standard import sample_from_table
-from copulf.samples.validation import MAX_ERROR_DEX, log_range, sample_problems, selection_problems
+from copulf.samples.validation import (
+    MAX_ERROR_DEX,
+    log_range,
+    sample_problems,
+    selection_problems,
+    setting_problems,
+)
 
 Test = tuple[str, Bools, str]
 
@@ -85,6 +97,16 @@ def build_with_variants(
     return sample, {label: builder.build(changed, label) for label, changed in variants_of(recipe).items()}
 
 
+@dataclass(frozen=True)
+class _Part:
+    """One field, or a sample that has none."""
+
+    sample: Sample
+    ledger: list[dict[str, Any]]
+    matches: list[dict[str, Any]]
+    problems: list[str]
+
+
 class _Builder:
     def __init__(self, shelf: Shelf):
         self._shelf = shelf
@@ -94,20 +116,10 @@ class _Builder:
         name = recipe.get("name", "sample")
         where = f"The sample {name!r}{f' (variant {variant!r})' if variant else ''} has problems"
         raise_if_any(recipe_problems(recipe), where)
-        joined = self._join(recipe, where)
-        ledger = Ledger(list(joined.ledger.entries))
-        select = _from_table if "table" in recipe else _from_catalogues
-        sample, galaxies = select(recipe, joined.galaxies, ledger)
-        sample = _described(replace(sample, name=name), recipe, galaxies)
-
-        problems = galaxies.problems
-        problems += unmet_conditions(recipe, joined.galaxies)
-        if "selection" not in recipe and not _is_exported(recipe, galaxies):
-            problems += selection_problems(sample)
-        if len(sample):
-            problems += sample_problems(sample, name, galaxies.locate)
-        elif not problems:
-            account = indent(format_ledger(ledger.entries), " " * 4)
+        built = self._fields(recipe, where) if "fields" in recipe else self._part(recipe, where)
+        sample, problems = replace(built.sample, name=name), built.problems
+        if not len(sample) and not problems:
+            account = indent(format_ledger(built.ledger), " " * 4)
             problems.append(
                 f"the sample is empty; its ledger shows why:\n{account}\n"
                 "    Loosen the step that drops them, or take this sample or bin out of the config."
@@ -119,11 +131,51 @@ class _Builder:
         record = {
             "settings": recipe,
             "input_sha256": dict(self._shelf.checksums),
-            "ledger": ledger.entries,
-            "matches": joined.matches,
+            "ledger": built.ledger,
+            "matches": built.matches,
             "diagnostics": diagnostics,
         }
         return replace(sample, notes=notes, provenance=sample.provenance | record)
+
+    def _part(self, recipe: Settings, where: str, field: tuple[str, Settings] | None = None) -> _Part:
+        joined = self._join(recipe, where)
+        ledger = Ledger(list(joined.ledger.entries))
+        everyone = replace(joined.galaxies, problems=list(joined.galaxies.problems))
+        if "table" in recipe:
+            sample, galaxies = _from_table(recipe, everyone, ledger, field)
+        else:
+            sample, galaxies = _from_catalogues(recipe, everyone, ledger)
+        sample = _described(sample, recipe, galaxies)
+
+        problems = galaxies.problems
+        problems += unmet_conditions(recipe, everyone)
+        if "selection" not in recipe and not _is_exported(recipe, galaxies):
+            problems += selection_problems(sample)
+        if len(sample):
+            problems += sample_problems(sample, recipe.get("name", "sample"), galaxies.locate)
+        if "z_range" in recipe and not problems:
+            sample = within(sample, recipe["z_range"])
+        return _Part(sample, ledger.entries, joined.matches, problems)
+
+    def _fields(self, recipe: Settings, where: str) -> _Part:
+        recipes, parts, found = fields_of(recipe), {}, {}
+        for name, own in recipes.items():
+            try:
+                parts[name] = self._part(own, where, (name, recipe["fields"][name]))
+                found[name] = parts[name].problems
+            except InputError as error:
+                found[name] = [str(error).removeprefix(f"{where}:\n  - ")]
+        raise_if_any(by_field(found), where)
+        samples = {name: part.sample for name, part in parts.items()}
+        raise_if_any(list(mismatches(samples)), where)
+        size, total = sum(map(len, samples.values())), Ledger()
+        total.record("all fields", size, size, "")
+        ledger = [{"field": name, **entry} for name, part in parts.items() for entry in part.ledger]
+        matches = [{"field": name, **match} for name, part in parts.items() for match in part.matches]
+        sample = one_sample(samples, recipes) if size else next(iter(samples.values()))
+        return _Part(
+            sample, [*ledger, {"field": "", **total.entries[0]}], matches, [*setting_problems(sample)]
+        )
 
     def _join(self, recipe: Settings, where: str) -> Joined:
         """Variants seldom change the catalogues, and then share the reading and the matching."""
@@ -145,12 +197,32 @@ def _conditions(recipe: Settings, galaxies: Galaxies, z: Floats) -> list[Test]:
     return tests + [("exclude", ~holds(galaxies, c), f"meets `{c}`") for c in listed(recipe.get("exclude"))]
 
 
-def _from_table(recipe: Settings, galaxies: Galaxies, ledger: Ledger) -> tuple[Sample, Galaxies]:
+def _from_table(
+    recipe: Settings, galaxies: Galaxies, ledger: Ledger, field: tuple[str, Settings] | None
+) -> tuple[Sample, Galaxies]:
     """A galaxy below its cut is a mistake in a standard table, so it stays in to be reported."""
     (catalogue,) = galaxies.catalogues.values()
-    sample = sample_from_table(catalogue.table, recipe.get("bands"))
+    sample = catalogue.parse(sample_from_table, tuple(recipe.get("bands", ())))
+    if field and (rows := rows_of_field(*field, galaxies)) is not None:
+        ledger.record("field", len(sample), int(rows.sum()), "in another field")
+        parts = dict(zip([own.name for own in sample.fields], sample.by_field(), strict=False))
+        sample, galaxies = parts[field[0]] if parts else sample.take(rows), galaxies.take(rows)
     kept = ledger.sift(len(sample), _conditions(recipe, galaxies, sample.z))
-    return sample.take(kept), galaxies.take(kept)
+    sample, galaxies = sample.take(kept), galaxies.take(kept)
+    if "selection" in recipe:
+        sample = replace(sample, selection=with_rule(sample.selection, recipe["selection"]))
+    bands = recipe["bands"] if isinstance(recipe.get("bands"), dict) else {}
+    for name, own in bands.items():
+        sample = sample.with_band(
+            name, **{key: own[key] for key in ("distance_power", "label") if key in own}
+        )
+    if not any(map(has_limit, bands.values())):
+        return sample, galaxies
+    sample = with_curves(sample, bands, galaxies)
+    if isinstance(sample.selection, Completeness):
+        kept = ledger.sift(len(sample), [("cuts", sample.passes_cuts, _why_cut(sample))])
+        sample, galaxies = sample.take(kept), galaxies.take(kept)
+    return finished(sample, galaxies), galaxies
 
 
 def _from_catalogues(recipe: Settings, galaxies: Galaxies, ledger: Ledger) -> tuple[Sample, Galaxies]:
@@ -170,16 +242,19 @@ def _from_catalogues(recipe: Settings, galaxies: Galaxies, ledger: Ledger) -> tu
         selection=recipe.get("selection", "either"),
     )
     settings = {name: recipe["bands"][name] for name in readable}
+    sample = with_curves(sample, settings, galaxies, {name: own.ruler for name, own in readable.items()})
     kept = ledger.sift(len(sample), _band_tests(settings, sample, readable))
-    sample, galaxies = sample.take(kept), galaxies.take(kept)
+    galaxies = galaxies.take(kept)
+    sample = finished(sample.take(kept), galaxies)
     for name, own in settings.items():
         _refuse_unexplained(sample, name, own, galaxies)
-        refuse_codes(name, own, readable[name].unit, readable[name].written[kept], galaxies)
-        galaxies.problems.extend(band_contradictions(name, own, readable[name].unit, sample))
+        refuse_codes(name, own, readable[name].ruler.unit, readable[name].written[kept], galaxies)
+        galaxies.problems.extend(band_contradictions(name, own, readable[name].ruler.unit, sample))
     if galaxies.problems:
         # The bands' mistakes are already told in the recipe's own terms; ids and redshifts are still to check.
         blank = np.full(len(sample), np.nan)
-        return replace(sample, bands={"": Band(np.zeros_like(blank), np.isinf(blank), blank)}), galaxies
+        bands = {"": Band(np.zeros_like(blank), np.isinf(blank), blank)}
+        return replace(sample, bands=bands, selection=Cuts.EITHER), galaxies
     return _with_caveats(sample, settings, galaxies), galaxies
 
 
@@ -194,7 +269,7 @@ def _with_caveats(sample: Sample, settings: dict[str, Settings], galaxies: Galax
                 f"The {name} depth of a detected galaxy is estimated from the upper limits at similar {guide}. "
                 "Mock samples and the goodness of fit use it; the fit does not."
             )
-    if not any("cut" in own or bands[name].quantity != "luminosity" for name, own in settings.items()):
+    if not any(has_limit(own) or bands[name].quantity != "luminosity" for name, own in settings.items()):
         notes.append(_NO_CUT)
     return replace(sample, bands=bands, notes=tuple(notes))
 
@@ -217,11 +292,16 @@ def _band_tests(settings: dict[str, Settings], sample: Sample, measured: dict[st
         if own.get("if_missing") == "drop":
             has_value = ~np.isnan(sample.bands[name].log_l) | sample.bands[name].is_limit
             tests.append((f"{name}: missing", has_value, f"no measurement in {name}"))
-    if any("cut" in own for own in settings.values()):
+    if any(map(has_limit, settings.values())):
         has_cut = np.any([band.selects for band in sample.bands.values()], axis=0)
-        reason = "passes no cut" if sample.selection == "either" else "fails a cut"
-        tests.append(("cuts", sample.passes_cuts & has_cut, reason))
+        tests.append(("cuts", (sample.passes_cuts & has_cut) | unjudged(sample), _why_cut(sample)))
     return tests
+
+
+def _why_cut(sample: Sample) -> str:
+    if isinstance(sample.selection, Completeness):
+        return "the completeness is 0"
+    return "passes no cut" if sample.selection is Cuts.EITHER else "fails a cut"
 
 
 def _refuse_unexplained(sample: Sample, name: str, settings: Settings, galaxies: Galaxies) -> None:
@@ -254,12 +334,10 @@ def _refuse_unexplained(sample: Sample, name: str, settings: Settings, galaxies:
 
 def _described(sample: Sample, recipe: Settings, galaxies: Galaxies) -> Sample:
     """With what the recipe says of the whole sample. An exported table keeps what it recorded otherwise."""
-    changes: dict[str, Any] = {key: recipe[key] for key in ("selection", "area_deg2") if key in recipe}
-    if "cosmology" in recipe:
-        changes["cosmology"] = Cosmology(**recipe["cosmology"])
-    if "z_range" in recipe:
-        low, high = zip(recipe["z_range"], sample.z_range or recipe["z_range"], strict=True)
-        changes["z_range"] = (max(low), min(high))
+    if "area_deg2" in recipe:
+        sample = with_area(sample, recipe["area_deg2"])
+    cosmology = Cosmology(**recipe["cosmology"]) if "cosmology" in recipe else sample.cosmology
+    changes: dict[str, Any] = {"cosmology": cosmology, **find_errors(recipe, galaxies, cosmology)}
     if "weight" in recipe:
         known = len(galaxies.problems)
         weight = galaxies.numbers(recipe["weight"], "")

@@ -73,6 +73,7 @@ class Shelf:
 def _id_columns(recipe: Settings) -> tuple[str, ...]:
     joins = [catalogue.get("join", {}) for catalogue in catalogues_of(recipe).values()]
     references = [*listed(recipe.get("id", "id")), *(key for join in joins for key in listed(join.get("id")))]
+    references += ["field"] * ("table" in recipe)
     return tuple(
         name for reference in references for name in (reference, reference.partition(".")[2]) if name
     )

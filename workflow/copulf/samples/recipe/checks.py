@@ -1,49 +1,65 @@
 """Mistakes in a recipe that its schema cannot express. Finding them needs no data."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
+from copulf.errors import suggestion
 from copulf.pipeline.configuration.schema import problems, schema, stage_names
 from copulf.pipeline.configuration.user_config import Settings
-from copulf.samples.inputs import listed
+from copulf.samples.inputs import ORIGINS, fields_of, listed
+from copulf.samples.recipe.curves import follows, has_limit
+from copulf.samples.recipe_keys import by_field, key_problems, only_keys
 
-_ORIGINS = ("table", "file", "source", "catalogues")
 _NOT_FOR_TABLES = ("id", "redshift", "velocity", "distance")
+_FOR_A_TABLES_BAND = {"cut", "completeness", "distance_power", "label"}
 _NEEDS = {
     "rest_wavelength": "spectral_index",
     "spectral_index": "wavelength",
-    "selects_if": "cut",
-    "selects_below_z": "cut",
     "noise": "min_snr",
 }
 
 
 def recipe_problems(recipe: Settings) -> list[str]:
     """Settings of other stages may stand beside the recipe's own, but not in a variant."""
-    found = [
-        *problems(recipe, _only_keys_of(*stage_names(), also=["name"])),
-        *problems(recipe, schema("recipe")),
-    ]
-    return found or [
-        *_problems(recipe),
+    keys = [key for stage in stage_names() for key in schema(stage)["properties"]]
+    return [*problems(recipe, only_keys(["name", *keys])), *key_problems(recipe)] or [
+        *(_field_problems(recipe) if "fields" in recipe else _problems(recipe)),
         *(
             problem
             for label, changes in recipe.get("variants", {}).items()
-            for problem in problems(changes, _only_keys_of("recipe"), f"variants.{label}")
+            for problem in problems(changes, only_keys(schema("recipe")["properties"]), f"variants.{label}")
         ),
     ]
 
 
-def _only_keys_of(*stages: str, also: Sequence[str] = ()) -> Settings:
-    keys = [*also, *(key for stage in stages for key in schema(stage)["properties"])]
-    return {"properties": dict.fromkeys(keys, True), "additionalProperties": False}
+def _field_problems(recipe: Settings) -> Iterator[str]:
+    fields = fields_of(recipe)
+    yield from by_field({name: list(_problems(field)) for name, field in fields.items()})
+    if (
+        "area_deg2" in recipe
+        and len(fields) > 1
+        and not any("area_deg2" in own for own in recipe["fields"].values())
+    ):
+        yield "an `area_deg2` beside `fields` could be each one's or their sum; give each field its own"
+    for name, field in fields.items():
+        if "bands" in recipe and set(field.get("bands", ())) != set(recipe["bands"]):
+            yield f"fields.{name}: a field may change the sample's bands, but not add or remove one"
+        if "z_range" in field and field["z_range"][0] > field["z_range"][1]:
+            yield f"fields.{name}.z_range: the redshifts must increase"
 
 
 def _problems(recipe: Settings) -> Iterator[str]:
-    if sum(key in recipe for key in _ORIGINS) != 1:
+    bands = recipe["bands"] if isinstance(recipe.get("bands"), dict) else {}
+    if sum(key in recipe for key in ORIGINS) != 1:
         yield "give exactly one of `table` (a standard sample table), `file`, `source` and `catalogues`"
     elif "table" in recipe:
-        if isinstance(recipe.get("bands"), dict):
-            yield "a standard `table` takes its `bands` as a list; for a catalogue, write `file` in its place"
+        if any(
+            band.keys() - _FOR_A_TABLES_BAND or ("cut" in band and not follows(band))
+            for band in bands.values()
+        ):
+            yield (
+                "a standard `table` takes its `bands` as a list, or with only `completeness`, a `cut` that follows, "
+                "`distance_power` and `label`; for a catalogue, write `file` in its place"
+            )
         for key in filter(recipe.__contains__, _NOT_FOR_TABLES):
             yield f"`{key}` is for catalogues: a standard `table` has the columns id, z and distance"
     elif not isinstance(recipe.get("bands"), dict):
@@ -53,16 +69,40 @@ def _problems(recipe: Settings) -> Iterator[str]:
         )
     if "redshift" in recipe and "velocity" in recipe:
         yield "give `redshift` or `velocity`, not both"
+    if "distance_error" in recipe and not recipe.keys() & {"distance", "table"}:
+        yield "`distance_error` needs `distance`; for a redshift, give `redshift_error`"
     for index, (name, catalogue) in enumerate(recipe.get("catalogues", {}).items()):
         if index and "join" not in catalogue:
             yield f"catalogues.{name} needs a `join`, such as {{id: NAME}} or {{within_arcsec: 3}}"
         if not index and "join" in catalogue:
             yield f"catalogues.{name} comes first, so it lists the galaxies and has no `join`"
-    if isinstance(recipe.get("bands"), dict):
-        for name, band in recipe["bands"].items():
-            if "depth_follows" in band and ("depth" in band or band["depth_follows"] not in recipe["bands"]):
-                yield f"bands.{name}: `depth_follows` must name another band, and cannot go with `depth`"
-            yield from (f"bands.{name}: {problem}" for problem in _band_problems(band))
+    for name, band in bands.items():
+        if "depth_follows" in band and ("depth" in band or band["depth_follows"] not in bands):
+            yield f"bands.{name}: `depth_follows` must name another band, and cannot go with `depth`"
+        found = [*_curve_problems(name, recipe), *(() if "table" in recipe else _band_problems(band))]
+        yield from (f"bands.{name}: {problem}" for problem in found)
+
+
+def _curve_problems(name: str, recipe: Settings) -> Iterator[str]:
+    bands, band = recipe["bands"], recipe["bands"][name]
+    if "completeness" in band:
+        if "cut" in band:
+            yield "give `cut` or `completeness`, not both; in a field or variant, `cut: null` removes the cut"
+        yield from (
+            f"`completeness` cannot go with `{key}`" for key in ("akari", "depth_follows") if key in band
+        )
+    if (other := follows(band)) is None:
+        return
+    if other == name or other not in bands:
+        yield f"`follows` must name another band; {suggestion(other, bands.keys() - {name})}"
+        return
+    for key, own in bands.items():
+        clashes = ["completeness", *(["cut"] if key != name and (key != other or follows(own)) else [])]
+        clashes += ["selects_if", "selects_below_z", "akari"] * (key in (name, other))
+        for clash in filter(own.__contains__, clashes):
+            yield f"a cut that follows {other} cannot go with the `{clash}` of {key}"
+    if "cut" in bands[other] and recipe.get("selection") == "either":
+        yield f"a galaxy must pass this cut and that of {other}, which it follows; remove `selection: either`"
 
 
 def _band_problems(band: Settings) -> Iterator[str]:
@@ -70,6 +110,9 @@ def _band_problems(band: Settings) -> Iterator[str]:
     for key, needed in _NEEDS.items():
         if key in band and needed not in band:
             yield f"`{key}` needs `{needed}`"
+    for key in ("selects_if", "selects_below_z"):
+        if key in band and not has_limit(band):
+            yield f"`{key}` needs `cut`"
     if "min_snr" in band and not band.keys() & {"error", "noise"}:
         yield "`min_snr` needs `error` or `noise`"
     for key in ("error", "noise"):

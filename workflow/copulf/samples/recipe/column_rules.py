@@ -53,7 +53,7 @@ def rules_of(recipe: Settings) -> ColumnRules:
         roles = []
     roles += [(column, Codes(tuple(listed(codes)))) for column, codes in recipe.get("blank", {}).items()]
     sentinels = []
-    for band in recipe["bands"].values() if isinstance(recipe.get("bands"), dict) else ():
+    for band in () if "table" in recipe else recipe["bands"].values():
         roles += [(band.get(key), _ERROR_CODES) for key in ("error", "noise")]
         roles += [(band["column"], MAGNITUDE_CODES)] * is_magnitude(band["unit"])
         sentinels += [

@@ -14,6 +14,7 @@ from copulf.samples.recipe.conditions import holds, texts_compared
 from copulf.samples.recipe.galaxies import Galaxies
 from copulf.samples.recipe.units import MAGNITUDE, Unit, frequency, micrometres
 from copulf.samples.sample import Sample
+from copulf.samples.soft_limits import Completeness
 
 # What catalogues write in place of a magnitude, or of a logarithm in solar units.
 _CODES = (0, -1)
@@ -97,11 +98,13 @@ def band_contradictions(name: str, settings: Settings, unit: Unit, sample: Sampl
     band, formula = sample.bands[name], settings.get("formula")
     margins = (band.log_l - band.cut)[band.selected]
     is_judged = len(margins) >= _FEWEST_TO_JUDGE_A_CUT and not is_confirmed(settings, "cut")
-    if is_judged and margins.min() > _GAP_ABOVE_A_CUT_DEX:
+    curves = sample.selection.curves if isinstance(sample.selection, Completeness) else {}
+    rise, key = (curves[name][-1][0], "completeness") if name in curves else (0, "cut")
+    if is_judged and margins.min() > rise + _GAP_ABOVE_A_CUT_DEX:
         yield (
             f"bands.{name}: the faintest of {len(margins):,} selected galaxies is {margins.min():.1f} dex above "
-            f"`cut: {settings['cut']}`, so the catalogue was cut higher or is in another unit; "
-            "correct `cut` or `unit`, or add `confirm: cut` to the band"
+            f"`{key}: {settings[key]}`, so the catalogue was cut higher or is in another unit; "
+            f"correct `{key}` or `unit`, or add `confirm: cut` to the band"
         )
     stated = settings.get("rest_wavelength", settings.get("wavelength"))
     if formula in REST_WAVELENGTHS_UM and stated and len(sample) and not is_confirmed(settings, "formula"):

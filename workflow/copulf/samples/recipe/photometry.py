@@ -16,10 +16,11 @@ from copulf.samples.luminosities import FORMULAE
 from copulf.samples.recipe.akari import akari_colours
 from copulf.samples.recipe.band_columns import BandColumns, amounts
 from copulf.samples.recipe.conditions import all_hold, any_holds
+from copulf.samples.recipe.curves import Ruler, completeness_curve, follows
 from copulf.samples.recipe.galaxies import Galaxies
 from copulf.samples.recipe.phrases import number_in
 from copulf.samples.recipe.positions import Place
-from copulf.samples.recipe.units import Passband, Unit, linear_name
+from copulf.samples.recipe.units import Passband, Unit, distance_power, linear_name
 from copulf.samples.sample import Band
 
 # A value catalogued at its cut must pass it, whichever units the two came through.
@@ -32,7 +33,7 @@ _QUANTITY = re.compile(r"([-+]?\d*\.?\d+(?:[eE][-+]?\d+)?)\s+(.+)")
 @dataclass(frozen=True)
 class Measured:
     band: Band
-    unit: Unit
+    ruler: Ruler
     written: Floats
     """The detections as the catalogue has them; NaN for the other galaxies."""
     covered: Bools
@@ -102,7 +103,9 @@ class _Photometry:
                 galaxies.home(self.columns.names[0]),
             )
         # A band that selects is complete above its cut, so what it did not detect is below that.
-        value = np.where(is_limit, np.where(np.isnan(limit), cut, limit), value)
+        if "completeness" not in settings:
+            limit = np.where(np.isnan(limit), cut, limit)
+        value = np.where(is_limit, limit, value)
         if settings.get("if_missing") == "keep":
             cut = np.where(np.isnan(value), np.nan, cut)
 
@@ -136,12 +139,22 @@ class _Photometry:
             quantity="other" if is_other else "mass" if is_mass else "luminosity",
             unit=linear_name(settings["unit"]) if is_other else None,
             label=settings.get("label"),
+            distance_power=settings.get(
+                "distance_power", distance_power(settings["unit"]) if is_other else None
+            ),
         )
-        return Measured(band, self.unit, detected, self.covered, extra)
+        ruler = Ruler(self.unit, self._solar(self.unit), settings.get("formula"))
+        return Measured(band, ruler, detected, self.covered, extra)
 
     def _cut(self, depth: Floats) -> tuple[Floats, Unit]:
-        cut, unit = self._level("cut")
+        """One that follows another band is set later, when both are measured."""
         selects = all_hold(self.galaxies, self.settings.get("selects_if")) & (self.place.z < self.last_z)
+        if "completeness" in self.settings:
+            foot = 10 ** completeness_curve(self.unit, self.settings["completeness"])[0][0]
+            return np.where(selects, foot * self._solar(self.unit), np.nan), self.unit
+        if follows(self.settings):
+            return np.full(len(depth), np.nan), self.unit
+        cut, unit = self._level("cut")
         # A galaxy cannot be selected below the depth at which it is detected.
         return np.where(selects & ~np.isnan(cut), np.fmax(cut, depth), np.nan), unit
 

@@ -1,6 +1,7 @@
 """Each galaxy's name, redshift and distance."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from astropy import units
@@ -10,7 +11,12 @@ from copulf.arrays import Bools, Floats
 from copulf.cosmology import C_KM_S, Cosmology
 from copulf.pipeline.configuration.user_config import Settings
 from copulf.samples.inputs import listed
+from copulf.samples.recipe.band_columns import amounts
 from copulf.samples.recipe.galaxies import Galaxies
+from copulf.samples.recipe.phrases import number_in
+
+# In standard deviations, for the slope of a conversion.
+_STEP = 1e-3
 
 
 @dataclass(frozen=True)
@@ -51,8 +57,33 @@ def find_places(recipe: Settings, galaxies: Galaxies) -> Place:
 
 def _distances(setting: str | Settings, galaxies: Galaxies, cosmology: Cosmology) -> Floats:
     setting = {"column": setting} if isinstance(setting, str) else setting
+    return _in_megaparsecs(
+        galaxies.numbers(setting["column"], setting.get("unit", "Mpc")), setting, cosmology
+    )
+
+
+def find_errors(recipe: Settings, galaxies: Galaxies, cosmology: Cosmology) -> dict[str, Any]:
+    """`z_err` and `distance_err`, where the recipe gives them and they can be read."""
+    found, known = {}, len(galaxies.problems)
+    if (error := recipe.get("redshift_error")) is not None:
+        declared = galaxies.declared_unit(error) if number_in(error) is None else None
+        is_speed = declared is not None and declared.is_equivalent(units.km / units.s)
+        found["z_err"] = (
+            amounts(galaxies, error, "km/s") / C_KM_S if is_speed else amounts(galaxies, error, "")
+        )
+    if (error := recipe.get("distance_error")) is not None:
+        setting = recipe["distance"] if isinstance(recipe.get("distance"), dict) else {}
+        errors = amounts(galaxies, error, unit := setting.get("unit", "Mpc"))
+        if setting:
+            values = galaxies.numbers(setting["column"], unit)
+            low, high = (_in_megaparsecs(values + step * errors, setting, cosmology) for step in (0, _STEP))
+            errors = np.where(errors == 0, 0, (high - low) / _STEP)
+        found["distance_err"] = errors
+    return found if len(galaxies.problems) == known else {}
+
+
+def _in_megaparsecs(values: Floats, setting: Settings, cosmology: Cosmology) -> Floats:
     unit = setting.get("unit", "Mpc")
-    values = galaxies.numbers(setting["column"], unit)
     megaparsecs = 10 ** (values / 5 - 5) if unit == "mag" else values * units.Unit(unit).to(units.Mpc)
     megaparsecs *= setting.get("h0", cosmology.h0) / cosmology.h0
     if setting.get("kind") == "comoving":

@@ -39,6 +39,16 @@ def linear_name(text: str) -> str:
     return logarithm[1] or logarithm[2] if logarithm else text.strip().removeprefix("dex")
 
 
+def distance_power(text: str) -> float | None:
+    """Of a quantity that is no luminosity or mass, where its unit tells. A length in Å is an equivalent width."""
+    unit = read_unit(linear_name(text))
+    if not isinstance(unit, u.UnitBase):
+        return None
+    if unit.is_equivalent(u.pc):
+        return 1 if u.pc in unit.bases or unit.to(u.pc) > 0.1 else None
+    return 0 if unit.is_equivalent(u.km / u.s) else 2 if unit.is_equivalent(u.Msun / u.yr) else None
+
+
 def micrometres(hertz: u.Quantity) -> float:
     return float(hertz.to_value(u.um, u.spectral()))
 

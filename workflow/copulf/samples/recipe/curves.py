@@ -1,0 +1,190 @@
+"""From the points of a completeness curve, or of a cut that follows another band, to the sample's selection."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from copulf.arrays import Bools, Floats
+from copulf.errors import InputError
+from copulf.pipeline.configuration.user_config import Settings
+from copulf.samples.luminosities import FORMULAE
+from copulf.samples.recipe.galaxies import Galaxies
+from copulf.samples.recipe.units import Unit
+from copulf.samples.sample import Sample
+from copulf.samples.selection import Cuts
+from copulf.samples.soft_limits import Completeness, FollowingCut, Points
+
+# Dex: how far one curve may be from every galaxy's own, and what is only rounding.
+_BEND, _ROUNDING = 0.02, 1e-9
+_WIDEST_IN_A_TABLE = 5
+_LOGARITHM = Unit("other", 1, dex=1)
+
+
+@dataclass(frozen=True)
+class Ruler:
+    """What a number in a band's unit amounts to at each galaxy."""
+
+    unit: Unit
+    solar: Floats
+    formula: str | None = None
+
+    def log_l(self, dex: Floats | float) -> Floats:
+        """`dex` is the logarithm of a linear value."""
+        log_l = dex + np.log10(self.solar)
+        return FORMULAE[self.formula](log_l) if self.formula in FORMULAE else log_l
+
+    def above(self, start: float, dex: Floats) -> Floats:
+        """How far these values lie above `start` once converted, which must be alike for all galaxies."""
+        known = self.solar[np.isfinite(self.solar)]
+        few = replace(self, solar=np.quantile(known if len(known) else [1], [0, 0.5, 1])[:, None])
+        steps = few.log_l(dex) - few.log_l(start)
+        if np.abs(steps - steps[1]).max() > _BEND:
+            raise InputError(
+                f"`formula: {self.formula}` gives the curve another shape at each redshift; narrow `z_range`"
+            )
+        # So that fields with the same points have the same curve.
+        return steps[1].round(12)
+
+
+def follows(band: Settings) -> str | None:
+    return band["cut"]["follows"] if isinstance(band.get("cut"), dict) else None
+
+
+def has_limit(band: Settings) -> bool:
+    return "cut" in band or "completeness" in band
+
+
+def _logarithms(unit: Unit, values: Sequence[float]) -> Floats:
+    linear = unit.linear(np.array(values, float))
+    if not ((linear > 0) & np.isfinite(linear)).all():
+        raise InputError("a point's value is not positive and finite; is it in the band's `unit`?")
+    return np.log10(linear)
+
+
+def _in_order(unit: Unit, points: Sequence[Sequence[float]]) -> tuple[Floats, Floats]:
+    """The logarithms of the first numbers, rising, and the second numbers."""
+    values, others = zip(*points, strict=True)
+    order = np.argsort(dex := _logarithms(unit, values))
+    if (np.diff(dex[order]) == 0).any():
+        raise InputError("two points have the same first value; part them")
+    return dex[order], np.array(others, float)[order]
+
+
+def completeness_curve(unit: Unit, points: Sequence[Sequence[float]]) -> tuple[Floats, Floats]:
+    """Logarithms and fractions, from where the curve leaves 0."""
+    dex, fractions = _in_order(unit, points)
+    if fractions.min() < 0 or not 0 < fractions.max() <= 1:
+        raise InputError("each point of `completeness` is [value, fraction], with fractions from 0 to 1")
+    if len(falls := np.flatnonzero(np.diff(fractions) < 0)):
+        raise InputError(
+            f"`completeness` falls from {fractions[falls[0]]:g} to {fractions[falls[0] + 1]:g} toward brighter or "
+            "larger values, and may only rise; smooth it, or put a loss of bright galaxies in `weight`"
+        )
+    start = max(np.count_nonzero(fractions == 0) - 1, 0)
+    return dex[start:], fractions[start:]
+
+
+def _points(x: Floats, y: Floats) -> Points:
+    return tuple(zip(x.tolist(), y.tolist(), strict=True))
+
+
+def with_curves(
+    sample: Sample, bands: Settings, galaxies: Galaxies, rulers: Mapping[str, Ruler] | None = None
+) -> Sample:
+    """With no `rulers` it is a standard table, whose column of cuts places each galaxy's curve."""
+    for name, own in bands.items():
+        try:
+            if rulers is None and has_limit(own):
+                _check_table(sample, name)
+            if "completeness" in own:
+                sample = _with_completeness(sample, name, own["completeness"], rulers)
+            elif follows(own) in sample.bands:
+                sample = _with_following_cut(sample, name, own["cut"], rulers)
+        except InputError as error:
+            galaxies.problems.append(f"bands.{name}: {error}")
+    return sample
+
+
+def _check_table(sample: Sample, name: str) -> None:
+    if len(sample) and not sample.bands[name].selects.any():
+        raise InputError(f"in a standard table a curve is placed by log_l_{name}_cut, so fill that column in")
+    curves = sample.selection.curves if isinstance(sample.selection, Completeness) else None
+    if name in (curves or ()) or (curves is None and not isinstance(sample.selection, Cuts)):
+        raise InputError("the table records a curve already; change it in the recipe that made the table")
+
+
+def _with_completeness(
+    sample: Sample, name: str, points: Sequence[Sequence[float]], rulers: Mapping[str, Ruler] | None
+) -> Sample:
+    dex, fractions = completeness_curve(rulers[name].unit if rulers else _LOGARITHM, points)
+    if rulers:
+        steps = rulers[name].above(dex[0], dex)
+    elif np.abs(dex).max() > _WIDEST_IN_A_TABLE:
+        raise InputError(f"in a standard table the values of `completeness` are dex above log_l_{name}_cut")
+    else:
+        steps = (dex - dex[0]).round(12)
+        sample = sample.with_band(name, cut=sample.bands[name].cut + dex[0], z_max=None)
+    soft = sample.selection
+    if isinstance(soft, Cuts):
+        soft = Completeness({}, soft)
+    assert isinstance(soft, Completeness)
+    return replace(sample, selection=replace(soft, curves={**soft.curves, name: _points(steps, fractions)}))
+
+
+def _with_following_cut(
+    sample: Sample, name: str, cut: Settings, rulers: Mapping[str, Ruler] | None
+) -> Sample:
+    other, band, followed = cut["follows"], sample.bands[name], sample.bands[cut["follows"]]
+    if third := [key for key in sample.selecting_bands if key not in (name, other)]:
+        raise InputError(f"a cut that follows {other} cannot go with a cut in {third[0]}; remove one")
+    as_written = Ruler(_LOGARITHM, np.ones(len(sample)))
+    own, theirs = (rulers[name], rulers[other]) if rulers else (as_written, as_written)
+    x, levels = _in_order(theirs.unit, cut["points"])
+    y = _logarithms(own.unit, levels.tolist())
+    pivot, low = theirs.log_l(0), -np.inf
+    if followed.selects.any():
+        lows = (followed.cut - pivot)[np.isfinite(pivot) & ~np.isnan(followed.log_l)]
+        if len(lows) and not np.ptp(lows) < _ROUNDING:
+            raise InputError(f"its cut follows {other}, so the cut of {other} must be one number for all")
+        low = round(float(lows[0]), 12) if len(lows) else low
+    selection = FollowingCut(name, other, _points(theirs.above(0, x), own.above(y[0], y)), (low, np.inf))
+    sample = sample.with_band(other, pivot=pivot).with_band(name, pivot=np.zeros(len(sample)))
+    rise = selection.cuts(sample, {other: followed.log_l})[name]
+    own_pivot = own.log_l(y[0]) if rulers else band.cut - rise
+    own_cut = np.where(np.abs(own_pivot + rise - band.log_l) < _ROUNDING, band.log_l, own_pivot + rise)
+    return replace(sample.with_band(name, pivot=own_pivot, cut=own_cut, z_max=None), selection=selection)
+
+
+def unjudged(sample: Sample) -> Bools:
+    """The galaxies whose cut is unknown, for want of a value in the band that it follows."""
+    if not isinstance(sample.selection, FollowingCut):
+        return np.zeros(len(sample), bool)
+    followed = sample.bands[sample.selection.follows]
+    return ~followed.detected & ~(followed.is_limit & (followed.log_l <= followed.cut))
+
+
+def finished(sample: Sample, galaxies: Galaxies) -> Sample:
+    """Once the galaxies are chosen: refuses what no curve can describe, and notes the followed band's span."""
+    selection = sample.selection
+    curved = list(selection.curves) if isinstance(selection, Completeness) else []
+    if isinstance(selection, FollowingCut):
+        curved, followed = [selection.band], sample.bands[selection.follows]
+        galaxies.refuse(
+            unjudged(sample),
+            f"bands.{selection.band}: its cut follows {selection.follows}, which is blank or an upper limit",
+            f"leave such galaxies out with `where`, or with a `cut` in {selection.follows}",
+        )
+        assert followed.pivot is not None
+        if len(dex := (followed.log_l - followed.pivot)[followed.detected]):
+            low = selection.span[0] if np.isfinite(selection.span[0]) else float(dex.min())
+            span = (low, max(float(dex.max()), low + _BEND))
+            sample = replace(sample, selection=replace(selection, span=span))
+    for name in curved:
+        if (band := sample.bands[name]).depth is not None:
+            galaxies.refuse(
+                band.depth > band.cut + _ROUNDING,
+                f"bands.{name}: the depth lies above the foot of the curve, where nothing could be detected",
+                "begin the curve at the depth, or lower the depth",
+            )
+    return sample
