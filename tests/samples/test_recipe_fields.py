@@ -7,9 +7,9 @@ import pytest
 
 import copulf
 from copulf.errors import InputError
+from copulf.pipeline.commands.check import check
 from copulf.pipeline.configuration.analysis import load_analysis
 from copulf.samples.inputs import files_of
-from copulf.samples.ledger import format_ledger
 from copulf.samples.recipe.build import build_with_variants
 from copulf.samples.sample import Field
 from copulf.samples.selection import ByField, Cuts
@@ -92,7 +92,7 @@ def test_a_config_keeps_a_fields_nulls_and_counts_by_field():
     sample = copulf.build_sample(mine.settings("s", "recipe"))
     selection = sample.selection
     assert isinstance(selection, ByField) and isinstance(selection.selections[1], Completeness)
-    report = format_ledger(sample.provenance["ledger"])
+    (report,) = check(mine)
     assert "north: cuts" in report and "the completeness is 0" in report
 
 
@@ -190,3 +190,10 @@ def test_a_standard_table_names_its_fields():
         copulf.read_sample("all.csv", area_deg2={"deep": 1})
     with pytest.raises(InputError, match="no row has the field 'depe'"):
         copulf.build_sample({"table": "all.csv", "fields": {"depe": {}}})
+
+
+def test_check_asks_for_a_power_of_the_distance_only_when_it_is_needed():
+    bands = {"hi": HI | {"cut": 1}, "w50": WIDTH | {"unit": "Angstrom"}}
+    assert list(check(analysis(recipe(bands=bands))))
+    with pytest.raises(InputError, match="say how w50 depends on the distance"):
+        list(check(analysis(recipe(bands=bands, redshift_error=0.001))))

@@ -1,13 +1,19 @@
 from astropy.table import Table
 
+from copulf.errors import Skipped
 from copulf.fitting.posterior import sample_posterior
-from copulf.fitting.result import load_fit
+from copulf.fitting.result import fit_from_dict
 from copulf.pipeline.job import Job
+from copulf.reporting.tables import write_no_table
 from copulf.samples.storage import load_sample
 
 
 def run(job: Job) -> None:
-    sample, fit = load_sample(job.input("sample")), load_fit(job.input("joint"))
+    sample, joint = load_sample(job.input("sample")), job.read_result("joint")
+    if isinstance(joint, Skipped):
+        write_no_table(job.output("draws"), joint, sample.simulated)
+        return
+    fit = fit_from_dict(joint)
     posterior = sample_posterior(sample, fit, job.seed, job.settings["posterior_max_steps"])
     meta = {
         "simulated": sample.simulated,
