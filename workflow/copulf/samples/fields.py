@@ -125,6 +125,7 @@ def join_fields(parts: Mapping[str, Sample]) -> Sample:
         field_index=np.repeat(np.arange(len(parts)), list(map(len, parts.values()))),
         extra={key: _stacked([part.extra.get(key) for part in samples], sizes) for key in keys},
         selection=_one_selection([selections.get(name, selections[next(iter(held))]) for name in parts]),
+        provenance={key: value for part in parts.values() for key, value in part.provenance.items()},
         simulated=any(part.simulated for part in parts.values()),
     )
     sample = with_fields(sample, [Field(name, part.area_deg2, part.z_range) for name, part in parts.items()])

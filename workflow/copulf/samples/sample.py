@@ -165,6 +165,11 @@ class Sample:
         return self.selection.probability(self, detections) > 0
 
     @property
+    def why_no_area(self) -> str:
+        """For whatever refuses a density because `area_deg2` is None."""
+        return self.provenance.get("no_area", f"A density needs the sky area of {self.name} (area_deg2).")
+
+    @property
     def given(self) -> str | None:
         """The band that everything is conditional on, if one is."""
         return self.selection.band if isinstance(self.selection, Given) else None

@@ -21,6 +21,7 @@ from copulf.errors import InputError, raise_if_any, some_of
 from copulf.files import atomic
 from copulf.reporting.tables import spreadsheet_text
 from copulf.samples.fields import require_deciding_bands, with_area, with_fields, with_rule, within
+from copulf.samples.hidden_selection import hidden_dependences, with_confirmation, without_false_area
 from copulf.samples.sample import Band, Field, Sample
 from copulf.samples.storage import FORMAT_VERSION, describe, from_description
 from copulf.samples.validation import check_size, selection_problems, validate_sample
@@ -51,6 +52,7 @@ def read_sample(
     cosmology: Cosmology | None = None,
     name: str | None = None,
     hdu: int | str | None = None,
+    confirm: Literal["independent_cuts"] | None = None,
 ) -> Sample:
     """Read and check a standard sample table.
 
@@ -70,6 +72,8 @@ def read_sample(
     name : str, optional
     hdu : int or str, optional
         The number or name of the table, in a file that holds several.
+    confirm : {"independent_cuts"}, optional
+        States that no cut depends on another band's value, though the table suggests it.
 
     Returns
     -------
@@ -107,7 +111,7 @@ def read_sample(
         if absent := [band for band in bands or () if band not in source.bands]:
             raise InputError(f"The sample has no band '{absent[0]}'; it has {some_of(source.bands)}")
         settings |= {"bands": {band: source.bands[band] for band in bands}} if bands else {}
-        return restated(source, None)
+        return restated(source, None) if area_deg2 is None else without_false_area(restated(source, None))
 
     table = as_table(source, text=["id", "field"], hdu=hdu)
     sample = restated(sample_from_table(table, bands), table)
@@ -117,7 +121,9 @@ def read_sample(
             selection_problems(sample),
             f"{columns.file_of(table)} needs `selection`, as in read_sample(..., selection=)",
         )
-    return sample
+    sample = with_confirmation(sample, [confirm] if confirm else [])
+    raise_if_any(hidden_dependences(sample), f"{columns.file_of(table)} hides a part of its selection")
+    return without_false_area(sample)
 
 
 def field_names(table: Table) -> NDArray[np.str_]:

@@ -14,6 +14,7 @@ from copulf.cosmology import Cosmology
 from copulf.errors import InputError, raise_if_any, some_of
 from copulf.pipeline.configuration.user_config import Settings
 from copulf.samples.fields import mismatches, with_area, with_rule, within
+from copulf.samples.hidden_selection import hidden_dependences, with_confirmation, without_false_area
 from copulf.samples.inputs import catalogues_of, fields_of, listed, variants_of
 from copulf.samples.ledger import Ledger, format_ledger
 from copulf.samples.recipe.catalogue_cache import Shelf
@@ -135,7 +136,7 @@ class _Builder:
             "matches": built.matches,
             "diagnostics": diagnostics,
         }
-        return replace(sample, notes=notes, provenance=sample.provenance | record)
+        return without_false_area(replace(sample, notes=notes, provenance=sample.provenance | record))
 
     def _part(self, recipe: Settings, where: str, field: tuple[str, Settings] | None = None) -> _Part:
         joined = self._join(recipe, where)
@@ -153,6 +154,9 @@ class _Builder:
             problems += selection_problems(sample)
         if len(sample):
             problems += sample_problems(sample, recipe.get("name", "sample"), galaxies.locate)
+        if not problems:
+            sample = with_confirmation(sample, listed(recipe.get("confirm")))
+            problems += hidden_dependences(sample)
         if "z_range" in recipe and not problems:
             sample = within(sample, recipe["z_range"])
         return _Part(sample, ledger.entries, joined.matches, problems)
