@@ -38,3 +38,19 @@ def test_a_fit_with_errors_and_an_anchored_double_schechter():
     fit = copulf.load_fit(FIRST.parent / "2" / "joint.json")
     assert (fit.rho, fit.errors["tir.log_phi_star2"]) == pytest.approx((0.7951, 0.032), abs=1e-3)
     assert (fit.error_nodes, fit.given, fit.simulated) == (3, None, True)
+
+
+@pytest.mark.parametrize(
+    ("name", "read"), [("sample.ecsv", copulf.read_sample), ("sample.fits", load_sample)]
+)
+def test_a_sample_of_fields_with_curves(name, read):
+    sample = read(FIRST.parent / "2" / name)
+    assert (sample.simulated, sample.area_deg2, sample.z_range) == (True, 32, (0, 0.05))
+    wide, deep = sample.by_field()
+    assert (wide.area_deg2, deep.z_range, deep.id[0][:5]) == (30, (0, 0.04), "deep:")
+    assert (wide.selection.follows, 10 ** wide.selection.span[0]) == ("w50", pytest.approx(20))
+    assert deep.selection.curves == {"hi": ((0, 0), (1, 0.9))}
+    assert sample.passes_cuts.all() and sample.z_err == pytest.approx(0.001 * (1 + sample.z))
+    hi, w50 = wide.bands.values()
+    assert wide.selection.cuts(wide, {"w50": w50.log_l})["hi"] == pytest.approx(hi.cut)
+    assert (w50.unit, w50.label, w50.distance_power) == ("km/s", "$W_{50}$", 0)
