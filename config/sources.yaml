@@ -73,6 +73,23 @@ rbgs:
     cz: {names: [cz], unit: km/s}
     distance: {names: [Dist], unit: Mpc}  # proper, for H0 = 75
 
+alfalfa:
+  service: file
+  url: https://raw.githubusercontent.com/Ezequiel92/experimental_data/c8f8d7807b5b3b4e7f043c52353d154881796909/alfalfa/data/a100.code12.table2.190808.csv
+  sha256: a029d2786d0c41098777f1c2a17d2a4c993d1654a5144618b7998a537d6bdcd6
+  saved_as: alfalfa/a100.code12.table2.190808.csv
+  rows: 31502
+  citation: Haynes et al. 2018, ApJ 861, 49
+  columns:
+    id: {names: [AGCNr]}
+    ra: {names: [RAdeg_HI], unit: deg}
+    dec: {names: [DECdeg_HI], unit: deg}
+    cz: {names: [Vhelio], unit: km/s}
+    w50: {names: [W50], unit: km/s}
+    flux: {names: [HIflux], unit: Jy km/s}
+    distance: {names: [Dist], unit: Mpc}  # for H0 = 70
+    code: {names: [HIcode]}  # 1 is a secure detection
+
 xgass:
   service: file
   url: https://raw.githubusercontent.com/psahds/H2Project/3516bf9f54ed4f155684aa7555847fff58ae93b3/Survey_Data/xGASS_representative_sample.fits
@@ -116,6 +133,20 @@ lf60_takeuchi03:
     luminosity: {names: [col1]}  # νLν in solar luminosities, h = 0.7
     phi: {names: [col2]}  # per Mpc³ and dex
     phi_err: {names: [col3]}
+
+himf_jones18:
+  service: file
+  url: https://raw.githubusercontent.com/ICRAR/shark/cc7085fe5e65dba60ceb68b80d0f93360743215b/data/mf/GasMF/HIMF_Jones18.dat
+  sha256: 23769585e16f17edc7cf693fae80122875857cc17d94da583b9b3daaaa939f74
+  saved_as: published-functions/HIMF_Jones18.dat
+  rows: 23
+  format: no_header
+  citation: Jones et al. 2018, MNRAS 477, 2
+  columns:
+    log_l: {names: [col1]}  # solar masses, h = 0.7
+    log_phi: {names: [col2]}  # per Mpc³ and dex
+    log_phi_low: {names: [col3]}
+    log_phi_high: {names: [col4]}
 
 # Archives: the local samples.
 

@@ -1,9 +1,13 @@
 """The public samples, against values that two independent implementations agree on."""
 
+import re
+
 import numpy as np
 import pytest
+import yaml
 
 import copulf
+from copulf.paths import WORKFLOW_ROOT
 from copulf.pipeline.configuration.analysis import load_analysis
 from copulf.samples.recipe.build import build_with_variants
 
@@ -53,3 +57,15 @@ def test_rbgs_distances_are_luminosity_distances_for_our_h0(build):
     # The catalogue lists NGC 23 at a proper distance of 59.62 Mpc.
     (row,) = np.flatnonzero(sample.id == "NGC 0023")
     assert sample.distance[row] == pytest.approx(59.62 * 75 / 70 * (1 + sample.z[row]))
+
+
+def test_alfalfa_from_the_raw_file(shared):
+    text = (WORKFLOW_ROOT / "config/public.yaml").read_text(encoding="utf-8")
+    recipe = yaml.safe_load(re.sub(r"(?m)^  # ", "  ", text[text.index("  # alfalfa:") :]))["alfalfa"]
+    path = shared / "catalogs" / ANALYSIS.sources["alfalfa"]["saved_as"]
+    sample = copulf.build_sample(recipe, {"alfalfa": path}, ANALYSIS.sources)
+    assert (len(sample), sample.area_deg2, sample.selection.follows) == (23_373, 6900, "w50")
+    # The catalogue gives AGC 105367 a log mass of 9.87, from 1.14 Jy km/s over 274 km/s.
+    hi = sample.take(sample.id == "105367").bands["hi"]
+    assert hi.log_l == pytest.approx([9.87], abs=0.005)
+    assert hi.log_l - hi.cut == pytest.approx([np.log10(1.14 / 274**0.5) + 1.207], abs=1e-4)

@@ -14,6 +14,8 @@ FILES = {
     "optical.csv": "name,ra,dec,class\na,1,1,galaxy\nb,2,2,galaxy\nc,3,3,star\nd,4,4,galaxy\n",
     "spectra.csv": "name,z,halpha\na,0.1,60\nb,0.1,70\nc,0.1,80\n",
     "a100.csv": "id,Dist,Vhelio,W50,HIflux,sigflux,HIcode\na,50,3500,200,3,0.1,1\nb,9,600,50,9,1,1\nc,9,600,50,9,1,2\n",
+    "south.csv": "id,z,f24\na,0.7,30\nc,0.7,20\n",
+    "north.csv": "id,z,f24\nb,0.7,70\nd,0.7,30\n",
     "radio.csv": "ra,dec,flux\n2,2,0.3\n",
 }
 
@@ -28,4 +30,9 @@ def test_examples(tmp_path, monkeypatch):
         sample = build_sample(settings)
         assert sample.id.tolist() == ["a", "b"]
         limits.append([band.is_limit.tolist() for band in sample.bands.values()])
-    assert limits == [[[False, True], [True, False]], [[False, False], [True, False]], [[False] * 2] * 2]
+    assert limits == [
+        [[False, True], [True, False]],
+        [[False, False], [True, False]],
+        [[False] * 2],
+        [[False] * 2] * 2,
+    ]

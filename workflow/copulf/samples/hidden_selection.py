@@ -52,7 +52,7 @@ def _parts(sample: Sample) -> Iterator[Sample]:
 def _share_explained(sample: Sample, name: str, other: str) -> float:
     """Of the cut's variance that distance, the band's own value and the other's limits leave.
 
-    Where depth varies over the sky, shallow parts hold brighter galaxies. Allowing for the band's own value undoes that.
+    Where depth varies over the sky, shallow parts hold brighter galaxies. Allowing for their brightness undoes that.
     """
     rows = sample.bands[name].selected & sample.bands[other].detected
     if rows.sum() < _FEWEST_GALAXIES:
