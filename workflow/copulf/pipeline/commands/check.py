@@ -9,6 +9,7 @@ from copulf.catalogs.archives import plan
 from copulf.diagnostics.comparisons import compared_columns
 from copulf.errors import InputError, Skipped, attempt
 from copulf.fitting.configured import plan_of
+from copulf.fitting.distance_errors import distance_errors, distance_powers
 from copulf.fitting.functions import starting_function
 from copulf.pipeline.configuration.analysis import Analysis
 from copulf.pipeline.job import Job
@@ -74,6 +75,8 @@ def _prepare_as_the_jobs_do(analysis: Analysis, sample: Sample) -> Iterator[str]
         definition, path = analysis.sources[entry["source"]], _path_of(analysis, entry["source"])
         if path.exists() or "file" in definition:
             read_published(entry | {"definition": definition}, path, sample.cosmology.h0)
+    if distance_errors(sample.thinned(10_000)):
+        distance_powers(sample)
     for band, form in forms_to_fit(sample, settings.get("marginals")).items():
         if isinstance(start := attempt(partial(starting_function, sample, band, form)), Skipped):
             yield start.reason

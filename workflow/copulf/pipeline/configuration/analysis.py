@@ -14,6 +14,8 @@ from copulf.paths import WORKFLOW_ROOT
 from copulf.pipeline.configuration.effects import idle_keys, idle_problems, in_effect, shape_of
 from copulf.pipeline.configuration.schema import defaults, problems, read_yaml, schema, stage_names
 from copulf.pipeline.configuration.user_config import Settings, as_meant, merge
+from copulf.samples.inputs import fields_of, in_bin
+from copulf.samples.recipe_keys import key_problems
 
 BUILT_IN = ("simulated", "public", "paper")
 MAX_SAMPLES = 1000
@@ -82,8 +84,8 @@ def load_analysis(config: Settings, config_files: Sequence[str | Path] = ()) -> 
             settings = merge(settings, layer)
         # Last, so that a key left blank falls back on its default.
         settings = merge(stage_defaults, settings)
-        if "marginals" in settings:
-            settings.setdefault("bands", _default_bands(settings["marginals"]))
+        if bands := _default_bands(settings):
+            settings.setdefault("bands", bands)
         if invalid := list(_sample_problems(settings, sources, f"samples.{sample}")):
             found += invalid
             continue
@@ -118,7 +120,12 @@ def _shared(config: Settings) -> Settings:
     return {key: value for key, value in config.items() if key in keys}
 
 
-def _default_bands(marginals: Any) -> list[str]:
+def _default_bands(settings: Settings) -> list[str]:
+    """None, if only the sample's table can tell."""
+    for field in fields_of(settings).values():
+        if isinstance(field.get("bands"), dict | list) and "table" not in field:
+            return list(field["bands"])
+    marginals = settings.get("marginals", {})
     if isinstance(marginals, dict):
         return list(marginals)
     return ["mstar", "hi", "h2"] if marginals == "masses" else ["fuv", "tir"]
@@ -148,7 +155,9 @@ def _idle_at_top_level(shared: Settings, samples: dict[str, Settings]) -> Iterat
 
 def _sample_problems(settings: Settings, sources: Settings, prefix: str) -> Iterator[str]:
     yield from problems(settings, {"properties": _sample_keys(), "additionalProperties": False}, prefix)
-    invalid = [problem for stage in stage_names() for problem in problems(settings, schema(stage), prefix)]
+    stages = [stage for stage in stage_names() if stage != "recipe"]
+    invalid = list(key_problems(settings, prefix))
+    invalid += [problem for stage in stages for problem in problems(settings, schema(stage), prefix)]
     yield from invalid
     if invalid:
         return
@@ -166,6 +175,9 @@ def _sample_problems(settings: Settings, sources: Settings, prefix: str) -> Iter
     for key in ("redshift_bins", "z_range"):
         if any(low >= high for low, high in pairwise(settings.get(key, ()))):
             yield f"{prefix}.{key}: the redshifts must increase"
+    for name, field in settings.get("fields", {}).items():
+        if any(low >= high for low, high in pairwise(field.get("z_range") or ())):
+            yield f"{prefix}.fields.{name}.z_range: the redshifts must increase"
 
 
 def _name_problems(analysis: str, samples: list[str]) -> Iterator[str]:
@@ -185,7 +197,4 @@ def _split_into_bins(name: str, settings: Settings) -> dict[str, Settings]:
     edges = settings.pop("redshift_bins", None)
     if edges is None:
         return {name: settings}
-    return {
-        f"{name}_z{low:.10g}-{high:.10g}": settings | {"z_range": [low, high]}
-        for low, high in pairwise(edges)
-    }
+    return {f"{name}_z{low:.10g}-{high:.10g}": in_bin(settings, low, high) for low, high in pairwise(edges)}
