@@ -92,26 +92,26 @@ samples:
       - Selected on stellar mass alone, and fitted unweighted.
       - Masses are as published. H2 probably includes helium; HI does not.
 
-  # alfalfa:
-  #   source: alfalfa
-  #   distance: distance
-  #   where:
-  #     - code == 1
-  #     - cz < 15000
-  #     - 0 < dec < 36
-  #     - 112.5 < ra < 247.5 or ra > 330 or ra < 45
-  #     - 2.356e5 * distance ** 2 * flux > 1e6
-  #   area_deg2: 6900
-  #   bands:
-  #     hi:
-  #       column: flux
-  #       unit: Jy km/s
-  #       formula: hi_mass
-  #       # The 50% completeness limit of Haynes et al. 2011.
-  #       cut: {follows: w50, points: [[10, 0.19634], [316.228, 1.10408], [1000, 3.4914]]}
-  #     # W50 > 16, in widths that are rounded to 1 km/s.
-  #     w50: {column: w50, unit: km/s, label: "$W_{50}$", cut: 16.5}
-  #   published: {hi: {source: himf_jones18}}
-  #   notes:
-  #     - The 50% completeness limit is taken as a sharp cut, and fluxes, widths and distances as exact.
-  #     - Widths are as observed, with no correction for inclination.
+  alfalfa:
+    source: alfalfa
+    distance: distance
+    where:
+      - code == 1
+      - cz < 15000
+      - 0 < dec < 36
+      - 112.5 < ra < 247.5 or ra > 330 or ra < 45
+      - 2.356e5 * distance ** 2 * flux > 1e6
+    area_deg2: 6900
+    bands:
+      hi:
+        column: flux
+        unit: Jy km/s
+        formula: hi_mass
+        # The 50% completeness limit of Haynes et al. 2011.
+        cut: {follows: w50, points: [[10, 0.19634], [316.228, 1.10408], [1000, 3.4914]]}
+      # W50 > 16, in widths that are rounded to 1 km/s.
+      w50: {column: w50, unit: km/s, label: "$W_{50}$", cut: 16.5}
+    published: {hi: {source: himf_jones18}}
+    notes:
+      - The 50% completeness limit is taken as a sharp cut, and fluxes, widths and distances as exact.
+      - Widths are as observed, with no correction for inclination.

@@ -1,13 +1,10 @@
 """The public samples, against values that two independent implementations agree on."""
 
-import re
 
 import numpy as np
 import pytest
-import yaml
 
 import copulf
-from copulf.paths import WORKFLOW_ROOT
 from copulf.pipeline.configuration.analysis import load_analysis
 from copulf.samples.recipe.build import build_with_variants
 
@@ -59,13 +56,16 @@ def test_rbgs_distances_are_luminosity_distances_for_our_h0(build):
     assert sample.distance[row] == pytest.approx(59.62 * 75 / 70 * (1 + sample.z[row]))
 
 
-def test_alfalfa_from_the_raw_file(shared):
-    text = (WORKFLOW_ROOT / "config/public.yaml").read_text(encoding="utf-8")
-    recipe = yaml.safe_load(re.sub(r"(?m)^  # ", "  ", text[text.index("  # alfalfa:") :]))["alfalfa"]
-    path = shared / "catalogs" / ANALYSIS.sources["alfalfa"]["saved_as"]
-    sample = copulf.build_sample(recipe, {"alfalfa": path}, ANALYSIS.sources)
+def test_alfalfa_from_the_raw_file(build):
+    sample, _ = build("alfalfa")
     assert (len(sample), sample.area_deg2, sample.selection.follows) == (23_373, 6900, "w50")
     # The catalogue gives AGC 105367 a log mass of 9.87, from 1.14 Jy km/s over 274 km/s.
     hi = sample.take(sample.id == "105367").bands["hi"]
     assert hi.log_l == pytest.approx([9.87], abs=0.005)
     assert hi.log_l - hi.cut == pytest.approx([np.log10(1.14 / 274**0.5) + 1.207], abs=1e-4)
+
+
+def test_the_hi_mass_function_agrees_with_jones_2018(build):
+    found = copulf.fit_function(build("alfalfa")[0], "hi").parameters
+    assert (found["slope"], found["log_l_star"]) == pytest.approx((-1.25, 9.94), abs=0.05)
+    assert 10 ** found["log_phi_star"] == pytest.approx(4.5e-3, rel=0.3)
