@@ -160,3 +160,14 @@ def test_what_needs_a_joint_fit_that_is_left_out_is_left_out_too(tmp_path):
     assert "Left out. own has 7 galaxies" in steps.files["sums"][0].read_text()
     steps.run("predict", "predictions.ecsv")
     assert Table.read(*steps.files["predictions"]).meta["skipped"] == steps.saved("joint")["skipped"]
+
+
+def test_the_systematics_move_rho_and_leave_out_what_cannot_be_fitted(tmp_path):
+    settings = {"marginals": "z0", "joint": {"hold": ["fuv", "tir"]}, "n0_scan": [1e-6, 0.3]}
+    steps = Steps(tmp_path, mock(model(0.8), n=200), **settings)
+    steps.run("vary_assumptions", "systematics", "table.ecsv", samples=[steps.settings])
+    rows = {row["variation"]: row for row in Table.read(*steps.files["table"])}
+    rho = f"rho_{steps.settings['name']}"
+    assert rows["n0 = 0.3"][rho] > rows["as configured"][rho]
+    assert "no fit for" in rows["n0 = 1e-06"]["note"]
+    assert {row["marginals"] for row in rows.values()} == {"fixed"}

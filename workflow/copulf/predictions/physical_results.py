@@ -43,7 +43,8 @@ def physical_results(sample: Sample, fit: CopulaFit, settings: Mapping[str, Any]
 
 def ratio_with_band(sample: Sample, fit: CopulaFit, ratio: Ratio) -> dict[str, Any]:
     """Its percentiles and scatter, over the range in which the given band is detected."""
-    log_l = np.linspace(*sample.bands[ratio.given].detected_range, 40)
+    # With more than two bands, each point can be a numerical integral.
+    log_l = np.linspace(*sample.bands[ratio.given].detected_range, 40 if len(sample.bands) == 2 else 25)
 
     def with_scatter(model: CopulaModel) -> Floats:
         low, median, high = ratio_quantiles(model, ratio, log_l)

@@ -57,7 +57,7 @@ def parameter_rows(fit: CopulaFit, held: bool = True) -> Iterator[Row]:
     for parameter in (*fit.vine.declared, *declared_by(marginals).values()):
         label = parameter.label
         notes = {
-            "not determined by the data": label in fit.undetermined,
+            "not determined by the data": np.isnan(errors.get(label, 0)),
             "with a prior": label in priors,
             f"anchor: {fit.anchor}": label in fit.model.implied,
             "held": label not in errors,
