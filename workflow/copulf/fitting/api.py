@@ -3,15 +3,14 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from copulf.copulas.families import family_named
 from copulf.errors import InputError
-from copulf.fitting.copula_fits import fit_family, fit_gaussian
-from copulf.fitting.families import Ranking, rank_families
-from copulf.fitting.preparation import SampleSource, as_pair, as_sample, prepare
+from copulf.fitting.families import Ranking
+from copulf.fitting.functions import FunctionFit, fit_own_function
+from copulf.fitting.plan import Plan
+from copulf.fitting.preparation import SampleSource, as_pair, as_sample
 from copulf.fitting.result import CopulaFit
 from copulf.fitting.starting_values import Priors
 from copulf.fitting.vine_candidates import Choices
-from copulf.fitting.vine_search import select_vine
 from copulf.marginals.literature import MarginalsSetting
 
 
@@ -19,7 +18,7 @@ def fit_blf(
     sample: SampleSource,
     marginals: MarginalsSetting,
     family: str = "gaussian",
-    n0: float = 0.1,
+    n0: float | None = None,
     joint: bool = False,
     *,
     rotation: int = 0,
@@ -42,10 +41,12 @@ def fit_blf(
         ``{"form": "schechter", "slope": -1.2}``. Parameters that a form leaves out are fitted.
     family : str, default "gaussian"
         One of gaussian, student, fgm, clayton, gumbel, frank, joe, bb1, bb7 and bb8.
-    n0 : float, default 0.1
+    n0 : float, optional
         The number of galaxies per Mpc³ that the copula describes. A function with a steep faint end holds
         infinitely many, so each is cut at the floor where its cumulative density reaches `n0`. The copula's
-        parameters depend on it: quote them together, and compare fits only at one `n0`.
+        parameters depend on it: quote them together, and compare fits only at one `n0`. By default it is 0.1,
+        and is raised for as long as the floor shapes a fitted marginal. If a stated one does, those parameters
+        are `pinned`, and have no errors.
     joint : bool, default False
         Fit the marginals too, starting from those given.
     rotation : {0, 90, 180, 270}, default 0
@@ -89,28 +90,23 @@ def fit_blf(
     >>> round(fit.rho, 1), fit.n0
     (0.8, 0.1)
     """
-    kind = family_named(family, rotation)
-    sample, free = prepare(
-        as_pair(sample),
-        marginals,
-        n0,
-        joint,
-        given=given,
-        hold=hold,
-        priors=priors,
-        evolve=evolve,
-        anchor=anchor,
-        ignore_errors=ignore_errors,
-    )
-    gaussian, likelihood = fit_gaussian(sample, free)
-    return fit_family(likelihood, gaussian, kind, rotation, free)
+    sample = as_pair(sample)
+    options: dict[str, Any] = {
+        "given": given,
+        "hold": hold,
+        "priors": priors,
+        "evolve": evolve,
+        "anchor": anchor,
+    }
+    choices = Choices.of_pair(sample, family, rotation)
+    return Plan.of(sample, marginals, n0, joint, choices, ignore_errors=ignore_errors, **options).fit()
 
 
 def compare_families(
     sample: SampleSource,
     marginals: MarginalsSetting,
     families: Sequence[str] | None = None,
-    n0: float = 0.1,
+    n0: float | None = None,
     joint: bool = False,
     **options: Any,
 ) -> Ranking:
@@ -138,13 +134,14 @@ def compare_families(
     >>> copulf.compare_families(sample, "z0", ["gaussian", "gumbel", "frank"]).best.family
     'gumbel'
     """
-    return rank_families(*prepare(as_pair(sample), marginals, n0, joint, **options), families)
+    sample = as_pair(sample)
+    return Plan.of(sample, marginals, n0, joint, Choices.of_pair(sample), **options).ranking(families)
 
 
 def fit_vine(
     sample: SampleSource,
     marginals: MarginalsSetting,
-    n0: float = 0.1,
+    n0: float | None = None,
     joint: bool = False,
     *,
     order: Sequence[str] | None = None,
@@ -204,7 +201,54 @@ def fit_vine(
         raise InputError(
             f"{sample.name} has only {' and '.join(sample.bands)}; name three or more `bands`, or use fit_blf for two."
         )
-    sample, free = prepare(sample, marginals, n0, joint, **options)
     choices = Choices(order, kind, pairs or {}, families, criterion)
-    choices.check(sample)
-    return select_vine(sample, free, choices)
+    return Plan.of(sample, marginals, n0, joint, choices, **options).fit()
+
+
+def fit_function(
+    sample: SampleSource,
+    band: str,
+    form: str | Mapping[str, Any] = "schechter",
+    *,
+    evolve: bool | None = None,
+) -> FunctionFit:
+    """Fit one band's own luminosity or mass function to the galaxies that it selects.
+
+    The shape is that of greatest likelihood at the galaxies' own redshifts (Sandage, Tammann & Yahil 1979), so
+    clustering does not bias it. It allows for every kind of selection, for weights, and for the Eddington bias of
+    measurement errors. It needs no copula and no n0.
+
+    Parameters
+    ----------
+    sample : Sample, str, Path, astropy.table.Table or pandas.DataFrame
+        The galaxies, or a standard table of them.
+    band : str
+        One that has a cut.
+    form : str or mapping, default "schechter"
+        One of schechter, double_schechter, saunders, double_power_law and log_normal. A mapping holds some
+        parameters, as in ``{"form": "schechter", "slope": -1.3}``.
+    evolve : bool, optional
+        Whether L* scales as (1+z)^q about the median redshift. By default it does if the data demand it, by 3 σ.
+
+    Returns
+    -------
+    Fit
+        Its `parameters` and `errors` have `slope`, `log_l_star` and any others of the form. Where the area is known
+        they have `log_phi_star` too, in Mpc⁻³, whose error leaves out cosmic variance. `model.density(log_l)` is
+        the function.
+
+    Raises
+    ------
+    InputError, ConvergenceError
+        As for `fit_blf`.
+
+    Examples
+    --------
+    >>> import copulf
+    >>> truth = copulf.make_model("z0", copulf.make_copula("gaussian", [0.8]))
+    >>> cut = copulf.flux_limit(19, "ABmag", "1530 Angstrom")
+    >>> fit = copulf.fit_function(copulf.mock_catalogue(truth, copulf.Survey(2000, (0, 0.1), {"fuv": cut})), "fuv")
+    >>> {name: round(value, 1) for name, value in fit.parameters.items()}
+    {'log_l_star': 9.6, 'log_phi_star': -2.3, 'slope': -1.2}
+    """
+    return fit_own_function(as_sample(sample), band, form, evolve)
