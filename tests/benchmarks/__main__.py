@@ -17,7 +17,7 @@ WITHOUT_PEER = {
     "either_band_fit": "Gaussian fit, either band selects",
     "either_band_joint_fit": "Joint fit, either band selects",
     "swml": "SWML",
-    "goodness": "Goodness of fit, three replicates",
+    "goodness": "Goodness of fit",
     "censored_vine": "A stated 3-d vine with limits and a cut",
 }
 

@@ -110,7 +110,7 @@ def swml(data):
 def goodness(data):
     sample = _survey(data, "either")
     fit = copulf.fit_blf(sample, "z0")
-    return lambda: copulf.goodness_of_fit(sample, fit, replicates=3).p_value
+    return lambda: copulf.goodness_of_fit(sample, fit).p_value
 
 
 def censored_vine(data):

@@ -56,19 +56,21 @@ def test_a_parameter_on_its_bound_cannot_excuse_a_misfit():
 
 def test_evolution_that_the_model_lacks_is_rejected_and_named():
     fuv, tir = model().marginals.values()
-    truth = CopulaModel.of({"fuv": replace(fuv, z_ref=0.03).with_values(q=25.0), "tir": tir}, model().copula)
-    sample = mock(truth, "uv", n=1000)
+    truth = CopulaModel.of({"fuv": replace(fuv, z_ref=0.3).with_values(q=4.0), "tir": tir}, model().copula)
+    sample = copulf.mock_catalogue(truth, copulf.Survey(1, (0.1, 0.6), {"fuv": 9.0}), n=1500)
     test = copulf.goodness_of_fit(sample, copulf.fit_function(sample, "fuv", evolve=False))
     assert test.rejected
-    assert "z" in test.worst.place or "less L_FUV at high z" in test.trend
+    assert any(test.worst.z_range)
+    assert test.trend.startswith("less L_FUV at high z")
     assert not copulf.goodness_of_fit(sample, copulf.fit_function(sample, "fuv", evolve=True)).rejected
 
 
 def test_the_worst_misfit_is_where_it_was_planted_and_is_counted_right():
-    sample = mock(selection="ir", n=4000)
+    survey = copulf.Survey(10, (0.01, 0.05), {"tir": 10.0}, {"fuv": 8.5})
+    sample = copulf.mock_catalogue(model(), survey, n=4000)
     fuv, tir = (band.log_l for band in sample.bands.values())
-    planted = (tir > 11) & (sample.z > np.median(sample.z))
-    sample = censor(sample, {"fuv": fuv - 0.8 * planted, "tir": tir})
+    planted = (tir > 10.6) & (sample.z > np.median(sample.z))
+    sample = censor(sample, {"fuv": fuv - 0.8 * (planted | sample.bands["fuv"].is_limit), "tir": tir})
     test = judged(sample)
     inside = (sample.z >= test.worst.z_range[0]) & (sample.z < (test.worst.z_range[1] or 1))
     for name, (start, stop) in test.worst.cells.items():
@@ -76,7 +78,7 @@ def test_the_worst_misfit_is_where_it_was_planted_and_is_counted_right():
         cell = np.where(band.is_limit, 0, 1 + np.digitize(band.log_l, test.counts.edges[name][1:-1]))
         inside &= (start <= cell) & (cell < stop)
     assert inside.sum() == test.worst.observed
-    assert 10.7 < test.counts.edges["tir"][test.worst.cells["tir"][0] - 1] < 11.3
+    assert 10.4 < test.counts.edges["tir"][test.worst.cells["tir"][0] - 1] < 10.8
     assert ("too few" if test.worst.predicted < inside.sum() else "too many") in str(test.worst)
 
 

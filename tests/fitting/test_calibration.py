@@ -91,15 +91,14 @@ def test_aic_picks_the_true_family(family):
 def goodness_p_values(truth, count, n):
     samples = (mock(truth, "either", n, seed) for seed in range(count))
     return np.array(
-        [copulf.goodness_of_fit(s, copulf.fit_blf(s, "z0"), 19, i).p_value for i, s in enumerate(samples)]
+        [copulf.goodness_of_fit(s, copulf.fit_blf(s, "z0"), seed=i).p_value for i, s in enumerate(samples)]
     )
 
 
 def test_goodness_p_values_are_uniform_under_the_truth_and_small_otherwise():
     right = goodness_p_values(model(0.7), 100, 300)
     wrong = goodness_p_values(model(copula=copulf.make_copula("gumbel", [2.0])), 20, 1000)
-    # With 19 replicates p takes 20 equally likely values.
-    uniformity = stats.chisquare(np.bincount((np.rint(right * 20).astype(int) - 1) // 4, minlength=5)).pvalue
+    uniformity = stats.kstest(right, "uniform").pvalue
     print(f"truth: {np.mean(right <= 0.05):.0%} rejected, uniformity p = {uniformity:.2f}")
     print(f"wrong: {np.mean(wrong <= 0.05):.0%} rejected")
     assert uniformity > 0.01

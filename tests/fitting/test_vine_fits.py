@@ -179,7 +179,7 @@ def test_goodness_of_fit_is_uniform_under_the_truth():
     p_values = []
     for seed in range(30):
         sample = survey(SHARP, 150, seed, CUT, DEPTHS)
-        p_values.append(vine_goodness(sample, fit_vine(sample, "masses", **STATED), 19, seed).p_value)
+        p_values.append(vine_goodness(sample, fit_vine(sample, "masses", **STATED), seed=seed).p_value)
     assert np.mean(p_values) == pytest.approx(0.525, abs=0.15)
     assert np.std(p_values) == pytest.approx(0.29, abs=0.08)
 

@@ -4,7 +4,7 @@ from scipy import stats
 from scipy.special import gamma
 
 import copulf
-from copulf.diagnostics.medians import censored_median, median_ratios
+from copulf.diagnostics.medians import censored_median
 from copulf.errors import MissingInput
 from copulf.marginals.forms import LogNormal, Schechter
 from copulf.marginals.marginal import Marginal
@@ -13,7 +13,7 @@ from copulf.predictions.ratios import ratio_quantiles
 from copulf.predictions.star_formation import luminosity_density, sfr_function
 from copulf.predictions.surveyed import as_surveyed
 from copulf.samples.events import Region
-from support.mocks import mock, model, survey
+from support.mocks import medians_missed, mock, model, survey
 
 NORMAL = model(
     0.6,
@@ -120,9 +120,9 @@ def test_the_censored_median_matches_scipy_and_its_own_scatter():
 
 
 @pytest.mark.parametrize("selection", ["either", "both"])
-def test_medians_agree_with_the_true_model_and_flag_a_wrong_one(selection):
+def test_medians_agree_with_the_true_model_and_not_with_a_wrong_one(selection):
     sample = mock(selection=selection, n=4000)
     wrong = model(0.2)
     for pair in [("fuv", "tir"), ("tir", "fuv")]:
-        assert not any(row["disagrees"] for row in median_ratios(sample, model(), *pair))
-    assert any(row["disagrees"] for row in median_ratios(sample, wrong, "tir", "fuv"))
+        assert medians_missed(sample, model(), *pair) == 0
+    assert medians_missed(sample, wrong, "tir", "fuv") > 0

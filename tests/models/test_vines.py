@@ -13,6 +13,7 @@ from copulf.models.copula_model import CopulaModel
 from copulf.predictions.mock import observe
 from copulf.predictions.ratios import ONE_SIGMA, predictions, ratio_quantiles
 from copulf.predictions.summed_masses import mass_functions, summed_functions
+from support.mocks import medians_missed
 from support.vines import GAS, MASSES, survey
 
 
@@ -104,9 +105,9 @@ def test_observed_medians_follow_the_truth_and_not_a_shifted_sample():
     sample = survey(GAS, 3000, 6, {"mstar": 9.0}, {"hi": 8.0, "h2": 7.0})
     rows = [row for band in ("hi", "h2") for row in median_ratios(sample, GAS, band, "mstar")]
     assert sum(np.isfinite(row["observed"]) for row in rows) >= 8
-    assert not any(row["disagrees"] for row in rows)
+    assert [medians_missed(sample, GAS, band, "mstar") for band in ("hi", "h2")] == [0, 0]
     shifted = sample.with_band("hi", log_l=sample.bands["hi"].log_l + 0.5)
-    assert sum(row["disagrees"] for row in median_ratios(shifted, GAS, "hi", "mstar")) >= 4
+    assert medians_missed(shifted, GAS, "hi", "mstar") >= 4
 
 
 def test_summed_functions_match_a_marginal_and_plain_counting(population):

@@ -110,7 +110,7 @@ def test_a_vine_has_a_posterior(tmp_path):
 def test_vines_with_the_same_bands_get_the_evolution_test_in_one_structure(tmp_path, rho, evolves):
     bins = []
     for seed, (own, order) in enumerate([(0.6, BANDS), (rho, BANDS[::-1])]):
-        sample = survey(gas_model(own), 200, seed, {"mstar": 9.0}, name=f"bin{seed}")
+        sample = survey(gas_model(own), 200, seed + 1, {"mstar": 9.0}, name=f"bin{seed}")
         vine = GAUSSIAN | {"order": order, "hold": BANDS}
         bins.append(
             Steps(tmp_path, replace(sample, z=sample.z + seed), marginals="masses", vine=vine).run(
@@ -126,6 +126,23 @@ def test_vines_with_the_same_bands_get_the_evolution_test_in_one_structure(tmp_p
     assert test["p_value"] < 1e-6 if evolves else test["p_value"] > 0.05
     (sentence,) = evolution_sentences(read_result(path))
     assert "one Gaussian vine for bin0, bin1" in sentence
+
+
+@pytest.mark.parametrize("families", [("gaussian", "gumbel"), ("gaussian", "gumbel", "gaussian")])
+def test_a_bin_whose_model_is_rejected_gets_no_test_of_evolution(tmp_path, families):
+    bins = []
+    for seed, family in enumerate(families):
+        truth = model(copula=copulf.make_copula(family, [0.8 if family == "gaussian" else 2.0]))
+        sample = replace(mock(truth, n=800, seed=seed), name=f"bin{seed}")
+        settings = {"marginals": "z0", "bootstrap": 0, "n0_scan": [0.1], "joint": {"hold": ["fuv", "tir"]}}
+        bins.append(Steps(tmp_path, replace(sample, z=sample.z + seed), **settings).run("fit", "fixed"))
+    inputs = {role: [steps.files[role][0] for steps in bins] for role in ("sample", "fixed")}
+    path = tmp_path / "evolution.json"
+    evolution.run(Job(inputs, {"evolution": [path]}, {"samples": [steps.settings for steps in bins]}))
+    test, (sentence,) = json.loads(path.read_text())["fixed"], evolution_sentences(read_result(path))
+    assert test["rejected"] == {"bin1": bins[1].saved("fixed")["p_value"]}
+    assert ("p_value" in test) == (len(families) == 3)
+    assert ("leaves out bin1" if "p_value" in test else "rejected in bin1") in sentence
 
 
 @pytest.mark.parametrize(

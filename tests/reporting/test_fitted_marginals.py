@@ -54,12 +54,10 @@ def test_one_fit_under_three_names_is_tested_and_shown_once(steps):
     steps.run("rank_families", "families", "table.ecsv")
     assert set(Table.read(*steps.files["table"])["marginals"]) == {"fixed"}
     assert [verdict.model for verdict in verdicts(steps.record)] == ["Fitted marginals"]
-    steps.run("goodness_batch", "batch", batch=0, batches=10)
-    assert steps.saved("batch").keys() == {"fixed", "provenance"}
-    steps.files["batches"] = steps.files.pop("batch")
-    tests = steps.run("judge_goodness", "goodness", "figure.png").saved("goodness")["models"]
+    assert list(steps.record.tests) == ["fitted marginals"]
+    tests = steps.run("judge_goodness", "goodness").saved("goodness")["models"]
     assert tests["fixed"] == tests["joint"] == tests["best"]
-    assert tests["fixed"]["n_replicates"] == 20
+    assert tests["fixed"]["p_value"] == steps.saved("fixed")["p_value"]
 
 
 def test_one_sample_is_drawn_at_one_redshift(steps):

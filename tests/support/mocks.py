@@ -5,6 +5,7 @@ import pytest
 
 from copulf.copulas.families import make_copula
 from copulf.cosmology import Cosmology
+from copulf.diagnostics.medians import median_ratios
 from copulf.fitting.likelihood import Likelihood
 from copulf.fitting.objective import Objective
 from copulf.marginals.literature import LITERATURE
@@ -38,6 +39,12 @@ def survey(selection="either", z_range=(0.002, 0.05)):
 
 def mock(truth=None, selection="either", n=1000, seed=0, **options):
     return mock_catalogue(truth or model(), survey(selection), seed, n, **options)
+
+
+def medians_missed(sample, truth, band, given):
+    """By over 3 σ and 0.1 dex."""
+    rows = median_ratios(sample, truth, band, given)
+    return sum(abs(row["observed"] - row["model"]) > max(3 * row["observed_err"], 0.1) for row in rows)
 
 
 def recovery(estimates, errors, truth):

@@ -149,8 +149,7 @@ def test_the_named_targets_find_the_wrong_family_and_stay_up_to_date(snakemake, 
         """
     )
     config = ["--configfile", "mine.yaml"]
-    output = snakemake(tmp_path, "all", "families", "goodness", "posterior", "systematics", *config).stdout
-    assert "25 of 30 replicates" in output
+    snakemake(tmp_path, "all", "families", "goodness", "posterior", "systematics", *config)
     tests = result(tmp_path, "mine/$x<i/goodness.json")["models"]
     assert [(test["family"], test["rejected"]) for test in tests.values()] == [
         ("gaussian", True),
@@ -159,6 +158,7 @@ def test_the_named_targets_find_the_wrong_family_and_stay_up_to_date(snakemake, 
     ]
     summary = tmp_path / "results/mine/summary"
     assert "Rejected: p ≤" in (page := (summary / "summary.html").read_text())
+    assert "no test of evolution" in page
     assert "$x&lt;i" in page and "$x<i" not in page
     assert r"a \& b\_\%" in (summary / "systematics.tex").read_text()
     rows = {

@@ -33,7 +33,7 @@ def test_the_tutorial(shared, tmp_path):
     assert "n0 = 0.1" in printed
     assert 0.7 < result(tmp_path, "tutorial/nuv_60/joint.json")["rho"] < 0.95
     page = (tmp_path / "results/tutorial/summary/summary.html").read_text()
-    assert "Misses" in page and "V/Vmax" in page
+    assert "Rejected: p" in page and "V/Vmax" in page
     assert "copulf: tutorial" in (tmp_path / "report.html").read_text()
 
 

@@ -15,7 +15,7 @@ for shape, prefix in PREFIXES.items():
         conda:
             ENVIRONMENT
         params:
-            **step("rank_families", settings_of("model", "joint", "vine", "families")),
+            **step("rank_families", settings_of("model", "joint", "vine", "families", "goodness", "random")),
         shell:
             RUN_STEP
 
@@ -24,10 +24,8 @@ for shape, prefix in PREFIXES.items():
             f"{prefix}judge_goodness"
         input:
             sample_with(*TESTED_ROLES),
-            batches=goodness_batches,
         output:
             goodness=result("goodness", shape),
-            figure=figure(f"{SAMPLE}/figures/{STEMS['goodness'][shape]}", "goodness"),
         log:
             f"{LOGS}/{{sample}}/judge_goodness.log",
         wildcard_constraints:
@@ -35,29 +33,9 @@ for shape, prefix in PREFIXES.items():
         conda:
             ENVIRONMENT
         params:
-            **step("judge_goodness", settings_of("random")),
+            **step("judge_goodness", settings_of()),
         shell:
             RUN_STEP
-
-
-rule goodness_batch:
-    input:
-        sample_with(*TESTED_ROLES),
-    output:
-        batch=f"{SAMPLE}/goodness_batches/{{batch}}.json",
-    log:
-        f"{LOGS}/{{sample}}/goodness_{{batch}}.log",
-    wildcard_constraints:
-        sample=one_of(FITTED),
-        batch=r"\d+",
-    conda:
-        ENVIRONMENT
-    resources:
-        runtime=240,
-    params:
-        **step("goodness_batch", batch_settings),
-    shell:
-        RUN_STEP
 
 
 rule sample_posterior:
@@ -109,7 +87,10 @@ rule vary_assumptions:
     resources:
         runtime=240,
     params:
-        **step("vary_assumptions", settings_of_all(PAIRS, "model", "fit", "joint", "summary")),
+        **step(
+            "vary_assumptions",
+            settings_of_all(PAIRS, "model", "fit", "joint", "summary", "goodness", "random"),
+        ),
     shell:
         RUN_STEP
 

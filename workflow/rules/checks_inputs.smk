@@ -5,7 +5,6 @@ CHECKS = {
     "posterior": expand(f"{SAMPLE}/figures/posterior.png", sample=FITTED),
     "systematics": [f"{SUMMARY}/systematics.ecsv"] if PAIRS else [],
 }
-REPLICATES_A_JOB = 50
 
 
 def default_targets(wildcards):
@@ -19,22 +18,16 @@ def wanted(check, sample):
     return named or any(map(os.path.exists, results_of([sample], check)))
 
 
+def ranked_families(samples):
+    ranked = [sample for sample in samples if wanted("goodness", sample) or wanted("families", sample)]
+    return {"families": results_of(ranked, "families")}
+
+
+def judged_results(wildcards):
+    """Every file that holds a fit of the job's sample, and its marginals."""
+    files = files_by_role([wildcards.sample], "marginals", "functions", "fixed", "joint")
+    return files | ranked_families([wildcards.sample])
+
+
 def summarised_results(wildcards):
-    tested = [sample for sample in FITTED if wanted("goodness", sample)]
-    ranked = [sample for sample in FITTED if sample in tested or wanted("families", sample)]
-    checks = {"families": results_of(ranked, "families"), "goodness": results_of(tested, "goodness")}
-    return files_by_role(ANALYSIS.samples, "marginals", "functions", *DEFAULT_ROLES) | checks
-
-
-def batch_count(sample):
-    return -(-ANALYSIS.samples[sample]["goodness_replicates"] // REPLICATES_A_JOB)
-
-
-def goodness_batches(wildcards):
-    batches = range(batch_count(wildcards.sample))
-    return expand(f"{SAMPLE}/goodness_batches/{{batch}}.json", sample=wildcards.sample, batch=batches)
-
-
-def batch_settings(wildcards):
-    settings = ANALYSIS.settings(wildcards.sample, "goodness", "random")
-    return as_json(settings | {"batch": int(wildcards.batch), "batches": batch_count(wildcards.sample)})
+    return files_by_role(ANALYSIS.samples, "marginals", "functions", *DEFAULT_ROLES) | ranked_families(FITTED)

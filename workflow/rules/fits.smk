@@ -15,7 +15,7 @@ for shape, prefix in PREFIXES.items():
         conda:
             ENVIRONMENT
         params:
-            **step("fit", settings_of("model", "fit", "vine", "random")),
+            **step("fit", settings_of("model", "fit", "vine", "goodness", "random")),
         shell:
             RUN_STEP
 
@@ -35,7 +35,7 @@ for shape, prefix in PREFIXES.items():
         conda:
             ENVIRONMENT
         params:
-            **step("joint", settings_of("model", "joint", "vine")),
+            **step("joint", settings_of("model", "joint", "vine", "goodness", "random")),
         shell:
             RUN_STEP
 
@@ -67,7 +67,9 @@ rule evolution:
     conda:
         ENVIRONMENT
     params:
-        **step("evolution", settings_of_all(FITTED, "model", "joint", "vine", "summary")),
+        **step(
+            "evolution", settings_of_all(FITTED, "model", "joint", "vine", "summary", "goodness", "random")
+        ),
     shell:
         RUN_STEP
 

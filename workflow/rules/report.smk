@@ -19,21 +19,26 @@ for shape, prefix in PREFIXES.items():
             RUN_STEP
 
 
-rule marginal_figure:
-    input:
-        marginals=f"{SAMPLE}/marginals.json",
-        functions=f"{SAMPLE}/functions.json",
-        joint=result_of("joint"),
-    output:
-        figure=figure(f"{SAMPLE}/figures/marginals", "marginals"),
-    log:
-        f"{LOGS}/{{sample}}/marginal_figure.log",
-    conda:
-        ENVIRONMENT
-    params:
-        **step("marginal_figure", settings_of()),
-    shell:
-        RUN_STEP
+for prefix, shapes in {"": ("single", "plain", "pair"), "vine_": ("vine",)}.items():
+
+    rule:
+        name:
+            f"{prefix}marginal_figure"
+        input:
+            unpack(judged_results),
+        output:
+            figure=figure(f"{SAMPLE}/figures/marginals", "marginals"),
+            goodness=figure(f"{SAMPLE}/figures/{prefix}goodness", "goodness"),
+        log:
+            f"{LOGS}/{{sample}}/marginal_figure.log",
+        wildcard_constraints:
+            sample=one_of(ANALYSIS.samples_of(*shapes)),
+        conda:
+            ENVIRONMENT
+        params:
+            **step("marginal_figure", settings_of()),
+        shell:
+            RUN_STEP
 
 
 rule columns_figure:

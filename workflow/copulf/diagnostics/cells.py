@@ -153,7 +153,9 @@ class Cells:
         group, shape = self._groups[table], self._shapes[table]
         slices, *spans = (
             tuple(_spans(size)[:, at].tolist())
-            for size, at in zip(shape, np.unravel_index(box - starts[table], bounds[table].shape), strict=True)
+            for size, at in zip(
+                shape, np.unravel_index(box - starts[table], bounds[table].shape), strict=True
+            )
         )
         cells = {
             name: span for name, span in zip(group, spans, strict=True) if span != (0, len(self._edges[name]))

@@ -21,7 +21,7 @@ def bands_without_depths(sample: Sample) -> list[str]:
 def with_inferred_depths(sample: Sample, rng: np.random.Generator) -> Sample:
     """Each detection draws a depth from the limits of its field and selection, moved to its own cut or distance."""
     flags = [band.selects for band in sample.bands.values()]
-    flags += [sample.field_index == index for index in range(len(sample.fields))]
+    flags += [np.asarray(sample.field_index == index) for index in range(len(sample.fields))]
     for name in bands_without_depths(sample):
         band, depth = sample.bands[name], np.full(len(sample), np.nan)
         for rows in groups([*flags, np.isnan(band.log_l)]):

@@ -50,7 +50,9 @@ class Discrepancy:
         """In words, with its significance."""
         sigmas = self._own[1][0] / np.sqrt(self._trend_variance)
         worst = int(np.abs(sigmas).argmax())
-        return f"{'more' if sigmas[worst] < 0 else 'less'} {self._trend_names[worst]}", float(abs(sigmas[worst]))
+        return f"{'more' if sigmas[worst] < 0 else 'less'} {self._trend_names[worst]}", float(
+            abs(sigmas[worst])
+        )
 
     def _drawn(self, count: int) -> Ints:
         sets, size = self._twins.shape
@@ -88,7 +90,7 @@ def _trends(twins: Twins) -> dict[str, Floats]:
     bands = twins.sample.bands
     scores = {plain_symbol(name, bands[name]): ndtri(_ranks(values)) for name, values in twins.values.items()}
     spreads = {name: score**2 - 1 for name, score in scores.items()}
-    steady = {name: score for name, score in scores.items()}
+    steady = dict(scores)
     steady |= {f"scatter in {name}": spread for name, spread in spreads.items()}
     shapes = {}
     for one, other in combinations(scores, 2):
@@ -97,7 +99,9 @@ def _trends(twins: Twins) -> dict[str, Floats]:
         shapes[f"scatter in {other} at high {one}"] = spreads[other] * scores[one]
         shapes[f"overlap of the extremes of {one} and {other}"] = spreads[one] * spreads[other]
     epoch = 2 * _ranks(twins.sample.z) - 1
-    return steady | shapes | {f"{name} at high z, against low z,": each * epoch for name, each in steady.items()}
+    return (
+        steady | shapes | {f"{name} at high z, against low z,": each * epoch for name, each in steady.items()}
+    )
 
 
 def _ranks(values: Floats) -> Floats:

@@ -152,7 +152,9 @@ def _as_tested(sample: Sample, rng: np.random.Generator) -> tuple[Sample, list[s
         )
         sample = with_inferred_depths(sample, rng)
     if not sample.given and (followed := followed_band(sample)):
-        notes.append(f"The depths follow {followed}, so the test takes its values as given, and not its function.")
+        notes.append(
+            f"The depths follow {followed}, so the test takes its values as given, and not its function."
+        )
         sample = conditioned_on(sample, followed)
     return sample, notes
 

@@ -13,8 +13,6 @@ _BIN_DEX = 0.5
 _FEWEST_IN_BIN = 15
 _MODEL_GALAXIES = 300
 _DRAWS_A_GALAXY = 101
-# A bin disagrees with the model when it is off by this many errors and also by enough to matter.
-_SIGNIFICANT, _MATERIAL_DEX = 3.0, 0.1
 
 
 def censored_median(values: Floats, is_limit: Bools, weights: Floats | None = None) -> tuple[float, float]:
@@ -32,10 +30,6 @@ def censored_median(values: Floats, is_limit: Bools, weights: Floats | None = No
     levels = np.clip([0.5 + 2 * sigma, 0.5, 0.5 - 2 * sigma], middle[-1], middle[0])
     high, median, low = np.interp(-levels, -middle, values[detected])
     return float(median), float(sigma * (high - low) / max(levels[0] - levels[2], 1e-9))
-
-
-def disagrees(observed: float, error: float, model: float) -> bool:
-    return bool(abs(observed - model) > max(_SIGNIFICANT * error, _MATERIAL_DEX))
 
 
 def median_ratios(sample: Sample, model: CopulaModel, name: str, given: str) -> list[dict[str, Any]]:
@@ -63,7 +57,6 @@ def median_ratios(sample: Sample, model: CopulaModel, name: str, given: str) -> 
                 "observed": observed,
                 "observed_err": error,
                 "model": predicted,
-                "disagrees": disagrees(observed, error, predicted),
             }
         )
     return found

@@ -9,14 +9,16 @@ from typing import Any
 from copulf.copulas.vine import correlation_of, gaussian_vine
 from copulf.diagnostics.comparisons import with_offset, with_raised_cuts
 from copulf.diagnostics.evolution import evolution_test
+from copulf.diagnostics.goodness import REJECT_BELOW, goodness_of_fit
 from copulf.diagnostics.sensitivity import brief
-from copulf.errors import CopulfError, MissingInput, Result, attempt
+from copulf.errors import CopulfError, MissingInput, Result, Skipped, attempt
 from copulf.fitting.configured import KINDS, Settings, frees_more, plan_of
 from copulf.fitting.copula_fits import fit_from
 from copulf.fitting.likelihood import Likelihood
 from copulf.fitting.preparation import as_fitted_sample
 from copulf.fitting.result import CopulaFit
 from copulf.samples.sample import Sample
+from copulf.seeds import sample_seed
 
 log = logging.getLogger(__name__)
 
@@ -31,6 +33,8 @@ class Bin:
     settings: Settings
     fits: dict[str, CopulaFit] = field(default_factory=dict)
     """The Gaussian fits made so far, by kind."""
+    p_values: dict[str, float] = field(default_factory=dict)
+    """Of their goodness, where it is known."""
 
     @cached_property
     def frees_more(self) -> bool:
@@ -41,6 +45,14 @@ class Bin:
         if kind not in self.fits:
             self.fits[kind] = plan_of(self.sample, self.settings, kind).gaussian_fit()
         return self.fits[kind]
+
+    def p_value(self, kind: str) -> float:
+        kind = kind if self.frees_more else "fixed"
+        if kind not in self.p_values:
+            seed = sample_seed(self.settings["seed"], self.sample.name)
+            test = goodness_of_fit(self.sample, self.fit(kind), self.settings["goodness_replicates"], seed)
+            self.p_values[kind] = test.p_value
+        return self.p_values[kind]
 
     def at_n0(self, n0: float) -> "Bin":
         made = {kind: fit for kind, fit in self.fits.items() if fit.n0 == n0}
@@ -64,18 +76,29 @@ def comparable(bins: list[Bin]) -> list[list[Bin]]:
 
 
 def evolution_of(bins: list[Bin]) -> dict[str, Result]:
-    """For each distinct kind of fit, at the largest n0 among the bins: the one that holds all their galaxies."""
+    """For each distinct kind of fit, at the largest n0 among the bins: the one that holds all their galaxies.
 
-    def test(kind: str) -> dict[str, Any]:
+    A bin whose model is rejected is left out, since its misfit would pass for evolution.
+    """
+
+    def test(kind: str) -> Result:
         if not bins:
             raise MissingInput(
                 "The evolution test needs two or more samples or redshift bins with the same bands."
             )
         tested = [entry.at_n0(max(other.fit(kind).n0 for other in bins)) for entry in bins]
+        p_values = {entry.sample.name: entry.p_value(kind) for entry in tested}
+        rejected = {name: p_value for name, p_value in p_values.items() if p_value <= REJECT_BELOW}
+        if len(tested := [entry for entry in tested if entry.sample.name not in rejected]) < 2:
+            return Skipped(
+                f"There is no test of evolution, since the Gaussian model is rejected in {', '.join(rejected)}, and "
+                "its misfit would pass for evolution.",
+                {"rejected": rejected},
+            )
         samples = [entry.sample for entry in tested]
         fits = _in_one_structure(samples, [entry.fit(kind) for entry in tested])
         own = {sample.name: brief(partial(fits.__getitem__, at)) for at, sample in enumerate(samples)}
-        return asdict(evolution_test(samples, fits)) | {"samples": own}
+        return asdict(evolution_test(samples, fits)) | {"samples": own, "rejected": rejected}
 
     return {kind: attempt(partial(test, kind), (CopulfError,)) for kind in _distinct_kinds(bins)}
 

@@ -22,11 +22,10 @@ from copulf.figures.style import (
     symbol,
 )
 from copulf.predictions.ratios import Ratio, compared_ratios, ratio_quantiles
-from copulf.reporting.record import Record, SavedFit
+from copulf.reporting.record import Record
 from copulf.samples.sample import Sample
 
-# For each fit in turn: its colour, and the marker and size of the ring round a median that it misses.
-_LOOKS = ((VERMILION, "s", 8), (BLUE, "D", 9), (GREEN, "o", 13), (PURPLE, "h", 15))
+_COLOURS = (VERMILION, BLUE, GREEN, PURPLE)
 
 
 def draw_ratios(record: Record) -> Figure:
@@ -41,7 +40,7 @@ def draw_ratios(record: Record) -> Figure:
         if not record.is_pair:
             _draw_galaxies(axes, sample, ratio)
         log_l = np.linspace(*sample.bands[ratio.given].detected_range, 60)
-        for each, (colour, *_) in zip(record.distinct_fits, _LOOKS, strict=False):
+        for each, colour in zip(record.distinct_fits, _COLOURS, strict=False):
             if each is record.fits.get("joint") and (banded := record.result("physical")["ratios"][key]):
                 _draw_with_band(axes, banded, each.label, colour)
             else:
@@ -52,7 +51,7 @@ def draw_ratios(record: Record) -> Figure:
                     color=colour,
                     label=each.label,
                 )
-        _draw_medians(axes, record.distinct_fits, key)
+        _draw_medians(axes, record.result("fixed")["median_ratios"][key])
         top, bottom = (symbol(band, sample.bands[band]) for band in ratio[:2])
         axes.set_xlabel(axis_label(ratio.given, sample.bands[ratio.given]))
         axes.set_ylabel(rf"$\log\,({top}\,/\,{bottom})$")
@@ -91,8 +90,7 @@ def _outline(x: Floats, low: Floats, high: Floats) -> Floats:
     return points[np.isfinite(points).all(axis=1)]
 
 
-def _draw_medians(axes: Axes, fits: list[SavedFit], key: str) -> None:
-    rows = fits[0].saved["median_ratios"][key]
+def _draw_medians(axes: Axes, rows: list[dict[str, Any]]) -> None:
     x, y, error = (floats([row[name] for row in rows]) for name in ("log_l", "observed", "observed_err"))
     if not np.isfinite(y).any():
         box = {"facecolor": "white", "edgecolor": "none", "pad": 1}
@@ -100,9 +98,3 @@ def _draw_medians(axes: Axes, fits: list[SavedFit], key: str) -> None:
         axes.text(0.03, 0.93, text, size=8, transform=axes.transAxes, bbox=box)
         return
     axes.errorbar(x, y, error, fmt="o", color=BLACK, label="observed median", zorder=4)
-    for each, (colour, marker, size) in zip(fits, _LOOKS, strict=False):
-        if flagged := [
-            index for index, row in enumerate(each.saved["median_ratios"][key]) if row["disagrees"]
-        ]:
-            style: Any = {"markersize": size, "fillstyle": "none", "color": colour}
-            axes.plot(x[flagged], y[flagged], marker, label=f"disagrees with the {each.label}", **style)

@@ -1,6 +1,5 @@
 """What a step is handed: its files and its settings."""
 
-import zlib
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
@@ -9,6 +8,7 @@ from typing import Any
 from copulf import __version__
 from copulf.errors import Result, as_dict
 from copulf.files import read_result, sha256, write_json
+from copulf.seeds import sample_seed
 
 _RECORDED_PACKAGES = ("numpy", "scipy", "astropy", "pandas")
 
@@ -30,8 +30,7 @@ class Job:
 
     @property
     def seed(self) -> list[int]:
-        """The configured seed and the sample's name, so that a sample's draws depend on no other sample."""
-        return [self.settings["seed"], zlib.crc32(self.settings["name"].encode())]
+        return sample_seed(self.settings["seed"], self.settings["name"])
 
     def provenance(self) -> dict[str, Any]:
         return {

@@ -1,23 +1,37 @@
-"""A fit as the workflow saves it: with the observed medians that it should follow, and its caveats."""
+"""A fit as the workflow saves it: with its verdict, its caveats, and the observed medians that figures draw."""
 
 import math
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
+from copulf.diagnostics.goodness import goodness_of_fit
 from copulf.diagnostics.medians import median_ratios
-from copulf.fitting.result import CopulaFit
+from copulf.fitting.configured import Settings
+from copulf.fitting.preparation import as_fitted_sample
+from copulf.fitting.result import CopulaFit, Fit
+from copulf.models.copula_model import CopulaModel
+from copulf.models.model import Model
 from copulf.predictions.ratios import Ratio, compared_ratios
 from copulf.reporting.conventions import printed_label
 from copulf.samples.sample import Sample
 
 
-def described(sample: Sample, fit: CopulaFit, stated_given: str | None) -> dict[str, Any]:
-    """`sample` is as the likelihood saw it. `stated_given` is the band that the config says it was chosen on."""
-    medians = {key: _medians(sample, fit, ratio) for key, ratio in compared_ratios(sample).items()}
-    caveats = [*_selection_caveats(sample, fit, stated_given), *_parameter_caveats(fit)]
-    return fit.to_dict() | {"median_ratios": medians, "caveats": caveats}
+def described(sample: Sample, fit: Fit[Model], settings: Settings, seed: list[int]) -> dict[str, Any]:
+    """Of any fit and its own sample. `settings` has the keys of the stages `goodness` and `model`."""
+    test = goodness_of_fit(sample, fit, settings["goodness_replicates"], seed)
+    result: dict[str, Any] = fit.to_dict() | {
+        "p_value": test.p_value,
+        "goodness": test.to_dict(),
+        "caveats": list(_inferred_selection(fit, settings.get("given"))),
+    }
+    if isinstance(fit.model, CopulaModel):
+        own, sample = cast(CopulaFit, fit), as_fitted_sample(sample, fit)
+        result["caveats"] += [*_selection_caveats(sample, own), *_parameter_caveats(own)]
+        ratios = compared_ratios(sample)
+        result["median_ratios"] = {key: _medians(sample, own, ratio) for key, ratio in ratios.items()}
+    return result
 
 
 def _medians(sample: Sample, fit: CopulaFit, ratio: Ratio) -> list[dict[str, Any]]:
@@ -32,12 +46,15 @@ def is_plain_distribution(fit: CopulaFit) -> bool:
     )
 
 
-def _selection_caveats(sample: Sample, fit: CopulaFit, stated_given: str | None) -> Iterator[str]:
+def _inferred_selection(fit: Fit[Model], stated_given: str | None) -> Iterator[str]:
     if fit.given and not stated_given:
         yield (
             f"No selection is stated, but the sample lacks galaxies of low {fit.given}, so it was inferred to be "
             f"chosen on that band. If it was, write `given: {fit.given}`; if not, state the cuts."
         )
+
+
+def _selection_caveats(sample: Sample, fit: CopulaFit) -> Iterator[str]:
     if fit.given:
         yield f"The fit takes the sample as chosen on {fit.given} alone, and that band's own function as given."
     elif is_plain_distribution(fit):

@@ -5,9 +5,11 @@ from typing import Any
 
 from copulf.diagnostics.function_checks import by_field, quoted, scatter_between
 from copulf.errors import Result, attempt
+from copulf.fitting.configured import Settings
 from copulf.fitting.functions import fit_own_function
 from copulf.marginals.forms import SLOPES, Form
 from copulf.marginals.literature import MarginalsSetting, UnfittedForm, stated_marginals
+from copulf.reporting.fit_description import described
 from copulf.samples.sample import Sample
 
 
@@ -24,14 +26,19 @@ def _form(stated: Form | UnfittedForm | None) -> dict[str, Any]:
     return {"form": stated.name if stated else "schechter", **shape}
 
 
-def own_functions(sample: Sample, marginals: MarginalsSetting | None) -> dict[str, Result]:
-    forms = forms_to_fit(sample, marginals)
-    return {band: attempt(partial(_own_function, sample, band, form)) for band, form in forms.items()}
+def own_functions(sample: Sample, settings: Settings, seed: list[int]) -> dict[str, Result]:
+    forms = forms_to_fit(sample, settings.get("marginals"))
+    return {
+        band: attempt(partial(_own_function, sample, band, form, settings, seed))
+        for band, form in forms.items()
+    }
 
 
-def _own_function(sample: Sample, band: str, form: dict[str, Any]) -> dict[str, Any]:
+def _own_function(
+    sample: Sample, band: str, form: dict[str, Any], settings: Settings, seed: list[int]
+) -> dict[str, Any]:
     fit = fit_own_function(sample, band, form, None)
-    result = {"form": form["form"], **quoted(fit), **fit.to_dict()}
+    result = {"form": form["form"], **quoted(fit), **described(sample, fit, settings, seed)}
     if sample.fields:
         fields = by_field(sample, fit, form)
         result |= {"fields": fields, "scatter_between_fields": scatter_between(fields)}

@@ -36,7 +36,7 @@ def _list(sentences: Iterable[str]) -> str:
 def _section(record: Record, failed: bool) -> str:
     sample, (low, high) = record.sample, record.z_range
     limits = format_limits(sample)
-    classes = {True: "passed", False: "failed", None: ""}
+    classes = {True: "passed", False: "failed"}
     rows = "".join(
         f"<tr><th>{escape(verdict.model)}</th><td>{escape(verdict.answer)}</td>"
         f"<td class='{classes[verdict.acceptable]}'>{escape(verdict.judgement)}</td></tr>"

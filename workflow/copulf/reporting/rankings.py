@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from copulf.errors import Result
+from copulf.errors import Result, as_dict
 from copulf.reporting.tables import N0, NOTE, Column, latex_text, row_of, write_table
 from copulf.samples.sample import Sample
 
@@ -45,7 +45,8 @@ def write_systematics(paths: Sequence[Path], found: list[dict[str, Any]], simula
         failed = [name for name in entry["fits"] if name not in made]
         row["n0"] = ", ".join(f"{value:g}" for value in sorted({fit["n0"] for fit in made.values()}))
         row["evolution_p"] = row_of(entry["evolution"]).get("p_value")
-        row["note"] = f"no fit for {', '.join(failed)}" if failed else ""
+        absent = {"no fit for": failed, "rejected in": as_dict(entry["evolution"]).get("rejected")}
+        row["note"] = "; ".join(f"{words} {', '.join(names)}" for words, names in absent.items() if names)
         rows.append(row)
     samples = [
         Column(f"rho_{name}", rf"$\rho$ ({latex_text(name)})", ".3f", f"error_{name}")

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from copulf.errors import Result, as_dict
+from copulf.errors import Result
 from copulf.files import read_result
 from copulf.fitting.functions import FunctionFit
 from copulf.fitting.preparation import conditioned_on
@@ -95,9 +95,12 @@ class Record:
         return list(dict.fromkeys(self.fits.values()))
 
     @property
-    def tests(self) -> dict[str, Result]:
-        """Of goodness, by the kind of fit."""
-        return as_dict(self.saved.get("goodness", {})).get("models", {})
+    def tests(self) -> dict[str, dict[str, Any]]:
+        """The goodness of each distinct model, by its label. One that is listed here is drawn in the map."""
+        functions = self.result("functions").get("bands", {})
+        saved = {each.label: each.saved for each in self.distinct_fits}
+        saved |= {f"function of {band}": entry for band, entry in functions.items() if entry}
+        return {label: entry["goodness"] for label, entry in saved.items()}
 
     @cached_property
     def functions(self) -> dict[str, FunctionFit]:

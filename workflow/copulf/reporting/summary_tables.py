@@ -183,7 +183,6 @@ _TABLES: dict[str, tuple[str, Callable[[Record], Iterator[Row]], list[Column]]] 
             _N,
             Column("observed", "Observed", ".2f", "observed_err"),
             Column("model", "Model", ".2f"),
-            Column("disagrees", "Disagrees"),
             NOTE,
         ],
     ),

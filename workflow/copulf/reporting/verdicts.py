@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from copulf.diagnostics.function_checks import worst_departure
-from copulf.diagnostics.goodness import REJECT_BELOW, p_value_text
+from copulf.diagnostics.goodness import REJECT_BELOW, verdict_text
 from copulf.errors import Result, Skipped
 from copulf.fitting.functions import FunctionFit
 from copulf.fitting.result import CopulaFit
@@ -22,8 +22,7 @@ class Verdict(NamedTuple):
     model: str
     answer: str
     judgement: str
-    acceptable: bool | None
-    """None while no goodness-of-fit test has passed it and no check has failed it."""
+    acceptable: bool
 
 
 def with_error(value: float, error: float | None) -> str:
@@ -45,19 +44,8 @@ def _answer(fit: CopulaFit) -> str:
     return f"{copula.family}{rotated}: {', '.join(values)} at n0 = {fit.n0:g} Mpc⁻³{anchor}"
 
 
-def _judge(fit: dict[str, Any], test: Result | None) -> tuple[str, bool | None]:
-    bins = [
-        row for rows in fit.get("median_ratios", {}).values() for row in rows if row["observed"] is not None
-    ]
-    missed = sum(row["disagrees"] for row in bins)
-    medians = f" Misses {missed} of {len(bins)} observed medians." if missed else ""
-    if test:
-        word = "Rejected" if test["rejected"] else "Not rejected"
-        return f"{word}: p {p_value_text(test)}.{medians}", not test["rejected"]
-    untested = test.reason if isinstance(test, Skipped) else "For a p-value, build the target `goodness`."
-    if missed:
-        return f"Not acceptable as it is.{medians} {untested}", False
-    return (f"Follows all {len(bins)} observed medians. " if bins else "Untested. ") + untested, None
+def _judge(fit: dict[str, Any]) -> tuple[str, bool]:
+    return verdict_text(fit["goodness"]), not fit["goodness"]["rejected"]
 
 
 def _function_answer(fit: FunctionFit) -> str:
@@ -74,14 +62,12 @@ def verdicts(record: Record) -> Iterator[Verdict]:
         if isinstance(saved, Skipped):
             yield Verdict(f"Function of {band}", "no result", saved.reason, False)
         else:
-            yield Verdict(
-                f"Function of {band}", _function_answer(record.functions[band]), *_judge(saved, None)
-            )
+            yield Verdict(f"Function of {band}", _function_answer(record.functions[band]), *_judge(saved))
     for kind, label, saved in record.attempted_fits():
         if isinstance(saved, Skipped):
             yield Verdict(label.capitalize(), "no result", saved.reason, False)
         elif (shown := record.fits[kind]).kind == kind:
-            yield Verdict(label.capitalize(), _answer(shown.fit), *_judge(saved, record.tests.get(kind)))
+            yield Verdict(label.capitalize(), _answer(shown.fit), *_judge(saved))
 
 
 def comparisons(record: Record) -> Iterator[str]:
@@ -108,6 +94,7 @@ def caveats(record: Record) -> Iterator[str]:
     if "intervals" in record.result("fixed"):
         yield from _rho_caveats(record)
     yield from _fit_caveats(record)
+    yield from (note for test in record.tests.values() for note in test["notes"])
     yield from _function_caveats(record)
     for name, estimates in record.result("marginals").get("bands", {}).items():
         yield from (f"{name}: {note}" for note in estimates["notes"])
@@ -196,7 +183,11 @@ def evolution_sentences(evolution: Result) -> Iterator[str]:
     for group in evolution["groups"]:
         labels = {"fixed": "With the given marginals" if len(group) > 1 else "With these marginals"}
         for kind, test in group.items():
-            yield _evolution_sentence(labels.get(kind, "In the joint fits"), test) if test else test.reason
+            label = labels.get(kind, "In the joint fits")
+            if test:
+                yield _evolution_sentence(label, test)
+            else:
+                yield f"{label}: {test.reason}" if "rejected" in test.context else test.reason
 
 
 def _evolution_sentence(label: str, test: dict[str, Any]) -> str:
@@ -209,4 +200,4 @@ def _evolution_sentence(label: str, test: dict[str, Any]) -> str:
         f"{label}, one Gaussian {'ρ' if len(common) == 1 else 'vine'} for {', '.join(test['samples'])} {word}: "
         f"p = {test['p_value']:.2g} (2 Δln L = {test['statistic']:.1f} on {test['degrees_of_freedom']} degrees of "
         f"freedom; common {'; '.join(common)} at n0 = {test['n0']:g} Mpc⁻³)."
-    )
+    ) + f" It leaves out {', '.join(test['rejected'])}, where the model is rejected." * bool(test["rejected"])

@@ -9,7 +9,8 @@ def run(job: Job) -> None:
     for record, settings in zip(Record.gather(job.inputs), job.settings["samples"], strict=True):
         fits = {kind: each.fit for kind, each in record.fits.items()}
         gaussian = {k: fit for k, fit in fits.items() if {c.family for c in fit.vine.copulas} == {"gaussian"}}
-        bins.append(Bin(record.sample, settings, gaussian))
+        p_values = {kind: record.fits[kind].saved["p_value"] for kind in gaussian}
+        bins.append(Bin(record.sample, settings, gaussian, p_values))
     groups = [evolution_of(group) for group in comparable(bins) or [[]]]
     first = {kind: groups[0].get(kind, groups[0]["fixed"]) for kind in KINDS}
     job.write_json("evolution", first | {"groups": groups})

@@ -10,7 +10,7 @@ from copulf.samples.storage import load_sample, load_samples
 def run(job: Job) -> None:
     plan = plan_of(load_sample(job.input("sample")), job.settings)
     sample, fit, variants = plan.sample, plan.fit(), load_samples(job.input("variants"))
-    result = described(sample, fit, job.settings.get("given"))
+    result = described(sample, fit, job.settings, job.seed)
     if len(sample.bands) == 2:
         likelihood = Likelihood(sample, fit.model, fit.nodes)
         result["intervals"] = rho_intervals(likelihood, fit, job.settings["bootstrap"], job.seed)

@@ -6,5 +6,5 @@ from copulf.samples.storage import load_sample
 def run(job: Job) -> None:
     sample = load_sample(job.input("sample"))
     sample = sample.without_errors() if job.settings.get("ignore_errors") else sample
-    bands = own_functions(sample, job.settings.get("marginals"))
+    bands = own_functions(sample, job.settings, job.seed)
     job.write_json("functions", {"simulated": sample.simulated, "bands": bands})

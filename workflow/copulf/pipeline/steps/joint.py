@@ -29,7 +29,7 @@ def run(job: Job) -> None:
         return
     sample = as_fitted_sample(sample, fit)
     result, physical = (
-        described(sample, fit, job.settings.get("given")),
+        described(sample, fit, job.settings, job.seed),
         physical_results(sample, fit, job.settings),
     )
     if "physical" in job.outputs:

@@ -1,19 +1,18 @@
-from copulf.errors import required
+"""The two figures that every sample has: its marginals, and where each of its models fails."""
+
+from functools import partial
+
+from copulf.figures.goodness import draw_goodness
 from copulf.figures.marginals import draw_marginals
-from copulf.figures.style import save
-from copulf.files import read_result
-from copulf.fitting.result import fit_from_dict
-from copulf.marginals.forms import form_from_dict
+from copulf.figures.style import drawn_or_explained, save
 from copulf.pipeline.job import Job
+from copulf.reporting.record import Record
 
 
 def run(job: Job) -> None:
-    fitted = {
-        band: form_from_dict(marginal["function"])
-        for joint in map(read_result, job.inputs.get("joint", []))
-        if joint
-        for band, marginal in joint["model"]["marginals"].items()
-    }
-    saved = required(job.read_result("functions"))["bands"]
-    own = {band: fit_from_dict(entry) for band, entry in saved.items() if entry}
-    save(draw_marginals(required(job.read_result("marginals")), fitted or None, own), job.outputs["figure"])
+    (record,) = Record.gather(job.inputs)
+    joint = record.fits.get("joint")
+    fitted = {band: each.form for band, each in joint.fit.model.marginals.items()} if joint else None
+    save(draw_marginals(record.result("marginals"), fitted, record.functions), job.outputs["figure"])
+    goodness = drawn_or_explained(partial(draw_goodness, record), record.name, record.sample.simulated)
+    save(goodness, job.outputs["goodness"])

@@ -14,14 +14,14 @@ def run(job: Job) -> None:
 
     def selected_vine() -> dict[str, Any]:
         plan = plan_of(sample, job.settings).with_vine({"families": job.settings["vine"].get("families")})
-        return described(plan.sample, plan.fit(), job.settings.get("given"))
+        return described(plan.sample, plan.fit(), job.settings, job.seed)
 
     def ranked(kind: str) -> dict[str, Any]:
         plan = plan_of(sample, job.settings, kind)
         ranking = plan.ranking(job.settings["families"])
         return {
             "rows": ranking.rows(),
-            "best": described(plan.sample, ranking.best, job.settings.get("given")),
+            "best": described(plan.sample, ranking.best, job.settings, job.seed),
         }
 
     if len(sample.bands) > 2:
