@@ -17,6 +17,7 @@ from copulf.models.free_marginals import Anchor
 from copulf.models.function_model import FunctionModel
 from copulf.models.model import Model
 from copulf.models.parameter import Role
+from copulf.models.relation_model import RelationModel
 from copulf.models.smooth_model import SmoothModel
 from copulf.predictions.uncertainty import NUDGE, standard_error
 
@@ -26,6 +27,17 @@ if TYPE_CHECKING:
 FORMAT_VERSION = 2
 
 M = TypeVar("M", bound=Model, covariant=True)
+
+
+def _named(name: str, among: str) -> property:
+    """One of a fit's `parameters` or `errors`, as an attribute."""
+
+    def get(fit: "Fit[Model]") -> float:
+        if name not in fit.parameters:
+            raise AttributeError(f"The {fit.model} has no {name}; use `parameters` and `errors`.")
+        return float(getattr(fit, among)[name])
+
+    return property(get)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -56,6 +68,8 @@ class Fit(Generic[M]):
         Of a selected vine, the best of each structure that was tried.
     rho, rho_err, family, tau
         Of two bands: the copula's ρ where it has one, its name, and Kendall's τ.
+    slope, normalisation, scatter : float
+        Of a relation, each with its `_err`.
     vine, n0, anchor
         The dependence, the density at which the marginals are cut, and what held their scale.
 
@@ -179,6 +193,10 @@ class Fit(Generic[M]):
     def rho_err(self) -> float:
         return self._of_rho(self.errors)
 
+    slope, slope_err = _named("slope", "parameters"), _named("slope", "errors")
+    scatter, scatter_err = _named("scatter", "parameters"), _named("scatter", "errors")
+    normalisation, normalisation_err = _named("normalisation", "parameters"), _named("normalisation", "errors")
+
     def _of_rho(self, values: dict[str, float]) -> float:
         if "rho" not in values:
             raise AttributeError(f"The {self.model} has no ρ; use `parameters`, `errors` or `tau`.")
@@ -273,7 +291,7 @@ class Fit(Generic[M]):
 CopulaFit = Fit[CopulaModel]
 
 
-_KINDS: dict[str, Any] = {"copula": CopulaModel, "smooth": SmoothModel, "function": FunctionModel}
+_KINDS: dict[str, Any] = {"copula": CopulaModel, "smooth": SmoothModel, "function": FunctionModel, "relation": RelationModel}
 
 
 def fit_from_dict(saved: dict[str, Any]) -> Fit[Any]:

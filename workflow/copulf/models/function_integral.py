@@ -4,10 +4,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from copulf.arrays import Floats, Ints
+from copulf.arrays import Floats
 from copulf.errors import MissingInput
 from copulf.models.companion import Side
 from copulf.models.model import Integral
+from copulf.models.tail import Tail
 from copulf.samples.events import Region
 
 if TYPE_CHECKING:
@@ -19,42 +20,16 @@ _MOST_COLUMNS = 128
 _MARGIN_DEX, _BRIGHT_MARGIN_DEX = 0.5, 1.5
 
 
-class Tail:
-    """φ(x) × Prob(the companion is at, or above, y given x), integrated above x and tabulated over x and y."""
-
-    def __init__(self, model: "FunctionModel", side: Side):
-        assert (companion := model.companion)
-        (low, high), (first, last) = companion.x_range, companion.y_range
-        self.x = np.arange(low - _MARGIN_DEX, high + _BRIGHT_MARGIN_DEX, _STEP_DEX)
-        columns = min(int((last - first + 2 * _MARGIN_DEX) / _STEP_DEX), _MOST_COLUMNS)
-        self.y = np.linspace(first - _MARGIN_DEX, last + _MARGIN_DEX, columns)
-        middles = self.x[:, None] + _STEP_DEX / 2
-        ln_chance, by_companion, _ = companion.ln_probability(side, middles, self.y)
-        by_form = model.marginal.form.ln_phi_gradient(middles) + np.zeros_like(ln_chance)
-        cells = np.exp(np.maximum(model.marginal.form.ln_phi(middles) + ln_chance, -600)) * _STEP_DEX
-        weighted = np.concatenate([np.ones_like(cells)[None], by_form, by_companion]) * cells
-        sums = np.cumsum(weighted[:, ::-1], axis=1)[:, ::-1]
-        self.ln_above = np.log(sums[0])
-        self._table = np.concatenate([self.ln_above[None], sums[1:] / sums[0]]).reshape(len(sums), -1)
-
-    def at(self, x: Floats, y: Floats, rows: slice) -> tuple[Floats, Floats]:
-        """These rows of (the logarithm, its derivatives by the form, by the companion); and its derivative by x."""
-        (i, along), (j, across) = cell_of(x, self.x), cell_of(y, self.y)
-        table, corner = self._table[rows], i * len(self.y) + j
-        lower, upper = (
-            table.take(at, axis=1) * (1 - across) + table.take(at + 1, axis=1) * across
-            for at in (corner, corner + len(self.y))
-        )
-        return lower + along * (upper - lower), (upper[0] - lower[0]) / _STEP_DEX * (
-            (along > 0) & (along < 1)
-        )
-
-
-def cell_of(values: Floats, grid: Floats) -> tuple[Ints, Floats]:
-    """Each value's cell of an even grid, and how far through it the value lies."""
-    position = np.clip((values - grid[0]) / (grid[1] - grid[0]), 0, len(grid) - 1)
-    cell = np.minimum(position.astype(np.intp), len(grid) - 2)
-    return cell, position - cell
+def tail_of(model: "FunctionModel", side: Side) -> Tail:
+    """Of φ(x) × Prob(the companion is on this side of y, given x), by the form's and the companion's parameters."""
+    assert (companion := model.companion)
+    (low, high), (first, last), form = companion.x_range, companion.y_range, model.marginal.form
+    x = np.arange(low - _MARGIN_DEX, high + _BRIGHT_MARGIN_DEX, _STEP_DEX)
+    columns = min(int((last - first + 2 * _MARGIN_DEX) / _STEP_DEX), _MOST_COLUMNS)
+    y = np.linspace(first - _MARGIN_DEX, last + _MARGIN_DEX, columns)
+    middles = x[:, None] + _STEP_DEX / 2
+    ln_chance, by_companion, _ = companion.ln_probability(side, middles, y)
+    return Tail(x, y, form.ln_phi(middles) + ln_chance, [*form.ln_phi_gradient(middles), *by_companion])
 
 
 def side_of(region: Region, band: str) -> Side:

@@ -12,9 +12,10 @@ from copulf.copulas.ranks import Ranks
 from copulf.marginals.forms import SLOPES
 from copulf.marginals.marginal import Marginal, check_values
 from copulf.models.companion import Companion, Side
-from copulf.models.function_integral import FunctionIntegral, Tail, cell_of, side_of
+from copulf.models.function_integral import FunctionIntegral, side_of, tail_of
 from copulf.models.model import Model
 from copulf.models.parameter import Parameter
+from copulf.models.tail import Tail
 from copulf.samples.events import Region
 from copulf.samples.sample import Sample
 
@@ -81,7 +82,7 @@ class FunctionModel(Model):
 
     def tail(self, side: Side) -> Tail:
         if side not in self._tails:
-            self._tails[side] = Tail(self, side)
+            self._tails[side] = tail_of(self, side)
         return self._tails[side]
 
     def integral(self, region: Region, nodes: int) -> FunctionIntegral:
@@ -111,12 +112,7 @@ class FunctionModel(Model):
         x = start = self.at_reference(edge, region.z)
         if self.band in region.above and companion and companion.band in region.edges:
             tail = self.tail(side_of(region, companion.band))
-            column, across = cell_of(region.edges[companion.band], tail.y)
-            column += rng.random(size) < across
-            x = np.empty(size)
-            for index in np.unique(column):
-                rows, depth = column == index, -tail.ln_above[:, index]
-                x[rows] = np.interp(np.interp(start[rows], tail.x, depth) + falls[rows], depth, tail.x)
+            x = tail.beyond(start, region.edges[companion.band], falls, rng)
         elif self.band in region.above:
             x = form.log_l_at(form.ln_cumulative(start) - falls)
         drawn = {self.band: edge + np.maximum(x - start, 0)}
