@@ -40,6 +40,7 @@ COMPARISONS = [
     Comparison("3-d vine selection", "triples", 100_000, "select_vine", "pyvinecopulib", 3, 1e-3),
     Comparison("C⁻", "flux_limited", 100_000, "c_minus", "lifelines", 10, 1e-10),
     Comparison("C⁻", "flux_limited", 100_000, "c_minus", "astroml", 300, 1e-10),
+    Comparison("Line with errors and scatter", "noisy_line", 1000, "line", "hyperfit", 30, 2e-3),
     Comparison("One-to-one match at 36″", "two_skies", 1_000_000, "cross_match", "astropy", 4, 0),
 ]
 
@@ -61,7 +62,7 @@ def measure(python, module, function, data, seconds):
         np.savez(path := Path(folder, "data.npz"), **data)
         done = subprocess.run(
             [python, HERE / "measure.py", module, function, path, str(seconds)],
-            env=os.environ | ONE_THREAD | {"PYTHONPATH": str(HERE.parent)},
+            env=os.environ | ONE_THREAD | {"PYTHONPATH": f"{HERE.parent}:{ROOT}/workflow"},
             stdout=subprocess.PIPE,
             check=True,
         )

@@ -29,6 +29,14 @@ def noisy(n, rng):
     return censored(n, rng, errors=True)
 
 
+def noisy_line(n, rng):
+    """Each galaxy's two errors are equal. Otherwise hyperfit's line is not the true values' major axis."""
+    sigma = np.tile(rng.uniform(0.05, 0.15, (n, 1)), 2)
+    x = rng.normal(10, 0.7, n)
+    true = np.column_stack([x, 9.5 + 0.7 * (x - 10) + rng.normal(0, 0.2, n)])
+    return {"x": true + sigma * rng.standard_normal((n, 2)), "errors": sigma}
+
+
 def complete(n, rng):
     return {"x": _normal_pairs(n, rng), "means": MEANS, "sigmas": SIGMAS}
 

@@ -61,6 +61,23 @@ def select_vine(data):
     )
 
 
+def line(data):
+    """As hyperfit states a line: the true values' major axis, its height at x = 10, and the scatter across it."""
+    sample = _sample(data)
+
+    def work():
+        fit = copulf.fit_relation(sample, y="b", x="a")
+        population, slope = fit.model.population, fit.slope
+        x = population.grid
+        weights = np.exp(population.ln_density(population.terms(x)))
+        mean, variance = np.average(x, weights=weights), np.cov(x, aweights=weights, ddof=0)
+        variances, axes = np.linalg.eigh(variance * np.outer([1, slope], [1, slope]) + np.diag([0, fit.scatter**2]))
+        major = axes[1, 1] / axes[0, 1]
+        return [major, float(fit.model.mean(mean)) + major * (10 - mean), np.sqrt(variances[0])]
+
+    return work
+
+
 def c_minus(data):
     return lambda: copulf.c_minus(data["log_l"], data["cut"]).fraction_above(data["probes"])
 

@@ -89,6 +89,19 @@ def pyvinecopulib_select_vine(data):
     return lambda: pv.Vinecop.from_data(_uniforms(data), controls=controls).loglik() / len(data["x"])
 
 
+def hyperfit_line(data):
+    from hyperfit.linfit import LinFit
+
+    covariances = np.eye(2)[:, :, None] * data["errors"].T ** 2
+
+    def work():
+        fit = LinFit((data["x"] - [10, 0]).T, covariances)
+        (slope, height), *_ = fit.optimize(((-5, 5), (5, 15), (1e-5, 2)))
+        return [slope, height, fit.norm_scat]
+
+    return work
+
+
 def lifelines_c_minus(data):
     from lifelines import KaplanMeierFitter
 

@@ -10,6 +10,9 @@ from copulf.fitting.estimation import fit_model
 from copulf.fitting.likelihood import Likelihood
 from copulf.models.copula_model import CopulaModel
 from copulf.models.free_marginals import FreeMarginals, declared_by
+from copulf.models.line import Line
+from copulf.models.population import Population
+from copulf.models.relation_model import RelationModel
 from copulf.predictions.mock import observe
 from copulf.samples.events import Region
 from copulf.samples.selection import ByField, Cuts, Given
@@ -32,11 +35,13 @@ def evolving(model):
 
 
 GAUSSIAN = CopulaModel.of({"a": HI, "b": HI}, copulf.make_copula("gaussian", [0.6]))
+BENT = Line(9.0, (0.9, 8.7, 0.4, 9.5, 0.3), bend_range=(8.0, 10.5))
 MODELS = {
     "one band": with_free(CopulaModel.of({"a": HI}), "a.log_l_star", "a.alpha"),
     "gaussian pair": GAUSSIAN,
     "evolving gumbel pair": with_free(evolving(mixed_model(2)), "a.q", "b.log_l_star", "b.q"),
     "evolving vine": with_free(evolving(mixed_model(3)), "b.log_l_star", "c.q"),
+    "bent relation": RelationModel("a", "b", BENT, (7.0, 10.5), (6.0, 11.5), Population.normal((6.5, 10.5), 8.5, 0.8)),
 }
 CURVE = ((0.0, 0.1), (0.3, 0.6), (0.8, 0.9))
 FOLLOWING = FollowingCut("a", "b", ((-1.0, -0.4), (0.0, 0.0), (1.0, 0.8)), span=(-0.8, 1.8))
@@ -60,7 +65,7 @@ CASES = [
     if len(model.bands) > 1 or label in ("one cut", "soft")
     # The selections that take many nodes are slow, so each meets the cheapest model and one other.
     if isinstance(selection[1], Cuts | Given)
-    or name in ("one band", "gaussian pair")
+    or name in ("one band", "gaussian pair", "bent relation")
     or (name, label) in COSTLY_CASES
 ]
 

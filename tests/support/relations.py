@@ -37,8 +37,8 @@ def observed(
 
 
 SURVEYS = {
-    "cut in x, limits in y": {"cuts": {"x": 10.0}, "depths": {"y": 9.65}},
-    "the same, with errors": {"cuts": {"x": 10.0}, "depths": {"y": 9.65}, "errors": (0.15, 0.1)},
+    "cut in x, limits in y": {"cuts": {"x": 10.0}, "depths": {"y": 9.82}},
+    "the same, with errors": {"cuts": {"x": 10.0}, "depths": {"y": 9.82}, "errors": (0.15, 0.1)},
     "cut in y": {"cuts": {"y": 9.7}},
     "cut in y, limits in x": {"cuts": {"y": 9.7}, "depths": {"x": 10.25}},
     "either cut": {"cuts": {"x": 10.4, "y": 9.7}},

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from copulf.arrays import Floats, Ints, ln_sum_and_shares
-from copulf.fitting.measurement_errors import Error, ErrorRule, bearing_on, errors_of
+from copulf.fitting.measurement_errors import Error, ErrorRule, bearing_on, errors_of, left_to_model
 from copulf.models.model import Integral, Model
 from copulf.samples.events import Event, measurements
 from copulf.samples.pooling import pooled
@@ -93,6 +93,7 @@ class Probability:
 
 
 def _about_true_values(event: Event, errors: list[Error], model: Model, nodes: Nodes) -> Iterator[Event]:
+    event, errors = left_to_model(event, errors, model)
     count = sum(error.moves(event) for error in errors)
     for block in event.blocks(max(_BLOCK // (event.nodes * nodes.errors**count), 16)):
         if count:

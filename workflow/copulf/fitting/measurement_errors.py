@@ -34,6 +34,11 @@ class Error:
     z: Floats | None = None
     """The same for the redshift, if it moves that too."""
 
+    @property
+    def normal_in(self) -> str | None:
+        """The band whose own measurement error this is, if it is one."""
+        return next((band for band, coefficients in self.bands.items() if len(coefficients) == 2), None)
+
     def moves(self, event: Event) -> bool:
         return bool(self.bands.keys() & event.region.edges)
 
@@ -59,6 +64,14 @@ def errors_of(sample: Sample) -> list[Error]:
         moved = {band: power * misplacement.log_distance for band, power in distance_powers(sample).items()}
         errors.append(Error(moved, misplacement.z))
     return errors
+
+
+def left_to_model(event: Event, errors: list[Error], model: Model) -> tuple[Event, list[Error]]:
+    """The event with the errors that the model folds in itself, and the errors that remain."""
+    bands = model.blurs(event.region)
+    own = [error for error in errors if error.normal_in in bands]
+    blur = {band: np.tile(sigma[0, event.rows], event.nodes) for error in own for band, sigma in error.bands.items()}
+    return replace(event, region=replace(event.region, blur=blur)), [each for each in errors if each not in own]
 
 
 def bearing_on(event: Event, errors: list[Error]) -> list[Error]:

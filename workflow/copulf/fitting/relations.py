@@ -10,19 +10,19 @@ from copulf.fitting.estimation import fit_model, rough_fit, with_undetermined
 from copulf.fitting.likelihood import Likelihood
 from copulf.fitting.measurement_errors import errors_of
 from copulf.fitting.preparation import SampleSource, as_sample, conditioned_on
-from copulf.fitting.requirements import check_measurements
+from copulf.fitting.requirements import abrupt_bands, check_measurements
 from copulf.fitting.result import Fit
 from copulf.models.line import Line
 from copulf.models.population import Population
 from copulf.models.relation_model import RelationModel
 from copulf.samples.regression import pair_of
-from copulf.samples.regression import allows_conditioning
+from copulf.samples.regression import allows_conditioning, is_unselected
 from copulf.samples.sample import Sample
 
 
 RelationFit = Fit[RelationModel]
 
-_FEWEST_DETECTIONS, _FEWEST_TO_BEND = 5, 20
+_FEWEST_DETECTIONS, _FEWEST_TO_BEND, _FEWEST_TO_SEE_AN_EDGE = 5, 20, 50
 # Of the detections in x: between which a bend may lie, and where the searches for it start.
 _BEND_QUANTILES, _BEND_STARTS = (0.03, 0.97), (0.2, 0.5, 0.8)
 # In ln L. A straight line's best bend gains so much by chance in about one sample in twenty.
@@ -110,7 +110,11 @@ def _starting_model(pair: Sample, fewest: int) -> RelationModel:
     margin = max(0.5, 2 * float(scatter))
     y_range = float(np.nanmin(y.log_l)) - margin, float(np.nanmax(y.log_l)) + margin
     model = RelationModel(x_name, y_name, line, x.detected_range, y_range)
-    if allows_conditioning(pair) and not any(x_name in error.bands for error in errors_of(pair)):
+    is_conditional = allows_conditioning(pair) and not any(x_name in error.bands for error in errors_of(pair))
+    if is_unselected(pair) and len(pair) >= _FEWEST_TO_SEE_AN_EDGE:
+        abrupt = [name for name in abrupt_bands(pair) if name == y_name or not is_conditional]
+        model = replace(model, edges={name: pair.bands[name].detected_range[0] for name in abrupt})
+    if is_conditional:
         return model
     sigma = float(detections.std())
     lowest_limit = x.log_l.min(where=x.is_limit, initial=np.inf)

@@ -33,6 +33,17 @@ def require_enough_galaxies(sample: Sample, n_parameters: int) -> None:
         )
 
 
+def abrupt_bands(sample: Sample) -> list[str]:
+    """The fully measured bands whose faint end looks like a cut, the plainest first."""
+    tails = {}
+    for name, band in sample.bands.items():
+        if band.detected.all():
+            lowest, low, higher = np.quantile(band.log_l, [0.01, 0.1, 0.4])
+            tails[name] = (low - lowest) / max(higher - low, 1e-9)
+    # This ratio is 1.0 for a normal distribution, and at most 0.3 above a cut in one that is level or falling.
+    return [name for name in sorted(tails, key=tails.__getitem__) if tails[name] <= 0.5]
+
+
 def check_measurements(sample: Sample) -> None:
     raise_if_any(list(_measurement_problems(sample)), f"No copula or vine can be fitted to {sample.name}")
 

@@ -10,7 +10,7 @@ from copulf.errors import ConvergenceError, MissingInput
 from copulf.fitting.estimation import weighted_covariance
 from copulf.fitting.likelihood import Likelihood, Nodes
 from copulf.fitting.preparation import SampleSource, as_pair, conditioned_on
-from copulf.fitting.requirements import check_measurements, require_enough_galaxies
+from copulf.fitting.requirements import abrupt_bands, check_measurements, require_enough_galaxies
 from copulf.fitting.result import Fit
 from copulf.fitting.smooth_layout import pilot_start, start_from
 from copulf.fitting.smooth_normalisation import normalisation
@@ -104,13 +104,7 @@ def _prepared(sample: Sample, given: str | None, ignore_errors: bool) -> Sample:
 
 def _abrupt_band(sample: Sample) -> str | None:
     """The fully measured band whose faint end is most plainly a cut, if any is."""
-    tails = {}
-    for name, band in sample.bands.items():
-        if band.detected.all():
-            lowest, low, higher = np.quantile(band.log_l, [0.01, 0.1, 0.4])
-            tails[name] = (low - lowest) / max(higher - low, 1e-9)
-    # This ratio is 1.0 for a normal distribution, and at most 0.3 above a cut in one that is level or falling.
-    if not tails or tails[name := min(tails, key=tails.__getitem__)] > 0.5:
+    if (name := next(iter(abrupt_bands(sample)), None)) is None:
         return None
     log.warning(
         "%s has no cuts but ends abruptly at low %s, so the fit is conditioned on it.", sample.name, name

@@ -48,17 +48,18 @@ class Line:
         there, at_pivot = (np.logaddexp(0, (end - self.values[3]) / _BEND_WIDTH_DEX) for end in (x, self.pivot))
         return _BEND_WIDTH_DEX * (there - at_pivot)
 
-    def ln_probability(self, side: Side, x: Floats, y: Floats) -> tuple[Floats, list[Floats]]:
-        """Of lying on this side of y, given x; and its derivative by each parameter."""
-        score = (y - self.mean(x)) / self.scatter
+    def ln_probability(self, side: Side, x: Floats, y: Floats, error: Floats | float = 0.0) -> tuple[Floats, list[Floats]]:
+        """Of lying on this side of y, given x and after a normal error; and its derivative by each parameter."""
+        width = np.sqrt(self.scatter**2 + error**2)
+        score = (y - self.mean(x)) / width
         if side == "at":
-            value, by_mean = ln_normal_pdf(score) - np.log(self.scatter), score / self.scatter
-            by_scatter = by_mean * score - 1 / self.scatter
+            value, by_mean = ln_normal_pdf(score) - np.log(width), score / width
+            by_scatter = (by_mean * score - 1 / width) * (self.scatter / width)
         else:
             sign = 1 if side == "below" else -1
             value = log_ndtr(sign * score)
-            by_mean = -sign / self.scatter * np.exp(np.maximum(ln_normal_pdf(score) - value, -600))
-            by_scatter = by_mean * score
+            by_mean = -sign / width * np.exp(np.maximum(ln_normal_pdf(score) - value, -600))
+            by_scatter = by_mean * score * (self.scatter / width)
         if not self.bend_range:
             return value, [by_mean * (x - self.pivot), by_mean, by_scatter]
         slope, _, _, bend, above = self.values

@@ -87,6 +87,10 @@ class Model(Protocol):
         """The galaxies and bands of a sample that it describes."""
         return sample
 
+    def blurs(self, region: Region) -> Sequence[str]:
+        """The bands whose normal errors its integral over this region folds in exactly, so that they need no nodes."""
+        return ()
+
     def clearance(self, sample: Sample) -> Clearance | None:
         """None unless the parameters move a floor."""
         return None

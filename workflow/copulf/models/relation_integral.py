@@ -46,9 +46,9 @@ def tail_of(model: "RelationModel", sign: int, side: Side | None) -> Tail:
     return Tail(edges[:-1], y, ln_phi + ln_chance, [*by_line, *by_population])
 
 
-def _chance(model: "RelationModel", side: Side | None, x: Floats, y: Floats) -> tuple[Floats, list[Floats]]:
+def _chance(model: "RelationModel", side: Side | None, x: Floats, y: Floats, error: Floats | float = 0.0) -> tuple[Floats, list[Floats]]:
     if side:
-        return model.line.ln_probability(side, x, y)
+        return model.line.ln_probability(side, x, y, error)
     return np.zeros_like(y), [np.zeros_like(y)] * len(model.line.values)
 
 
@@ -63,14 +63,15 @@ def either_parts(model: "RelationModel", region: Region) -> tuple[Region, Region
 class AtX(Integral):
     def __init__(self, model: "RelationModel", region: Region):
         self._x, (self._side, self._y) = region.at[model.x], y_part(model, region)
+        self._error = region.blur.get(model.y, 0.0)
         self._terms = model.population.terms(self._x) if model.population else np.empty(0)
 
     def value(self, model: "RelationModel") -> Floats:
-        value = _chance(model, self._side, self._x, self._y)[0]
+        value = _chance(model, self._side, self._x, self._y, self._error)[0]
         return value + model.population.ln_density(self._terms) if model.population else value
 
     def gradient(self, model: "RelationModel") -> tuple[Floats, Floats]:
-        value, by_line = _chance(model, self._side, self._x, self._y)
+        value, by_line = _chance(model, self._side, self._x, self._y, self._error)
         if not (population := model.population):
             return value, np.array(by_line)
         return value + population.ln_density(self._terms), np.vstack([*by_line, population.gradient(self._terms)])

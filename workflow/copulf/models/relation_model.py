@@ -16,7 +16,7 @@ from copulf.models.population import Population
 from copulf.models.relation_integral import AtX, OverX, either_parts, tail_of, x_part, y_part
 from copulf.models.tail import Tail
 from copulf.samples.events import Region
-from copulf.samples.regression import for_regression, pair_of
+from copulf.samples.regression import cut_at, for_regression, pair_of
 from copulf.samples.sample import Sample
 
 
@@ -49,6 +49,8 @@ class RelationModel(Model):
     """Of the tables. Edges beyond it count as if they were at its ends."""
     population: Population | None = None
     """Of x. Without one, the model is conditional on x."""
+    edges: dict[str, float] = field(default_factory=dict)
+    """Where a sample with no cuts ended abruptly, which is taken as a cut."""
     _tails: dict[tuple[int, Side | None], Tail] = field(default_factory=dict, init=False, compare=False, repr=False)
 
     @property
@@ -60,7 +62,7 @@ class RelationModel(Model):
         return self.line.pivot
 
     def part_of(self, sample: Sample) -> Sample:
-        return for_regression(pair_of(sample, self.x, self.y), is_conditional=self.population is None)
+        return for_regression(cut_at(pair_of(sample, self.x, self.y), self.edges), is_conditional=self.population is None)
 
     @cached_property
     def parameters(self) -> tuple[Parameter, ...]:
@@ -77,7 +79,8 @@ class RelationModel(Model):
 
     @property
     def context(self) -> list[str]:
-        return [f"pivot at log {self.x} = {self.pivot:g}"]
+        cuts = [f"taken as cut at log {band} = {edge:.4g}" for band, edge in self.edges.items()]
+        return [f"pivot at log {self.x} = {self.pivot:g}", *cuts]
 
     def mean(self, x: ArrayLike) -> Floats:
         """The line itself.
@@ -98,6 +101,9 @@ class RelationModel(Model):
         if (sign, side) not in self._tails:
             self._tails[sign, side] = tail_of(self, sign, side)
         return self._tails[sign, side]
+
+    def blurs(self, region: Region) -> list[str]:
+        return [self.y] if self.x in region.at else []
 
     def integral(self, region: Region, nodes: int) -> Integral:
         return AtX(self, region) if self.x in region.at else OverX(self, region)
@@ -120,7 +126,7 @@ class RelationModel(Model):
         return f"{'bent' if self.line.bend_range else 'straight'} relation of {self.y} to {self.x}"
 
     def to_dict(self) -> dict[str, Any]:
-        own = {name: getattr(self, name) for name in ("x", "y", "x_range", "y_range")}
+        own = {name: getattr(self, name) for name in ("x", "y", "x_range", "y_range", "edges")}
         parts = {"line": asdict(self.line), "population": self.population and asdict(self.population)}
         return {"model": {"kind": "relation"} | own | parts}
 
@@ -129,7 +135,7 @@ class RelationModel(Model):
         own = _with_tuples(saved["model"])
         line, population = Line(**_with_tuples(own["line"])), own["population"]
         population = population and Population(**_with_tuples(population))
-        return cls(own["x"], own["y"], line, own["x_range"], own["y_range"], population)
+        return cls(own["x"], own["y"], line, own["x_range"], own["y_range"], population, own["edges"])
 
 
 def _with_tuples(saved: dict[str, Any]) -> dict[str, Any]:

@@ -25,6 +25,8 @@ class Region:
     above: Columns = field(default_factory=dict)
     either: bool = False
     """Whether to be above in one band is enough."""
+    blur: Columns = field(default_factory=dict)
+    """Standard deviations of normal errors that the model adds to these bands itself; see `Model.blurs`."""
 
     @property
     def edges(self) -> dict[str, Floats]:
@@ -39,7 +41,9 @@ class Region:
             {band: move(band, edge) for band, edge in side.items()}
             for side in (self.at, self.below, self.above)
         )
-        return replace(self, at=at, below=below, above=above)
+        # An error's size is no band's value, so it is only repeated or sliced as they are.
+        blur = {band: move("", sigma) for band, sigma in self.blur.items()}
+        return replace(self, at=at, below=below, above=above, blur=blur)
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,6 +1,6 @@
 """A sample as a fit of one band on another sees it: two bands, x then y, and a selection in those alone."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -73,6 +73,20 @@ def pair_of(sample: Sample, x: str, y: str) -> Sample:
             f"for. Fit each on {others[0]}, or fit a vine."
         )
     return pair.take(selected | ~np.any([band.selects for band in sample.bands.values()], axis=0))
+
+
+def is_unselected(sample: Sample) -> bool:
+    return not any(True for _ in sample.selection.events(sample))
+
+
+def cut_at(pair: Sample, edges: Mapping[str, float]) -> Sample:
+    """A sample that states no selection, with these cuts, or lower ones if it has fainter galaxies."""
+    if not edges or not is_unselected(pair):
+        return pair
+    for name, edge in edges.items():
+        if (band := pair.bands[name]).detected.all():
+            pair = pair.with_band(name, cut=np.full(len(pair), band.log_l.min(initial=edge)))
+    return replace(pair, selection=Cuts.BOTH)
 
 
 def allows_conditioning(pair: Sample) -> bool:
