@@ -110,7 +110,8 @@ def _starting_model(pair: Sample, fewest: int) -> RelationModel:
     margin = max(0.5, 2 * float(scatter))
     y_range = float(np.nanmin(y.log_l)) - margin, float(np.nanmax(y.log_l)) + margin
     model = RelationModel(x_name, y_name, line, x.detected_range, y_range)
-    is_conditional = allows_conditioning(pair) and not any(x_name in error.bands for error in errors_of(pair))
+    x_errors = [error.bands[x_name][-2] for error in errors_of(pair) if x_name in error.bands]
+    is_conditional = allows_conditioning(pair) and not x_errors
     if is_unselected(pair) and len(pair) >= _FEWEST_TO_SEE_AN_EDGE:
         abrupt = [name for name in abrupt_bands(pair) if name == y_name or not is_conditional]
         model = replace(model, edges={name: pair.bands[name].detected_range[0] for name in abrupt})
@@ -119,7 +120,8 @@ def _starting_model(pair: Sample, fewest: int) -> RelationModel:
     sigma = float(detections.std())
     lowest_limit = x.log_l.min(where=x.is_limit, initial=np.inf)
     span = min(x.detected_range[0], float(lowest_limit) - 2 * sigma), x.detected_range[1]
-    return replace(model, population=Population.normal(span, float(np.nanmean(x.log_l)), sigma))
+    reach = 4 * float(np.quantile(np.linalg.norm(x_errors, axis=0), 0.9))
+    return replace(model, population=Population.normal(span, float(np.nanmean(x.log_l)), sigma, reach))
 
 
 def _bent(likelihood: Likelihood, start: RelationModel) -> RelationFit:

@@ -22,7 +22,8 @@ _MARGIN_DEX, _BRIGHT_MARGIN_DEX = 0.5, 1.5
 
 def tail_of(model: "FunctionModel", side: Side) -> Tail:
     """Of φ(x) × Prob(the companion is on this side of y, given x), by the form's and the companion's parameters."""
-    assert (companion := model.companion)
+    companion = model.companion
+    assert companion
     (low, high), (first, last), form = companion.x_range, companion.y_range, model.marginal.form
     x = np.arange(low - _MARGIN_DEX, high + _BRIGHT_MARGIN_DEX, _STEP_DEX)
     columns = min(int((last - first + 2 * _MARGIN_DEX) / _STEP_DEX), _MOST_COLUMNS)

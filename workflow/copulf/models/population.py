@@ -24,11 +24,13 @@ class Population:
     span: tuple[float, float]
     """Within which it is flexible."""
     values: tuple[float, ...]
+    margin: float = 0.0
+    """How many dex more it must reach either way, to hold the galaxies that errors carry into the span."""
 
     @classmethod
-    def normal(cls, span: tuple[float, float], mean: float, sigma: float) -> "Population":
+    def normal(cls, span: tuple[float, float], mean: float, sigma: float, margin: float = 0.0) -> "Population":
         middle, half = (span[0] + span[1]) / 2, (span[1] - span[0]) / 2
-        return cls(span, ((mean - middle) * half / sigma**2, -((half / sigma) ** 2) / 2, *[0.0] * _WAVES))
+        return cls(span, ((mean - middle) * half / sigma**2, -((half / sigma) ** 2) / 2, *[0.0] * _WAVES), margin)
 
     @property
     def parameters(self) -> list[Parameter]:
@@ -39,15 +41,16 @@ class Population:
 
     def terms(self, x: Floats) -> Floats:
         """In rows: the part of ln φ that is fixed, then what each parameter multiplies."""
-        u = (2 * x - sum(self.span)) / (self.span[1] - self.span[0])
-        fade = -((np.maximum(np.abs(u) - _FADES_FROM, 0) / _FADE_WIDTH) ** 2) / 2
+        half = (self.span[1] - self.span[0]) / 2
+        u = (x - self.span[0]) / half - 1
+        fade = -((np.maximum(np.abs(u) - _FADES_FROM - self.margin / half, 0) / _FADE_WIDTH) ** 2) / 2
         waves = np.polynomial.chebyshev.chebvander(np.sin(np.pi / 2 * np.clip(u, -1, 1)), _WAVES).T[1:]
         return np.vstack([fade, u, u * u, waves])
 
     @property
     def grid(self) -> Floats:
         """The edges of the cells that sums run over."""
-        return np.mean(self.span) + np.ptp(self.span) / 2 * np.linspace(-_END, _END, _CELLS + 1)
+        return np.mean(self.span) + (_END * np.ptp(self.span) / 2 + self.margin) * np.linspace(-1, 1, _CELLS + 1)
 
     @cached_property
     def _total(self) -> tuple[Floats, Floats]:

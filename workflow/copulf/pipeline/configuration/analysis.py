@@ -9,11 +9,13 @@ from typing import Any
 
 from copulf.errors import InputError, raise_if_any, suggestion
 from copulf.marginals.forms import Form
-from copulf.marginals.literature import resolve_marginals
+from copulf.marginals.literature import resolve_marginals, stated_marginals
 from copulf.paths import WORKFLOW_ROOT
 from copulf.pipeline.configuration.effects import idle_keys, idle_problems, in_effect, shape_of
 from copulf.pipeline.configuration.schema import defaults, problems, read_yaml, schema, stage_names
 from copulf.pipeline.configuration.user_config import Settings, as_meant, merge
+from copulf.samples.inputs import fields_of, in_bin
+from copulf.samples.recipe_keys import key_problems
 
 BUILT_IN = ("simulated", "public", "paper")
 MAX_SAMPLES = 1000
@@ -37,8 +39,8 @@ class Analysis:
         return {"name": sample} | {key: value for key, value in self.samples[sample].items() if key in keys}
 
     def shape(self, sample: str) -> str:
-        """`single`, `pair` or `vine`."""
-        return shape_of(list(self.samples[sample]["bands"]))
+        """`single`, `plain`, `pair` or `vine`."""
+        return shape_of(self.samples[sample])
 
     def samples_of(self, *shapes: str) -> list[str]:
         return [name for name in self.samples if self.shape(name) in shapes]
@@ -82,13 +84,14 @@ def load_analysis(config: Settings, config_files: Sequence[str | Path] = ()) -> 
             settings = merge(settings, layer)
         # Last, so that a key left blank falls back on its default.
         settings = merge(stage_defaults, settings)
-        settings.setdefault("bands", _default_bands(settings))
+        if bands := _default_bands(settings):
+            settings.setdefault("bands", bands)
         if invalid := list(_sample_problems(settings, sources, f"samples.{sample}")):
             found += invalid
             continue
-        written, bands = merge({} if built_in else own, overrides.get(sample, {})), list(settings["bands"])
-        found += idle_problems(written, bands, f"{'override' if built_in else 'samples'}.{sample}")
-        bins = _split_into_bins(sample, in_effect(settings, written, bands))
+        written = merge({} if built_in else own, overrides.get(sample, {}))
+        found += idle_problems(written, settings, f"{'override' if built_in else 'samples'}.{sample}")
+        bins = _split_into_bins(sample, in_effect(settings, written))
         found += [f"two samples or bins are both named '{key}'; rename one" for key in bins.keys() & samples]
         samples |= bins
     for source, settings in sources.items():
@@ -118,7 +121,11 @@ def _shared(config: Settings) -> Settings:
 
 
 def _default_bands(settings: Settings) -> list[str]:
-    marginals = settings.get("marginals")
+    """None, if only the sample's table can tell."""
+    for field in fields_of(settings).values():
+        if isinstance(field.get("bands"), dict | list) and "table" not in field:
+            return list(field["bands"])
+    marginals = settings.get("marginals", {})
     if isinstance(marginals, dict):
         return list(marginals)
     return ["mstar", "hi", "h2"] if marginals == "masses" else ["fuv", "tir"]
@@ -140,7 +147,7 @@ def _top_level_problems(config: Settings) -> Iterator[str]:
 
 
 def _idle_at_top_level(shared: Settings, samples: dict[str, Settings]) -> Iterator[str]:
-    idle = [idle_keys(shared, list(settings["bands"])) for settings in samples.values()]
+    idle = [idle_keys(shared, settings) for settings in samples.values()]
     for key, why in {key: why for own in idle for key, why in own.items()}.items():
         if all(key in own or key.split(".")[0] in own for own in idle):
             yield f"top level: {key} has no effect on any sample: {why}. Remove it"
@@ -148,24 +155,29 @@ def _idle_at_top_level(shared: Settings, samples: dict[str, Settings]) -> Iterat
 
 def _sample_problems(settings: Settings, sources: Settings, prefix: str) -> Iterator[str]:
     yield from problems(settings, {"properties": _sample_keys(), "additionalProperties": False}, prefix)
-    invalid = [problem for stage in stage_names() for problem in problems(settings, schema(stage), prefix)]
+    stages = [stage for stage in stage_names() if stage != "recipe"]
+    invalid = list(key_problems(settings, prefix))
+    invalid += [problem for stage in stages for problem in problems(settings, schema(stage), prefix)]
     yield from invalid
     if invalid:
         return
     try:
-        resolve_marginals(settings["marginals"], list(settings["bands"]))
+        stated_marginals(settings.get("marginals"), list(settings.get("bands", ())))
     except InputError as error:
         yield f"{prefix}: {error}"
     published = settings.get("published", {})
     named = [("published", band) for band in published] + [("vine.predict", settings["vine"].get("predict"))]
     for key, band in named:
-        if band and band not in settings["bands"]:
-            yield f"{prefix}.{key}: there is no band '{band}'; {suggestion(band, settings['bands'])}"
+        if band and band not in (bands := settings.get("bands", [])):
+            yield f"{prefix}.{key}: '{band}' is not one of the sample's `bands`; {suggestion(band, bands)}"
     for source in {entry["source"] for entry in published.values()} - sources.keys():
         yield f"{prefix}.published: there is no source '{source}'; {suggestion(source, sources)}"
     for key in ("redshift_bins", "z_range"):
         if any(low >= high for low, high in pairwise(settings.get(key, ()))):
             yield f"{prefix}.{key}: the redshifts must increase"
+    for name, field in settings.get("fields", {}).items():
+        if any(low >= high for low, high in pairwise(field.get("z_range") or ())):
+            yield f"{prefix}.fields.{name}.z_range: the redshifts must increase"
 
 
 def _name_problems(analysis: str, samples: list[str]) -> Iterator[str]:
@@ -185,7 +197,4 @@ def _split_into_bins(name: str, settings: Settings) -> dict[str, Settings]:
     edges = settings.pop("redshift_bins", None)
     if edges is None:
         return {name: settings}
-    return {
-        f"{name}_z{low:.10g}-{high:.10g}": settings | {"z_range": [low, high]}
-        for low, high in pairwise(edges)
-    }
+    return {f"{name}_z{low:.10g}-{high:.10g}": in_bin(settings, low, high) for low, high in pairwise(edges)}
