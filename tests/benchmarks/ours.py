@@ -71,7 +71,9 @@ def line(data):
         x = population.grid
         weights = np.exp(population.ln_density(population.terms(x)))
         mean, variance = np.average(x, weights=weights), np.cov(x, aweights=weights, ddof=0)
-        variances, axes = np.linalg.eigh(variance * np.outer([1, slope], [1, slope]) + np.diag([0, fit.scatter**2]))
+        variances, axes = np.linalg.eigh(
+            variance * np.outer([1, slope], [1, slope]) + np.diag([0, fit.scatter**2])
+        )
         major = axes[1, 1] / axes[0, 1]
         return [major, float(fit.model.mean(mean)) + major * (10 - mean), np.sqrt(variances[0])]
 

@@ -24,7 +24,9 @@ def pulls(line):
 def naive(sample):
     """Blind to cuts, limits and errors."""
     for name in sample.bands:
-        sample = sample.with_band(name, cut=np.full(len(sample), np.nan), is_limit=np.zeros(len(sample), bool))
+        sample = sample.with_band(
+            name, cut=np.full(len(sample), np.nan), is_limit=np.zeros(len(sample), bool)
+        )
     return fit(replace(sample, selection=Given("x")), ignore_errors=True)
 
 
@@ -50,7 +52,9 @@ def test_exact_values_give_least_squares():
     x, y = (band.log_l for band in sample.bands.values())
     line, exact = fit(sample), stats.linregress(x - PIVOT, y)
     assert (line.slope, line.normalisation) == pytest.approx((exact.slope, exact.intercept), abs=1e-4)
-    assert (line.slope_err, line.normalisation_err) == pytest.approx((exact.stderr, exact.intercept_stderr), rel=0.01)
+    assert (line.slope_err, line.normalisation_err) == pytest.approx(
+        (exact.stderr, exact.intercept_stderr), rel=0.01
+    )
     assert list(line.parameters) == list(TRUTH)
 
 
@@ -91,10 +95,15 @@ def test_a_range_in_noisy_x_needs_no_stated_cut(given):
     sample = whole.take(whole.bands["x"].log_l > 10.2)
     line = fit(sample, given=given)
     assert np.abs(pulls(line)).max() < 3
-    assert line.log_probability(replace(sample, selection=Given(given)) if given else sample).sum() == pytest.approx(
-        line.log_likelihood, abs=0.2
+    assert line.log_probability(
+        replace(sample, selection=Given(given)) if given else sample
+    ).sum() == pytest.approx(line.log_likelihood, abs=0.2)
+    assert_gradient_matches_differences(
+        line.model.part_of(replace(sample.take(slice(30)), selection=Given("x"))),
+        line.model,
+        rel=2e-4,
+        abs=2e-3,
     )
-    assert_gradient_matches_differences(line.model.part_of(replace(sample.take(slice(30)), selection=Given("x"))), line.model, rel=2e-4, abs=2e-3)
 
 
 def test_an_unstated_cut_in_y_is_noticed():
@@ -107,7 +116,9 @@ def test_an_unstated_cut_in_y_is_noticed():
 def test_a_completeness_curve_in_y():
     whole = observed(7, 5000, cuts={"y": 9.3})
     y = whole.bands["y"]
-    sample = whole.take(np.random.default_rng(0).random(5000) < np.interp(y.log_l - y.cut, [0, 0.8], [0.05, 1]))
+    sample = whole.take(
+        np.random.default_rng(0).random(5000) < np.interp(y.log_l - y.cut, [0, 0.8], [0.05, 1])
+    )
     assert np.abs(pulls(fit(replace(sample, selection=Completeness({"y": ((0, 0.05), (0.8, 1))}))))).max() < 3
     assert np.abs(pulls(fit(sample))).max() > 5
 
@@ -139,7 +150,9 @@ def test_weights_undo_uneven_sampling_and_gaps_do_no_harm():
 @pytest.mark.parametrize("name", ["cut in x, limits in y", "either cut", "the same, with errors"])
 def test_it_is_a_fit_like_any_other(name, tmp_path):
     sample = observed(10, **SURVEYS[name])
-    line = fit(replace(sample, bands={"other": replace(sample.bands["x"], cut=np.full(400, np.nan)), **sample.bands}))
+    line = fit(
+        replace(sample, bands={"other": replace(sample.bands["x"], cut=np.full(400, np.nan)), **sample.bands})
+    )
     line.save(tmp_path / "line.json")
     loaded = copulf.load_fit(tmp_path / "line.json")
     assert (loaded.model, loaded.slope_err) == (line.model, line.slope_err)

@@ -41,7 +41,9 @@ MODELS = {
     "gaussian pair": GAUSSIAN,
     "evolving gumbel pair": with_free(evolving(mixed_model(2)), "a.q", "b.log_l_star", "b.q"),
     "evolving vine": with_free(evolving(mixed_model(3)), "b.log_l_star", "c.q"),
-    "bent relation": RelationModel("a", "b", BENT, (7.0, 10.5), (6.0, 11.5), Population.normal((6.5, 10.5), 8.5, 0.8)),
+    "bent relation": RelationModel(
+        "a", "b", BENT, (7.0, 10.5), (6.0, 11.5), Population.normal((6.5, 10.5), 8.5, 0.8)
+    ),
 }
 CURVE = ((0.0, 0.1), (0.3, 0.6), (0.8, 0.9))
 FOLLOWING = FollowingCut("a", "b", ((-1.0, -0.4), (0.0, 0.0), (1.0, 0.8)), span=(-0.8, 1.8))

@@ -10,13 +10,22 @@ _GRID = np.linspace(8, 12, 4001)
 _SHAPES = {
     "schechter": 10 ** (-0.2 * (_GRID - 10.5)) * np.exp(-(10 ** (_GRID - 10.5))),
     "normal": np.exp(-(((_GRID - 10) / 0.45) ** 2) / 2),
-    "two peaks": np.exp(-(((_GRID - 9.4) / 0.2) ** 2) / 2) + 0.5 * np.exp(-(((_GRID - 10.5) / 0.25) ** 2) / 2),
+    "two peaks": np.exp(-(((_GRID - 9.4) / 0.2) ** 2) / 2)
+    + 0.5 * np.exp(-(((_GRID - 10.5) / 0.25) ** 2) / 2),
     "flat": 1.0 * (np.abs(_GRID - 10) < 1),
 }
 
 
 def observed(
-    seed, n=400, cuts=None, depths=None, errors=(0, 0), rule="either", shape="schechter", above=0.7, scatter=0.3
+    seed,
+    n=400,
+    cuts=None,
+    depths=None,
+    errors=(0, 0),
+    rule="either",
+    shape="schechter",
+    above=0.7,
+    scatter=0.3,
 ):
     """`cuts` and `depths` are flux limits, as log L at the far end. The slope is `above` past x = 10.2."""
     rng, size, cuts, depths = np.random.default_rng(seed), 40 * n, cuts or {}, depths or {}

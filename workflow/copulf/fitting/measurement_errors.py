@@ -70,8 +70,14 @@ def left_to_model(event: Event, errors: list[Error], model: Model) -> tuple[Even
     """The event with the errors that the model folds in itself, and the errors that remain."""
     bands = model.blurs(event.region)
     own = [error for error in errors if error.normal_in in bands]
-    blur = {band: np.tile(sigma[0, event.rows], event.nodes) for error in own for band, sigma in error.bands.items()}
-    return replace(event, region=replace(event.region, blur=blur)), [each for each in errors if each not in own]
+    blur = {
+        band: np.tile(sigma[0, event.rows], event.nodes)
+        for error in own
+        for band, sigma in error.bands.items()
+    }
+    return replace(event, region=replace(event.region, blur=blur)), [
+        each for each in errors if each not in own
+    ]
 
 
 def bearing_on(event: Event, errors: list[Error]) -> list[Error]:

@@ -15,10 +15,8 @@ from copulf.fitting.result import Fit
 from copulf.models.line import Line
 from copulf.models.population import Population
 from copulf.models.relation_model import RelationModel
-from copulf.samples.regression import pair_of
-from copulf.samples.regression import allows_conditioning, is_unselected
+from copulf.samples.regression import allows_conditioning, is_unselected, pair_of
 from copulf.samples.sample import Sample
-
 
 RelationFit = Fit[RelationModel]
 
@@ -150,5 +148,7 @@ def _at_pivot(fit: RelationFit, pivot: float) -> RelationFit:
     jacobian[1, : len(by_line)] = by_line
     moved = replace(line, pivot=pivot, values=(line.values[0], float(line.mean(there)[0]), *line.values[2:]))
     return replace(
-        fit, model=replace(fit.model, line=moved), search_covariance=jacobian @ fit.search_covariance @ jacobian.T
+        fit,
+        model=replace(fit.model, line=moved),
+        search_covariance=jacobian @ fit.search_covariance @ jacobian.T,
     )

@@ -198,7 +198,10 @@ class Fit(Generic[M]):
 
     slope, slope_err = _named("slope", "parameters"), _named("slope", "errors")
     scatter, scatter_err = _named("scatter", "parameters"), _named("scatter", "errors")
-    normalisation, normalisation_err = _named("normalisation", "parameters"), _named("normalisation", "errors")
+    normalisation, normalisation_err = (
+        _named("normalisation", "parameters"),
+        _named("normalisation", "errors"),
+    )
 
     def _of_rho(self, values: dict[str, float]) -> float:
         if "rho" not in values:
@@ -296,7 +299,12 @@ class Fit(Generic[M]):
 CopulaFit = Fit[CopulaModel]
 
 
-_KINDS: dict[str, Any] = {"copula": CopulaModel, "smooth": SmoothModel, "function": FunctionModel, "relation": RelationModel}
+_KINDS: dict[str, Any] = {
+    "copula": CopulaModel,
+    "smooth": SmoothModel,
+    "function": FunctionModel,
+    "relation": RelationModel,
+}
 
 
 def fit_from_dict(saved: dict[str, Any]) -> Fit[Any]:

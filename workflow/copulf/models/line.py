@@ -31,7 +31,10 @@ class Line:
             Parameter("scatter", Role.SHAPE, _SCATTERS),
         ]
         if self.bend_range:
-            found += [Parameter("bend", Role.KNEE, self.bend_range), Parameter("slope_above", Role.SHAPE, _SLOPES)]
+            found += [
+                Parameter("bend", Role.KNEE, self.bend_range),
+                Parameter("slope_above", Role.SHAPE, _SLOPES),
+            ]
         return found
 
     @property
@@ -45,10 +48,14 @@ class Line:
 
     def _past_bend(self, x: Floats) -> Floats:
         """How much of the way from the pivot to x lies above the bend."""
-        there, at_pivot = (np.logaddexp(0, (end - self.values[3]) / _BEND_WIDTH_DEX) for end in (x, self.pivot))
+        there, at_pivot = (
+            np.logaddexp(0, (end - self.values[3]) / _BEND_WIDTH_DEX) for end in (x, self.pivot)
+        )
         return _BEND_WIDTH_DEX * (there - at_pivot)
 
-    def ln_probability(self, side: Side, x: Floats, y: Floats, error: Floats | float = 0.0) -> tuple[Floats, list[Floats]]:
+    def ln_probability(
+        self, side: Side, x: Floats, y: Floats, error: Floats | float = 0.0
+    ) -> tuple[Floats, list[Floats]]:
         """Of lying on this side of y, given x and after a normal error; and its derivative by each parameter."""
         width = np.sqrt(self.scatter**2 + error**2)
         score = (y - self.mean(x)) / width
@@ -64,8 +71,16 @@ class Line:
             return value, [by_mean * (x - self.pivot), by_mean, by_scatter]
         slope, _, _, bend, above = self.values
         past = self._past_bend(x)
-        by_bend = (above - slope) * (expit((self.pivot - bend) / _BEND_WIDTH_DEX) - expit((x - bend) / _BEND_WIDTH_DEX))
-        return value, [by_mean * (x - self.pivot - past), by_mean, by_scatter, by_mean * by_bend, by_mean * past]
+        by_bend = (above - slope) * (
+            expit((self.pivot - bend) / _BEND_WIDTH_DEX) - expit((x - bend) / _BEND_WIDTH_DEX)
+        )
+        return value, [
+            by_mean * (x - self.pivot - past),
+            by_mean,
+            by_scatter,
+            by_mean * by_bend,
+            by_mean * past,
+        ]
 
     def draw(self, side: Side | None, x: Floats, y: Floats, rng: np.random.Generator) -> Floats:
         """On this side of y, or on any."""

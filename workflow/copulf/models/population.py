@@ -28,9 +28,13 @@ class Population:
     """How many dex more it must reach either way, to hold the galaxies that errors carry into the span."""
 
     @classmethod
-    def normal(cls, span: tuple[float, float], mean: float, sigma: float, margin: float = 0.0) -> "Population":
+    def normal(
+        cls, span: tuple[float, float], mean: float, sigma: float, margin: float = 0.0
+    ) -> "Population":
         middle, half = (span[0] + span[1]) / 2, (span[1] - span[0]) / 2
-        return cls(span, ((mean - middle) * half / sigma**2, -((half / sigma) ** 2) / 2, *[0.0] * _WAVES), margin)
+        return cls(
+            span, ((mean - middle) * half / sigma**2, -((half / sigma) ** 2) / 2, *[0.0] * _WAVES), margin
+        )
 
     @property
     def parameters(self) -> list[Parameter]:
@@ -50,7 +54,9 @@ class Population:
     @property
     def grid(self) -> Floats:
         """The edges of the cells that sums run over."""
-        return np.mean(self.span) + (_END * np.ptp(self.span) / 2 + self.margin) * np.linspace(-1, 1, _CELLS + 1)
+        return np.mean(self.span) + (_END * np.ptp(self.span) / 2 + self.margin) * np.linspace(
+            -1, 1, _CELLS + 1
+        )
 
     @cached_property
     def _total(self) -> tuple[Floats, Floats]:

@@ -46,7 +46,9 @@ def tail_of(model: "RelationModel", sign: int, side: Side | None) -> Tail:
     return Tail(edges[:-1], y, ln_phi + ln_chance, [*by_line, *by_population])
 
 
-def _chance(model: "RelationModel", side: Side | None, x: Floats, y: Floats, error: Floats | float = 0.0) -> tuple[Floats, list[Floats]]:
+def _chance(
+    model: "RelationModel", side: Side | None, x: Floats, y: Floats, error: Floats | float = 0.0
+) -> tuple[Floats, list[Floats]]:
     if side:
         return model.line.ln_probability(side, x, y, error)
     return np.zeros_like(y), [np.zeros_like(y)] * len(model.line.values)
@@ -74,7 +76,9 @@ class AtX(Integral):
         value, by_line = _chance(model, self._side, self._x, self._y, self._error)
         if not (population := model.population):
             return value, np.array(by_line)
-        return value + population.ln_density(self._terms), np.vstack([*by_line, population.gradient(self._terms)])
+        return value + population.ln_density(self._terms), np.vstack(
+            [*by_line, population.gradient(self._terms)]
+        )
 
 
 class OverX(Integral):

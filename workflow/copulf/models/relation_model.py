@@ -51,7 +51,9 @@ class RelationModel(Model):
     """Of x. Without one, the model is conditional on x."""
     edges: dict[str, float] = field(default_factory=dict)
     """Where a sample with no cuts ended abruptly, which is taken as a cut."""
-    _tails: dict[tuple[int, Side | None], Tail] = field(default_factory=dict, init=False, compare=False, repr=False)
+    _tails: dict[tuple[int, Side | None], Tail] = field(
+        default_factory=dict, init=False, compare=False, repr=False
+    )
 
     @property
     def bands(self) -> list[str]:
@@ -62,7 +64,9 @@ class RelationModel(Model):
         return self.line.pivot
 
     def part_of(self, sample: Sample) -> Sample:
-        return for_regression(cut_at(pair_of(sample, self.x, self.y), self.edges), is_conditional=self.population is None)
+        return for_regression(
+            cut_at(pair_of(sample, self.x, self.y), self.edges), is_conditional=self.population is None
+        )
 
     @cached_property
     def parameters(self) -> tuple[Parameter, ...]:
@@ -111,7 +115,10 @@ class RelationModel(Model):
     def draw_from(self, region: Region, rng: np.random.Generator) -> dict[str, Floats]:
         if parts := either_parts(self, region):
             share = np.exp(OverX(self, parts[0]).value(self) - OverX(self, region).value(self))
-            is_first, (first, second) = rng.random(len(share)) < share, (self.draw_from(part, rng) for part in parts)
+            is_first, (first, second) = (
+                rng.random(len(share)) < share,
+                (self.draw_from(part, rng) for part in parts),
+            )
             return {band: np.where(is_first, first[band], second[band]) for band in self.bands}
         side, y = y_part(self, region)
         if (x := region.at.get(self.x)) is None:
@@ -119,7 +126,9 @@ class RelationModel(Model):
             tail = self.tail(sign, side)
             inside = np.exp(OverX(self, region).value(self) - tail.at(start, y, slice(1))[0][0])
             falls = -np.log1p(-inside * rng.random(len(y)))
-            x = np.minimum(sign * np.maximum(tail.beyond(start, y, falls, rng), start), region.below.get(self.x, np.inf))
+            x = np.minimum(
+                sign * np.maximum(tail.beyond(start, y, falls, rng), start), region.below.get(self.x, np.inf)
+            )
         return {self.x: x, self.y: self.line.draw(side, x, y, rng)}
 
     def __str__(self) -> str:

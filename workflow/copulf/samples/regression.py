@@ -110,4 +110,6 @@ def for_regression(pair: Sample, is_conditional: bool) -> Sample:
         )
     if y not in pair.selecting_bands:
         return replace(pair, selection=Given(x))
-    return replace(pair, selection=CutsAtX(x, y, pair.selection)) if isinstance(pair.selection, Cuts) else pair
+    return (
+        replace(pair, selection=CutsAtX(x, y, pair.selection)) if isinstance(pair.selection, Cuts) else pair
+    )
