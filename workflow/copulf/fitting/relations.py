@@ -75,7 +75,7 @@ def fit_relation(
     >>> x = rng.normal(10, 0.5, 500)
     >>> y = 9 + 0.7 * (x - 10) + rng.normal(0, 0.3, 500)
     >>> table = {"id": range(500), "z": 0.03, "log_l_a": x, "log_l_b": np.maximum(y, 8.9)}
-    >>> table |= {"a_is_limit": False, "b_is_limit": y < 8.9, "log_l_a_cut": 8.0}
+    >>> table |= {"a_is_limit": False, "b_is_limit": y < 8.9, "log_l_a_cut": 8.0, "log_l_b_cut": np.nan}
     >>> line = copulf.fit_relation(pandas.DataFrame(table), y="b", x="a")
     >>> abs(line.slope - 0.7) < 2 * line.slope_err, round(line.scatter, 1)
     (True, 0.3)
