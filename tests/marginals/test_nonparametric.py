@@ -13,6 +13,8 @@ from copulf.marginals.volumes import cosmic_variance, volumes
 from copulf.samples.sample import Band
 from support.flux_limited import TRUTH, flux_limited, true_density, true_phi, wall
 
+ONE_BAND = ("vmax", "swml", "c_minus")
+
 
 def estimate(sample, analytic=True):
     return estimate_marginals(sample, {"fuv": TRUTH} if analytic else {}, 0.5, 50)["bands"]["fuv"]
@@ -25,7 +27,7 @@ def against_truth(found):
 
 
 def assert_recovered(band):
-    assert band["estimators"].keys() == ESTIMATORS.keys()
+    assert band["estimators"].keys() == set(ONE_BAND)
     for found in band["estimators"].values():
         ratio, error = against_truth(found)
         assert (np.abs(ratio - 1) < 3.5 * error).all() and error.max() < 0.15
@@ -96,7 +98,7 @@ def test_errors_match_the_scatter(kind):
     bands = [estimate(draw[kind](seed, 60)) for seed in range(300)]
     # In the clustered sample only the shape can be known, so the mean overdensity is divided out.
     scale = np.mean([band["overdensity"]["factor"] for band in bands]) if kind == "clustered" else 1
-    for key in ESTIMATORS:
+    for key in ONE_BAND:
         ratio, error = np.stack([against_truth(band["estimators"][key]) for band in bands], axis=1) / scale
         bias, calibration = ratio.mean(axis=0) - 1, error.mean(axis=0) / ratio.std(axis=0)
         print(kind, key, bias.round(3), calibration.round(2))

@@ -1,6 +1,6 @@
-"""One band's 1/Vmax, SWML and C⁻ functions on common bins, each scaled to reproduce the galaxies counted."""
+"""One band's 1/Vmax, stepwise and C⁻ functions on common bins, each scaled to reproduce the galaxies counted."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -9,14 +9,19 @@ import numpy as np
 
 from copulf.arrays import Bools, Floats, Ints
 from copulf.marginals.c_minus import bootstrap_c_minus, c_minus
+from copulf.marginals.cells import stepwise
+from copulf.marginals.chances import thresholds
 from copulf.marginals.forms import Form
 from copulf.marginals.swml import bin_of, connected, swml
+from copulf.samples.sample import Sample
 
 # Dex. SWML takes φ as flat within a step, which tilts a steep function by about twice the step squared.
-_WIDEST_STEP = 0.05
+_WIDEST_STEP, _WIDEST_STEP_IN_TWO_BANDS = 0.05, 0.1
 # A large sample gets fewer replicates, down to a number that still gives errors to a tenth.
 _REPLICATED_GALAXIES = 20_000_000
 _FEWEST_REPLICATES = 50
+# Under a completeness curve C⁻ counts each galaxy at several cuts; a large sample averages over them by itself.
+_MOST_COPIES, _COPIED_GALAXIES = 8, 50_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +34,7 @@ class Selected:
     """Vmax, positive."""
     weight: Floats | None
     bin_width: float
+    widest_step: float = _WIDEST_STEP
 
     def take(self, rows: Bools) -> "Selected":
         weight = None if self.weight is None else self.weight[rows]
@@ -50,7 +56,7 @@ class Selected:
 
     @cached_property
     def steps(self) -> Floats:
-        parts = int(np.ceil(self.bin_width / _WIDEST_STEP - 1e-9))
+        parts = int(np.ceil(self.bin_width / self.widest_step - 1e-9))
         inner = np.round(self.edges[1:, None] - self.bin_width * np.arange(1, parts) / parts, 9)
         return np.union1d(self.edges, inner[inner > self.edges[0]])
 
@@ -89,13 +95,44 @@ def by_swml(galaxies: Selected) -> dict[str, Any]:
     return _in_bins(galaxies, *found)
 
 
-def by_c_minus(galaxies: Selected, replicates: int, seed: Sequence[int]) -> dict[str, Any]:
-    estimate = c_minus(galaxies.log_l, galaxies.cut, galaxies.weight)
-    galaxies = galaxies.take(estimate.used)
+def by_cells(sample: Sample, bands: Mapping[str, Selected]) -> dict[str, dict[str, Any]]:
+    """SWML under any selection, for one band or for two at once. Each holds all the galaxies of `sample`."""
+    if len(bands) > 1:
+        bands = {name: replace(each, widest_step=_WIDEST_STEP_IN_TWO_BANDS) for name, each in bands.items()}
+    volume = next(iter(bands.values())).volume
+    cells = stepwise(sample, {name: each.steps for name, each in bands.items()}, volume)
+    found = {}
+    for name, galaxies in bands.items():
+        used = galaxies.take(cells.used)
+        # Without the galaxies left out, the first step may start higher, but it ends where it did.
+        step = np.searchsorted(used.steps[1:], galaxies.steps[cells.steps[name] + 1] - 1e-9)
+        in_step = np.equal.outer(np.arange(len(used.steps) - 1), step) * 1.0
+        found[name] = _in_bins(used, in_step @ cells.density, in_step @ cells.covariance @ in_step.T)
+    return found
+
+
+def cuts_for_c_minus(sample: Sample, name: str) -> Floats:
+    return thresholds(sample, name, int(np.clip(_COPIED_GALAXIES // len(sample), 1, _MOST_COPIES)))
+
+
+def by_c_minus(
+    galaxies: Selected, replicates: int, seed: Sequence[int], cuts: Floats | None = None
+) -> dict[str, Any]:
+    """`cuts`, as (copies, galaxies), stand for a completeness curve."""
+    cuts = galaxies.cut[None] if cuts is None else cuts
+    copies = len(cuts)
+
+    def copied(galaxies: Selected, cuts: Floats) -> tuple[Floats, Floats, Floats | None]:
+        if copies == 1:
+            return galaxies.log_l, cuts[0], galaxies.weight
+        return np.tile(galaxies.log_l, copies), cuts.ravel(), np.tile(galaxies.weights / copies, copies)
+
+    estimate = c_minus(*copied(galaxies, cuts))
+    used = estimate.used[: cuts.shape[1]]
+    galaxies = galaxies.take(used)
     replicates = min(replicates, max(_FEWEST_REPLICATES, _REPLICATED_GALAXIES // len(galaxies.log_l)))
-    drawn, totals = bootstrap_c_minus(
-        galaxies.log_l, galaxies.cut, galaxies.steps, galaxies.weight, replicates, seed
-    )
+    log_l, cut, weight = copied(galaxies, cuts[:, used])
+    drawn, totals = bootstrap_c_minus(log_l, cut, galaxies.steps, weight, replicates, seed, copies)
     shares = -np.diff([estimate.fraction_above(galaxies.steps), *drawn])
     densities = (
         shares * (np.append(galaxies.weights.sum(), totals) / (shares @ galaxies.step_volume))[:, None]
@@ -121,3 +158,8 @@ def _in_bins(galaxies: Selected, density: Floats, covariance: Floats) -> dict[st
         "cumulative": above @ density,
         "cumulative_err": np.sqrt(np.diag(above @ covariance @ above.T)),
     }
+
+
+def rescaled(estimate: dict[str, Any], factor: float) -> dict[str, Any]:
+    powers = {"phi": 1, "phi_err": 1, "cumulative": 1, "cumulative_err": 1, "phi_covariance": 2}
+    return estimate | {key: estimate[key] * factor**power for key, power in powers.items()}

@@ -82,10 +82,12 @@ def bootstrap_c_minus(
     weight: ArrayLike | None = None,
     replicates: int = 200,
     seed: int | Sequence[int] = 0,
+    copies: int = 1,
 ) -> tuple[Floats, Floats]:
     """`fraction_above(at)` in each replicate, one to a row, and each replicate's total weight.
 
     Galaxies get exponential weights (the Bayesian bootstrap). Drawing them would empty further risk sets.
+    With `copies`, the arrays run through the same galaxies so many times, and a galaxy's copies share a draw.
     """
     log_l, cut, weight = _checked(log_l, log_l_cut, weight)
     risk = _RiskSets(log_l, cut)
@@ -93,7 +95,8 @@ def bootstrap_c_minus(
     random = np.random.default_rng(seed)
     fractions, totals = np.empty((replicates, *steps.shape)), np.empty(replicates)
     for replicate in range(replicates):
-        drawn = random.standard_exponential(len(log_l)) * (1 if weight is None else weight)
+        drawn = random.standard_exponential(len(log_l) // copies)
+        drawn = (np.tile(drawn, copies) if copies > 1 else drawn) * (1 if weight is None else weight)
         counts, survivors = risk.weighted(drawn)
         fractions[replicate], totals[replicate] = (
             np.append(1.0, _survival(counts, survivors))[steps],

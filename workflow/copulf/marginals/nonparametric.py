@@ -1,22 +1,37 @@
 """Every nonparametric result that a sample allows, and what each of the others would need."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from copulf.errors import ConvergenceError
-from copulf.marginals.binned import Selected, by_c_minus, by_swml, by_vmax
-from copulf.marginals.density import NEEDS_DEPTH, why_no_density
+from copulf.arrays import Bools
+from copulf.errors import ConvergenceError, MissingInput
+from copulf.marginals.binned import (
+    Selected,
+    by_c_minus,
+    by_cells,
+    by_swml,
+    by_vmax,
+    cuts_for_c_minus,
+    rescaled,
+)
+from copulf.marginals.by_field import WIDEST_FIELD_DEG2, field_results
+from copulf.marginals.chances import is_sharp, lost_to_another_cut, members
+from copulf.marginals.density import NEEDS_DEPTH, NEEDS_ONE_BAND, why_no_density
 from copulf.marginals.forms import Form
-from copulf.marginals.volumes import Volumes, cosmic_variance, mean_v_over_vmax, poisson_fraction, volumes
+from copulf.marginals.volumes import Volumes, mean_v_over_vmax, poisson_fraction, volumes
 from copulf.samples.sample import Sample
 
 FORMAT_VERSION = 1
-ESTIMATORS = {"vmax": "1/Vmax", "swml": "SWML", "c_minus": "C⁻"}
-# About a steradian. The fit for cosmic variance takes the field for a box, which a wider one is not.
-_WIDEST_FIELD_DEG2 = 3000
+ESTIMATORS = {"vmax": "1/Vmax", "swml": "SWML", "c_minus": "C⁻", "bivariate_swml": "Bivariate SWML"}
+
+
+@dataclass(frozen=True, eq=False)
+class _Counted:
+    rows: Bools
+    galaxies: Selected
 
 
 def estimate_marginals(
@@ -28,7 +43,17 @@ def estimate_marginals(
 ) -> dict[str, Any]:
     """The content of marginals.json. `analytic` holds the bands that have a function to compare with."""
     space = volumes(sample)
-    overall = space and mean_v_over_vmax(space.nearer, space.any_cut, sample.weight)
+    overall = space and mean_v_over_vmax(space.any_nearer, space.any_cut, sample.weight)
+    bands, counted = {}, {}
+    for name in sample.bands:
+        bands[name], found = _describe_band(sample, name, space, analytic.get(name), bin_width)
+        if found:
+            counted[name] = found
+            _add_one_band_estimates(bands[name], sample, name, found, replicates, seed)
+    if sample.selection.couples_bands(sample):
+        _attempt([bands[name] for name in counted], "bivariate_swml", lambda: _bivariate(sample, counted))
+    for name, found in counted.items():
+        bands[name]["notes"] += _caveats(bands[name], len(found.galaxies.log_l))
     return {
         "format": FORMAT_VERSION,
         "name": sample.name,
@@ -39,26 +64,20 @@ def estimate_marginals(
         "h0": sample.cosmology.h0,
         "v_over_vmax": overall,
         "skipped": {} if overall else {"v_over_vmax": "needs a selection cut" if space else NEEDS_DEPTH},
-        "bands": {
-            name: _estimate_band(sample, name, space, analytic.get(name), bin_width, replicates, seed)
-            for name in sample.bands
-        },
+        "bands": bands,
     }
 
 
-def _estimate_band(
-    sample: Sample,
-    name: str,
-    space: Volumes | None,
-    form: Form | None,
-    bin_width: float,
-    replicates: int,
-    seed: Sequence[int],
-) -> dict[str, Any]:
-    band = sample.bands[name]
+def _describe_band(
+    sample: Sample, name: str, space: Volumes | None, form: Form | None, bin_width: float
+) -> tuple[dict[str, Any], _Counted | None]:
+    """All but the estimates, and the galaxies that they are to use."""
+    band, counted = sample.bands[name], members(sample, name)
     result: dict[str, Any] = {
         "quantity": band.quantity,
-        "n_selected": int(band.selected.sum()),
+        "unit": band.unit,
+        "label": band.label,
+        "n_selected": int(counted.sum()),
         "analytic": form and form.to_dict(),
         **dict.fromkeys(("normalisation", "v_over_vmax", "overdensity", "cosmic_variance")),
         "estimators": {},
@@ -67,49 +86,89 @@ def _estimate_band(
     }
     skipped = result["skipped"]
     no_density = why_no_density(sample, name) or (None if space else NEEDS_DEPTH)
-    volume = space.accessible[name] if space else band.selected.astype(float)
-    galaxies = Selected(band.log_l, band.cut, volume, sample.weight, bin_width).take(volume > 0)
-    if not len(galaxies.log_l):
+    volume = space.accessible[name] if space else counted.astype(float)
+    rows = volume > 0
+    if not rows.any():
         skipped["all"] = NEEDS_DEPTH if result["n_selected"] else no_density
-        return result
+        return result, None
+    # A band that is only followed has no cut, and is seen down to its lowest value.
+    cut = np.where(band.selected, band.cut, band.log_l[rows].min())
+    everyone = Selected(band.log_l, cut, volume, sample.weight, bin_width)
+    galaxies = everyone.take(rows)
     if at_edge := result["n_selected"] - len(galaxies.log_l):
         result["notes"].append(f"{at_edge} galaxies could be seen nowhere inside z_range and are left out.")
 
     result["normalisation"], area = _normalisation(galaxies, form, None if no_density else sample.area_deg2)
-    if space:
-        result["v_over_vmax"] = mean_v_over_vmax(space.nearer, volume, sample.weight)
-    if no_density or not space:
-        skipped["density"] = no_density
-    elif area > _WIDEST_FIELD_DEG2:
-        skipped["cosmic_variance"] = f"needs a field of at most {_WIDEST_FIELD_DEG2:,} deg²"
-    else:
-        typical = float(np.median(galaxies.volume))
-        result["cosmic_variance"] = cosmic_variance(area, space.near_edge, typical, sample.cosmology.h0)
     galaxies = replace(galaxies, volume=galaxies.volume * area)
-
-    estimators = {
-        "vmax": lambda: by_vmax(galaxies),
-        "swml": lambda: by_swml(galaxies),
-        "c_minus": lambda: by_c_minus(galaxies, replicates, seed),
-    }
+    if space:
+        result["v_over_vmax"] = mean_v_over_vmax(space.nearer[name], space.own[name], sample.weight)
     if not space:
         skipped["vmax"] = NEEDS_DEPTH
-    if sample.selection.couples_bands(sample):
-        reason = "needs galaxies selected in this band alone; with both cuts, who is seen depends on colour"
-        skipped |= dict.fromkeys(("swml", "c_minus", "overdensity"), reason)
-        result["notes"].append("1/Vmax misses galaxies that fail the other band's cut even at the near edge.")
+    elif len(sample.fields) > 1 and sample.area_deg2 is None:
+        skipped["vmax"] = "needs the sky area of every field (area_deg2)"
+    if no_density or not space:
+        skipped["density"] = no_density
+    else:
+        result |= field_results(sample, name, everyone, space)
+        if result["cosmic_variance"] is None:
+            skipped["cosmic_variance"] = f"needs a field of at most {WIDEST_FIELD_DEG2:,} deg²"
+
+    if lost_to_another_cut(sample, name):
+        skipped["overdensity"] = NEEDS_ONE_BAND
+        result["notes"].append(
+            "Galaxies that would fail the other band's cut even at the near edge are missing from every estimate."
+        )
     elif no_density or not form:
         skipped["overdensity"] = no_density or "needs an analytic function with all of its parameters"
     else:
         factor = galaxies.weights.sum() / galaxies.expected_count(form)
         result["overdensity"] = {"factor": factor, "err": factor * poisson_fraction(galaxies.weights)}
-    for key in [key for key in estimators if key not in skipped]:
-        try:
-            result["estimators"][key] = estimators[key]()
-        except ConvergenceError as error:
-            skipped[key] = f"needs a better constrained sample ({error})"
-    result["notes"] += _caveats(result, len(galaxies.log_l))
-    return result
+    return result, _Counted(rows, galaxies)
+
+
+def _attempt(results: Sequence[dict[str, Any]], key: str, estimate: Callable[[], Iterable[Any]]) -> None:
+    """Give each of these bands its estimate, or the reason why there is none."""
+    try:
+        for result, found in zip(results, estimate(), strict=True):
+            result["estimators"][key] = found
+    except (ConvergenceError, MissingInput) as error:
+        unsure = isinstance(error, ConvergenceError)
+        for result in results:
+            result["skipped"][key] = f"needs a better constrained sample ({error})" if unsure else str(error)
+
+
+def _add_one_band_estimates(
+    result: dict[str, Any], sample: Sample, name: str, counted: _Counted, replicates: int, seed: Sequence[int]
+) -> None:
+    galaxies = counted.galaxies
+    if "vmax" not in result["skipped"]:
+        result["estimators"]["vmax"] = by_vmax(galaxies)
+    if sample.selection.couples_bands(sample):
+        reason = "needs galaxies selected in this band alone; here, who is seen depends on another band too"
+        result["skipped"] |= dict.fromkeys(("swml", "c_minus"), reason)
+    elif is_sharp(sample, name):
+        _attempt([result], "swml", lambda: [by_swml(galaxies)])
+        _attempt([result], "c_minus", lambda: [by_c_minus(galaxies, replicates, seed)])
+    else:
+        part = sample.take(counted.rows)
+        _attempt([result], "swml", lambda: by_cells(part, {name: galaxies}).values())
+        _attempt(
+            [result],
+            "c_minus",
+            lambda: [by_c_minus(galaxies, replicates, seed, cuts_for_c_minus(part, name))],
+        )
+
+
+def _bivariate(sample: Sample, counted: Mapping[str, _Counted]) -> Iterable[dict[str, Any]]:
+    if len(sample.selecting_bands) != 2:
+        raise MissingInput("needs a selection that depends on exactly two bands")
+    rows = [each.rows for each in counted.values()]
+    if len(rows) != 2 or (rows[0] != rows[1]).any():
+        raise MissingInput(f"needs every galaxy detected in {' and '.join(sample.selecting_bands)}")
+    first, second = (each.galaxies for each in counted.values())
+    found = by_cells(sample.take(rows[0]), dict(zip(counted, (first, second), strict=True))).values()
+    # With no area, each band has a scale of its own.
+    return map(rescaled, found, (1, first.volume[0] / second.volume[0]))
 
 
 def _normalisation(galaxies: Selected, form: Form | None, area_deg2: float | None) -> tuple[str, float]:
@@ -126,7 +185,7 @@ def _caveats(result: dict[str, Any], count: int) -> list[str]:
     if (test := result["v_over_vmax"]) and abs(test["mean"] - 0.5) > 3 * test["err"]:
         caveats.append(
             f"⟨V/Vmax⟩ is {test['mean']:.3f} ± {test['err']:.3f}, not 0.5: the sample is clustered, evolving "
-            "or incomplete. That biases 1/Vmax; SWML and C⁻ withstand a changing density only."
+            "or incomplete. That biases 1/Vmax; the other estimators withstand a changing density only."
         )
     for key, estimate in result["estimators"].items():
         if unused := count - estimate["n_used"]:

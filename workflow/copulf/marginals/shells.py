@@ -3,18 +3,16 @@
 The sample shows those limits only where it has galaxies, so they are carried to every other distance.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from copulf.arrays import Floats, Ints
 from copulf.errors import MissingInput
+from copulf.marginals.limits import ROUNDING_DEX, LimitLaw, distance_enclosing, volume_range, volume_within
 from copulf.samples.events import groups
 from copulf.samples.sample import Sample
 
-# Dex: limits that differ by less are taken to differ by rounding.
-_ROUNDING = 0.02
 _SHELLS = 60
 _DEPTHS = 8
 _NEAREST_MPC = 1e-3
@@ -42,32 +40,6 @@ class Shells:
         """
         whole_area = np.bincount(self.depth, chances * self.volume)
         return np.bincount(self.field, self.counts) / np.bincount(self.field, self.counts / whole_area)
-
-
-def distance_range(sample: Sample) -> tuple[float, float]:
-    """Luminosity distances: those of `z_range`, or else to the last galaxy at each end and on by the usual gap."""
-    cosmology = sample.cosmology
-    if sample.z_range:
-        near, far = cosmology.luminosity_distance(sample.z_range)
-        return float(near), float(far)
-    cubes = np.sort(sample.luminosity_distance) ** 3
-    gaps = min(10, len(cubes) - 1)
-    near_gap, far_gap = np.array([cubes[gaps] - cubes[0], cubes[-1] - cubes[-1 - gaps]]) / max(gaps, 1)
-    return float(np.cbrt(max(0.0, cubes[0] - near_gap))), float(np.cbrt(cubes[-1] + far_gap))
-
-
-def limit_law(log_distance: Floats, level: Floats) -> Callable[[Floats], Floats]:
-    """How a limit rises with log distance: as the table shows if it is one function, and otherwise as D².
-
-    A function from the table includes any K-correction or calibration.
-    """
-    order = np.argsort(log_distance)
-    x, law = log_distance[order], np.maximum.accumulate(level[order])
-    if not (law - level[order]).max() <= _ROUNDING:
-        return lambda at: 2 * at
-    if law[-1] - law[0] <= _ROUNDING:
-        return lambda at: np.full(len(at), law[-1])
-    return lambda at: np.interp(at, x, law) + 2 * (np.maximum(at - x[-1], 0) + np.minimum(at - x[0], 0))
 
 
 def shells_of(sample: Sample) -> Shells:
@@ -108,15 +80,17 @@ def shells_of(sample: Sample) -> Shells:
 
 def _shells(part: Sample) -> tuple[Floats, Floats]:
     """The middle of each in luminosity distance, and its volume. They are thinnest where the galaxies are."""
-    (near, far), cosmology = distance_range(part), part.cosmology
+    cosmology, distance = part.cosmology, part.luminosity_distance
+    ends = volume_range(part, volume_within(cosmology, distance))
+    near, far = distance_enclosing(cosmology, np.array(ends))
     if far <= near:
         raise MissingInput(
             f"A density needs galaxies at more than one distance in {part.name}, or its z_range."
         )
-    crowded = np.quantile(part.luminosity_distance, np.linspace(0, 1, _SHELLS))
+    crowded = np.quantile(distance, np.linspace(0, 1, _SHELLS))
     spread = np.geomspace(max(near, min(crowded[0] / 3, far / 2), _NEAREST_MPC), far, _SHELLS)
     edges = np.unique(np.clip([near, *crowded, *spread], near, far))
-    within = cosmology.volume(cosmology.redshift_at_luminosity_distance(edges), part.area_deg2 or 0)
+    within = volume_within(cosmology, edges) * (part.area_deg2 or 0)
     return np.cbrt((edges[1:] ** 3 + edges[:-1] ** 3) / 2), np.diff(within)
 
 
@@ -124,10 +98,12 @@ def _depths(part: Sample, log_distance: Floats, log_middles: Floats) -> list[tup
     """The galaxies at each depth, and each band's limit in the shells there."""
     found = []
     for rows in groups([np.isnan(band.level) for band in part.bands.values()]):
-        laws = {name: limit_law(log_distance[rows], band.level[rows]) for name, band in part.bands.items()}
+        laws = {
+            name: LimitLaw.of(band.take(rows), log_distance[rows]).at for name, band in part.bands.items()
+        }
         excess = {name: part.bands[name].level[rows] - law(log_distance[rows]) for name, law in laws.items()}
         most_varied = max(map(np.nan_to_num, excess.values()), key=np.ptp)
-        count = min(_DEPTHS, len(rows)) if np.ptp(most_varied) > _ROUNDING else 1
+        count = min(_DEPTHS, len(rows)) if np.ptp(most_varied) > ROUNDING_DEX else 1
         for own in np.array_split(np.argsort(most_varied), count):
             found.append(
                 (rows[own], {name: law(log_middles) + excess[name][own].mean() for name, law in laws.items()})

@@ -1,5 +1,7 @@
 """The stepwise maximum-likelihood estimator of Efstathiou, Ellis & Peterson 1988, by Newton's method."""
 
+from typing import Protocol
+
 import numpy as np
 
 from copulf.arrays import Bools, Floats, Ints
@@ -37,40 +39,57 @@ def swml(
     The galaxies must be `connected`. The covariance includes the Poisson error of their number.
     """
     weights = np.ones(len(log_l)) if weight is None else weight
-    likelihood, constraint = _Likelihood(log_l, cut, edges, weights), volume / weights.sum()
-    occupied = likelihood.counts > 0
+    return maximise(_AboveCuts(log_l, cut, edges, weights), volume, weights)
+
+
+class StepLikelihood(Protocol):
+    """Of the galaxies' values, given where each was found. Derivatives are by ln(share) of each step."""
+
+    counts: Floats
+    """The galaxies in each step, by weight."""
+
+    def derivatives(self, shares: Floats) -> tuple[Floats, Floats]:
+        """The score and the information matrix."""
+
+    def score_moments(self, shares: Floats) -> tuple[Floats, Floats]:
+        """The score's variance and its covariance with the total weight.
+
+        Without weights they are the information and zero, but a galaxy of weight 2 is not two galaxies.
+        """
+
+
+def maximise(likelihood: StepLikelihood, volume: Floats, weights: Floats) -> tuple[Floats, Floats]:
+    """As `swml`, for steps in any number of bands."""
+    constraint, occupied = volume / weights.sum(), likelihood.counts > 0
     free = np.ix_(occupied, occupied)
-
-    def constrained_inverse(shares: Floats, information: Floats) -> Floats:
-        """The likelihood is flat along a change of scale, which a border of the constraint removes."""
-        border = (constraint * shares)[occupied]
-        bordered = np.block([[information[free], border[:, None]], [border, 0]])
-        inverse = np.zeros_like(information)
-        inverse[free] = np.linalg.inv(bordered)[:-1, :-1]
-        return inverse
-
     shares = likelihood.counts / constraint
     for _ in range(_MOST_STEPS):
         shares /= constraint @ shares
         score, information = likelihood.derivatives(shares)
-        inverse = constrained_inverse(shares, information)
-        step = inverse @ score
+        # The likelihood is flat along a change of scale, which a border of the constraint removes.
+        border = (constraint * shares)[occupied]
+        bordered = np.block([[information[free], border[:, None]], [border, 0]])
+        step = np.linalg.solve(bordered, np.append(score[occupied], 0))[:-1]
         if np.abs(step).max() < 1e-7:
-            if weight is not None:
-                variance, with_count = likelihood.score_moments(shares)
-                with_scale = inverse @ with_count / weights.sum()
-                inverse = inverse @ variance @ inverse + np.add.outer(with_scale, with_scale)
-            return shares, (inverse + poisson_fraction(weights) ** 2) * np.outer(shares, shares)
+            break
         # ln L is concave in the logarithms, and a step this short always raises it.
-        spread = np.ptp(step[occupied])
-        shares *= np.exp(step * np.log1p(spread) / spread)
-    raise ConvergenceError(f"SWML did not converge in {_MOST_STEPS} steps")
+        spread = np.ptp(step)
+        shares[occupied] *= np.exp(step * np.log1p(spread) / spread)
+    else:
+        raise ConvergenceError(f"SWML did not converge in {_MOST_STEPS} steps")
+    inverse = np.zeros_like(information)
+    inverse[free] = np.linalg.inv(bordered)[:-1, :-1]
+    if (weights != 1).any():
+        variance, with_count = likelihood.score_moments(shares)
+        with_scale = inverse @ with_count / weights.sum()
+        inverse = inverse @ variance @ inverse + np.add.outer(with_scale, with_scale)
+    return shares, (inverse + poisson_fraction(weights) ** 2) * np.outer(shares, shares)
 
 
-class _Likelihood:
+class _AboveCuts:
     """A galaxy could be seen in the part of its cut's bin that is above the cut, and in every later bin.
 
-    Sums over galaxies therefore reduce to running sums over bins. Derivatives are by ln(share).
+    Sums over galaxies therefore reduce to running sums over bins.
     """
 
     def __init__(self, log_l: Floats, cut: Floats, edges: Floats, weight: Floats):
@@ -78,7 +97,7 @@ class _Likelihood:
         cut = np.maximum(cut, edges[0])
         self._bin, self._cut_bin = bin_of(log_l, edges), bin_of(cut, edges)
         self._part = (edges[self._cut_bin + 1] - cut) / np.diff(edges)[self._cut_bin]
-        self.counts = np.bincount(self._bin, weight, self._size)
+        self.counts = np.bincount(self._bin, weight, self._size).astype(float)
 
     def _visible(self, shares: Floats) -> Floats:
         later = np.append(np.cumsum(shares[::-1])[::-1][1:], 0)
@@ -96,16 +115,11 @@ class _Likelihood:
         return products * np.outer(shares, shares)
 
     def derivatives(self, shares: Floats) -> tuple[Floats, Floats]:
-        """The score and the information matrix."""
         weight, visible = self._weight, self._visible(shares)
         expected = shares * self._covering(weight / visible)
         return self.counts - expected, np.diag(expected) - self._products(shares, weight / visible**2)
 
     def score_moments(self, shares: Floats) -> tuple[Floats, Floats]:
-        """The score's variance and its covariance with the total weight.
-
-        Without weights they are the information and zero, but a galaxy of weight 2 is not two galaxies.
-        """
         squared, visible, size = self._weight**2, self._visible(shares), self._size
 
         def by_bin_and_cut(values: Floats) -> Floats:

@@ -1,80 +1,97 @@
-"""The volume in which each galaxy could have been selected, and the part of it that lies nearer."""
+"""The volume in which each galaxy could have been selected, over all fields, and the tests that rest on it."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from copulf.arrays import Bools, Floats
+from copulf.arrays import Floats
 from copulf.cosmology import WHOLE_SKY_DEG2
-from copulf.samples.sample import Band, Sample
+from copulf.marginals.chances import chance, deciding_bands, members
+from copulf.marginals.reach import reach_in_field
+from copulf.marginals.shells import Shells, shells_of
+from copulf.samples.sample import Sample
 
-# Dex: cuts that differ by less are taken to differ by rounding.
-_ROUNDING = 0.02
+# The grid on which fields' volumes are compared: its points in all, and along one band.
+_GRID_POINTS, _MOST_ALONG_A_BAND = 10_000, 400
 
 
 @dataclass(frozen=True, eq=False)
 class Volumes:
-    """Comoving, in Mpc³ for each deg² of sky, counted from the sample's near edge."""
+    """Comoving, in Mpc³ for each deg² of sky. NaN for a galaxy that a band's estimates do not use."""
 
-    nearer: Floats
     accessible: dict[str, Floats]
-    """Vmax for each band; NaN for the galaxies that it does not select."""
+    """Vmax for each band, summed over the fields and divided by the whole area."""
+    own: dict[str, Floats]
+    """Vmax in the galaxy's own field."""
+    nearer: dict[str, Floats]
+    """The part of that which lies in front of the galaxy."""
     any_cut: Floats
-    """Vmax under the sample's whole selection; NaN for a galaxy with no cut."""
-    near_edge: float
-    """The volume in front of the sample."""
+    """Vmax in its own field under the whole selection; NaN for a galaxy with no cut."""
+    any_nearer: Floats
+    near_edges: list[float]
+    """The volume in front of each field."""
 
 
 def volumes(sample: Sample) -> Volumes | None:
-    """None if every galaxy is at one distance and the sample has no redshift range."""
-    cosmology, distance = sample.cosmology, sample.luminosity_distance
-
-    def volume_within(luminosity_distance: Floats) -> Floats:
-        return cosmology.volume(cosmology.redshift_at_luminosity_distance(luminosity_distance), 1)
-
-    own = volume_within(distance)
-    near, far = cosmology.volume(sample.z_range, 1) if sample.z_range else _occupied_range(own)
-    if far <= near:
-        return None
-    accessible = {}
-    for name, band in sample.bands.items():
-        rows = band.selected
-        accessible[name] = np.full(len(sample), np.nan)
-        if rows.any():
-            if band.z_max is not None and not np.isnan(band.z_max[rows]).any():
-                limit = cosmology.volume(np.clip(band.z_max[rows], 0, 1e3), 1)
-            else:
-                limit = volume_within(_limiting_distance(band, rows, distance))
-            accessible[name][rows] = np.clip(np.maximum(limit, own[rows]), near, far) - near
-    coupled = sample.selection.couples_bands(sample)
-    any_cut = (np.fmin if coupled else np.fmax).reduce(list(accessible.values()))
+    """None if a field has every galaxy at one distance, and no redshift range."""
+    parts, coupled = sample.by_field(), sample.selection.couples_bands(sample)
+    whole = np.full((2, len(sample)), np.nan)
+    by_band = {name: whole.copy() for name in sample.bands}
+    near_edges = [0.0] * len(parts)
+    for index, part in enumerate(parts):
+        if not len(part):
+            continue
+        found = reach_in_field(part, coupled)
+        if found is None:
+            return None
+        rows = np.flatnonzero(sample.field_index == index) if sample.fields else slice(None)
+        whole[:, rows], near_edges[index] = found.whole, found.near_edge
+        for name, pair in found.by_band.items():
+            by_band[name][:, rows] = pair
     if coupled:
-        accessible = {name: np.where(np.isnan(alone), np.nan, any_cut) for name, alone in accessible.items()}
-    return Volumes(np.clip(own, near, far) - near, accessible, any_cut, float(near))
+        by_band |= {name: np.where(members(sample, name), whole, np.nan) for name in sample.selecting_bands}
+    own = {name: pair[1] for name, pair in by_band.items()}
+    accessible = dict(own)
+    if len(parts) > 1 and sample.area_deg2 and all(part.area_deg2 for part in parts):
+        shells = shells_of(sample)
+        areas = np.array([part.area_deg2 for part in parts])[sample.field_index]
+        for name, volume in own.items():
+            if (volume > 0).any():
+                accessible[name] = _over_fields(sample, name, volume * areas, shells) / sample.area_deg2
+    nearer = {name: pair[0] for name, pair in by_band.items()}
+    return Volumes(accessible, own, nearer, whole[1], whole[0], near_edges)
 
 
-def _occupied_range(volume: Floats) -> tuple[float, float]:
-    """From the nearest galaxy to the farthest, and on by the usual gap between galaxies at each end."""
-    ordered, gaps = np.sort(volume), min(10, len(volume) - 1)
-    near_gap, far_gap = np.array([ordered[gaps] - ordered[0], ordered[-1] - ordered[-1 - gaps]]) / max(
-        gaps, 1
-    )
-    return max(0.0, ordered[0] - near_gap), ordered[-1] + far_gap
+def _over_fields(sample: Sample, name: str, own: Floats, shells: Shells) -> Floats:
+    """The sum over fields of Avni & Bahcall 1980, as a galaxy's own volume over its field's share of the sum.
 
+    Shares add up to one, so the densities are unbiased even where a field's depths are only roughly known.
+    """
+    from scipy.ndimage import map_coordinates
 
-def _limiting_distance(band: Band, rows: Bools, distance: Floats) -> Floats:
-    """Where each galaxy would fall to its cut, which rises as D_L² unless the table shows another law."""
-    log_l = band.log_l[rows]
-    order = np.flatnonzero(band.selects)
-    order = order[np.argsort(distance[order])]
-    cuts, log_distance = band.cut[order], np.log10(distance[order])
-    law = np.maximum.accumulate(cuts)
-    if (law - cuts).max() > _ROUNDING:
-        return distance[rows] * 10 ** ((log_l - band.cut[rows]) / 2)
-    if law[-1] - law[0] <= _ROUNDING:
-        return np.full(len(log_l), np.inf)
-    # The cuts are one function of distance, which then includes any K-correction or calibration.
-    return 10 ** (np.interp(log_l, law, log_distance) + np.maximum(log_l - law[-1], 0) / 2)
+    names = deciding_bands(sample, name)
+    values = np.array([sample.bands[each].log_l for each in names])
+    low, high = np.nanmin(values[:, own > 0], axis=1), np.nanmax(values[:, own > 0], axis=1) + 1e-12
+    size = min(_MOST_ALONG_A_BAND, round(_GRID_POINTS ** (1 / len(names))))
+    axes = np.meshgrid(*np.linspace(low, high, size).T, indexing="ij")
+    grid = {each: axis[..., None] for each, axis in zip(names, axes, strict=True)}
+    tables = np.zeros((shells.field.max() + 1, *axes[0].shape))
+    shares = shells.counts / np.bincount(shells.field, shells.counts)[shells.field]
+    coupled = sample.selection.couples_bands(sample)
+    for depth, (field, share) in enumerate(zip(shells.field, shares, strict=True)):
+        run = shells.depth == depth
+        template = shells.template.take(run)
+        tables[field] += share * chance(template, None if coupled else name, grid) @ shells.volume[run]
+
+    places = np.nan_to_num((values.T - low) / (high - low) * (size - 1)).T
+    total, found = tables.sum(axis=0), own.copy()
+    for index, table in zip(np.unique(np.asarray(sample.field_index)), tables, strict=True):
+        rows = np.flatnonzero((sample.field_index == index) & (own > 0))
+        here, everywhere = (
+            map_coordinates(each, places[:, rows], order=1, mode="nearest") for each in (table, total)
+        )
+        found[rows] += (everywhere - here) * np.divide(own[rows], here, np.ones(len(rows)), where=here > 0)
+    return found
 
 
 def mean_v_over_vmax(nearer: Floats, accessible: Floats, weight: Floats | None) -> dict[str, float] | None:
