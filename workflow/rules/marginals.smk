@@ -12,15 +12,24 @@ rule marginals:
         f"{LOGS}/{{sample}}/marginals.log",
     conda:
         ENVIRONMENT
-    threads: 1
-    resources:
-        mem_mb=2000,
-        runtime=10,
     params:
-        step="marginals",
-        command=launch_with_files,
-        settings=marginals_settings,
-        code=digest_of("marginals"),
+        **step("marginals", marginals_settings),
+        contents=published_digests,
+    shell:
+        RUN_STEP
+
+
+rule functions:
+    input:
+        sample=f"{SAMPLE}/sample.fits",
+    output:
+        functions=f"{SAMPLE}/functions.json",
+    log:
+        f"{LOGS}/{{sample}}/functions.log",
+    conda:
+        ENVIRONMENT
+    params:
+        **step("functions", settings_without_floor),
     shell:
         RUN_STEP
 

@@ -1,18 +1,24 @@
 """One look for every figure: journal sizes, and the Okabe-Ito colours, which colour-blind readers can tell apart."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from itertools import combinations
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 import matplotlib
 import numpy as np
 from matplotlib.figure import Figure
+from matplotlib.mathtext import MathTextParser
 from numpy.typing import NDArray
+
+from copulf.errors import Skipped, attempt
 
 BLUE, ORANGE, GREEN, VERMILION = "#0072B2", "#E69F00", "#009E73", "#D55E00"
 PURPLE, GREY, BLACK = "#CC79A7", "#777777", "#000000"
 PANEL_INCHES = 3.5
+PER_VOLUME = r"$\log\,(\phi\,/\,\mathrm{Mpc^{-3}\,dex^{-1}})$"
+_MOST_PAIRS = 10
 
 _SUBSCRIPTS = {
     "fuv": "FUV",
@@ -51,14 +57,51 @@ def plain(text: str) -> str:
     return text.replace("$", r"\$")
 
 
-def symbol(band: str, quantity: str = "luminosity") -> str:
+class Named(Protocol):
+    """What a band says of its own name."""
+
+    @property
+    def quantity(self) -> str: ...
+    @property
+    def unit(self) -> str | None: ...
+    @property
+    def label(self) -> str | None: ...
+
+
+def _upright(text: str) -> str:
+    """Users' text, safe between dollar signs."""
+    return r"\mathrm{" + "".join(c if c.isalnum() or c in "/()+-.," else r"\," for c in text) + "}"
+
+
+def _label_as_maths(label: str) -> str:
+    """Its own maths is kept where matplotlib can draw it."""
+    maths = "".join(part if at % 2 else _upright(part) for at, part in enumerate(label.split("$")) if part)
+    try:
+        MathTextParser("path").parse(f"${maths}$")
+    except ValueError:
+        return _upright(label)
+    return maths
+
+
+def symbol(name: str, band: Named) -> str:
     """For use between dollar signs."""
-    safe = "".join(letter if letter.isalnum() else r"\," for letter in re.sub(r"^l(?=\d+$)", "", band))
-    return rf"{'M' if quantity == 'mass' else 'L'}_{{\mathrm{{{_SUBSCRIPTS.get(band, safe)}}}}}"
+    if band.label or band.quantity == "other":
+        return _label_as_maths(band.label) if band.label else _upright(name)
+    subscript = (
+        rf"\mathrm{{{_SUBSCRIPTS[name]}}}"
+        if name in _SUBSCRIPTS
+        else _upright(re.sub(r"^l(?=\d+$)", "", name))
+    )
+    return f"{'M' if band.quantity == 'mass' else 'L'}_{{{subscript}}}"
 
 
-def axis_label(band: str, quantity: str = "luminosity") -> str:
-    return rf"$\log\,({symbol(band, quantity)}\,/\,{'M' if quantity == 'mass' else 'L'}_\odot)$"
+def axis_label(name: str, band: Named) -> str:
+    unit = {"mass": r"M_\odot", "luminosity": r"L_\odot"}.get(band.quantity) or (
+        band.unit and _upright(band.unit)
+    )
+    if band.quantity == "other" and unit:
+        unit = f"[{unit}]"
+    return rf"$\log\,({symbol(name, band)}\,/\,{unit})$" if unit else rf"$\log\,{symbol(name, band)}$"
 
 
 def new_figure(
@@ -88,12 +131,34 @@ def add_heading(figure: Figure, title: str, simulated: bool) -> None:
     figure.text(0.5, top, heading, ha="center", va="top", color=VERMILION if simulated else BLACK)
 
 
-def explain_absence(title: str, simulated: bool, reason: str) -> Figure:
-    """In place of a figure that the sample cannot give."""
+def pair_panels(
+    bands: Sequence[str], title: str, simulated: bool, fits: int, **subplots: Any
+) -> tuple[Figure, NDArray[Any], list[tuple[str, str]]]:
+    """A panel for each fit and each pair of bands, as [fit, pair]. The fits of a lone pair stand side by side."""
+    pairs = list(combinations(bands, 2))
+    if len(pairs) > _MOST_PAIRS:
+        pairs, title = pairs[:_MOST_PAIRS], f"{title} (the first {_MOST_PAIRS} pairs)"
+    shape = (fits, 1) if len(pairs) == 1 else (3, fits * -(-len(pairs) // 3))
+    figure, panels = new_figure(title, simulated, *shape, **subplots)
+    by_fit = panels.reshape(fits, -1)
+    for unused in by_fit[:, len(pairs) :].flat:
+        unused.remove()
+    return figure, by_fit[:, : len(pairs)], pairs
+
+
+def drawn_or_explained(draw: Callable[[], Figure], title: str, simulated: bool) -> Figure:
+    """In place of a figure that the sample cannot give, one that says why."""
+    if not isinstance(drawn := attempt(draw), Skipped):
+        return drawn
     figure, (axes,) = new_figure(title, simulated, aspect=0.5)
     axes.set_axis_off()
-    figure.text(0.05, 0.75, plain(f"Left out. {reason}"), va="top", wrap=True, size=8)
+    figure.text(0.05, 0.75, plain(f"Left out. {drawn.reason}"), va="top", wrap=True, size=8)
     return figure
+
+
+def floats(values: Any) -> NDArray[np.float64]:
+    """JSON's nulls become NaN, which is not drawn."""
+    return np.array(values, float)
 
 
 def save(figure: Figure, paths: Sequence[Path]) -> None:

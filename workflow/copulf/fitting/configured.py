@@ -1,33 +1,33 @@
-"""The two fits that every bivariate sample gets, from its settings."""
+"""The fits that a sample of two or more bands gets from its settings."""
 
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
-from copulf.copulas.families import family_named
-from copulf.fitting.estimation import fit_family, fit_gaussian
-from copulf.fitting.likelihood import PairLikelihood
-from copulf.fitting.result import Fit
-from copulf.fitting.starting_values import set_up_marginals
-from copulf.models.free_marginals import FreeMarginals
+from copulf.errors import InputError, attempt
+from copulf.fitting.plan import Plan
+from copulf.fitting.vine_candidates import Choices
 from copulf.samples.sample import Sample
 
 Settings = Mapping[str, Any]
 
-KINDS = {"fixed": "given marginals", "joint": "joint fit"}
+KINDS = ("fixed", "joint")
+"""With the marginals as they are given, and with them free."""
 
 
-def marginals_for(sample: Sample, settings: Settings, kind: str) -> FreeMarginals:
-    if kind == "fixed":
-        return set_up_marginals(sample, settings["marginals"], settings["n0"])
-    options = {key: settings["joint"][key] for key in ("hold", "priors", "evolve", "anchor")}
-    return set_up_marginals(sample, settings["marginals"], settings["n0"], joint=True, **options)
+def plan_of(sample: Sample, settings: Settings, kind: str = "fixed") -> Plan:
+    joint = settings["joint"] if kind == "joint" else {}
+    options = {key: joint[key] for key in ("hold", "priors", "evolve", "anchor") if key in joint}
+    options |= {key: settings[key] for key in ("given", "ignore_errors") if key in settings}
+    if len(sample.bands) == 2:
+        choices = Choices.of_pair(sample, joint.get("family", "gaussian"), joint.get("rotation", 0))
+    else:
+        keys = ("order", "kind", "pairs", "families", "criterion")
+        choices = Choices(**{key: value for key, value in settings["vine"].items() if key in keys})
+    return Plan.of(sample, settings["marginals"], settings.get("n0"), kind == "joint", choices, **options)
 
 
-def gaussian_fit(sample: Sample, settings: Settings, kind: str = "fixed") -> Fit:
-    return fit_gaussian(PairLikelihood(sample), marginals_for(sample, settings, kind))
-
-
-def joint_fit(sample: Sample, settings: Settings) -> Fit:
-    rotation = settings["joint"]["rotation"]
-    family = family_named(settings["joint"]["family"], rotation)
-    return fit_family(PairLikelihood(sample), family, rotation, marginals_for(sample, settings, "joint"))
+def frees_more(sample: Sample, settings: Settings) -> bool:
+    """False where the joint fit has the same marginals to fit as the first, as when each is a bare form."""
+    fixed, joint = (attempt(partial(plan_of, sample, settings, kind), (InputError,)) for kind in KINDS)
+    return not (fixed and joint and fixed.free == joint.free)

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from copulf.arrays import Floats, Ints, ln_sum_and_shares
-from copulf.fitting.measurement_errors import Error, ErrorRule, bearing_on, errors_of
+from copulf.fitting.measurement_errors import Error, ErrorRule, bearing_on, errors_of, left_to_model
 from copulf.models.model import Integral, Model
 from copulf.samples.events import Event, measurements
 from copulf.samples.pooling import pooled
@@ -47,8 +47,11 @@ class Probability:
     def __init__(self, events: Iterable[Event], errors: list[Error], model: Model, nodes: Nodes, size: int):
         self._size = size
         self._blocks = []
+        self.events: list[Event] = []
+        """About true values, in blocks."""
         for event in events:
             for block in _about_true_values(event, errors, model, nodes):
+                self.events.append(block)
                 first, last = block.rows[0], block.rows[-1]
                 rows = slice(first, last + 1) if last - first + 1 == len(block.rows) else block.rows
                 self._blocks.append(
@@ -90,6 +93,7 @@ class Probability:
 
 
 def _about_true_values(event: Event, errors: list[Error], model: Model, nodes: Nodes) -> Iterator[Event]:
+    event, errors = left_to_model(event, errors, model)
     count = sum(error.moves(event) for error in errors)
     for block in event.blocks(max(_BLOCK // (event.nodes * nodes.errors**count), 16)):
         if count:

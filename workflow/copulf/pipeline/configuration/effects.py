@@ -1,0 +1,108 @@
+"""Which samples each key has an effect on. A key with none is refused, so that no setting is silently ignored."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from copulf.pipeline.configuration.user_config import Settings, merge
+
+SHAPES = {
+    "single": "one band",
+    "plain": "two or more bands",
+    "pair": "two bands with `marginals` for each",
+    "vine": "three or more bands with `marginals` for each",
+}
+
+_JOINED, _FITTED, _PAIR = ("plain", "pair", "vine"), ("pair", "vine"), ("pair",)
+# A key that is not listed has an effect on every sample.
+_AFFECTS = {
+    **dict.fromkeys(("given", "sfr_per_luminosity"), _JOINED),
+    **dict.fromkeys(("n0", "joint", "posterior_max_steps", "evolution_test"), _FITTED),
+    **dict.fromkeys(("bootstrap", "n0_scan", "families", "paper_rho"), _PAIR),
+    **dict.fromkeys(("joint.family", "joint.rotation"), _PAIR),
+    "vine": ("vine",),
+}
+# These name bands, and have no effect on a sample that has none of them.
+_NAMING_BANDS = ("given", "joint.hold", "joint.priors")
+# A vine's own spelling of keys that every fit has.
+_SYNONYMS = {
+    "vine.given": "given",
+    "vine.ignore_errors": "ignore_errors",
+    "vine.hold": "joint.hold",
+    "vine.priors": "joint.priors",
+}
+
+
+def shape_of(sample: Settings) -> str:
+    """Only a sample with a marginal for every band gets a copula or a vine. With no `bands`, its table has them."""
+    bands, marginals = list(sample.get("bands", ())), sample.get("marginals")
+    if len(bands) == 1:
+        return "single"
+    if not marginals or (isinstance(marginals, dict) and len(marginals) < len(bands)):
+        return "plain"
+    return "pair" if len(bands) == 2 else "vine"
+
+
+def _get(settings: Any, key: str) -> Any:
+    for part in key.split("."):
+        settings = settings.get(part) if isinstance(settings, dict) else None
+    return settings
+
+
+def _changed(settings: Settings, key: str, value: Any) -> Settings:
+    """None removes the key."""
+    for part in reversed(key.split(".")):
+        value = {part: value}
+    return merge(settings, value)
+
+
+def idle_keys(settings: Settings, sample: Settings) -> dict[str, str]:
+    """Those of the settings that have no effect on a sample with these complete settings, and why."""
+    idle, bands = {}, list(sample.get("bands", ()))
+    for key, shapes in _AFFECTS.items():
+        if (
+            shape_of(sample) not in shapes
+            and _get(settings, key) is not None
+            and key.split(".")[0] not in idle
+        ):
+            idle[key] = (
+                f"it needs {' or '.join(SHAPES[shape] for shape in (shapes[:1] if shapes == _JOINED else shapes))}"
+            )
+    for key in _NAMING_BANDS:
+        named = [value] if isinstance(value := _get(settings, key), str) else value
+        if (
+            named
+            and bands
+            and key.split(".")[0] not in idle
+            and not {name.split(".")[0] for name in named} & set(bands)
+        ):
+            idle[key] = "it names none of the bands"
+    return idle
+
+
+def idle_problems(own: Settings, sample: Settings, prefix: str) -> Iterator[str]:
+    bands = list(sample.get("bands", ()))
+    for key, why in idle_keys(own, sample).items():
+        instead = "; for a vine, use `vine.pairs` or `vine.families`" * ("famil" in key and len(bands) > 2)
+        named = ", ".join(bands) or "these bands"
+        yield f"{prefix}.{key} has no effect on a sample of {named}: {why}. Remove it{instead}"
+    for synonym, key in _SYNONYMS.items():
+        if None not in (_get(own, synonym), _get(own, key)):
+            yield f"{prefix}: {synonym} is another name for {key}; give only one"
+    if _get(own, "vine.helium") and not {"hi", "h2"} <= set(bands):
+        yield f"{prefix}.vine.helium has no effect without bands named hi and h2. Remove it"
+
+
+def in_effect(settings: Settings, own: Settings) -> Settings:
+    """Without the defaults and top-level keys that are for other samples, and with one name for each key."""
+    for key in idle_keys(settings, settings):
+        settings = _changed(settings, key, None)
+    for synonym, key in _SYNONYMS.items():
+        if (value := _get(settings, synonym)) is not None:
+            settings = _changed(settings, synonym, None)
+            if _get(own, key) is None:
+                settings = _changed(_changed(settings, key, None), key, value)
+    return (
+        merge({"vine": {"predict": list(settings["bands"])[-1]}}, settings)
+        if "vine" in settings
+        else settings
+    )
