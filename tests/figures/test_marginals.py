@@ -7,7 +7,8 @@ import pytest
 from copulf.figures.marginals import draw_marginals
 from copulf.files import read_json, write_json
 from copulf.marginals.nonparametric import estimate_marginals
-from support.flux_limited import TRUTH, flux_limited
+from copulf.pipeline.steps.marginals import _as_table
+from support.flux_limited import TRUTH, as_fields, flux_limited, width_limited
 
 
 def drawn(tmp_path, sample, analytic, fitted=None):
@@ -35,3 +36,16 @@ def test_bands_that_select_nothing_say_so(tmp_path):
     sample = replace(sample, bands={**sample.bands, "a": idle, "b$": idle, "c": idle})
     panels = [axes for axes in drawn(tmp_path, sample, {"fuv": TRUTH, "a": TRUTH}).axes if axes.axison]
     assert ["No estimate" in axes.texts[0].get_text() for axes in panels] == [False, True, True, True]
+
+
+def test_fields_and_a_followed_band_are_drawn_and_tabulated(tmp_path):
+    sample = as_fields(wide=width_limited(0, 60, 9.8), deep=width_limited(1, 8, 8.8))
+    widths = drawn(tmp_path, sample, {}).axes[1]
+    assert {"bivariate SWML", "field wide", "field deep"} < set(widths.get_legend_handles_labels()[1])
+    assert "km/s" in widths.get_xlabel()
+    result = read_json(tmp_path / "m.json")
+    table, band = _as_table(result), result["bands"]["w50"]
+    table = table[table["band"] == "w50"]
+    assert table["phi"][table["field"] == "deep"].tolist() == band["fields"]["deep"]["vmax"]["phi"]
+    scatter = table["field_scatter"][table["estimator"] == "vmax"]
+    assert scatter[np.isfinite(scatter)].tolist() == band["field_scatter"]["phi_scatter"] != []

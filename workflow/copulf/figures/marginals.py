@@ -1,4 +1,4 @@
-"""The three nonparametric functions of each band, over the analytic ones."""
+"""The nonparametric functions of each band, over the analytic ones."""
 
 import textwrap
 from types import SimpleNamespace
@@ -20,8 +20,10 @@ _ESTIMATORS = {
     "vmax": (r"$1/V_\mathrm{max}$", "o", style.BLUE, -0.12),
     "swml": ("SWML", "s", style.VERMILION, 0.0),
     "c_minus": (r"$C^-$", "^", style.GREEN, 0.12),
+    "bivariate_swml": ("bivariate SWML", "s", style.VERMILION, 0.0),
 }
 _MOST_COLUMNS = 3
+_FIELD_MARKERS = "x+1234"
 
 
 def draw_marginals(
@@ -49,6 +51,7 @@ def _draw_band(
     axes.set_ylabel(r"$\log\,(\mathrm{fraction\,/\,dex})$" if is_unit else style.PER_VOLUME)
     axes.minorticks_on()
     points = [_draw_estimate(axes, key, estimate) for key, estimate in band["estimators"].items()]
+    _draw_fields(axes, band.get("fields", {}))
     if points:
         log_l, log_phi = np.concatenate(points, axis=1)
         axes.set(xlim=(log_l.min() - 0.3, log_l.max() + 0.4), ylim=(log_phi.min() - 1.2, log_phi.max() + 1))
@@ -117,6 +120,17 @@ def _draw_estimate(axes: Axes, key: str, estimate: dict[str, Any]) -> Floats:
     for rows, own in ((n >= 5, {"label": label}), ((n > 0) & (n < 5), {"markerfacecolor": "white"})):
         _draw_points(axes, log_l[rows], phi[rows], err[rows], **look, **own)
     return np.array([log_l[phi > 0], np.log10(phi[phi > 0])])
+
+
+def _draw_fields(axes: Axes, fields: dict[str, Any]) -> None:
+    """Each field's own 1/Vmax, named if there are few enough to tell apart."""
+    named = len(fields) <= len(_FIELD_MARKERS)
+    for index, (name, field) in enumerate(fields.items()):
+        low, high, phi = (style.floats(field["vmax"][key]) for key in ("log_l_low", "log_l_high", "phi"))
+        label = f"field {style.plain(name)}" if named else None if index else f"each of {len(fields)} fields"
+        log_l, marker = (low + high)[phi > 0] / 2, _FIELD_MARKERS[index if named else 0]
+        look: dict[str, Any] = {"color": style.GREY, "markeredgewidth": 0.6, "zorder": 1}
+        axes.plot(log_l, np.log10(phi[phi > 0]), marker, label=label, **look)
 
 
 def _draw_points(axes: Axes, log_l: Floats, phi: Floats, err: Floats, **look: Any) -> None:

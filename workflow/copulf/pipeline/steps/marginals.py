@@ -18,6 +18,7 @@ from copulf.samples.storage import load_sample
 log = logging.getLogger(__name__)
 
 _COLUMNS = ("log_l_low", "log_l_high", "n", "phi", "phi_err", "cumulative", "cumulative_err")
+_FIELD_COLUMNS = ("field", "field_scatter")
 
 
 def run(job: Job) -> None:
@@ -28,7 +29,6 @@ def run(job: Job) -> None:
     for (band, entry), path in zip(job.settings["published"].items(), job.inputs["published"], strict=True):
         result["bands"][band]["published"] = read_published(entry, path, sample.cosmology.h0)
     for band, found in result["bands"].items():
-        found |= {"unit": sample.bands[band].unit, "label": sample.bands[band].label}
         for output, reason in found["skipped"].items():
             log.info("%s, %s: left out; it %s.", band, output, reason)
     job.write_json("result", result)
@@ -47,13 +47,21 @@ def read_published(entry: dict[str, Any], path: Path, h0: float) -> dict[str, An
 
 
 def _as_table(result: dict[str, Any]) -> Table:
-    rows = [
-        (band, estimator, found["normalisation"], *row)
-        for band, found in result["bands"].items()
-        for estimator, estimate in found["estimators"].items()
-        for row in zip(*(estimate[column] for column in _COLUMNS), strict=True)
-    ]
-    table = Table(rows=rows or None, names=("band", "estimator", "normalisation", *_COLUMNS))
+    rows = []
+    for band, found in result["bands"].items():
+        scatter = found.get("field_scatter", {})
+        between = dict(zip(scatter.get("log_l_low", ()), scatter.get("phi_scatter", ()), strict=True))
+        estimates = [(key, "", estimate) for key, estimate in found["estimators"].items()]
+        estimates += [("field_vmax", name, own["vmax"]) for name, own in found.get("fields", {}).items()]
+        rows += [
+            (band, key, found["normalisation"], *row, field, np.nan if field else between.get(row[0], np.nan))
+            for key, field, estimate in estimates
+            for row in zip(*(estimate[column] for column in _COLUMNS), strict=True)
+        ]
+    table = Table(rows=rows or None, names=("band", "estimator", "normalisation", *_COLUMNS, *_FIELD_COLUMNS))
+    table["field_scatter"].description = "the standard deviation of the fields' own phi"
+    if not any("fields" in found for found in result["bands"].values()):
+        table.remove_columns(_FIELD_COLUMNS)
     table["phi"].description = "per Mpc3 and dex; per dex alone where the normalisation is 'unit'"
     table["cumulative"].description = "the integral of phi above log_l_low"
     table.meta = {"format": FORMAT_VERSION} | {key: result[key] for key in ("name", "simulated", "h0")}
