@@ -1,6 +1,6 @@
 """A joint luminosity or mass function of two bands whose logarithm is a smooth surface."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from typing import Any, NamedTuple, Self
@@ -80,7 +80,7 @@ class SmoothModel(Model):
     --------
     >>> import copulf
     >>> truth = copulf.make_model("z0", copulf.make_copula("gaussian", [0.8]))
-    >>> sample = copulf.mock_catalogue(truth, copulf.Survey(10, (0.01, 0.05), {"tir": 9.0}), n=2000)
+    >>> sample = copulf.mock_catalogue(truth, copulf.Survey(10, (0.01, 0.05), {"tir": 9.5}), n=5000)
     >>> median = copulf.fit_smooth(sample).model.conditional_quantile("fuv", 0.5, given=10.0)
     >>> bool(abs(median - truth.conditional_quantile("fuv", 0.5, given=10.0)) < 0.05)
     True
@@ -204,6 +204,14 @@ class SmoothModel(Model):
         if second is None:
             raise InputError(f"Give the values by band, as in {{'{self.bands[0]}': 10.0}}.")
         return self.scale * self._mass(z, dict(zip(self.bands, (first, second), strict=True)))
+
+    def density_on_mesh(self, mesh: Sequence[Floats], z: float) -> Floats:
+        """`density` at every pair of the two bands' values, and far faster."""
+        shifts = self.evolution * self.grid.epoch(np.array(z))
+        first, second = (
+            axis.kernels(x - own) for axis, x, own in zip(self.grid.axes, mesh, shifts, strict=True)
+        )
+        return self.scale * first @ self.surface @ second.T
 
     def conditional_pdf(
         self,
