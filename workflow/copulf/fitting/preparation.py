@@ -6,6 +6,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
 
+import numpy as np
+
 from copulf.errors import InputError, some_of
 from copulf.fitting.requirements import check_measurements
 from copulf.fitting.result import Fit
@@ -51,14 +53,16 @@ def as_pair(source: SampleSource) -> Sample:
 
 
 def as_fitted_sample(source: SampleSource, fit: Fit[Model]) -> Sample:
-    """The fit's own sample, as the fit saw it."""
+    """The fit's own sample, as the fit saw it: so without its outliers."""
     sample, bands = _described_part(source, fit), list(fit.model.bands)
+    if fit.outliers:
+        sample = sample.take(~np.isin(sample.id, fit.outliers))
     if (len(sample), list(sample.bands)) != (fit.n_galaxies, bands):
         raise InputError(
             f"{sample.name} has {len(sample)} galaxies in {', '.join(sample.bands)}, but the fit was made to "
             f"{fit.n_galaxies} in {', '.join(bands)}. Give the fit's own sample, with its bands in that order."
         )
-    return _as_fitted(sample, fit)
+    return _as_fitted(replace(sample, is_outlier=np.zeros(len(sample), bool)), fit)
 
 
 def as_seen_by(source: SampleSource, fit: Fit[Model]) -> Sample:

@@ -11,7 +11,7 @@ from copulf.samples.sample import Sample
 
 # Fewer than one galaxy in the observable universe, per Mpc³.
 _NEVER_SEEN = 1e-13
-_UNITS = "Values must be base-10 logarithms in solar units (νLν for a luminosity), as the marginal's are."
+UNITS = "Values must be base-10 logarithms in solar units (νLν for a luminosity), as the marginal's are."
 _FEWEST_GALAXIES = 3
 # Of weighted galaxies, for each parameter. With fewer, no estimate of the errors holds.
 _FEWEST_EFFECTIVE = 10
@@ -82,14 +82,14 @@ def _problems(sample: Sample, name: str, marginal: Marginal) -> Iterator[str]:
     if ln_n[1] < np.log(_NEVER_SEEN) or (middle < form.log_l_star - 5 and ln_n[1] > np.log(marginal.n0)):
         yield (
             f"log_l_{name} has a median of {middle:.4g}, but the marginal's knee is at {form.log_l_star:.2f}: "
-            f"the units must be wrong. {_UNITS}"
+            f"the units must be wrong. {UNITS}"
         )
         return
     if _is_absurd(marginal, np.array([brightest]), ln_n[2:]).any():
         absurd = band.detected & _is_absurd(marginal, band.log_l, form.ln_cumulative(band.log_l))
         yield (
             f"log_l_{name} is impossibly bright for {_galaxies(sample, name, absurd)}. Correct these rows, "
-            f"exclude them if they are AGN, or choose a marginal with a longer bright end. {_UNITS}"
+            f"exclude them if they are AGN, or choose a marginal with a longer bright end. {UNITS}"
         )
     if not marginal.place(faintest)[1]:
         yield (

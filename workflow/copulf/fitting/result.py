@@ -1,7 +1,8 @@
 """A converged fit of any model, and its file."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
@@ -9,7 +10,7 @@ import numpy as np
 
 from copulf.arrays import Floats
 from copulf.copulas.vine import Vine
-from copulf.errors import InputError
+from copulf.errors import InputError, Skipped, some_of
 from copulf.files import atomic, read_json, write_json
 from copulf.fitting.likelihood import Likelihood, Nodes
 from copulf.models.copula_model import CopulaModel
@@ -26,6 +27,8 @@ if TYPE_CHECKING:
 FORMAT_VERSION = 2
 
 M = TypeVar("M", bound=Model, covariant=True)
+
+Influence = dict[str, dict[str, float]]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -47,6 +50,14 @@ class Fit(Generic[M]):
     effective_parameters : float or None
         Of a smooth fit, how many of its parameters the data set. `aic` and `bic` count these.
     n_galaxies : int
+        Those fitted, so without the `outliers`.
+    outliers : tuple of str
+        The ids of the galaxies that were set aside, because the rest of the sample cannot explain them.
+    kept : Fit or None
+        The same fit with the `outliers` kept; None if there are none. If that fit fails, this is false and has
+        the `reason`.
+    influential : dict of str to dict
+        By id, each fitted galaxy that moves a parameter by over 1 σ, and by how many σ it raises each.
     simulated : bool
     floor_limited_by : str or None
         The galaxy that a free floor would have risen to meet, had the fit not been kept from it.
@@ -82,6 +93,14 @@ class Fit(Generic[M]):
     """Along each measurement error; 1 where none were folded in."""
     ranking: tuple[dict[str, Any], ...] = ()
     effective_parameters: float | None = None
+    outliers: tuple[str, ...] = ()
+    kept: "Fit[M] | Skipped | None" = None
+    find_influential: Callable[[], Influence] = dict
+    """Called only on demand, since it can cost as much as the fit."""
+
+    @cached_property
+    def influential(self) -> Influence:
+        return self.find_influential()
 
     @property
     def parameters(self) -> dict[str, float]:
@@ -225,6 +244,8 @@ class Fit(Generic[M]):
         context += [f"{self._n_parameters:.1f} effective parameters"] * bool(self.effective_parameters)
         context += [f"given {self.given}"] * bool(self.given) + ["simulated data"] * self.simulated
         context += [f"floor set by the galaxy {self.floor_limited_by}"] * bool(self.floor_limited_by)
+        context += [f"{len(self.outliers)} set aside ({some_of(self.outliers)})"] * bool(self.outliers)
+        context += [f"moved over 1 σ by {some_of(self.influential)}"] * bool(self.influential)
         return f"{', '.join(values)}; {', '.join(context)}"
 
     def __repr__(self) -> str:
@@ -236,7 +257,7 @@ class Fit(Generic[M]):
         return {"description": str(self.model), **merits}
 
     def to_dict(self) -> dict[str, Any]:
-        kept = (
+        plain = (
             "simulated",
             "n_galaxies",
             "undetermined",
@@ -245,6 +266,8 @@ class Fit(Generic[M]):
             "error_nodes",
             "ranking",
             "effective_parameters",
+            "outliers",
+            "influential",
         )
         return {
             **({"rho": self.rho, "rho_err": self.rho_err} if "rho" in self.parameters else {}),
@@ -254,7 +277,8 @@ class Fit(Generic[M]):
             "errors": self.errors | self.implied_errors,
             "covariance": self.covariance,
             "search_covariance": self.search_covariance,
-            **{key: getattr(self, key) for key in kept},
+            **{key: getattr(self, key) for key in plain},
+            "kept": None if self.kept is None else self.kept.to_dict(),
             **self.model.to_dict(),
         }
 
@@ -277,6 +301,7 @@ _KINDS: dict[str, Any] = {"copula": CopulaModel, "smooth": SmoothModel, "functio
 
 
 def fit_from_dict(saved: dict[str, Any]) -> Fit[Any]:
+    kept: Any = saved.get("kept")
     return Fit(
         _KINDS[saved["model"].get("kind", "copula")].from_dict(saved),
         # Format 1 has only the search's, under the plain name.
@@ -290,6 +315,9 @@ def fit_from_dict(saved: dict[str, Any]) -> Fit[Any]:
         saved.get("error_nodes", 1),
         tuple(saved.get("ranking", ())),
         saved.get("effective_parameters"),
+        outliers=tuple(saved.get("outliers", ())),
+        kept=kept and (Skipped(kept["skipped"]) if "skipped" in kept else fit_from_dict(kept)),
+        find_influential=partial(dict, saved.get("influential", {})),
     )
 
 

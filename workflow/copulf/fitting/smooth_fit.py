@@ -12,6 +12,7 @@ from copulf.fitting.likelihood import Likelihood, Nodes
 from copulf.fitting.preparation import SampleSource, as_pair, conditioned_on
 from copulf.fitting.requirements import check_measurements, require_enough_galaxies
 from copulf.fitting.result import Fit
+from copulf.fitting.setting_aside import fit_both_ways
 from copulf.fitting.smooth_layout import pilot_start, start_from
 from copulf.fitting.smooth_normalisation import normalisation
 from copulf.fitting.smooth_objective import SmoothObjective
@@ -36,7 +37,7 @@ _MOST_MOVED_DEX = 0.1
 _BLOCK = 2**14
 
 
-def fit_smooth(sample: SampleSource, *, given: str | None = None, ignore_errors: bool = False) -> SmoothFit:
+def fit_smooth(sample: SampleSource, *, given: str | None = None, ignore_errors: bool = False, outliers: str = "set_aside") -> SmoothFit:
     """Fit a smooth joint function to two bands, with no assumed marginals, no floor and no settings.
 
     It allows for limits, missing values, selection, weights, measurement errors and evolution. The surface is a
@@ -51,6 +52,8 @@ def fit_smooth(sample: SampleSource, *, given: str | None = None, ignore_errors:
         cuts that ends abruptly at the faint end of one band is taken to be given that band, with a warning.
     ignore_errors : bool, default False
         Describe the measured values, where by default their errors are folded in to describe the true ones.
+    outliers : {"set_aside", "keep"}, default "set_aside"
+        As for `fit_blf`.
 
     Returns
     -------
@@ -74,7 +77,18 @@ def fit_smooth(sample: SampleSource, *, given: str | None = None, ignore_errors:
     >>> bool(abs(median - truth.conditional_quantile("fuv", 0.5, given=10.0)) < 0.05)
     True
     """
-    sample = _prepared(as_pair(sample), given, ignore_errors)
+    sample = as_pair(sample)
+    fit = fit_both_ways(lambda part: smooth_fit_of(part, given, ignore_errors), sample, outliers)
+    if fit.given != (given or sample.given):
+        log.warning(
+            "%s has no cuts but ends abruptly at low %s, so the fit is conditioned on it.", sample.name, fit.given
+        )
+    return fit
+
+
+def smooth_fit_of(sample: Sample, given: str | None = None, ignore_errors: bool = False) -> SmoothFit:
+    """Of every galaxy of the sample."""
+    sample = _prepared(sample, given, ignore_errors)
     try:
         point, likelihood = _searched(sample)
     except ConvergenceError as error:
@@ -112,9 +126,6 @@ def _abrupt_band(sample: Sample) -> str | None:
     # This ratio is 1.0 for a normal distribution, and at most 0.3 above a cut in one that is level or falling.
     if not tails or tails[name := min(tails, key=tails.__getitem__)] > 0.5:
         return None
-    log.warning(
-        "%s has no cuts but ends abruptly at low %s, so the fit is conditioned on it.", sample.name, name
-    )
     return name
 
 

@@ -132,6 +132,8 @@ class Sample:
     """Empty for a sample of one field. Otherwise `area_deg2` is the sum of theirs, and `z_range` spans theirs."""
     field_index: Ints | None = None
     """Each galaxy's place in `fields`."""
+    is_outlier: Bools | None = None
+    """Those that every fit sets aside. None until they have been looked for."""
     extra: dict[str, NDArray[Any]] = field(default_factory=dict)
     """Further columns, such as flags, carried to the exported table."""
     selection: Selection = Cuts.EITHER
@@ -197,6 +199,14 @@ class Sample:
     def thinned(self, most: int) -> "Sample":
         """At most so many galaxies, spread through the table, since its order is seldom neutral."""
         return self if len(self) <= most else self.take(slice(None, None, -(-len(self) // most)))
+
+    @property
+    def outliers(self) -> tuple[str, ...]:
+        """The ids of those that it is marked with."""
+        return () if self.is_outlier is None else tuple(self.id[self.is_outlier].tolist())
+
+    def without_outliers(self) -> "Sample":
+        return self.take(~self.is_outlier) if self.is_outlier is not None and self.is_outlier.any() else self
 
     def without_errors(self) -> "Sample":
         bands = {name: replace(band, err=None) for name, band in self.bands.items()}

@@ -1,0 +1,58 @@
+"""The galaxies that, each by itself, move a parameter of a fit by its standard error."""
+
+from contextlib import suppress
+
+import numpy as np
+
+from copulf.arrays import Floats
+from copulf.errors import ConvergenceError, MissingInput
+from copulf.fitting.estimation import refit
+from copulf.fitting.likelihood import Likelihood, effective_weights
+from copulf.fitting.preparation import as_fitted_sample
+from copulf.fitting.result import Fit, Influence
+from copulf.models.model import Model
+from copulf.models.parameter import Role
+from copulf.samples.sample import Sample
+
+# A fit bends towards an influential galaxy, so one Newton step understates it. From this many σ, it is refitted.
+_WORTH_A_REFIT = 0.4
+_MOST_REFITS = 10
+_BLOCK = 2**14
+
+
+def influential_galaxies(whole: Sample, fit: Fit[Model]) -> Influence:
+    """By id, each parameter that it moves by over 1 σ: the value with it less that without, in σ."""
+    sample = as_fitted_sample(whole, fit)
+    sigmas = {
+        each.label: sigma
+        for each, sigma in zip(fit.model.parameters, fit.errors.values(), strict=True)
+        if each.role is not Role.COEFFICIENT and sigma > 0
+    }
+    if not sigmas:
+        return {}
+    steps = _newton_steps(sample, fit, sigmas)
+    largest = np.abs(steps).max(axis=0)
+    if fit.floor_limited_by:
+        largest[sample.id == fit.floor_limited_by] = np.inf
+    rows, found = np.flatnonzero(largest > _WORTH_A_REFIT), {}
+    for rank, row in enumerate(rows[np.argsort(-largest[rows])]):
+        shifts = dict(zip(sigmas, steps[:, row].tolist(), strict=True))
+        if rank < _MOST_REFITS:
+            with suppress(ConvergenceError, MissingInput):
+                without, own = refit(sample.take(np.arange(len(sample)) != row), fit).parameters, fit.parameters
+                shifts = {label: (own[label] - without[label]) / sigma for label, sigma in sigmas.items()}
+        if moved := {label: shift for label, shift in shifts.items() if abs(shift) > 1}:
+            found[str(sample.id[row])] = moved
+    return found
+
+
+def _newton_steps(sample: Sample, fit: Fit[Model], sigmas: dict[str, float]) -> Floats:
+    """In σ, as (parameters, galaxies)."""
+    response = (fit.model.response @ fit.search_covariance)[np.isin(list(fit.parameters), list(sigmas))]
+    blocks = (sample.take(slice(start, start + _BLOCK)) for start in range(0, len(sample), _BLOCK))
+    with np.errstate(all="ignore"):
+        steps = np.hstack(
+            [response @ Likelihood(block, fit.model, fit.nodes).gradient_per_galaxy(fit.model)[1] for block in blocks]
+        )
+    weights = effective_weights(sample)
+    return steps * (1 if weights is None else weights) / np.array([*sigmas.values()])[:, None]
