@@ -128,6 +128,9 @@ properties:
     properties:
       h0: {type: number, minimum: 10, maximum: 200, description: In km/s/Mpc; 70 by default.}
       omega_m: {type: number, exclusiveMinimum: 0, maximum: 1, description: The matter density; 0.3 by default.}
+  outliers:
+    description: Whether the fits set aside galaxies that the rest of the sample cannot explain (the default).
+    enum: [set_aside, keep]
   notes: {$ref: "#/$defs/texts", description: "Caveats, repeated in the exported table and in every summary."}
   simulated: {type: boolean, description: Label every figure and table of this sample as simulated.}
   paper_rho:

@@ -39,7 +39,10 @@ def influential_galaxies(whole: Sample, fit: Fit[Model]) -> Influence:
         shifts = dict(zip(sigmas, steps[:, row].tolist(), strict=True))
         if rank < _MOST_REFITS:
             with suppress(ConvergenceError, MissingInput):
-                without, own = refit(sample.take(np.arange(len(sample)) != row), fit).parameters, fit.parameters
+                without, own = (
+                    refit(sample.take(np.arange(len(sample)) != row), fit).parameters,
+                    fit.parameters,
+                )
                 shifts = {label: (own[label] - without[label]) / sigma for label, sigma in sigmas.items()}
         if moved := {label: shift for label, shift in shifts.items() if abs(shift) > 1}:
             found[str(sample.id[row])] = moved
@@ -52,7 +55,10 @@ def _newton_steps(sample: Sample, fit: Fit[Model], sigmas: dict[str, float]) -> 
     blocks = (sample.take(slice(start, start + _BLOCK)) for start in range(0, len(sample), _BLOCK))
     with np.errstate(all="ignore"):
         steps = np.hstack(
-            [response @ Likelihood(block, fit.model, fit.nodes).gradient_per_galaxy(fit.model)[1] for block in blocks]
+            [
+                response @ Likelihood(block, fit.model, fit.nodes).gradient_per_galaxy(fit.model)[1]
+                for block in blocks
+            ]
         )
     weights = effective_weights(sample)
     return steps * (1 if weights is None else weights) / np.array([*sigmas.values()])[:, None]

@@ -69,7 +69,9 @@ def too_bright(band: Band, least: float, allowance: Floats | None = None) -> Int
     rows = rows[np.argsort(-x[rows], kind="stable")[: groups + _NEIGHBOURS + 1]]
     gap, scale = _gaps(-x[rows] / spread, groups)
     # A galaxy that only just passes its own cut could have been no fainter.
-    gap = np.fmin(gap, np.where(band.cut[rows] <= x[rows], x[rows] - band.cut[rows], np.nan)[:groups] / spread)
+    gap = np.fmin(
+        gap, np.where(band.cut[rows] <= x[rows], x[rows] - band.cut[rows], np.nan)[:groups] / spread
+    )
     apart = np.flatnonzero(gap / scale > least)
     return rows[: apart[-1] + 1 if apart.size else 0]
 

@@ -51,7 +51,7 @@ def draw_blf(record: Record) -> Figure:
     axes.clabel(lines, fmt="%d", fontsize=7)
     axes.axline((x[0], x[0]), slope=1, color=GREY, linestyle=":", linewidth=0.7)
     axes.set_title(describe(fit))
-    draw_galaxies(axes, sample, (first, second))
+    draw_galaxies(axes, record.whole, (first, second))
     _add_legend(axes, r"log of Mpc$^{-3}$ dex$^{-2}$")
     return figure
 
@@ -97,6 +97,6 @@ def draw_surveyed(record: Record) -> Figure:
             if (levels := np.unique(ordered[reached[reached < len(ordered)]])).size:
                 axes.contour(*grids, shares, levels, colors=BLACK, linewidths=0.8, zorder=3)
             axes.set_title(f"{each.label.capitalize()}: {describe(each.fit)}", size=9)
-            draw_galaxies(axes, sample, pair)
+            draw_galaxies(axes, record.whole, pair)
         _add_legend(panels[-1], f"{legend} of true values")
     return figure

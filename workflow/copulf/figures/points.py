@@ -33,7 +33,8 @@ def grid_over(band: Band, points: int = 160) -> Floats:
 
 def draw_galaxies(axes: Axes, sample: Sample, names: tuple[str, str], faint: bool = False) -> None:
     """Marked by the band that selected them, the second if both did; or else all `faint`, as a background."""
-    shown = sample.take(shown_rows(len(sample)))
+    fitted = sample.without_outliers()
+    shown = fitted.take(shown_rows(len(fitted)))
     x, y = (shown.bands[name] for name in names)
     labels = [f"selected in ${symbol(name, sample.bands[name])}$" for name in names]
     groups: list[tuple[Bools, str, str, str]] = [
@@ -54,8 +55,11 @@ def draw_galaxies(axes: Axes, sample: Sample, names: tuple[str, str], faint: boo
         for band, arrow in zip((x, y), _ARROWS, strict=True):
             if (limits := rows & band.is_limit).any():
                 axes.plot(x.log_l[limits], y.log_l[limits], marker=arrow, markersize=13, **style)
-    if len(shown) < len(sample) and not faint:
-        axes.plot([], [], " ", label=f"{len(shown):,} of {len(sample):,} shown")
+    if sample.outliers:
+        places = (sample.bands[name].log_l[sample.is_outlier] for name in names)
+        axes.plot(*places, "kx", markersize=6, markeredgewidth=1.2, label="outlier, set aside")
+    if len(shown) < len(fitted) and not faint:
+        axes.plot([], [], " ", label=f"{len(shown):,} of {len(fitted):,} shown")
     bands = [sample.bands[name] for name in names]
     axes.set(xlim=span(bands[0]), xlabel=axis_label(names[0], bands[0]))
     axes.set(ylim=span(bands[1]), ylabel=axis_label(names[1], bands[1]))

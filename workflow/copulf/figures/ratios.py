@@ -39,7 +39,7 @@ def draw_ratios(record: Record) -> Figure:
     )
     for axes, (key, ratio) in zip(panels, ratios.items(), strict=False):
         if not record.is_pair:
-            _draw_galaxies(axes, sample, ratio)
+            _draw_galaxies(axes, record.whole, ratio)
         log_l = np.linspace(*sample.bands[ratio.given].detected_range, 60)
         for each, (colour, *_) in zip(record.distinct_fits, _LOOKS, strict=False):
             if each is record.fits.get("joint") and (banded := record.result("physical")["ratios"][key]):

@@ -1,6 +1,7 @@
 """The fits that users call, on a file, a table or a Sample."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any
 
 from copulf.copulas.families import family_named
@@ -10,10 +11,12 @@ from copulf.fitting.families import Ranking, rank_families
 from copulf.fitting.functions import FunctionFit, fit_own_function
 from copulf.fitting.preparation import SampleSource, as_pair, as_sample, prepare
 from copulf.fitting.result import CopulaFit
+from copulf.fitting.setting_aside import fit_both_ways, ranking_both_ways
 from copulf.fitting.starting_values import Priors
 from copulf.fitting.vine_candidates import Choices
 from copulf.fitting.vine_search import select_vine
 from copulf.marginals.literature import MarginalsSetting
+from copulf.samples.sample import Sample
 
 
 def fit_blf(
@@ -30,6 +33,7 @@ def fit_blf(
     evolve: bool = False,
     anchor: str = "auto",
     ignore_errors: bool = False,
+    outliers: str = "set_aside",
 ) -> CopulaFit:
     """Fit a copula to two bands, allowing for limits, missing values, selection, weights and measurement errors.
 
@@ -65,6 +69,9 @@ def fit_blf(
         published function. "auto" takes the first that is possible.
     ignore_errors : bool, default False
         Describe the measured values, where by default their errors are folded in to describe the true ones.
+    outliers : {"set_aside", "keep"}, default "set_aside"
+        What becomes of galaxies that the rest of the sample cannot explain. They are the same in every fit of a
+        sample. The fit names them in `outliers`, and has the result with them in `kept`.
 
     Returns
     -------
@@ -91,11 +98,11 @@ def fit_blf(
     (0.8, 0.1)
     """
     kind = family_named(family, rotation)
-    sample, free = prepare(
-        as_pair(sample),
-        marginals,
-        n0,
-        joint,
+    prepared = partial(
+        prepare,
+        marginals=marginals,
+        n0=n0,
+        joint=joint,
         given=given,
         hold=hold,
         priors=priors,
@@ -103,8 +110,13 @@ def fit_blf(
         anchor=anchor,
         ignore_errors=ignore_errors,
     )
-    gaussian, likelihood = fit_gaussian(sample, free)
-    return fit_family(likelihood, gaussian, kind, rotation, free)
+
+    def fit(part: Sample) -> CopulaFit:
+        part, free = prepared(part)
+        gaussian, likelihood = fit_gaussian(part, free)
+        return fit_family(likelihood, gaussian, kind, rotation, free)
+
+    return fit_both_ways(fit, as_pair(sample), outliers)
 
 
 def compare_families(
@@ -113,13 +125,15 @@ def compare_families(
     families: Sequence[str] | None = None,
     n0: float = 0.1,
     joint: bool = False,
+    *,
+    outliers: str = "set_aside",
     **options: Any,
 ) -> Ranking:
     """Fit each copula family and rotation to two bands, and rank them by AIC.
 
     Parameters
     ----------
-    sample, marginals, n0, joint
+    sample, marginals, n0, joint, outliers
         As for `fit_blf`.
     families : sequence of str, optional
         All ten by default. Rotations whose dependence has the wrong sign are not tried.
@@ -139,7 +153,11 @@ def compare_families(
     >>> copulf.compare_families(sample, "z0", ["gaussian", "gumbel", "frank"]).best.family
     'gumbel'
     """
-    return rank_families(*prepare(as_pair(sample), marginals, n0, joint, **options), families)
+
+    def rank(part: Sample) -> Ranking:
+        return rank_families(*prepare(part, marginals, n0, joint, **options), families)
+
+    return ranking_both_ways(rank, as_pair(sample), outliers)
 
 
 def fit_vine(
@@ -153,13 +171,14 @@ def fit_vine(
     pairs: Mapping[str, str | Mapping[str, Any]] | None = None,
     families: Sequence[str] | None = None,
     criterion: str = "aic",
+    outliers: str = "set_aside",
     **options: Any,
 ) -> CopulaFit:
     """Fit a vine to three or more bands, selecting whatever `order` and `pairs` leave open.
 
     Parameters
     ----------
-    sample, marginals, n0, joint
+    sample, marginals, n0, joint, outliers
         As for `fit_blf`.
     order : sequence of str, optional
         The roots of a C-vine's trees, or the path of a D-vine's first tree.
@@ -205,10 +224,14 @@ def fit_vine(
         raise InputError(
             f"{sample.name} has only {' and '.join(sample.bands)}; name three or more `bands`, or use fit_blf for two."
         )
-    sample, free = prepare(sample, marginals, n0, joint, **options)
     choices = Choices(order, kind, pairs or {}, families, criterion)
-    choices.check(sample)
-    return select_vine(sample, free, choices)
+
+    def fit(part: Sample) -> CopulaFit:
+        part, free = prepare(part, marginals, n0, joint, **options)
+        choices.check(part)
+        return select_vine(part, free, choices)
+
+    return fit_both_ways(fit, sample, outliers)
 
 
 def fit_function(
@@ -217,6 +240,7 @@ def fit_function(
     form: str | Mapping[str, Any] = "schechter",
     *,
     evolve: bool | None = None,
+    outliers: str = "set_aside",
 ) -> FunctionFit:
     """Fit one band's own luminosity or mass function to the galaxies that it selects.
 
@@ -235,6 +259,8 @@ def fit_function(
         parameters, as in ``{"form": "schechter", "slope": -1.3}``.
     evolve : bool, optional
         Whether L* scales as (1+z)^q about the median redshift. By default it does if the data demand it, by 3 σ.
+    outliers : {"set_aside", "keep"}, default "set_aside"
+        As for `fit_blf`.
 
     Returns
     -------
@@ -257,4 +283,4 @@ def fit_function(
     >>> {name: round(value, 1) for name, value in fit.parameters.items()}
     {'log_l_star': 9.6, 'log_phi_star': -2.3, 'slope': -1.2}
     """
-    return fit_own_function(as_sample(sample), band, form, evolve)
+    return fit_both_ways(lambda part: fit_own_function(part, band, form, evolve), as_sample(sample), outliers)

@@ -11,6 +11,7 @@ from copulf.fitting.copula_fits import fit_family, fit_gaussian
 from copulf.fitting.preparation import prepare
 from copulf.fitting.requirements import require_enough_galaxies
 from copulf.fitting.result import CopulaFit
+from copulf.fitting.setting_aside import fit_both_ways
 from copulf.fitting.vine_candidates import Choices, Family
 from copulf.fitting.vine_search import select_vine
 from copulf.models.free_marginals import FreeMarginals
@@ -56,9 +57,11 @@ class Plan:
 
 
 def plan_of(sample: Sample, settings: Settings, kind: str = "fixed") -> Plan:
+    """Without any outliers that the sample is marked with."""
     joint = settings["joint"] if kind == "joint" else {}
     options = {key: joint[key] for key in ("hold", "priors", "evolve", "anchor") if key in joint}
     options |= {key: settings[key] for key in ("given", "ignore_errors") if key in settings}
+    sample = sample.without_outliers()
     sample, free = prepare(sample, settings["marginals"], settings["n0"], kind == "joint", **options)
     if len(sample.bands) == 2:
         copula = {"family": joint.get("family", "gaussian"), "rotation": joint.get("rotation", 0)}
@@ -67,6 +70,11 @@ def plan_of(sample: Sample, settings: Settings, kind: str = "fixed") -> Plan:
     return Plan(
         sample, free, Choices(**{key: value for key, value in settings["vine"].items() if key in keys})
     )
+
+
+def configured_fit(sample: Sample, settings: Settings, kind: str = "fixed") -> CopulaFit:
+    """As it is saved: with its outliers named, and the result if they are kept."""
+    return fit_both_ways(lambda part: plan_of(part, settings, kind).fit(), sample)
 
 
 def frees_more(sample: Sample, settings: Settings) -> bool:

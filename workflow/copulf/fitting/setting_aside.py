@@ -10,38 +10,54 @@ import numpy as np
 from copulf.diagnostics.influence import influential_galaxies
 from copulf.diagnostics.outliers import find_outliers
 from copulf.errors import ConvergenceError, InputError, Skipped, attempt, suggestion
-from copulf.fitting.result import Fit
+from copulf.fitting.families import Ranking
+from copulf.fitting.result import CopulaFit, Fit
 from copulf.samples.sample import Sample
 
 F = TypeVar("F", bound=Fit[Any])
+T = TypeVar("T")
 
-CHOICES = ("set_aside", "keep")
+_CHOICES = ("set_aside", "keep")
 
 
 def marked(sample: Sample, outliers: str = "set_aside") -> Sample:
     """With its outliers found once, for every fit that follows."""
-    if outliers not in CHOICES:
-        raise InputError(f"outliers: {outliers!r} is not allowed; {suggestion(outliers, CHOICES)}")
-    return replace(sample, is_outlier=np.zeros(len(sample), bool) if outliers == "keep" else find_outliers(sample))
+    if outliers not in _CHOICES:
+        raise InputError(f"outliers: {outliers!r} is not allowed; {suggestion(outliers, _CHOICES)}")
+    return replace(
+        sample, is_outlier=np.zeros(len(sample), bool) if outliers == "keep" else find_outliers(sample)
+    )
 
 
 def fit_both_ways(fit: Callable[[Sample], F], sample: Sample, outliers: str = "set_aside") -> F:
     """What `fit` gives without the outliers, with their ids and with what it gives when they are kept."""
     sample = marked(sample, outliers)
-    return with_outliers(fit(sample.without_outliers()), sample, if_kept(fit, sample))
+    return _with_outliers(fit(sample.without_outliers()), sample, _if_kept(fit, sample))
 
 
-T = TypeVar("T")
+def ranking_both_ways(
+    rank: Callable[[Sample], Ranking], sample: Sample, outliers: str = "set_aside"
+) -> Ranking:
+    """The same for each family of a ranking."""
+    sample = marked(sample, outliers)
+    ranking, kept = rank(sample.without_outliers()), _if_kept(rank, sample)
+
+    def counterpart(fit: CopulaFit) -> CopulaFit | Skipped | None:
+        if not isinstance(kept, Ranking):
+            return kept
+        key = fit.family, fit.model.copula.rotation
+        same = (other for other in kept.fits if (other.family, other.model.copula.rotation) == key)
+        return next(same, Skipped(kept.failures.get(key, "The dependence has the other sign.")))
+
+    return replace(ranking, fits=[_with_outliers(fit, sample, counterpart(fit)) for fit in ranking.fits])
 
 
-def if_kept(fit: Callable[[Sample], T], sample: Sample) -> T | Skipped | None:
-    """None if the sample is marked with no outlier."""
+def _if_kept(fit: Callable[[Sample], T], sample: Sample) -> T | Skipped | None:
     if not sample.outliers:
         return None
     return attempt(partial(fit, marked(sample, "keep")), (InputError, ConvergenceError))
 
 
-def with_outliers(fit: F, sample: Sample, kept: F | Skipped | None) -> F:
-    """`fit` was made without those that the sample is marked with."""
+def _with_outliers(fit: F, sample: Sample, kept: F | Skipped | None) -> F:
     fit = replace(fit, outliers=sample.outliers, kept=kept)
     return replace(fit, find_influential=partial(influential_galaxies, sample, fit))

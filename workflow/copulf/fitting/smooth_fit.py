@@ -37,7 +37,13 @@ _MOST_MOVED_DEX = 0.1
 _BLOCK = 2**14
 
 
-def fit_smooth(sample: SampleSource, *, given: str | None = None, ignore_errors: bool = False, outliers: str = "set_aside") -> SmoothFit:
+def fit_smooth(
+    sample: SampleSource,
+    *,
+    given: str | None = None,
+    ignore_errors: bool = False,
+    outliers: str = "set_aside",
+) -> SmoothFit:
     """Fit a smooth joint function to two bands, with no assumed marginals, no floor and no settings.
 
     It allows for limits, missing values, selection, weights, measurement errors and evolution. The surface is a
@@ -81,7 +87,9 @@ def fit_smooth(sample: SampleSource, *, given: str | None = None, ignore_errors:
     fit = fit_both_ways(lambda part: smooth_fit_of(part, given, ignore_errors), sample, outliers)
     if fit.given != (given or sample.given):
         log.warning(
-            "%s has no cuts but ends abruptly at low %s, so the fit is conditioned on it.", sample.name, fit.given
+            "%s has no cuts but ends abruptly at low %s, so the fit is conditioned on it.",
+            sample.name,
+            fit.given,
         )
     return fit
 

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from html import escape
 
 from copulf.errors import Result
+from copulf.reporting.outliers import outlier_sentences
 from copulf.reporting.record import Record
 from copulf.reporting.verdicts import caveats, comparisons, evolution_sentences, left_out, verdicts
 from copulf.samples.ledger import format_limits
@@ -34,7 +35,7 @@ def _list(sentences: Iterable[str]) -> str:
 
 
 def _section(record: Record, failed: bool) -> str:
-    sample, (low, high) = record.sample, record.z_range
+    sample, (low, high) = record.whole, record.z_range
     limits = format_limits(sample)
     classes = {True: "passed", False: "failed", None: ""}
     rows = "".join(
@@ -51,7 +52,7 @@ def _section(record: Record, failed: bool) -> str:
             f"<table>{rows}</table>"
             if rows
             else "<p>One band, so marginals only.</p>" * (len(sample.bands) == 1),
-            _list([*comparisons(record), *caveats(record)]),
+            _list([*outlier_sentences(record), *comparisons(record), *caveats(record)]),
             f"<details><summary>Left out, and what it needs</summary>{absent}</details>" if absent else "",
         ]
     )

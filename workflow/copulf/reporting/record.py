@@ -42,7 +42,8 @@ def without_repeats(fits: Iterable[SavedFit]) -> dict[str, SavedFit]:
 
 @dataclass(frozen=True)
 class Record:
-    sample: Sample
+    whole: Sample
+    """With its outliers, for counting and drawing the galaxies."""
     saved: dict[str, Result]
     """The content of each of the sample's JSON files, by its role: fixed, joint, families and so on."""
 
@@ -58,6 +59,11 @@ class Record:
             cls(conditioned_on(load_sample(path), (own.get("fixed") or {}).get("given")), own)
             for path, own in zip(inputs["sample"], saved.values(), strict=True)
         ]
+
+    @cached_property
+    def sample(self) -> Sample:
+        """As it was fitted."""
+        return self.whole.without_outliers()
 
     @property
     def name(self) -> str:

@@ -17,13 +17,14 @@ _LN_L = Column("log_likelihood", r"$\ln\mathcal{L}$", ".1f")
 
 def _samples(record: Record) -> Iterator[Row]:
     low, high = record.z_range
-    for name, band in record.sample.bands.items():
+    for name, band in record.whole.bands.items():
         estimates = record.result("marginals").get("bands", {}).get(name, {})
         depth_test = estimates.get("v_over_vmax") or {}
         yield {
             "z_min": low,
             "z_max": high,
-            "n": len(record.sample),
+            "n": len(record.whole),
+            "n_outliers": len(record.whole.outliers),
             "band": name,
             "n_selected": int(band.selected.sum()),
             "n_limits": int(band.is_limit.sum()),

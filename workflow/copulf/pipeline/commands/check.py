@@ -9,9 +9,11 @@ from copulf.catalogs.archives import plan
 from copulf.diagnostics.comparisons import compared_columns
 from copulf.errors import InputError, Skipped, attempt
 from copulf.fitting.configured import plan_of
+from copulf.fitting.setting_aside import marked
 from copulf.pipeline.configuration.analysis import Analysis
 from copulf.pipeline.job import Job
 from copulf.pipeline.steps.marginals import read_published
+from copulf.reporting.outliers import named_outliers
 from copulf.samples.inputs import sources_of
 from copulf.samples.ledger import format_ledger, format_limits
 from copulf.samples.recipe.build import build_with_variants
@@ -39,8 +41,8 @@ def _check_sample(analysis: Analysis, name: str) -> str:
             f"{name}: not checked, because {', '.join(absent)} must first be obtained. "
             f"Build the target results/{analysis.name}/{name}/sample.fits."
         )
-    sample, _ = build_with_variants(recipe, sources, analysis.sources)
-    notes = [*sample.notes, *_prepare_as_the_jobs_do(analysis, sample)]
+    sample = marked(build_with_variants(recipe, sources, analysis.sources)[0])
+    notes = [*sample.notes, *named_outliers(sample), *_prepare_as_the_jobs_do(analysis, sample)]
     limits = format_limits(sample)
     heading = (
         f"{name}{' (SIMULATED DATA)' * sample.simulated}: {len(sample):,} galaxies; upper limits: {limits}"

@@ -1,5 +1,5 @@
 from copulf.diagnostics.sensitivity import other_readings, other_vines
-from copulf.fitting.configured import plan_of
+from copulf.fitting.configured import configured_fit, plan_of
 from copulf.fitting.intervals import rho_intervals
 from copulf.fitting.likelihood import Likelihood
 from copulf.pipeline.job import Job
@@ -8,8 +8,9 @@ from copulf.samples.storage import load_sample, load_samples
 
 
 def run(job: Job) -> None:
-    plan = plan_of(load_sample(job.input("sample")), job.settings)
-    sample, fit, variants = plan.sample, plan.fit(), load_samples(job.input("variants"))
+    whole = load_sample(job.input("sample"))
+    plan, fit = plan_of(whole, job.settings), configured_fit(whole, job.settings)
+    sample, variants = plan.sample, load_samples(job.input("variants"))
     result = described(sample, fit, job.settings.get("given"))
     if len(sample.bands) == 2:
         likelihood = Likelihood(sample, fit.model, fit.nodes)

@@ -1,5 +1,5 @@
 from copulf.errors import Skipped, attempt
-from copulf.fitting.configured import plan_of
+from copulf.fitting.configured import configured_fit, plan_of
 from copulf.fitting.preparation import as_fitted_sample
 from copulf.fitting.result import CopulaFit, load_fit
 from copulf.pipeline.job import Job
@@ -18,7 +18,7 @@ def run(job: Job) -> None:
             first = plan_of(sample, job.settings)
             if (first.free, first.choices) == (plan.free, plan.choices):
                 return load_fit(job.input("fixed"))
-        return plan.fit()
+        return configured_fit(sample, job.settings, "joint")
 
     # Without it the first fit still stands, and the summary says why this one does not.
     if isinstance(fit := attempt(joint_fit), Skipped):

@@ -21,7 +21,8 @@ _COLUMNS = ("log_l_low", "log_l_high", "n", "phi", "phi_err", "cumulative", "cum
 
 
 def run(job: Job) -> None:
-    sample = load_sample(job.input("sample"))
+    whole = load_sample(job.input("sample"))
+    sample = whole.without_outliers()
     resolved = resolve_marginals(job.settings["marginals"], list(sample.bands), sample.cosmology.h0)
     analytic = {band: form for band, form in resolved.items() if isinstance(form, Form)}
     result = estimate_marginals(sample, analytic, **job.settings["nonparametric"], seed=job.seed)
@@ -31,7 +32,7 @@ def run(job: Job) -> None:
         found |= {"unit": sample.bands[band].unit, "label": sample.bands[band].label}
         for output, reason in found["skipped"].items():
             log.info("%s, %s: left out; it %s.", band, output, reason)
-    job.write_json("result", result)
+    job.write_json("result", result | {"outliers": whole.outliers})
     _as_table(result).write(job.output("table"), format="ascii.ecsv")
 
 

@@ -3,10 +3,13 @@ from typing import Any
 
 from copulf.errors import attempt
 from copulf.fitting.configured import KINDS, frees_more, plan_of
-from copulf.fitting.families import rank_families
+from copulf.fitting.families import Ranking, rank_families
+from copulf.fitting.preparation import as_fitted_sample
+from copulf.fitting.setting_aside import fit_both_ways, ranking_both_ways
 from copulf.pipeline.job import Job
 from copulf.reporting.fit_description import described
 from copulf.reporting.rankings import write_ranking
+from copulf.samples.sample import Sample
 from copulf.samples.storage import load_sample
 
 
@@ -14,15 +17,21 @@ def run(job: Job) -> None:
     sample = load_sample(job.input("sample"))
 
     def selected_vine() -> dict[str, Any]:
-        plan = plan_of(sample, job.settings).with_vine({"families": job.settings["vine"].get("families")})
-        return described(plan.sample, plan.fit(), job.settings.get("given"))
+        shape = {"families": job.settings["vine"].get("families")}
+        fit = fit_both_ways(lambda part: plan_of(part, job.settings).with_vine(shape).fit(), sample)
+        return described(as_fitted_sample(sample, fit), fit, job.settings.get("given"))
 
     def ranked(kind: str) -> dict[str, Any]:
-        plan = plan_of(sample, job.settings, kind)
-        ranking = rank_families(plan.sample, plan.free, job.settings["families"])
+        def rank(part: Sample) -> Ranking:
+            plan = plan_of(part, job.settings, kind)
+            return rank_families(plan.sample, plan.free, job.settings["families"])
+
+        ranking = ranking_both_ways(rank, sample)
         return {
             "rows": ranking.rows(),
-            "best": described(plan.sample, ranking.best, job.settings.get("given")),
+            "best": described(
+                as_fitted_sample(sample, ranking.best), ranking.best, job.settings.get("given")
+            ),
         }
 
     if len(sample.bands) > 2:

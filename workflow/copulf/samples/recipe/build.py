@@ -123,6 +123,8 @@ class _Builder:
             "matches": joined.matches,
             "diagnostics": diagnostics,
         }
+        if recipe.get("outliers") == "keep":
+            sample = replace(sample, is_outlier=np.zeros(len(sample), bool))
         return replace(sample, notes=notes, provenance=sample.provenance | record)
 
     def _join(self, recipe: Settings, where: str) -> Joined:

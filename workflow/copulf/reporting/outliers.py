@@ -1,0 +1,66 @@
+"""In plain words: the galaxies that were set aside, each result both ways, and the galaxies that sway a fit."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from copulf.errors import Skipped, some_of
+from copulf.fitting.result import Fit
+from copulf.models.parameter import Role
+from copulf.reporting.record import Record
+from copulf.reporting.verdicts import with_error
+from copulf.samples.sample import Sample
+
+_MOST_NAMED = 20
+
+
+def named_outliers(sample: Sample) -> Iterator[str]:
+    def described(row: int) -> str:
+        values = (
+            f"log {name} {'<' if band.is_limit[row] else '='} {band.log_l[row]:.2f}"
+            for name, band in sample.bands.items()
+            if not np.isnan(band.log_l[row])
+        )
+        return f"{sample.id[row]} ({', '.join(values)})"
+
+    if sample.is_outlier is not None and (rows := np.flatnonzero(sample.is_outlier).tolist()):
+        yield (
+            f"{len(rows):,} {'galaxy is' if len(rows) == 1 else 'galaxies are'} set aside as unlike the rest: "
+            f"{some_of(map(described, rows), _MOST_NAMED)}. To keep every galaxy, write `outliers: keep`."
+        )
+
+
+def outlier_sentences(record: Record) -> Iterator[str]:
+    yield from named_outliers(record.whole)
+    for each in record.distinct_fits:
+        yield from (f"{each.label.capitalize()}: {sentence}" for sentence in _both_ways(each.fit))
+        yield from (f"{each.label.capitalize()}: {sentence}" for sentence in _influence(each.fit))
+
+
+def _both_ways(fit: Fit[Any]) -> Iterator[str]:
+    """The first parameter, and any other that the outliers move by its error."""
+    if isinstance(kept := fit.kept, Skipped):
+        yield f"there is no result with the outliers kept. {kept.reason}"
+    elif kept is not None:
+        without, errors, with_them = fit.parameters, fit.errors, kept.parameters
+        labels = [
+            p.label for p in fit.model.parameters if p.role is not Role.COEFFICIENT and p.label in with_them
+        ]
+        changes = [
+            f"{label} is {with_error(with_them[label], kept.errors[label])} in place of "
+            f"{with_error(without[label], errors[label])}"
+            for label in labels
+            if label == labels[0] or abs(with_them[label] - without[label]) > errors[label]
+        ]
+        changes += [f"the model is {kept.model}"] * (str(kept.model) != str(fit.model))
+        yield f"with the outliers kept, {'; '.join(changes)}."
+
+
+def _influence(fit: Fit[Any]) -> Iterator[str]:
+    def described(galaxy: str) -> str:
+        shifts = (f"{label} by {shift:+.1f} σ" for label, shift in fit.influential[galaxy].items())
+        return f"{galaxy} moves {' and '.join(shifts)}"
+
+    if fit.influential:
+        yield f"of the galaxies that are fitted, {some_of(map(described, fit.influential), _MOST_NAMED)}."
