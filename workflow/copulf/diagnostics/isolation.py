@@ -121,8 +121,9 @@ def _in_cells(x: Floats, y: Floats) -> Floats | None:
     middle, spread = _middle_and_spread(turn @ few)
     if spread.min() < 1e-6:
         return None
-    plane = np.float32(turn / (spread * _CELL)[:, None]) @ np.array([x, y], np.float32)
-    plane += np.float32(_CELLS / 2 - middle / (spread * _CELL))[:, None]
+    # Single precision is ample, and faster.
+    plane: Floats = (turn / (spread * _CELL)[:, None]).astype(np.float32) @ np.array([x, y], np.float32)
+    plane += (_CELLS / 2 - middle / (spread * _CELL)).astype(np.float32)[:, None]
     return plane
 
 

@@ -96,7 +96,7 @@ def _ln_expected(pair: Sample, model: SmoothModel, suspects: Isolated, allowance
     way -= np.clip(way, -allowance[:, suspects.rows], allowance[:, suspects.rows])
     path = suspects.anchor.T[..., None] + way[..., None] * _STEPS
     copies = own.take(np.repeat(np.arange(len(own)), len(_STEPS)))
-    is_known = _STEPS <= suspects.edge[:, None]
+    is_known = suspects.edge[:, None] >= _STEPS
     for (name, nodes), along, q in zip(model.grid.inner.items(), path, model.evolution, strict=True):
         copies = copies.with_band(name, log_l=along.ravel())
         at_reference = along - q * model.grid.epoch(own.z)[:, None]

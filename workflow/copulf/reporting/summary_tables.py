@@ -98,6 +98,7 @@ _TABLES: dict[str, tuple[str, Callable[[Record], Iterator[Row]], list[Column]]] 
             Column("z_min", r"$z_{\min}$", ".3g"),
             Column("z_max", r"$z_{\max}$", ".3g"),
             _N,
+            Column("n_outliers", "Outliers", "d"),
             Column("band", "Band"),
             Column("n_selected", "Selected", "d"),
             Column("n_limits", "Upper limits", "d"),
