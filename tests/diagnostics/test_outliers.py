@@ -2,16 +2,16 @@
 
 import numpy as np
 import pytest
-from support.flux_limited import flux_limited
-from support.mocks import mock, model
-from support.populations import two_populations
-from support.vines import GAS, PAPER, forms_of, survey
 
 import copulf
 from copulf.diagnostics.outliers import find_outliers
 from copulf.errors import InputError
 from copulf.fitting import smooth_fit
 from copulf.fitting.preparation import as_fitted_sample
+from support.flux_limited import flux_limited
+from support.mocks import mock, model
+from support.populations import two_populations
+from support.vines import GAS, PAPER, forms_of, survey
 
 
 def planted(sample, rows, band, log_l):

@@ -1,9 +1,13 @@
 """The public samples, against values that two independent implementations agree on."""
 
+import re
+
 import numpy as np
 import pytest
+import yaml
 
 import copulf
+from copulf.paths import WORKFLOW_ROOT
 from copulf.pipeline.configuration.analysis import load_analysis
 from copulf.samples.recipe.build import build_with_variants
 
@@ -29,9 +33,19 @@ def test_luminosity_samples(build, name, size, limits, rho, error):
     sample, variants = build(name)
     assert (len(sample), [band.is_limit.sum() for band in sample.bands.values()]) == (size, limits)
     marginals = ANALYSIS.samples[name]["marginals"]
-    fit = copulf.fit_blf(sample, marginals=marginals)
+    fit = copulf.fit_blf(sample, marginals=marginals, outliers="keep")
     assert (fit.rho, fit.rho_err) == pytest.approx((rho, error), abs=0.001)
-    assert all(copulf.fit_blf(other, marginals=marginals).rho != fit.rho for other in variants.values())
+    assert all(
+        copulf.fit_blf(other, marginals=marginals, outliers="keep").rho != fit.rho
+        for other in variants.values()
+    )
+
+
+def test_the_quasar_of_goods_south_is_set_aside(build):
+    fit = copulf.fit_blf(build("goods_s_z07")[0], "z0.7", n0=0.1, joint=True)
+    assert fit.outliers == ("47157",)
+    knees = [each.parameters["fuv.log_l_star"] for each in (fit, fit.kept)]
+    assert knees == pytest.approx([9.69, 10.16], abs=0.01)
 
 
 def test_bai_and_iras_pairs(build):
@@ -53,3 +67,15 @@ def test_rbgs_distances_are_luminosity_distances_for_our_h0(build):
     # The catalogue lists NGC 23 at a proper distance of 59.62 Mpc.
     (row,) = np.flatnonzero(sample.id == "NGC 0023")
     assert sample.distance[row] == pytest.approx(59.62 * 75 / 70 * (1 + sample.z[row]))
+
+
+def test_alfalfa_from_the_raw_file(shared):
+    text = (WORKFLOW_ROOT / "config/public.yaml").read_text(encoding="utf-8")
+    recipe = yaml.safe_load(re.sub(r"(?m)^  # ", "  ", text[text.index("  # alfalfa:") :]))["alfalfa"]
+    path = shared / "catalogs" / ANALYSIS.sources["alfalfa"]["saved_as"]
+    sample = copulf.build_sample(recipe, {"alfalfa": path}, ANALYSIS.sources)
+    assert (len(sample), sample.area_deg2, sample.selection.follows) == (23_373, 6900, "w50")
+    # The catalogue gives AGC 105367 a log mass of 9.87, from 1.14 Jy km/s over 274 km/s.
+    hi = sample.take(sample.id == "105367").bands["hi"]
+    assert hi.log_l == pytest.approx([9.87], abs=0.005)
+    assert hi.log_l - hi.cut == pytest.approx([np.log10(1.14 / 274**0.5) + 1.207], abs=1e-4)

@@ -28,7 +28,7 @@ def simulated(tmp_path_factory, snakemake):
 @pytest.fixture(scope="module")
 def public(tmp_path_factory, snakemake, shared):
     folder = tmp_path_factory.mktemp("public")
-    snakemake(folder, "--config", "analysis=public", f"mirror={shared / 'catalogs'}")
+    snakemake(folder, "--config", "analysis=public", "outliers=keep", f"mirror={shared / 'catalogs'}")
     return folder
 
 

@@ -77,7 +77,7 @@ def test_jobs_run_in_the_conda_environment(from_wheel, tmp_path):
 def test_on_slurm_jobs_are_submitted_and_downloads_are_not(snakemake, shared, tmp_path):
     if "COPULF_TEST_SLURM" not in os.environ:
         pytest.skip("set COPULF_TEST_SLURM where a SLURM queue takes jobs")
-    config = ["--config", "analysis=public", f"mirror={shared / 'catalogs'}"]
+    config = ["--config", "analysis=public", "outliers=keep", f"mirror={shared / 'catalogs'}"]
     profile = ["--workflow-profile", "slurm", "--slurm-init-seconds-before-status-checks", "2"]
     profile += ["--slurm-status-command", "squeue"]  # The test queue keeps no accounts for sacct.
     output = snakemake(tmp_path, "results/public/goods_s_z07/blf.json", *profile, *config).stdout

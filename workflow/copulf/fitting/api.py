@@ -1,29 +1,25 @@
 """The fits that users call, on a file, a table or a Sample."""
 
 from collections.abc import Mapping, Sequence
-from functools import partial
 from typing import Any
 
-from copulf.copulas.families import family_named
 from copulf.errors import InputError
-from copulf.fitting.copula_fits import fit_family, fit_gaussian
-from copulf.fitting.families import Ranking, rank_families
+from copulf.fitting.families import Ranking
 from copulf.fitting.functions import FunctionFit, fit_own_function
-from copulf.fitting.preparation import SampleSource, as_pair, as_sample, prepare
+from copulf.fitting.plan import Plan
+from copulf.fitting.preparation import SampleSource, as_pair, as_sample
 from copulf.fitting.result import CopulaFit
 from copulf.fitting.setting_aside import fit_both_ways, ranking_both_ways
 from copulf.fitting.starting_values import Priors
 from copulf.fitting.vine_candidates import Choices
-from copulf.fitting.vine_search import select_vine
 from copulf.marginals.literature import MarginalsSetting
-from copulf.samples.sample import Sample
 
 
 def fit_blf(
     sample: SampleSource,
     marginals: MarginalsSetting,
     family: str = "gaussian",
-    n0: float = 0.1,
+    n0: float | None = None,
     joint: bool = False,
     *,
     rotation: int = 0,
@@ -47,10 +43,12 @@ def fit_blf(
         ``{"form": "schechter", "slope": -1.2}``. Parameters that a form leaves out are fitted.
     family : str, default "gaussian"
         One of gaussian, student, fgm, clayton, gumbel, frank, joe, bb1, bb7 and bb8.
-    n0 : float, default 0.1
+    n0 : float, optional
         The number of galaxies per Mpc³ that the copula describes. A function with a steep faint end holds
         infinitely many, so each is cut at the floor where its cumulative density reaches `n0`. The copula's
-        parameters depend on it: quote them together, and compare fits only at one `n0`.
+        parameters depend on it: quote them together, and compare fits only at one `n0`. By default it is 0.1,
+        and is raised for as long as the floor shapes a fitted marginal. If a stated one does, those parameters
+        are `pinned`, and have no errors.
     joint : bool, default False
         Fit the marginals too, starting from those given.
     rotation : {0, 90, 180, 270}, default 0
@@ -97,33 +95,26 @@ def fit_blf(
     >>> round(fit.rho, 1), fit.n0
     (0.8, 0.1)
     """
-    kind = family_named(family, rotation)
-    prepared = partial(
-        prepare,
-        marginals=marginals,
-        n0=n0,
-        joint=joint,
-        given=given,
-        hold=hold,
-        priors=priors,
-        evolve=evolve,
-        anchor=anchor,
-        ignore_errors=ignore_errors,
+    sample = as_pair(sample)
+    options: dict[str, Any] = {
+        "given": given,
+        "hold": hold,
+        "priors": priors,
+        "evolve": evolve,
+        "anchor": anchor,
+        "ignore_errors": ignore_errors,
+    }
+    choices = Choices.of_pair(sample, family, rotation)
+    return fit_both_ways(
+        lambda part: Plan.of(part, marginals, n0, joint, choices, **options).fit(), sample, outliers
     )
-
-    def fit(part: Sample) -> CopulaFit:
-        part, free = prepared(part)
-        gaussian, likelihood = fit_gaussian(part, free)
-        return fit_family(likelihood, gaussian, kind, rotation, free)
-
-    return fit_both_ways(fit, as_pair(sample), outliers)
 
 
 def compare_families(
     sample: SampleSource,
     marginals: MarginalsSetting,
     families: Sequence[str] | None = None,
-    n0: float = 0.1,
+    n0: float | None = None,
     joint: bool = False,
     *,
     outliers: str = "set_aside",
@@ -153,17 +144,19 @@ def compare_families(
     >>> copulf.compare_families(sample, "z0", ["gaussian", "gumbel", "frank"]).best.family
     'gumbel'
     """
-
-    def rank(part: Sample) -> Ranking:
-        return rank_families(*prepare(part, marginals, n0, joint, **options), families)
-
-    return ranking_both_ways(rank, as_pair(sample), outliers)
+    sample = as_pair(sample)
+    choices = Choices.of_pair(sample)
+    return ranking_both_ways(
+        lambda part: Plan.of(part, marginals, n0, joint, choices, **options).ranking(families),
+        sample,
+        outliers,
+    )
 
 
 def fit_vine(
     sample: SampleSource,
     marginals: MarginalsSetting,
-    n0: float = 0.1,
+    n0: float | None = None,
     joint: bool = False,
     *,
     order: Sequence[str] | None = None,
@@ -225,13 +218,9 @@ def fit_vine(
             f"{sample.name} has only {' and '.join(sample.bands)}; name three or more `bands`, or use fit_blf for two."
         )
     choices = Choices(order, kind, pairs or {}, families, criterion)
-
-    def fit(part: Sample) -> CopulaFit:
-        part, free = prepare(part, marginals, n0, joint, **options)
-        choices.check(part)
-        return select_vine(part, free, choices)
-
-    return fit_both_ways(fit, sample, outliers)
+    return fit_both_ways(
+        lambda part: Plan.of(part, marginals, n0, joint, choices, **options).fit(), sample, outliers
+    )
 
 
 def fit_function(

@@ -3,13 +3,11 @@ from typing import Any
 
 from copulf.errors import attempt
 from copulf.fitting.configured import KINDS, frees_more, plan_of
-from copulf.fitting.families import Ranking, rank_families
 from copulf.fitting.preparation import as_fitted_sample
 from copulf.fitting.setting_aside import fit_both_ways, ranking_both_ways
 from copulf.pipeline.job import Job
 from copulf.reporting.fit_description import described
 from copulf.reporting.rankings import write_ranking
-from copulf.samples.sample import Sample
 from copulf.samples.storage import load_sample
 
 
@@ -22,11 +20,9 @@ def run(job: Job) -> None:
         return described(as_fitted_sample(sample, fit), fit, job.settings.get("given"))
 
     def ranked(kind: str) -> dict[str, Any]:
-        def rank(part: Sample) -> Ranking:
-            plan = plan_of(part, job.settings, kind)
-            return rank_families(plan.sample, plan.free, job.settings["families"])
-
-        ranking = ranking_both_ways(rank, sample)
+        ranking = ranking_both_ways(
+            lambda part: plan_of(part, job.settings, kind).ranking(job.settings["families"]), sample
+        )
         return {
             "rows": ranking.rows(),
             "best": described(

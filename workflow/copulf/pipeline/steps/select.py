@@ -29,6 +29,8 @@ def run(job: Job) -> None:
     sample = marked(replace(sample, provenance=sample.provenance | job.provenance()))
     variants = {
         label: replace(variant, is_outlier=np.isin(variant.id, sample.outliers))
+        if variant.is_outlier is None
+        else variant
         for label, variant in variants.items()
     }
     ledger = sample.provenance["ledger"]
