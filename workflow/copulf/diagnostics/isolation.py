@@ -98,7 +98,7 @@ def isolated(first: Band, second: Band, least: float) -> Isolated | None:
             own, group = block[index], isolation[index].argmax()
             near = _neighbours(plane, own, group + 1)
             way = np.hypot(*(plane[:, near].mean(axis=1) - plane[:, own])) * _CELL
-            edge = 1 - (nearest[index, group + 1] - scale[index, group]) / max(way, 1e-9)
+            edge = 1 - nearest[index, group + 1] / max(way, 1e-9)
             row, anchor = own if rows is None else rows[own], (x[near].mean(), y[near].mean())
             if _could_be_among(first, row, anchor[0]) or _could_be_among(second, row, anchor[1]):
                 continue
