@@ -30,7 +30,7 @@ class Isolated(NamedTuple):
     anchor: Floats
     """The middle of each one's nearest neighbours, as (galaxies, bands)."""
     edge: Floats
-    """How far along the way from there to the galaxy the others could be expected to reach, from 0 to 1."""
+    """How far along the way from there to the galaxy the others reach, from 0 to 1."""
 
 
 def _largest_group(size: int) -> int:

@@ -18,7 +18,7 @@ from copulf.samples.selection import Cuts, Given
 # Isolations. A power law, the longest tail that a luminosity function has, gives the first once in 500 samples.
 _TOO_BRIGHT = 7.3
 # One galaxy this isolated starts an inquiry, which takes in all that are over the second.
-_ALARMING, _SUSPECT = 7.0, 3.5
+_ALARMING, _SUSPECT = 7.5, 3.5
 # An outlier is so improbable that the whole sample should hold fewer than this many like it.
 _EXPECTED = 0.002
 _ERRORS_ALLOWED = 3

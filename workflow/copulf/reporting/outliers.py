@@ -33,9 +33,10 @@ def named_outliers(sample: Sample) -> Iterator[str]:
 
 def outlier_sentences(record: Record) -> Iterator[str]:
     yield from named_outliers(record.whole)
-    for each in record.distinct_fits:
-        yield from (f"{each.label.capitalize()}: {sentence}" for sentence in _both_ways(each.fit))
-        yield from (f"{each.label.capitalize()}: {sentence}" for sentence in _influence(each.fit))
+    fits: dict[str, Fit[Any]] = {f"Function of {band}": fit for band, fit in record.functions.items()}
+    fits |= {each.label.capitalize(): each.fit for each in record.distinct_fits}
+    for label, fit in fits.items():
+        yield from (f"{label}: {sentence}" for sentence in (*_both_ways(fit), *_influence(fit)))
 
 
 def _both_ways(fit: Fit[Any]) -> Iterator[str]:
