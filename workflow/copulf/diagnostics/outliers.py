@@ -17,7 +17,7 @@ from copulf.samples.selection import Cuts, Given
 
 # Isolations. A power law, the longest tail that a luminosity function has, gives the first once in 500 samples.
 _TOO_BRIGHT = 7.3
-# One galaxy this isolated starts an inquiry, which takes in all that are over the second.
+# One galaxy this isolated, or an outlier already known, starts an inquiry, which takes in all that are over the second.
 _ALARMING, _SUSPECT = 7.5, 3.5
 # An outlier is so improbable that the whole sample should hold fewer than this many like it.
 _EXPECTED = 0.002
@@ -39,7 +39,7 @@ def find_outliers(sample: Sample) -> Bools:
         if too_bright(band, _TOO_BRIGHT).size:
             found[too_bright(band, _TOO_BRIGHT, _allowances(sample, [name])[0])] = True
     for rows, pair in _pairs(sample, ~found):
-        found[rows[_out_of_place(pair)]] = True
+        found[rows[_out_of_place(pair, np.count_nonzero(found))]] = True
     if found.any():
         raise_if_any(list(_unit_problems(sample, found)), f"{sample.name} has values that no galaxy can have")
     return found
@@ -60,11 +60,11 @@ def _pairs(sample: Sample, among: Bools) -> Iterator[tuple[Ints, Sample]]:
         yield rows, part
 
 
-def _out_of_place(pair: Sample) -> Ints:
+def _out_of_place(pair: Sample, known: int) -> Ints:
     """All suspects are left out at first, since they can hide one another. Those that the rest explain then return."""
     first, second = pair.bands.values()
     suspects = isolated(first, second, _SUSPECT)
-    if suspects is None or suspects.isolation.max() < _ALARMING:
+    if suspects is None or (not known and suspects.isolation.max() < _ALARMING):
         return np.empty(0, np.intp)
     from copulf.fitting.smooth_fit import smooth_fit_of  # Deferred: it imports this module.
 
@@ -78,10 +78,17 @@ def _out_of_place(pair: Sample) -> Ints:
             # With no description of the rest, nothing can be said to contradict it.
             return np.empty(0, np.intp)
         judged = replace(plain, selection=Given(fit.given)) if fit.given else plain
-        is_out = _ln_expected(judged, fit.model, suspects, allowance) < np.log(_EXPECTED)
+        is_out = _too_few(_ln_expected(judged, fit.model, suspects, allowance), known)
         suspects = Isolated(*(column[is_out] for column in suspects))
         if is_out.all() or not is_out.any():
             return suspects.rows
+
+
+def _too_few(ln_expected: Floats, known: int) -> Bools:
+    """Several together are less of a coincidence, so the bar falls with their number. It stays under one galaxy."""
+    ordered = np.sort(ln_expected)
+    passing = ordered[ordered < np.log(_EXPECTED) / np.sqrt(known + np.arange(1, len(ordered) + 1))]
+    return ln_expected <= passing.max(initial=-np.inf)
 
 
 def _ln_expected(pair: Sample, model: SmoothModel, suspects: Isolated, allowance: Floats) -> Floats:
