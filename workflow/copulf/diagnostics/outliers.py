@@ -39,7 +39,7 @@ def find_outliers(sample: Sample) -> Bools:
         if too_bright(band, _TOO_BRIGHT).size:
             found[too_bright(band, _TOO_BRIGHT, _allowances(sample, [name])[0])] = True
     for rows, pair in _pairs(sample, ~found):
-        found[rows[_out_of_place(pair, np.count_nonzero(found))]] = True
+        found[rows[_out_of_place(pair, int(np.count_nonzero(found)))]] = True
     if found.any():
         raise_if_any(list(_unit_problems(sample, found)), f"{sample.name} has values that no galaxy can have")
     return found
@@ -79,7 +79,7 @@ def _out_of_place(pair: Sample, known: int) -> Ints:
             return np.empty(0, np.intp)
         judged = replace(plain, selection=Given(fit.given)) if fit.given else plain
         is_out = _too_few(_ln_expected(judged, fit.model, suspects, allowance), known)
-        suspects = Isolated(*(column[is_out] for column in suspects))
+        suspects = Isolated._make(column[is_out] for column in suspects)
         if is_out.all() or not is_out.any():
             return suspects.rows
 
