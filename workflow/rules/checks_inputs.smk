@@ -23,7 +23,7 @@ def summarised_results(wildcards):
     tested = [sample for sample in FITTED if wanted("goodness", sample)]
     ranked = [sample for sample in FITTED if sample in tested or wanted("families", sample)]
     checks = {"families": results_of(ranked, "families"), "goodness": results_of(tested, "goodness")}
-    return files_by_role(ANALYSIS.samples, "marginals", "functions", *DEFAULT_ROLES) | checks
+    return files_by_role(ANALYSIS.samples, "marginals", "functions", "relations", *DEFAULT_ROLES) | checks
 
 
 def batch_count(sample):

@@ -8,6 +8,7 @@ PAIRS = ANALYSIS.samples_of("pair")
 STEMS = {
     "marginals": dict.fromkeys(SHAPES, "marginals"),
     "functions": dict.fromkeys(SHAPES, "functions"),
+    "relations": dict.fromkeys(SHAPES, "relations"),
     "fixed": {"pair": "blf", "vine": "vine"},
     "joint": {"pair": "joint", "vine": "vine_joint"},
     "physical": {"pair": "physical", "vine": "vine_joint"},

@@ -24,6 +24,7 @@ rule functions:
         sample=f"{SAMPLE}/sample.fits",
     output:
         functions=f"{SAMPLE}/functions.json",
+        relations=f"{SAMPLE}/relations.json",
     log:
         f"{LOGS}/{{sample}}/functions.log",
     conda:

@@ -20,5 +20,5 @@ def published_digests(wildcards):
 
 
 def settings_without_floor(wildcards):
-    settings = ANALYSIS.settings(wildcards.sample, "model", "goodness", "random")
+    settings = ANALYSIS.settings(wildcards.sample, "model", "relations", "goodness", "random")
     return as_json({key: value for key, value in settings.items() if key != "n0"})

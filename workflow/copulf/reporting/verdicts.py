@@ -10,7 +10,7 @@ from copulf.diagnostics.function_checks import worst_departure
 from copulf.diagnostics.goodness import REJECT_BELOW, p_value_text
 from copulf.errors import Result, Skipped
 from copulf.fitting.functions import FunctionFit
-from copulf.fitting.result import CopulaFit
+from copulf.fitting.result import CopulaFit, fit_from_dict
 from copulf.reporting.fit_description import is_plain_distribution
 from copulf.reporting.record import Record
 
@@ -69,6 +69,16 @@ def _function_answer(fit: FunctionFit) -> str:
     return "; ".join([f"{fit.model.marginal.form.name}: {', '.join(values)}", *fit.model.context])
 
 
+def _relation_verdict(label: str, saved: Result) -> Verdict:
+    if isinstance(saved, Skipped):
+        return Verdict(label, "no result", saved.reason, False)
+    fit = fit_from_dict(saved)
+    own = [parameter.name for parameter in fit.model.line.parameters]
+    values = [f"{name} = {with_error(fit.parameters[name], fit.errors[name])}" for name in own]
+    answer = "; ".join([", ".join(values), *fit.model.context, f"{fit.n_galaxies:,} galaxies"])
+    return Verdict(label, answer, "Untested. It assumes normal scatter of one width.", None)
+
+
 def verdicts(record: Record) -> Iterator[Verdict]:
     for band, saved in record.result("functions").get("bands", {}).items():
         if isinstance(saved, Skipped):
@@ -77,6 +87,8 @@ def verdicts(record: Record) -> Iterator[Verdict]:
             yield Verdict(
                 f"Function of {band}", _function_answer(record.functions[band]), *_judge(saved, None)
             )
+    for name, saved in record.result("relations").get("lines", {}).items():
+        yield _relation_verdict(f"Relation of {name}", saved)
     for kind, label, saved in record.attempted_fits():
         if isinstance(saved, Skipped):
             yield Verdict(label.capitalize(), "no result", saved.reason, False)

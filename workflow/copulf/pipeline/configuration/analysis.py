@@ -167,6 +167,7 @@ def _sample_problems(settings: Settings, sources: Settings, prefix: str) -> Iter
         yield f"{prefix}: {error}"
     published = settings.get("published", {})
     named = [("published", band) for band in published] + [("vine.predict", settings["vine"].get("predict"))]
+    named += [("relations", line[axis]) for line in settings.get("relations", []) for axis in "yx"]
     for key, band in named:
         if band and band not in (bands := settings.get("bands", [])):
             yield f"{prefix}.{key}: '{band}' is not one of the sample's `bands`; {suggestion(band, bands)}"

@@ -15,7 +15,7 @@ SHAPES = {
 _JOINED, _FITTED, _PAIR = ("plain", "pair", "vine"), ("pair", "vine"), ("pair",)
 # A key that is not listed has an effect on every sample.
 _AFFECTS = {
-    **dict.fromkeys(("given", "sfr_per_luminosity"), _JOINED),
+    **dict.fromkeys(("given", "relations", "sfr_per_luminosity"), _JOINED),
     **dict.fromkeys(("n0", "joint", "posterior_max_steps", "evolution_test"), _FITTED),
     **dict.fromkeys(("bootstrap", "n0_scan", "families", "paper_rho"), _PAIR),
     **dict.fromkeys(("joint.family", "joint.rotation"), _PAIR),

@@ -1,0 +1,30 @@
+"""A sample's scaling relations, as the workflow saves them."""
+
+from collections.abc import Mapping
+from functools import partial
+from typing import Any
+
+from copulf.errors import Result, attempt
+from copulf.fitting.preparation import conditioned_on
+from copulf.fitting.relations import fit_relation
+from copulf.samples.sample import Sample
+
+
+def fitted_relations(sample: Sample, settings: Mapping[str, Any]) -> dict[str, Result]:
+    """By a name such as `hi on mstar`."""
+    sample = conditioned_on(sample, settings.get("given"))
+    x = sample.given or next(iter([*sample.selecting_bands, *sample.bands]))
+    wanted = settings.get("relations", [{"y": y, "x": x} for y in sample.bands if y != x])
+    return {_name(**entry): attempt(partial(_saved, sample, entry)) for entry in wanted}
+
+
+def _name(y: str, x: str, bend: bool = False, pivot: float | None = None) -> str:
+    return f"{y} on {x}" + ", bent" * bend + ("" if pivot is None else f", at {pivot:g}")
+
+
+def _saved(sample: Sample, entry: Mapping[str, Any]) -> dict[str, Any]:
+    fit = fit_relation(sample, **entry)
+    quoted: dict[str, float] = {"pivot": fit.model.pivot}
+    for name in (parameter.name for parameter in fit.model.line.parameters):
+        quoted |= {name: fit.parameters[name], f"{name}_err": fit.errors[name]}
+    return quoted | fit.to_dict()
