@@ -1,6 +1,5 @@
 """The public samples, against values that two independent implementations agree on."""
 
-
 import numpy as np
 import pytest
 
@@ -30,9 +29,19 @@ def test_luminosity_samples(build, name, size, limits, rho, error):
     sample, variants = build(name)
     assert (len(sample), [band.is_limit.sum() for band in sample.bands.values()]) == (size, limits)
     marginals = ANALYSIS.samples[name]["marginals"]
-    fit = copulf.fit_blf(sample, marginals=marginals)
+    fit = copulf.fit_blf(sample, marginals=marginals, outliers="keep")
     assert (fit.rho, fit.rho_err) == pytest.approx((rho, error), abs=0.001)
-    assert all(copulf.fit_blf(other, marginals=marginals).rho != fit.rho for other in variants.values())
+    assert all(
+        copulf.fit_blf(other, marginals=marginals, outliers="keep").rho != fit.rho
+        for other in variants.values()
+    )
+
+
+def test_the_quasar_of_goods_south_is_set_aside(build):
+    fit = copulf.fit_blf(build("goods_s_z07")[0], "z0.7", n0=0.1, joint=True)
+    assert fit.outliers == ("47157",)
+    knees = [each.parameters["fuv.log_l_star"] for each in (fit, fit.kept)]
+    assert knees == pytest.approx([9.69, 10.16], abs=0.01)
 
 
 def test_bai_and_iras_pairs(build):

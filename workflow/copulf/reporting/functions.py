@@ -6,6 +6,7 @@ from typing import Any
 from copulf.diagnostics.function_checks import by_field, quoted, scatter_between
 from copulf.errors import Result, attempt
 from copulf.fitting.functions import fit_own_function
+from copulf.fitting.setting_aside import fit_both_ways
 from copulf.marginals.forms import SLOPES, Form
 from copulf.marginals.literature import MarginalsSetting, UnfittedForm, stated_marginals
 from copulf.samples.sample import Sample
@@ -30,9 +31,9 @@ def own_functions(sample: Sample, marginals: MarginalsSetting | None) -> dict[st
 
 
 def _own_function(sample: Sample, band: str, form: dict[str, Any]) -> dict[str, Any]:
-    fit = fit_own_function(sample, band, form, None)
+    fit = fit_both_ways(lambda part: fit_own_function(part, band, form, None), sample)
     result = {"form": form["form"], **quoted(fit), **fit.to_dict()}
     if sample.fields:
-        fields = by_field(sample, fit, form)
+        fields = by_field(sample.without_outliers(), fit, form)
         result |= {"fields": fields, "scatter_between_fields": scatter_between(fields)}
     return result
