@@ -28,7 +28,9 @@ properties:
       additionalProperties: false
       properties:
         source:
-          description: A source with the columns luminosity (linear, solar), phi and phi_err (per Mpc³ and dex).
+          description: >-
+            A source with the columns luminosity (linear, solar), phi and phi_err (per Mpc³ and dex); or log_l,
+            log_phi, log_phi_low and log_phi_high.
           type: string
         h0:
           description: The Hubble constant of its values, 70 if not given. They are converted to the sample's.

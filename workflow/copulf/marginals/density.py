@@ -18,7 +18,12 @@ def why_no_density(sample: Sample, band: str) -> str | None:
     if not counted.any():
         return f"needs galaxies selected in {band}: detections at or above log_l_{band}_cut"
     if sample.area_deg2 is None:
-        return "needs the sky area (area_deg2)"
+        stacked = sample.provenance.get("no_area")
+        return (
+            f"needs an area that holds for all its galaxies. {stacked}"
+            if stacked
+            else "needs the sky area (area_deg2)"
+        )
     # A field that the band did not survey adds no volume, but part of a field has no known area.
     surveyed = sample.bands[band].selects | counted
     field = np.zeros(len(sample), int) if sample.field_index is None else sample.field_index

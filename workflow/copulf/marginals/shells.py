@@ -46,7 +46,7 @@ def shells_of(sample: Sample) -> Shells:
     """Raises MissingInput if the sample has no volume. Fields with no galaxies are left out."""
     parts = sample.by_field()
     if any(part.area_deg2 is None for part in parts):
-        raise MissingInput(f"A density needs the sky area of {sample.name} (area_deg2).")
+        raise MissingInput(sample.why_no_area)
     rows, distances, volumes, levels, counts, fields = [], [], [], [], [], []
     for index, part in enumerate(parts):
         if not len(part):

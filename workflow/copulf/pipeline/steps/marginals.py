@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from astropy.table import Table
 
+from copulf.arrays import LN10
 from copulf.catalogs.columns import numbers
 from copulf.catalogs.sources import read_source
 from copulf.marginals.forms import Form
@@ -39,11 +40,20 @@ def run(job: Job) -> None:
 def read_published(entry: dict[str, Any], path: Path, h0: float) -> dict[str, Any]:
     table = read_source(entry["source"], entry["definition"], path)
     ratio = h0 / entry.get("h0", 70)
+    if "log_phi" in table.colnames:
+        log_l, phi = numbers(table, "log_l"), 10 ** numbers(table, "log_phi")
+        phi_err = phi * LN10 * (numbers(table, "log_phi_high") - numbers(table, "log_phi_low")) / 2
+    else:
+        log_l, phi, phi_err = (
+            np.log10(numbers(table, "luminosity")),
+            numbers(table, "phi"),
+            numbers(table, "phi_err"),
+        )
     return {
         "label": entry["definition"].get("citation", entry["source"]),
-        "log_l": np.log10(numbers(table, "luminosity") / ratio**2),
-        "phi": numbers(table, "phi") * ratio**3,
-        "phi_err": numbers(table, "phi_err") * ratio**3,
+        "log_l": log_l - 2 * np.log10(ratio),
+        "phi": phi * ratio**3,
+        "phi_err": phi_err * ratio**3,
     }
 
 
