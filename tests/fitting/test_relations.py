@@ -165,6 +165,18 @@ def test_a_straight_line_through_a_bend_is_rejected():
     assert copulf.goodness_of_fit(sample, fit(sample), replicates=19).rejected
 
 
+def test_an_outlier_is_named_and_set_aside():
+    clean = observed(13, **SURVEYS["cut in x, limits in y"])
+    y = clean.bands["y"]
+    row = np.arange(400) == np.flatnonzero(y.detected)[0]
+    spoilt = clean.with_band("y", log_l=np.where(row, 14.0, y.log_l))
+    line = fit(spoilt)
+    assert list(line.outliers) == list(clean.id[row])
+    assert line.scatter == pytest.approx(fit(clean).scatter, abs=0.003)
+    assert line.kept.scatter == fit(spoilt, outliers="keep").scatter > line.scatter + 3 * line.scatter_err
+    assert copulf.goodness_of_fit(spoilt, line, replicates=1).counts.observed.sum() == 399
+
+
 def test_a_third_band_that_selects():
     sample = observed(12, cuts={"x": 10.4, "y": 9.7})
     x, y = sample.bands.values()

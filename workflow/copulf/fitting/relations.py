@@ -12,6 +12,7 @@ from copulf.fitting.measurement_errors import errors_of
 from copulf.fitting.preparation import SampleSource, as_sample, conditioned_on
 from copulf.fitting.requirements import abrupt_bands, check_measurements
 from copulf.fitting.result import Fit
+from copulf.fitting.setting_aside import fit_both_ways
 from copulf.models.line import Line
 from copulf.models.population import Population
 from copulf.models.relation_model import RelationModel
@@ -36,6 +37,7 @@ def fit_relation(
     pivot: float | None = None,
     given: str | None = None,
     ignore_errors: bool = False,
+    outliers: str = "set_aside",
 ) -> RelationFit:
     """Fit log y = normalisation + slope × (log x − pivot), with normal intrinsic scatter in log y.
 
@@ -55,6 +57,8 @@ def fit_relation(
         Name x here if the sample was chosen on it by a rule that its cuts do not state.
     ignore_errors : bool, default False
         Describe the measured values, where by default their errors are folded in to describe the true ones.
+    outliers : {"set_aside", "keep"}, default "set_aside"
+        As for `fit_blf`.
 
     Returns
     -------
@@ -83,8 +87,12 @@ def fit_relation(
     if pivot is not None and not np.isfinite(pivot):
         raise InputError(f"The pivot must be a finite value of log {x}, not {pivot}.")
     pair = pair_of(conditioned_on(as_sample(sample), given), x, y)
-    pair = pair.without_errors() if ignore_errors else pair
     check_measurements(pair)
+    return fit_both_ways(lambda part: _fitted(part, bend, pivot, ignore_errors), pair, outliers)
+
+
+def _fitted(pair: Sample, bend: bool, pivot: float | None, ignore_errors: bool) -> RelationFit:
+    pair = pair.without_errors() if ignore_errors else pair
     start = _starting_model(pair, _FEWEST_TO_BEND if bend else _FEWEST_DETECTIONS)
     likelihood = Likelihood(start.part_of(pair), start)
     fit = _bent(likelihood, start) if bend else fit_model(likelihood, start)
