@@ -13,6 +13,8 @@ from copulf.marginals.literature import LITERATURE
 from copulf.models.copula_model import CopulaModel
 from copulf.predictions.mock import censor, observe
 from support.mocks import mock, model
+from support.populations import two_populations
+from support.relations import SURVEYS, observed
 
 FUV = LITERATURE["z0"]["fuv"]
 
@@ -80,6 +82,17 @@ def test_the_worst_misfit_is_where_it_was_planted_and_is_counted_right():
     assert inside.sum() == test.worst.observed
     assert 10.4 < test.counts.edges["tir"][test.worst.cells["tir"][0] - 1] < 10.8
     assert ("too few" if test.worst.predicted < inside.sum() else "too many") in str(test.worst)
+
+
+@pytest.mark.parametrize("name", SURVEYS)
+def test_a_true_line_is_accepted_under_every_selection(name):
+    sample = observed(1, 300, **SURVEYS[name])
+    assert copulf.goodness_of_fit(sample, copulf.fit_relation(sample, "y", "x")).p_value > 0.01
+
+
+def test_a_line_through_two_populations_is_rejected():
+    sample = two_populations(600, 0)
+    assert copulf.goodness_of_fit(sample, copulf.fit_relation(sample, "sfr", "mstar")).rejected
 
 
 def test_the_linear_response_is_that_of_a_refit():

@@ -25,9 +25,11 @@ def ranked_families(samples):
 
 def judged_results(wildcards):
     """Every file that holds a fit of the job's sample, and its marginals."""
-    files = files_by_role([wildcards.sample], "marginals", "functions", "fixed", "joint")
+    files = files_by_role([wildcards.sample], "marginals", "functions", "relations", "fixed", "joint")
     return files | ranked_families([wildcards.sample])
 
 
 def summarised_results(wildcards):
-    return files_by_role(ANALYSIS.samples, "marginals", "functions", *DEFAULT_ROLES) | ranked_families(FITTED)
+    return files_by_role(
+        ANALYSIS.samples, "marginals", "functions", "relations", *DEFAULT_ROLES
+    ) | ranked_families(FITTED)

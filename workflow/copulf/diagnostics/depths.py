@@ -66,7 +66,7 @@ def followed_band(sample: Sample) -> str | None:
     ):
         return None
     for other in sample.bands.values():
-        if other is not band and other.depth is not None and (rows := np.isfinite(other.depth)).sum() > 3:
+        if other.is_limit.any() and other.depth is not None and (rows := np.isfinite(other.depth)).sum() > 3:
             # Depths and values both rise with distance, which is no sign that one follows the other.
             trends = np.column_stack([np.ones(rows.sum()), band.cut[rows], sample.z[rows]])
             columns = np.column_stack([band.log_l[rows], other.depth[rows]])

@@ -88,7 +88,9 @@ def _sigmas(excess: Floats, variance: Floats) -> Floats:
 def _trends(twins: Twins) -> dict[str, Floats]:
     """Low powers of each galaxy's normal scores among its twins, by what the model has more or less of."""
     bands = twins.sample.bands
-    scores = {plain_symbol(name, bands[name]): ndtri(_ranks(values)) for name, values in twins.values.items()}
+    scores = {
+        plain_symbol(name, bands[name]): _normal_scores(values) for name, values in twins.values.items()
+    }
     spreads = {name: score**2 - 1 for name, score in scores.items()}
     steady = dict(scores)
     steady |= {f"scatter in {name}": spread for name, spread in spreads.items()}
@@ -102,6 +104,12 @@ def _trends(twins: Twins) -> dict[str, Floats]:
     return (
         steady | shapes | {f"{name} at high z, against low z,": each * epoch for name, each in steady.items()}
     )
+
+
+def _normal_scores(values: Floats) -> Floats:
+    """A band that is given is the same in every twin, so it is ranked among the galaxies."""
+    is_given = (values == values[0]).all()
+    return np.broadcast_to(ndtri(_ranks(values[0] if is_given else values)), values.shape)
 
 
 def _ranks(values: Floats) -> Floats:

@@ -9,6 +9,7 @@ from copulf.fitting.functions import FunctionFit, fit_own_function
 from copulf.fitting.plan import Plan
 from copulf.fitting.preparation import SampleSource, as_pair, as_sample
 from copulf.fitting.result import CopulaFit
+from copulf.fitting.setting_aside import fit_both_ways, ranking_both_ways
 from copulf.fitting.starting_values import Priors
 from copulf.fitting.vine_candidates import Choices
 from copulf.marginals.literature import MarginalsSetting
@@ -28,6 +29,7 @@ def fit_blf(
     evolve: bool = False,
     anchor: str = "auto",
     ignore_errors: bool = False,
+    outliers: str = "set_aside",
 ) -> CopulaFit:
     """Fit a copula to two bands, allowing for limits, missing values, selection, weights and measurement errors.
 
@@ -65,6 +67,9 @@ def fit_blf(
         published function. "auto" takes the first that is possible.
     ignore_errors : bool, default False
         Describe the measured values, where by default their errors are folded in to describe the true ones.
+    outliers : {"set_aside", "keep"}, default "set_aside"
+        What becomes of galaxies that the rest of the sample cannot explain. They are the same in every fit of a
+        sample. The fit names them in `outliers`, and has the result with them in `kept`.
 
     Returns
     -------
@@ -97,9 +102,12 @@ def fit_blf(
         "priors": priors,
         "evolve": evolve,
         "anchor": anchor,
+        "ignore_errors": ignore_errors,
     }
     choices = Choices.of_pair(sample, family, rotation)
-    return Plan.of(sample, marginals, n0, joint, choices, ignore_errors=ignore_errors, **options).fit()
+    return fit_both_ways(
+        lambda part: Plan.of(part, marginals, n0, joint, choices, **options).fit(), sample, outliers
+    )
 
 
 def compare_families(
@@ -108,13 +116,15 @@ def compare_families(
     families: Sequence[str] | None = None,
     n0: float | None = None,
     joint: bool = False,
+    *,
+    outliers: str = "set_aside",
     **options: Any,
 ) -> Ranking:
     """Fit each copula family and rotation to two bands, and rank them by AIC.
 
     Parameters
     ----------
-    sample, marginals, n0, joint
+    sample, marginals, n0, joint, outliers
         As for `fit_blf`.
     families : sequence of str, optional
         All ten by default. Rotations whose dependence has the wrong sign are not tried.
@@ -135,7 +145,12 @@ def compare_families(
     'gumbel'
     """
     sample = as_pair(sample)
-    return Plan.of(sample, marginals, n0, joint, Choices.of_pair(sample), **options).ranking(families)
+    choices = Choices.of_pair(sample)
+    return ranking_both_ways(
+        lambda part: Plan.of(part, marginals, n0, joint, choices, **options).ranking(families),
+        sample,
+        outliers,
+    )
 
 
 def fit_vine(
@@ -149,13 +164,14 @@ def fit_vine(
     pairs: Mapping[str, str | Mapping[str, Any]] | None = None,
     families: Sequence[str] | None = None,
     criterion: str = "aic",
+    outliers: str = "set_aside",
     **options: Any,
 ) -> CopulaFit:
     """Fit a vine to three or more bands, selecting whatever `order` and `pairs` leave open.
 
     Parameters
     ----------
-    sample, marginals, n0, joint
+    sample, marginals, n0, joint, outliers
         As for `fit_blf`.
     order : sequence of str, optional
         The roots of a C-vine's trees, or the path of a D-vine's first tree.
@@ -202,7 +218,9 @@ def fit_vine(
             f"{sample.name} has only {' and '.join(sample.bands)}; name three or more `bands`, or use fit_blf for two."
         )
     choices = Choices(order, kind, pairs or {}, families, criterion)
-    return Plan.of(sample, marginals, n0, joint, choices, **options).fit()
+    return fit_both_ways(
+        lambda part: Plan.of(part, marginals, n0, joint, choices, **options).fit(), sample, outliers
+    )
 
 
 def fit_function(
@@ -211,6 +229,7 @@ def fit_function(
     form: str | Mapping[str, Any] = "schechter",
     *,
     evolve: bool | None = None,
+    outliers: str = "set_aside",
 ) -> FunctionFit:
     """Fit one band's own luminosity or mass function to the galaxies that it selects.
 
@@ -229,6 +248,8 @@ def fit_function(
         parameters, as in ``{"form": "schechter", "slope": -1.3}``.
     evolve : bool, optional
         Whether L* scales as (1+z)^q about the median redshift. By default it does if the data demand it, by 3 σ.
+    outliers : {"set_aside", "keep"}, default "set_aside"
+        As for `fit_blf`.
 
     Returns
     -------
@@ -251,4 +272,4 @@ def fit_function(
     >>> {name: round(value, 1) for name, value in fit.parameters.items()}
     {'log_l_star': 9.6, 'log_phi_star': -2.3, 'slope': -1.2}
     """
-    return fit_own_function(as_sample(sample), band, form, evolve)
+    return fit_both_ways(lambda part: fit_own_function(part, band, form, evolve), as_sample(sample), outliers)

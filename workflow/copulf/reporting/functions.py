@@ -7,6 +7,7 @@ from copulf.diagnostics.function_checks import by_field, quoted, scatter_between
 from copulf.errors import Result, attempt
 from copulf.fitting.configured import Settings
 from copulf.fitting.functions import fit_own_function
+from copulf.fitting.setting_aside import fit_both_ways
 from copulf.marginals.forms import SLOPES, Form
 from copulf.marginals.literature import MarginalsSetting, UnfittedForm, stated_marginals
 from copulf.reporting.fit_description import described
@@ -37,9 +38,9 @@ def own_functions(sample: Sample, settings: Settings, seed: list[int]) -> dict[s
 def _own_function(
     sample: Sample, band: str, form: dict[str, Any], settings: Settings, seed: list[int]
 ) -> dict[str, Any]:
-    fit = fit_own_function(sample, band, form, None)
+    fit = fit_both_ways(lambda part: fit_own_function(part, band, form, None), sample)
     result = {"form": form["form"], **quoted(fit), **described(sample, fit, settings, seed)}
     if sample.fields:
-        fields = by_field(sample, fit, form)
+        fields = by_field(sample.without_outliers(), fit, form)
         result |= {"fields": fields, "scatter_between_fields": scatter_between(fields)}
     return result

@@ -43,7 +43,8 @@ def without_repeats(fits: Iterable[SavedFit]) -> dict[str, SavedFit]:
 
 @dataclass(frozen=True)
 class Record:
-    sample: Sample
+    whole: Sample
+    """With its outliers, for counting and drawing the galaxies."""
     saved: dict[str, Result]
     """The content of each of the sample's JSON files, by its role: fixed, joint, families and so on."""
 
@@ -59,6 +60,11 @@ class Record:
             cls(conditioned_on(load_sample(path), (own.get("fixed") or {}).get("given")), own)
             for path, own in zip(inputs["sample"], saved.values(), strict=True)
         ]
+
+    @cached_property
+    def sample(self) -> Sample:
+        """As it was fitted."""
+        return self.whole.without_outliers()
 
     @property
     def name(self) -> str:
@@ -100,6 +106,8 @@ class Record:
         functions = self.result("functions").get("bands", {})
         saved = {each.label: each.saved for each in self.distinct_fits}
         saved |= {f"function of {band}": entry for band, entry in functions.items() if entry}
+        lines = self.result("relations").get("lines", {})
+        saved |= {f"relation of {name}": entry for name, entry in lines.items() if entry}
         return {label: entry["goodness"] for label, entry in saved.items()}
 
     @cached_property

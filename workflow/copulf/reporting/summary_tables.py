@@ -19,13 +19,14 @@ _LN_L = Column("log_likelihood", r"$\ln\mathcal{L}$", ".1f")
 
 def _samples(record: Record) -> Iterator[Row]:
     low, high = record.z_range
-    for name, band in record.sample.bands.items():
+    for name, band in record.whole.bands.items():
         estimates = record.result("marginals").get("bands", {}).get(name, {})
         depth_test = estimates.get("v_over_vmax") or {}
         yield {
             "z_min": low,
             "z_max": high,
-            "n": len(record.sample),
+            "n": len(record.whole),
+            "n_outliers": len(record.whole.outliers),
             "band": name,
             "n_selected": int(band.selected.sum()),
             "n_limits": int(band.is_limit.sum()),
@@ -115,6 +116,7 @@ _TABLES: dict[str, tuple[str, Callable[[Record], Iterator[Row]], list[Column]]] 
             Column("z_min", r"$z_{\min}$", ".3g"),
             Column("z_max", r"$z_{\max}$", ".3g"),
             _N,
+            Column("n_outliers", "Outliers", "d"),
             Column("band", "Band"),
             Column("n_selected", "Selected", "d"),
             Column("n_limits", "Upper limits", "d"),

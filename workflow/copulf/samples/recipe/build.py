@@ -136,6 +136,8 @@ class _Builder:
             "matches": built.matches,
             "diagnostics": diagnostics,
         }
+        if recipe.get("outliers") == "keep":
+            sample = replace(sample, is_outlier=np.zeros(len(sample), bool))
         return without_false_area(replace(sample, notes=notes, provenance=sample.provenance | record))
 
     def _part(self, recipe: Settings, where: str, field: tuple[str, Settings] | None = None) -> _Part:
