@@ -112,7 +112,8 @@ def test_observed_medians_follow_the_truth_and_not_a_shifted_sample():
 def test_summed_functions_match_a_marginal_and_plain_counting(population):
     edges = np.arange(8, 11.1, 0.5)
     sums = [{"mstar": 1.0}, {"mstar": 1.0, "hi": 1.36, "h2": 1.0}]
-    (stars, _), (baryons, surveyed) = summed_functions(GAS, sums, edges, {"mstar": 9.0})
+    stars, baryons = summed_functions(GAS, sums, edges, {})
+    _, surveyed = summed_functions(GAS, sums, edges, {"mstar": 9.0})
     assert_allclose(stars, -np.diff(np.exp(MASSES["mstar"].form.ln_cumulative(edges))) / 0.5, rtol=0.03)
     total = np.log10(sum(factor * 10 ** population[band] for band, factor in sums[1].items()))
     for found, rows in ((baryons, slice(None)), (surveyed, population["mstar"] > 9)):

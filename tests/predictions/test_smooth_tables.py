@@ -7,7 +7,7 @@ import pytest
 
 import copulf
 from copulf.errors import InputError
-from copulf.predictions.star_formation import luminosity_density, sfr_function
+from support.star_formation import luminosity_density, sfr_function
 from copulf.samples.sample import Band, Field, Sample
 from support import mocks
 

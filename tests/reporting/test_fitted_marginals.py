@@ -45,8 +45,7 @@ def test_fitted_marginals_are_not_called_given(steps):
 def test_a_joint_fit_that_frees_nothing_more_is_made_once(steps, monkeypatch):
     assert steps.analysis.may_repeat_its_fit("plain")
     monkeypatch.setattr(Plan, "fit", lambda plan: pytest.fail("fitted again"))
-    steps.files.pop("grid")[0].unlink()
-    steps.run("joint", "joint", "physical", "grid.fits")
+    steps.run("joint", "joint")
     assert copulf.load_fit(*steps.files["joint"]).parameters == steps.saved("fixed")["parameters"]
 
 

@@ -36,12 +36,11 @@ class Steps:
         return self
 
     def fitted(self):
-        self.run("fit", "fixed")
-        if len(self.settings["bands"]) == 2:
-            return self.run("joint", "joint", "physical", "grid.fits")
-        self.run("joint", "joint")
-        self.files["physical"] = self.files["joint"]
-        return self
+        return self.run("fit", "fixed").run("joint", "joint")
+
+    def smoothed(self):
+        grid = ["grid.fits"] * (len(self.settings["bands"]) == 2)
+        return self.run("functions", "functions", "smooth", "physical", *grid)
 
     def saved(self, role):
         return json.loads(self.files[role][0].read_text())

@@ -26,7 +26,6 @@ for shape, prefix in PREFIXES.items():
             sample=f"{SAMPLE}/sample.fits",
             fixed=fit_it_may_repeat,
         output:
-            **only_for_pairs(shape, physical=result("physical", shape), grid=f"{SAMPLE}/blf_grid.fits"),
             joint=result("joint", shape),
         log:
             f"{LOGS}/{{sample}}/joint.log",

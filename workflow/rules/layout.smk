@@ -2,6 +2,7 @@
 from copulf.pipeline.configuration.effects import SHAPES
 
 FITTED = ANALYSIS.samples_of("pair", "vine")
+JOINED = ANALYSIS.samples_of("plain", "pair", "vine")
 PAIRS = ANALYSIS.samples_of("pair")
 
 # Each JSON result by its role, which is how the steps know it.
@@ -10,12 +11,12 @@ STEMS = {
     "functions": dict.fromkeys(SHAPES, "functions"),
     "fixed": {"pair": "blf", "vine": "vine"},
     "joint": {"pair": "joint", "vine": "vine_joint"},
-    "physical": {"pair": "physical", "vine": "vine_joint"},
+    **{role: dict.fromkeys(("plain", "pair", "vine"), role) for role in ("smooth", "physical")},
     "families": {"pair": "families", "vine": "vine_selected"},
     "goodness": {"pair": "goodness", "vine": "vine_goodness"},
 }
 # The roles that the figures and the summary always read, and those that hold a fit to test.
-DEFAULT_ROLES = ("fixed", "joint", "physical")
+DEFAULT_ROLES = ("smooth", "physical", "fixed", "joint")
 TESTED_ROLES = ("fixed", "joint", "families")
 
 PREFIXES = {"pair": "", "vine": "vine_"}

@@ -19,19 +19,26 @@ rule marginals:
         RUN_STEP
 
 
-rule functions:
-    input:
-        sample=f"{SAMPLE}/sample.fits",
-    output:
-        functions=f"{SAMPLE}/functions.json",
-    log:
-        f"{LOGS}/{{sample}}/functions.log",
-    conda:
-        ENVIRONMENT
-    params:
-        **step("functions", settings_without_floor),
-    shell:
-        RUN_STEP
+for name, (shapes, outputs) in WITHOUT_MARGINALS.items():
+
+    rule:
+        name:
+            name
+        input:
+            sample=f"{SAMPLE}/sample.fits",
+        output:
+            **outputs,
+            functions=f"{SAMPLE}/functions.json",
+        log:
+            f"{LOGS}/{{sample}}/functions.log",
+        wildcard_constraints:
+            sample=one_of(ANALYSIS.samples_of(*shapes)),
+        conda:
+            ENVIRONMENT
+        params:
+            **step("functions", settings_without_floor),
+        shell:
+            RUN_STEP
 
 
 TARGETS += expand(f"{SAMPLE}/marginals.json", sample=ANALYSIS.samples)

@@ -1,3 +1,12 @@
+SMOOTH_RESULTS = {role: result(role, "pair") for role in ("smooth", "physical")}
+# Each rule of the step `functions`: the shapes that it serves, and what it makes besides functions.json.
+WITHOUT_MARGINALS = {
+    "single_functions": (["single"], {}),
+    "functions": (["plain", "pair"], SMOOTH_RESULTS | {"grid": f"{SAMPLE}/blf_grid.fits"}),
+    "vine_functions": (["vine"], SMOOTH_RESULTS),
+}
+
+
 def published_paths(wildcards):
     published = ANALYSIS.samples[wildcards.sample].get("published", {})
     return [source_path(entry["source"]) for entry in published.values()]
@@ -21,4 +30,5 @@ def published_digests(wildcards):
 
 def settings_without_floor(wildcards):
     settings = ANALYSIS.settings(wildcards.sample, "model", "goodness", "random")
+    settings["sfr_per_luminosity"] = ANALYSIS.samples[wildcards.sample].get("sfr_per_luminosity")
     return as_json({key: value for key, value in settings.items() if key != "n0"})

@@ -60,6 +60,7 @@ rule summary:
         record=f"{SUMMARY}/run.json",
         samples=table(f"{SUMMARY}/samples", "samples_table", "Summary"),
         functions=table(f"{SUMMARY}/functions", "functions_table", "Summary"),
+        smooth=table(f"{SUMMARY}/smooth", "smooth_table", "Summary"),
         fits=table(f"{SUMMARY}/fits", "fits_table", "Summary"),
         floors=table(f"{SUMMARY}/floors", "floors_table", "Summary"),
         joint=table(f"{SUMMARY}/joint", "joint_table", "Summary"),

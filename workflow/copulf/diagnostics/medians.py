@@ -1,10 +1,11 @@
 """One band against another: the observed medians, upper limits included, beside the model's."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
-from copulf.arrays import Bools, Floats
+from copulf.arrays import Bools, Floats, Ints
 from copulf.copulas.quadrature import even_levels
 from copulf.models.copula_model import CopulaModel
 from copulf.samples.sample import Sample
@@ -38,15 +39,14 @@ def disagrees(observed: float, error: float, model: float) -> bool:
     return bool(abs(observed - model) > max(_SIGNIFICANT * error, _MATERIAL_DEX))
 
 
-def median_ratios(sample: Sample, model: CopulaModel, name: str, given: str) -> list[dict[str, Any]]:
-    """The median of log(name / given) in bins of the band `given`, observed and as the model's survey sees it.
+def observed_medians(sample: Sample, name: str, given: str) -> Iterator[tuple[Ints, dict[str, Any]]]:
+    """In each bin of the band `given`: its galaxies, and their median of log(name / given).
 
     Where `given` selects, only the galaxies that it puts in the sample count: for them the other band is free.
     """
     known, other = sample.bands[given], sample.bands[name]
     usable = (known.selected if known.selected.any() else known.detected) & ~np.isnan(other.log_l)
     bins = np.floor(known.log_l / _BIN_DEX)
-    found = []
     for index in np.unique(bins[usable]):
         rows = np.flatnonzero(usable & (bins == index))
         if len(rows) < _FEWEST_IN_BIN:
@@ -55,17 +55,17 @@ def median_ratios(sample: Sample, model: CopulaModel, name: str, given: str) -> 
         observed, error = censored_median(
             other.log_l[rows] - known.log_l[rows], other.is_limit[rows], weights
         )
+        middle = float(np.median(known.log_l[rows]))
+        yield rows, {"log_l": middle, "n": len(rows), "observed": observed, "observed_err": error}
+
+
+def median_ratios(sample: Sample, model: CopulaModel, name: str, given: str) -> list[dict[str, Any]]:
+    """The observed medians, beside those that the model's survey sees."""
+    found = []
+    for rows, seen in observed_medians(sample, name, given):
         predicted = _model_median(sample.take(rows[:: 1 + len(rows) // _MODEL_GALAXIES]), model, name, given)
-        found.append(
-            {
-                "log_l": float(np.median(known.log_l[rows])),
-                "n": len(rows),
-                "observed": observed,
-                "observed_err": error,
-                "model": predicted,
-                "disagrees": disagrees(observed, error, predicted),
-            }
-        )
+        is_missed = disagrees(seen["observed"], seen["observed_err"], predicted)
+        found.append(seen | {"model": predicted, "disagrees": is_missed})
     return found
 
 

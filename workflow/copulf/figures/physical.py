@@ -1,4 +1,4 @@
-"""What follows from the joint fit: the functions of star formation and of summed masses, and predictions."""
+"""What follows from the fits: the functions of star formation and of summed masses, and predictions."""
 
 from typing import Any
 
@@ -15,7 +15,6 @@ from copulf.figures.style import (
     axis_label,
     floats,
     new_figure,
-    plain,
     symbol,
 )
 from copulf.predictions.ratios import predictions
@@ -38,31 +37,30 @@ def draw_sfr_function(record: Record) -> Figure:
         for band, factor in function["calibration"].items()
     ]
     axes.plot(
-        function["log_sfr"], best, color=BLUE, label="joint fit, with 68% band\nSFR = " + " + ".join(terms)
+        function["log_sfr"], best, color=BLUE, label="smooth fit, with 68% band\nSFR = " + " + ".join(terms)
     )
-    axes.set_title("Scaled to " + plain(physical["anchor"]), size=7)
-    axes.set(xlabel=r"$\log\,({\rm SFR}\,/\,M_\odot\,{\rm yr}^{-1})$", ylabel=PER_VOLUME)
+    axes.set(xlabel=r"$\log\,({\rm SFR}\,/\,M_\odot\,{\rm yr}^{-1})$")
+    axes.set_ylabel(PER_VOLUME if physical["is_absolute"] else r"$\log\,\phi$ (relative, per dex)")
     axes.legend(loc="lower left")
     return figure
 
 
 def draw_mass_functions(record: Record) -> Figure:
     sample, fixed = record.sample, record.fits["fixed"].fit
-    found = required(required(record.saved["physical"])["mass_functions"])
+    found = required(required(record.saved["joint"])["mass_functions"])
     title = f"{sample.name}: summed mass functions (joint fit)"
     figure, panels = new_figure(title, sample.simulated, len(found["functions"]))
     ((reference, lowest),) = found["surveyed_above"].items()
     marginals, log_m = fixed.model.marginals, floats(found["log_m"])
     for axes, (name, function) in zip(panels, found["functions"].items(), strict=True):
         with np.errstate(divide="ignore"):
-            curves = {key: np.log10(floats(function[key])) for key in ("best", "low", "high", "extrapolated")}
+            curves = {key: np.log10(floats(function[key])) for key in ("best", "low", "high")}
         if reference in function["factors"]:
             for key in ("best", "low", "high"):
                 curves[key][log_m < lowest] = np.nan
         axes.fill_between(log_m, np.maximum(curves["low"], -30), curves["high"], color=BLUE, alpha=0.3, lw=0)
         surveyed = rf"$\log {symbol(reference, sample.bands[reference])} > {lowest:.1f}$, with 68% band"
         axes.plot(log_m, curves["best"], color=BLUE, label=surveyed)
-        axes.plot(log_m, curves["extrapolated"], color=VERMILION, lw=0.7, label="extrapolated to all")
         terms = []
         for band, factor in function["factors"].items():
             terms.append((f"{factor:g}\\," if factor != 1 else "") + symbol(band, sample.bands[band]))

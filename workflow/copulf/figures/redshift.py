@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from copulf.errors import MissingInput
-from copulf.figures.style import BLACK, BLUE, GREEN, GREY, VERMILION, new_figure
+from copulf.figures.style import BLACK, BLUE, GREEN, GREY, VERMILION, floats, new_figure
 from copulf.reporting.record import Record
 
 
@@ -64,10 +64,9 @@ def draw_sfr_density(analysis: str, records: Sequence[Record]) -> Figure:
     nudge = 0.015 * max(np.ptp(z), 0.02)
     kinds = (("visible", -nudge, "s", BLUE), ("hidden", nudge, "^", VERMILION), ("total", 0, "o", BLACK))
     for key, offset, marker, colour in kinds:
-        best, low, high = np.log10(
-            [[r.sfr_density[key][end] for r in measured] for end in ("best", "low", "high")]
-        )
-        axes.errorbar(z + offset, best, [best - low, high - best], fmt=marker, color=colour, label=key)
+        value, high = floats([[r.sfr_density[key][end] for r in measured] for end in ("best", "high")])
+        best = np.log10(value)
+        axes.errorbar(z + offset, best, (high / value - 1) / np.log(10), fmt=marker, color=colour, label=key)
     variance = np.array([record.cosmic_variance for record in measured], float) / np.log(10)
     axes.errorbar(
         z, best, variance, fmt="none", color=GREY, elinewidth=5, alpha=0.35, label="cosmic variance"
@@ -77,6 +76,6 @@ def draw_sfr_density(analysis: str, records: Sequence[Record]) -> Figure:
         ylabel=r"$\log\,(\rho_{\rm SFR}\,/\,M_\odot\,{\rm yr}^{-1}\,{\rm Mpc}^{-3})$",
     )
     _hide_nudges(axes, nudge)
-    axes.set_title("Star-formation density, from the joint fits")
+    axes.set_title("Above each sample's own luminosity limits")
     axes.legend(loc="best")
     return figure

@@ -9,7 +9,7 @@ import numpy as np
 
 from copulf.arrays import Floats
 from copulf.copulas.vine import Vine
-from copulf.errors import InputError
+from copulf.errors import InputError, suggestion
 from copulf.files import atomic, read_json, write_json
 from copulf.fitting.likelihood import Likelihood, Nodes
 from copulf.models.copula_model import CopulaModel
@@ -325,13 +325,16 @@ def fit_from_dict(saved: dict[str, Any]) -> Fit[Any]:
     )
 
 
-def load_fit(path: str | Path) -> Fit[Any]:
+def load_fit(path: str | Path, band: str | None = None) -> Fit[Any]:
     """Read a saved fit, of any number of bands and from any release.
 
     Parameters
     ----------
     path : str or Path
-        A file from `Fit.save`, or one of the workflow's fits, such as `blf.json`, `joint.json` or `vine.json`.
+        A file from `Fit.save`, or one of the workflow's fits, such as `smooth.json`, `blf.json` or `vine.json`.
+    band : str, optional
+        Whose fit, in a file that has one for each band: `functions.json`, or the `smooth.json` of three or more
+        bands, which otherwise gives its first.
 
     Returns
     -------
@@ -357,6 +360,11 @@ def load_fit(path: str | Path) -> Fit[Any]:
         saved = read_json(Path(path))
     except (OSError, ValueError) as error:
         raise InputError(f"{path} cannot be read as a fit: {error}") from None
+    if band is not None:
+        if band not in (each := saved.get("bands", {})):
+            hint = suggestion(band, each) if each else "leave `band` out"
+            raise InputError(f"{path} has no separate fit for '{band}'; {hint}")
+        saved = each[band]
     if isinstance(saved.get("skipped"), str):
         raise InputError(f"{path} holds no fit: {saved['skipped']}")
     if saved.get("format_version", 0) > FORMAT_VERSION:

@@ -99,10 +99,10 @@ def _prepared(sample: Sample, given: str | None, ignore_errors: bool) -> Sample:
     require_enough_galaxies(sample, _FEWEST_PARAMETERS)
     if any(True for _ in sample.selection.events(sample)):
         return sample
-    return conditioned_on(sample, _abrupt_band(sample))
+    return conditioned_on(sample, abrupt_band(sample))
 
 
-def _abrupt_band(sample: Sample) -> str | None:
+def abrupt_band(sample: Sample) -> str | None:
     """The fully measured band whose faint end is most plainly a cut, if any is."""
     if (name := next(iter(abrupt_bands(sample)), None)) is None:
         return None

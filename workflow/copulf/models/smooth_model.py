@@ -16,6 +16,8 @@ from copulf.models.parameter import Parameter, Role
 from copulf.models.smooth_grid import SmoothGrid
 from copulf.models.smooth_integral import Masses, Rectangles, SmoothIntegral
 from copulf.samples.events import Region
+from copulf.samples.pairs import pair_of
+from copulf.samples.sample import Sample
 
 EVOLUTION_PRIOR = 3.0
 """The standard deviation of q in L ∝ (1 + z)^q, before the data: as large as the fastest that is known."""
@@ -110,6 +112,9 @@ class SmoothModel(Model):
 
     def with_values(self, values: Floats) -> Self:
         return replace(self, vector=values)
+
+    def part_of(self, sample: Sample) -> Sample:
+        return pair_of(sample, self.bands)
 
     @property
     def evolution(self) -> Floats:

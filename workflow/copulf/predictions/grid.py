@@ -1,47 +1,70 @@
-"""The bivariate luminosity function as a FITS image."""
+"""The smooth joint function on a grid, where the data support it, and as a FITS image."""
 
 import json
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 from astropy.io import fits
 
-from copulf.fitting.result import CopulaFit
+from copulf.arrays import Bools, Floats
+from copulf.fitting.result import Fit
+from copulf.models.smooth_model import SmoothModel
+from copulf.predictions.coverage import Coverage
 from copulf.predictions.uncertainty import with_band
 from copulf.samples.sample import Sample
 
 _STEP_DEX = 0.05
 _MARGIN_DEX = 0.5
+# A place is among the data if the galaxies near it, each counted by a Gaussian of this part of each band's range,
+# come to more than any one of them could.
+_NEAR, _FEWEST_NEAR = 0.05, 1.2
+
+
+def is_supported(coverage: Coverage, axes: Sequence[Floats]) -> Bools:
+    """The points of a grid that lie among galaxies detected in both bands, and that the cuts let through."""
+    detected = np.logical_and(*(band.detected for band in coverage.sample.bands.values()))
+    values, meshes = [x[detected] for x in coverage.log_l.values()], list(coverage.mesh.values())
+    borders = [np.append(x - step / 2, x[-1] + step / 2) for x, step in zip(meshes, coverage.steps.values(), strict=True)]
+    counts = np.histogram2d(values[0], values[1], borders)[0]
+    kernels, nearest, inside = [], [], []
+    for x, mesh, own, ends in zip(axes, meshes, values, coverage.ranges.values(), strict=True):
+        kernels.append(np.exp(-(((x[:, None] - mesh) / (_NEAR * np.ptp(ends))) ** 2) / 2))
+        nearest.append(np.abs(x[:, None] - mesh).argmin(axis=1))
+        inside.append((own.min(initial=np.inf) <= x) & (x <= own.max(initial=-np.inf)))
+    is_near = kernels[0] @ counts @ kernels[1].T > _FEWEST_NEAR
+    return is_near & np.outer(*inside) & coverage.visible[np.ix_(*nearest)]
 
 
 def _ascii(text: str) -> str:
     return json.dumps(text)[1:-1]
 
 
-def write_grid(path: Path, sample: Sample, fit: CopulaFit) -> None:
+def write_grid(path: Path, sample: Sample, fit: Fit[SmoothModel]) -> None:
     """The first band runs along NAXIS1. The extensions LOW and HIGH bound the central 68%."""
-    header = fits.Header({"OBJECT": _ascii(sample.name), "BUNIT": "Mpc-3 dex-2", "FORMAT": 1})
+    coverage = Coverage(sample, fit, None)
+    coverage.require_population()
+    unit = "Mpc-3 dex-2" if fit.model.is_absolute else "dex-2"
+    header = fits.Header({"OBJECT": _ascii(sample.name), "BUNIT": unit, "FORMAT": 2})
     axes = []
-    for number, (name, band) in enumerate(sample.bands.items(), 1):
+    for number, (name, band) in enumerate(coverage.sample.bands.items(), 1):
         low, high = band.detected_range
         axes.append(
             _STEP_DEX * np.arange((low - _MARGIN_DEX) // _STEP_DEX, (high + _MARGIN_DEX) // _STEP_DEX)
         )
         axis = {"CTYPE": _ascii(f"log_l_{name}"), "CRPIX": 1, "CRVAL": axes[-1][0], "CDELT": _STEP_DEX}
         header.update({f"{key}{number}": value for key, value in axis.items()})
-    header.update(
-        COPULA=fit.family,
-        N0=fit.n0,
-        ANCHOR=_ascii(str(fit.anchor).replace("⁻³", "-3")),
-        SIMULATE=sample.simulated,
-    )
+    header.update(MODEL="smooth", REDSHIFT=coverage.z, SIMULATE=sample.simulated)
+    header.add_comment("NaN where the sample has no detections, or could have had none.")
     if sample.simulated:
         header.add_comment("SIMULATED DATA")
     found = with_band(
-        lambda model: model.density(axes[0], axes[1][:, None]), fit.model, fit.nudged_models, positive=True
+        lambda model: model.density_on_mesh(axes, coverage.z), fit.model, fit.nudged_models, positive=True
     )
-    ends = [fits.ImageHDU(found[end], header, name=end.upper()) for end in ("low", "high")]
-    fits.HDUList([fits.PrimaryHDU(found["best"], header), *ends]).writeto(path)
+    supported = is_supported(coverage, axes)
+    images = {end: np.where(supported, values, np.nan).T for end, values in found.items()}
+    ends = [fits.ImageHDU(images[end], header, name=end.upper()) for end in ("low", "high")]
+    fits.HDUList([fits.PrimaryHDU(images["best"], header), *ends]).writeto(path)
 
 
 def write_no_grid(path: Path, reason: str) -> None:

@@ -1,104 +1,143 @@
-"""The physical results of a joint fit, each with its uncertainty, ready to save."""
+"""The physical results of a sample's smooth fits, each with its uncertainty, ready to save."""
 
 from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
 import numpy as np
+from astropy.table import Table
 
 from copulf.arrays import Floats
-from copulf.errors import MissingInput, attempt
-from copulf.fitting.result import CopulaFit
-from copulf.models.copula_model import CopulaModel
-from copulf.predictions.ratios import Ratio, compared_ratios, ratio_quantiles
-from copulf.predictions.star_formation import (
-    Calibration,
-    luminosity_density,
-    sfr_densities,
-    sfr_function,
-)
-from copulf.predictions.summed_masses import mass_functions
-from copulf.predictions.uncertainty import with_band
+from copulf.diagnostics.medians import disagrees, observed_medians
+from copulf.errors import MissingInput, Skipped, attempt, required
+from copulf.fitting.preparation import as_fitted_sample
+from copulf.fitting.result import Fit
+from copulf.models.smooth_model import SmoothModel
+from copulf.predictions.functions import function_table, overlap_table
+from copulf.predictions.ratios import Ratio
+from copulf.predictions.relations import relation_table
+from copulf.predictions.sums import Calibration, luminosity_density_table, sfr_table
 from copulf.samples.sample import Sample
 
 SFR_DENSITY_KEYS = ("visible", "hidden", "total", "hidden_fraction")
 
+Fits = Mapping[str, Fit[SmoothModel] | Skipped]
+Columns = dict[str, Any]
 
-def physical_results(sample: Sample, fit: CopulaFit, settings: Mapping[str, Any]) -> dict[str, Any]:
-    """The ratios of the bands; and star formation from two bands, or summed masses from more."""
-    sums: dict[str, Any]
-    if len(sample.bands) == 2:
-        sums = {"sfr_function": sfr_function_with_band, "sfr_density": sfr_density_with_band}
-        factors = settings["sfr_per_luminosity"]
-    else:
-        sums, factors = {"mass_functions": mass_functions}, settings["vine"]["helium"]
-    ratios = compared_ratios(sample)
-    return {
-        "simulated": sample.simulated,
-        "anchor": str(fit.anchor) if fit.anchor else "a log_phi_star that is held",
-        "ratios": {key: attempt(partial(ratio_with_band, sample, fit, ratios[key])) for key in ratios},
-        **{key: attempt(partial(compute, sample, fit, factors)) for key, compute in sums.items()},
+
+def lone_fit(sample: Sample, fits: Fits) -> Fit[SmoothModel]:
+    if len(fits) != 1:
+        raise MissingInput(f"This needs exactly two bands, and {sample.name} has {len(sample.bands)}.")
+    return required(*fits.values())
+
+
+def physical_results(sample: Sample, fits: Fits, calibration: Calibration) -> dict[str, Any]:
+    """Each is a mapping of columns, with NaN wherever the data do not support a value."""
+    relations: dict[str, Any] = {}
+    ratios: dict[str, Any] = {}
+    for key, fit in fits.items():
+        if isinstance(fit, Skipped):
+            relations[key] = ratios[key] = fit
+            continue
+        first, second = fit.model.bands
+        for given in (first, second) if len(fits) == 1 else (first,):
+            ratio = Ratio(second, first, given)
+            relations[ratio.band] = found = attempt(partial(_relation, sample, fit, ratio))
+            ratios[given if len(fits) == 1 else second] = found and _as_ratio(sample, fit, ratio, found)
+    results = {"simulated": sample.simulated, "relations": relations, "ratios": ratios}
+    if len(fits) != 1 or isinstance(fit := next(iter(fits.values())), Skipped):
+        return results | dict.fromkeys(("sfr_function", "sfr_density"), attempt(lambda: lone_fit(sample, fits)))
+    is_absolute = fit.model.is_absolute
+    return results | {
+        "z": fit.model.z_ref,
+        "is_absolute": is_absolute,
+        "anchor": "the sample's own counts" if is_absolute else "none, so φ is relative",
+        "functions": attempt(lambda: {band: _columns(function_table(sample, fit, band)) for band in sample.bands}),
+        "overlap": attempt(lambda: _columns(overlap_table(sample, fit))),
+        "sums": attempt(lambda: _sums(sample, fit)),
+        "sfr_function": attempt(partial(_sfr_function, sample, fit, calibration)),
+        "sfr_density": attempt(partial(_sfr_density, sample, fit, calibration)),
     }
 
 
-def ratio_with_band(sample: Sample, fit: CopulaFit, ratio: Ratio) -> dict[str, Any]:
-    """Its percentiles and scatter, over the range in which the given band is detected."""
-    # With more than two bands, each point can be a numerical integral.
-    log_l = np.linspace(*sample.bands[ratio.given].detected_range, 40 if len(sample.bands) == 2 else 25)
-
-    def with_scatter(model: CopulaModel) -> Floats:
-        low, median, high = ratio_quantiles(model, ratio, log_l)
-        with np.errstate(invalid="ignore"):
-            return np.array([low, median, high, (high - low) / 2])
-
-    found = with_band(with_scatter, fit.model, fit.nudged_models)
-    keys = enumerate(("p16", "median", "p84", "scatter"))
-    return {"log_l": log_l} | {key: {end: rows[index] for end, rows in found.items()} for index, key in keys}
+def _columns(table: Table) -> Columns:
+    return {name: np.asarray(table[name]) for name in table.colnames}
 
 
-def _calibration_of(sample: Sample, calibration: Calibration) -> dict[str, float]:
+def _band(value: Floats, error: Floats) -> dict[str, Floats]:
+    return {"best": value, "low": value - error, "high": value + error}
+
+
+def _relation(sample: Sample, fit: Fit[SmoothModel], ratio: Ratio) -> Columns:
+    columns = _columns(relation_table(sample, fit, ratio.band))
+    return {"given": ratio.given, "z": fit.model.z_ref, "log_l": columns.pop(f"log_l_{ratio.given}"), **columns}
+
+
+def _as_ratio(sample: Sample, fit: Fit[SmoothModel], ratio: Ratio, relation: Columns) -> Columns:
+    levels, log_l = ("p16", "median", "p84"), relation["log_l"]
+    quantiles = {
+        name: _band(ratio.sign * (relation[own] - log_l), relation[f"{own}_err"])
+        for name, own in zip(levels, levels[:: ratio.sign], strict=True)
+    }
+    scatter = _band(relation["scatter"], relation["scatter_err"])
+    bins = _in_bins(sample, fit, ratio)
+    return {**ratio._asdict(), "log_l": log_l, **quantiles, "scatter": scatter, "bins": bins}
+
+
+def _in_bins(sample: Sample, fit: Fit[SmoothModel], ratio: Ratio) -> list[dict[str, Any]]:
+    """The observed medians beside the model's, wherever no cut hides part of the spread."""
+    if not (bins := [row for _, row in observed_medians(as_fitted_sample(sample, fit), ratio.band, ratio.given)]):
+        return []
+    found = []
+    for row, own in zip(bins, relation_table(sample, fit, ratio.band, [row["log_l"] for row in bins]), strict=True):
+        if np.isfinite(model := own["median"] - row["log_l"]):
+            found.append(
+                row
+                | {"observed": ratio.sign * row["observed"], "model": ratio.sign * model}
+                | {"model_err": own["median_err"], "scatter": own["scatter"], "scatter_err": own["scatter_err"]}
+                | {"disagrees": disagrees(row["observed"], row["observed_err"], model)}
+            )
+    return found
+
+
+def _sums(sample: Sample, fit: Fit[SmoothModel]) -> Columns:
+    """Of luminosities and masses. A sum of line widths, say, means nothing."""
+    table = luminosity_density_table(sample, fit)
+    if not fit.model.is_absolute:
+        raise MissingInput(sample.why_no_area)
+    return _columns(table[[band.quantity != "other" for band in sample.bands.values()]])
+
+
+def _used(sample: Sample, calibration: Calibration) -> dict[str, float]:
     if lacking := [band for band in sample.bands if band not in calibration]:
         raise MissingInput(f"Star-formation rates need sfr_per_luminosity for {' and '.join(lacking)}.")
     return {band: calibration[band] for band in sample.bands}
 
 
-def sfr_function_with_band(sample: Sample, fit: CopulaFit, calibration: Calibration) -> dict[str, Any]:
-    used = _calibration_of(sample, calibration)
-    ends = np.array(
-        [np.add(band.detected_range, np.log10(used[name])) for name, band in sample.bands.items()]
-    )
-    log_sfr = np.linspace(ends[:, 0].max(), ends[:, 1].max() + 0.2, 30)
-    found = with_band(
-        partial(sfr_function, calibration=used, log_sfr=log_sfr),
-        fit.model,
-        fit.nudged_models,
-        positive=True,
-    )
-    return {"calibration": used, "log_sfr": log_sfr, **found}
+def _sfr_function(sample: Sample, fit: Fit[SmoothModel], calibration: Calibration) -> Columns:
+    columns = _columns(sfr_table(sample, fit, used := _used(sample, calibration)))
+    if np.isnan(columns["log_phi"]).all():
+        raise MissingInput("At every star-formation rate, the limits hide over a tenth of the star formation.")
+    ends = {end: 10**values for end, values in _band(columns["log_phi"], columns["log_phi_err"]).items()}
+    return {"calibration": used, **columns, **ends}
 
 
-def sfr_density_with_band(sample: Sample, fit: CopulaFit, calibration: Calibration) -> dict[str, Any]:
-    used = _calibration_of(sample, calibration)
-    if fit.anchor is None or fit.anchor.relative_error is None:
-        raise MissingInput(
-            "Star-formation densities need a density measured from the sample itself: give area_deg2 if it is "
-            "complete over a known area."
-        )
-    found = with_band(partial(sfr_densities, calibration=used), fit.model, fit.nudged_models, positive=True)
-    # The anchor's own counting error scales every density alike, and leaves the fraction.
-    counting = fit.anchor.relative_error * np.array([1, 1, 1, 0])
-    factor = np.exp(np.hypot(np.log(found["high"] / found["best"]), counting))
-    low, high = found["best"] / factor, found["best"] * factor
-    unseen = {
-        name: 1
-        - luminosity_density(marginal, sample.bands[name].detected_range[0]) / luminosity_density(marginal)
-        for name, marginal in fit.model.marginals.items()
-    }
+def _sfr_density(sample: Sample, fit: Fit[SmoothModel], calibration: Calibration) -> dict[str, Any]:
+    table = luminosity_density_table(sample, fit, calibration=(used := _used(sample, calibration)))
+    if not fit.model.is_absolute:
+        raise MissingInput(sample.why_no_area)
+    if np.isnan(table["measured"]).all():
+        raise MissingInput("The limits hide over a tenth of the galaxies at every luminosity.")
+    factors = np.array([*used.values(), 1, 1])
+
+    def densities(kind: str) -> dict[str, Any]:
+        values, errors = (factors * np.asarray(table[name]) for name in (kind, f"{kind}_err"))
+        return dict(zip(SFR_DENSITY_KEYS, map(_band, values, errors), strict=True))
+
     return {
         "calibration": used,
-        "extrapolated_fraction": unseen,
-        **{
-            key: {"best": found["best"][i], "low": low[i], "high": high[i]}
-            for i, key in enumerate(SFR_DENSITY_KEYS)
-        },
+        "above": dict(zip(used, table["above"], strict=False)),
+        **densities("measured"),
+        "extrapolated": densities("extrapolated"),
+        "extrapolated_fraction": dict(zip(used, 1 - table["measured"] / table["extrapolated"], strict=False)),
     }

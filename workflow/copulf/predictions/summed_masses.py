@@ -45,10 +45,10 @@ def _weighted_galaxies(model: CopulaModel, size: int = 24_000) -> tuple[dict[str
 def summed_functions(
     model: CopulaModel, sums: Sequence[Mapping[str, float]], edges: Floats, above: Mapping[str, float]
 ) -> Floats:
-    """Mpc⁻³ dex⁻¹ in bins of log Σ factor × band, as (each sum; all galaxies, those `above`; bins)."""
+    """Mpc⁻³ dex⁻¹ in bins of log Σ factor × band, of the galaxies `above` some values, as (sums, bins)."""
     values, densities = _weighted_galaxies(model)
     inside = np.prod([_soft_step(values[band] - lowest) for band, lowest in above.items()], axis=0)
-    weights = np.array([densities, densities * inside])
+    weights = densities * inside
     cumulative = [weights @ _soft_step(_log_sum(values, factors)[:, None] - edges) for factors in sums]
     return -np.diff(cumulative) / np.diff(edges)
 
@@ -59,7 +59,7 @@ def _soft_step(dex: Floats) -> Floats:
 
 
 def mass_functions(sample: Sample, fit: CopulaFit, helium: Mapping[str, float]) -> dict[str, Any]:
-    """Of the galaxies that reach the sample's range in the reference band; the rest are an extrapolation."""
+    """Of the galaxies that reach the sample's range in the reference band, since it says nothing of the rest."""
     bands, reference = sample.bands, sample.reference_band
     if not helium.keys() <= bands.keys():
         raise MissingInput("The cold-gas and baryonic mass functions need bands named hi and h2, and mstar.")
@@ -74,11 +74,7 @@ def mass_functions(sample: Sample, fit: CopulaFit, helium: Mapping[str, float]) 
         positive=True,
     )
     functions = {
-        name: {
-            "factors": factors,
-            **{end: found[end][at, 1] for end in found},
-            "extrapolated": found["best"][at, 0],
-        }
+        name: {"factors": factors, **{end: found[end][at] for end in found}}
         for at, (name, factors) in enumerate(sums.items())
     }
     return {"log_m": (edges[1:] + edges[:-1]) / 2, "surveyed_above": above, "functions": functions}

@@ -12,7 +12,9 @@ from copulf.fitting.preparation import SampleSource
 from copulf.fitting.result import Fit
 from copulf.models.smooth_model import SmoothModel
 from copulf.predictions.coverage import MOST_UNSEEN, Coverage
-from copulf.predictions.star_formation import Calibration
+
+Calibration = Mapping[str, float]
+"""The star-formation rate, in M☉/yr, that one L☉ of each band stands for."""
 
 # The faintest stretch of a function that is seen, whose slope an extrapolation continues.
 _SLOPE_DEX = 0.5

@@ -12,7 +12,8 @@ from copulf.errors import Result, as_dict
 from copulf.files import read_result
 from copulf.fitting.functions import FunctionFit
 from copulf.fitting.preparation import conditioned_on
-from copulf.fitting.result import CopulaFit, fit_from_dict
+from copulf.fitting.result import CopulaFit, Fit, fit_from_dict
+from copulf.models.smooth_model import SmoothModel
 from copulf.samples.sample import Sample
 from copulf.samples.storage import load_sample
 
@@ -56,7 +57,7 @@ class Record:
                 if path.suffix == ".json" and path.parent in saved:
                     saved[path.parent][role] = read_result(path)
         return [
-            cls(conditioned_on(load_sample(path), (own.get("fixed") or {}).get("given")), own)
+            cls(conditioned_on(load_sample(path), (own.get("fixed") or own.get("smooth") or {}).get("given")), own)
             for path, own in zip(inputs["sample"], saved.values(), strict=True)
         ]
 
@@ -104,6 +105,19 @@ class Record:
         """Of the selecting bands that have one."""
         saved = self.result("functions").get("bands", {})
         return {band: fit_from_dict(entry) for band, entry in saved.items() if entry}
+
+    @property
+    def attempted_smooth(self) -> dict[str, Result]:
+        """Each smooth fit as it was saved, by its second band."""
+        if "smooth" not in self.saved or len(self.sample.bands) == 1:
+            return {}
+        saved = self.saved["smooth"]
+        return as_dict(saved).get("bands", {list(self.sample.bands)[1]: saved})
+
+    @cached_property
+    def smooth(self) -> dict[str, Fit[SmoothModel]]:
+        """Those that were made."""
+        return {band: fit_from_dict(saved) for band, saved in self.attempted_smooth.items() if saved}
 
     @property
     def n0_scan(self) -> list[dict[str, Any]]:

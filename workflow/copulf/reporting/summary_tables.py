@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 from copulf.errors import Result
-from copulf.predictions.ratios import compared_ratios
 from copulf.reporting.fit_tables import PARAMETER_COLUMNS, parameter_rows
 from copulf.reporting.record import Record
 from copulf.reporting.tables import N0, NOTE, Column, Row, row_of, write_table
@@ -14,6 +14,7 @@ _SAMPLE = Column("sample", "Sample")
 _N = Column("n", "$N$", "d")
 _RHO = Column("rho", r"$\rho$", ".4f", "rho_err")
 _QUOTED = {"slope": r"$\alpha$", "log_l_star": r"$\log L^*$", "log_phi_star": r"$\log\phi^*$"}
+_SFR_KEYS = ("visible", "hidden", "total", "hidden_fraction")
 _LN_L = Column("log_likelihood", r"$\ln\mathcal{L}$", ".1f")
 
 
@@ -84,27 +85,36 @@ def _joint(record: Record) -> Iterator[Row]:
         yield row_of(record.saved["joint"])
 
 
+def _smooth(record: Record) -> Iterator[Row]:
+    for band, saved in record.attempted_smooth.items():
+        row = row_of(saved)
+        bands = record.smooth[band].model.bands if saved else [band]
+        yield row | {"bands": " and ".join(bands), "n": row.get("n_galaxies")}
+
+
 def _ratios(record: Record) -> Iterator[Row]:
-    for each in record.distinct_fits:
-        for key, ratio in compared_ratios(record.sample).items():
-            names = {
-                "marginals": each.kind,
-                "ratio": f"{ratio.numerator}/{ratio.denominator}",
-                "given": ratio.given,
-            }
-            yield from (row | names for row in each.saved.get("median_ratios", {}).get(key, []))
+    for ratio in filter(None, record.result("physical").get("ratios", {}).values()):
+        names = {"marginals": "smooth", "ratio": "{numerator}/{denominator}".format_map(ratio)}
+        yield from (row | names | {"given": ratio["given"]} for row in ratio["bins"])
+
+
+def _densities(found: Mapping[str, Any], prefix: str = "") -> Row:
+    row = {}
+    for key in _SFR_KEYS:
+        if (best := found[key]["best"]) is not None:
+            row |= {prefix + key: best, f"{prefix}{key}_err": found[key]["high"] - best}
+    return row
 
 
 def _sfr(record: Record) -> Iterator[Row]:
     if density := record.sfr_density:
         row = {"z": record.z, "cosmic_variance": record.cosmic_variance}
-        for key in ("visible", "hidden", "total", "hidden_fraction"):
-            row |= {key: density[key]["best"], f"{key}_err": (density[key]["high"] - density[key]["low"]) / 2}
-        terms = [f"{factor:.3g} L_{band}" for band, factor in density["calibration"].items()]
-        unseen = [f"{share:.0%} of {band}" for band, share in density["extrapolated_fraction"].items()]
-        yield row | {"note": f"SFR = {' + '.join(terms)}; fainter than any detection: {', '.join(unseen)}"}
-    elif record.is_pair and (physical := record.saved.get("physical")) is not None:
-        yield row_of(physical and physical["sfr_density"]) | {"z": record.z}
+        row |= dict(zip(("visible_above", "hidden_above"), density["above"].values(), strict=True))
+        terms = [f"{factor:.3g} L({band})" for band, factor in density["calibration"].items()]
+        row |= _densities(density) | _densities(density["extrapolated"], "extrapolated_")
+        yield row | {"note": f"SFR = {' + '.join(terms)}"}
+    elif record.is_pair and (physical := record.result("physical")):
+        yield row_of(physical["sfr_density"]) | {"z": record.z}
 
 
 _TABLES: dict[str, tuple[str, Callable[[Record], Iterator[Row]], list[Column]]] = {
@@ -134,6 +144,20 @@ _TABLES: dict[str, tuple[str, Callable[[Record], Iterator[Row]], list[Column]]] 
             _N,
             *(Column(name, heading, ".3f", f"{name}_err") for name, heading in _QUOTED.items()),
             Column("overdensity", "Overdensity", ".2f", "overdensity_err"),
+            NOTE,
+        ],
+    ),
+    "smooth": (
+        "The smooth fits. A p-value of 0.05 or less rejects one.",
+        _smooth,
+        [
+            Column("bands", "Bands"),
+            Column("given", "Given"),
+            _N,
+            Column("effective_parameters", "Effective parameters", ".1f"),
+            _LN_L,
+            Column("aic", "AIC", ".1f"),
+            Column("p_value", "$p$", ".2g"),
             NOTE,
         ],
     ),
@@ -173,28 +197,32 @@ _TABLES: dict[str, tuple[str, Callable[[Record], Iterator[Row]], list[Column]]] 
         PARAMETER_COLUMNS,
     ),
     "ratios": (
-        "The median log ratio of two bands, in bins of the given band.",
+        "The median log ratio of two bands and its scatter, from the smooth fit, in bins of the given band.",
         _ratios,
         [
-            Column("marginals", "Marginals"),
+            Column("marginals", "Fit"),
             Column("ratio", "Ratio"),
             Column("given", "Given"),
             Column("log_l", r"$\log L$", ".2f"),
             _N,
             Column("observed", "Observed", ".2f", "observed_err"),
-            Column("model", "Model", ".2f"),
+            Column("model", "Model", ".2f", "model_err"),
+            Column("scatter", "Scatter", ".2f", "scatter_err"),
             Column("disagrees", "Disagrees"),
             NOTE,
         ],
     ),
     "sfr": (
-        "Star-formation densities from the joint fit, in solar masses a year per Mpc³. "
-        "Errors leave out the cosmic variance.",
+        "Star-formation densities from the smooth fit, in solar masses a year per Mpc³: of the galaxies above each "
+        "band's log L limit and, apart from that, extrapolated to all. Errors leave out the cosmic variance.",
         _sfr,
         [
             Column("z", "$z$", ".3f"),
             *(Column(key, key.capitalize(), ".4f", f"{key}_err") for key in ("visible", "hidden", "total")),
             Column("hidden_fraction", "Hidden fraction", ".3f", "hidden_fraction_err"),
+            *(Column(f"{key}_above", f"{key.capitalize()} limit", ".2f") for key in _SFR_KEYS[:2]),
+            Column("extrapolated_total", "Extrapolated total", ".4f", "extrapolated_total_err"),
+            Column("extrapolated_hidden_fraction", "Its hidden fraction", ".3f", "extrapolated_hidden_fraction_err"),
             Column("cosmic_variance", "Cosmic variance", ".2f"),
             NOTE,
         ],

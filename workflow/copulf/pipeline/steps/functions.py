@@ -1,5 +1,11 @@
+"""What needs no `marginals`: each selecting band's own function, the smooth fits, and their physical results."""
+
+from copulf.errors import Skipped, attempt
 from copulf.pipeline.job import Job
+from copulf.predictions.grid import write_grid, write_no_grid
+from copulf.predictions.physical_results import lone_fit, physical_results
 from copulf.reporting.functions import own_functions
+from copulf.reporting.smooth import saved_smooth, smooth_fits
 from copulf.samples.storage import load_sample
 
 
@@ -8,3 +14,12 @@ def run(job: Job) -> None:
     sample = sample.without_errors() if job.settings.get("ignore_errors") else sample
     bands = own_functions(sample, job.settings.get("marginals"))
     job.write_json("functions", {"simulated": sample.simulated, "bands": bands})
+    if "smooth" not in job.outputs:
+        return
+    fits = smooth_fits(sample, job.settings)
+    job.write_json("smooth", attempt(lambda: saved_smooth(sample, fits, job.settings)))
+    job.write_json("physical", physical_results(sample, fits, job.settings["sfr_per_luminosity"]))
+    if "grid" in job.outputs:
+        written = attempt(lambda: write_grid(job.output("grid"), sample, lone_fit(sample, fits)))
+        if isinstance(written, Skipped):
+            write_no_grid(job.output("grid"), written.reason)

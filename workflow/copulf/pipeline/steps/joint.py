@@ -3,8 +3,7 @@ from copulf.fitting.configured import plan_of
 from copulf.fitting.preparation import as_fitted_sample
 from copulf.fitting.result import CopulaFit, load_fit
 from copulf.pipeline.job import Job
-from copulf.predictions.grid import write_grid, write_no_grid
-from copulf.predictions.physical_results import physical_results
+from copulf.predictions.summed_masses import mass_functions
 from copulf.reporting.fit_description import described
 from copulf.samples.storage import load_sample
 
@@ -22,19 +21,10 @@ def run(job: Job) -> None:
 
     # Without it the first fit still stands, and the summary says why this one does not.
     if isinstance(fit := attempt(joint_fit), Skipped):
-        for name in job.outputs.keys() - {"grid"}:
-            job.write_json(name, fit)
-        for path in job.outputs.get("grid", []):
-            write_no_grid(path, fit.reason)
+        job.write_json("joint", fit)
         return
     sample = as_fitted_sample(sample, fit)
-    result, physical = (
-        described(sample, fit, job.settings.get("given")),
-        physical_results(sample, fit, job.settings),
-    )
-    if "physical" in job.outputs:
-        job.write_json("physical", physical)
-        write_grid(job.output("grid"), sample, fit)
-    else:
-        result |= physical
+    result = described(sample, fit, job.settings.get("given"))
+    if len(sample.bands) > 2:
+        result["mass_functions"] = attempt(lambda: mass_functions(sample, fit, job.settings["vine"]["helium"]))
     job.write_json("joint", result)

@@ -1,0 +1,37 @@
+"""A sample's smooth fits, as the workflow makes and saves them."""
+
+from collections.abc import Mapping
+from functools import partial
+from typing import Any
+
+from copulf.errors import MissingInput, Result, Skipped, as_dict, attempt
+from copulf.fitting.preparation import conditioned_on
+from copulf.fitting.smooth_fit import SmoothFit, abrupt_band, fit_smooth
+from copulf.samples.pairs import pair_of
+from copulf.samples.sample import Sample
+
+SmoothFits = dict[str, SmoothFit | Skipped]
+"""By the second band of each."""
+
+
+def smooth_fits(sample: Sample, settings: Mapping[str, Any]) -> SmoothFits:
+    """Of two bands, one fit. Of more, one for each band against the one that is given, or that selects."""
+    sample = conditioned_on(sample, settings.get("given"))
+    first = next(iter(sample.bands))
+    if len(sample.bands) > 2:
+        chosen = sample.given or next(iter(sample.selecting_bands), None) or abrupt_band(sample)
+        first = chosen or first
+
+    def fitted(band: str) -> SmoothFit:
+        return fit_smooth(pair_of(sample, (first, band)), ignore_errors=bool(settings.get("ignore_errors")))
+
+    return {band: attempt(partial(fitted, band)) for band in sample.bands if band != first}
+
+
+def saved_smooth(sample: Sample, fits: SmoothFits, settings: Mapping[str, Any]) -> Result:
+    """The first fit; and where there are several, each of them under `bands`."""
+    if not fits:
+        raise MissingInput(f"{sample.name} has one band, and a smooth fit needs two.")
+    saved = {band: fit and fit.to_dict() for band, fit in fits.items()}
+    first = next(filter(None, saved.values()), next(iter(saved.values())))
+    return first if len(saved) == 1 else as_dict(first) | {"bands": saved}
