@@ -10,10 +10,10 @@ from copulf.marginals.forms import LogNormal, Schechter
 from copulf.marginals.marginal import Marginal
 from copulf.predictions.mock import observe
 from copulf.predictions.ratios import ratio_quantiles
-from support.star_formation import luminosity_density, sfr_function
 from copulf.predictions.surveyed import as_surveyed
 from copulf.samples.events import Region
 from support.mocks import mock, model, survey
+from support.star_formation import luminosity_density, sfr_function
 
 NORMAL = model(
     0.6,

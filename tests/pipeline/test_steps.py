@@ -58,18 +58,10 @@ def test_a_pair_may_have_missing_values_and_they_are_counted(tmp_path):
     assert any("100 galaxies have no value of hi" in caveat for caveat in caveats(steps.record))
 
 
-def test_a_pairs_ratios_are_second_over_first_and_its_slopes_have_the_usual_sign(tmp_path):
+def test_a_pairs_slopes_have_the_usual_sign(tmp_path):
     sample = mock(model(0.8), n=600)
     steps = Steps(tmp_path, sample, marginals="z0", joint={"hold": ["tir"]}, **QUICK).fitted()
     fit = steps.record.fits["joint"].fit
-    for given, other, sign in (("fuv", "tir", 1), ("tir", "fuv", -1)):
-        ratio = steps.saved("physical")["ratios"][given]
-        log_l = ratio["log_l"][20]
-        expected = sign * (fit.model.conditional_quantile(other, 0.5 + sign * 0.34134, log_l) - log_l)
-        assert ratio["p84"]["best"][20] == pytest.approx(expected, abs=1e-4)
-        row = max(steps.saved("joint")["median_ratios"][given], key=lambda row: row["n"])
-        curve = np.interp(row["log_l"], ratio["log_l"], ratio["median"]["best"])
-        assert [row["model"], row["observed"]] == pytest.approx([curve, curve], abs=0.2)
     rows = {row["parameter"]: row for row in parameter_rows(fit)}
     assert rows["fuv.slope"]["value"] == -fit.parameters["fuv.alpha"] < -1
     assert rows["fuv.slope"]["error"] == fit.errors["fuv.alpha"]
@@ -156,7 +148,9 @@ def test_what_needs_a_joint_fit_that_is_left_out_is_left_out_too(tmp_path):
     assert "The joint fit will be left out" in next(check(steps.analysis))
     steps.run("sample_posterior", "draws.ecsv").run("posterior_figure", "figure.png")
     assert Table.read(*steps.files["draws"]).meta["skipped"] == steps.saved("joint")["skipped"]
-    steps.run("figures", "sums.svg", "prediction.svg", "ratio.svg", "parameters.ecsv", "models.ecsv")
+    steps.smoothed().run(
+        "figures", "sums.svg", "prediction.svg", "ratio.svg", "parameters.ecsv", "models.ecsv"
+    )
     assert "Left out. own has 7 galaxies" in steps.files["sums"][0].read_text()
     steps.run("predict", "predictions.ecsv")
     assert Table.read(*steps.files["predictions"]).meta["skipped"] == steps.saved("joint")["skipped"]

@@ -7,9 +7,9 @@ import pytest
 
 import copulf
 from copulf.errors import InputError
-from support.star_formation import luminosity_density, sfr_function
 from copulf.samples.sample import Band, Field, Sample
 from support import mocks
+from support.star_formation import luminosity_density, sfr_function
 
 TRUTH = mocks.model(0.8)
 CALIBRATION = {"fuv": 1.7e-10, "tir": 1.5e-10}

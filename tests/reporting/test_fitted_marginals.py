@@ -38,7 +38,7 @@ def test_the_summary_claims_no_floor_and_no_density(steps):
 
 
 def test_fitted_marginals_are_not_called_given(steps):
-    for figure in (draw_ratios(steps.record), draw_rho("mine", [steps.record])):
+    for figure in (draw_ratios(steps.smoothed().record), draw_rho("mine", [steps.record])):
         assert figure.axes[0].get_legend_handles_labels()[1][0].startswith("fitted marginals")
 
 

@@ -1,6 +1,5 @@
 """The public samples, against values that two independent implementations agree on."""
 
-
 import numpy as np
 import pytest
 

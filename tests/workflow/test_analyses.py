@@ -49,19 +49,17 @@ def test_every_simulated_table_says_so(simulated):
         assert "SIMULATED" in text or "simulated: true" in text, path
 
 
-def test_the_grid_is_the_saved_model_and_sums_to_its_marginal(simulated):
+def test_the_grid_is_the_smooth_fit_where_there_are_data(simulated):
     folder = simulated / "results/simulated/cdfs_z07"
-    fitted = copulf.load_fit(folder / "joint.json").model
+    fitted = copulf.load_fit(folder / "smooth.json").model
     with fits.open(folder / "blf_grid.fits") as file:
         header, grid, low, high = file[0].header, *(hdu.data.copy() for hdu in file)
     fuv, tir = (header[f"CRVAL{k}"] + header[f"CDELT{k}"] * np.arange(header[f"NAXIS{k}"]) for k in (1, 2))
     assert (header["CTYPE1"], header["SIMULATE"]) == ("log_l_fuv", True)
-    assert grid[30, 20] == pytest.approx(fitted.density(fuv[20], tir[30]))
-    assert low[30, 20] < grid[30, 20] < high[30, 20]
-    row = np.searchsorted(tir, 11.3)
-    assert grid[row].sum() * 0.05 == pytest.approx(
-        np.exp(fitted.marginals["tir"].form.ln_phi(tir[row])), rel=0.01
-    )
+    row, column = np.searchsorted(tir, 10.7), np.searchsorted(fuv, 9.7)
+    assert grid[row, column] == pytest.approx(fitted.density(fuv[column], tir[row]))
+    assert low[row, column] < grid[row, column] < high[row, column]
+    assert np.isnan(grid[[0, 0, -1, -1], [0, -1, 0, -1]]).all()
 
 
 def test_the_sfr_densities_match_those_of_the_true_functions(simulated):
@@ -69,7 +67,8 @@ def test_the_sfr_densities_match_those_of_the_true_functions(simulated):
     for row, marginals in zip(table, ("z0", "z0", "z0.7", "z1.0"), strict=True):
         drawn = model(marginals=marginals).draw(2_000_000, np.random.default_rng(0))
         for key, band, factor in (("visible", "fuv", 1.71e-10), ("hidden", "tir", 1.49e-10)):
-            assert abs(row[key] - 0.1 * factor * np.mean(10 ** drawn[band])) < 3.5 * row[f"{key}_err"]
+            light = np.mean(10 ** drawn[band] * (drawn[band] > row[f"{key}_above"]))
+            assert abs(row[key] - 0.1 * factor * light) < 3.5 * row[f"{key}_err"]
 
 
 @pytest.mark.slow

@@ -25,7 +25,10 @@ def is_supported(coverage: Coverage, axes: Sequence[Floats]) -> Bools:
     """The points of a grid that lie among galaxies detected in both bands, and that the cuts let through."""
     detected = np.logical_and(*(band.detected for band in coverage.sample.bands.values()))
     values, meshes = [x[detected] for x in coverage.log_l.values()], list(coverage.mesh.values())
-    borders = [np.append(x - step / 2, x[-1] + step / 2) for x, step in zip(meshes, coverage.steps.values(), strict=True)]
+    borders = [
+        np.append(x - step / 2, x[-1] + step / 2)
+        for x, step in zip(meshes, coverage.steps.values(), strict=True)
+    ]
     counts = np.histogram2d(values[0], values[1], borders)[0]
     kernels, nearest, inside = [], [], []
     for x, mesh, own, ends in zip(axes, meshes, values, coverage.ranges.values(), strict=True):

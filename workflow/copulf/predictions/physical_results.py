@@ -46,13 +46,17 @@ def physical_results(sample: Sample, fits: Fits, calibration: Calibration) -> di
             ratios[given if len(fits) == 1 else second] = found and _as_ratio(sample, fit, ratio, found)
     results = {"simulated": sample.simulated, "relations": relations, "ratios": ratios}
     if len(fits) != 1 or isinstance(fit := next(iter(fits.values())), Skipped):
-        return results | dict.fromkeys(("sfr_function", "sfr_density"), attempt(lambda: lone_fit(sample, fits)))
+        return results | dict.fromkeys(
+            ("sfr_function", "sfr_density"), attempt(lambda: lone_fit(sample, fits))
+        )
     is_absolute = fit.model.is_absolute
     return results | {
         "z": fit.model.z_ref,
         "is_absolute": is_absolute,
         "anchor": "the sample's own counts" if is_absolute else "none, so φ is relative",
-        "functions": attempt(lambda: {band: _columns(function_table(sample, fit, band)) for band in sample.bands}),
+        "functions": attempt(
+            lambda: {band: _columns(function_table(sample, fit, band)) for band in sample.bands}
+        ),
         "overlap": attempt(lambda: _columns(overlap_table(sample, fit))),
         "sums": attempt(lambda: _sums(sample, fit)),
         "sfr_function": attempt(partial(_sfr_function, sample, fit, calibration)),
@@ -70,7 +74,12 @@ def _band(value: Floats, error: Floats) -> dict[str, Floats]:
 
 def _relation(sample: Sample, fit: Fit[SmoothModel], ratio: Ratio) -> Columns:
     columns = _columns(relation_table(sample, fit, ratio.band))
-    return {"given": ratio.given, "z": fit.model.z_ref, "log_l": columns.pop(f"log_l_{ratio.given}"), **columns}
+    return {
+        "given": ratio.given,
+        "z": fit.model.z_ref,
+        "log_l": columns.pop(f"log_l_{ratio.given}"),
+        **columns,
+    }
 
 
 def _as_ratio(sample: Sample, fit: Fit[SmoothModel], ratio: Ratio, relation: Columns) -> Columns:
@@ -86,15 +95,23 @@ def _as_ratio(sample: Sample, fit: Fit[SmoothModel], ratio: Ratio, relation: Col
 
 def _in_bins(sample: Sample, fit: Fit[SmoothModel], ratio: Ratio) -> list[dict[str, Any]]:
     """The observed medians beside the model's, wherever no cut hides part of the spread."""
-    if not (bins := [row for _, row in observed_medians(as_fitted_sample(sample, fit), ratio.band, ratio.given)]):
+    if not (
+        bins := [row for _, row in observed_medians(as_fitted_sample(sample, fit), ratio.band, ratio.given)]
+    ):
         return []
     found = []
-    for row, own in zip(bins, relation_table(sample, fit, ratio.band, [row["log_l"] for row in bins]), strict=True):
+    for row, own in zip(
+        bins, relation_table(sample, fit, ratio.band, [row["log_l"] for row in bins]), strict=True
+    ):
         if np.isfinite(model := own["median"] - row["log_l"]):
             found.append(
                 row
                 | {"observed": ratio.sign * row["observed"], "model": ratio.sign * model}
-                | {"model_err": own["median_err"], "scatter": own["scatter"], "scatter_err": own["scatter_err"]}
+                | {
+                    "model_err": own["median_err"],
+                    "scatter": own["scatter"],
+                    "scatter_err": own["scatter_err"],
+                }
                 | {"disagrees": disagrees(row["observed"], row["observed_err"], model)}
             )
     return found
@@ -117,7 +134,9 @@ def _used(sample: Sample, calibration: Calibration) -> dict[str, float]:
 def _sfr_function(sample: Sample, fit: Fit[SmoothModel], calibration: Calibration) -> Columns:
     columns = _columns(sfr_table(sample, fit, used := _used(sample, calibration)))
     if np.isnan(columns["log_phi"]).all():
-        raise MissingInput("At every star-formation rate, the limits hide over a tenth of the star formation.")
+        raise MissingInput(
+            "At every star-formation rate, the limits hide over a tenth of the star formation."
+        )
     ends = {end: 10**values for end, values in _band(columns["log_phi"], columns["log_phi_err"]).items()}
     return {"calibration": used, **columns, **ends}
 

@@ -57,7 +57,10 @@ class Record:
                 if path.suffix == ".json" and path.parent in saved:
                     saved[path.parent][role] = read_result(path)
         return [
-            cls(conditioned_on(load_sample(path), (own.get("fixed") or own.get("smooth") or {}).get("given")), own)
+            cls(
+                conditioned_on(load_sample(path), (own.get("fixed") or own.get("smooth") or {}).get("given")),
+                own,
+            )
             for path, own in zip(inputs["sample"], saved.values(), strict=True)
         ]
 

@@ -32,6 +32,8 @@ def saved_smooth(sample: Sample, fits: SmoothFits, settings: Mapping[str, Any]) 
     """The first fit; and where there are several, each of them under `bands`."""
     if not fits:
         raise MissingInput(f"{sample.name} has one band, and a smooth fit needs two.")
-    saved = {band: fit and fit.to_dict() for band, fit in fits.items()}
+    saved: dict[str, Result] = {
+        band: fit if isinstance(fit, Skipped) else fit.to_dict() for band, fit in fits.items()
+    }
     first = next(filter(None, saved.values()), next(iter(saved.values())))
     return first if len(saved) == 1 else as_dict(first) | {"bands": saved}

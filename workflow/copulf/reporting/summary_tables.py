@@ -99,7 +99,7 @@ def _ratios(record: Record) -> Iterator[Row]:
 
 
 def _densities(found: Mapping[str, Any], prefix: str = "") -> Row:
-    row = {}
+    row: Row = {}
     for key in _SFR_KEYS:
         if (best := found[key]["best"]) is not None:
             row |= {prefix + key: best, f"{prefix}{key}_err": found[key]["high"] - best}
@@ -222,7 +222,12 @@ _TABLES: dict[str, tuple[str, Callable[[Record], Iterator[Row]], list[Column]]] 
             Column("hidden_fraction", "Hidden fraction", ".3f", "hidden_fraction_err"),
             *(Column(f"{key}_above", f"{key.capitalize()} limit", ".2f") for key in _SFR_KEYS[:2]),
             Column("extrapolated_total", "Extrapolated total", ".4f", "extrapolated_total_err"),
-            Column("extrapolated_hidden_fraction", "Its hidden fraction", ".3f", "extrapolated_hidden_fraction_err"),
+            Column(
+                "extrapolated_hidden_fraction",
+                "Its hidden fraction",
+                ".3f",
+                "extrapolated_hidden_fraction_err",
+            ),
             Column("cosmic_variance", "Cosmic variance", ".2f"),
             NOTE,
         ],

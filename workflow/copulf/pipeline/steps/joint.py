@@ -26,5 +26,7 @@ def run(job: Job) -> None:
     sample = as_fitted_sample(sample, fit)
     result = described(sample, fit, job.settings.get("given"))
     if len(sample.bands) > 2:
-        result["mass_functions"] = attempt(lambda: mass_functions(sample, fit, job.settings["vine"]["helium"]))
+        result["mass_functions"] = attempt(
+            lambda: mass_functions(sample, fit, job.settings["vine"]["helium"])
+        )
     job.write_json("joint", result)
