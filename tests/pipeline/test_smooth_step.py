@@ -92,7 +92,7 @@ def test_a_sample_that_can_have_no_smooth_fit_says_why(tmp_path, bands, reason):
     sample = copulf.mock_catalogue(TRUTH, copulf.Survey(20, (0.01, 0.05), cuts={"tir": 8.5}), n=12)
     sample = replace(sample, name="own", bands={band: sample.bands[band] for band in bands})
     steps = Steps(tmp_path, sample).run(
-        "functions", "functions", "smooth", "physical", "grid.fits", sfr_per_luminosity={}
+        "functions", "functions", "relations", "smooth", "physical", "grid.fits", sfr_per_luminosity={}
     )
     assert reason in steps.saved("smooth")["skipped"]
     assert "SKIPPED" in fits.getheader(*steps.files["grid"]) and not steps.record.smooth

@@ -40,7 +40,7 @@ class Steps:
 
     def smoothed(self):
         grid = ["grid.fits"] * (len(self.settings["bands"]) == 2)
-        return self.run("functions", "functions", "smooth", "physical", *grid)
+        return self.run("functions", "functions", "relations", "smooth", "physical", *grid)
 
     def saved(self, role):
         return json.loads(self.files[role][0].read_text())

@@ -9,6 +9,7 @@ PAIRS = ANALYSIS.samples_of("pair")
 STEMS = {
     "marginals": dict.fromkeys(SHAPES, "marginals"),
     "functions": dict.fromkeys(SHAPES, "functions"),
+    "relations": dict.fromkeys(SHAPES, "relations"),
     "fixed": {"pair": "blf", "vine": "vine"},
     "joint": {"pair": "joint", "vine": "vine_joint"},
     **{role: dict.fromkeys(("plain", "pair", "vine"), role) for role in ("smooth", "physical")},

@@ -29,6 +29,7 @@ for name, (shapes, outputs) in WITHOUT_MARGINALS.items():
         output:
             **outputs,
             functions=f"{SAMPLE}/functions.json",
+            relations=f"{SAMPLE}/relations.json",
         log:
             f"{LOGS}/{{sample}}/functions.log",
         wildcard_constraints:

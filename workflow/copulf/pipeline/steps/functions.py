@@ -1,10 +1,11 @@
-"""What needs no `marginals`: each selecting band's own function, the smooth fits, and their physical results."""
+"""What needs no `marginals`: each selecting band's function, the lines, the smooth fits and their results."""
 
 from copulf.errors import Skipped, attempt
 from copulf.pipeline.job import Job
 from copulf.predictions.grid import write_grid, write_no_grid
 from copulf.predictions.physical_results import lone_fit, physical_results
 from copulf.reporting.functions import own_functions
+from copulf.reporting.relations import fitted_relations
 from copulf.reporting.smooth import saved_smooth, smooth_fits
 from copulf.samples.storage import load_sample
 
@@ -14,6 +15,9 @@ def run(job: Job) -> None:
     sample = sample.without_errors() if job.settings.get("ignore_errors") else sample
     bands = own_functions(sample, job.settings.get("marginals"))
     job.write_json("functions", {"simulated": sample.simulated, "bands": bands})
+    job.write_json(
+        "relations", {"simulated": sample.simulated, "lines": fitted_relations(sample, job.settings)}
+    )
     if "smooth" not in job.outputs:
         return
     fits = smooth_fits(sample, job.settings)
