@@ -19,7 +19,7 @@ def run_steps(folder, **settings):
     whole, steps.settings = steps.settings, recipe
     steps.run("select", "sample.fits", "variants.fits", "export.ecsv", "ledger.ecsv")
     steps.settings = whole
-    return steps.fitted().run("functions", "functions")
+    return steps.fitted().run("functions", "functions", "relations")
 
 
 @pytest.mark.parametrize(("settings", "outliers"), [({}, ["8"]), ({"outliers": "keep"}, [])])

@@ -20,7 +20,7 @@ TRUTH = copulf.make_model("z0", copulf.make_copula("gaussian", [0.8]))
 @pytest.fixture(scope="module")
 def pair(tmp_path_factory):
     """With no `marginals`."""
-    sample = copulf.mock_catalogue(TRUTH, copulf.Survey(20, (0.01, 0.05), cuts={"fuv": 8.0, "tir": 8.5}))
+    sample = copulf.mock_catalogue(TRUTH, copulf.Survey(100, (0.01, 0.05), cuts={"fuv": 8.0, "tir": 8.5}))
     return Steps(tmp_path_factory.mktemp("pair"), replace(sample, name="own")).smoothed()
 
 
