@@ -86,7 +86,7 @@ def test_the_worst_misfit_is_where_it_was_planted_and_is_counted_right():
 
 @pytest.mark.parametrize("name", SURVEYS)
 def test_a_true_line_is_accepted_under_every_selection(name):
-    sample = observed(1, 300, **SURVEYS[name])
+    sample = observed(0, 300, **SURVEYS[name])
     assert copulf.goodness_of_fit(sample, copulf.fit_relation(sample, "y", "x")).p_value > 0.01
 
 

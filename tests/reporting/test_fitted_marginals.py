@@ -38,15 +38,14 @@ def test_the_summary_claims_no_floor_and_no_density(steps):
 
 
 def test_fitted_marginals_are_not_called_given(steps):
-    for figure in (draw_ratios(steps.record), draw_rho("mine", [steps.record])):
+    for figure in (draw_ratios(steps.smoothed().record), draw_rho("mine", [steps.record])):
         assert figure.axes[0].get_legend_handles_labels()[1][0].startswith("fitted marginals")
 
 
 def test_a_joint_fit_that_frees_nothing_more_is_made_once(steps, monkeypatch):
     assert steps.analysis.may_repeat_its_fit("plain")
     monkeypatch.setattr(Plan, "fit", lambda plan: pytest.fail("fitted again"))
-    steps.files.pop("grid")[0].unlink()
-    steps.run("joint", "joint", "physical", "grid.fits")
+    steps.run("joint", "joint")
     assert copulf.load_fit(*steps.files["joint"]).parameters == steps.saved("fixed")["parameters"]
 
 

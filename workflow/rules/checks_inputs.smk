@@ -25,7 +25,9 @@ def ranked_families(samples):
 
 def judged_results(wildcards):
     """Every file that holds a fit of the job's sample, and its marginals."""
-    files = files_by_role([wildcards.sample], "marginals", "functions", "relations", "fixed", "joint")
+    files = files_by_role(
+        [wildcards.sample], "marginals", "functions", "relations", "smooth", "fixed", "joint"
+    )
     return files | ranked_families([wildcards.sample])
 
 

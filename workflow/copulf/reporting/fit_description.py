@@ -1,4 +1,4 @@
-"""A fit as the workflow saves it: with its verdict, its caveats, and the observed medians that figures draw."""
+"""A fit as the workflow saves it: with its verdict, its caveats, and its medians beside the observed ones."""
 
 import math
 from collections.abc import Iterator
