@@ -75,6 +75,7 @@ def test_every_fit_sets_aside_the_same_galaxies(quasar):
         *copulf.compare_families(quasar, "z0", ["gaussian", "gumbel"]).fits,
         copulf.fit_function(quasar, "fuv"),
         copulf.fit_smooth(quasar),
+        copulf.fit_relation(quasar, y="fuv", x="tir"),
     ]
     for fit in fits:
         assert fit.outliers == (quasar.id[7],)

@@ -26,7 +26,6 @@ _BLOCK = 256
 
 class Isolated(NamedTuple):
     rows: Ints
-    isolation: Floats
     anchor: Floats
     """The middle of each one's nearest neighbours, as (galaxies, bands)."""
     edge: Floats
@@ -65,8 +64,10 @@ def too_bright(band: Band, least: float, allowance: Floats | None = None) -> Int
     if len(few) < FEWEST_GALAXIES or not (spread := (few[-1 - len(few) // 10] - few[len(few) // 10]) / 2.56):
         return np.empty(0, np.intp)
     groups = _largest_group(len(few))
-    rows = np.flatnonzero(x >= few[-(groups + _NEIGHBOURS + 1)])
-    rows = rows[np.argsort(-x[rows], kind="stable")[: groups + _NEIGHBOURS + 1]]
+    count = groups + _NEIGHBOURS + 1
+    rows = np.flatnonzero(x >= few[-count])
+    rows = rows[np.argpartition(x[rows], -count)[-count:]]
+    rows = rows[np.argsort(-x[rows])]
     gap, scale = _gaps(-x[rows] / spread, groups)
     # A galaxy that only just passes its own cut could have been no fainter.
     gap = np.fmin(
@@ -102,7 +103,7 @@ def isolated(first: Band, second: Band, least: float) -> Isolated | None:
             row, anchor = own if rows is None else rows[own], (x[near].mean(), y[near].mean())
             if _could_be_among(first, row, anchor[0]) or _could_be_among(second, row, anchor[1]):
                 continue
-            found.append((row, isolation[index, group], anchor, np.clip(edge, 0.1, 1)))
+            found.append((row, anchor, np.clip(edge, 0.1, 1)))
     return Isolated(*map(np.array, zip(*found, strict=True))) if found else None
 
 

@@ -63,8 +63,8 @@ def _pairs(sample: Sample, among: Bools) -> Iterator[tuple[Ints, Sample]]:
 def _out_of_place(pair: Sample, known: int) -> Ints:
     """All suspects are left out at first, since they can hide one another. Those that the rest explain then return."""
     first, second = pair.bands.values()
-    suspects = isolated(first, second, _SUSPECT)
-    if suspects is None or (not known and suspects.isolation.max() < _ALARMING):
+    suspects = isolated(first, second, _SUSPECT) if known or isolated(first, second, _ALARMING) else None
+    if suspects is None:
         return np.empty(0, np.intp)
     from copulf.fitting.smooth_fit import smooth_fit_of  # Deferred: it imports this module.
 
