@@ -42,7 +42,7 @@ def draw_blf(record: Record) -> Figure:
     sample, fit = record.sample, record.fits["fixed"].fit
     figure, (axes,) = new_figure(sample.name, sample.simulated)
     first, second = sample.bands
-    x, y = map(grid_over, sample.bands.values())
+    x, y = map(grid_over, record.whole.bands.values())
     density = fit.model.density(x[:, None], y)
     log_density = np.log10(np.maximum(density.T, 1e-300))
     levels = np.floor(log_density.max()) - np.arange(7, -1, -1)

@@ -57,7 +57,7 @@ def draw_galaxies(axes: Axes, sample: Sample, names: tuple[str, str], faint: boo
                 axes.plot(x.log_l[limits], y.log_l[limits], marker=arrow, markersize=13, **style)
     if sample.outliers:
         places = (sample.bands[name].log_l[sample.is_outlier] for name in names)
-        axes.plot(*places, "kx", markersize=6, markeredgewidth=1.2, label="outlier, set aside")
+        axes.plot(*places, "kx", markersize=4, markeredgewidth=1, label="outlier, set aside")
     if len(shown) < len(fitted) and not faint:
         axes.plot([], [], " ", label=f"{len(shown):,} of {len(fitted):,} shown")
     bands = [sample.bands[name] for name in names]

@@ -12,7 +12,7 @@ from copulf.fitting.measurement_errors import errors_of
 from copulf.fitting.preparation import SampleSource, as_sample, conditioned_on
 from copulf.fitting.requirements import abrupt_bands, check_measurements
 from copulf.fitting.result import Fit
-from copulf.fitting.setting_aside import fit_both_ways
+from copulf.fitting.setting_aside import fit_both_ways, marked
 from copulf.models.line import Line
 from copulf.models.population import Population
 from copulf.models.relation_model import RelationModel
@@ -86,7 +86,7 @@ def fit_relation(
     """
     if pivot is not None and not np.isfinite(pivot):
         raise InputError(f"The pivot must be a finite value of log {x}, not {pivot}.")
-    pair = pair_of(conditioned_on(as_sample(sample), given), x, y)
+    pair = pair_of(conditioned_on(marked(as_sample(sample), outliers), given), x, y)
     check_measurements(pair)
     return fit_both_ways(lambda part: _fitted(part, bend, pivot, ignore_errors), pair, outliers)
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from copulf.errors import Skipped, some_of
-from copulf.fitting.result import Fit
+from copulf.fitting.result import Fit, fit_from_dict
 from copulf.models.parameter import Role
 from copulf.reporting.record import Record
 from copulf.reporting.verdicts import with_error
@@ -35,6 +35,8 @@ def outlier_sentences(record: Record) -> Iterator[str]:
     yield from named_outliers(record.whole)
     fits: dict[str, Fit[Any]] = {f"Function of {band}": fit for band, fit in record.functions.items()}
     fits |= {each.label.capitalize(): each.fit for each in record.distinct_fits}
+    lines = record.result("relations").get("lines", {})
+    fits |= {f"Relation of {name}": fit_from_dict(saved) for name, saved in lines.items() if saved}
     for label, fit in fits.items():
         yield from (f"{label}: {sentence}" for sentence in (*_both_ways(fit), *_influence(fit)))
 
