@@ -77,13 +77,17 @@ class Gaussian(Elliptical):
 
     def slopes(self, term: Term, u: Ranks, v: Ranks, by_score: bool = False) -> Slopes:
         x, y, rho, spread = u.score, v.score, self.rho, self._spread
+        if term in ("log_above1", "log_above2"):
+            below: Term = "log_hfunc1" if term == "log_above1" else "log_hfunc2"
+            value, by_rho, scores = self.slopes(below, Ranks(score=-x), Ranks(score=-y), by_score)
+            return Slopes(value, by_rho, scores and (-scores[0], -scores[1]))
         if term == "log_hfunc2":
             value, by_rho, scores = self.slopes("log_hfunc1", v, u, by_score)
             return Slopes(value, by_rho, scores and (scores[1], scores[0]))
         y_given_x, x_given_y = self._residual(x, y), self._residual(y, x)
         if term == "log_pdf":
-            value = (y**2 - y_given_x**2) / 2 - log(spread)
-            by_rho = (rho + y_given_x * x_given_y) / spread**2
+            value = 0.5 * (y**2 - y_given_x**2) - log(spread)
+            by_rho = spread**-2 * (rho + y_given_x * x_given_y)
             scores = (rho / spread * y_given_x, rho / spread * x_given_y) if by_score else None
         elif term == "log_hfunc1":
             value = log_ndtr(y_given_x)

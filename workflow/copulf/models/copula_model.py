@@ -17,7 +17,7 @@ from copulf.copulas.vine import Vine, make_vine
 from copulf.errors import InputError
 from copulf.marginals.marginal import Marginal, check_values
 from copulf.models.conditionals import Evidence, Values
-from copulf.models.copula_draws import above_both, above_either
+from copulf.models.copula_draws import above_both, above_either, above_given
 from copulf.models.copula_integral import CopulaIntegral
 from copulf.models.floors import clearance
 from copulf.models.free_marginals import FreeMarginals
@@ -46,7 +46,7 @@ class CopulaModel(Model):
     >>> import copulf
     >>> model = copulf.make_model("z0", copulf.make_copula("gaussian", [0.8]))
     >>> model.conditional_quantile("tir", [0.16, 0.5, 0.84], given=10.0).round(2).tolist()
-    [9.81, 10.34, 10.8]
+    [9.75, 10.38, 10.92]
     """
 
     free: FreeMarginals
@@ -107,6 +107,12 @@ class CopulaModel(Model):
         return clearance(self.free, sample, len(self.vine.values)) if self.free.parameters else None
 
     @property
+    def response(self) -> Floats:
+        response, leading = np.eye(len(self.values)), len(self.vine.values)
+        response[leading:, leading:] = self.free.response
+        return response
+
+    @property
     def implied(self) -> dict[str, float]:
         anchor = self.free.anchor
         return {anchor.replaces: self.marginals[anchor.band].form.log_phi_star} if anchor else {}
@@ -132,6 +138,8 @@ class CopulaModel(Model):
         points = self.ranks(region.edges, region.z)
         if not region.above:
             drawn = self.vine.simulate(len(region.z), rng, points)
+        elif region.at:
+            drawn = above_given(self.vine, points, next(iter(region.above)), rng)
         elif region.either or len(points) == 1:
             drawn = above_either(self.vine, points, rng)
         else:

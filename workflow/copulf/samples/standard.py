@@ -2,7 +2,7 @@
 
 import io
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from difflib import get_close_matches
 from pathlib import Path
@@ -12,15 +12,18 @@ import numpy as np
 from astropy.table import Table
 from numpy.typing import NDArray
 
+from copulf.arrays import Bools, Floats
 from copulf.catalogs import columns
+from copulf.catalogs.declared_units import converted
 from copulf.catalogs.readers import as_table
 from copulf.cosmology import Cosmology
 from copulf.errors import InputError, raise_if_any, some_of
 from copulf.files import atomic
 from copulf.reporting.tables import spreadsheet_text
-from copulf.samples.sample import Band, Sample
+from copulf.samples.fields import require_deciding_bands, with_area, with_fields, with_rule, within
+from copulf.samples.sample import Band, Field, Sample
 from copulf.samples.storage import FORMAT_VERSION, describe, from_description
-from copulf.samples.validation import check_size, validate_sample
+from copulf.samples.validation import check_size, selection_problems, validate_sample
 
 MASS_BANDS = ("mstar", "hi", "h2")
 _USUAL_ORDER = ("fuv", "tir", *MASS_BANDS)
@@ -31,9 +34,11 @@ _BAND_COLUMNS = {
     "err": "log_l_{}_err",
     "depth": "log_l_{}_depth",
     "z_max": "{}_z_max",
+    "pivot": "log_l_{}_pivot",
 }
-_OPTIONAL_IN_BAND = ("err", "depth", "z_max")
-_OPTIONAL = ("distance", "weight")
+# With the unit of each.
+_OPTIONAL = {"distance": "Mpc", "weight": "", "z_err": "", "distance_err": "Mpc"}
+_LABELS = ("quantity", "unit", "label", "distance_power")
 
 
 def read_sample(
@@ -41,32 +46,109 @@ def read_sample(
     bands: Sequence[str] | None = None,
     *,
     selection: Literal["either", "both"] | None = None,
-    area_deg2: float | None = None,
+    area_deg2: float | Mapping[str, float] | None = None,
     z_range: tuple[float, float] | None = None,
     cosmology: Cosmology | None = None,
     name: str | None = None,
     hdu: int | str | None = None,
 ) -> Sample:
-    """The checked sample in a file, an astropy Table or a DataFrame. A Sample passes through.
+    """Read and check a standard sample table.
 
-    Without `bands`, every `log_l_BAND` column is one. The keywords override what an exported table records.
-    `hdu` is the number or name of the table, in a file that holds several.
+    Parameters
+    ----------
+    source : str, Path, astropy.table.Table, pandas.DataFrame or Sample
+        With the columns `id` and `z`, and for each band `log_l_BAND`, `BAND_is_limit` and `log_l_BAND_cut`.
+    bands : sequence of str, optional
+        By default every `log_l_BAND` column is one.
+    selection : {"either", "both"}, optional
+        Whether a galaxy had to pass one of its cuts or all. Like the next four, it overrides what an exported table
+        records.
+    area_deg2 : float or mapping of str to float, optional
+        A mapping gives the area of each field that the table's `field` column names.
+    z_range : (float, float), optional
+    cosmology : Cosmology, optional
+    name : str, optional
+    hdu : int or str, optional
+        The number or name of the table, in a file that holds several.
+
+    Returns
+    -------
+    Sample
+
+    Raises
+    ------
+    InputError
+        Naming every row and column that is wrong, and the fix.
+
+    Examples
+    --------
+    >>> import pandas, copulf
+    >>> columns = {"id": ["a", "b"], "z": [0.01, 0.02], "log_l_hi": [9.1, 9.8], "hi_is_limit": False, "log_l_hi_cut": 9}
+    >>> copulf.read_sample(pandas.DataFrame(columns)).bands["hi"].log_l.tolist()
+    [9.1, 9.8]
     """
-    given = {"selection": selection, "area_deg2": area_deg2, "z_range": z_range, "cosmology": cosmology}
-    settings: dict[str, Any] = {
-        key: value for key, value in (given | {"name": name}).items() if value is not None
-    }
+    given = {"cosmology": cosmology, "name": name}
+    settings: dict[str, Any] = {key: value for key, value in given.items() if value is not None}
     bands = [bands] if isinstance(bands, str) else bands
+
+    def restated(sample: Sample, table: Table | None) -> Sample:
+        sample = require_deciding_bands(replace(sample, **settings)) if settings else sample
+        if selection is not None:
+            sample = replace(sample, selection=with_rule(sample.selection, selection))
+        if isinstance(area_deg2, Mapping):
+            sample = _with_areas(sample, area_deg2, table)
+        elif area_deg2 is not None:
+            sample = with_area(sample, area_deg2)
+        if z_range is not None:
+            sample = within(sample, z_range) if sample.fields else replace(sample, z_range=z_range)
+        return sample
+
     if isinstance(source, Sample):
         if absent := [band for band in bands or () if band not in source.bands]:
             raise InputError(f"The sample has no band '{absent[0]}'; it has {some_of(source.bands)}")
         settings |= {"bands": {band: source.bands[band] for band in bands}} if bands else {}
-        return replace(source, **settings) if settings else source
+        return restated(source, None)
 
-    table = as_table(source, text=["id"], hdu=hdu)
-    sample = replace(sample_from_table(table, bands), **settings)
+    table = as_table(source, text=["id", "field"], hdu=hdu)
+    sample = restated(sample_from_table(table, bands), table)
     validate_sample(sample, columns.file_of(table), lambda row: columns.locate(table, row))
+    if selection is None and "copulf" not in table.meta:
+        raise_if_any(
+            selection_problems(sample),
+            f"{columns.file_of(table)} needs `selection`, as in read_sample(..., selection=)",
+        )
     return sample
+
+
+def field_names(table: Table) -> NDArray[np.str_]:
+    return _labels(table, "field") if "copulf" in table.meta else columns.identifiers(table, "field")
+
+
+def _in_fields(sample: Sample, fields: Sequence[Field], names: NDArray[np.str_]) -> Sample:
+    distinct, index = np.unique(names, return_inverse=True)
+    places = {field.name: at for at, field in enumerate(fields)}
+    if unknown := [repr(name) for name in distinct.tolist() if name not in places]:
+        raise InputError(
+            f"{sample.name}: the column 'field' has {some_of(unknown)}, but only {some_of(places)} are known"
+        )
+    return replace(sample, field_index=np.array([places[name] for name in distinct.tolist()], np.intp)[index])
+
+
+def _with_areas(sample: Sample, areas: Mapping[str, float], table: Table | None) -> Sample:
+    areas = {str(name): area for name, area in areas.items()}
+    if not sample.fields:
+        if table is None:
+            raise InputError(f"{sample.name} has no fields, so give its area_deg2 as one number")
+        fields = [Field(name, area, sample.z_range) for name, area in areas.items()]
+        sample = with_fields(_in_fields(sample, fields, field_names(table)), fields)
+        sizes = np.bincount(np.asarray(sample.field_index), minlength=len(fields))
+        if empty := [field.name for field, size in zip(fields, sizes, strict=True) if not size]:
+            raise InputError(
+                f"{sample.name}: no row has the field {some_of(empty)}; take it out of area_deg2"
+            )
+    if areas.keys() != {field.name for field in sample.fields}:
+        raise InputError(f"area_deg2 must name the fields {some_of(field.name for field in sample.fields)}")
+    return with_fields(sample, [replace(field, area_deg2=areas[field.name]) for field in sample.fields])
 
 
 def sample_from_table(table: Table, bands: Sequence[str] | None = None) -> Sample:
@@ -74,17 +156,38 @@ def sample_from_table(table: Table, bands: Sequence[str] | None = None) -> Sampl
     where = columns.file_of(table)
     check_size(len(table), where)
     saved = table.meta.get("copulf", {})
-    if saved and saved.get("format") != FORMAT_VERSION:
+    if saved and saved.get("format") not in range(1, FORMAT_VERSION + 1):
         raise InputError(f"{where} has format {saved.get('format')}, not {FORMAT_VERSION}; upgrade copulf")
     sample = _from_columns(table, list(bands or saved.get("bands") or _bands_in(table)), saved)
     if saved:
-        return replace(sample, **from_description(saved["sample"]))
+        for name in sample.bands:
+            sample = sample.with_band(name, **saved.get("labels", {}).get(name, {}))
+        sample = require_deciding_bands(replace(sample, **from_description(saved["sample"])))
+        return _in_fields(sample, sample.fields, field_names(table)) if sample.fields else sample
     file = Path(table.meta.get("file", sample.name))
     return replace(sample, name=Path(file.name.removesuffix(".gz")).stem)
 
 
 def write_sample(sample: Sample, path: str | Path) -> None:
-    """ECSV. Astropy writes the header and Arrow, which is far faster, the rows."""
+    """Write a sample as a standard table, which `read_sample` opens with nothing lost.
+
+    Parameters
+    ----------
+    sample : Sample
+    path : str or Path
+        The format is ECSV.
+
+    Examples
+    --------
+    >>> import tempfile, copulf
+    >>> model = copulf.make_model("z0", copulf.make_copula("gaussian", [0.8]))
+    >>> sample = copulf.mock_catalogue(model, copulf.Survey(100, (0.01, 0.05), {"tir": 10.0}), n=50)
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     copulf.write_sample(sample, f"{folder}/sample.ecsv")
+    ...     len(copulf.read_sample(f"{folder}/sample.ecsv"))
+    50
+    """
+    # Astropy writes the header and Arrow, which is far faster, the rows.
     import pyarrow as pa
     import pyarrow.csv
 
@@ -92,6 +195,8 @@ def write_sample(sample: Sample, path: str | Path) -> None:
     for name, band in sample.bands.items():
         arrays |= {pattern.format(name): getattr(band, key) for key, pattern in _BAND_COLUMNS.items()}
     arrays |= {key: getattr(sample, key) for key in _OPTIONAL}
+    if sample.fields:
+        arrays["field"] = np.array([field.name for field in sample.fields])[sample.field_index]
     arrays = {name: values for name, values in arrays.items() if values is not None}
     extra = {name: values for name, values in sample.extra.items() if name not in arrays}
     arrays |= extra
@@ -101,6 +206,7 @@ def write_sample(sample: Sample, path: str | Path) -> None:
         "format": FORMAT_VERSION,
         "bands": list(sample.bands),
         "masses": [name for name, band in sample.bands.items() if band.quantity == "mass"],
+        "labels": {name: {key: getattr(band, key) for key in _LABELS} for name, band in sample.bands.items()},
         "extra": {name: values.dtype.kind for name, values in extra.items()},
         "sample": describe(sample),
     }
@@ -127,7 +233,7 @@ def write_sample(sample: Sample, path: str | Path) -> None:
 def _bands_in(table: Table) -> list[str]:
     """A band whose value column is misspelt is still found by its others, so that the mistake is reported."""
     keys = [columns.column_key(name) for name in table.colnames]
-    patterns = (r"(.+)_is_limit", r"log_l_(.+)_cut", r"log_l_(.+?)(?:_err|_depth)?")
+    patterns = (r"(.+)_is_limit", r"log_l_(.+)_cut", r"log_l_(.+?)(?:_err|_depth|_pivot)?")
     matches = [[match[1] for key in keys if (match := re.fullmatch(pattern, key))] for pattern in patterns]
     flagged = {*matches[0], *matches[1]}
     found = [band for band in matches[2] if not any(band.startswith(f"{other}_") for other in flagged)]
@@ -152,25 +258,33 @@ def _from_columns(table: Table, bands: list[str], saved: dict[str, Any]) -> Samp
     def read_band(band: str) -> Band:
         names = {key: pattern.format(band) for key, pattern in _BAND_COLUMNS.items()}
         blank = np.full(len(table), np.nan)
-        log_l, marked = read(columns.numbers_and_limits, names["log_l"]) or (blank, np.isnan(blank))
+        unit = "dex(Msun)" if band in masses else "dex(Lsun)"
+        log_l, marked = read(_logarithms_and_limits, names["log_l"], unit) or (blank, np.isnan(blank))
         flagged = read(columns.booleans, names["is_limit"], np.isnan(log_l) | marked)
-        cut = read(columns.numbers, names["cut"])
+        cut = read(columns.numbers_in, names["cut"], unit)
         return Band(
             log_l=log_l,
             is_limit=marked if flagged is None else marked | flagged,
             cut=blank if cut is None else cut,
             quantity="mass" if band in masses else "luminosity",
-            **{key: _unless_blank(read(columns.numbers, names[key])) for key in _OPTIONAL_IN_BAND},
+            err=_unless_blank(read(_errors_in_dex, names["err"], unit)),
+            depth=_unless_blank(read(columns.numbers_in, names["depth"], unit)),
+            z_max=_unless_blank(read(columns.numbers_in, names["z_max"], "")),
+            pivot=_unless_blank(read(columns.numbers, names["pivot"])) if saved else None,
         )
 
     readers = {"b": columns.booleans, "f": columns.numbers, "i": _integers, "u": _integers}
     extra = {name: read(readers.get(kind, _labels), name) for name, kind in saved.get("extra", {}).items()}
+    optional: dict[str, Any] = {
+        key: _unless_blank(read(columns.numbers_in, key, unit))
+        for key, unit in _OPTIONAL.items()
+        if key not in extra
+    }
     sample = Sample(
         id=read(_labels if saved else columns.identifiers, "id"),
-        z=read(columns.numbers, "z"),
+        z=read(columns.numbers_in, "z", ""),
         bands={band: read_band(band) for band in bands},
-        distance=_unless_blank(read(_megaparsecs, "distance")),
-        weight=_unless_blank(read(columns.numbers, "weight")),
+        **optional,
         extra={name: values for name, values in extra.items() if values is not None},
         notes=tuple(_near_misses(table, bands)),
     )
@@ -220,8 +334,15 @@ def _unless_blank(values: Any) -> Any:
     return None if values is None or np.isnan(values).all() else values
 
 
-def _megaparsecs(table: Table, name: str) -> NDArray[Any]:
-    return columns.numbers_in(table, name, "Mpc")
+def _logarithms_and_limits(table: Table, name: str, unit: str) -> tuple[Floats, Bools]:
+    values, is_limit = columns.numbers_and_limits(table, name)
+    return converted(values, columns.column_of(table, name).unit, unit, f"column '{name}'"), is_limit
+
+
+def _errors_in_dex(table: Table, name: str, unit: str) -> Floats:
+    """The error of a logarithm is the same in any unit, so the conversion serves only to refuse % or Jy."""
+    converted(np.empty(0), columns.column_of(table, name).unit, unit, f"column '{name}'")
+    return columns.numbers(table, name)
 
 
 def _integers(table: Table, name: str) -> NDArray[Any]:

@@ -13,6 +13,7 @@ from copulf.errors import InputError, raise_if_any
 Settings = dict[str, Any]
 
 _PATH_KEYS = ("table", "file", "mirror")
+_CHANGES = ("fields", "variants")
 _TAG = "tag:yaml.org,2002:"
 
 
@@ -22,6 +23,14 @@ def merge(base: Settings, changes: Settings) -> Settings:
     for key, value in changes.items():
         if value is None:
             merged.pop(key, None)
+        elif isinstance(value, dict) and key in _CHANGES:
+            # Their own nulls have yet to remove a key. A field left blank stays, to be refused.
+            known = base[key] if isinstance(base.get(key), dict) else {}
+            merged[key] = {
+                name: own
+                for name, own in _overlay(known, value).items()
+                if own is not None or (key == "fields" and name not in known)
+            }
         elif isinstance(value, dict):
             merged[key] = merge(base[key] if isinstance(base.get(key), dict) else {}, value)
         else:
@@ -57,7 +66,10 @@ def _read_assignment(text: str) -> Settings:
 def _read_file(path: Path) -> Settings:
     try:
         content = _load(path.read_text(encoding="utf-8"), f"The config {path}")
-    except (OSError, UnicodeDecodeError, YAMLError) as error:
+    except YAMLError as error:
+        hint = "Indent with spaces, and quote a value that holds brackets or a colon, such as 'MAG_APER[0]'."
+        raise InputError(f"The config {path} cannot be read: {error}\n{hint}") from None
+    except (OSError, UnicodeDecodeError) as error:
         raise InputError(f"The config {path} cannot be read: {error}") from None
     if not isinstance(content, dict):
         raise InputError(f"The config {path} should hold keys and values, such as `analysis: mine`.")

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from textwrap import indent
 from typing import Any
 
@@ -11,22 +11,36 @@ from numpy.typing import NDArray
 
 from copulf.arrays import Bools, Floats
 from copulf.cosmology import Cosmology
-from copulf.errors import raise_if_any, some_of
+from copulf.errors import InputError, raise_if_any, some_of
 from copulf.pipeline.configuration.user_config import Settings
-from copulf.samples.inputs import catalogues_of, listed, variants_of
+from copulf.samples.fields import mismatches, with_area, with_rule, within
+from copulf.samples.inputs import catalogues_of, fields_of, listed, variants_of
 from copulf.samples.ledger import Ledger, format_ledger
 from copulf.samples.recipe.catalogue_cache import Shelf
 from copulf.samples.recipe.checks import recipe_problems
+from copulf.samples.recipe.column_rules import rules_of
 from copulf.samples.recipe.conditions import all_hold, holds
+from copulf.samples.recipe.contradictions import band_contradictions, refuse_codes, unmet_conditions
+from copulf.samples.recipe.curves import finished, has_limit, unjudged, with_curves
 from copulf.samples.recipe.depths import with_estimated_depth
 from copulf.samples.recipe.diagnostics import diagnostics_of, findings
+from copulf.samples.recipe.fields import one_sample, rows_of_field
 from copulf.samples.recipe.galaxies import Galaxies
 from copulf.samples.recipe.joins import Joined, join_catalogues
 from copulf.samples.recipe.photometry import Measured, measure
-from copulf.samples.recipe.positions import find_names, find_places
+from copulf.samples.recipe.positions import find_errors, find_names, find_places
+from copulf.samples.recipe_keys import by_field
 from copulf.samples.sample import Band, Sample
+from copulf.samples.selection import Cuts
+from copulf.samples.soft_limits import Completeness
 from copulf.samples.standard import sample_from_table
-from copulf.samples.validation import LOG_RANGE, sample_problems
+from copulf.samples.validation import (
+    MAX_ERROR_DEX,
+    log_range,
+    sample_problems,
+    selection_problems,
+    setting_problems,
+)
 
 Test = tuple[str, Bools, str]
 
@@ -40,7 +54,36 @@ def build_sample(
     sources: Mapping[str, Any] | None = None,
     definitions: Mapping[str, Settings] | None = None,
 ) -> Sample:
-    """`sources` gives the path, Table or DataFrame for each `source`; `definitions` maps its columns."""
+    """Turn catalogues into a checked sample.
+
+    Parameters
+    ----------
+    recipe : dict
+        A sample's settings, as they stand in a config file.
+    sources : mapping of str to path, astropy.table.Table or pandas.DataFrame, optional
+        The catalogue for each `source` that the recipe names.
+    definitions : mapping of str to dict, optional
+        The table of sources, which gives a source's columns their names and units.
+
+    Returns
+    -------
+    Sample
+        Its ``provenance["ledger"]`` counts the galaxies that each step left out.
+
+    Raises
+    ------
+    InputError
+        With every mistake in the recipe and the data, and wherever the two contradict each other.
+
+    Examples
+    --------
+    >>> table = {"z": [0.02, 0.03], "w50": [100.0, 250.0], "mask": [0, 2]}
+    >>> bands = {"width": {"column": "w50", "unit": "km/s"}}
+    >>> import copulf
+    >>> sample = copulf.build_sample({"source": "mine", "exclude": "mask & 2", "bands": bands}, {"mine": table})
+    >>> sample.bands["width"].log_l.tolist()
+    [2.0]
+    """
     return _Builder(Shelf(sources or {}, definitions or {})).build(recipe)
 
 
@@ -54,6 +97,16 @@ def build_with_variants(
     return sample, {label: builder.build(changed, label) for label, changed in variants_of(recipe).items()}
 
 
+@dataclass(frozen=True)
+class _Part:
+    """One field, or a sample that has none."""
+
+    sample: Sample
+    ledger: list[dict[str, Any]]
+    matches: list[dict[str, Any]]
+    problems: list[str]
+
+
 class _Builder:
     def __init__(self, shelf: Shelf):
         self._shelf = shelf
@@ -63,17 +116,10 @@ class _Builder:
         name = recipe.get("name", "sample")
         where = f"The sample {name!r}{f' (variant {variant!r})' if variant else ''} has problems"
         raise_if_any(recipe_problems(recipe), where)
-        joined = self._join(recipe, where)
-        ledger = Ledger(list(joined.ledger.entries))
-        select = _from_table if "table" in recipe else _from_catalogues
-        sample, galaxies = select(recipe, joined.galaxies, ledger)
-        sample = _described(replace(sample, name=name), recipe, galaxies)
-
-        problems = galaxies.problems
-        if len(sample):
-            problems += sample_problems(sample, name, galaxies.locate)
-        elif not problems:
-            account = indent(format_ledger(ledger.entries), " " * 4)
+        built = self._fields(recipe, where) if "fields" in recipe else self._part(recipe, where)
+        sample, problems = replace(built.sample, name=name), built.problems
+        if not len(sample) and not problems:
+            account = indent(format_ledger(built.ledger), " " * 4)
             problems.append(
                 f"the sample is empty; its ledger shows why:\n{account}\n"
                 "    Loosen the step that drops them, or take this sample or bin out of the config."
@@ -85,18 +131,62 @@ class _Builder:
         record = {
             "settings": recipe,
             "input_sha256": dict(self._shelf.checksums),
-            "ledger": ledger.entries,
-            "matches": joined.matches,
+            "ledger": built.ledger,
+            "matches": built.matches,
             "diagnostics": diagnostics,
         }
         return replace(sample, notes=notes, provenance=sample.provenance | record)
 
+    def _part(self, recipe: Settings, where: str, field: tuple[str, Settings] | None = None) -> _Part:
+        joined = self._join(recipe, where)
+        ledger = Ledger(list(joined.ledger.entries))
+        everyone = replace(joined.galaxies, problems=list(joined.galaxies.problems))
+        if "table" in recipe:
+            sample, galaxies = _from_table(recipe, everyone, ledger, field)
+        else:
+            sample, galaxies = _from_catalogues(recipe, everyone, ledger)
+        sample = _described(sample, recipe, galaxies)
+
+        problems = galaxies.problems
+        problems += unmet_conditions(recipe, everyone)
+        if "selection" not in recipe and not _is_exported(recipe, galaxies):
+            problems += selection_problems(sample)
+        if len(sample):
+            problems += sample_problems(sample, recipe.get("name", "sample"), galaxies.locate)
+        if "z_range" in recipe and not problems:
+            sample = within(sample, recipe["z_range"])
+        return _Part(sample, ledger.entries, joined.matches, problems)
+
+    def _fields(self, recipe: Settings, where: str) -> _Part:
+        recipes, parts, found = fields_of(recipe), {}, {}
+        for name, own in recipes.items():
+            try:
+                parts[name] = self._part(own, where, (name, recipe["fields"][name]))
+                found[name] = parts[name].problems
+            except InputError as error:
+                found[name] = [str(error).removeprefix(f"{where}:\n  - ")]
+        raise_if_any(by_field(found), where)
+        samples = {name: part.sample for name, part in parts.items()}
+        raise_if_any(list(mismatches(samples)), where)
+        size, total = sum(map(len, samples.values())), Ledger()
+        total.record("all fields", size, size, "")
+        ledger = [{"field": name, **entry} for name, part in parts.items() for entry in part.ledger]
+        matches = [{"field": name, **match} for name, part in parts.items() for match in part.matches]
+        sample = one_sample(samples, recipes) if size else next(iter(samples.values()))
+        return _Part(
+            sample, [*ledger, {"field": "", **total.entries[0]}], matches, [*setting_problems(sample)]
+        )
+
     def _join(self, recipe: Settings, where: str) -> Joined:
         """Variants seldom change the catalogues, and then share the reading and the matching."""
-        catalogues = catalogues_of(recipe)
-        if (key := json.dumps([catalogues, recipe.get("footprints")])) not in self._joined:
-            self._joined[key] = join_catalogues(catalogues, *self._shelf.open(recipe, where))
+        catalogues, rules = catalogues_of(recipe), rules_of(recipe)
+        if (key := json.dumps([catalogues, recipe.get("footprints"), repr(rules)])) not in self._joined:
+            self._joined[key] = join_catalogues(catalogues, *self._shelf.open(recipe, where), rules)
         return self._joined[key]
+
+
+def _is_exported(recipe: Settings, galaxies: Galaxies) -> bool:
+    return "table" in recipe and all("copulf" in each.table.meta for each in galaxies.catalogues.values())
 
 
 def _conditions(recipe: Settings, galaxies: Galaxies, z: Floats) -> list[Test]:
@@ -107,12 +197,32 @@ def _conditions(recipe: Settings, galaxies: Galaxies, z: Floats) -> list[Test]:
     return tests + [("exclude", ~holds(galaxies, c), f"meets `{c}`") for c in listed(recipe.get("exclude"))]
 
 
-def _from_table(recipe: Settings, galaxies: Galaxies, ledger: Ledger) -> tuple[Sample, Galaxies]:
+def _from_table(
+    recipe: Settings, galaxies: Galaxies, ledger: Ledger, field: tuple[str, Settings] | None
+) -> tuple[Sample, Galaxies]:
     """A galaxy below its cut is a mistake in a standard table, so it stays in to be reported."""
     (catalogue,) = galaxies.catalogues.values()
-    sample = sample_from_table(catalogue.table, recipe.get("bands"))
+    sample = catalogue.parse(sample_from_table, tuple(recipe.get("bands", ())))
+    if field and (rows := rows_of_field(*field, galaxies)) is not None:
+        ledger.record("field", len(sample), int(rows.sum()), "in another field")
+        parts = dict(zip([own.name for own in sample.fields], sample.by_field(), strict=False))
+        sample, galaxies = parts[field[0]] if parts else sample.take(rows), galaxies.take(rows)
     kept = ledger.sift(len(sample), _conditions(recipe, galaxies, sample.z))
-    return sample.take(kept), galaxies.take(kept)
+    sample, galaxies = sample.take(kept), galaxies.take(kept)
+    if "selection" in recipe:
+        sample = replace(sample, selection=with_rule(sample.selection, recipe["selection"]))
+    bands = recipe["bands"] if isinstance(recipe.get("bands"), dict) else {}
+    for name, own in bands.items():
+        sample = sample.with_band(
+            name, **{key: own[key] for key in ("distance_power", "label") if key in own}
+        )
+    if not any(map(has_limit, bands.values())):
+        return sample, galaxies
+    sample = with_curves(sample, bands, galaxies)
+    if isinstance(sample.selection, Completeness):
+        kept = ledger.sift(len(sample), [("cuts", sample.passes_cuts, _why_cut(sample))])
+        sample, galaxies = sample.take(kept), galaxies.take(kept)
+    return finished(sample, galaxies), galaxies
 
 
 def _from_catalogues(recipe: Settings, galaxies: Galaxies, ledger: Ledger) -> tuple[Sample, Galaxies]:
@@ -132,14 +242,19 @@ def _from_catalogues(recipe: Settings, galaxies: Galaxies, ledger: Ledger) -> tu
         selection=recipe.get("selection", "either"),
     )
     settings = {name: recipe["bands"][name] for name in readable}
+    sample = with_curves(sample, settings, galaxies, {name: own.ruler for name, own in readable.items()})
     kept = ledger.sift(len(sample), _band_tests(settings, sample, readable))
-    sample, galaxies = sample.take(kept), galaxies.take(kept)
+    galaxies = galaxies.take(kept)
+    sample = finished(sample.take(kept), galaxies)
     for name, own in settings.items():
         _refuse_unexplained(sample, name, own, galaxies)
+        refuse_codes(name, own, readable[name].ruler.unit, readable[name].written[kept], galaxies)
+        galaxies.problems.extend(band_contradictions(name, own, readable[name].ruler.unit, sample))
     if galaxies.problems:
         # The bands' mistakes are already told in the recipe's own terms; ids and redshifts are still to check.
         blank = np.full(len(sample), np.nan)
-        return replace(sample, bands={"": Band(np.zeros_like(blank), np.isinf(blank), blank)}), galaxies
+        bands = {"": Band(np.zeros_like(blank), np.isinf(blank), blank)}
+        return replace(sample, bands=bands, selection=Cuts.EITHER), galaxies
     return _with_caveats(sample, settings, galaxies), galaxies
 
 
@@ -154,13 +269,13 @@ def _with_caveats(sample: Sample, settings: dict[str, Settings], galaxies: Galax
                 f"The {name} depth of a detected galaxy is estimated from the upper limits at similar {guide}. "
                 "Mock samples and the goodness of fit use it; the fit does not."
             )
-    if not any("cut" in own or bands[name].quantity == "mass" for name, own in settings.items()):
+    if not any(has_limit(own) or bands[name].quantity != "luminosity" for name, own in settings.items()):
         notes.append(_NO_CUT)
     return replace(sample, bands=bands, notes=tuple(notes))
 
 
 def _blended(sample: Sample, name: str, settings: Settings, galaxies: Galaxies) -> Iterator[str]:
-    for catalogue in dict.fromkeys(galaxies.find(column)[0] for column in listed(settings["column"])):
+    for catalogue in dict.fromkeys(galaxies.home(column) or "" for column in listed(settings["column"])):
         if len(ids := sample.id[sample.bands[name].is_limit & galaxies.outmatched.get(catalogue, False)]):
             yield (
                 f"Upper limits in {name} that may be blends: {len(ids):,} ({some_of(ids.tolist())}). "
@@ -177,16 +292,21 @@ def _band_tests(settings: dict[str, Settings], sample: Sample, measured: dict[st
         if own.get("if_missing") == "drop":
             has_value = ~np.isnan(sample.bands[name].log_l) | sample.bands[name].is_limit
             tests.append((f"{name}: missing", has_value, f"no measurement in {name}"))
-    if any("cut" in own for own in settings.values()):
+    if any(map(has_limit, settings.values())):
         has_cut = np.any([band.selects for band in sample.bands.values()], axis=0)
-        reason = "passes no cut" if sample.selection == "either" else "fails a cut"
-        tests.append(("cuts", sample.passes_cuts & has_cut, reason))
+        tests.append(("cuts", (sample.passes_cuts & has_cut) | unjudged(sample), _why_cut(sample)))
     return tests
+
+
+def _why_cut(sample: Sample) -> str:
+    if isinstance(sample.selection, Completeness):
+        return "the completeness is 0"
+    return "passes no cut" if sample.selection is Cuts.EITHER else "fails a cut"
 
 
 def _refuse_unexplained(sample: Sample, name: str, settings: Settings, galaxies: Galaxies) -> None:
     """A blank may be a non-detection or no observation, and a wrong guess would bias the fit."""
-    band, (low, high) = sample.bands[name], LOG_RANGE
+    band, (low, high) = sample.bands[name], log_range(sample.bands[name])
     blank = np.isnan(band.log_l)
     mistakes = [
         (blank & band.is_limit, "a non-detection has no upper limit", "give `depth`, `limit` or `min_snr`"),
@@ -204,22 +324,23 @@ def _refuse_unexplained(sample: Sample, name: str, settings: Settings, galaxies:
     if band.err is not None:
         fix = "fill it in, leave these out with `where`, or remove `error`"
         mistakes.append((band.detected & np.isnan(band.err), "a detection's error is blank or negative", fix))
-    catalogue = galaxies.find(listed(settings["column"])[0])[0]
+        fix = "make such a galaxy an upper limit with `min_snr` or `limit_if`, or leave it out with `where`"
+        mistake = f"an error of over {MAX_ERROR_DEX:g} dex ({2.5 * MAX_ERROR_DEX:g} mag) marks no detection"
+        mistakes.append((band.detected & (band.err > MAX_ERROR_DEX), mistake, fix))
+    catalogue = galaxies.home(listed(settings["column"])[0])
     for wrong, mistake, fix in mistakes:
         galaxies.refuse(wrong, f"bands.{name}: {mistake}", fix, catalogue)
 
 
 def _described(sample: Sample, recipe: Settings, galaxies: Galaxies) -> Sample:
     """With what the recipe says of the whole sample. An exported table keeps what it recorded otherwise."""
-    changes: dict[str, Any] = {key: recipe[key] for key in ("selection", "area_deg2") if key in recipe}
-    if "cosmology" in recipe:
-        changes["cosmology"] = Cosmology(**recipe["cosmology"])
-    if "z_range" in recipe:
-        low, high = zip(recipe["z_range"], sample.z_range or recipe["z_range"], strict=True)
-        changes["z_range"] = (max(low), min(high))
+    if "area_deg2" in recipe:
+        sample = with_area(sample, recipe["area_deg2"])
+    cosmology = Cosmology(**recipe["cosmology"]) if "cosmology" in recipe else sample.cosmology
+    changes: dict[str, Any] = {"cosmology": cosmology, **find_errors(recipe, galaxies, cosmology)}
     if "weight" in recipe:
         known = len(galaxies.problems)
-        weight = galaxies.numbers(recipe["weight"])
+        weight = galaxies.numbers(recipe["weight"], "")
         changes["weight"] = weight if len(galaxies.problems) == known else None
     extra: dict[str, NDArray[Any]] = dict(sample.extra)
     extra |= {name: all_hold(galaxies, conditions) for name, conditions in recipe.get("flags", {}).items()}

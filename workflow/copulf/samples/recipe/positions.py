@@ -1,17 +1,22 @@
 """Each galaxy's name, redshift and distance."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from astropy import units
 from numpy.typing import NDArray
 
 from copulf.arrays import Bools, Floats
-from copulf.catalogs import columns
 from copulf.cosmology import C_KM_S, Cosmology
 from copulf.pipeline.configuration.user_config import Settings
 from copulf.samples.inputs import listed
+from copulf.samples.recipe.band_columns import amounts
 from copulf.samples.recipe.galaxies import Galaxies
+from copulf.samples.recipe.phrases import number_in
+
+# In standard deviations, for the slope of a conversion.
+_STEP = 1e-3
 
 
 @dataclass(frozen=True)
@@ -20,9 +25,11 @@ class Place:
     distance: Floats
     """Luminosity distance in Mpc; NaN where it is unknown."""
     cosmology: Cosmology
+    is_as_catalogued: bool = False
+    """Whether the distances are a column whose `kind` the recipe does not state."""
 
     def take(self, rows: Bools) -> "Place":
-        return Place(self.z[rows], self.distance[rows], self.cosmology)
+        return replace(self, z=self.z[rows], distance=self.distance[rows])
 
 
 def find_places(recipe: Settings, galaxies: Galaxies) -> Place:
@@ -32,24 +39,51 @@ def find_places(recipe: Settings, galaxies: Galaxies) -> Place:
     if "velocity" in recipe:
         z = galaxies.numbers(recipe["velocity"], "km/s") / C_KM_S
     elif "redshift" in recipe or "distance" not in recipe:
-        if "redshift" not in recipe and not galaxies.holders("z"):
+        if "redshift" not in recipe and not galaxies.has("z"):
             galaxies.problems.append(
                 "there is no column 'z'; name one in `redshift`, `velocity` or `distance`"
             )
         else:
-            z = galaxies.numbers(recipe.get("redshift", "z"))
+            z = galaxies.numbers(recipe.get("redshift", "z"), "")
     if "distance" in recipe:
         distance = _distances(recipe["distance"], galaxies, cosmology)
         z = np.where(np.isnan(z), cosmology.redshift_at_luminosity_distance(distance), z)
     from_z = cosmology.luminosity_distance(np.where((z > 0) & np.isfinite(z), z, np.nan))
-    return Place(z, np.where(np.isnan(distance), from_z, distance), cosmology)
+    has_kind = isinstance(recipe.get("distance"), dict) and "kind" in recipe["distance"]
+    return Place(
+        z, np.where(np.isnan(distance), from_z, distance), cosmology, "distance" in recipe and not has_kind
+    )
 
 
 def _distances(setting: str | Settings, galaxies: Galaxies, cosmology: Cosmology) -> Floats:
     setting = {"column": setting} if isinstance(setting, str) else setting
+    return _in_megaparsecs(
+        galaxies.numbers(setting["column"], setting.get("unit", "Mpc")), setting, cosmology
+    )
+
+
+def find_errors(recipe: Settings, galaxies: Galaxies, cosmology: Cosmology) -> dict[str, Any]:
+    """`z_err` and `distance_err`, where the recipe gives them and they can be read."""
+    found, known = {}, len(galaxies.problems)
+    if (error := recipe.get("redshift_error")) is not None:
+        declared = galaxies.declared_unit(error) if number_in(error) is None else None
+        is_speed = declared is not None and declared.is_equivalent(units.km / units.s)
+        found["z_err"] = (
+            amounts(galaxies, error, "km/s") / C_KM_S if is_speed else amounts(galaxies, error, "")
+        )
+    if (error := recipe.get("distance_error")) is not None:
+        setting = recipe["distance"] if isinstance(recipe.get("distance"), dict) else {}
+        errors = amounts(galaxies, error, unit := setting.get("unit", "Mpc"))
+        if setting:
+            values = galaxies.numbers(setting["column"], unit)
+            low, high = (_in_megaparsecs(values + step * errors, setting, cosmology) for step in (0, _STEP))
+            errors = np.where(errors == 0, 0, (high - low) / _STEP)
+        found["distance_err"] = errors
+    return found if len(galaxies.problems) == known else {}
+
+
+def _in_megaparsecs(values: Floats, setting: Settings, cosmology: Cosmology) -> Floats:
     unit = setting.get("unit", "Mpc")
-    values = galaxies.numbers(setting["column"], unit)
-    values = np.where((values > 0) & np.isfinite(values), values, np.nan)
     megaparsecs = 10 ** (values / 5 - 5) if unit == "mag" else values * units.Unit(unit).to(units.Mpc)
     megaparsecs *= setting.get("h0", cosmology.h0) / cosmology.h0
     if setting.get("kind") == "comoving":
@@ -64,10 +98,12 @@ def find_names(recipe: Settings, galaxies: Galaxies) -> NDArray[np.str_]:
     for column in listed(recipe.get("id", "id")):
         holders = galaxies.holders(column)
         chosen = [name for name in holders if name in listing] or holders * ("id" in recipe)
-        references += [f"{name}.{column}" for name in chosen] or [column] * ("id" in recipe)
+        references += [f"{name}.{column}" for name in chosen] or [column] * (
+            "id" in recipe or (galaxies.has(column) and not holders)
+        )
     names = np.full(len(galaxies), "")
     for index, reference in enumerate(references):
-        own = galaxies.read(reference, "", columns.identifiers)
+        own = galaxies.identifiers(reference)
         own = np.where(own == "", "", reference.partition(".")[0] + ":" + own) if index else own
         names = np.where(names == "", own, names)
     for name in listing:
