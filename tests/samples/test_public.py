@@ -29,9 +29,19 @@ def test_luminosity_samples(build, name, size, limits, rho, error):
     sample, variants = build(name)
     assert (len(sample), [band.is_limit.sum() for band in sample.bands.values()]) == (size, limits)
     marginals = ANALYSIS.samples[name]["marginals"]
-    fit = copulf.fit_blf(sample, marginals=marginals)
+    fit = copulf.fit_blf(sample, marginals=marginals, outliers="keep")
     assert (fit.rho, fit.rho_err) == pytest.approx((rho, error), abs=0.001)
-    assert all(copulf.fit_blf(other, marginals=marginals).rho != fit.rho for other in variants.values())
+    assert all(
+        copulf.fit_blf(other, marginals=marginals, outliers="keep").rho != fit.rho
+        for other in variants.values()
+    )
+
+
+def test_the_quasar_of_goods_south_is_set_aside(build):
+    fit = copulf.fit_blf(build("goods_s_z07")[0], "z0.7", n0=0.1, joint=True)
+    assert fit.outliers == ("47157",)
+    knees = [each.parameters["fuv.log_l_star"] for each in (fit, fit.kept)]
+    assert knees == pytest.approx([9.69, 10.16], abs=0.01)
 
 
 def test_bai_and_iras_pairs(build):
@@ -53,3 +63,18 @@ def test_rbgs_distances_are_luminosity_distances_for_our_h0(build):
     # The catalogue lists NGC 23 at a proper distance of 59.62 Mpc.
     (row,) = np.flatnonzero(sample.id == "NGC 0023")
     assert sample.distance[row] == pytest.approx(59.62 * 75 / 70 * (1 + sample.z[row]))
+
+
+def test_alfalfa_from_the_raw_file(build):
+    sample, _ = build("alfalfa")
+    assert (len(sample), sample.area_deg2, sample.selection.follows) == (23_373, 6900, "w50")
+    # The catalogue gives AGC 105367 a log mass of 9.87, from 1.14 Jy km/s over 274 km/s.
+    hi = sample.take(sample.id == "105367").bands["hi"]
+    assert hi.log_l == pytest.approx([9.87], abs=0.005)
+    assert hi.log_l - hi.cut == pytest.approx([np.log10(1.14 / 274**0.5) + 1.207], abs=1e-4)
+
+
+def test_the_hi_mass_function_agrees_with_jones_2018(build):
+    found = copulf.fit_function(build("alfalfa")[0], "hi").parameters
+    assert (found["slope"], found["log_l_star"]) == pytest.approx((-1.25, 9.94), abs=0.05)
+    assert 10 ** found["log_phi_star"] == pytest.approx(4.5e-3, rel=0.3)

@@ -14,17 +14,16 @@ def default_targets(wildcards):
 
 def wanted(check, sample):
     """Once made, a check is kept up to date, so that no stale result stands beside a new fit."""
-    targets = workflow.dag_settings.targets
-    return check in targets or any(
-        path in targets or Path(path).exists() for path in results_of([sample], check)
-    )
+    # A parent workflow puts a prefix on the rules' names.
+    named = any(target.endswith(check) for target in workflow.dag_settings.targets)
+    return named or any(map(os.path.exists, results_of([sample], check)))
 
 
 def summarised_results(wildcards):
     tested = [sample for sample in FITTED if wanted("goodness", sample)]
     ranked = [sample for sample in FITTED if sample in tested or wanted("families", sample)]
     checks = {"families": results_of(ranked, "families"), "goodness": results_of(tested, "goodness")}
-    return files_by_role(ANALYSIS.samples, "marginals", *DEFAULT_ROLES) | checks
+    return files_by_role(ANALYSIS.samples, "marginals", "functions", "relations", *DEFAULT_ROLES) | checks
 
 
 def batch_count(sample):

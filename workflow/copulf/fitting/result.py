@@ -1,25 +1,46 @@
 """A converged fit of any model, and its file."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 import numpy as np
 
 from copulf.arrays import Floats
 from copulf.copulas.vine import Vine
-from copulf.errors import InputError
+from copulf.errors import InputError, Skipped, some_of
 from copulf.files import atomic, read_json, write_json
-from copulf.fitting.likelihood import Nodes
+from copulf.fitting.likelihood import Likelihood, Nodes
 from copulf.models.copula_model import CopulaModel
 from copulf.models.free_marginals import Anchor
+from copulf.models.function_model import FunctionModel
 from copulf.models.model import Model
+from copulf.models.parameter import Role
+from copulf.models.relation_model import RelationModel
+from copulf.models.smooth_model import SmoothModel
 from copulf.predictions.uncertainty import NUDGE, standard_error
+
+if TYPE_CHECKING:
+    from copulf.fitting.preparation import SampleSource
 
 FORMAT_VERSION = 2
 
 M = TypeVar("M", bound=Model, covariant=True)
+
+Influence = dict[str, dict[str, float]]
+
+
+def _named(name: str, among: str) -> property:
+    """One of a fit's `parameters` or `errors`, as an attribute."""
+
+    def get(fit: "Fit[Model]") -> float:
+        if name not in fit.parameters:
+            raise AttributeError(f"The {fit.model} has no {name}; use `parameters` and `errors`.")
+        return float(getattr(fit, among)[name])
+
+    return property(get)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -29,16 +50,28 @@ class Fit(Generic[M]):
     Attributes
     ----------
     model : Model
-        At the fitted values; a `CopulaModel` for `fit_blf` and `fit_vine`.
+        At the fitted values; a `CopulaModel` for `fit_blf` and `fit_vine`, and a `SmoothModel` for `fit_smooth`.
     parameters, errors : dict of str to float
         The free parameters, named as in `rho`, `fuv.alpha` or `hi,h2|mstar.rho`.
     covariance : ndarray
         Of the `parameters`, in order.
     undetermined : tuple of str
         The parameters that the data do not settle. Their `errors` are NaN.
+    pinned : tuple of str
+        Those of them that a stated `n0` sets, because its floor cuts their function short. Raise it, or leave it out.
     log_likelihood, aic, bic : float
         Without any priors.
+    effective_parameters : float or None
+        Of a smooth fit, how many of its parameters the data set. `aic` and `bic` count these.
     n_galaxies : int
+        Those fitted, so without the `outliers`.
+    outliers : tuple of str
+        The ids of the galaxies that were set aside, because the rest of the sample cannot explain them.
+    kept : Fit or None
+        The same fit with the `outliers` kept; None if there are none. If that fit fails, this is false and has
+        the `reason`.
+    influential : dict of str to dict
+        By id, each fitted galaxy that moves a parameter by over 1 σ, and by how many σ it raises each.
     simulated : bool
     floor_limited_by : str or None
         The galaxy that a free floor would have risen to meet, had the fit not been kept from it.
@@ -48,6 +81,8 @@ class Fit(Generic[M]):
         Of a selected vine, the best of each structure that was tried.
     rho, rho_err, family, tau
         Of two bands: the copula's ρ where it has one, its name, and Kendall's τ.
+    slope, normalisation, scatter : float
+        Of a relation, each with its `_err`.
     vine, n0, anchor
         The dependence, the density at which the marginals are cut, and what held their scale.
 
@@ -73,6 +108,16 @@ class Fit(Generic[M]):
     error_nodes: int = 1
     """Along each measurement error; 1 where none were folded in."""
     ranking: tuple[dict[str, Any], ...] = ()
+    effective_parameters: float | None = None
+    pinned: tuple[str, ...] = ()
+    outliers: tuple[str, ...] = ()
+    kept: "Fit[M] | Skipped | None" = None
+    find_influential: Callable[[], Influence] = dict
+    """Called only on demand, since it can cost as much as the fit."""
+
+    @cached_property
+    def influential(self) -> Influence:
+        return self.find_influential()
 
     @property
     def parameters(self) -> dict[str, float]:
@@ -111,12 +156,16 @@ class Fit(Generic[M]):
         return self.log_likelihood - sum(((x - mean) / sigma) ** 2 for x, (mean, sigma) in priors) / 2
 
     @property
+    def _n_parameters(self) -> float:
+        return self.effective_parameters or len(self.search_covariance)
+
+    @property
     def aic(self) -> float:
-        return 2 * len(self.search_covariance) - 2 * self.log_likelihood
+        return 2 * self._n_parameters - 2 * self.log_likelihood
 
     @property
     def bic(self) -> float:
-        return float(len(self.search_covariance) * np.log(self.n_galaxies) - 2 * self.log_likelihood)
+        return float(self._n_parameters * np.log(self.n_galaxies) - 2 * self.log_likelihood)
 
     @property
     def repulsion(self) -> float:
@@ -166,19 +215,62 @@ class Fit(Generic[M]):
     def rho_err(self) -> float:
         return self._of_rho(self.errors)
 
+    slope, slope_err = _named("slope", "parameters"), _named("slope", "errors")
+    scatter, scatter_err = _named("scatter", "parameters"), _named("scatter", "errors")
+    normalisation, normalisation_err = (
+        _named("normalisation", "parameters"),
+        _named("normalisation", "errors"),
+    )
+
     def _of_rho(self, values: dict[str, float]) -> float:
         if "rho" not in values:
             raise AttributeError(f"The {self.model} has no ρ; use `parameters`, `errors` or `tau`.")
         return values["rho"]
 
+    def log_probability(self, sample: "SampleSource") -> Floats:
+        """How well the model predicts each galaxy of any sample, through that sample's own limits and cuts.
+
+        Parameters
+        ----------
+        sample : Sample, str, Path, astropy.table.Table or pandas.DataFrame
+            With the model's bands. Its errors count if the fit's did, and its weights do not. One band's function
+            describes only the galaxies that the band selects.
+
+        Returns
+        -------
+        ndarray
+            ln p of each galaxy, per dex of each detection. It is finite for a smooth model, and −∞ below a copula
+            model's floor.
+
+        Examples
+        --------
+        >>> import copulf
+        >>> model = copulf.make_model("z0", copulf.make_copula("gaussian", [0.8]))
+        >>> sample = copulf.mock_catalogue(model, copulf.Survey(10, (0.01, 0.05), {"tir": 9.5}), n=200)
+        >>> fit = copulf.fit_blf(sample, "z0")
+        >>> bool(abs(fit.log_probability(sample).sum() - fit.log_likelihood) < 1e-6)
+        True
+        """
+        from copulf.fitting.preparation import as_seen_by  # Deferred: it imports this module.
+
+        with np.errstate(all="ignore"):
+            terms = Likelihood(as_seen_by(sample, self), self.model, self.nodes).terms(self.model)
+        return np.where(np.isnan(terms), -np.inf, terms)
+
     def __str__(self) -> str:
+        unquoted = {each.label for each in self.model.parameters if each.role is Role.COEFFICIENT}
         values = [
             f"{name} = {value:.4g}" + (" (undetermined)" if np.isnan(error) else f" ± {error:.2g}")
             for (name, value), error in zip(self.parameters.items(), self.errors.values(), strict=True)
+            if name not in unquoted and name not in self.pinned
         ]
+        values += [f"{', '.join(self.pinned)} set by the floor (raise n0)"] * bool(self.pinned)
         context = [*self.model.context, f"{self.n_galaxies} galaxies", f"ln L = {self.log_likelihood:.2f}"]
+        context += [f"{self._n_parameters:.1f} effective parameters"] * bool(self.effective_parameters)
         context += [f"given {self.given}"] * bool(self.given) + ["simulated data"] * self.simulated
         context += [f"floor set by the galaxy {self.floor_limited_by}"] * bool(self.floor_limited_by)
+        context += [f"{len(self.outliers)} set aside ({some_of(self.outliers)})"] * bool(self.outliers)
+        context += [f"moved over 1 σ by {some_of(self.influential)}"] * bool(self.influential)
         return f"{', '.join(values)}; {', '.join(context)}"
 
     def __repr__(self) -> str:
@@ -190,7 +282,7 @@ class Fit(Generic[M]):
         return {"description": str(self.model), **merits}
 
     def to_dict(self) -> dict[str, Any]:
-        kept = (
+        plain = (
             "simulated",
             "n_galaxies",
             "undetermined",
@@ -198,6 +290,10 @@ class Fit(Generic[M]):
             "given",
             "error_nodes",
             "ranking",
+            "effective_parameters",
+            "pinned",
+            "outliers",
+            "influential",
         )
         return {
             **({"rho": self.rho, "rho_err": self.rho_err} if "rho" in self.parameters else {}),
@@ -207,7 +303,8 @@ class Fit(Generic[M]):
             "errors": self.errors | self.implied_errors,
             "covariance": self.covariance,
             "search_covariance": self.search_covariance,
-            **{key: getattr(self, key) for key in kept},
+            **{key: getattr(self, key) for key in plain},
+            "kept": None if self.kept is None else self.kept.to_dict(),
             **self.model.to_dict(),
         }
 
@@ -226,9 +323,18 @@ class Fit(Generic[M]):
 CopulaFit = Fit[CopulaModel]
 
 
-def fit_from_dict(saved: dict[str, Any]) -> CopulaFit:
+_KINDS: dict[str, Any] = {
+    "copula": CopulaModel,
+    "smooth": SmoothModel,
+    "function": FunctionModel,
+    "relation": RelationModel,
+}
+
+
+def fit_from_dict(saved: dict[str, Any]) -> Fit[Any]:
+    kept: Any = saved.get("kept")
     return Fit(
-        CopulaModel.from_dict(saved),
+        _KINDS[saved["model"].get("kind", "copula")].from_dict(saved),
         # Format 1 has only the search's, under the plain name.
         np.array(saved.get("search_covariance", saved["covariance"]), float),
         tuple(saved["undetermined"]),
@@ -239,10 +345,15 @@ def fit_from_dict(saved: dict[str, Any]) -> CopulaFit:
         saved.get("given"),
         saved.get("error_nodes", 1),
         tuple(saved.get("ranking", ())),
+        saved.get("effective_parameters"),
+        tuple(saved.get("pinned", ())),
+        outliers=tuple(saved.get("outliers", ())),
+        kept=kept and (Skipped(kept["skipped"]) if "skipped" in kept else fit_from_dict(kept)),
+        find_influential=partial(dict, saved.get("influential", {})),
     )
 
 
-def load_fit(path: str | Path) -> CopulaFit:
+def load_fit(path: str | Path) -> Fit[Any]:
     """Read a saved fit, of any number of bands and from any release.
 
     Parameters

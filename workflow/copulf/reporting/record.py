@@ -10,6 +10,7 @@ import numpy as np
 
 from copulf.errors import Result, as_dict
 from copulf.files import read_result
+from copulf.fitting.functions import FunctionFit
 from copulf.fitting.preparation import conditioned_on
 from copulf.fitting.result import CopulaFit, fit_from_dict
 from copulf.samples.sample import Sample
@@ -42,7 +43,8 @@ def without_repeats(fits: Iterable[SavedFit]) -> dict[str, SavedFit]:
 
 @dataclass(frozen=True)
 class Record:
-    sample: Sample
+    whole: Sample
+    """With its outliers, for counting and drawing the galaxies."""
     saved: dict[str, Result]
     """The content of each of the sample's JSON files, by its role: fixed, joint, families and so on."""
 
@@ -58,6 +60,11 @@ class Record:
             cls(conditioned_on(load_sample(path), (own.get("fixed") or {}).get("given")), own)
             for path, own in zip(inputs["sample"], saved.values(), strict=True)
         ]
+
+    @cached_property
+    def sample(self) -> Sample:
+        """As it was fitted."""
+        return self.whole.without_outliers()
 
     @property
     def name(self) -> str:
@@ -97,6 +104,12 @@ class Record:
     def tests(self) -> dict[str, Result]:
         """Of goodness, by the kind of fit."""
         return as_dict(self.saved.get("goodness", {})).get("models", {})
+
+    @cached_property
+    def functions(self) -> dict[str, FunctionFit]:
+        """Of the selecting bands that have one."""
+        saved = self.result("functions").get("bands", {})
+        return {band: fit_from_dict(entry) for band, entry in saved.items() if entry}
 
     @property
     def n0_scan(self) -> list[dict[str, Any]]:

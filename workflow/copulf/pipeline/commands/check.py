@@ -10,9 +10,13 @@ from copulf.diagnostics.comparisons import compared_columns
 from copulf.errors import InputError, Skipped, attempt
 from copulf.fitting.configured import plan_of
 from copulf.fitting.distance_errors import distance_errors, distance_powers
+from copulf.fitting.functions import starting_function
+from copulf.fitting.setting_aside import marked
 from copulf.pipeline.configuration.analysis import Analysis
 from copulf.pipeline.job import Job
 from copulf.pipeline.steps.marginals import read_published
+from copulf.reporting.functions import forms_to_fit
+from copulf.reporting.outliers import named_outliers
 from copulf.samples.inputs import sources_of
 from copulf.samples.ledger import format_ledger, format_limits
 from copulf.samples.recipe.build import build_with_variants
@@ -40,8 +44,8 @@ def _check_sample(analysis: Analysis, name: str) -> str:
             f"{name}: not checked, because {', '.join(absent)} must first be obtained. "
             f"Build the target results/{analysis.name}/{name}/sample.fits."
         )
-    sample, _ = build_with_variants(recipe, sources, analysis.sources)
-    notes = [*sample.notes, *_prepare_as_the_jobs_do(analysis, sample)]
+    sample = marked(build_with_variants(recipe, sources, analysis.sources)[0])
+    notes = [*sample.notes, *named_outliers(sample), *_prepare_as_the_jobs_do(analysis, sample)]
     limits = format_limits(sample)
     heading = (
         f"{name}{' (SIMULATED DATA)' * sample.simulated}: {len(sample):,} galaxies; upper limits: {limits}"
@@ -75,7 +79,10 @@ def _prepare_as_the_jobs_do(analysis: Analysis, sample: Sample) -> Iterator[str]
             read_published(entry | {"definition": definition}, path, sample.cosmology.h0)
     if distance_errors(sample.thinned(10_000)):
         distance_powers(sample)
-    if len(sample.bands) == 1:
+    for band, form in forms_to_fit(sample, settings.get("marginals")).items():
+        if isinstance(start := attempt(partial(starting_function, sample, band, form)), Skipped):
+            yield start.reason
+    if analysis.shape(sample.name) not in ("pair", "vine"):
         return
     first = plan_of(sample, settings)
     for shape in settings.get("vine", {}).get("compare", {}).values():
