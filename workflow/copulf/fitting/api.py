@@ -190,7 +190,7 @@ def fit_vine(
     Returns
     -------
     Fit
-        Its `ranking` has the best vine of each structure that was tried.
+        Its `ranking` has the best vine of each structure that the full likelihood ranked.
 
     Raises
     ------
