@@ -8,7 +8,7 @@ import numpy as np
 from astropy.table import Table
 
 from copulf.arrays import Floats
-from copulf.diagnostics.medians import disagrees, observed_medians
+from copulf.diagnostics.medians import observed_medians
 from copulf.errors import MissingInput, Skipped, attempt, required
 from copulf.fitting.preparation import as_fitted_sample
 from copulf.fitting.result import Fit
@@ -112,7 +112,6 @@ def _in_bins(sample: Sample, fit: Fit[SmoothModel], ratio: Ratio) -> list[dict[s
                     "scatter": own["scatter"],
                     "scatter_err": own["scatter_err"],
                 }
-                | {"disagrees": disagrees(row["observed"], row["observed_err"], model)}
             )
     return found
 
