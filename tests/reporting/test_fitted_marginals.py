@@ -52,8 +52,9 @@ def test_a_joint_fit_that_frees_nothing_more_is_made_once(steps, monkeypatch):
 def test_one_fit_under_three_names_is_tested_and_shown_once(steps):
     steps.run("rank_families", "families", "table.ecsv")
     assert set(Table.read(*steps.files["table"])["marginals"]) == {"fixed"}
-    assert [verdict.model for verdict in verdicts(steps.record)] == ["Fitted marginals"]
-    assert list(steps.record.tests) == ["fitted marginals"]
+    shown = [verdict.model for verdict in verdicts(steps.record)]
+    assert shown == ["Smooth model", "Relation of b on a", "Fitted marginals"]
+    assert list(steps.record.tests) == ["smooth model", "fitted marginals", "relation of b on a"]
     tests = steps.run("judge_goodness", "goodness").saved("goodness")["models"]
     assert tests["fixed"] == tests["joint"] == tests["best"]
     assert tests["fixed"]["p_value"] == steps.saved("fixed")["p_value"]

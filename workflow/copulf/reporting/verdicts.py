@@ -68,6 +68,12 @@ def _relation_verdict(label: str, saved: Result) -> Verdict:
 
 
 def verdicts(record: Record) -> Iterator[Verdict]:
+    for band, saved in record.attempted_smooth.items():
+        label = "Smooth model" + f" of {band}" * (not record.is_pair)
+        if isinstance(saved, Skipped):
+            yield Verdict(label, "no result", saved.reason, False)
+        else:
+            yield Verdict(label, str(record.smooth[band]), *_judge(saved))
     for band, saved in record.result("functions").get("bands", {}).items():
         if isinstance(saved, Skipped):
             yield Verdict(f"Function of {band}", "no result", saved.reason, False)
