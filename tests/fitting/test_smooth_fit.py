@@ -177,7 +177,9 @@ def test_wild_galaxies_are_possible_and_move_nothing(sample, fit):
     assert np.isfinite(ln_p).all()
     assert set(np.argsort(ln_p)[:3]) == set(rows)
     errors = standard_error(relation, fit.model, fit.nudged_models)
-    assert (np.abs(relation(copulf.fit_smooth(wild).model) - relation(fit.model)) < errors).all()
+    assert (
+        np.abs(relation(copulf.fit_smooth(wild, outliers="keep").model) - relation(fit.model)) < errors
+    ).all()
 
 
 def test_a_saved_fit_is_whole(sample, fit, tmp_path):
