@@ -4,17 +4,12 @@ import numpy as np
 import pytest
 
 import copulf
-from copulf.pipeline.configuration.analysis import load_analysis
-from copulf.samples.recipe.build import build_with_variants
-
-ANALYSIS = load_analysis({"analysis": "public"})
+from support.public import ANALYSIS, build_public
 
 
 @pytest.fixture
 def build(shared):
-    files = {name: source["saved_as"] for name, source in ANALYSIS.sources.items() if "saved_as" in source}
-    paths = {name: shared / "catalogs" / file for name, file in files.items()}
-    return lambda name: build_with_variants(ANALYSIS.settings(name, "recipe"), paths, ANALYSIS.sources)
+    return lambda name: build_public(shared, name)
 
 
 @pytest.mark.parametrize(

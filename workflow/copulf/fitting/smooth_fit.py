@@ -12,7 +12,7 @@ from copulf.fitting.likelihood import Likelihood, Nodes
 from copulf.fitting.preparation import SampleSource, as_pair, conditioned_on
 from copulf.fitting.requirements import check_measurements, require_enough_galaxies
 from copulf.fitting.result import Fit
-from copulf.fitting.smooth_layout import pilot_start, start_from
+from copulf.fitting.smooth_layout import pilot_start, refined, start_from
 from copulf.fitting.smooth_normalisation import normalisation
 from copulf.fitting.smooth_objective import SmoothObjective
 from copulf.fitting.smooth_search import Point, as_fit, best_smoothed, maximum, point_at
@@ -31,7 +31,7 @@ _PILOT_GALAXIES = 2000
 # From this size, the walk to the maximum is on coarsely merged galaxies.
 _MANY = 20_000
 # Along each measurement error, each time that they are placed anew.
-_ERROR_NODES = (3, 3, 3, 5, 5, 7, 7)
+_ERROR_NODES = (3, 3, 3, 3, 5, 5, 7, 7)
 _MOST_MOVED_DEX = 0.1
 _BLOCK = 2**14
 
@@ -137,9 +137,9 @@ def _searched(sample: Sample) -> tuple[Point, Likelihood]:
         moved = np.abs(point.model.evolution - model.evolution).max() * np.ptp(model.grid.epoch(sample.z))
         # The errors' nodes serve for as long as each galaxy's own probability hardly changes.
         gain = abs(point.value - objective.value_and_gradient(placed)[0]) if likelihood.errors else 0
-        if moved < _MOST_MOVED_DEX and gain < 1 + 0.01 * len(sample):
+        model = refined(point.model, point.effective_parameters)
+        if model is point.model and moved < _MOST_MOVED_DEX and gain < 1 + 0.01 * len(sample):
             return point, likelihood
-        model = point.model
     raise ConvergenceError(
         "the fit does not settle. Are the measurement errors larger than the scatter, or not in dex?"
     )

@@ -1,5 +1,7 @@
 """Laying the smooth model's grid over a sample: evenly for a pilot fit, then in that fit's normal scores."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from copulf.arrays import Floats
@@ -12,8 +14,9 @@ _PILOT_SPLINES = 8
 _FIRST_SMOOTHING = Smoothing(-3.0)
 # How many times closer the nodes may lie at the bright end than at the faint.
 _MOST_STRETCH = 4.0
-# Along each band, for samples below and above this size.
-_SPLINES, _LARGE = (12, 16), 20_000
+# Along each band. The finer serve a large sample, or one that has spent so many effective parameters.
+_SPLINES, _FINER_SPLINES = 12, 16
+_LARGE, _INTRICATE = 20_000, 32
 
 
 def _extent(band: Band, shift: Floats | float) -> tuple[float, float]:
@@ -52,13 +55,22 @@ def start_from(pilot: SmoothModel, sample: Sample) -> SmoothModel:
         slope = _score_slope(pilot, index, x, (band.log_l - shift)[band.detected])
         score = np.concatenate([[0], np.cumsum(slope[1:] + slope[:-1])])
         nodes[name] = np.interp(np.linspace(0, score[-1], _NODES), score, x)
-    grid = SmoothGrid(nodes, _SPLINES[len(sample) >= _LARGE], pilot.z_ref)
+    grid = SmoothGrid(nodes, _FINER_SPLINES if len(sample) >= _LARGE else _SPLINES, pilot.z_ref)
     first, second = (
         np.array([np.interp(new, old, column) for column in np.eye(_NODES)]).T
         for new, old in zip(nodes.values(), pilot.grid.inner.values(), strict=True)
     )
     ln_surface = first @ np.log(pilot.surface[INNER, INNER]) @ second.T
     return _through(grid, ln_surface - np.log(grid.flat[INNER, INNER]), pilot.evolution)
+
+
+def refined(model: SmoothModel, effective_parameters: float) -> SmoothModel:
+    """The same surface on more splines, if the data have more to say than these can hold. Otherwise the model."""
+    grid = model.grid
+    if grid.splines == _FINER_SPLINES or effective_parameters < _INTRICATE:
+        return model
+    finer = _through(replace(grid, splines=_FINER_SPLINES), model.spline[INNER, INNER], model.evolution)
+    return replace(finer, smoothing=model.smoothing)
 
 
 def _score_slope(pilot: SmoothModel, index: int, x: Floats, detections: Floats) -> Floats:

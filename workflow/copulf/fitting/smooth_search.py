@@ -49,6 +49,10 @@ class Point:
             root = (axes / np.sqrt(np.abs(curvatures) + 1e-7)).T
         return root.T @ root
 
+    @property
+    def effective_parameters(self) -> float:
+        return float((self.covariance * self.information).sum())
+
     def holding_evolution(self) -> "Point":
         firm = np.diag([0] * (len(self.gradient) - 2) + [1e12] * 2)
         return replace(self, information=self.information + firm)
@@ -127,17 +131,17 @@ def best_smoothed(objective: SmoothObjective, point: Point) -> Point:
 
 
 def as_fit(point: Point, likelihood: Likelihood) -> Fit[SmoothModel]:
-    sample, covariance = likelihood.sample, point.covariance
+    sample = likelihood.sample
     return Fit(
         point.model,
-        covariance,
+        point.covariance,
         undetermined=(),
         log_likelihood=likelihood.total(point.model),
         n_galaxies=len(sample),
         simulated=sample.simulated,
         given=sample.given,
         error_nodes=likelihood.nodes.errors if likelihood.errors else 1,
-        effective_parameters=float((covariance * point.information).sum()),
+        effective_parameters=point.effective_parameters,
     )
 
 

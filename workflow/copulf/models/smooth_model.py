@@ -130,11 +130,14 @@ class SmoothModel(Model):
     def layout(self) -> Hashable:
         return type(self), *self.bands
 
+    @property
+    def spline(self) -> Floats:
+        return self.grid.basis @ self.vector[:-2].reshape(self.grid.splines, -1) @ self.grid.basis.T
+
     @cached_property
     def surface(self) -> Floats:
         """The density at the nodes, in units where the strays' mass is 1."""
-        spline = self.grid.basis @ self.vector[:-2].reshape(self.grid.splines, -1) @ self.grid.basis.T
-        return self.grid.flat * np.exp(np.clip(spline, -_LN_RANGE, _LN_RANGE))
+        return self.grid.flat * np.exp(np.clip(self.spline, -_LN_RANGE, _LN_RANGE))
 
     @cached_property
     def table(self) -> Floats:

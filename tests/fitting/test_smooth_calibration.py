@@ -1,0 +1,55 @@
+"""The smooth model's bias and bands over many mocks, and how well it predicts real galaxies that it has not seen."""
+
+import numpy as np
+import pytest
+
+import copulf
+from support import mocks
+from support.populations import true_quantile, two_populations
+from support.public import build_public
+
+COPULAS = {"gaussian 0.6": ("gaussian", [0.6]), "gaussian 0.95": ("gaussian", [0.95]), "gumbel": ("gumbel", [2.0])}
+LEVELS = [0.16, 0.5, 0.84]
+
+
+def misses(name, seeds, size=3000):
+    """Of the median and the scatter: fitted less true, and the errors, as (2, seeds, 2, values)."""
+    if name in COPULAS:
+        truth, band, at = mocks.model(copula=copulf.make_copula(*COPULAS[name])), "fuv", np.linspace(9.6, 11.4, 7)
+        low, median, high = truth.conditional_quantile(band, np.c_[LEVELS], at)
+    else:
+        band, at = "sfr", np.linspace(9.1, 11.2, 8)
+        low, median, high = np.array([[true_quantile(level, mass) for mass in at] for level in LEVELS])
+    found = []
+    for seed in range(seeds):
+        sample = mocks.mock(truth, n=size, seed=seed) if name in COPULAS else two_populations(size, seed)
+        table = copulf.relation_table(sample, copulf.fit_smooth(sample), band, at)
+        values, errors = ([table[f"median{end}"], table[f"scatter{end}"]] for end in ("", "_err"))
+        found.append([np.subtract(values, [median, (high - low) / 2]), errors])
+    return np.swapaxes(found, 0, 1)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", [*COPULAS, "two populations"])
+def test_medians_and_scatters_are_unbiased_and_their_bands_cover(name):
+    miss, error = misses(name, 16)
+    given = np.isfinite(miss)
+    usually = given.mean(axis=0) > 0.75
+    assert usually.mean() > 0.6
+    assert np.abs(np.nanmean(miss[:, usually], axis=0)).max() < 0.05
+    assert 0.56 < (np.abs(miss) < error)[given].mean() < 0.85
+
+
+@pytest.mark.parametrize(("name", "least"), [("nearby", -1150), ("goods_s_z07", -532), ("goods_s_z10", -445)])
+def test_real_galaxies_that_were_held_out(shared, name, least):
+    sample = build_public(shared, name)[0]
+    fold = np.random.default_rng(0).permutation(len(sample)) % 5
+    fits = [copulf.fit_smooth(sample.take(fold != left_out)) for left_out in range(5)]
+    assert sum(fit.log_probability(sample.take(fold == index)).sum() for index, fit in enumerate(fits)) > least
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["goods_s_z07", "goods_s_z10"])
+def test_goods_south_is_accepted(shared, name):
+    sample = build_public(shared, name)[0]
+    assert not copulf.goodness_of_fit(sample, copulf.fit_smooth(sample), replicates=39).rejected
