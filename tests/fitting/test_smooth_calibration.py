@@ -8,14 +8,22 @@ from support import mocks
 from support.populations import true_quantile, two_populations
 from support.public import build_public
 
-COPULAS = {"gaussian 0.6": ("gaussian", [0.6]), "gaussian 0.95": ("gaussian", [0.95]), "gumbel": ("gumbel", [2.0])}
+COPULAS = {
+    "gaussian 0.6": ("gaussian", [0.6]),
+    "gaussian 0.95": ("gaussian", [0.95]),
+    "gumbel": ("gumbel", [2.0]),
+}
 LEVELS = [0.16, 0.5, 0.84]
 
 
 def misses(name, seeds, size=3000):
     """Of the median and the scatter: fitted less true, and the errors, as (2, seeds, 2, values)."""
     if name in COPULAS:
-        truth, band, at = mocks.model(copula=copulf.make_copula(*COPULAS[name])), "fuv", np.linspace(9.6, 11.4, 7)
+        truth, band, at = (
+            mocks.model(copula=copulf.make_copula(*COPULAS[name])),
+            "fuv",
+            np.linspace(9.6, 11.4, 7),
+        )
         low, median, high = truth.conditional_quantile(band, np.c_[LEVELS], at)
     else:
         band, at = "sfr", np.linspace(9.1, 11.2, 8)
@@ -45,7 +53,9 @@ def test_real_galaxies_that_were_held_out(shared, name, least):
     sample = build_public(shared, name)[0]
     fold = np.random.default_rng(0).permutation(len(sample)) % 5
     fits = [copulf.fit_smooth(sample.take(fold != left_out)) for left_out in range(5)]
-    assert sum(fit.log_probability(sample.take(fold == index)).sum() for index, fit in enumerate(fits)) > least
+    assert (
+        sum(fit.log_probability(sample.take(fold == index)).sum() for index, fit in enumerate(fits)) > least
+    )
 
 
 @pytest.mark.slow

@@ -154,3 +154,14 @@ def test_questions_that_the_sample_cannot_answer_are_refused(fitted):
     for table in copulf.relation_table, copulf.function_table:
         with pytest.raises(InputError, match="conditioned on tir"):
             table(sample, fit, "tir")
+
+
+@pytest.mark.parametrize(("scatter", "reported"), [(0.06, 0.06), (0.01, np.nan)])
+def test_a_tight_relation_has_its_scatter_or_none(scatter, reported):
+    rng, size = np.random.default_rng(0), 1000
+    x = rng.normal(9.5, 0.6, size)
+    values = {"x": x, "y": rng.normal(x, scatter)}
+    bands = {name: Band(each, np.zeros(size, bool), np.full(size, np.nan)) for name, each in values.items()}
+    sample = Sample(np.arange(size).astype(str), np.full(size, 0.1), bands)
+    (row,) = copulf.relation_table(sample, copulf.fit_smooth(sample), "y", at=9.5)
+    assert (row["median"], row["scatter"]) == pytest.approx((9.5, reported), abs=0.007, nan_ok=True)

@@ -12,7 +12,8 @@ from copulf.arrays import Floats
 from copulf.models.smooth_model import EVOLUTION_PRIOR, Smoothing
 
 # Slopes and curvatures of ln φ, over a ninth of the grid, that only keep finite what no galaxy constrains.
-_LOOSE = 20.0
+# The narrowest ridge that the grid can hold has about this curvature.
+_LOOSE = 300.0
 _LN_STRENGTHS = -10.0, 8.0
 # The standard deviation of a normal prior on the shape of the smoothing, and the first steps of its search.
 _SHAPE_PRIOR = 1.0
@@ -43,8 +44,11 @@ def _products(splines: int, order: int) -> Floats:
 
 @cache
 def _loose(splines: int) -> Floats:
-    squares = _products(splines, 1)[[0, 3]].sum(axis=0) + _products(splines, 2)[[0, 4, 4, 8]].sum(axis=0)
-    return squares / (9 * _LOOSE) ** 2 + np.diag([1e-6 / splines**2] * splines**2 + [EVOLUTION_PRIOR**-2] * 2)
+    """On the level, the mean slopes and the curvatures, which the penalty leaves free; and on the evolution."""
+    level, ramp = np.ones(splines) / splines, np.linspace(-1, 1, splines) / (3 * splines)
+    means = np.pad([np.kron(level, level) / 10, np.kron(ramp, level), np.kron(level, ramp)], [(0, 0), (0, 2)])
+    curvatures = _products(splines, 2)[[0, 4, 4, 8]].sum(axis=0) / 9**2
+    return (means.T @ means + curvatures) / _LOOSE**2 + np.diag([0] * splines**2 + [EVOLUTION_PRIOR**-2] * 2)
 
 
 @lru_cache(maxsize=1)

@@ -31,7 +31,7 @@ _PILOT_GALAXIES = 2000
 # From this size, the walk to the maximum is on coarsely merged galaxies.
 _MANY = 20_000
 # Along each measurement error, each time that they are placed anew.
-_ERROR_NODES = (3, 3, 3, 3, 5, 5, 7, 7)
+_ERROR_NODES = (3, 3, 3, 3, 3, 5, 5, 7, 7)
 _MOST_MOVED_DEX = 0.1
 _BLOCK = 2**14
 
@@ -110,7 +110,8 @@ def _abrupt_band(sample: Sample) -> str | None:
             lowest, low, higher = np.quantile(band.log_l, [0.01, 0.1, 0.4])
             tails[name] = (low - lowest) / max(higher - low, 1e-9)
     # This ratio is 1.0 for a normal distribution, and at most 0.3 above a cut in one that is level or falling.
-    if not tails or tails[name := min(tails, key=tails.__getitem__)] > 0.5:
+    # A small sample has to show it more plainly.
+    if not tails or tails[name := min(tails, key=tails.__getitem__)] > min(0.5, 0.05 * len(sample) ** 0.5):
         return None
     log.warning(
         "%s has no cuts but ends abruptly at low %s, so the fit is conditioned on it.", sample.name, name
@@ -137,7 +138,7 @@ def _searched(sample: Sample) -> tuple[Point, Likelihood]:
         moved = np.abs(point.model.evolution - model.evolution).max() * np.ptp(model.grid.epoch(sample.z))
         # The errors' nodes serve for as long as each galaxy's own probability hardly changes.
         gain = abs(point.value - objective.value_and_gradient(placed)[0]) if likelihood.errors else 0
-        model = refined(point.model, point.effective_parameters)
+        model = refined(point.model, point.effective_parameters, sample)
         if model is point.model and moved < _MOST_MOVED_DEX and gain < 1 + 0.01 * len(sample):
             return point, likelihood
     raise ConvergenceError(

@@ -10,6 +10,8 @@ from copulf.models.smooth_model import Smoothing, SmoothModel
 from copulf.samples.sample import Band, Sample
 
 _NODES = 64
+# The `sharpness` from which they are doubled.
+_SHARP = 0.6
 _PILOT_SPLINES = 8
 _FIRST_SMOOTHING = Smoothing(-3.0)
 # How many times closer the nodes may lie at the bright end than at the faint.
@@ -60,13 +62,18 @@ def start_from(pilot: SmoothModel, sample: Sample) -> SmoothModel:
         np.array([np.interp(new, old, column) for column in np.eye(_NODES)]).T
         for new, old in zip(nodes.values(), pilot.grid.inner.values(), strict=True)
     )
-    ln_surface = first @ np.log(pilot.surface[INNER, INNER]) @ second.T
+    ln_surface = first @ (pilot.spline[INNER, INNER] + np.log(pilot.grid.flat[INNER, INNER])) @ second.T
     return _through(grid, ln_surface - np.log(grid.flat[INNER, INNER]), pilot.evolution)
 
 
-def refined(model: SmoothModel, effective_parameters: float) -> SmoothModel:
-    """The same surface on more splines, if the data have more to say than these can hold. Otherwise the model."""
-    grid = model.grid
+def refined(model: SmoothModel, effective_parameters: float, sample: Sample) -> SmoothModel:
+    """The same surface on more nodes or splines, if the data show more than these can hold. Otherwise the model."""
+    grid, (first, second) = model.grid, model.bands
+    typical = np.quantile(sample.bands[first].log_l[sample.bands[first].detected], [0.2, 0.5, 0.8])
+    if len(grid.inner[first]) == _NODES and (model.sharpness(second, typical) > _SHARP).any():
+        places = np.linspace(0, _NODES - 1, 2 * _NODES - 1)
+        nodes = {band: np.interp(places, np.arange(_NODES), x) for band, x in grid.inner.items()}
+        return replace(model, grid=replace(grid, inner=nodes))
     if grid.splines == _FINER_SPLINES or effective_parameters < _INTRICATE:
         return model
     finer = _through(replace(grid, splines=_FINER_SPLINES), model.spline[INNER, INNER], model.evolution)
@@ -82,8 +89,8 @@ def _score_slope(pilot: SmoothModel, index: int, x: Floats, detections: Floats) 
     above = axis.operator[2 * len(axis) : 3 * len(axis)] @ density
     low, high = np.quantile(detections, [0.02, 1 - max(5 / len(detections), 1e-3)])
     held = np.clip(x, low, max(high, low))
-    # The faint end may hold any number. This keeps the score of the faintest galaxies near zero.
-    total = 2 * np.interp(low, axis.nodes, above)
+    # A faint end that still rises may hold any number. Then the faintest galaxies' score is kept near zero.
+    total = min(2 * np.interp(low, axis.nodes, above), 1.001 * above[0])
     ln_density, ln_above = (np.interp(held, axis.nodes, np.log(each + 1e-300)) for each in (density, above))
     ln_slope = ln_density + ndtri(np.exp(ln_above) / total) ** 2 / 2
     ln_slope = np.minimum.accumulate(ln_slope[::-1])[::-1]

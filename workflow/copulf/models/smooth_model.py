@@ -279,6 +279,22 @@ class SmoothModel(Model):
         found += self.evolution[index] * self.grid.epoch(redshift)
         return np.where(masses.sums > 0, found, np.nan).reshape(shape)[()]
 
+    def sharpness(self, band: str, given: Floats, z: float | None = None) -> Floats:
+        """The least scatter that the grid can hold, over the band's own, at these values of the other."""
+        other, shift = (
+            self.other_band(band),
+            self.evolution * self.grid.epoch(np.array(self.z_ref if z is None else z)),
+        )
+
+        def blur(name: str, log_l: Floats) -> Floats:
+            """The standard deviation of a node's kernel."""
+            nodes = self.grid.inner[name]
+            return np.interp(log_l - shift[self.bands.index(name)], nodes, np.gradient(nodes)) / 2
+
+        low, median, high = self.conditional_quantile(band, [[0.16], [0.5], [0.84]], given, z)
+        beside = self.conditional_quantile(band, 0.5, given + blur(other, given), z)
+        return np.hypot(blur(band, median), beside - median) / ((high - low) / 2)
+
     def other_band(self, band: str) -> str:
         if band not in self.bands:
             raise InputError(f"'{band}' is not a band of this model; {suggestion(band, self.bands)}")

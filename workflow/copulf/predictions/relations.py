@@ -15,6 +15,8 @@ _LEVELS = np.array([[0.16], [0.5], [0.84]])
 _WINDOW = 0.1
 _FEWEST_EACH_SIDE = 3
 _LARGEST_ERROR_DEX = 0.25
+# A scatter this near the least that the grid can hold may truly be smaller.
+_SHARPEST = 0.7
 
 
 def relation_table(
@@ -43,7 +45,8 @@ def relation_table(
     -------
     astropy.table.Table
         `log_l_OTHER`; then `p16`, `median`, `p84` and `scatter`, which is half of p84 − p16, each with its 68%
-        `_err`. NaN where too few galaxies lie on either side, most are limits, or the cuts hide part of the spread.
+        `_err`. NaN where too few galaxies lie on either side, most are limits, the cuts hide part of the spread, or
+        the spread is too narrow for the model's grid.
 
     Raises
     ------
@@ -76,6 +79,7 @@ def relation_table(
         & coverage.is_seen(other, given)
         & (errors[:3] < _LARGEST_ERROR_DEX)
     )
+    known[[0, 2]] &= fit.model.sharpness(band, given, coverage.z) < _SHARPEST
     results = zip(values, errors, [*known, known[0] & known[2]], strict=True)
     names = "p16", "median", "p84", "scatter"
     return coverage.table({f"log_l_{other}": given}, dict(zip(names, results, strict=True)))
