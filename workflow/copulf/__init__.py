@@ -22,6 +22,7 @@ _EXPORTS = {
     "cross_match": "catalogs.crossmatch",
     "evolution_test": "diagnostics.evolution",
     "fit_blf": "fitting.api",
+    "fit_function": "fitting.api",
     "fit_smooth": "fitting.smooth_fit",
     "fit_vine": "fitting.api",
     "flux_limit": "samples.flux_limit",

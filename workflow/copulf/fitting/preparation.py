@@ -52,7 +52,7 @@ def as_pair(source: SampleSource) -> Sample:
 
 def as_fitted_sample(source: SampleSource, fit: Fit[Model]) -> Sample:
     """The fit's own sample, as the fit saw it."""
-    sample, bands = as_sample(source), list(fit.model.bands)
+    sample, bands = _described_part(source, fit), list(fit.model.bands)
     if (len(sample), list(sample.bands)) != (fit.n_galaxies, bands):
         raise InputError(
             f"{sample.name} has {len(sample)} galaxies in {', '.join(sample.bands)}, but the fit was made to "
@@ -63,13 +63,18 @@ def as_fitted_sample(source: SampleSource, fit: Fit[Model]) -> Sample:
 
 def as_seen_by(source: SampleSource, fit: Fit[Model]) -> Sample:
     """Any sample of the fit's bands, treated as the fit treated its own."""
-    sample, bands = as_sample(source), fit.model.bands
+    sample, bands = _described_part(source, fit), fit.model.bands
     if set(sample.bands) != set(bands):
         raise InputError(
             f"{sample.name} has {', '.join(sample.bands)}, but the fit is of {', '.join(bands)}. Name those with "
             "read_sample(..., bands=[...])."
         )
     return _as_fitted(replace(sample, bands={band: sample.bands[band] for band in bands}), fit)
+
+
+def _described_part(source: SampleSource, fit: Fit[Model]) -> Sample:
+    sample = as_sample(source)
+    return fit.model.part_of(sample) if sample.bands.keys() >= set(fit.model.bands) else sample
 
 
 def _as_fitted(sample: Sample, fit: Fit[Model]) -> Sample:
