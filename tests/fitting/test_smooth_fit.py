@@ -84,17 +84,20 @@ def test_measurement_errors_are_taken_out():
     assert line_miss(copulf.fit_smooth(sample, ignore_errors=True)) > 0.12
 
 
-def test_weights_undo_a_thinning_and_widen_the_errors():
+def test_weights_undo_a_thinning_and_the_errors_match_the_spread():
     def chance(x, y):
         return np.where(y > x, 1, 0.2)
 
-    sample = line_sample(8000, 2, chance, lambda x, y: 1 / chance(x, y))
-    fit, plain = copulf.fit_smooth(sample), copulf.fit_smooth(replace(sample, weight=None))
-    assert line_miss(fit) < 0.04 < 0.12 < line_miss(plain)
-    wide, narrow = (
-        standard_error(lambda m: relation(m, "y", AT), f.model, f.nudged_models) for f in (fit, plain)
-    )
-    assert (wide[0] > 1.3 * narrow[0]).all()
+    def medians(model):
+        return relation(model, "y", AT)[0]
+
+    samples = [line_sample(1000, seed, chance, lambda x, y: 1 / chance(x, y)) for seed in range(16)]
+    fits = [copulf.fit_smooth(sample) for sample in samples]
+    misses = np.array([medians(fit.model) for fit in fits]) - AT
+    errors = standard_error(medians, fits[0].model, fits[0].nudged_models)
+    assert np.abs(misses.mean(axis=0)).max() < 0.02
+    assert 0.7 < np.sqrt(np.mean((misses / errors) ** 2)) < 1.3
+    assert line_miss(copulf.fit_smooth(replace(samples[0], weight=None))) > 0.12
 
 
 class Staircase(Selection):
@@ -137,6 +140,15 @@ def test_evolution_is_found_where_there_is_some(q):
     assert (np.abs(fit.model.evolution - q) < 3 * errors).all()
     assert errors.max() < 0.5
     assert relation(fit.model, z=1.5) == pytest.approx(relation(truth, z=1.5), abs=0.06)
+
+
+def test_a_trend_that_no_galaxies_could_have_is_not_taken_for_evolution(caplog):
+    sample = line_sample(1500, 5)
+    z = np.linspace(0.01, 0.05, 1500)
+    fit = copulf.fit_smooth(replace(sample, z=z).with_band("y", log_l=sample.bands["y"].log_l + 15 * z))
+    assert np.abs(fit.model.evolution).max() < 1e-3
+    assert "y seems to change as" in caplog.text
+    assert "evolution held at none" in str(fit)
 
 
 def test_newtons_derivatives_match_differences():
@@ -201,3 +213,8 @@ def test_log_probability_takes_bands_in_any_order_but_no_others(sample, fit):
 def test_too_few_detections_are_refused():
     with pytest.raises(InputError, match="19 different detected values of x"):
         copulf.fit_smooth(line_sample(19, 0))
+
+
+def test_a_chain_that_would_ignore_the_smoothing_is_refused(sample, fit):
+    with pytest.raises(InputError, match="smooth fit has no chain"):
+        copulf.sample_posterior(sample, fit)

@@ -164,4 +164,5 @@ def test_a_tight_relation_has_its_scatter_or_none(scatter, reported):
     bands = {name: Band(each, np.zeros(size, bool), np.full(size, np.nan)) for name, each in values.items()}
     sample = Sample(np.arange(size).astype(str), np.full(size, 0.1), bands)
     (row,) = copulf.relation_table(sample, copulf.fit_smooth(sample), "y", at=9.5)
-    assert (row["median"], row["scatter"]) == pytest.approx((9.5, reported), abs=0.007, nan_ok=True)
+    assert abs(row["median"] - 9.5) < 2 * row["median_err"] < 0.04
+    assert row["scatter"] == pytest.approx(reported, abs=0.007, nan_ok=True)

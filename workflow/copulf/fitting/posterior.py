@@ -8,7 +8,7 @@ import emcee
 import numpy as np
 
 from copulf.arrays import Floats
-from copulf.errors import ConvergenceError
+from copulf.errors import ConvergenceError, InputError
 from copulf.fitting.likelihood import Likelihood
 from copulf.fitting.objective import Objective
 from copulf.fitting.preparation import SampleSource, as_fitted_sample
@@ -80,6 +80,10 @@ def sample_posterior(
     >>> posterior.names, round(float(posterior.samples.mean()), 1)
     (['rho'], 0.8)
     """
+    if fit.effective_parameters:
+        raise InputError(
+            "A smooth fit has no chain: its `covariance` and `nudged_models` describe its posterior."
+        )
     sample = as_fitted_sample(sample, fit)
     objective = Objective(Likelihood(sample, fit.model, fit.nodes), fit.model)
     rng = np.random.default_rng(seed)

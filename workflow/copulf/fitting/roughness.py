@@ -9,7 +9,7 @@ from itertools import product
 import numpy as np
 
 from copulf.arrays import Floats
-from copulf.models.smooth_model import EVOLUTION_PRIOR, Smoothing
+from copulf.models.smooth_model import Smoothing
 
 # Slopes and curvatures of ln φ, over a ninth of the grid, that only keep finite what no galaxy constrains.
 # The narrowest ridge that the grid can hold has about this curvature.
@@ -44,17 +44,17 @@ def _products(splines: int, order: int) -> Floats:
 
 @cache
 def _loose(splines: int) -> Floats:
-    """On the level, the mean slopes and the curvatures, which the penalty leaves free; and on the evolution."""
+    """On the level, the mean slopes and the curvatures, which the penalty leaves free."""
     level, ramp = np.ones(splines) / splines, np.linspace(-1, 1, splines) / (3 * splines)
     means = np.pad([np.kron(level, level) / 10, np.kron(ramp, level), np.kron(level, ramp)], [(0, 0), (0, 2)])
     curvatures = _products(splines, 2)[[0, 4, 4, 8]].sum(axis=0) / 9**2
-    return (means.T @ means + curvatures) / _LOOSE**2 + np.diag([0] * splines**2 + [EVOLUTION_PRIOR**-2] * 2)
+    return (means.T @ means + curvatures) / _LOOSE**2
 
 
 @lru_cache(maxsize=1)
 def precision(splines: int, smoothing: Smoothing) -> Floats:
     """Of the normal prior on all the parameters, whose mean is zero."""
-    ln_strength, shear, stretch = smoothing
+    ln_strength, shear, stretch, evolution_prior = smoothing
     metric = np.array(
         [
             [np.exp(-stretch) * np.cosh(shear), np.sinh(shear)],
@@ -64,7 +64,9 @@ def precision(splines: int, smoothing: Smoothing) -> Floats:
     # Of the eight third derivatives, how many times each is by the first band.
     orders = np.eye(4)[[sum(bands) for bands in product((0, 1), repeat=3)]]
     weights = np.exp(ln_strength) * orders.T @ np.kron(np.kron(metric, metric), metric) @ orders
-    return _loose(splines) + np.tensordot(weights.ravel(), _products(splines, 3), 1)
+    found = _loose(splines) + np.tensordot(weights.ravel(), _products(splines, 3), 1)
+    found[[-2, -1], [-2, -1]] = evolution_prior**-2
+    return found
 
 
 def better_smoothing(
@@ -91,7 +93,7 @@ def better_smoothing(
         return float((whitened @ whitened - shape) / 2 + np.log(before.diagonal() / after.diagonal()).sum())
 
     best = start
-    for step in np.diag(_STEPS):
+    for step in np.pad(np.diag(_STEPS), [(0, 0), (0, 1)]):
         for direction in step, -step:
             for _ in range(_MOST_STEPS):
                 if evidence(trial := Smoothing(*np.add(best, direction).tolist())) <= evidence(best):

@@ -16,7 +16,7 @@ from copulf.fitting.smooth_layout import pilot_start, refined, start_from
 from copulf.fitting.smooth_normalisation import normalisation
 from copulf.fitting.smooth_objective import SmoothObjective
 from copulf.fitting.smooth_search import Point, as_fit, best_smoothed, maximum, point_at
-from copulf.models.smooth_model import SmoothModel
+from copulf.models.smooth_model import EVOLUTION_PRIOR, SmoothModel
 from copulf.samples.sample import Sample
 
 log = logging.getLogger(__name__)
@@ -33,6 +33,7 @@ _MANY = 20_000
 # Along each measurement error, each time that they are placed anew.
 _ERROR_NODES = (3, 3, 3, 3, 3, 5, 5, 7, 7)
 _MOST_MOVED_DEX = 0.1
+_FASTEST_EVOLUTION = 4 * EVOLUTION_PRIOR
 _BLOCK = 2**14
 
 
@@ -138,12 +139,25 @@ def _searched(sample: Sample) -> tuple[Point, Likelihood]:
         moved = np.abs(point.model.evolution - model.evolution).max() * np.ptp(model.grid.epoch(sample.z))
         # The errors' nodes serve for as long as each galaxy's own probability hardly changes.
         gain = abs(point.value - objective.value_and_gradient(placed)[0]) if likelihood.errors else 0
-        model = refined(point.model, point.effective_parameters, sample)
+        model = refined(_credible(point.model, sample), point.effective_parameters, sample)
         if model is point.model and moved < _MOST_MOVED_DEX and gain < 1 + 0.01 * len(sample):
             return point, likelihood
     raise ConvergenceError(
         "the fit does not settle. Are the measurement errors larger than the scatter, or not in dex?"
     )
+
+
+def _credible(model: SmoothModel, sample: Sample) -> SmoothModel:
+    """A trend that no galaxies could have is the survey's, and would bend the functions if it were followed."""
+    if np.abs(model.evolution).max() < _FASTEST_EVOLUTION:
+        return model
+    fastest = np.abs(model.evolution).argmax()
+    log.warning(
+        "%s: %s seems to change as (1 + z)^%.0f, far faster than galaxies do, so no evolution is fitted. "
+        "Check its limits and distances.",
+        *(sample.name, model.bands[fastest], model.evolution[fastest]),
+    )
+    return model.without_evolution()
 
 
 def _weighted_scatter(sample: Sample, model: SmoothModel, weights: Floats) -> Floats:

@@ -7,12 +7,13 @@ import numpy as np
 from copulf.arrays import Floats
 from copulf.models.smooth_grid import INNER, SmoothGrid
 from copulf.models.smooth_model import Smoothing, SmoothModel
-from copulf.samples.sample import Band, Sample
+from copulf.samples.sample import Sample
 
 _NODES = 64
 # The `sharpness` from which they are doubled.
 _SHARP = 0.6
 _PILOT_SPLINES = 8
+_PROBES = 200
 _FIRST_SMOOTHING = Smoothing(-3.0)
 # How many times closer the nodes may lie at the bright end than at the faint.
 _MOST_STRETCH = 4.0
@@ -21,8 +22,9 @@ _SPLINES, _FINER_SPLINES = 12, 16
 _LARGE, _INTRICATE = 20_000, 32
 
 
-def _extent(band: Band, shift: Floats | float) -> tuple[float, float]:
+def _extent(sample: Sample, name: str, shift: Floats | float) -> tuple[float, float]:
     """Past the galaxies by as far as their tails promise, but not out to a few that lie apart."""
+    band = sample.bands[name]
     values = np.sort((band.log_l - shift)[~np.isnan(band.log_l)])
     bright = np.sort((band.log_l - shift)[band.detected])
     few = int(np.clip(len(bright) // 50, 2, 8))
@@ -34,12 +36,17 @@ def _extent(band: Band, shift: Floats | float) -> tuple[float, float]:
     blur = 3 * float(np.nanmedian(band.err)) if band.err is not None and band.has_errors else 0
     # What lies below the limits and the cuts needs room, though little is known of it.
     is_whole = band.detected.all() and not band.selects.any()
-    return low - blur - span * (0.05 if is_whole else 0.25), high + 0.05 * span
+    low, high = low - blur - span * (0.05 if is_whole else 0.25), high + 0.05 * span
+    # Above what could be selected, nothing would keep the surface from rising again.
+    probes = sample.thinned(_PROBES)
+    brighter = {other: np.full(len(probes), each.detected_range[1]) for other, each in sample.bands.items()}
+    is_open = probes.selection.probability(probes, brighter | {name: np.full(len(probes), high)}).any()
+    return low, high if is_open else min(high, bright[-1])
 
 
 def pilot_start(sample: Sample) -> SmoothModel:
     """Two independent normal distributions, somewhat wider than the sample's."""
-    nodes = {name: np.linspace(*_extent(band, 0), _NODES) for name, band in sample.bands.items()}
+    nodes = {name: np.linspace(*_extent(sample, name, 0), _NODES) for name in sample.bands}
     grid = SmoothGrid(nodes, _PILOT_SPLINES, float(np.median(sample.z)))
     first, second = (
         -(((x - np.nanmedian(sample.bands[name].log_l)) / (np.ptp(x) / 5)) ** 2) / 2
@@ -53,7 +60,7 @@ def start_from(pilot: SmoothModel, sample: Sample) -> SmoothModel:
     epoch, nodes = pilot.grid.epoch(sample.z), {}
     for index, (name, band) in enumerate(sample.bands.items()):
         shift = pilot.evolution[index] * epoch
-        x = np.linspace(*_extent(band, shift), 200)
+        x = np.linspace(*_extent(sample, name, shift), 200)
         slope = _score_slope(pilot, index, x, (band.log_l - shift)[band.detected])
         score = np.concatenate([[0], np.cumsum(slope[1:] + slope[:-1])])
         nodes[name] = np.interp(np.linspace(0, score[-1], _NODES), score, x)

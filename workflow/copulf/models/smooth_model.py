@@ -29,8 +29,7 @@ def _parameters(bands: tuple[str, ...], splines: int) -> tuple[Parameter, ...]:
     surface = (
         Parameter(f"c{i}_{j}", Role.COEFFICIENT, (-1e9, 1e9)) for i in range(splines) for j in range(splines)
     )
-    evolution = Role.LUMINOSITY_EVOLUTION, (-1e3, 1e3), (0, EVOLUTION_PRIOR)
-    return (*surface, *(Parameter("q", *evolution, owner=band) for band in bands))
+    return (*surface, *(Parameter("q", Role.LUMINOSITY_EVOLUTION, (-1e3, 1e3), owner=band) for band in bands))
 
 
 class Smoothing(NamedTuple):
@@ -41,6 +40,7 @@ class Smoothing(NamedTuple):
     """Positive where that direction rises in both bands."""
     stretch: float = 0.0
     """Positive where it is nearer to the first band's axis."""
+    evolution_prior: float = EVOLUTION_PRIOR
 
     def stronger(self, ln_factor: float) -> "Smoothing":
         return self._replace(ln_strength=self.ln_strength + ln_factor)
@@ -114,6 +114,14 @@ class SmoothModel(Model):
     @property
     def evolution(self) -> Floats:
         return self.vector[-2:]
+
+    @property
+    def context(self) -> list[str]:
+        return ["evolution held at none"] * (self.smoothing.evolution_prior < EVOLUTION_PRIOR)
+
+    def without_evolution(self) -> Self:
+        held = self.smoothing._replace(evolution_prior=1e-4)
+        return replace(self, vector=np.append(self.vector[:-2], [0, 0]), smoothing=held)
 
     @property
     def is_absolute(self) -> bool:

@@ -79,7 +79,10 @@ def relation_table(
         & coverage.is_seen(other, given)
         & (errors[:3] < _LARGEST_ERROR_DEX)
     )
-    known[[0, 2]] &= fit.model.sharpness(band, given, coverage.z) < _SHARPEST
+    is_resolved = fit.model.sharpness(band, given, coverage.z) < _SHARPEST
+    known[[0, 2]] &= is_resolved
+    # The median of a narrower ridge than that is drawn towards the nodes.
+    errors[1] = np.hypot(errors[1], values[3] / 2 * ~is_resolved)
     results = zip(values, errors, [*known, known[0] & known[2]], strict=True)
     names = "p16", "median", "p84", "scatter"
     return coverage.table({f"log_l_{other}": given}, dict(zip(names, results, strict=True)))
