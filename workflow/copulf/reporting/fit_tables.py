@@ -58,7 +58,7 @@ def parameter_rows(fit: CopulaFit, held: bool = True) -> Iterator[Row]:
         label = parameter.label
         notes = {
             "set by the floor: raise n0": label in fit.pinned,
-            "not determined by the data": label in fit.undetermined and label not in fit.pinned,
+            "not determined by the data": np.isnan(errors.get(label, 0)) and label not in fit.pinned,
             "with a prior": label in priors,
             f"anchor: {fit.anchor}": label in fit.model.implied,
             "held": label not in errors,
