@@ -6,6 +6,8 @@ from typing import Any
 
 from copulf.errors import InputError, attempt
 from copulf.fitting.plan import Plan
+from copulf.fitting.result import CopulaFit
+from copulf.fitting.setting_aside import fit_both_ways
 from copulf.fitting.vine_candidates import Choices
 from copulf.samples.sample import Sample
 
@@ -16,15 +18,22 @@ KINDS = ("fixed", "joint")
 
 
 def plan_of(sample: Sample, settings: Settings, kind: str = "fixed") -> Plan:
+    """Without any outliers that the sample is marked with."""
     joint = settings["joint"] if kind == "joint" else {}
     options = {key: joint[key] for key in ("hold", "priors", "evolve", "anchor") if key in joint}
     options |= {key: settings[key] for key in ("given", "ignore_errors") if key in settings}
+    sample = sample.without_outliers()
     if len(sample.bands) == 2:
         choices = Choices.of_pair(sample, joint.get("family", "gaussian"), joint.get("rotation", 0))
     else:
         keys = ("order", "kind", "pairs", "families", "criterion")
         choices = Choices(**{key: value for key, value in settings["vine"].items() if key in keys})
     return Plan.of(sample, settings["marginals"], settings.get("n0"), kind == "joint", choices, **options)
+
+
+def configured_fit(sample: Sample, settings: Settings, kind: str = "fixed") -> CopulaFit:
+    """As it is saved: with its outliers named, and the result if they are kept."""
+    return fit_both_ways(lambda part: plan_of(part, settings, kind).fit(), sample)
 
 
 def frees_more(sample: Sample, settings: Settings) -> bool:

@@ -11,10 +11,12 @@ from copulf.errors import InputError, Skipped, attempt
 from copulf.fitting.configured import plan_of
 from copulf.fitting.distance_errors import distance_errors, distance_powers
 from copulf.fitting.functions import starting_function
+from copulf.fitting.setting_aside import marked
 from copulf.pipeline.configuration.analysis import Analysis
 from copulf.pipeline.job import Job
 from copulf.pipeline.steps.marginals import read_published
 from copulf.reporting.functions import forms_to_fit
+from copulf.reporting.outliers import named_outliers
 from copulf.samples.inputs import sources_of
 from copulf.samples.ledger import format_ledger, format_limits
 from copulf.samples.recipe.build import build_with_variants
@@ -42,8 +44,8 @@ def _check_sample(analysis: Analysis, name: str) -> str:
             f"{name}: not checked, because {', '.join(absent)} must first be obtained. "
             f"Build the target results/{analysis.name}/{name}/sample.fits."
         )
-    sample, _ = build_with_variants(recipe, sources, analysis.sources)
-    notes = [*sample.notes, *_prepare_as_the_jobs_do(analysis, sample)]
+    sample = marked(build_with_variants(recipe, sources, analysis.sources)[0])
+    notes = [*sample.notes, *named_outliers(sample), *_prepare_as_the_jobs_do(analysis, sample)]
     limits = format_limits(sample)
     heading = (
         f"{name}{' (SIMULATED DATA)' * sample.simulated}: {len(sample):,} galaxies; upper limits: {limits}"
