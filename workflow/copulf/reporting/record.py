@@ -105,9 +105,19 @@ class Record:
         return list(dict.fromkeys(self.fits.values()))
 
     @property
-    def tests(self) -> dict[str, Result]:
-        """Of goodness, by the kind of fit."""
-        return as_dict(self.saved.get("goodness", {})).get("models", {})
+    def tests(self) -> dict[str, dict[str, Any]]:
+        """The goodness of each distinct model, by its label. One that is listed here is drawn in the map."""
+        functions = self.result("functions").get("bands", {})
+        saved = {
+            "smooth model" + f" of {band}" * (not self.is_pair): entry
+            for band, entry in self.attempted_smooth.items()
+            if entry
+        }
+        saved |= {each.label: each.saved for each in self.distinct_fits}
+        saved |= {f"function of {band}": entry for band, entry in functions.items() if entry}
+        lines = self.result("relations").get("lines", {})
+        saved |= {f"relation of {name}": entry for name, entry in lines.items() if entry}
+        return {label: entry["goodness"] for label, entry in saved.items()}
 
     @cached_property
     def functions(self) -> dict[str, FunctionFit]:

@@ -210,7 +210,6 @@ _TABLES: dict[str, tuple[str, Callable[[Record], Iterator[Row]], list[Column]]] 
             Column("observed", "Observed", ".2f", "observed_err"),
             Column("model", "Model", ".2f", "model_err"),
             Column("scatter", "Scatter", ".2f", "scatter_err"),
-            Column("disagrees", "Disagrees"),
             NOTE,
         ],
     ),

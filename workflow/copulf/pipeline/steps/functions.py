@@ -13,15 +13,16 @@ from copulf.samples.storage import load_sample
 def run(job: Job) -> None:
     sample = load_sample(job.input("sample"))
     sample = sample.without_errors() if job.settings.get("ignore_errors") else sample
-    bands = own_functions(sample, job.settings.get("marginals"))
+    bands = own_functions(sample, job.settings, job.seed)
     job.write_json("functions", {"simulated": sample.simulated, "bands": bands})
     job.write_json(
-        "relations", {"simulated": sample.simulated, "lines": fitted_relations(sample, job.settings)}
+        "relations",
+        {"simulated": sample.simulated, "lines": fitted_relations(sample, job.settings, job.seed)},
     )
     if "smooth" not in job.outputs:
         return
     fits = smooth_fits(sample, job.settings)
-    job.write_json("smooth", attempt(lambda: saved_smooth(sample, fits, job.settings)))
+    job.write_json("smooth", attempt(lambda: saved_smooth(sample, fits, job.settings, job.seed)))
     job.write_json("physical", physical_results(sample, fits, job.settings["sfr_per_luminosity"]))
     if "grid" in job.outputs:
         written = attempt(lambda: write_grid(job.output("grid"), sample, lone_fit(sample, fits)))

@@ -24,7 +24,7 @@ def run(job: Job) -> None:
         job.write_json("joint", fit)
         return
     sample = as_fitted_sample(sample, fit)
-    result = described(sample, fit, job.settings.get("given"))
+    result = described(sample, fit, job.settings, job.seed)
     if len(sample.bands) > 2:
         result["mass_functions"] = attempt(
             lambda: mass_functions(sample, fit, job.settings["vine"]["helium"])
