@@ -31,7 +31,7 @@ def misses(name, seeds, size=3000):
     found = []
     for seed in range(seeds):
         sample = mocks.mock(truth, n=size, seed=seed) if name in COPULAS else two_populations(size, seed)
-        table = copulf.relation_table(sample, copulf.fit_smooth(sample), band, at)
+        table = copulf.relation_table(sample, copulf.fit_smooth(sample, outliers="keep"), band, at)
         values, errors = ([table[f"median{end}"], table[f"scatter{end}"]] for end in ("", "_err"))
         found.append([np.subtract(values, [median, (high - low) / 2]), errors])
     return np.swapaxes(found, 0, 1)
@@ -52,7 +52,7 @@ def test_medians_and_scatters_are_unbiased_and_their_bands_cover(name):
 def test_real_galaxies_that_were_held_out(shared, name, least):
     sample = build_public(shared, name)[0]
     fold = np.random.default_rng(0).permutation(len(sample)) % 5
-    fits = [copulf.fit_smooth(sample.take(fold != left_out)) for left_out in range(5)]
+    fits = [copulf.fit_smooth(sample.take(fold != left_out), outliers="keep") for left_out in range(5)]
     assert (
         sum(fit.log_probability(sample.take(fold == index)).sum() for index, fit in enumerate(fits)) > least
     )
@@ -62,4 +62,6 @@ def test_real_galaxies_that_were_held_out(shared, name, least):
 @pytest.mark.parametrize("name", ["goods_s_z07", "goods_s_z10"])
 def test_goods_south_is_accepted(shared, name):
     sample = build_public(shared, name)[0]
-    assert not copulf.goodness_of_fit(sample, copulf.fit_smooth(sample), replicates=39).rejected
+    assert not copulf.goodness_of_fit(
+        sample, copulf.fit_smooth(sample, outliers="keep"), replicates=39
+    ).rejected
