@@ -13,11 +13,11 @@ from copulf.fitting.preparation import SampleSource, as_pair, conditioned_on
 from copulf.fitting.requirements import abrupt_bands, check_measurements, require_enough_galaxies
 from copulf.fitting.result import Fit
 from copulf.fitting.setting_aside import fit_both_ways
-from copulf.fitting.smooth_layout import pilot_start, start_from
+from copulf.fitting.smooth_layout import pilot_start, refined, start_from
 from copulf.fitting.smooth_normalisation import normalisation
 from copulf.fitting.smooth_objective import SmoothObjective
 from copulf.fitting.smooth_search import Point, as_fit, best_smoothed, maximum, point_at
-from copulf.models.smooth_model import SmoothModel
+from copulf.models.smooth_model import EVOLUTION_PRIOR, SmoothModel
 from copulf.samples.sample import Sample
 
 log = logging.getLogger(__name__)
@@ -32,8 +32,9 @@ _PILOT_GALAXIES = 2000
 # From this size, the walk to the maximum is on coarsely merged galaxies.
 _MANY = 20_000
 # Along each measurement error, each time that they are placed anew.
-_ERROR_NODES = (3, 3, 3, 5, 5, 7, 7)
+_ERROR_NODES = (3, 3, 3, 3, 3, 5, 5, 7, 7)
 _MOST_MOVED_DEX = 0.1
+_FASTEST_EVOLUTION = 4 * EVOLUTION_PRIOR
 _BLOCK = 2**14
 
 
@@ -150,12 +151,25 @@ def _searched(sample: Sample) -> tuple[Point, Likelihood]:
         moved = np.abs(point.model.evolution - model.evolution).max() * np.ptp(model.grid.epoch(sample.z))
         # The errors' nodes serve for as long as each galaxy's own probability hardly changes.
         gain = abs(point.value - objective.value_and_gradient(placed)[0]) if likelihood.errors else 0
-        if moved < _MOST_MOVED_DEX and gain < 1 + 0.01 * len(sample):
+        model = refined(_credible(point.model, sample), point.effective_parameters, sample)
+        if model is point.model and moved < _MOST_MOVED_DEX and gain < 1 + 0.01 * len(sample):
             return point, likelihood
-        model = point.model
     raise ConvergenceError(
         "the fit does not settle. Are the measurement errors larger than the scatter, or not in dex?"
     )
+
+
+def _credible(model: SmoothModel, sample: Sample) -> SmoothModel:
+    """A trend that no galaxies could have is the survey's, and would bend the functions if it were followed."""
+    if np.abs(model.evolution).max() < _FASTEST_EVOLUTION:
+        return model
+    fastest = np.abs(model.evolution).argmax()
+    log.warning(
+        "%s: %s seems to change as (1 + z)^%.0f, far faster than galaxies do, so no evolution is fitted. "
+        "Check its limits and distances.",
+        *(sample.name, model.bands[fastest], model.evolution[fastest]),
+    )
+    return model.without_evolution()
 
 
 def _weighted_scatter(sample: Sample, model: SmoothModel, weights: Floats) -> Floats:

@@ -31,8 +31,7 @@ def _parameters(bands: tuple[str, ...], splines: int) -> tuple[Parameter, ...]:
     surface = (
         Parameter(f"c{i}_{j}", Role.COEFFICIENT, (-1e9, 1e9)) for i in range(splines) for j in range(splines)
     )
-    evolution = Role.LUMINOSITY_EVOLUTION, (-1e3, 1e3), (0, EVOLUTION_PRIOR)
-    return (*surface, *(Parameter("q", *evolution, owner=band) for band in bands))
+    return (*surface, *(Parameter("q", Role.LUMINOSITY_EVOLUTION, (-1e3, 1e3), owner=band) for band in bands))
 
 
 class Smoothing(NamedTuple):
@@ -43,6 +42,7 @@ class Smoothing(NamedTuple):
     """Positive where that direction rises in both bands."""
     stretch: float = 0.0
     """Positive where it is nearer to the first band's axis."""
+    evolution_prior: float = EVOLUTION_PRIOR
 
     def stronger(self, ln_factor: float) -> "Smoothing":
         return self._replace(ln_strength=self.ln_strength + ln_factor)
@@ -121,6 +121,14 @@ class SmoothModel(Model):
         return self.vector[-2:]
 
     @property
+    def context(self) -> list[str]:
+        return ["evolution held at none"] * (self.smoothing.evolution_prior < EVOLUTION_PRIOR)
+
+    def without_evolution(self) -> Self:
+        held = self.smoothing._replace(evolution_prior=1e-4)
+        return replace(self, vector=np.append(self.vector[:-2], [0, 0]), smoothing=held)
+
+    @property
     def is_absolute(self) -> bool:
         return self.normalisation is not None and self.normalisation.is_absolute
 
@@ -135,11 +143,14 @@ class SmoothModel(Model):
     def layout(self) -> Hashable:
         return type(self), *self.bands
 
+    @property
+    def spline(self) -> Floats:
+        return self.grid.basis @ self.vector[:-2].reshape(self.grid.splines, -1) @ self.grid.basis.T
+
     @cached_property
     def surface(self) -> Floats:
         """The density at the nodes, in units where the strays' mass is 1."""
-        spline = self.grid.basis @ self.vector[:-2].reshape(self.grid.splines, -1) @ self.grid.basis.T
-        return self.grid.flat * np.exp(np.clip(spline, -_LN_RANGE, _LN_RANGE))
+        return self.grid.flat * np.exp(np.clip(self.spline, -_LN_RANGE, _LN_RANGE))
 
     @cached_property
     def table(self) -> Floats:
@@ -280,6 +291,22 @@ class SmoothModel(Model):
         )
         found += self.evolution[index] * self.grid.epoch(redshift)
         return np.where(masses.sums > 0, found, np.nan).reshape(shape)[()]
+
+    def sharpness(self, band: str, given: Floats, z: float | None = None) -> Floats:
+        """The least scatter that the grid can hold, over the band's own, at these values of the other."""
+        other, shift = (
+            self.other_band(band),
+            self.evolution * self.grid.epoch(np.array(self.z_ref if z is None else z)),
+        )
+
+        def blur(name: str, log_l: Floats) -> Floats:
+            """The standard deviation of a node's kernel."""
+            nodes = self.grid.inner[name]
+            return np.interp(log_l - shift[self.bands.index(name)], nodes, np.gradient(nodes)) / 2
+
+        low, median, high = self.conditional_quantile(band, [[0.16], [0.5], [0.84]], given, z)
+        beside = self.conditional_quantile(band, 0.5, given + blur(other, given), z)
+        return np.hypot(blur(band, median), beside - median) / ((high - low) / 2)
 
     def other_band(self, band: str) -> str:
         if band not in self.bands:
