@@ -14,7 +14,7 @@ from copulf.fitting.result import CopulaFit, Fit
 from copulf.models.copula_model import CopulaModel
 from copulf.models.model import Model
 from copulf.predictions.ratios import Ratio, compared_ratios
-from copulf.reporting.conventions import printed_label
+from copulf.reporting.conventions import parameter_name
 from copulf.samples.sample import Sample
 
 
@@ -78,11 +78,11 @@ def _parameter_caveats(fit: CopulaFit) -> Iterator[str]:
     loose = [parameter for parameter in fit.model.parameters if parameter.label in fit.undetermined]
     if pinned := [parameter for parameter in loose if parameter.label in fit.pinned]:
         yield (
-            f"The floor at n0 = {fit.n0:g} sets {'; '.join(map(printed_label, pinned))}, so they are not measured. "
+            f"The floor at n0 = {fit.n0:g} sets {'; '.join(map(parameter_name, pinned))}, so they are not measured. "
             "Raise n0, or leave it out."
         )
     if loose := [parameter for parameter in loose if parameter not in pinned]:
-        yield f"The data do not determine {'; '.join(map(printed_label, loose))}."
+        yield f"The data do not determine {'; '.join(map(parameter_name, loose))}."
     if fit.floor_limited_by:
         yield (
             f"A fitted floor is set by one galaxy, {fit.floor_limited_by}, and with it that band's faint end. The "

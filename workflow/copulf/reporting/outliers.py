@@ -8,8 +8,8 @@ import numpy as np
 from copulf.errors import Skipped, some_of
 from copulf.fitting.result import Fit, fit_from_dict
 from copulf.models.parameter import Role
+from copulf.reporting.conventions import parameter_name, printed_value, with_error
 from copulf.reporting.record import Record
-from copulf.reporting.verdicts import with_error
 from copulf.samples.sample import Sample
 
 _MOST_NAMED = 20
@@ -47,14 +47,12 @@ def _both_ways(fit: Fit[Any]) -> Iterator[str]:
         yield f"there is no result with the outliers kept. {kept.reason}"
     elif kept is not None:
         without, errors, with_them = fit.parameters, fit.errors, kept.parameters
-        labels = [
-            p.label for p in fit.model.parameters if p.role is not Role.COEFFICIENT and p.label in with_them
-        ]
+        shared = [p for p in fit.model.parameters if p.role is not Role.COEFFICIENT and p.label in with_them]
         changes = [
-            f"{label} is {with_error(with_them[label], kept.errors[label])} in place of "
-            f"{with_error(without[label], errors[label])}"
-            for label in labels
-            if label == labels[0] or abs(with_them[label] - without[label]) > errors[label]
+            f"{parameter_name(p)} is {with_error(printed_value(p, with_them[p.label]), kept.errors[p.label])} in "
+            f"place of {with_error(printed_value(p, without[p.label]), errors[p.label])}"
+            for p in shared
+            if p is shared[0] or abs(with_them[p.label] - without[p.label]) > errors[p.label]
         ]
         changes += [f"the model is {kept.model}"] * (str(kept.model) != str(fit.model))
         yield f"with the outliers kept, {'; '.join(changes)}."
@@ -62,7 +60,8 @@ def _both_ways(fit: Fit[Any]) -> Iterator[str]:
 
 def _influence(fit: Fit[Any]) -> Iterator[str]:
     def described(galaxy: str) -> str:
-        shifts = (f"{label} by {shift:+.1f} σ" for label, shift in fit.influential[galaxy].items())
+        moved = [(each, fit.influential[galaxy].get(each.label)) for each in fit.model.parameters]
+        shifts = (f"{parameter_name(p)} by {printed_value(p, shift):+.1f} σ" for p, shift in moved if shift)
         return f"{galaxy} moves {' and '.join(shifts)}"
 
     if fit.influential:

@@ -5,10 +5,10 @@ from pathlib import Path
 from typing import Any
 
 from copulf.errors import Result
+from copulf.reporting.conventions import with_error
 from copulf.reporting.fit_tables import PARAMETER_COLUMNS, parameter_rows
 from copulf.reporting.record import Record
 from copulf.reporting.tables import N0, NOTE, Column, Row, row_of, write_table
-from copulf.reporting.verdicts import with_error
 
 _SAMPLE = Column("sample", "Sample")
 _N = Column("n", "$N$", "d")

@@ -1,7 +1,7 @@
 """In plain words: each fit, whether it is acceptable, and the caveats that apply."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,12 +10,32 @@ from copulf.diagnostics.function_checks import worst_departure
 from copulf.diagnostics.goodness import REJECT_BELOW, verdict_text
 from copulf.errors import Result, Skipped
 from copulf.fitting.functions import FunctionFit
-from copulf.fitting.result import CopulaFit, fit_from_dict
+from copulf.fitting.result import CopulaFit, Fit, fit_from_dict
+from copulf.models.parameter import Parameter
+from copulf.reporting.conventions import parameter_name, quantity_name, with_error
 from copulf.reporting.fit_description import is_plain_distribution
+from copulf.reporting.quoted import smooth_statements
 from copulf.reporting.record import Record
+from copulf.samples.sample import Band
 
 _SIGNIFICANT = 3.0
-_SYMBOLS = {"rho": "ρ", "nu": "ν", "theta": "θ", "delta": "δ"}
+# The keys of the result files, for whoever has not opened those.
+_OUTPUTS = {
+    **dict.fromkeys(("physical", "fixed", "bands", "lines", "marginals", "all"), ""),
+    "joint": "joint fit",
+    "smooth": "smooth model",
+    "paper_likelihood": "the 2012 paper's likelihood",
+    "limits_ignored": "the fit without limits",
+    "selected_in": "the part selected in",
+    "sfr_density": "star-formation density",
+    "sfr_function": "star-formation function",
+    "cosmic_variance": "cosmic variance",
+    "v_over_vmax": "⟨V/Vmax⟩",
+    "vmax": "1/Vmax",
+    "swml": "SWML",
+    "bivariate_swml": "bivariate SWML",
+    "c_minus": "C⁻",
+}
 
 
 class Verdict(NamedTuple):
@@ -25,62 +45,67 @@ class Verdict(NamedTuple):
     acceptable: bool
 
 
-def with_error(value: float, error: float | None) -> str:
-    if not error or math.isnan(error):
-        return f"{value:.3g} (undetermined)"
-    decimals = max(3, math.ceil(-math.log10(error)))
-    return f"{value:.{decimals}f} ± {error:.{decimals}f}"
-
-
 def _answer(fit: CopulaFit) -> str:
     anchor = f"; anchor {fit.anchor}" * bool(fit.anchor and not is_plain_distribution(fit))
     if len(fit.model.bands) > 2:
         return f"{fit.model}; n0 = {fit.n0:g} Mpc⁻³, ln L = {fit.log_likelihood:.2f}{anchor}"
     copula = fit.model.copula
-    values = [
-        f"{_SYMBOLS[k]} = {with_error(fit.parameters[k], fit.errors[k])}" for k in copula.parameter_names
-    ]
+    values = _values(fit, copula.declared())
     rotated = f" rotated by {copula.rotation}°" if copula.rotation else ""
-    return f"{copula.family}{rotated}: {', '.join(values)} at n0 = {fit.n0:g} Mpc⁻³{anchor}"
+    return f"{copula.family.capitalize()} copula{rotated}: {values} at n0 = {fit.n0:g} Mpc⁻³{anchor}"
 
 
 def _judge(fit: dict[str, Any]) -> tuple[str, bool]:
     return verdict_text(fit["goodness"]), not fit["goodness"]["rejected"]
 
 
-def _function_answer(fit: FunctionFit) -> str:
-    names = {"log_l_star": "log L*", "log_phi_star": "log φ*", "sigma": "σ", "beta": "β"}
-    own = [parameter.name for parameter in fit.model.parameters if not parameter.owner]
-    values = [
-        f"{names.get(name, name)} = {with_error(fit.parameters[name], fit.errors[name])}" for name in own
-    ]
-    return "; ".join([f"{fit.model.marginal.form.name}: {', '.join(values)}", *fit.model.context])
+def _values(fit: Fit[Any], parameters: Iterable[Parameter]) -> str:
+    return ", ".join(
+        f"{parameter_name(each)} = {with_error(fit.parameters[each.label], fit.errors[each.label])}"
+        for each in parameters
+    )
+
+
+def _function_answer(fit: FunctionFit, band: Band) -> str:
+    values = _values(fit, (each for each in fit.model.parameters if not each.owner))
+    values = values.replace("L*", {"mass": "M*", "other": "knee"}.get(band.quantity, "L*"))
+    form = fit.model.marginal.form.name.replace("_", " ").title()
+    return "; ".join([f"{form}: {values}", *fit.model.context])
 
 
 def _relation_verdict(label: str, saved: Result) -> Verdict:
     if isinstance(saved, Skipped):
         return Verdict(label, "no result", saved.reason, False)
     fit = fit_from_dict(saved)
-    own = [parameter.name for parameter in fit.model.line.parameters]
-    values = [f"{name} = {with_error(fit.parameters[name], fit.errors[name])}" for name in own]
-    answer = "; ".join([", ".join(values), *fit.model.context, f"{fit.n_galaxies:,} galaxies"])
+    answer = "; ".join([_values(fit, fit.model.line.parameters), *fit.model.context])
     return Verdict(label, answer, *_judge(saved))
 
 
 def verdicts(record: Record) -> Iterator[Verdict]:
+    """Of the models that need no floor."""
     for band, saved in record.attempted_smooth.items():
-        label = "Smooth model" + f" of {band}" * (not record.is_pair)
+        label = "Smooth model" + f" of {quantity_name(record.sample, band)}" * (not record.is_pair)
         if isinstance(saved, Skipped):
             yield Verdict(label, "no result", saved.reason, False)
         else:
-            yield Verdict(label, str(record.smooth[band]), *_judge(saved))
+            yield Verdict(
+                label,
+                " ".join(map(str, smooth_statements(record, band))) or "The data constrain no median.",
+                *_judge(saved),
+            )
     for band, saved in record.result("functions").get("bands", {}).items():
+        label = f"Function of {quantity_name(record.sample, band)}"
         if isinstance(saved, Skipped):
-            yield Verdict(f"Function of {band}", "no result", saved.reason, False)
+            yield Verdict(label, "no result", saved.reason, False)
         else:
-            yield Verdict(f"Function of {band}", _function_answer(record.functions[band]), *_judge(saved))
+            yield Verdict(
+                label, _function_answer(record.functions[band], record.sample.bands[band]), *_judge(saved)
+            )
     for name, saved in record.result("relations").get("lines", {}).items():
         yield _relation_verdict(f"Relation of {name}", saved)
+
+
+def copula_verdicts(record: Record) -> Iterator[Verdict]:
     for kind, label, saved in record.attempted_fits():
         if isinstance(saved, Skipped):
             yield Verdict(label.capitalize(), "no result", saved.reason, False)
@@ -175,6 +200,11 @@ def _rho_caveats(record: Record) -> Iterator[str]:
         yield f"The bootstrap error on ρ, {spread:.2g}, is larger than the curvature's; quote it."
 
 
+def _in_words(place: str) -> str:
+    words = " ".join(filter(None, (_OUTPUTS.get(key, key) for key in place.split())))
+    return words[:1].upper() + words[1:]
+
+
 def left_out(record: Record) -> Iterator[str]:
     """Every reason for an absent output, once, with the first place that records it."""
 
@@ -190,8 +220,10 @@ def left_out(record: Record) -> Iterator[str]:
         places.setdefault(reason, place)
     marginals = record.result("marginals")
     for name, part in {"marginals": marginals, **marginals.get("bands", {})}.items():
-        yield from (f"{name} {output}: {reason}" for output, reason in part.get("skipped", {}).items())
-    yield from (f"{place}: {reason}" for reason, place in places.items())
+        yield from (
+            f"{_in_words(f'{name} {output}')}: {reason}" for output, reason in part.get("skipped", {}).items()
+        )
+    yield from (f"{_in_words(place)}: {reason}" for reason, place in places.items())
 
 
 def evolution_sentences(evolution: Result) -> Iterator[str]:
