@@ -60,8 +60,11 @@ rule summary:
     input:
         unpack(summarised_results),
         evolution=f"{SUMMARY}/evolution.json",
+        pictures=[lead_figure(sample) for sample in ANALYSIS.samples],
     output:
         page=f"{SUMMARY}/summary.html",
+        numbers=f"{SUMMARY}/numbers.tex",
+        references=f"{SUMMARY}/references.bib",
         record=f"{SUMMARY}/run.json",
         samples=table(f"{SUMMARY}/samples", "samples_table", "Summary"),
         functions=table(f"{SUMMARY}/functions", "functions_table", "Summary"),
@@ -79,7 +82,7 @@ rule summary:
     conda:
         ENVIRONMENT
     params:
-        **step("summary", settings_of_all(ANALYSIS.samples, *stage_names())),
+        **step("summary", summary_settings),
     shell:
         RUN_STEP
 

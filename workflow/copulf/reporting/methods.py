@@ -40,7 +40,7 @@ class Methods:
     def _analysis(self, records: Sequence[Record]) -> Iterator[str]:
         samples = [record.sample for record in records]
         for cosmology in dict.fromkeys(sample.cosmology for sample in samples):
-            yield f"Distances are for a flat cosmology with H0 = {cosmology.h0:g} km/s/Mpc and Ωm = {cosmology.omega_m:g}."
+            yield f"The cosmology is flat, with H0 = {cosmology.h0:g} km/s/Mpc and Ωm = {cosmology.omega_m:g}."
         yield (
             f"We used copulf {__version__}, whose likelihood is conditional on each galaxy's redshift and includes its "
             "upper limits and its chance of selection."

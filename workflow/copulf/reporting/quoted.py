@@ -54,14 +54,14 @@ def smooth_statements(record: Record, band: str) -> Iterator[Statement]:
         first, second = (_plain(quantity_name(sample, name)) for name in sample.bands)
         numbers = {"above": f"{row[f'log_l_{next(iter(sample.bands))}']:.2f}"}
         numbers["share"] = with_error(row["overlap"], row["overlap_err"])
-        text = f"Of the galaxies above log {first} = {{above}}, a share {{share}} are among as many highest in {second}."
+        text = f"Above log {first} = {{above}}, a share {{share}} of galaxies rank as high in {second}."
         yield Statement("overlap", text, numbers)
     if (density := record.sfr_density) and density["total"]["best"] is not None:
         numbers = {
             key: with_error(density[key]["best"], density[key]["high"] - density[key]["best"])
             for key in ("total", "hidden_fraction")
         }
-        text = "Above the limits, the star-formation density is {total} M☉/yr/Mpc³, of which {hidden_fraction} is hidden."
+        text = "Above the limits the SFR density is {total} M☉/yr/Mpc³, with a hidden share of {hidden_fraction}."
         yield Statement("sfr", text, numbers)
 
 

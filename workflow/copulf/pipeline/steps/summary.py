@@ -7,8 +7,11 @@ from copulf.figures.redshift import draw_rho, draw_sfr_density
 from copulf.figures.schematic import draw_schematic
 from copulf.figures.style import drawn_or_explained, save
 from copulf.pipeline.job import Job
+from copulf.reporting.methods import Methods
 from copulf.reporting.page import summary_page
+from copulf.reporting.quoted import macros
 from copulf.reporting.record import Record
+from copulf.reporting.references import bibtex
 from copulf.reporting.summary_tables import write_summary_tables
 
 
@@ -17,7 +20,15 @@ def run(job: Job) -> None:
     records = Record.gather(job.inputs)
     untested = Skipped("The evolution test waits for what failed.")
     evolution = job.read_result("evolution") if job.inputs["evolution"] else untested
-    job.output("page").write_text(summary_page(analysis, records, evolution, failures), encoding="utf-8")
+    methods = Methods(records, job.settings["catalogues"])
+    pictures = {path.parents[1].name: path for path in job.inputs["pictures"]}
+    texts = {
+        "page": summary_page(analysis, records, evolution, failures, methods, pictures),
+        "numbers": macros(records),
+        "references": bibtex(methods.citations),
+    }
+    for name, text in texts.items():
+        job.output(name).write_text(text, encoding="utf-8")
     write_summary_tables(job.outputs, records, failures)
     simulated = any(record.sample.simulated for record in records)
     for name, draw in (("rho", draw_rho), ("sfr_density", draw_sfr_density)):
