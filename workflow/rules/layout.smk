@@ -21,12 +21,23 @@ DEFAULT_ROLES = ("smooth", "physical", "fixed", "joint")
 TESTED_ROLES = ("fixed", "joint", "families")
 
 PREFIXES = {"pair": "", "vine": "vine_"}
+# The stems of figures and tables, by the names that the step `figures` knows them by.
 FIGURES = {
-    "pair": {name: name for name in ("blf", "surveyed", "floor", "ratio", "sfr")},
-    "vine": {"surveyed": "vine_pairs", "ratio": "vine_ratios"}
-    | {name: f"vine_{name}" for name in ("trees", "slices", "sums", "prediction")},
+    "plain": {"relation": "relation"},
+    "pair": {"relation": "relation", "blf": "blf"},
+    "vine": {"relation": "relation", "trees": "vine_trees"},
 }
-TABLES = {"pair": {}, "vine": {"parameters": "vine_parameters", "models": "vine_models"}}
+FIGURES_WHEN_NAMED = {
+    "plain": {name: name for name in ("ratio", "sfr")},
+    "pair": {name: name for name in ("ratio", "sfr", "surveyed", "floor")},
+    "vine": {"surveyed": "vine_pairs", "ratio": "vine_ratios"}
+    | {name: f"vine_{name}" for name in ("slices", "sums", "prediction")},
+}
+SMOOTH_TABLES = [f"smooth_{key}" for key in ("relations", "functions", "overlap", "sums", "sfr_function")]
+TABLES = {
+    **dict.fromkeys(("plain", "pair"), {name: name for name in SMOOTH_TABLES}),
+    "vine": {"smooth_relations": "smooth_relations", "parameters": "vine_parameters", "models": "vine_models"},
+}
 
 
 def result(role, shape):
@@ -78,3 +89,8 @@ def only_for_pairs(shape, **outputs):
 def figures_and_tables(shape):
     figures = {name: figure(f"{SAMPLE}/figures/{stem}", name) for name, stem in FIGURES[shape].items()}
     return figures | {name: table(f"{SAMPLE}/{stem}", name) for name, stem in TABLES[shape].items()}
+
+
+def settings_of_figure(wildcards):
+    names = {stem: name for name, stem in FIGURES_WHEN_NAMED[ANALYSIS.shape(wildcards.sample)].items()}
+    return as_json(ANALYSIS.settings(wildcards.sample, "vine") | {"figure": names[wildcards.figure]})

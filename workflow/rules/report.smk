@@ -1,4 +1,4 @@
-for shape, prefix in PREFIXES.items():
+for shape, prefix in (PREFIXES | {"plain": "plain_"}).items():
 
     rule:
         name:
@@ -15,6 +15,25 @@ for shape, prefix in PREFIXES.items():
             ENVIRONMENT
         params:
             **step("figures", settings_of("vine")),
+        shell:
+            RUN_STEP
+
+    rule:
+        name:
+            f"{prefix}named_figure"
+        input:
+            sample_with(*DEFAULT_ROLES),
+        output:
+            figure=[f"{SAMPLE}/figures/{{figure}}.{suffix}" for suffix in ("png", "pdf")],
+        log:
+            f"{LOGS}/{{sample}}/figure_{{figure}}.log",
+        wildcard_constraints:
+            sample=one_of(ANALYSIS.samples_of(shape)),
+            figure=one_of(FIGURES_WHEN_NAMED[shape].values()),
+        conda:
+            ENVIRONMENT
+        params:
+            **step("figures", settings_of_figure),
         shell:
             RUN_STEP
 
@@ -87,7 +106,11 @@ rule summary:
 COMPARED = [name for name, settings in ANALYSIS.samples.items() if "compare_columns" in settings]
 
 TARGETS += [f"{SUMMARY}/summary.html", f"{SUMMARY}/run.json"]
-TARGETS += [f"{RESULTS}/{name}/figures/{FIGURES[ANALYSIS.shape(name)]['ratio']}.png" for name in FITTED]
+TARGETS += expand(f"{SAMPLE}/figures/relation.png", sample=JOINED)
+# Once made, a figure is kept up to date.
+for shape, stems in FIGURES_WHEN_NAMED.items():
+    named = expand(f"{SAMPLE}/figures/{{stem}}.png", sample=ANALYSIS.samples_of(shape), stem=stems.values())
+    TARGETS += filter(os.path.exists, named)
 TARGETS += expand(f"{SAMPLE}/figures/marginals.png", sample=ANALYSIS.samples)
 TARGETS += expand(f"{SAMPLE}/figures/columns.png", sample=COMPARED)
 

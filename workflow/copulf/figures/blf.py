@@ -3,14 +3,15 @@
 from collections.abc import Iterator, Sequence
 
 import numpy as np
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from copulf.arrays import Floats
+from copulf.figures.curves import draw_contours, legend_above
 from copulf.figures.points import draw_galaxies, grid_over, span
 from copulf.figures.style import BLACK, GREY, new_figure, pair_panels
 from copulf.fitting.preparation import as_fitted_sample
 from copulf.fitting.result import CopulaFit
+from copulf.predictions.grid import is_among
 from copulf.predictions.mock import draw_many_selected
 from copulf.predictions.surveyed import as_surveyed
 from copulf.reporting.record import Record
@@ -33,26 +34,18 @@ def describe(fit: CopulaFit) -> str:
     return rf"{value} at $n_0 = {fit.n0:g}$ Mpc$^{{-3}}$"
 
 
-def _add_legend(axes: Axes, contours: str) -> None:
-    axes.plot([], [], color=BLACK, linewidth=0.7, label=contours)
-    axes.legend(loc="upper left", markerscale=1.8, frameon=True, edgecolor="none", framealpha=0.85)
-
-
 def draw_blf(record: Record) -> Figure:
     sample, fit = record.sample, record.fits["fixed"].fit
     figure, (axes,) = new_figure(sample.name, sample.simulated)
     first, second = sample.bands
     x, y = map(grid_over, record.whole.bands.values())
-    density = fit.model.density(x[:, None], y)
-    log_density = np.log10(np.maximum(density.T, 1e-300))
-    levels = np.floor(log_density.max()) - np.arange(7, -1, -1)
-    visible = np.ma.masked_where(density.T == 0, log_density)
-    lines = axes.contour(x, y, visible, levels, colors=BLACK, linewidths=0.6, linestyles="solid", zorder=3)
-    axes.clabel(lines, fmt="%d", fontsize=7)
+    detected = np.logical_and(*(band.detected for band in sample.bands.values()))
+    is_near = is_among([band.log_l[detected] for band in sample.bands.values()], (x, y))
+    draw_contours(axes, (x, y), np.where(is_near, fit.model.density(x[:, None], y), np.nan), True)
     axes.axline((x[0], x[0]), slope=1, color=GREY, linestyle=":", linewidth=0.7)
     axes.set_title(describe(fit))
     draw_galaxies(axes, record.whole, (first, second))
-    _add_legend(axes, r"log of Mpc$^{-3}$ dex$^{-2}$")
+    legend_above(figure)
     return figure
 
 
@@ -98,5 +91,6 @@ def draw_surveyed(record: Record) -> Figure:
                 axes.contour(*grids, shares, levels, colors=BLACK, linewidths=0.8, zorder=3)
             axes.set_title(f"{each.label.capitalize()}: {describe(each.fit)}", size=9)
             draw_galaxies(axes, record.whole, pair)
-        _add_legend(panels[-1], f"{legend} of true values")
+    rows[0, 0].plot([], [], color=BLACK, linewidth=0.7, label=f"{legend} of true values")
+    legend_above(figure)
     return figure

@@ -1,19 +1,22 @@
-"""A median with its error and its spread, and a legend that hides nothing."""
+"""A median with its error and its spread, contours, and a legend that hides nothing."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from copulf.arrays import Floats
-from copulf.figures.style import BLACK
+from copulf.figures.style import BLACK, GREEN
+
+CURVE_KEYS = [f"{key}{end}" for key in ("p16", "median", "p84") for end in ("", "_err")]
 
 
-def draw_median(axes: Axes, x: Floats, curves: Mapping[str, Floats]) -> None:
+def draw_median(axes: Axes, x: Floats, curves: Mapping[str, Floats], whose: str = "smooth") -> None:
     """`curves` holds `median`, `p16` and `p84`, each with its `_err`. What is NaN is not drawn."""
     looks = {
-        "median": ("-", 1.4, 0.3, "smooth median ± 1 σ"),
+        "median": ("-", 1.4, 0.3, f"{whose} median ± 1 σ"),
         "p16": ("--", 0.8, 0.12, "16th and 84th percentiles"),
         "p84": ("--", 0.8, 0.12, ""),
     }
@@ -24,6 +27,21 @@ def draw_median(axes: Axes, x: Floats, curves: Mapping[str, Floats]) -> None:
         axes.plot(x, y, dashes, linewidth=width, label=label, **style)
 
 
+def draw_contours(axes: Axes, grids: Sequence[Floats], density: Floats, is_absolute: bool) -> None:
+    """One dex apart, of a density that is NaN or zero away from the data."""
+    log_density = np.ma.log10(np.ma.masked_invalid(density.T))
+    if log_density.count() < 4:
+        return
+    levels = np.arange(np.ceil(log_density.min()), log_density.max())
+    if levels.size:
+        style: Any = {"colors": GREEN, "linewidths": 0.8, "linestyles": "solid", "zorder": 3}
+        lines = axes.contour(*grids, log_density, levels, **style)
+        if is_absolute:
+            axes.clabel(lines, fmt="%d", fontsize=7)
+        label = r"log Mpc$^{-3}$ dex$^{-2}$" if is_absolute else "density, 1 dex apart"
+        axes.plot([], [], color=GREEN, linewidth=0.8, label=label)
+
+
 def legend_above(figure: Figure) -> None:
     """One for all the panels. The figure grows to make room for it under the heading."""
     entries = {
@@ -32,6 +50,8 @@ def legend_above(figure: Figure) -> None:
         for handle, label in zip(*axes.get_legend_handles_labels(), strict=True)
     }
     (width, old), margins = figure.get_size_inches(), figure.axes[0].get_gridspec()
+    if not entries:
+        return
     assert margins is not None
     columns = 2 if width < 5 else 4
     height = old + 0.15 * -(-len(entries) // columns)
@@ -41,4 +61,4 @@ def legend_above(figure: Figure) -> None:
     for text in figure.texts:
         text.set_y(1 - (1 - text.get_position()[1]) * old / height)
     place: Any = {"loc": "upper center", "bbox_to_anchor": (0.52, 1 - 0.18 / height)}
-    figure.legend(entries.values(), entries, ncols=columns, columnspacing=1.0, **place)
+    figure.legend(entries.values(), entries, ncols=columns, columnspacing=1.0, markerscale=1.3, **place)

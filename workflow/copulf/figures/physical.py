@@ -6,11 +6,13 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from copulf.errors import required
+from copulf.figures.curves import legend_above
 from copulf.figures.style import (
     BLACK,
     BLUE,
     GREY,
     PER_VOLUME,
+    RELATIVE,
     VERMILION,
     axis_label,
     floats,
@@ -28,7 +30,7 @@ _SUM_TITLES = {"cold_gas": "Cold gas", "baryonic": "Baryons"}
 def draw_sfr_function(record: Record) -> Figure:
     sample, physical = record.sample, required(record.saved["physical"])
     function = required(physical["sfr_function"])
-    figure, (axes,) = new_figure(sample.name, sample.simulated, aspect=0.9)
+    figure, (axes,) = new_figure(sample.name, sample.simulated, aspect=0.9, titled=False)
     with np.errstate(divide="ignore"):
         best, low, high = (np.log10(floats(function[end])) for end in ("best", "low", "high"))
     axes.fill_between(function["log_sfr"], low, high, color=BLUE, alpha=0.3, linewidth=0)
@@ -40,7 +42,7 @@ def draw_sfr_function(record: Record) -> Figure:
         function["log_sfr"], best, color=BLUE, label="smooth fit, with 68% band\nSFR = " + " + ".join(terms)
     )
     axes.set(xlabel=r"$\log\,({\rm SFR}\,/\,M_\odot\,{\rm yr}^{-1})$")
-    axes.set_ylabel(PER_VOLUME if physical["is_absolute"] else r"$\log\,\phi$ (relative, per dex)")
+    axes.set_ylabel(PER_VOLUME if physical["is_absolute"] else RELATIVE)
     axes.legend(loc="lower left")
     return figure
 
@@ -98,5 +100,5 @@ def draw_prediction(record: Record, name: str) -> Figure:
     axes.set_title(f"Predicted from {others}", size=9)
     label = axis_label(name, band)
     axes.set(xlim=ends, xlabel=f"predicted median {label}", ylabel=f"observed {label}")
-    axes.legend(loc="lower right", fontsize=7, frameon=True, edgecolor="none", framealpha=0.85)
+    legend_above(figure)
     return figure

@@ -55,6 +55,15 @@ def draw_galaxies(axes: Axes, sample: Sample, names: tuple[str, str], faint: boo
         for band, arrow in zip((x, y), _ARROWS, strict=True):
             if (limits := rows & band.is_limit).any():
                 axes.plot(x.log_l[limits], y.log_l[limits], marker=arrow, markersize=13, **style)
+    if any(band.is_limit.any() for band in (x, y)):
+        axes.plot(
+            [],
+            [],
+            marker=_ARROWS[1],
+            markersize=9,
+            label="upper limit",
+            **style | {"color": GREY, "alpha": 1},
+        )
     if sample.outliers:
         places = (sample.bands[name].log_l[sample.is_outlier] for name in names)
         axes.plot(*places, "kx", markersize=4, markeredgewidth=1, label="outlier, set aside")

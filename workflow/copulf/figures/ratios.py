@@ -20,7 +20,9 @@ def draw_ratios(record: Record) -> Figure:
             required(saved)
         raise MissingInput("The limits and cuts hide the median of every band.")
     columns = min(len(known), 2)
-    figure, panels = new_figure(sample.name, sample.simulated, columns, -(-len(known) // 2), aspect=0.9)
+    figure, panels = new_figure(
+        sample.name, sample.simulated, columns, -(-len(known) // 2), aspect=0.9, titled=False
+    )
     for axes, saved in zip(panels, known, strict=False):
         _draw_ratio(axes, record, saved)
     for unused in panels[len(known) :]:

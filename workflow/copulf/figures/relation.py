@@ -11,10 +11,11 @@ from copulf.predictions.uncertainty import with_band
 from copulf.samples.sample import Sample
 
 
-def draw_relation(axes: Axes, sample: Sample, fit: Fit[RelationModel]) -> None:
+def draw_relation(axes: Axes, sample: Sample | None, fit: Fit[RelationModel]) -> None:
     """Only as far as x was detected. The line is that of all galaxies, so under a cut in y it lies below those seen."""
     model = fit.model
-    draw_galaxies(axes, sample, (model.x, model.y))
+    if sample is not None:
+        draw_galaxies(axes, sample, (model.x, model.y))
     x = np.linspace(*model.x_range, 200)
     line = with_band(lambda each: each.mean(x), model, fit.nudged_models)
     axes.fill_between(x, line["low"], line["high"], color=BLACK, alpha=0.25, linewidth=0, zorder=3)

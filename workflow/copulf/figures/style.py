@@ -18,6 +18,7 @@ BLUE, ORANGE, GREEN, VERMILION = "#0072B2", "#E69F00", "#009E73", "#D55E00"
 PURPLE, GREY, BLACK = "#CC79A7", "#777777", "#000000"
 PANEL_INCHES = 3.5
 PER_VOLUME = r"$\log\,(\phi\,/\,\mathrm{Mpc^{-3}\,dex^{-1}})$"
+RELATIVE = r"$\log\,\phi$ (relative, per dex)"
 _MOST_PAIRS = 10
 
 _SUBSCRIPTS = {
@@ -49,7 +50,11 @@ _STYLE: Any = {
     "pdf.fonttype": 42,
     "savefig.dpi": 200,
 }
-matplotlib.rcParams.update(_STYLE)
+
+
+def use_style() -> None:
+    """Not on import, which would restyle a notebook's own plots."""
+    matplotlib.rcParams.update(_STYLE)
 
 
 def plain(text: str) -> str:
@@ -105,19 +110,27 @@ def axis_label(name: str, band: Named) -> str:
 
 
 def new_figure(
-    title: str, simulated: bool, columns: int = 1, rows: int = 1, aspect: float = 1.0, **subplots: Any
+    title: str,
+    simulated: bool,
+    columns: int = 1,
+    rows: int = 1,
+    aspect: float = 1.0,
+    titled: bool = True,
+    **subplots: Any,
 ) -> tuple[Figure, NDArray[Any]]:
-    """Panels one journal column wide, as a flat array. `title` is plain text.
+    """Panels one journal column wide, as a flat array. `title` is plain text; `titled` panels have one each too.
 
     Margins are fixed, since matplotlib's layout engines double the time that a figure takes.
     """
-    width, height = PANEL_INCHES * columns, PANEL_INCHES * aspect * rows + 0.2
+    use_style()
+    spare = 0.2 * titled
+    width, height = PANEL_INCHES * columns, PANEL_INCHES * aspect * rows + spare
     figure = Figure(figsize=(width, height))
     margins = {
         "left": 0.62 / width,
         "right": 1 - 0.12 / width,
         "bottom": 0.48 / height,
-        "top": 1 - 0.5 / height,
+        "top": 1 - (0.3 + spare) / height,
     }
     spacing = {"wspace": 0.25, "hspace": 0.3 / aspect, **margins, **subplots.pop("gridspec_kw", {})}
     axes = figure.subplots(rows, columns, squeeze=False, gridspec_kw=spacing, **subplots)

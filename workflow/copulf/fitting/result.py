@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, partial
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
@@ -21,8 +22,12 @@ from copulf.models.parameter import Role
 from copulf.models.relation_model import RelationModel
 from copulf.models.smooth_model import SmoothModel
 from copulf.predictions.uncertainty import NUDGE, standard_error
+from copulf.samples.sample import Sample
 
 if TYPE_CHECKING:
+    from astropy.table import Table
+    from matplotlib.axes import Axes
+
     from copulf.fitting.preparation import SampleSource
 
 FORMAT_VERSION = 2
@@ -114,6 +119,10 @@ class Fit(Generic[M]):
     kept: "Fit[M] | Skipped | None" = None
     find_influential: Callable[[], Influence] = dict
     """Called only on demand, since it can cost as much as the fit."""
+    sample: Sample | None = None
+    """The one that it was made to. A saved fit has none."""
+    saved_relations: dict[str, Any] | None = None
+    """What a saved smooth fit has in its place: the percentiles of each band, where the data supported them."""
 
     @cached_property
     def influential(self) -> Influence:
@@ -265,13 +274,79 @@ class Fit(Generic[M]):
             if name not in unquoted and name not in self.pinned
         ]
         values += [f"{', '.join(self.pinned)} set by the floor (raise n0)"] * bool(self.pinned)
+        return f"{', '.join(values)}; {', '.join(self.context)}"
+
+    @property
+    def context(self) -> list[str]:
+        """What to quote beside the parameters."""
         context = [*self.model.context, f"{self.n_galaxies} galaxies", f"ln L = {self.log_likelihood:.2f}"]
         context += [f"{self._n_parameters:.1f} effective parameters"] * bool(self.effective_parameters)
         context += [f"given {self.given}"] * bool(self.given) + ["simulated data"] * self.simulated
         context += [f"floor set by the galaxy {self.floor_limited_by}"] * bool(self.floor_limited_by)
         context += [f"{len(self.outliers)} set aside ({some_of(self.outliers)})"] * bool(self.outliers)
         context += [f"moved over 1 σ by {some_of(self.influential)}"] * bool(self.influential)
-        return f"{', '.join(values)}; {', '.join(context)}"
+        return context
+
+    def _sample_or(self, source: "SampleSource | None") -> Sample | None:
+        from copulf.fitting.preparation import as_sample  # Deferred: it imports this module.
+
+        return self.sample if source is None else as_sample(source)
+
+    def to_table(self, sample: "SampleSource | None" = None) -> "Table":
+        """The fit's results.
+
+        Parameters
+        ----------
+        sample : Sample, str, Path, astropy.table.Table or pandas.DataFrame, optional
+            The fit's own, which by default it remembers.
+
+        Returns
+        -------
+        astropy.table.Table
+            Each `parameter`, with its `value` and `error`; a faint end is a `slope`. Of a smooth fit, the columns
+            of `relation_table` for each `band` at values `log_l` of the `given` one, wherever there is a median.
+
+        Examples
+        --------
+        >>> import copulf
+        >>> model = copulf.make_model("z0", copulf.make_copula("gaussian", [0.8]))
+        >>> sample = copulf.mock_catalogue(model, copulf.Survey(10, (0.01, 0.05), {"tir": 9.5}), n=200)
+        >>> copulf.fit_blf(sample, "z0").to_table()["parameter"].tolist()
+        ['rho']
+        """
+        return import_module("copulf.notebook.tables").as_table(self, self._sample_or(sample))
+
+    def plot(
+        self, ax: "Axes | None" = None, sample: "SampleSource | None" = None, band: str | None = None
+    ) -> "Axes":
+        """Draw one band's function, or one band against another with the median and spread, and their 68% bands.
+
+        Parameters
+        ----------
+        ax : matplotlib.axes.Axes, optional
+            By default, those of a new figure.
+        sample : Sample, str, Path, astropy.table.Table or pandas.DataFrame, optional
+            The fit's own. A fit from `load_fit` needs it to draw the galaxies too.
+        band : str, optional
+            The one on the vertical axis; by default the second.
+
+        Returns
+        -------
+        matplotlib.axes.Axes
+
+        Examples
+        --------
+        >>> import copulf
+        >>> from matplotlib.figure import Figure
+        >>> model = copulf.make_model("z0", copulf.make_copula("gaussian", [0.8]))
+        >>> sample = copulf.mock_catalogue(model, copulf.Survey(10, (0.01, 0.05), {"tir": 9.5}), n=200)
+        >>> "FUV" in copulf.fit_blf(sample, "z0").plot(Figure().subplots(), band="fuv").get_ylabel()
+        True
+        """
+        return import_module("copulf.notebook.plots").plot(self, ax, self._sample_or(sample), band)
+
+    def _repr_html_(self) -> str:
+        return import_module("copulf.notebook.tables").as_html(self)
 
     def __repr__(self) -> str:
         return f"<{self.model}: {self}>"
@@ -316,8 +391,11 @@ class Fit(Generic[M]):
         path : str or Path
             Replaced whole, or not at all.
         """
+        saved = self.to_dict()
+        if isinstance(self.model, SmoothModel) and (self.sample is not None or self.saved_relations):
+            saved["relations"] = import_module("copulf.notebook.tables").relations_of(self, self.sample)
         with atomic(Path(path)) as partial:
-            write_json(partial, self.to_dict())
+            write_json(partial, saved)
 
 
 CopulaFit = Fit[CopulaModel]
@@ -350,6 +428,7 @@ def fit_from_dict(saved: dict[str, Any]) -> Fit[Any]:
         outliers=tuple(saved.get("outliers", ())),
         kept=kept and (Skipped(kept["skipped"]) if "skipped" in kept else fit_from_dict(kept)),
         find_influential=partial(dict, saved.get("influential", {})),
+        saved_relations=saved.get("relations"),
     )
 
 

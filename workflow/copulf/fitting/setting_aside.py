@@ -59,5 +59,5 @@ def _if_kept(fit: Callable[[Sample], T], sample: Sample) -> T | Skipped | None:
 
 
 def _with_outliers(fit: F, sample: Sample, kept: F | Skipped | None) -> F:
-    fit = replace(fit, outliers=sample.outliers, kept=kept)
+    fit = replace(fit, outliers=sample.outliers, kept=kept, sample=sample)
     return replace(fit, find_influential=partial(influential_galaxies, sample, fit))

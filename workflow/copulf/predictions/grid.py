@@ -18,25 +18,28 @@ _STEP_DEX = 0.05
 _MARGIN_DEX = 0.5
 # A place is among the data if the galaxies near it, each counted by a Gaussian of this part of each band's range,
 # come to more than any one of them could.
-_NEAR, _FEWEST_NEAR = 0.05, 1.2
+_NEAR, _FEWEST_NEAR = 0.035, 1.2
+_CELLS = 200
+
+
+def is_among(values: Sequence[Floats], axes: Sequence[Floats]) -> Bools:
+    """The points of a grid that have these galaxies about them."""
+    if len(values[0]) < 2:
+        return np.zeros([len(x) for x in axes], bool)
+    counts, *borders = np.histogram2d(values[0], values[1], _CELLS)
+    kernels = []
+    for x, own, edges in zip(axes, values, borders, strict=True):
+        offsets = (x[:, None] - (edges[1:] + edges[:-1]) / 2) / (_NEAR * np.ptp(edges))
+        kernels.append(np.exp(-(offsets**2) / 2) * ((own.min() <= x) & (x <= own.max()))[:, None])
+    return kernels[0] @ counts @ kernels[1].T > _FEWEST_NEAR
 
 
 def is_supported(coverage: Coverage, axes: Sequence[Floats]) -> Bools:
     """The points of a grid that lie among galaxies detected in both bands, and that the cuts let through."""
     detected = np.logical_and(*(band.detected for band in coverage.sample.bands.values()))
-    values, meshes = [x[detected] for x in coverage.log_l.values()], list(coverage.mesh.values())
-    borders = [
-        np.append(x - step / 2, x[-1] + step / 2)
-        for x, step in zip(meshes, coverage.steps.values(), strict=True)
-    ]
-    counts = np.histogram2d(values[0], values[1], borders)[0]
-    kernels, nearest, inside = [], [], []
-    for x, mesh, own, ends in zip(axes, meshes, values, coverage.ranges.values(), strict=True):
-        kernels.append(np.exp(-(((x[:, None] - mesh) / (_NEAR * np.ptp(ends))) ** 2) / 2))
-        nearest.append(np.abs(x[:, None] - mesh).argmin(axis=1))
-        inside.append((own.min(initial=np.inf) <= x) & (x <= own.max(initial=-np.inf)))
-    is_near = kernels[0] @ counts @ kernels[1].T > _FEWEST_NEAR
-    return is_near & np.outer(*inside) & coverage.visible[np.ix_(*nearest)]
+    meshes = zip(axes, coverage.mesh.values(), strict=True)
+    nearest = [np.abs(x[:, None] - mesh).argmin(axis=1) for x, mesh in meshes]
+    return is_among([x[detected] for x in coverage.log_l.values()], axes) & coverage.visible[np.ix_(*nearest)]
 
 
 def _ascii(text: str) -> str:

@@ -40,14 +40,14 @@ def physical_results(sample: Sample, fits: Fits, calibration: Calibration) -> di
             relations[key] = ratios[key] = fit
             continue
         first, second = fit.model.bands
-        for given in (first, second) if len(fits) == 1 else (first,):
-            ratio = Ratio(second, first, given)
-            relations[ratio.band] = found = attempt(partial(_relation, sample, fit, ratio))
-            ratios[given if len(fits) == 1 else second] = found and _as_ratio(sample, fit, ratio, found)
+        for band, found in smooth_relations(sample, fit, len(fits) == 1).items():
+            ratio, relations[band] = Ratio(second, first, fit.model.other_band(band)), found
+            ratios[ratio.given if len(fits) == 1 else second] = found and _as_ratio(sample, fit, ratio, found)
     results = {"simulated": sample.simulated, "relations": relations, "ratios": ratios}
     if len(fits) != 1 or isinstance(fit := next(iter(fits.values())), Skipped):
         return results | dict.fromkeys(
-            ("sfr_function", "sfr_density"), attempt(lambda: lone_fit(sample, fits))
+            ("functions", "overlap", "sums", "sfr_function", "sfr_density"),
+            attempt(lambda: lone_fit(sample, fits)),
         )
     is_absolute = fit.model.is_absolute
     return results | {
@@ -72,14 +72,14 @@ def _band(value: Floats, error: Floats) -> dict[str, Floats]:
     return {"best": value, "low": value - error, "high": value + error}
 
 
-def _relation(sample: Sample, fit: Fit[SmoothModel], ratio: Ratio) -> Columns:
-    columns = _columns(relation_table(sample, fit, ratio.band))
-    return {
-        "given": ratio.given,
-        "z": fit.model.z_ref,
-        "log_l": columns.pop(f"log_l_{ratio.given}"),
-        **columns,
-    }
+def smooth_relations(sample: Sample, fit: Fit[SmoothModel], both_ways: bool = True) -> dict[str, Any]:
+    """By the band that each predicts: the second, and then the first."""
+
+    def relation(band: str) -> Columns:
+        columns, given = _columns(relation_table(sample, fit, band)), fit.model.other_band(band)
+        return {"given": given, "z": fit.model.z_ref, "log_l": columns.pop(f"log_l_{given}"), **columns}
+
+    return {band: attempt(partial(relation, band)) for band in fit.model.bands[::-1][: 1 + both_ways]}
 
 
 def _as_ratio(sample: Sample, fit: Fit[SmoothModel], ratio: Ratio, relation: Columns) -> Columns:

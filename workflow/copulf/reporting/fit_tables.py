@@ -13,6 +13,7 @@ from copulf.fitting.result import CopulaFit
 from copulf.models.free_marginals import declared_by
 from copulf.reporting.conventions import printed_label, printed_value
 from copulf.reporting.record import Record, SavedFit, without_repeats
+from copulf.reporting.symbols import typeset
 from copulf.reporting.tables import (
     N0,
     NOTE,
@@ -93,7 +94,11 @@ def _with_comparisons(record: Record) -> tuple[dict[str, Result], dict[str, Save
 
 def write_parameters(paths: Sequence[Path], record: Record) -> None:
     shown = dict.fromkeys(_with_comparisons(record)[1].values())
-    rows = [row | {"fit": each.label} for each in shown for row in parameter_rows(each.fit, held=False)]
+    rows = [
+        typeset(row, record.sample) | {"fit": each.label}
+        for each in shown
+        for row in parameter_rows(each.fit, held=False)
+    ]
     columns = [_FIT, Column("part", "Pair or band"), *PARAMETER_COLUMNS]
     write_table(
         paths, rows, columns, f"The free parameters of each fit to {record.name}.", record.sample.simulated

@@ -7,6 +7,7 @@ from typing import Any
 from copulf.errors import Result
 from copulf.reporting.fit_tables import PARAMETER_COLUMNS, parameter_rows
 from copulf.reporting.record import Record
+from copulf.reporting.symbols import typeset
 from copulf.reporting.tables import N0, NOTE, Column, Row, row_of, write_table
 from copulf.reporting.verdicts import with_error
 
@@ -243,7 +244,11 @@ def write_summary_tables(
     simulated = any(record.sample.simulated for record in records)
     notes = {record.name: list(record.sample.notes) for record in records if record.sample.notes}
     for name, (caption, rows_of, columns) in _TABLES.items():
-        rows = [row | {"sample": record.name} for record in records for row in rows_of(record)]
+        rows = [
+            typeset(row, record.sample) | {"sample": record.name}
+            for record in records
+            for row in rows_of(record)
+        ]
         rows += [
             {"sample": sample, "note": f"FAILED. {' '.join(why.split())}"} for sample, why in failures.items()
         ]

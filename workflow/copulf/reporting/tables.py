@@ -128,7 +128,7 @@ def _cell(row: Mapping[str, Any], column: Column) -> str:
     if _is_blank(value):
         return "--" if column.format else ""
     if not column.format:
-        return latex_text(str(value))
+        return row.get(f"{column.key}_latex") or latex_text(str(value))
     numbers = [_number(number, column.format) for number in (value, error) if not _is_blank(number)]
     return "$" + r" \pm ".join(numbers) + "$"
 

@@ -1,0 +1,99 @@
+"""Any fit, drawn on one panel."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from copulf.arrays import LN10, Floats
+from copulf.errors import InputError, suggestion
+from copulf.figures.curves import draw_median
+from copulf.figures.points import draw_galaxies
+from copulf.figures.relation import draw_relation
+from copulf.figures.smooth import draw_smooth
+from copulf.figures.style import BLACK, PER_VOLUME, RELATIVE, VERMILION, axis_label, plain
+from copulf.fitting.preparation import as_fitted_sample
+from copulf.fitting.result import CopulaFit, Fit
+from copulf.marginals.forms import Form
+from copulf.models.function_model import FunctionModel
+from copulf.models.relation_model import RelationModel
+from copulf.models.smooth_model import SmoothModel
+from copulf.notebook.tables import relations_of
+from copulf.predictions.ratios import ONE_SIGMA
+from copulf.predictions.uncertainty import standard_error, with_band
+from copulf.samples.sample import Sample
+
+# With no sample to set the range, a function is drawn this far from its knee.
+_ABOUT_KNEE_DEX = np.array([-1.5, 0.5])
+
+
+def plot(fit: Fit[Any], axes: Axes | None, sample: Sample | None, band: str | None) -> Axes:
+    if axes is None:
+        from matplotlib import pyplot  # Deferred: it chooses a backend.
+
+        axes = pyplot.subplots(layout="constrained")[1]
+    if sample is not None:
+        sample = replace(sample, is_outlier=np.isin(sample.id, fit.outliers))
+    if isinstance(fit.model, FunctionModel):
+        _chosen(band, [fit.model.band])
+        names = [_draw_function(axes, sample, fit)]
+    elif isinstance(fit.model, RelationModel):
+        names = [fit.model.x, _chosen(band, [fit.model.y])]
+        draw_relation(axes, sample, fit)
+    elif isinstance(fit.model, SmoothModel):
+        relations = relations_of(fit, sample)
+        band = _chosen(band, list(relations))
+        names = [relations[band]["given"], band]
+        draw_smooth(axes, sample, fit, band, relations[band])
+    else:
+        names = _draw_copula(axes, sample, fit, band)
+    for name, label in zip(names, (axes.set_xlabel, axes.set_ylabel), strict=False):
+        label(f"log {plain(name)}" if sample is None else axis_label(name, sample.bands[name]))
+    axes.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2, frameon=False, fontsize="small")
+    if fit.simulated:
+        axes.text(0.98, 0.02, "SIMULATED DATA", color=VERMILION, ha="right", transform=axes.transAxes)
+    return axes
+
+
+def _chosen(band: str | None, bands: list[str]) -> str:
+    if band is not None and band not in bands:
+        raise InputError(f"This fit cannot draw '{band}' upright; {suggestion(band, bands)}")
+    return band or bands[0]
+
+
+def _across(sample: Sample | None, fit: Fit[Any], band: str, form: Form) -> Floats:
+    if sample is None:
+        low, high = form.log_l_star + _ABOUT_KNEE_DEX
+    else:
+        low, high = as_fitted_sample(sample, fit).bands[band].detected_range
+    return np.linspace(low, high, 60)
+
+
+def _draw_function(axes: Axes, sample: Sample | None, fit: Fit[FunctionModel]) -> str:
+    x = _across(sample, fit, fit.model.band, fit.model.marginal.form)
+    curve = with_band(lambda model: np.log(model.density(x)) / LN10, fit.model, fit.nudged_models)
+    axes.fill_between(x, curve["low"], curve["high"], color=BLACK, alpha=0.25, linewidth=0)
+    axes.plot(x, curve["best"], color=BLACK, label="fitted function ± 1 σ")
+    axes.set_ylabel(PER_VOLUME if fit.model.is_absolute else RELATIVE)
+    return fit.model.band
+
+
+def _draw_copula(axes: Axes, sample: Sample | None, fit: CopulaFit, band: str | None) -> list[str]:
+    """Against the band that is given, or the first; or that band itself against the next."""
+    bands = sorted(fit.model.bands, key=lambda name: name != fit.given)
+    upright = _chosen(band, [*bands[1:], *bands[: not fit.given]])
+    given = next(name for name in bands if name != upright)
+    x = _across(sample, fit, given, fit.model.marginals[given].form)
+
+    def quantiles(model: Any) -> Floats:
+        found = model.conditional_quantile(upright, ONE_SIGMA[:, None], {given: x})
+        return np.where(np.isfinite(found), found, np.nan)
+
+    errors, curves = standard_error(quantiles, fit.model, fit.nudged_models), {}
+    for key, values, error in zip(("p16", "median", "p84"), quantiles(fit.model), errors, strict=True):
+        curves |= {key: values, f"{key}_err": error + np.zeros(len(x))}
+    if sample is not None:
+        draw_galaxies(axes, sample, (given, upright))
+    draw_median(axes, x, curves, "copula's")
+    return [given, upright]
