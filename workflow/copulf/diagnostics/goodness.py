@@ -14,6 +14,7 @@ from copulf.errors import InputError
 from copulf.fitting.preparation import SampleSource, as_fitted_sample, conditioned_on
 from copulf.fitting.result import Fit
 from copulf.models.model import Model
+from copulf.progress import progress
 from copulf.samples.sample import Sample
 
 REJECT_BELOW = 0.05
@@ -162,7 +163,7 @@ def _as_tested(sample: Sample, rng: np.random.Generator) -> tuple[Sample, list[s
 def _ranked(own: float, discrepancy: Discrepancy, most: int) -> tuple[float, Floats]:
     """The p-value, and the replicates that it took."""
     enough, drawn = max(round(_WORSE_SHARE * most), _FEWEST_WORSE), np.empty(0)
-    while len(drawn) < most:
+    for _ in progress(range(0, most, _BATCH), "Batches of replicates"):
         drawn = np.append(drawn, discrepancy.of_replicates(min(_BATCH, most - len(drawn))))
         if len(worse := np.flatnonzero(drawn >= own)) >= enough:
             needed = int(worse[enough - 1]) + 1

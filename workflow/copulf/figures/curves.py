@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 from copulf.arrays import Floats
 from copulf.figures.style import BLACK, GREEN
 
+_DEEPEST_DEX = 6
 CURVE_KEYS = [f"{key}{end}" for key in ("p16", "median", "p84") for end in ("", "_err")]
 
 
@@ -28,17 +29,19 @@ def draw_median(axes: Axes, x: Floats, curves: Mapping[str, Floats], whose: str 
 
 
 def draw_contours(axes: Axes, grids: Sequence[Floats], density: Floats, is_absolute: bool) -> None:
-    """One dex apart, of a density that is NaN or zero away from the data."""
+    """Of a density that is NaN or zero away from the data."""
     log_density = np.ma.log10(np.ma.masked_invalid(density.T))
     if log_density.count() < 4:
         return
-    levels = np.arange(np.ceil(log_density.min()), log_density.max())
+    top = log_density.max()
+    step = 1 if top - log_density.min() > 3 else 0.5
+    levels = step * np.arange(np.ceil(max(log_density.min(), top - _DEEPEST_DEX) / step), top / step)
     if levels.size:
         style: Any = {"colors": GREEN, "linewidths": 0.8, "linestyles": "solid", "zorder": 3}
         lines = axes.contour(*grids, log_density, levels, **style)
         if is_absolute:
-            axes.clabel(lines, fmt="%d", fontsize=7)
-        label = r"log Mpc$^{-3}$ dex$^{-2}$" if is_absolute else "density, 1 dex apart"
+            axes.clabel(lines, fmt=lambda level: f"{level:g}".replace("-", "−"), fontsize=7)
+        label = r"log Mpc$^{-3}$ dex$^{-2}$" if is_absolute else f"density, {step:g} dex apart"
         axes.plot([], [], color=GREEN, linewidth=0.8, label=label)
 
 
@@ -49,16 +52,16 @@ def legend_above(figure: Figure) -> None:
         for axes in figure.axes
         for handle, label in zip(*axes.get_legend_handles_labels(), strict=True)
     }
-    (width, old), margins = figure.get_size_inches(), figure.axes[0].get_gridspec()
     if not entries:
         return
-    assert margins is not None
-    columns = 2 if width < 5 else 4
-    height = old + 0.15 * -(-len(entries) // columns)
+    width, old = figure.get_size_inches()
+    columns = 2 if width < 5 else 3
+    height = old + 0.165 * -(-len(entries) // columns)
     figure.set_figheight(height)
-    own = margins.get_subplot_params()
-    margins.update(bottom=own.bottom * old / height, top=own.top * old / height)
+    for axes in figure.axes:
+        box = axes.get_position()
+        axes.set_position((box.x0, box.y0 * old / height, box.width, box.height * old / height))
     for text in figure.texts:
         text.set_y(1 - (1 - text.get_position()[1]) * old / height)
     place: Any = {"loc": "upper center", "bbox_to_anchor": (0.52, 1 - 0.18 / height)}
-    figure.legend(entries.values(), entries, ncols=columns, columnspacing=1.0, markerscale=1.3, **place)
+    figure.legend(entries.values(), entries, ncols=columns, columnspacing=1.0, markerscale=1.6, **place)

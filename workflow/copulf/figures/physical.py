@@ -27,6 +27,11 @@ _DASHES = {"mstar": "--", "hi": "-.", "h2": ":"}
 _SUM_TITLES = {"cold_gas": "Cold gas", "baryonic": "Baryons"}
 
 
+def _in_powers(value: float) -> tuple[str, int]:
+    mantissa, exponent = f"{value:.2e}".split("e")
+    return mantissa, int(exponent)
+
+
 def draw_sfr_function(record: Record) -> Figure:
     sample, physical = record.sample, required(record.saved["physical"])
     function = required(physical["sfr_function"])
@@ -35,7 +40,7 @@ def draw_sfr_function(record: Record) -> Figure:
         best, low, high = (np.log10(floats(function[end])) for end in ("best", "low", "high"))
     axes.fill_between(function["log_sfr"], low, high, color=BLUE, alpha=0.3, linewidth=0)
     terms = [
-        f"{factor:.3g} ${symbol(band, sample.bands[band])}$"
+        r"${} \times 10^{{{:d}}}\,{}$".format(*_in_powers(factor), symbol(band, sample.bands[band]))
         for band, factor in function["calibration"].items()
     ]
     axes.plot(

@@ -31,24 +31,29 @@ def grid_over(band: Band, points: int = 160) -> Floats:
     return np.linspace(*span(band), points)
 
 
-def draw_galaxies(axes: Axes, sample: Sample, names: tuple[str, str], faint: bool = False) -> None:
-    """Marked by the band that selected them, the second if both did; or else all `faint`, as a background."""
+def draw_galaxies(axes: Axes, sample: Sample, names: tuple[str, str]) -> None:
+    """Marked by the band that selected them, the second if both did."""
     fitted = sample.without_outliers()
     shown = fitted.take(shown_rows(len(fitted)))
     x, y = (shown.bands[name] for name in names)
-    labels = [f"selected in ${symbol(name, sample.bands[name])}$" for name in names]
+    # In the sample's own order, so that a galaxy looks the same whichever band is upright.
+    ordered = {name: band for name, band in shown.bands.items() if name in names}
+    first, second = ordered.values()
+    labels = [f"selected in ${symbol(name, band)}$" for name, band in ordered.items()]
     groups: list[tuple[Bools, str, str, str]] = [
-        (x.selected & ~y.selected, "s", BLUE, labels[0] + " only" * bool(y.selected.any())),
-        (y.selected, "^", VERMILION, labels[1]),
-        (~x.selected & ~y.selected, "o", GREY, "galaxies"),
+        (first.selected & ~second.selected, "s", BLUE, labels[0] + " only" * bool(second.selected.any())),
+        (second.selected, "^", VERMILION, labels[1]),
+        (~first.selected & ~second.selected, "o", GREY, "galaxies"),
     ]
-    for rows, marker, colour, label in [(np.ones(len(shown), bool), "o", GREY, "")] if faint else groups:
+    if sum(rows.any() for rows, *_ in groups) == 1:
+        groups = [(np.ones(len(shown), bool), "o", BLUE, "galaxies")]
+    for rows, marker, colour, label in groups:
         style: Any = {
             "linestyle": "",
             "color": colour,
             "fillstyle": "none",
             "markeredgewidth": 0.4,
-            "alpha": 0.35 if faint else 0.6,
+            "alpha": 0.6,
         }
         if rows.any():
             axes.plot(x.log_l[rows], y.log_l[rows], marker=marker, markersize=2.4, label=label, **style)
@@ -60,14 +65,14 @@ def draw_galaxies(axes: Axes, sample: Sample, names: tuple[str, str], faint: boo
             [],
             [],
             marker=_ARROWS[1],
-            markersize=9,
+            markersize=7,
             label="upper limit",
             **style | {"color": GREY, "alpha": 1},
         )
     if sample.outliers:
         places = (sample.bands[name].log_l[sample.is_outlier] for name in names)
         axes.plot(*places, "kx", markersize=4, markeredgewidth=1, label="outlier, set aside")
-    if len(shown) < len(fitted) and not faint:
+    if len(shown) < len(fitted):
         axes.plot([], [], " ", label=f"{len(shown):,} of {len(fitted):,} shown")
     bands = [sample.bands[name] for name in names]
     axes.set(xlim=span(bands[0]), xlabel=axis_label(names[0], bands[0]))

@@ -7,11 +7,12 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from copulf.arrays import Floats
-from copulf.figures.style import BLUE, add_heading, plain
+from copulf.figures.style import BLUE, add_heading, plain, use_style
 
 
 def draw_corner(draws: Mapping[str, Floats], title: str, simulated: bool) -> Figure:
     side = max(1.4 * len(draws), 5.0)
+    use_style()
     figure = corner.corner(
         np.transpose(list(draws.values())),
         labels=[plain(name) for name in draws],

@@ -41,7 +41,14 @@ def _draw_ratio(axes: Axes, record: Record, saved: dict[str, Any]) -> None:
         median = np.where(
             np.isnan(curves["median"]), np.nan, ratio_quantiles(each.fit.model, ratio, log_l)[1]
         )
-        axes.plot(log_l, median, "-.", color=colour, linewidth=0.9, label=f"{each.label} (copula)")
+        axes.plot(
+            log_l,
+            median,
+            "-.",
+            color=colour,
+            linewidth=0.9,
+            label=f"{each.label} (copula, $n_0$ = {each.fit.n0:g})",
+        )
     draw_median(axes, log_l, curves)
     x, y, error = (
         floats([row[key] for row in saved["bins"]]) for key in ("log_l", "observed", "observed_err")

@@ -19,6 +19,7 @@ PURPLE, GREY, BLACK = "#CC79A7", "#777777", "#000000"
 PANEL_INCHES = 3.5
 PER_VOLUME = r"$\log\,(\phi\,/\,\mathrm{Mpc^{-3}\,dex^{-1}})$"
 RELATIVE = r"$\log\,\phi$ (relative, per dex)"
+_SOLAR = re.compile(r"([MLR])sun|sol([MLR])(?:ass|um|ad)")
 _MOST_PAIRS = 10
 
 _SUBSCRIPTS = {
@@ -102,7 +103,7 @@ def symbol(name: str, band: Named) -> str:
 
 def axis_label(name: str, band: Named) -> str:
     unit = {"mass": r"M_\odot", "luminosity": r"L_\odot"}.get(band.quantity) or (
-        band.unit and _upright(band.unit)
+        band.unit and _SOLAR.sub(lambda found: rf"{found[1] or found[2]}_\odot ", _upright(band.unit))
     )
     if band.quantity == "other" and unit:
         unit = f"[{unit}]"

@@ -11,6 +11,7 @@ from copulf.fitting.copula_fits import fit_family
 from copulf.fitting.likelihood import Likelihood
 from copulf.fitting.result import CopulaFit
 from copulf.models.free_marginals import FreeMarginals
+from copulf.progress import progress
 
 log = logging.getLogger(__name__)
 
@@ -67,7 +68,7 @@ def rank_families(
 ) -> Ranking:
     """From the Gaussian fit that started at these marginals."""
     fits, failures = [], {}
-    for family, rotation in candidates(families, gaussian.tau):
+    for family, rotation in progress(candidates(families, gaussian.tau), "Families"):
         log.debug("%s: fitting %s, rotated by %d", likelihood.sample.name, family.family, rotation)
         try:
             fits.append(fit_family(likelihood, gaussian, family, rotation, free))

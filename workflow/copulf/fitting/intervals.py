@@ -10,6 +10,7 @@ from copulf.errors import ConvergenceError
 from copulf.fitting.estimation import profile, refit
 from copulf.fitting.likelihood import Likelihood
 from copulf.fitting.result import CopulaFit
+from copulf.progress import progress
 
 _NODES = 12
 # With free marginals each resample is a whole fit; by this size the curvature has long been enough.
@@ -91,7 +92,7 @@ def _refit_resamples(
     if len(sample) > _LARGEST_TO_REFIT:
         return None
     estimates = []
-    for _ in range(replicates):
+    for _ in progress(range(replicates), "Bootstrap"):
         try:
             estimates.append(refit(sample.take(rng.integers(len(sample), size=len(sample))), fit).rho)
         except ConvergenceError:

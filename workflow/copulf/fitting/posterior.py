@@ -14,6 +14,7 @@ from copulf.fitting.objective import Objective
 from copulf.fitting.preparation import SampleSource, as_fitted_sample
 from copulf.fitting.result import Fit
 from copulf.models.model import Model
+from copulf.progress import progress
 
 log = logging.getLogger(__name__)
 
@@ -91,7 +92,7 @@ def sample_posterior(
     ]
     sampler = emcee.EnsembleSampler(len(walkers), dimensions, objective.ln_posterior, moves=moves)
     state = emcee.State(walkers, random_state=np.random.RandomState(rng.integers(2**32)).get_state())
-    while sampler.iteration < max_steps:
+    for _ in progress(iter(range(0, max_steps, _STEPS_A_ROUND)), f"Rounds of {_STEPS_A_ROUND} steps"):
         state = sampler.run_mcmc(state, min(_STEPS_A_ROUND, max_steps - sampler.iteration))
         tau = float(sampler.get_autocorr_time(tol=0).max())
         log.info(

@@ -12,6 +12,7 @@ from copulf.fitting.result import Fit
 from copulf.fitting.roughness import better_smoothing, precision
 from copulf.fitting.smooth_objective import SmoothObjective
 from copulf.models.smooth_model import Smoothing, SmoothModel
+from copulf.progress import progress
 from copulf.samples.sample import Sample
 
 _MOST_HESSIANS = 60
@@ -112,7 +113,9 @@ def _climbed(
 def best_smoothed(objective: SmoothObjective, point: Point) -> Point:
     """The maximum under a smoothing somewhat weaker than the one with the highest evidence."""
     tried: set[Smoothing] = set()
-    while point.model.smoothing not in tried and len(tried) < _MOST_SMOOTHINGS:
+    for _ in progress(iter(range(_MOST_SMOOTHINGS)), "Smoothings"):
+        if point.model.smoothing in tried:
+            break
         point = maximum(objective, point, 0.5)
         model = point.model
         tried.add(model.smoothing)

@@ -23,6 +23,7 @@ from copulf.fitting.structure_search import FEWEST_FINALISTS, promising_structur
 from copulf.fitting.vine_candidates import Choices, family_of
 from copulf.models.copula_model import CopulaModel
 from copulf.models.free_marginals import FreeMarginals
+from copulf.progress import progress
 from copulf.samples.sample import Sample
 
 log = logging.getLogger(__name__)
@@ -52,7 +53,7 @@ def select_vine(sample: Sample, free: FreeMarginals, choices: Choices) -> Copula
         ]
     else:
         searches = _tried_on_pilot(sample, gaussian, choices, structures)
-    for search in _within(inf, searches)[:FEWEST_FINALISTS]:
+    for search in progress(_within(inf, searches)[:FEWEST_FINALISTS], "Vine structures"):
         if search in _within(SHORTLIST_MARGIN, searches):
             search.try_shortlists()
     to_beat = max(search.best.merit for search in searches) + NARROW_MARGIN
@@ -104,7 +105,7 @@ def _tried_on_pilot(
         pilot is sample and _is_exact(sample, gaussian.free) and len(sample.selecting_bands) < 2
     )
     margin = NARROW_MARGIN + shortlists_suffice * _SELECTION_BIAS * len(pilot)
-    for proposal in _proposals(pilot, gaussian, choices, structures, margin):
+    for proposal in progress(_proposals(pilot, gaussian, choices, structures, margin), "Trial vines"):
         start = replace(gaussian, vine=_vine_like(gaussian, proposal.structure, choices))
         searches.append(FamilySearch(pilot, choices, start, proposal.shortlists, _PILOT_NODES))
         searches[-1].try_vine(proposal.vine)
@@ -154,7 +155,7 @@ def _ranked(
 ) -> CopulaFit:
     """The fit of the best finalist. `unconverged` describes vines that seemed better, but could not be fitted."""
     fits, failures = [], []
-    for model in finalists:
+    for model in progress(finalists, "Final vines"):
         try:
             likelihood = Likelihood(sample, model)
             fits.append(

@@ -48,8 +48,8 @@ def plot(fit: Fit[Any], axes: Axes | None, sample: Sample | None, band: str | No
         draw_smooth(axes, sample, fit, band, relations[band])
     else:
         names = _draw_copula(axes, sample, fit, band)
-    for name, label in zip(names, (axes.set_xlabel, axes.set_ylabel), strict=False):
-        label(f"log {plain(name)}" if sample is None else axis_label(name, sample.bands[name]))
+    for name, key in zip(names, ("xlabel", "ylabel"), strict=False):
+        axes.update({key: f"log {plain(name)}" if sample is None else axis_label(name, sample.bands[name])})
     axes.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2, frameon=False, fontsize="small")
     if fit.simulated:
         axes.text(0.98, 0.02, "SIMULATED DATA", color=VERMILION, ha="right", transform=axes.transAxes)
@@ -90,7 +90,8 @@ def _draw_copula(axes: Axes, sample: Sample | None, fit: CopulaFit, band: str | 
         found = model.conditional_quantile(upright, ONE_SIGMA[:, None], {given: x})
         return np.where(np.isfinite(found), found, np.nan)
 
-    errors, curves = standard_error(quantiles, fit.model, fit.nudged_models), {}
+    errors = standard_error(quantiles, fit.model, fit.nudged_models)
+    curves: dict[str, Floats] = {}
     for key, values, error in zip(("p16", "median", "p84"), quantiles(fit.model), errors, strict=True):
         curves |= {key: values, f"{key}_err": error + np.zeros(len(x))}
     if sample is not None:

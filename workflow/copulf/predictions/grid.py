@@ -18,7 +18,7 @@ _STEP_DEX = 0.05
 _MARGIN_DEX = 0.5
 # A place is among the data if the galaxies near it, each counted by a Gaussian of this part of each band's range,
 # come to more than any one of them could.
-_NEAR, _FEWEST_NEAR = 0.035, 1.2
+_NEAR, _FEWEST_NEAR = 0.06, 1.5
 _CELLS = 200
 
 

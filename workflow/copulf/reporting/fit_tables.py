@@ -95,7 +95,7 @@ def _with_comparisons(record: Record) -> tuple[dict[str, Result], dict[str, Save
 def write_parameters(paths: Sequence[Path], record: Record) -> None:
     shown = dict.fromkeys(_with_comparisons(record)[1].values())
     rows = [
-        typeset(row, record.sample) | {"fit": each.label}
+        typeset(row, record.sample, False) | {"fit": each.label}
         for each in shown
         for row in parameter_rows(each.fit, held=False)
     ]

@@ -29,8 +29,14 @@ def smooth_fits(sample: Sample, settings: Mapping[str, Any]) -> SmoothFits:
     return {band: attempt(partial(fitted, band)) for band in sample.bands if band != first}
 
 
-def saved_smooth(sample: Sample, fits: SmoothFits, settings: Mapping[str, Any], seed: list[int]) -> Result:
-    """The first fit; and where there are several, each of them under `bands`."""
+def saved_smooth(
+    sample: Sample,
+    fits: SmoothFits,
+    relations: Mapping[str, Result],
+    settings: Mapping[str, Any],
+    seed: list[int],
+) -> Result:
+    """The first fit; and where there are several, each of them under `bands`. Each has its own `relations`."""
     if not fits:
         raise MissingInput(f"{sample.name} has one band, and a smooth fit needs two.")
     chosen = conditioned_on(sample, settings.get("given"))
@@ -38,6 +44,7 @@ def saved_smooth(sample: Sample, fits: SmoothFits, settings: Mapping[str, Any], 
         band: fit
         if isinstance(fit, Skipped)
         else described(pair_of(chosen, tuple(fit.model.bands)), fit, settings, seed)
+        | {"relations": {name: own for name, own in relations.items() if name in fit.model.bands}}
         for band, fit in fits.items()
     }
     first = next(filter(None, saved.values()), next(iter(saved.values())))

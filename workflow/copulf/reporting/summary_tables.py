@@ -112,7 +112,7 @@ def _sfr(record: Record) -> Iterator[Row]:
     if density := record.sfr_density:
         row = {"z": record.z, "cosmic_variance": record.cosmic_variance}
         row |= dict(zip(("visible_above", "hidden_above"), density["above"].values(), strict=True))
-        terms = [f"{factor:.3g} L({band})" for band, factor in density["calibration"].items()]
+        terms = [f"{factor:.3g} L({band.upper()})" for band, factor in density["calibration"].items()]
         row |= _densities(density) | _densities(density["extrapolated"], "extrapolated_")
         yield row | {"note": f"SFR = {' + '.join(terms)}"}
     elif record.is_pair and (physical := record.result("physical")):

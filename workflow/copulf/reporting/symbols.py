@@ -15,15 +15,15 @@ _PARAMETERS = {
 }
 
 
-def typeset(row: Row, sample: Sample) -> Row:
-    """With a `KEY_latex` beside each name, which LaTeX shows in its place."""
+def typeset(row: Row, sample: Sample, owners: bool = True) -> Row:
+    """With a `KEY_latex` beside each name, which LaTeX shows in its place. `owners` follow their parameters."""
     found = {key: _bands(row[key], sample) for key in _NAMING_BANDS if isinstance(row.get(key), str)}
     found |= {key: _words(row[key]) for key in ("form", "family") if isinstance(row.get(key), str)}
     if label := row.get("parameter"):
         owner, _, name = label.rpartition(".")
         letter = "M" if owner in sample.bands and sample.bands[owner].quantity == "mass" else "L"
         shown = _PARAMETERS.get(name, latex_text(name.replace("_", " "))).replace("?", letter)
-        found["parameter"] = shown + f" ({_bands(owner, sample)})" * bool(owner)
+        found["parameter"] = shown + f" ({_bands(owner, sample)})" * (owners and bool(owner))
     return row | {f"{key}_latex": text for key, text in found.items()}
 
 

@@ -22,8 +22,10 @@ def run(job: Job) -> None:
     if "smooth" not in job.outputs:
         return
     fits = smooth_fits(sample, job.settings)
-    job.write_json("smooth", attempt(lambda: saved_smooth(sample, fits, job.settings, job.seed)))
-    job.write_json("physical", physical_results(sample, fits, job.settings["sfr_per_luminosity"]))
+    physical = physical_results(sample, fits, job.settings["sfr_per_luminosity"])
+    saved = attempt(lambda: saved_smooth(sample, fits, physical["relations"], job.settings, job.seed))
+    job.write_json("smooth", saved)
+    job.write_json("physical", physical)
     if "grid" in job.outputs:
         written = attempt(lambda: write_grid(job.output("grid"), sample, lone_fit(sample, fits)))
         if isinstance(written, Skipped):

@@ -1,0 +1,162 @@
+"""The lead figure and the smooth fit's tables, and fits in a notebook. All the galaxies here are simulated."""
+
+import subprocess
+import sys
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from astropy.table import Table
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.contour import ContourSet
+from matplotlib.figure import Figure
+from scipy.spatial import KDTree
+
+import copulf
+from copulf import progress
+from copulf.figures.smooth import draw_smooth_relations
+from copulf.pipeline import digest
+from copulf.reporting.symbols import typeset
+from support.steps import Steps
+from support.vines import GAS, survey
+
+TRUTH = copulf.make_model("z0", copulf.make_copula("gaussian", [0.8]))
+
+
+@pytest.fixture(scope="module")
+def sample():
+    drawn = copulf.mock_catalogue(TRUTH, copulf.Survey(20, (0.01, 0.05), cuts={"fuv": 8.0, "tir": 8.5}))
+    return replace(drawn, name="own")
+
+
+@pytest.fixture(scope="module")
+def steps(tmp_path_factory, sample):
+    labelled = sample.with_band("tir", quantity="other", unit="km/s", label="$W_{50}$")
+    return Steps(tmp_path_factory.mktemp("lead"), labelled, relations=[], goodness_replicates=19).smoothed()
+
+
+@pytest.fixture(scope="module")
+def smooth(sample):
+    return copulf.fit_smooth(sample)
+
+
+def test_the_lead_figure_covers_the_data_and_hides_nothing(steps, sample):
+    figure = draw_smooth_relations(steps.record)
+    FigureCanvasAgg(figure).draw()
+    (legend,), (axes, _) = figure.legends, figure.axes
+    assert "W_{50}" in axes.get_ylabel() and "km/s" in axes.get_ylabel() and "odot" not in axes.get_ylabel()
+    for (low, high), band in zip((axes.get_xlim(), axes.get_ylim()), sample.bands.values(), strict=True):
+        assert low < band.log_l.min() and band.log_l.max() < high
+    for box in (legend.get_window_extent(), *(each.get_tightbbox() for each in figure.axes)):
+        assert figure.bbox.contains(*box.min) and figure.bbox.contains(*box.max)
+    assert not any(legend.get_window_extent().overlaps(each.bbox) for each in figure.axes)
+    (contours,) = (each for each in axes.collections if isinstance(each, ContourSet))
+    points = np.concatenate([path.vertices for path in contours.get_paths()])
+    galaxies = KDTree(np.column_stack([band.log_l for band in sample.bands.values()]))
+    assert len(points) > 100 and galaxies.query(points)[0].max() < 0.6
+
+
+@pytest.mark.parametrize("bands", [["tir"], ["fuv", "tir"]])
+def test_with_no_smooth_fit_the_lead_figure_shows_the_galaxies(tmp_path, sample, bands):
+    few = sample.selected_in("tir").take(slice(12))
+    few = replace(few, bands={band: few.bands[band] for band in bands})
+    steps = Steps(tmp_path, few).run(
+        "functions", "functions", "relations", "smooth", "physical", sfr_per_luminosity={}
+    )
+    (axes,) = draw_smooth_relations(steps.record).axes
+    assert set(few.bands["tir"].log_l) == {y for line in axes.lines for y in line.get_ydata()}
+    assert (
+        steps.run("figures", "smooth_overlap.ecsv") and Table.read(*steps.files["smooth_overlap"])["note"][0]
+    )
+
+
+def test_the_tables_hold_the_fits_numbers_under_printable_names(steps):
+    steps.run(
+        "figures", "smooth_relations.ecsv", "smooth_functions.tex", "smooth_sums.ecsv", "smooth_overlap.ecsv"
+    )
+    table = Table.read(*steps.files["smooth_relations"])
+    rows = table[table["band"] == "tir"]
+    model = copulf.load_fit(*steps.files["smooth"]).model
+    assert len(rows) > 10
+    assert list(rows["median"]) == pytest.approx(model.conditional_quantile("tir", 0.5, rows["log_l"].data))
+    text = steps.files["smooth_functions"][0].read_text()
+    assert "$W_{50}$ &" in text and "tir" not in text and "nan" not in text
+    assert Table.read(*steps.files["smooth_sums"])["band"].tolist() == ["fuv"]
+    assert 0 < Table.read(*steps.files["smooth_overlap"])["overlap"].min() < 1
+
+
+def test_latex_names_are_symbols_and_users_labels_stay_text():
+    gas = survey(GAS, 5, 0)
+    assert (
+        typeset({"parameter": "hi.log_l_star"}, gas)["parameter_latex"] == r"$\log M^*$ ($M_{\mathrm{HI}}$)"
+    )
+    for label in (r"$\input{x}$", "$a & b$", "50%"):
+        shown = typeset({"band": "hi"}, gas.with_band("hi", label=label))["band_latex"]
+        assert not any(raw in shown.replace(r"\&", "").replace(r"\%", "") for raw in (r"\input", "&", "%"))
+
+
+FITS = {
+    "copula": lambda sample: copulf.fit_blf(sample, "z0"),
+    "function": lambda sample: copulf.fit_function(sample, "tir"),
+    "relation": lambda sample: copulf.fit_relation(sample, y="tir", x="fuv"),
+    "vine": lambda _: copulf.fit_vine(
+        survey(GAS, 100, 0), "masses", order=list(GAS.bands), families=["gaussian"]
+    ),
+}
+
+
+@pytest.mark.parametrize("kind", [*FITS, "smooth"])
+def test_every_fit_shows_itself_and_so_does_its_saved_copy(kind, sample, smooth, tmp_path):
+    fit = smooth if kind == "smooth" else FITS[kind](sample)
+    fit.save(tmp_path / "fit.json")
+    loaded, table = copulf.load_fit(tmp_path / "fit.json"), fit.to_table()
+    if kind == "smooth":
+        row = table[len(table) // 4]
+        assert row["median"] == pytest.approx(fit.model.conditional_quantile(row["band"], 0.5, row["log_l"]))
+    else:
+        assert dict(table.iterrows("parameter", "value")) == pytest.approx(fit.parameters)
+    assert loaded.to_table().pformat() == table.pformat()
+    for each in (fit, loaded):
+        assert "<table" in each._repr_html_() and "simulated data" in each._repr_html_()
+        axes = Figure().subplots()
+        assert each.plot(ax=axes) is axes and axes.get_xlabel() and axes.get_ylabel()
+        assert any(np.isfinite(line.get_ydata()).sum() > 10 for line in axes.lines if line.get_ls() == "-")
+    with pytest.raises(copulf.InputError, match="cannot draw 'nuv'"):
+        fit.plot(Figure().subplots(), band="nuv")
+
+
+def test_a_workflows_smooth_fit_draws_itself_with_no_sample(steps):
+    axes = copulf.load_fit(*steps.files["smooth"]).plot(Figure().subplots(), band="fuv")
+    assert (axes.get_xlabel(), axes.get_ylabel()) == ("log tir", "log fuv")
+
+
+def test_names_stay_text_in_a_notebook(sample):
+    named = replace(sample, bands={"<b>x": sample.bands["fuv"], "tir": sample.bands["tir"]})
+    assert "<b>x" not in copulf.fit_relation(named, y="tir", x="<b>x")._repr_html_()
+
+
+def test_fitting_needs_no_pictures_and_pictures_restyle_no_notebook(monkeypatch):
+    parsed, parse = set(), digest._parse
+    monkeypatch.setattr(digest, "_parse", lambda path: parsed.add(path.parent.name) or parse(path))
+    for step in ("fit", "joint", "functions"):
+        digest.code_digest.__wrapped__(step)
+    assert "fitting" in parsed and not parsed & {"figures", "notebook"}
+    code = (
+        "import sys, copulf; copulf.fit_smooth, copulf.fit_blf\n"
+        "assert not {'matplotlib', 'astropy.table'} & set(sys.modules)\n"
+        "import matplotlib; before = matplotlib.rcParams['font.family']\n"
+        "import copulf.notebook.plots; assert matplotlib.rcParams['font.family'] == before"
+    )
+    subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_only_long_work_in_a_notebook_shows_progress(monkeypatch, capsys):
+    monkeypatch.setattr(progress, "_PATIENCE_SECONDS", 0)
+    monkeypatch.delitem(sys.modules, "ipykernel", raising=False)
+    assert list(progress.progress([1, 2], "Work")) == [1, 2] and not capsys.readouterr().err
+    monkeypatch.setitem(sys.modules, "ipykernel", sys)
+    assert (
+        list(progress.progress([1, 2], "Work")) == [1, 2] and "Work: 0 of 2 done" in capsys.readouterr().err
+    )
+    monkeypatch.setattr(progress, "_PATIENCE_SECONDS", 60)
+    assert list(progress.progress([1, 2], "Work")) == [1, 2] and not capsys.readouterr().err
