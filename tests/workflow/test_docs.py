@@ -63,3 +63,13 @@ def test_links_lead_somewhere():
                 assert heading in [
                     re.sub(r"[^a-z0-9_ -]", "", t.lower()).replace(" ", "-") for t in titles
                 ], heading
+
+
+def test_the_smooth_page(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    survey = copulf.Survey(0.1, (0.6, 0.8), {"tir": 10.3})
+    copulf.write_sample(copulf.mock_catalogue(model(marginals="z0.7"), survey), "field_a.csv")
+    names = {}
+    exec(blocks("smooth.md")[0][1], names)
+    expected = model(marginals="z0.7").conditional_quantile("fuv", 0.5, [10.5, 10.75, 11.0])
+    assert list(names["relation"]["median"]) == pytest.approx(expected, abs=0.15)
