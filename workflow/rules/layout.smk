@@ -36,7 +36,11 @@ FIGURES_WHEN_NAMED = {
 SMOOTH_TABLES = [f"smooth_{key}" for key in ("relations", "functions", "overlap", "sums", "sfr_function")]
 TABLES = {
     **dict.fromkeys(("plain", "pair"), {name: name for name in SMOOTH_TABLES}),
-    "vine": {"smooth_relations": "smooth_relations", "parameters": "vine_parameters", "models": "vine_models"},
+    "vine": {
+        "smooth_relations": "smooth_relations",
+        "parameters": "vine_parameters",
+        "models": "vine_models",
+    },
 }
 
 
