@@ -40,8 +40,9 @@ def draw_blf(record: Record) -> Figure:
     first, second = sample.bands
     x, y = map(grid_over, record.whole.bands.values())
     detected = np.logical_and(*(band.detected for band in sample.bands.values()))
-    is_near = is_among([band.log_l[detected] for band in sample.bands.values()], (x, y))
-    draw_contours(axes, (x, y), np.where(is_near, fit.model.density(x[:, None], y), np.nan), True)
+    density = fit.model.density(x[:, None], y)
+    is_near = is_among([band.log_l[detected] for band in sample.bands.values()], (x, y), density)
+    draw_contours(axes, (x, y), np.where(is_near, density, np.nan), True)
     axes.axline((x[0], x[0]), slope=1, color=GREY, linestyle=":", linewidth=0.7)
     axes.set_title(describe(fit))
     draw_galaxies(axes, record.whole, (first, second))

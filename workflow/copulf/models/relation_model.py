@@ -36,6 +36,7 @@ class RelationModel(Model):
     Examples
     --------
     >>> from copulf.models.line import Line
+    >>> from copulf.models.relation_model import RelationModel
     >>> model = RelationModel("mstar", "hi", Line(10.0, (0.5, 9.4, 0.3)), (9.0, 11.0), (7.0, 11.0))
     >>> model.mean([10.0, 11.0]).tolist()
     [9.4, 9.9]

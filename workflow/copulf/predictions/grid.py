@@ -10,7 +10,7 @@ from astropy.io import fits
 from copulf.arrays import Bools, Floats
 from copulf.fitting.result import Fit
 from copulf.models.smooth_model import SmoothModel
-from copulf.predictions.coverage import Coverage
+from copulf.predictions.coverage import FEW, Coverage
 from copulf.predictions.uncertainty import with_band
 from copulf.samples.sample import Sample
 
@@ -22,16 +22,17 @@ _NEAR, _FEWEST_NEAR = 0.06, 1.5
 _CELLS = 200
 
 
-def is_among(values: Sequence[Floats], axes: Sequence[Floats]) -> Bools:
-    """The points of a grid that have these galaxies about them."""
-    if len(values[0]) < 2:
+def is_among(values: Sequence[Floats], axes: Sequence[Floats], density: Floats) -> Bools:
+    """The points of a grid that have these galaxies about them, and a density as high as all but a few meet."""
+    if len(values[0]) < FEW:
         return np.zeros([len(x) for x in axes], bool)
     counts, *borders = np.histogram2d(values[0], values[1], _CELLS)
     kernels = []
     for x, own, edges in zip(axes, values, borders, strict=True):
         offsets = (x[:, None] - (edges[1:] + edges[:-1]) / 2) / (_NEAR * np.ptp(edges))
         kernels.append(np.exp(-(offsets**2) / 2) * ((own.min() <= x) & (x <= own.max()))[:, None])
-    return kernels[0] @ counts @ kernels[1].T > _FEWEST_NEAR
+    met = density[tuple(np.searchsorted(x[:-1], own) for x, own in zip(axes, values, strict=True))]
+    return (kernels[0] @ counts @ kernels[1].T > _FEWEST_NEAR) & (density >= np.sort(met)[FEW - 1])
 
 
 def is_supported(coverage: Coverage, axes: Sequence[Floats]) -> Bools:
@@ -39,7 +40,11 @@ def is_supported(coverage: Coverage, axes: Sequence[Floats]) -> Bools:
     detected = np.logical_and(*(band.detected for band in coverage.sample.bands.values()))
     meshes = zip(axes, coverage.mesh.values(), strict=True)
     nearest = [np.abs(x[:, None] - mesh).argmin(axis=1) for x, mesh in meshes]
-    return is_among([x[detected] for x in coverage.log_l.values()], axes) & coverage.visible[np.ix_(*nearest)]
+    values = [x[detected] for x in coverage.log_l.values()]
+    return (
+        is_among(values, axes, coverage.model.density_on_mesh(axes, coverage.z))
+        & coverage.visible[np.ix_(*nearest)]
+    )
 
 
 def _ascii(text: str) -> str:
