@@ -14,7 +14,7 @@ from copulf.figures.ratios import draw_ratios
 from copulf.figures.redshift import draw_rho
 from copulf.figures.style import axis_label, symbol
 from copulf.fitting.configured import Plan
-from copulf.reporting.verdicts import caveats, verdicts
+from copulf.reporting.verdicts import caveats, copula_verdicts, verdicts
 from support.steps import Steps
 from support.vines import sample_of
 
@@ -30,7 +30,7 @@ def steps(tmp_path_factory):
 
 def test_the_summary_claims_no_floor_and_no_density(steps):
     record = steps.record
-    text = " ".join([*caveats(record), *(verdict.answer for verdict in verdicts(record))])
+    text = " ".join([*caveats(record), *(verdict.answer for verdict in copula_verdicts(record))])
     assert "depends on the floor" not in text and "log_phi_star" not in text
     assert "are not measured" in text
     with pytest.raises(MissingInput, match="No marginal is cut"):
@@ -52,7 +52,7 @@ def test_a_joint_fit_that_frees_nothing_more_is_made_once(steps, monkeypatch):
 def test_one_fit_under_three_names_is_tested_and_shown_once(steps):
     steps.run("rank_families", "families", "table.ecsv")
     assert set(Table.read(*steps.files["table"])["marginals"]) == {"fixed"}
-    shown = [verdict.model for verdict in verdicts(steps.record)]
+    shown = [verdict.model for verdict in (*verdicts(steps.record), *copula_verdicts(steps.record))]
     assert shown == ["Smooth model", "Relation of b on a", "Fitted marginals"]
     assert list(steps.record.tests) == ["smooth model", "fitted marginals", "relation of b on a"]
     tests = steps.run("judge_goodness", "goodness").saved("goodness")["models"]
