@@ -47,9 +47,10 @@ samples:
     variants:
       the other MIPS formula: {bands: {tir: {formula: mips_12}}}
       24 µm zero point of 0.44 µJy: {bands: {tir: {scale: 0.44}}}
-    notes:
+    notes: &hst_notes
       - L_FUV comes from a template fit at rest-frame 1600 Å, not from GALEX or U-band photometry.
       - AGN are not removed.
+      - The 3D-HST files are a preselection, of good photometry and a redshift half-width under 0.1.
 
   goods_s_z10:
     <<: *goods_s
@@ -62,6 +63,37 @@ samples:
     variants:
       the other MIPS formula: {bands: {tir: {formula: mips_15}}}
       24 µm zero point of 0.44 µJy: {bands: {tir: {scale: 0.44}}}
+
+  3dhst:
+    # Each 24 µm limit is five times the field's median error, in µJy.
+    fields:
+      goods_s: {source: goods_s_3dhst, area_deg2: 0.0475, columns: {limit24: 16}}
+      goods_n: {source: goods_n_3dhst, area_deg2: 0.0438, columns: {limit24: 18}}
+      uds: {source: uds_3dhst, area_deg2: 0.0531, columns: {limit24: 43}}
+    redshift_bins: [0.5, 0.8, 1.2, 1.8, 2.5]
+    columns:
+      ujy: 0.3631 * f24
+      # L_TIR over νLν at 24 µm, observed. It follows the catalogue's own L_IR (Whitaker et al. 2014) to
+      # 0.02 dex from z = 0.5 to 2.5, and unlike that it also gives the limits.
+      bolometric: >-
+        10 ** (1.169 - 0.22 * z - 0.344 * max(z - 0.78, 0) + 1.064 * max(z - 0.9, 0) + 0.223 * max(z - 1.16, 0)
+        - 1.016 * max(z - 1.38, 0) - 0.595 * max(z - 1.57, 0) + 0.934 * max(z - 1.82, 0) + 0.172 * max(z - 2.1, 0))
+    bands:
+      fuv: {<<: *goods_s_fuv, cut: 25.0 ABmag}
+      tir:
+        column: bolometric * ujy
+        unit: uJy
+        wavelength: 24 um
+        cut: bolometric * limit24
+        depth: bolometric * limit24
+        if_missing: drop
+    variants:
+      24 µm zero point of 0.44 µJy: {columns: {ujy: 0.44 * f24}}
+      L_TIR from mips_12:
+        bands: {tir: {column: ujy, cut: limit24, depth: limit24, formula: mips_12, confirm: formula}}
+      L_TIR from mips_15:
+        bands: {tir: {column: ujy, cut: limit24, depth: limit24, formula: mips_15, confirm: formula}}
+    notes: *hst_notes
 
   rbgs:
     source: rbgs

@@ -45,7 +45,7 @@ iras_galaxies:
     s60: {names: [fnu_60], unit: Jy}
     q60: {names: [fqual_60], text: true}  # L marks an upper limit
 
-goods_s_3dhst:
+goods_s_3dhst: &hst
   service: file
   url: https://raw.githubusercontent.com/jrleja/prospector_alpha/704962cb4775e6e388923d1abc58e5d351833933/data/3dhst/GOODSS_huge.dat
   sha256: 69f5c6942b78c3790a2d5709217eed252a30c82bde9cd1af88c078e5fc5e356a
@@ -58,6 +58,20 @@ goods_s_3dhst:
     l1600: {names: [L_1600], nulls: [-99]}  # νLν in solar luminosities
     f24: {names: [f24tot]}  # AB zero point 25
     f24_err: {names: [ef24tot]}
+
+goods_n_3dhst:
+  <<: *hst
+  url: https://raw.githubusercontent.com/jrleja/prospector_alpha/704962cb4775e6e388923d1abc58e5d351833933/data/3dhst/GOODSN_huge.dat
+  sha256: ed25f9a1eec60ded73d5909388d9587e706ff14b565ec05eb2d8392ef6458e1e
+  saved_as: 3dhst/GOODSN_huge.dat
+  rows: 11076
+
+uds_3dhst:
+  <<: *hst
+  url: https://raw.githubusercontent.com/jrleja/prospector_alpha/704962cb4775e6e388923d1abc58e5d351833933/data/3dhst/UDS_huge.dat
+  sha256: 93cea929be4b64c595f025dc0af5a9b98b4db3194f3593115df83e93f9d124d9
+  saved_as: 3dhst/UDS_huge.dat
+  rows: 11316
 
 rbgs:
   service: file

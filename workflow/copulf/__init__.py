@@ -22,6 +22,7 @@ _EXPORTS = {
     "compare_families": "fitting.api",
     "cross_match": "catalogs.crossmatch",
     "evolution_test": "diagnostics.evolution",
+    "fit_across_bins": "diagnostics.across_bins",
     "fit_blf": "fitting.api",
     "fit_function": "fitting.api",
     "fit_relation": "fitting.relations",

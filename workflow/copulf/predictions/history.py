@@ -1,0 +1,153 @@
+"""One sample's point in the history of star formation: what it measures, the total, and errors across fields."""
+
+from collections.abc import Iterator, Mapping
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from copulf.arrays import LN10, Floats
+from copulf.errors import ConvergenceError, InputError, MissingInput, Skipped, attempt
+from copulf.fitting.functions import fit_own_function
+from copulf.fitting.smooth_fit import SmoothFit, fit_smooth
+from copulf.marginals.volumes import Volumes, cosmic_variance, volumes
+from copulf.predictions.sums import luminosity_density_table
+from copulf.samples.sample import Sample
+
+ASSUMED_SLOPE, ASSUMED_SLOPE_ERR = -1.5, 0.2
+"""Of a faint end that the data do not determine. It spans most published ultraviolet and infrared slopes."""
+
+_LARGEST_RELATIVE_ERROR = 0.5
+
+
+def history_point(
+    sample: Sample, fit: SmoothFit, calibration: Mapping[str, float], variants: Mapping[str, Sample]
+) -> dict[str, Any]:
+    """A row of the history. Each variant is fitted anew, and gives its total or why it has none."""
+    row = _point(sample, fit, calibration)
+
+    def total(variant: Sample) -> dict[str, Any]:
+        found = _point(variant, fit_smooth(variant), calibration)
+        return {key: found[key] for key in ("sfr_density", "hidden_fraction")}
+
+    varied = {
+        label: attempt(partial(total, variant), (InputError, ConvergenceError))
+        for label, variant in variants.items()
+    }
+    for key in ("sfr_density", "hidden_fraction"):
+        values = [each[key] for each in varied.values() if each and np.isfinite(each[key])]
+        if values and np.isfinite(row[key]):
+            row |= {f"{key}_variants_{end.__name__}": end(row[key], *values) for end in (min, max)}
+    return row | {"variants": varied}
+
+
+def _point(sample: Sample, fit: SmoothFit, calibration: Mapping[str, float]) -> dict[str, Any]:
+    if not fit.model.is_absolute:
+        raise MissingInput(sample.why_no_area)
+    table = luminosity_density_table(sample, fit, calibration=calibration)
+    bands = fit.model.bands
+    rates, limits = np.array([calibration[band] for band in bands]), np.array(table["above"][:2])
+    measured, measured_err, total, total_err = (
+        rates * np.array(table[name][:2])
+        for name in ("measured", "measured_err", "extrapolated", "extrapolated_err")
+    )
+    for band, value, error in zip(bands, measured, measured_err, strict=True):
+        if not error < _LARGEST_RELATIVE_ERROR * value:
+            raise MissingInput(f"The limits of {sample.name} hide too much of the light in {band} to sum it.")
+    assumed, notes = [], []
+    for index in np.flatnonzero(np.isnan(total)):
+        if isinstance(tail := attempt(partial(_faint_light, sample, bands[index], limits[index])), Skipped):
+            notes.append(f"No total: the faint end of {bands[index]} is not determined.")
+            continue
+        assumed.append(bands[index])
+        total[index] = measured[index] + rates[index] * tail[0]
+        total_err[index] = np.hypot(
+            total[index] * measured_err[index] / measured[index], rates[index] * tail[1]
+        )
+    # The bands' errors share what the measured sums share.
+    shared = (table["measured_err"][2] ** 2 - measured_err @ measured_err) / 2
+    hidden = bands.index("tir") if "tir" in bands else 1
+    fields = _Fields(sample)
+    low, high = sample.z_range or (sample.z.min(), sample.z.max())
+    row = {"sample": sample.name, "z_low": low, "z_high": high, "z": fit.model.z_ref}
+    for prefix, values, errors in (("", total, total_err), ("measured_", measured, measured_err)):
+        covariance = np.diag(errors**2) + shared * (1 - np.eye(2))
+        row |= {prefix + key: value for key, value in _summed(values, covariance, hidden, fields).items()}
+    return row | {
+        "log_l_visible_limit": limits[1 - hidden],
+        "log_l_hidden_limit": limits[hidden],
+        "assumed_slope": " and ".join(assumed),
+        "n_fields": len(fields.shares),
+        "cosmic_variance": fields.cosmic_variance,
+        "calibration": dict(zip(bands, rates, strict=True)),
+        "note": " ".join(notes),
+    }
+
+
+def _faint_light(sample: Sample, band: str, below: float) -> tuple[float, float]:
+    """Per Mpc³, under the band's own Schechter function with the assumed slope; and the error from that slope."""
+    log_l, found = np.linspace(below - 12, below, 1201), []
+    for slope in ASSUMED_SLOPE + ASSUMED_SLOPE_ERR * np.array([0, -1, 1]):
+        form = {"form": "schechter", "slope": float(slope)}
+        model = fit_own_function(sample, band, form, None, float(np.median(sample.z))).model
+        if not model.is_absolute:
+            raise MissingInput(f"The function of {band} has no density.")
+        found.append(float(np.trapezoid(np.exp(model.marginal.form.ln_phi(log_l) + LN10 * log_l), log_l)))
+    return found[0], abs(found[1] - found[2]) / 2
+
+
+class _Fields:
+    """How the fields of a sample differ, and how much they would from cosmic variance alone."""
+
+    def __init__(self, sample: Sample):
+        parts = [(part, space) for part in sample.by_field() if len(part) and (space := volumes(part))]
+        if not parts:
+            raise MissingInput(f"A density needs galaxies at more than one distance in {sample.name}.")
+        areas, depths = np.array([(part.area_deg2, _usual_volume(space)) for part, space in parts]).T
+        self.shares = areas * depths / (areas @ depths)
+        each = [
+            cosmic_variance(area, space.near_edge, depth, sample.cosmology.h0)
+            for area, depth, (_, space) in zip(areas, depths, parts, strict=True)
+        ]
+        self.cosmic_variance = float(np.linalg.norm(self.shares * each))
+        light = np.array([list(_light(parts, band)) for band in sample.bands]).T / areas[:, None]
+        with np.errstate(invalid="ignore"):
+            self.contrast = np.nan_to_num(light / (self.shares @ light), nan=1)
+        """Each field's light over the mean, as (fields, bands)."""
+
+    def error_of_mean(self, values: Floats) -> float:
+        variance = self.shares @ (values - self.shares @ values) ** 2
+        return float(np.sqrt(variance / max(len(values) - 1, 1)))
+
+
+def _usual_volume(space: Volumes) -> float:
+    known = space.any_cut[space.any_cut > 0]
+    return float(np.median(known) if known.size else space.nearer.max())
+
+
+def _light(parts: list[tuple[Sample, Volumes]], band: str) -> Iterator[float]:
+    """Each field's Σ L/Vmax, above a luminosity that all of them reach. NaN unless the band selects in all."""
+    common = max(np.median(np.nan_to_num(part.bands[band].cut, nan=np.inf)) for part, _ in parts)
+    for part, space in parts:
+        log_l, accessible = part.bands[band].log_l, space.accessible[band]
+        rows = (log_l >= common) & (accessible > 0)
+        weights = 1 if part.weight is None else part.weight[rows]
+        yield float((weights * 10 ** log_l[rows] / accessible[rows]).sum()) if common < np.inf else np.nan
+
+
+def _summed(values: Floats, covariance: Floats, hidden: int, fields: _Fields) -> dict[str, float]:
+    total, by_field = values.sum(), values * fields.contrast
+    fraction, totals = values[hidden] / total, by_field.sum(axis=1)
+    # Each band's part in the fraction's error.
+    gradient = (np.eye(2)[hidden] - fraction) / total
+    scatter = fields.error_of_mean(totals)
+    return {
+        "sfr_density": total,
+        # A few fields can agree by chance.
+        "sfr_density_err": np.hypot(covariance.sum() ** 0.5, max(scatter, total * fields.cosmic_variance)),
+        "hidden_fraction": fraction,
+        "hidden_fraction_err": np.hypot(
+            (gradient @ covariance @ gradient) ** 0.5, fields.error_of_mean(by_field @ gradient)
+        ),
+        "field_scatter": scatter / total if len(totals) > 1 else np.nan,
+    }
