@@ -9,7 +9,7 @@ from copulf.samples.fields import join_fields
 from support.skies import _ABOVE, _LOG_L, dimming, listed, sky
 
 # Each bin's range, its area in deg², and each band's brightening in dex, which follows no power of 1 + z.
-BINS = [((0.4, 0.6), 0.3, (0, 0)), ((0.6, 0.9), 0.2, (0.3, 0.5)), ((0.9, 1.3), 0.15, (0.4, 0.7))]
+BINS = [((0.4, 0.6), 0.15, (0, 0)), ((0.6, 0.9), 0.07, (0.3, 0.5)), ((0.9, 1.3), 0.06, (0.4, 0.7))]
 CALIBRATION = {"fuv": 2e-10, "tir": 1e-10}
 _DENSITY = 0.1
 _FLOOR = np.interp(-_DENSITY, -_ABOVE, _LOG_L)

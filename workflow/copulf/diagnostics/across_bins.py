@@ -14,7 +14,8 @@ from copulf.errors import ConvergenceError, InputError, MissingInput, raise_if_a
 from copulf.fitting.likelihood import Likelihood
 from copulf.fitting.preparation import SampleSource, as_pair, conditioned_on
 from copulf.fitting.roughness import precision
-from copulf.fitting.smooth_fit import SmoothFit, fit_smooth
+from copulf.fitting.setting_aside import marked
+from copulf.fitting.smooth_fit import SmoothFit, fit_smooth, smooth_fit_of
 from copulf.fitting.smooth_search import refit_smooth
 from copulf.samples.fields import join_fields, mismatches
 from copulf.samples.sample import Sample
@@ -61,7 +62,7 @@ def fit_across_bins(samples: Sequence[SampleSource], goodness: Sequence[float] |
     """Fit one joint function to all redshift bins, and test whether only its luminosities and density evolve.
 
     From bin to bin the density and each band's luminosity are free, and the shape is the same. A score test then asks
-    whether the shape drifts with log (1 + z). It needs no floor, marginals or area.
+    whether the shape drifts with log (1 + z). It needs no floor, marginals or area. Outliers are set aside.
 
     Parameters
     ----------
@@ -92,9 +93,9 @@ def fit_across_bins(samples: Sequence[SampleSource], goodness: Sequence[float] |
     >>> copulf.fit_across_bins(bins, goodness=[0.5, 0.5]).p_dependence < 0.01
     True
     """
-    listed = list(map(as_pair, samples))
+    listed = [marked(as_pair(each)).without_outliers() for each in samples]
     if goodness is None:
-        goodness = [goodness_of_fit(each, fit_smooth(each)).p_value for each in listed]
+        goodness = [goodness_of_fit(each, fit_smooth(each, outliers="keep")).p_value for each in listed]
     if len(goodness) != len(listed):
         raise InputError(f"Give one p-value for each of the {len(listed)} bins, not {len(goodness)}.")
     passed = [each for each, p in zip(listed, goodness, strict=True) if p > REJECT_BELOW]
@@ -163,7 +164,9 @@ class _Scores:
         padding = 0, 2 * len(self.free)
         self.prior = np.pad(precision(model.grid.splines, model.smoothing), padding)
         self.gradient = self.each @ self.weights - self.prior @ np.pad(model.values, padding)
-        self.inverse = np.linalg.inv(self.each * self.weights @ self.each.T + self.prior)
+        # The surface's height sets only the share of strays, of which gradients say next to nothing. It is held.
+        height = np.arange(len(self.prior)) < model.grid.splines**2
+        self.inverse = np.linalg.inv(self.each * self.weights @ self.each.T + self.prior + np.outer(height, height))
         self.scatter = self.each * self.weights**2 @ self.each.T + self.prior
         self.covariance = self.inverse @ self.scatter @ self.inverse
 
@@ -196,7 +199,7 @@ class _Scores:
 
 def _settled(pooled: Sample, index: Ints) -> _Scores:
     """Newton's steps in the offsets, with the surface fitted anew after each."""
-    offsets, fit = np.zeros((2, index.max() + 1)), fit_smooth(pooled)
+    offsets, fit = np.zeros((2, index.max() + 1)), smooth_fit_of(pooled)
     moved = pooled = conditioned_on(pooled, fit.given)
     for _ in range(_MOST_STEPS):
         scores, size = _Scores(moved, index, offsets, fit), len(fit.model.values)
@@ -207,5 +210,5 @@ def _settled(pooled: Sample, index: Ints) -> _Scores:
         offsets = offsets + step.reshape(2, -1) @ scores.free * min(_LONGEST_STEP_DEX / longest, 1)
         moved = _dimmed(pooled, offsets[:, index])
         # A long step outdates the grid and the smoothing.
-        fit = fit_smooth(moved) if longest > _LONGEST_STEP_DEX / 3 else refit_smooth(moved, fit)
+        fit = smooth_fit_of(moved) if longest > _LONGEST_STEP_DEX / 3 else refit_smooth(moved, fit)
     raise ConvergenceError("the bins' luminosities do not settle.")

@@ -9,7 +9,8 @@ import numpy as np
 from copulf.arrays import LN10, Floats
 from copulf.errors import ConvergenceError, InputError, MissingInput, Skipped, attempt
 from copulf.fitting.functions import fit_own_function
-from copulf.fitting.smooth_fit import SmoothFit, fit_smooth
+from copulf.fitting.preparation import as_fitted_sample
+from copulf.fitting.smooth_fit import SmoothFit, smooth_fit_of
 from copulf.marginals.volumes import Volumes, cosmic_variance, volumes
 from copulf.predictions.sums import luminosity_density_table
 from copulf.samples.sample import Sample
@@ -24,14 +25,14 @@ def history_point(
     sample: Sample, fit: SmoothFit, calibration: Mapping[str, float], variants: Mapping[str, Sample]
 ) -> dict[str, Any]:
     """A row of the history. Each variant is fitted anew, and gives its total or why it has none."""
-    row = _point(sample, fit, calibration)
+    row = _point(as_fitted_sample(sample, fit), fit, calibration) | {"n_outliers": len(fit.outliers)}
 
     def total(variant: Sample) -> dict[str, Any]:
-        found = _point(variant, fit_smooth(variant), calibration)
+        found = _point(variant, smooth_fit_of(variant), calibration)
         return {key: found[key] for key in ("sfr_density", "hidden_fraction")}
 
     varied = {
-        label: attempt(partial(total, variant), (InputError, ConvergenceError))
+        label: attempt(partial(total, variant.without_outliers()), (InputError, ConvergenceError))
         for label, variant in variants.items()
     }
     for key in ("sfr_density", "hidden_fraction"):
