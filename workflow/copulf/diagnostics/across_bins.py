@@ -122,7 +122,7 @@ def fit_across_bins(samples: Sequence[SampleSource], goodness: Sequence[float] |
 def _pooled(bins: Sequence[Sample]) -> tuple[Sample, Ints]:
     """One sample, in which every field of every bin keeps its own selection; and each galaxy's bin."""
     parts = {
-        f"bin {number}, field {place}": replace(field, area_deg2=None)
+        f"bin {number}, field {place}": replace(field, area_deg2=None, is_outlier=None)
         for number, each in enumerate(bins, 1)
         for place, field in enumerate(each.by_field(), 1)
     }

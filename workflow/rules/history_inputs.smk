@@ -1,0 +1,42 @@
+from copulf.samples.inputs import bin_suffix
+
+
+def may_give_history(settings):
+    """A standard table may state its area in its own header."""
+    bands, calibrated = settings.get("bands", ()), settings.get("sfr_per_luminosity", {})
+    has_area = any(key in settings for key in ("area_deg2", "fields", "table"))
+    return has_area and len(bands) == 2 and all(band in calibrated for band in bands)
+
+
+def bins_by_sample():
+    """Of each sample of two bands that `redshift_bins` split."""
+    found = {}
+    for name in ANALYSIS.samples_of("plain", "pair"):
+        settings = ANALYSIS.samples[name]
+        if "z_range" in settings and len(settings.get("bands", ())) == 2:
+            whole = name.removesuffix(bin_suffix(*settings["z_range"]))
+            found.setdefault(whole, []).append(name)
+    return {whole: bins for whole, bins in found.items() if len(bins) > 1}
+
+
+IN_HISTORY = [name for name, settings in ANALYSIS.samples.items() if may_give_history(settings)]
+BINS = bins_by_sample()
+ACROSS_BINS = f"{SUMMARY}/across_bins/{{whole}}.json"
+HISTORY_INPUTS = {
+    "history": expand(f"{SAMPLE}/history.json", sample=IN_HISTORY),
+    "across_bins": expand(ACROSS_BINS, whole=BINS),
+}
+
+
+def fitted_bins(wildcards):
+    return files_by_role(BINS[wildcards.whole], "smooth")
+
+
+def history_settings(wildcards):
+    settings = ANALYSIS.samples[wildcards.sample]
+    return as_json({key: settings.get(key) for key in ("sfr_per_luminosity", "ignore_errors")})
+
+
+def across_bins_settings(wildcards):
+    ignored = [bool(ANALYSIS.samples[name].get("ignore_errors")) for name in BINS[wildcards.whole]]
+    return as_json({"name": wildcards.whole, "ignore_errors": any(ignored)})
