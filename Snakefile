@@ -20,6 +20,7 @@ include: "workflow/rules/marginals.smk"
 include: "workflow/rules/fits.smk"
 include: "workflow/rules/checks_inputs.smk"
 include: "workflow/rules/checks.smk"
+include: "workflow/rules/history.smk"
 include: "workflow/rules/report.smk"
 include: "workflow/rules/failures.smk"
 

@@ -19,7 +19,9 @@ _TIR_EXCESS = 1.0
 def field(rng, z_range, area_deg2, brightening=(0, 0), rho=0.7, tir_flux=7.3):
     """Two Schechter functions joined by a Gaussian copula, selected in either band."""
     z, fuv = sky(rng, area_deg2, z_range, lambda z: np.full(len(z), _FLOOR))
-    score = rho * ndtri(np.interp(fuv, _LOG_L, _ABOVE) / _DENSITY) + rng.normal(0, (1 - rho**2) ** 0.5, len(z))
+    score = rho * ndtri(np.interp(fuv, _LOG_L, _ABOVE) / _DENSITY) + rng.normal(
+        0, (1 - rho**2) ** 0.5, len(z)
+    )
     tir = np.interp(-_DENSITY * ndtr(score), -_ABOVE, _LOG_L) + _TIR_EXCESS
     bands, kept = {}, np.zeros(len(z), bool)
     for name, log_l, flux, deeper in (

@@ -54,6 +54,7 @@ rule columns_figure:
 rule summary:
     input:
         unpack(summarised_results),
+        **HISTORY_INPUTS,
         evolution=f"{SUMMARY}/evolution.json",
     output:
         page=f"{SUMMARY}/summary.html",
@@ -67,7 +68,9 @@ rule summary:
         ratios=table(f"{SUMMARY}/ratios", "ratios_table", "Summary"),
         sfr=table(f"{SUMMARY}/sfr", "sfr_table", "Summary"),
         rho=figure(f"{SUMMARY}/rho", "rho", "Summary"),
-        sfr_density=figure(f"{SUMMARY}/sfr_density", "sfr_density", "Summary"),
+        history=table(f"{SUMMARY}/history", "history_table", "Summary"),
+        history_figure=figure(f"{SUMMARY}/history", "history", "Summary")
+        + expand(f"{SUMMARY}/sfr_density.{{suffix}}", suffix=["png", "pdf"]),
         schematic=figure(f"{SUMMARY}/schematic", "schematic", "Summary"),
     log:
         f"{LOGS}/summary.log",

@@ -166,7 +166,9 @@ class _Scores:
         self.gradient = self.each @ self.weights - self.prior @ np.pad(model.values, padding)
         # The surface's height sets only the share of strays, of which gradients say next to nothing. It is held.
         height = np.arange(len(self.prior)) < model.grid.splines**2
-        self.inverse = np.linalg.inv(self.each * self.weights @ self.each.T + self.prior + np.outer(height, height))
+        self.inverse = np.linalg.inv(
+            self.each * self.weights @ self.each.T + self.prior + np.outer(height, height)
+        )
         self.scatter = self.each * self.weights**2 @ self.each.T + self.prior
         self.covariance = self.inverse @ self.scatter @ self.inverse
 

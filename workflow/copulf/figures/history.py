@@ -1,12 +1,14 @@
 """The history of star formation, and of the share that dust hides."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FormatStrFormatter, LogLocator, NullFormatter
 
+from copulf.arrays import Floats
 from copulf.errors import MissingInput
 from copulf.figures.style import BLACK, BLUE, GREY, ORANGE, VERMILION, floats, new_figure
 from copulf.reporting.history import SALPETER_TO_KROUPA, history_rows, madau_dickinson
@@ -18,7 +20,7 @@ def draw_history(analysis: str, records: Sequence[Record]) -> Figure:
     if not (rows := history_rows(records)):
         raise MissingInput("No sample gives a star-formation density; sfr.ecsv says what each one needs.")
     simulated = any(record.sample.simulated for record in records)
-    layout = {"hspace": 0.05, "height_ratios": [2, 1], "top": 0.84}
+    layout = {"hspace": 0.05, "height_ratios": [2, 1], "top": 0.78}
     figure, (top, bottom) = new_figure(analysis, simulated, 1, 2, 0.62, sharex=True, gridspec_kw=layout)
     z = np.linspace(0, 1.1 * max(row["z_high"] for row in rows), 200)
     curve = rf"Madau & Dickinson 2014 $\times$ {SALPETER_TO_KROUPA} (Kroupa IMF)"
@@ -34,17 +36,16 @@ def draw_history(analysis: str, records: Sequence[Record]) -> Figure:
     bottom.set(xlabel="redshift", ylabel="hidden share", xlim=(0, z[-1]))
     bottom.set_ylim(min(bottom.get_ylim()[0], 0.5), 1)
     top.legend(loc="lower left", bbox_to_anchor=(-0.02, 0.99))
-    figure.subplots_adjust(top=0.8)
     return figure
 
 
 def _points(axes: Axes, rows: Sequence[Row], key: str, nudge: float) -> None:
-    def column(name: str) -> np.ndarray:
+    def column(name: str) -> Floats:
         return floats([row.get(name) for row in rows])
 
     z, total = column("z"), column(key)
     widths = z - column("z_low"), column("z_high") - z
-    bars = {"linestyle": "", "elinewidth": 0.8}
+    bars: dict[str, Any] = {"linestyle": "", "elinewidth": 0.8}
     if np.isfinite(low := column(f"{key}_variants_min")).any():
         high = column(f"{key}_variants_max")
         axes.vlines(z, low, high, color=ORANGE, linewidth=6, alpha=0.45, label="range of the variants")
@@ -56,4 +57,6 @@ def _points(axes: Axes, rows: Sequence[Row], key: str, nudge: float) -> None:
     axes.errorbar(z + nudge, measured, errors, marker="s", fillstyle="none", color=BLUE, label=label, **bars)
     if (rejected := column("is_rejected") > 0).any():
         shown = np.where(np.isnan(total), measured, total)[rejected]
-        axes.plot(z[rejected], shown, "x", color=VERMILION, markersize=8, zorder=5, label="smooth fit rejected")
+        axes.plot(
+            z[rejected], shown, "x", color=VERMILION, markersize=8, zorder=5, label="smooth fit rejected"
+        )

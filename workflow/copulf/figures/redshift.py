@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from copulf.errors import MissingInput
-from copulf.figures.style import BLACK, BLUE, GREEN, GREY, VERMILION, floats, new_figure
+from copulf.figures.style import BLUE, GREEN, GREY, VERMILION, new_figure
 from copulf.reporting.record import Record
 
 
@@ -51,31 +51,4 @@ def draw_rho(analysis: str, records: Sequence[Record]) -> Figure:
     low, high = axes.get_ylim()
     axes.set_ylim(low - 0.3 * (high - low), high)
     axes.legend(loc="lower left")
-    return figure
-
-
-def draw_sfr_density(analysis: str, records: Sequence[Record]) -> Figure:
-    simulated = any(record.sample.simulated for record in records)
-    measured = [record for record in records if record.sfr_density]
-    if not measured:
-        raise MissingInput("No sample gives a star-formation density; sfr.ecsv says what each one needs.")
-    figure, (axes,) = new_figure(analysis, simulated, aspect=0.9)
-    z = np.array([record.z for record in measured])
-    nudge = 0.015 * max(np.ptp(z), 0.02)
-    kinds = (("visible", -nudge, "s", BLUE), ("hidden", nudge, "^", VERMILION), ("total", 0, "o", BLACK))
-    for key, offset, marker, colour in kinds:
-        value, high = floats([[r.sfr_density[key][end] for r in measured] for end in ("best", "high")])
-        best = np.log10(value)
-        axes.errorbar(z + offset, best, (high / value - 1) / np.log(10), fmt=marker, color=colour, label=key)
-    variance = np.array([record.cosmic_variance for record in measured], float) / np.log(10)
-    axes.errorbar(
-        z, best, variance, fmt="none", color=GREY, elinewidth=5, alpha=0.35, label="cosmic variance"
-    )
-    axes.set(
-        xlabel="median redshift",
-        ylabel=r"$\log\,(\rho_{\rm SFR}\,/\,M_\odot\,{\rm yr}^{-1}\,{\rm Mpc}^{-3})$",
-    )
-    _hide_nudges(axes, nudge)
-    axes.set_title("Above each sample's own luminosity limits")
-    axes.legend(loc="best")
     return figure

@@ -107,7 +107,7 @@ class _Fields:
         areas, depths = np.array([(part.area_deg2, _usual_volume(space)) for part, space in parts]).T
         self.shares = areas * depths / (areas @ depths)
         each = [
-            cosmic_variance(area, space.near_edge, depth, sample.cosmology.h0)
+            cosmic_variance(area, space.near_edges[0], depth, sample.cosmology.h0)
             for area, depth, (_, space) in zip(areas, depths, parts, strict=True)
         ]
         self.cosmic_variance = float(np.linalg.norm(self.shares * each))
@@ -123,7 +123,7 @@ class _Fields:
 
 def _usual_volume(space: Volumes) -> float:
     known = space.any_cut[space.any_cut > 0]
-    return float(np.median(known) if known.size else space.nearer.max())
+    return float(np.median(known) if known.size else np.nanmax(space.any_nearer))
 
 
 def _light(parts: list[tuple[Sample, Volumes]], band: str) -> Iterator[float]:

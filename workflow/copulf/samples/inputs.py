@@ -44,6 +44,10 @@ def fields_of(recipe: Settings) -> dict[str, Settings]:
     return {name: _changed(recipe, own, "fields", "variants") for name, own in fields.items()}
 
 
+def bin_suffix(low: float, high: float) -> str:
+    return f"_z{low:.10g}-{high:.10g}"
+
+
 def in_bin(recipe: Settings, low: float, high: float) -> Settings:
     """A field keeps what the bin has of its own range, which may be nothing."""
 

@@ -14,7 +14,7 @@ from copulf.paths import WORKFLOW_ROOT
 from copulf.pipeline.configuration.effects import idle_keys, idle_problems, in_effect, shape_of
 from copulf.pipeline.configuration.schema import defaults, problems, read_yaml, schema, stage_names
 from copulf.pipeline.configuration.user_config import Settings, as_meant, merge
-from copulf.samples.inputs import fields_of, in_bin
+from copulf.samples.inputs import bin_suffix, fields_of, in_bin
 from copulf.samples.recipe_keys import key_problems
 
 BUILT_IN = ("simulated", "public", "paper")
@@ -198,4 +198,4 @@ def _split_into_bins(name: str, settings: Settings) -> dict[str, Settings]:
     edges = settings.pop("redshift_bins", None)
     if edges is None:
         return {name: settings}
-    return {f"{name}_z{low:.10g}-{high:.10g}": in_bin(settings, low, high) for low, high in pairwise(edges)}
+    return {name + bin_suffix(low, high): in_bin(settings, low, high) for low, high in pairwise(edges)}

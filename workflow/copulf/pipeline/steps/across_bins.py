@@ -12,4 +12,6 @@ def run(job: Job) -> None:
     # A fit that was not made, or could not be tested, has not passed.
     goodness = [(read_result(path) or {}).get("p_value") or 0 for path in job.inputs["smooth"]]
     context = {"sample": job.settings["name"], "simulated": any(each.simulated for each in bins)}
-    job.write_json("across_bins", attempt(lambda: context | fit_across_bins(bins, goodness).to_dict(), **context))
+    job.write_json(
+        "across_bins", attempt(lambda: context | fit_across_bins(bins, goodness).to_dict(), **context)
+    )

@@ -3,10 +3,12 @@
 from functools import partial
 
 from copulf.errors import Skipped
-from copulf.figures.redshift import draw_rho, draw_sfr_density
+from copulf.figures.history import draw_history
+from copulf.figures.redshift import draw_rho
 from copulf.figures.schematic import draw_schematic
 from copulf.figures.style import drawn_or_explained, save
 from copulf.pipeline.job import Job
+from copulf.reporting.history import write_history
 from copulf.reporting.page import summary_page
 from copulf.reporting.record import Record
 from copulf.reporting.summary_tables import write_summary_tables
@@ -19,8 +21,9 @@ def run(job: Job) -> None:
     evolution = job.read_result("evolution") if job.inputs["evolution"] else untested
     job.output("page").write_text(summary_page(analysis, records, evolution, failures), encoding="utf-8")
     write_summary_tables(job.outputs, records, failures)
+    write_history(job.outputs["history"], records)
     simulated = any(record.sample.simulated for record in records)
-    for name, draw in (("rho", draw_rho), ("sfr_density", draw_sfr_density)):
+    for name, draw in (("rho", draw_rho), ("history_figure", draw_history)):
         save(drawn_or_explained(partial(draw, analysis, records), analysis, simulated), job.outputs[name])
     save(draw_schematic(), job.outputs["schematic"])
     if not failures:

@@ -1,0 +1,81 @@
+"""The history's totals, against a known population. All the galaxies here are simulated."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from astropy.table import Table
+
+import copulf
+from copulf.diagnostics.comparisons import with_offset, with_raised_cuts
+from copulf.errors import MissingInput
+from copulf.figures.history import draw_history
+from copulf.predictions.history import history_point
+from copulf.reporting.history import history_sentences, madau_dickinson, write_history
+from support.epochs import CALIBRATION, three_fields, true_sfr
+from support.steps import Steps
+
+
+def point(sample):
+    return history_point(sample, copulf.fit_smooth(sample, outliers="keep"), CALIBRATION, {})
+
+
+def assert_recovers(row, prefix, truth):
+    # These skies have no cosmic variance, so the error is taken without it.
+    density, share = row[f"{prefix}sfr_density"], row[f"{prefix}hidden_fraction"]
+    error = np.sqrt(row[f"{prefix}sfr_density_err"] ** 2 - (row["cosmic_variance"] * density) ** 2)
+    assert abs(density - truth.sum()) < 3 * error < 0.4 * density
+    assert abs(share - truth[1] / truth.sum()) < 3 * row[f"{prefix}hidden_fraction_err"] < 0.2
+
+
+def test_fields_of_unequal_depth_give_the_true_sums():
+    row = point(three_fields(0))
+    assert_recovers(row, "", true_sfr())
+    assert_recovers(row, "measured_", true_sfr((row["log_l_visible_limit"], row["log_l_hidden_limit"])))
+    assert row["measured_sfr_density"] < 0.95 * row["sfr_density"]
+    assert row["field_scatter"] < row["cosmic_variance"] < row["sfr_density_err"] / row["sfr_density"]
+
+
+def test_fields_that_disagree_widen_the_error():
+    densities = 0.2, 0.5, 1.4
+    row = point(three_fields(1, densities))
+    expected = np.std(densities, ddof=1) / np.mean(densities) / 3**0.5
+    assert row["field_scatter"] == pytest.approx(expected, rel=0.2)
+    assert row["sfr_density_err"] / row["sfr_density"] > row["field_scatter"] > 2 * row["cosmic_variance"]
+
+
+def test_a_shallow_sample_says_which_slope_is_assumed():
+    row = point(with_raised_cuts(three_fields(2), 0.6))
+    assert "fuv" in row["assumed_slope"]
+    assert abs(row["sfr_density"] - true_sfr().sum()) < 2 * row["sfr_density_err"]
+
+
+def test_no_area_gives_no_density():
+    with pytest.raises(MissingInput, match="area"):
+        point(replace(three_fields(0).by_field()[0], area_deg2=None))
+
+
+def test_the_published_curve_peaks_where_its_authors_say():
+    z = np.linspace(0, 4, 401)
+    assert z[madau_dickinson(z).argmax()] == pytest.approx(1.86, abs=0.02)
+    assert madau_dickinson(0) == pytest.approx(0.01, rel=0.01)
+
+
+def test_the_step_gives_the_table_the_figure_and_the_words(tmp_path):
+    sample = three_fields(3).by_field()[0]
+    variants = {"brighter": with_offset(sample, "tir", 0.3), "too few": sample.take(slice(10))}
+    steps = Steps(tmp_path, sample, variants, sfr_per_luminosity=CALIBRATION)
+    steps.files["smooth"] = [steps.folder / "smooth.json"]
+    copulf.fit_smooth(sample).save(*steps.files["smooth"])
+    records = [steps.run("history_point", "history").record]
+    assert "skipped" in steps.saved("history")["variants"]["too few"]
+
+    write_history(paths := [tmp_path / "history.ecsv", tmp_path / "history.tex"], records)
+    (row,) = Table.read(paths[0])
+    assert (row["sample"], row["z_low"], row["z_high"]) == (sample.name, 0.4, 0.6)
+    doubled = row["sfr_density"] * (1 + row["hidden_fraction"])
+    assert row["sfr_density_variants_max"] == pytest.approx(doubled, rel=0.02)
+    assert "SIMULATED" in paths[1].read_text()
+    assert f"{row['sfr_density']:.2g} M☉/yr" in history_sentences(records)[0]
+    drawn = draw_history("mine", records).axes[0].containers[0]
+    assert drawn[0].get_ydata() == pytest.approx([row["sfr_density"]])
