@@ -7,6 +7,7 @@ from typing import Any
 from copulf.errors import MissingInput, Result, Skipped, as_dict, attempt
 from copulf.fitting.preparation import conditioned_on
 from copulf.fitting.smooth_fit import SmoothFit, abrupt_band, fit_smooth
+from copulf.reporting.fit_description import described
 from copulf.samples.pairs import pair_of
 from copulf.samples.sample import Sample
 
@@ -28,12 +29,16 @@ def smooth_fits(sample: Sample, settings: Mapping[str, Any]) -> SmoothFits:
     return {band: attempt(partial(fitted, band)) for band in sample.bands if band != first}
 
 
-def saved_smooth(sample: Sample, fits: SmoothFits, settings: Mapping[str, Any]) -> Result:
+def saved_smooth(sample: Sample, fits: SmoothFits, settings: Mapping[str, Any], seed: list[int]) -> Result:
     """The first fit; and where there are several, each of them under `bands`."""
     if not fits:
         raise MissingInput(f"{sample.name} has one band, and a smooth fit needs two.")
+    chosen = conditioned_on(sample, settings.get("given"))
     saved: dict[str, Result] = {
-        band: fit if isinstance(fit, Skipped) else fit.to_dict() for band, fit in fits.items()
+        band: fit
+        if isinstance(fit, Skipped)
+        else described(pair_of(chosen, tuple(fit.model.bands)), fit, settings, seed)
+        for band, fit in fits.items()
     }
     first = next(filter(None, saved.values()), next(iter(saved.values())))
     return first if len(saved) == 1 else as_dict(first) | {"bands": saved}

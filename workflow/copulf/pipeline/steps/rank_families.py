@@ -3,7 +3,6 @@ from typing import Any
 
 from copulf.errors import attempt
 from copulf.fitting.configured import KINDS, frees_more, plan_of
-from copulf.fitting.preparation import as_fitted_sample
 from copulf.fitting.setting_aside import fit_both_ways, ranking_both_ways
 from copulf.pipeline.job import Job
 from copulf.reporting.fit_description import described
@@ -17,7 +16,7 @@ def run(job: Job) -> None:
     def selected_vine() -> dict[str, Any]:
         shape = {"families": job.settings["vine"].get("families")}
         fit = fit_both_ways(lambda part: plan_of(part, job.settings).with_vine(shape).fit(), sample)
-        return described(as_fitted_sample(sample, fit), fit, job.settings.get("given"))
+        return described(sample, fit, job.settings, job.seed)
 
     def ranked(kind: str) -> dict[str, Any]:
         ranking = ranking_both_ways(
@@ -25,9 +24,7 @@ def run(job: Job) -> None:
         )
         return {
             "rows": ranking.rows(),
-            "best": described(
-                as_fitted_sample(sample, ranking.best), ranking.best, job.settings.get("given")
-            ),
+            "best": described(sample, ranking.best, job.settings, job.seed),
         }
 
     if len(sample.bands) > 2:
