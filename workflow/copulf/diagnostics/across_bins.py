@@ -88,8 +88,8 @@ def fit_across_bins(samples: Sequence[SampleSource], goodness: Sequence[float] |
     >>> import copulf
     >>> def observed(rho, z_range):
     ...     truth = copulf.make_model("z0", copulf.make_copula("gaussian", [rho]))
-    ...     return copulf.mock_catalogue(truth, copulf.Survey(1, z_range, {"fuv": 8.5, "tir": 9.0}), n=1000)
-    >>> bins = [observed(0.9, (0.1, 0.2)), observed(0.6, (0.2, 0.3))]
+    ...     return copulf.mock_catalogue(truth, copulf.Survey(1, z_range, {"fuv": 9.0, "tir": 9.7}), n=1500)
+    >>> bins = [observed(0.85, (0.1, 0.2)), observed(0.7, (0.2, 0.3))]
     >>> copulf.fit_across_bins(bins, goodness=[0.5, 0.5]).p_dependence < 0.01
     True
     """
@@ -213,4 +213,7 @@ def _settled(pooled: Sample, index: Ints) -> _Scores:
         moved = _dimmed(pooled, offsets[:, index])
         # A long step outdates the grid and the smoothing.
         fit = smooth_fit_of(moved) if longest > _LONGEST_STEP_DEX / 3 else refit_smooth(moved, fit)
-    raise ConvergenceError("the bins' luminosities do not settle.")
+    raise ConvergenceError(
+        "the bins' luminosities do not settle, as when their shapes differ widely or they show no knee. "
+        "Compare each bin's own smooth fit."
+    )
