@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from astropy.table import Table
 
 import copulf
 from support.public import ANALYSIS, build_public
@@ -73,3 +74,15 @@ def test_the_hi_mass_function_agrees_with_jones_2018(build):
     found = copulf.fit_function(build("alfalfa")[0], "hi").parameters
     assert (found["slope"], found["log_l_star"]) == pytest.approx((-1.25, 9.94), abs=0.05)
     assert 10 ** found["log_phi_star"] == pytest.approx(4.5e-3, rel=0.3)
+
+
+def test_the_deep_fields_keep_their_depths_and_follow_the_catalogues_own_luminosity(build, shared):
+    sample = build("3dhst_z1.2-1.8")[0]
+    south, _, uds = sample.by_field()
+    assert (len(sample), sample.area_deg2) == (2683, pytest.approx(520 / 3600, rel=1e-3))
+    assert uds.bands["tir"].cut.min() - south.bands["tir"].cut.min() == pytest.approx(0.43, abs=0.02)
+    table = Table.read(shared / "catalogs/3dhst/UDS_huge.dat", format="ascii")
+    listed = dict(zip(table["phot_id"], table["L_IR"], strict=True))
+    seen = uds.take(uds.bands["tir"].detected)
+    theirs = [listed[int(name.split(":")[1])] for name in seen.id]
+    assert 10 ** seen.bands["tir"].log_l == pytest.approx(theirs, rel=0.05)

@@ -71,6 +71,17 @@ def test_the_sfr_densities_match_those_of_the_true_functions(simulated):
             assert abs(row[key] - 0.1 * factor * light) < 3.5 * row[f"{key}_err"]
 
 
+def test_the_history_is_that_of_the_true_functions(simulated):
+    rows = {row["sample"]: row for row in Table.read(simulated / "results/simulated/summary/history.ecsv")}
+    for name, marginals in (("iras_galex", "z0"), ("cdfs_z07", "z0.7"), ("cdfs_z10", "z1.0")):
+        drawn, row = model(marginals=marginals).draw(2_000_000, np.random.default_rng(0)), rows[name]
+        visible, hidden = 0.171e-10 * np.mean(10 ** drawn["fuv"]), 0.149e-10 * np.mean(10 ** drawn["tir"])
+        # The simulated sky has no cosmic variance.
+        error = np.sqrt(row["sfr_density_err"] ** 2 - (row["cosmic_variance"] * row["sfr_density"]) ** 2)
+        assert abs(row["sfr_density"] - visible - hidden) < 3 * error
+        assert abs(row["hidden_fraction"] - hidden / (visible + hidden)) < 3 * row["hidden_fraction_err"]
+
+
 @pytest.mark.slow
 def test_the_report_opens_offline_with_the_answer(simulated, snakemake):
     if not (browser := shutil.which("chromium")):

@@ -58,5 +58,5 @@ def _points(axes: Axes, rows: Sequence[Row], key: str, nudge: float) -> None:
     if (rejected := column("is_rejected") > 0).any():
         shown = np.where(np.isnan(total), measured, total)[rejected]
         axes.plot(
-            z[rejected], shown, "x", color=VERMILION, markersize=8, zorder=5, label="smooth fit rejected"
+            z[rejected], shown, "o", color=VERMILION, markersize=4.5, zorder=5, label="smooth fit rejected"
         )
