@@ -53,10 +53,16 @@ def _points(axes: Axes, rows: Sequence[Row], key: str, nudge: float) -> None:
         label = "total, extrapolated"
         axes.errorbar(z, total, column(f"{key}_err"), widths, marker="o", color=BLACK, label=label, **bars)
     measured, errors = column(f"measured_{key}"), column(f"measured_{key}_err")
-    label = "measured above the limits"
+    label = "measured above the limits (offset in $z$)"
     axes.errorbar(z + nudge, measured, errors, marker="s", fillstyle="none", color=BLUE, label=label, **bars)
     if (rejected := column("is_rejected") > 0).any():
         shown = np.where(np.isnan(total), measured, total)[rejected]
         axes.plot(
-            z[rejected], shown, "o", color=VERMILION, markersize=4.5, zorder=5, label="smooth fit rejected"
+            z[rejected],
+            shown,
+            "o",
+            color=VERMILION,
+            markersize=4.5,
+            zorder=5,
+            label="from a fit that is rejected",
         )
