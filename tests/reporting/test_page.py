@@ -9,7 +9,7 @@ import pytest
 
 from copulf.errors import Skipped
 from copulf.reporting.methods import Methods
-from copulf.reporting.page import summary_page
+from copulf.reporting.page import Answer, summary_page
 from copulf.reporting.quoted import macros, numbers_of
 from copulf.reporting.references import bibtex
 from support.mocks import mock
@@ -29,9 +29,11 @@ def record(tmp_path_factory):
 def test_the_page_opens_with_the_answer_and_needs_no_other_file(record, tmp_path):
     (picture := tmp_path / "relation.png").write_bytes(b"\x89PNG")
     methods = Methods([record], {NAME: ["Bai et al. 2015, ApJS 220, 6"]})
-    page = summary_page("mine", [record], Skipped("One sample."), {}, methods, {NAME: picture})
+    history = Answer(["Dust hides most of it."])
+    page = summary_page("mine", [record], Skipped("One sample."), {}, methods, {NAME: picture}, history)
     order = [
         "SIMULATED DATA",
+        "Dust hides",
         "base64,iVBORw==",
         "What to quote",
         "for comparison",

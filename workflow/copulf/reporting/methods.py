@@ -97,6 +97,11 @@ class Methods:
         yield from (
             f"Star-formation rates are {terms}, in M☉/yr and L☉{cited}." for terms, cited in sums.items()
         )
+        if any(record.result("history") for record in records):
+            yield (
+                "Their total densities extrapolate each band's function below its limit, and are compared with a "
+                f"compilation {self._cite('history')} on Kroupa's IMF."
+            )
 
 
 def _joined(items: Sequence[str], word: str = "and") -> str:

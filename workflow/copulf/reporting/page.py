@@ -4,6 +4,7 @@ from base64 import b64encode
 from collections.abc import Iterable, Mapping, Sequence
 from html import escape
 from pathlib import Path
+from typing import NamedTuple
 
 from copulf.errors import Result
 from copulf.reporting.methods import Methods
@@ -49,6 +50,13 @@ _SIMULATED = (
     "<p class='simulated'><b>SIMULATED DATA.</b> These galaxies were drawn from a known model. Recovering it "
     "tests the pipeline, and is no confirmation of any paper.</p>"
 )
+
+
+class Answer(NamedTuple):
+    """What the samples say together."""
+
+    sentences: Sequence[str] = ()
+    picture: Path | None = None
 
 
 def _list(sentences: Iterable[str], heading: str = "") -> str:
@@ -109,12 +117,16 @@ def summary_page(
     failures: Mapping[str, str],
     methods: Methods,
     pictures: Mapping[str, Path],
+    history: Answer,
 ) -> str:
     """`pictures` has the lead figure of each sample, by its name."""
     parts = [_STYLE, f"<title>copulf: {escape(analysis)}</title>", "<div class='copulf'>"]
     parts += [f"<h1>copulf: {escape(analysis)}</h1>"]
     parts += [_SIMULATED] * any(record.sample.simulated for record in records)
     parts += [_failures(failures)] * bool(failures)
+    if history.sentences:
+        shown = _picture(history.picture, "The star-formation density and its hidden share, against redshift")
+        parts += ["<h2>Across the samples</h2>", shown, _list(history.sentences)]
     for index, record in enumerate(records):
         picture = pictures.get(record.name) if index < _MOST_PICTURES else None
         parts.append(_section(record, picture, record.name in failures))

@@ -81,6 +81,9 @@ def numbers_of(record: Record) -> dict[str, str]:
     for band in record.smooth:
         for statement in smooth_statements(record, band):
             found |= {f"{statement.key}/{key}": text for key, text in statement.numbers.items()}
+    if (point := record.result("history")).get("sfr_density") is not None:
+        for key in ("sfr_density", "hidden_fraction"):
+            found[f"history/{key}"] = with_error(point[key], point[f"{key}_err"])
     fits: dict[str, Fit[Any]] = {f"function/{band}": fit for band, fit in record.functions.items()}
     lines = record.result("relations").get("lines", {})
     fits |= {f"relation/{name}": fit_from_dict(saved) for name, saved in lines.items() if saved}

@@ -3,12 +3,15 @@
 from functools import partial
 
 from copulf.errors import Skipped
-from copulf.figures.redshift import draw_rho, draw_sfr_density
+from copulf.figures.history import draw_history
+from copulf.figures.redshift import draw_rho
 from copulf.figures.schematic import draw_schematic
 from copulf.figures.style import drawn_or_explained, save
+from copulf.files import read_result
 from copulf.pipeline.job import Job
+from copulf.reporting.history import history_rows, history_sentences, write_history
 from copulf.reporting.methods import Methods
-from copulf.reporting.page import summary_page
+from copulf.reporting.page import Answer, summary_page
 from copulf.reporting.quoted import macros
 from copulf.reporting.record import Record
 from copulf.reporting.references import bibtex
@@ -20,20 +23,25 @@ def run(job: Job) -> None:
     records = Record.gather(job.inputs)
     untested = Skipped("The evolution test waits for what failed.")
     evolution = job.read_result("evolution") if job.inputs["evolution"] else untested
+    simulated = any(record.sample.simulated for record in records)
+    for name, draw in (("rho", draw_rho), ("history_figure", draw_history)):
+        save(drawn_or_explained(partial(draw, analysis, records), analysis, simulated), job.outputs[name])
+    save(draw_schematic(), job.outputs["schematic"])
+    history = Answer(
+        history_sentences(records, [read_result(path) for path in job.inputs["across_bins"]]),
+        job.outputs["history_figure"][0] if len(history_rows(records)) > 1 else None,
+    )
     methods = Methods(records, job.settings["catalogues"])
     pictures = {path.parents[1].name: path for path in job.inputs["pictures"]}
     texts = {
-        "page": summary_page(analysis, records, evolution, failures, methods, pictures),
+        "page": summary_page(analysis, records, evolution, failures, methods, pictures, history),
         "numbers": macros(records),
         "references": bibtex(methods.citations),
     }
     for name, text in texts.items():
         job.output(name).write_text(text, encoding="utf-8")
     write_summary_tables(job.outputs, records, failures)
-    simulated = any(record.sample.simulated for record in records)
-    for name, draw in (("rho", draw_rho), ("sfr_density", draw_sfr_density)):
-        save(drawn_or_explained(partial(draw, analysis, records), analysis, simulated), job.outputs[name])
-    save(draw_schematic(), job.outputs["schematic"])
+    write_history(job.outputs["history"], records)
     if not failures:
         sources = {record.name: record.sample.provenance["input_sha256"] for record in records}
         job.write_json("record", {"catalogue_sha256": sources})
