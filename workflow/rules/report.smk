@@ -80,8 +80,11 @@ rule summary:
         unpack(summarised_results),
         **HISTORY_INPUTS,
         evolution=f"{SUMMARY}/evolution.json",
+        pictures=[lead_figure(sample) for sample in ANALYSIS.samples],
     output:
         page=f"{SUMMARY}/summary.html",
+        numbers=f"{SUMMARY}/numbers.tex",
+        references=f"{SUMMARY}/references.bib",
         record=f"{SUMMARY}/run.json",
         samples=table(f"{SUMMARY}/samples", "samples_table", "Summary"),
         functions=table(f"{SUMMARY}/functions", "functions_table", "Summary"),
@@ -101,7 +104,7 @@ rule summary:
     conda:
         ENVIRONMENT
     params:
-        **step("summary", settings_of_all(ANALYSIS.samples, *stage_names())),
+        **step("summary", summary_settings),
     shell:
         RUN_STEP
 
