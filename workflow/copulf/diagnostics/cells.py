@@ -8,7 +8,6 @@ import numpy as np
 
 from copulf.arrays import Floats, Ints
 from copulf.diagnostics.replicates import Twins
-from copulf.samples.sample import Band
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -167,7 +166,7 @@ class Cells:
         return Misfit(float(observed[box]), float(predicted[box]), float(sigmas[box]), place, cells, z_range)
 
     def _in_words(self, name: str, start: int, stop: int) -> str:
-        symbol = plain_symbol(name, self._twins.sample.bands[name])
+        symbol = self._twins.sample.symbol(name)
         if stop == 1:
             return f"{symbol} undetected"
         bounds = _range(self._edges[name][1:-1], max(start - 1, 0), stop - 1)
@@ -176,12 +175,6 @@ class Cells:
         return _bounded(f"log {symbol}", bounds) + " or undetected" * bool(
             start == 0 and not self._cells[name].all()
         )
-
-
-def plain_symbol(name: str, band: Band) -> str:
-    if band.quantity == "other":
-        return name
-    return "M*" if name == "mstar" else f"{band.quantity[0].upper()}_{name.upper()}"
 
 
 def _spans(size: int) -> Ints:

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from copulf.arrays import Floats, Ints
-from copulf.diagnostics.cells import Cells, Misfit, plain_symbol
+from copulf.diagnostics.cells import Cells, Misfit
 from copulf.diagnostics.replicates import Twins
 
 # Replicates that only set the scales, and are never ranked.
@@ -87,10 +87,7 @@ def _sigmas(excess: Floats, variance: Floats) -> Floats:
 
 def _trends(twins: Twins) -> dict[str, Floats]:
     """Low powers of each galaxy's normal scores among its twins, by what the model has more or less of."""
-    bands = twins.sample.bands
-    scores = {
-        plain_symbol(name, bands[name]): _normal_scores(values) for name, values in twins.values.items()
-    }
+    scores = {twins.sample.symbol(name): _normal_scores(values) for name, values in twins.values.items()}
     spreads = {name: score**2 - 1 for name, score in scores.items()}
     steady = dict(scores)
     steady |= {f"scatter in {name}": spread for name, spread in spreads.items()}

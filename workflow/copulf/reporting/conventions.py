@@ -38,17 +38,9 @@ def printed_value(parameter: Parameter, value: Any) -> Any:
 
 
 def quantity_name(sample: Sample, name: str) -> str:
-    """A band in running text, such as L_FUV."""
-    band = sample.bands[name]
-    if band.label:
-        return re.sub(r"[${}]|\\(?:mathrm|rm|text)\b|\\", "", band.label)
-    if band.quantity == "other":
-        return name
-    return (
-        "M*"
-        if name == "mstar"
-        else f"{'M' if band.quantity == 'mass' else 'L'}_{re.sub(r'^l(?=[0-9])', '', name).upper()}"
-    )
+    """A band's label as plain text, or else its symbol."""
+    label = sample.bands[name].label
+    return re.sub(r"[${}]|\\(?:mathrm|rm|text)\b|\\", "", label) if label else sample.symbol(name)
 
 
 def with_error(value: float, error: float | None) -> str:

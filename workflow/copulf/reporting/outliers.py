@@ -33,7 +33,9 @@ def named_outliers(sample: Sample) -> Iterator[str]:
 
 def outlier_sentences(record: Record) -> Iterator[str]:
     yield from named_outliers(record.whole)
-    fits: dict[str, Fit[Any]] = {f"Function of {band}": fit for band, fit in record.functions.items()}
+    fits: dict[str, Fit[Any]] = {
+        f"Function of {record.sample.symbol(band)}": fit for band, fit in record.functions.items()
+    }
     fits |= {each.label.capitalize(): each.fit for each in record.distinct_fits}
     lines = record.result("relations").get("lines", {})
     fits |= {f"Relation of {name}": fit_from_dict(saved) for name, saved in lines.items() if saved}

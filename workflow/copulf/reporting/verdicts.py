@@ -200,8 +200,9 @@ def _rho_caveats(record: Record) -> Iterator[str]:
         yield f"The bootstrap error on ρ, {spread:.2g}, is larger than the curvature's; quote it."
 
 
-def _in_words(place: str) -> str:
-    words = " ".join(filter(None, (_OUTPUTS.get(key, key) for key in place.split())))
+def _in_words(place: str, record: Record) -> str:
+    names = _OUTPUTS | {band: quantity_name(record.sample, band) for band in record.sample.bands}
+    words = " ".join(filter(None, (names.get(key, key) for key in place.split())))
     return words[:1].upper() + words[1:]
 
 
@@ -221,9 +222,10 @@ def left_out(record: Record) -> Iterator[str]:
     marginals = record.result("marginals")
     for name, part in {"marginals": marginals, **marginals.get("bands", {})}.items():
         yield from (
-            f"{_in_words(f'{name} {output}')}: {reason}" for output, reason in part.get("skipped", {}).items()
+            f"{_in_words(f'{name} {output}', record)}: {reason}"
+            for output, reason in part.get("skipped", {}).items()
         )
-    yield from (f"{_in_words(place)}: {reason}" for reason, place in places.items())
+    yield from (f"{_in_words(place, record)}: {reason}" for reason, place in places.items())
 
 
 def evolution_sentences(evolution: Result) -> Iterator[str]:

@@ -1,5 +1,6 @@
 """The sample: what every estimator reads. Nothing after it knows a survey's name."""
 
+import re
 from dataclasses import dataclass, field, fields, replace
 from typing import Any, Literal
 
@@ -191,6 +192,13 @@ class Sample:
     def reference_band(self) -> str:
         """The one that others are compared with."""
         return self.given or next(iter(self.bands))
+
+    def symbol(self, name: str) -> str:
+        """A band in running text, such as L_FUV."""
+        if (quantity := self.bands[name].quantity) == "other":
+            return name
+        subscript = re.sub(r"^l(?=[0-9])", "", name).upper()
+        return "M*" if name == "mstar" else f"{quantity[0].upper()}_{subscript}"
 
     def take(self, rows: Rows) -> "Sample":
         """A part of the sample, chosen by a mask, by row numbers or by a slice."""
