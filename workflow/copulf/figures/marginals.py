@@ -14,6 +14,7 @@ from copulf.fitting.functions import FunctionFit
 from copulf.marginals.forms import Form, form_from_dict
 from copulf.models.function_model import FunctionModel
 from copulf.predictions.uncertainty import with_band
+from copulf.samples.sample import Band, Sample
 
 # Label, marker, colour, and the sideways shift in bin widths that keeps the three apart.
 _ESTIMATORS = {
@@ -27,19 +28,39 @@ _FIELD_MARKERS = "x+1234"
 
 
 def draw_marginals(
-    result: dict[str, Any], fitted: dict[str, Form] | None = None, own: dict[str, FunctionFit] | None = None
+    result: dict[str, Any],
+    fitted: dict[str, Form] | None = None,
+    own: dict[str, FunctionFit] | None = None,
+    sample: Sample | None = None,
 ) -> Figure:
-    """`result` is the content of marginals.json; `fitted` adds each band's joint fit, and `own` its own."""
+    """`result` is the content of marginals.json; `fitted` adds each band's joint fit, and `own` its own.
+
+    A band with no function of any kind is shown by the `sample`'s plain counts.
+    """
     bands = result["bands"]
     columns = min(len(bands), _MOST_COLUMNS)
     figure, panels = style.new_figure(
         result["name"], result["simulated"], columns, -(-len(bands) // columns), aspect=1.05
     )
     for axes, (name, band) in zip(panels, bands.items(), strict=False):
-        _draw_band(axes, name, band, (fitted or {}).get(name), (own or {}).get(name))
+        if sample is not None and not (band["estimators"] or band["analytic"] or name in (fitted or {})):
+            _draw_counts(axes, name, sample.bands[name])
+        else:
+            _draw_band(axes, name, band, (fitted or {}).get(name), (own or {}).get(name))
     for axes in panels[len(bands) :]:
         axes.set_axis_off()
     return figure
+
+
+def _draw_counts(axes: Axes, name: str, band: Band) -> None:
+    edges = np.histogram_bin_edges(band.log_l[np.isfinite(band.log_l)], 20)
+    for rows, dashes, label in ((band.detected, "-", "detections"), (band.is_limit, ":", "upper limits")):
+        if rows.any():
+            counts = np.histogram(band.log_l[rows], edges)[0]
+            axes.stairs(counts, edges, color=style.BLUE, linestyle=dashes, label=label)
+    axes.set(xlabel=style.axis_label(name, band), ylabel="galaxies", ylim=(0, 1.2 * axes.get_ylim()[1]))
+    axes.set_title("Counts in the sample, not corrected for selection", size=8)
+    axes.legend(loc="upper center", ncols=2)
 
 
 def _draw_band(

@@ -13,6 +13,9 @@ def run(job: Job) -> None:
     (record,) = Record.gather(job.inputs)
     joint = record.fits.get("joint")
     fitted = {band: each.form for band, each in joint.fit.model.marginals.items()} if joint else None
-    save(draw_marginals(record.result("marginals"), fitted, record.functions), job.outputs["figure"])
+    save(
+        draw_marginals(record.result("marginals"), fitted, record.functions, record.sample),
+        job.outputs["figure"],
+    )
     goodness = drawn_or_explained(partial(draw_goodness, record), record.name, record.sample.simulated)
     save(goodness, job.outputs["goodness"])
