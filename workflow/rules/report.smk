@@ -78,9 +78,13 @@ rule columns_figure:
 rule summary:
     input:
         unpack(summarised_results),
+        **HISTORY_INPUTS,
         evolution=f"{SUMMARY}/evolution.json",
+        pictures=[lead_figure(sample) for sample in ANALYSIS.samples],
     output:
         page=f"{SUMMARY}/summary.html",
+        numbers=f"{SUMMARY}/numbers.tex",
+        references=f"{SUMMARY}/references.bib",
         record=f"{SUMMARY}/run.json",
         samples=table(f"{SUMMARY}/samples", "samples_table", "Summary"),
         functions=table(f"{SUMMARY}/functions", "functions_table", "Summary"),
@@ -91,14 +95,16 @@ rule summary:
         ratios=table(f"{SUMMARY}/ratios", "ratios_table", "Summary"),
         sfr=table(f"{SUMMARY}/sfr", "sfr_table", "Summary"),
         rho=figure(f"{SUMMARY}/rho", "rho", "Summary"),
-        sfr_density=figure(f"{SUMMARY}/sfr_density", "sfr_density", "Summary"),
+        history=table(f"{SUMMARY}/history", "history_table", "Summary"),
+        history_figure=figure(f"{SUMMARY}/history", "history", "Summary")
+        + expand(f"{SUMMARY}/sfr_density.{{suffix}}", suffix=["png", "pdf"]),
         schematic=figure(f"{SUMMARY}/schematic", "schematic", "Summary"),
     log:
         f"{LOGS}/summary.log",
     conda:
         ENVIRONMENT
     params:
-        **step("summary", settings_of_all(ANALYSIS.samples, *stage_names())),
+        **step("summary", summary_settings),
     shell:
         RUN_STEP
 
