@@ -82,6 +82,7 @@ rule summary:
         evolution=f"{SUMMARY}/evolution.json",
         pictures=[lead_figure(sample) for sample in ANALYSIS.samples],
     output:
+        **summary_figures(),
         page=f"{SUMMARY}/summary.html",
         numbers=f"{SUMMARY}/numbers.tex",
         references=f"{SUMMARY}/references.bib",
@@ -94,10 +95,7 @@ rule summary:
         joint=table(f"{SUMMARY}/joint", "joint_table", "Summary"),
         ratios=table(f"{SUMMARY}/ratios", "ratios_table", "Summary"),
         sfr=table(f"{SUMMARY}/sfr", "sfr_table", "Summary"),
-        rho=figure(f"{SUMMARY}/rho", "rho", "Summary"),
         history=table(f"{SUMMARY}/history", "history_table", "Summary"),
-        history_figure=figure(f"{SUMMARY}/history", "history", "Summary")
-        + expand(f"{SUMMARY}/sfr_density.{{suffix}}", suffix=["png", "pdf"]),
         schematic=figure(f"{SUMMARY}/schematic", "schematic", "Summary"),
     log:
         f"{LOGS}/summary.log",

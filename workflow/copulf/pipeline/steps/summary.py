@@ -35,7 +35,8 @@ def run(job: Job) -> None:
     write_history(job.outputs["history"], records)
     simulated = any(record.sample.simulated for record in records)
     for name, draw in (("rho", draw_rho), ("history_figure", draw_history)):
-        save(drawn_or_explained(partial(draw, analysis, records), analysis, simulated), job.outputs[name])
+        if name in job.outputs:
+            save(drawn_or_explained(partial(draw, analysis, records), analysis, simulated), job.outputs[name])
     save(draw_schematic(), job.outputs["schematic"])
     if not failures:
         sources = {record.name: record.sample.provenance["input_sha256"] for record in records}
