@@ -12,6 +12,7 @@ import copulf
 from copulf.fitting.copula_fits import fit_from
 from copulf.fitting.likelihood import Likelihood
 from copulf.fitting.starting_values import above_floors
+from copulf.reporting.conventions import with_error
 from support.mocks import mock, model
 from support.projects import result, run, stamps
 
@@ -96,7 +97,8 @@ def test_the_report_opens_offline_with_the_answer(simulated, snakemake):
     ).stdout
     shown = page[page.index('id="app"') :].split("<script")[0]
     assert "<h1>copulf: simulated</h1>" in shown
-    assert f"ρ = {result(simulated, 'simulated/cdfs_z07/blf.json')['rho']:.3f}" in shown
+    fit = result(simulated, "simulated/cdfs_z07/blf.json")
+    assert f"ρ = {with_error(fit['rho'], fit['rho_err'])}" in shown
     assert "SIMULATED DATA" in shown
 
 

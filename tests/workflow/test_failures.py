@@ -1,5 +1,8 @@
 """The summary after a run in which one sample fails."""
 
+import re
+
+import pytest
 from astropy.table import Table
 
 from support.projects import TWO_BINS, result, two_bins
@@ -23,7 +26,7 @@ def test_the_summary_names_what_failed_and_nothing_stale_stands(snakemake, tmp_p
     failures, near = (results / "summary/summary.html").read_text().split("<h2>near")
     assert "<th>far</th>" in failures and "the sample is empty" in failures
     rho = result(tmp_path, "mine/near/blf.json")["rho"]
-    assert f"ρ = {rho:.3f}" in near
+    assert float(re.search(r"ρ = ([\d.]+)", near)[1]) == pytest.approx(rho, abs=5e-4)
     fits = Table.read(results / "summary/fits.ecsv")
     assert fits["rho"][0] == rho
     assert fits["sample"][-1] == "far" and "the sample is empty" in fits["note"][-1]

@@ -25,7 +25,8 @@ def run(job: Job) -> None:
     evolution = job.read_result("evolution") if job.inputs["evolution"] else untested
     simulated = any(record.sample.simulated for record in records)
     for name, draw in (("rho", draw_rho), ("history_figure", draw_history)):
-        save(drawn_or_explained(partial(draw, analysis, records), analysis, simulated), job.outputs[name])
+        if name in job.outputs:
+            save(drawn_or_explained(partial(draw, analysis, records), analysis, simulated), job.outputs[name])
     save(draw_schematic(), job.outputs["schematic"])
     history = Answer(
         history_sentences(records, [read_result(path) for path in job.inputs["across_bins"]]),
