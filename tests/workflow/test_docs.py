@@ -30,10 +30,13 @@ def test_the_tutorial(shared, tmp_path):
             run(tmp_path, "bash", "-ec", offline, env=environment)
         else:
             printed = run(tmp_path, sys.executable, "-c", text).stdout
-    assert "n0 = 0.1" in printed
-    assert 0.7 < result(tmp_path, "tutorial/nuv_60/joint.json")["rho"] < 0.95
+    assert "median" in printed and (tmp_path / "relation.pdf").exists()
+    assert result(tmp_path, "tutorial/goods/smooth.json")["p_value"] > 0.05
     page = (tmp_path / "results/tutorial/summary/summary.html").read_text()
-    assert "Rejected: p" in page and "V/Vmax" in page
+    quotable = page.split("What to quote")[1].split("To quote only")[0]
+    assert "Smooth model" in quotable and "Function of L_TIR" in quotable
+    # The error holds the scatter between the two fields, which is six times the fit's own.
+    assert "SFR density is 0.049 ± 0.013" in quotable
     assert "copulf: tutorial" in (tmp_path / "report.html").read_text()
 
 

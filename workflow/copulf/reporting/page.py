@@ -126,7 +126,7 @@ def summary_page(
     parts += [_failures(failures)] * bool(failures)
     if history.sentences:
         shown = _picture(history.picture, "The star-formation density and its hidden share, against redshift")
-        parts += ["<h2>Across the samples</h2>", shown, _list(history.sentences)]
+        parts += ["<h2>Overall</h2>", shown, _list(history.sentences)]
     for index, record in enumerate(records):
         picture = pictures.get(record.name) if index < _MOST_PICTURES else None
         parts.append(_section(record, picture, record.name in failures))

@@ -56,10 +56,11 @@ def smooth_statements(record: Record, band: str) -> Iterator[Statement]:
         numbers["share"] = with_error(row["overlap"], row["overlap_err"])
         text = f"Above log {first} = {{above}}, a share {{share}} of galaxies rank as high in {second}."
         yield Statement("overlap", text, numbers)
-    if (density := record.sfr_density) and density["total"]["best"] is not None:
+    # The history's errors hold the scatter between fields, which is several times the fit's own.
+    if point := record.result("history"):
         numbers = {
-            key: with_error(density[key]["best"], density[key]["high"] - density[key]["best"])
-            for key in ("total", "hidden_fraction")
+            key: with_error(point[f"measured_{name}"], point[f"measured_{name}_err"])
+            for key, name in (("total", "sfr_density"), ("hidden_fraction", "hidden_fraction"))
         }
         text = "Above the limits the SFR density is {total} M☉/yr/Mpc³, with a hidden share of {hidden_fraction}."
         yield Statement("sfr", text, numbers)

@@ -142,7 +142,10 @@ def caveats(record: Record) -> Iterator[str]:
     for name, estimates in record.result("marginals").get("bands", {}).items():
         yield from (f"{name}: {note}" for note in estimates["notes"])
     if record.cosmic_variance:
-        yield f"Cosmic variance makes every density uncertain by about {record.cosmic_variance:.0%}."
+        yield (
+            f"Cosmic variance makes every density uncertain by about {record.cosmic_variance:.0%}. "
+            "The errors of φ* leave it out."
+        )
     if sample.weight is not None and record.fits:
         yield "The galaxies are weighted: errors are sandwich estimates, and AIC and p-values are approximate."
 
