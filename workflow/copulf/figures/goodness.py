@@ -39,7 +39,7 @@ def draw_goodness(record: Record) -> Figure:
         counts = Counts({band: saved["edges"][band] for band in bands}, *sums)
         mesh = _draw_counts(axes, sample, counts)
         verdict = f"{label}: p {p_value_text(test)}" + ", rejected" * test["rejected"]
-        axes.set_title(plain(verdict), size=9, pad=25)
+        axes.set_title(plain(verdict), size=9, pad=30)
         if test["rejected"] and worst["cells"].keys() <= set(bands):
             _mark_worst(axes, counts, worst)
     for unused in grid[len(panels) :]:
@@ -90,4 +90,6 @@ def _mark_worst(axes: Axes, counts: Counts, worst: dict[str, Any]) -> None:
     x, y = (edges[list(span)] for edges, span in zip(_mesh_edges(counts), spans, strict=False))
     axes.add_patch(Rectangle((x[0], y[0]), np.ptp(x), np.ptp(y), fill=False, linewidth=1.8, clip_on=False))
     words = textwrap.fill(f"The model has {worst['description']}", 60)
-    axes.text(0.5, 1.015, plain(words), size=6, ha="center", va="bottom", transform=axes.transAxes)
+    axes.text(
+        0.5, 1.015, plain(words), size=6, linespacing=1.1, ha="center", va="bottom", transform=axes.transAxes
+    )
