@@ -73,7 +73,7 @@ def test_a_copy_in_which_every_input_is_newer_than_its_results_does_nothing(buil
 @pytest.mark.parametrize(
     ("module", "rules"),
     [
-        ("figures/floor.py", {"figures"}),
+        ("figures/floor.py", {"figures", "summary"}),
         ("marginals/swml.py", {"marginals", "marginal_figure", "summary"}),
         ("catalogs/archives/tap.py", set()),
     ],

@@ -22,7 +22,8 @@ def test_a_table_of_masses_runs_from_its_config(snakemake, tmp_path):
     sample = survey(GAS, 250, 1, {"mstar": 9.0}, {"hi": 8.3, "h2": 7.5})
     vine = {"given": "mstar", "families": ["gaussian"], "compare": {"frank": {"families": ["frank"]}}}
     settings = {"marginals": "masses", "vine": vine}
-    results = run_on(snakemake, tmp_path, sample, settings, "figures/vine_sums.pdf", "vine_predictions.ecsv")
+    targets = "figures/vine_sums.pdf", "vine_models.ecsv", "vine_predictions.ecsv"
+    results = run_on(snakemake, tmp_path, sample, settings, *targets)
     saved = json.loads((results / "vine.json").read_text())
     assert saved["n_galaxies"] == 250
     assert saved["aic"] == pytest.approx(6 - 2 * saved["log_likelihood"])
