@@ -79,7 +79,8 @@ def _draw_band(
         axes.set_title(_heading(band), size=8)
         axes.text(0.96, 0.96, "\n".join(_facts(band)), transform=axes.transAxes, ha="right", va="top", size=8)
     else:
-        reason = " ".join(f"No estimate: it {reason}." for reason in list(band["skipped"].values())[:1])
+        reasons = list(band["skipped"].values()) if band["n_selected"] else ["selects no galaxies"]
+        reason = " ".join(f"No estimate: this band {reason}." for reason in reasons[:1])
         axes.text(
             0.05, 0.96, style.plain(textwrap.fill(reason, 48)), transform=axes.transAxes, va="top", size=8
         )
