@@ -1,5 +1,5 @@
 SMOOTH_RESULTS = {role: result(role, "pair") for role in ("smooth", "physical")}
-# Each rule of the step `functions`: the shapes that it serves, and what it makes besides what all do.
+# The rules of the step `functions`, each with the shapes that it serves and its further outputs.
 WITHOUT_MARGINALS = {
     "single_functions": (["single"], {}),
     "functions": (["plain", "pair"], SMOOTH_RESULTS | {"grid": f"{SAMPLE}/blf_grid.fits"}),
