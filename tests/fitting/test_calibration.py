@@ -106,10 +106,10 @@ def test_goodness_p_values_are_uniform_under_the_truth_and_small_otherwise():
 
 
 def evolution_p_values(rhos, count, joint):
-    found = []
+    found, options = [], {"joint": True, "anchor": "literature"} if joint else {}
     for seed in range(count):
         samples = [mock(model(rho), "either", 600, [seed, index]) for index, rho in enumerate(rhos)]
-        fits = [copulf.fit_blf(sample, "z0", joint=joint, anchor="literature") for sample in samples]
+        fits = [copulf.fit_blf(sample, "z0", **options) for sample in samples]
         found.append(copulf.evolution_test(samples, fits).p_value)
     return np.array(found)
 
