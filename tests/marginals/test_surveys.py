@@ -99,7 +99,7 @@ def test_the_truth_is_recovered_but_not_naively(survey, estimators, misled):
 @pytest.mark.slow
 @pytest.mark.parametrize(("survey", "estimators", "misled"), SURVEYS.values(), ids=SURVEYS)
 def test_errors_match_the_scatter(survey, estimators, misled):
-    samples = [survey(seed) for seed in range(100)]
+    samples = [survey(seed) for seed in range(300 if estimators == ONE_BAND else 100)]
     results = [estimate(sample) for sample in samples]
     control = [
         against_truth(estimate(naively(each))["fuv"]["estimators"][misled])[0] for each in samples[:20]

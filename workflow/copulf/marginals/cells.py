@@ -46,10 +46,13 @@ def stepwise(sample: Sample, edges: Mapping[str, Floats], volume: Floats) -> Cel
         )
     steps = dict(zip(edges, np.unravel_index(occupied, shape), strict=True))
     pools, pool = _pools(sample, _MOST_ENTRIES // len(occupied))
-    points = {}
+    weights, points = np.ones(len(sample)) if sample.weight is None else sample.weight, {}
     for (name, each), unit in zip(edges.items(), _POINTS, strict=False):
-        low, high = each[steps[name]], np.minimum(each[steps[name] + 1], sample.bands[name].log_l.max())
-        points[name] = (low + np.outer(unit, high - low))[..., None]
+        log_l = sample.bands[name].log_l
+        centre = np.bincount(cell, log_l * weights / volume) / np.bincount(cell, weights / volume)
+        points[name] = _leaning(
+            unit, each[steps[name]], np.minimum(each[steps[name] + 1], log_l.max()), centre
+        )
     visible = _mean_chances(pools, points)
     # A galaxy's own cell can be seen, if only in a corner that the points miss.
     missed = visible[pool, cell] == 0
@@ -57,12 +60,18 @@ def stepwise(sample: Sample, edges: Mapping[str, Floats], volume: Floats) -> Cel
 
     kept = _tied_together(visible, pool, cell)
     used = kept[cell]
-    weights = (np.ones(len(sample)) if sample.weight is None else sample.weight)[used]
+    weights = weights[used]
     peopled, pool = np.unique(pool[used], return_inverse=True)
     cell = (np.cumsum(kept) - 1)[cell[used]]
     likelihood = _Tabulated(visible[np.ix_(peopled, kept)], pool, cell, weights)
     found = maximise(likelihood, likelihood.counts / np.bincount(cell, weights / volume[used]), weights)
     return Cells({name: own[kept] for name, own in steps.items()}, *found, used)
+
+
+def _leaning(unit: Floats, low: Floats, high: Floats, centre: Floats) -> Floats:
+    """Points in each cell whose mean is its galaxies' `centre`. In a steep tail that is far from the middle."""
+    share = np.clip((centre - low) / np.maximum(high - low, 1e-9), 0.02, 0.98)
+    return (low + unit[:, None] ** (1 / share - 1) * (high - low))[..., None]
 
 
 def _pools(sample: Sample, most: int) -> tuple[Sample, Ints]:
