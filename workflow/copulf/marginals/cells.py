@@ -49,10 +49,10 @@ def stepwise(sample: Sample, edges: Mapping[str, Floats], volume: Floats) -> Cel
     weights, points = np.ones(len(sample)) if sample.weight is None else sample.weight, {}
     for (name, each), unit in zip(edges.items(), _POINTS, strict=False):
         log_l = sample.bands[name].log_l
+        low, high = each[steps[name]], np.minimum(each[steps[name] + 1], log_l.max())
         centre = np.bincount(cell, log_l * weights / volume) / np.bincount(cell, weights / volume)
-        points[name] = _leaning(
-            unit, each[steps[name]], np.minimum(each[steps[name] + 1], log_l.max()), centre
-        )
+        # One band's steps are narrow, and stay flat as in SWML.
+        points[name] = _leaning(unit, low, high, centre if len(edges) > 1 else (low + high) / 2)
     visible = _mean_chances(pools, points)
     # A galaxy's own cell can be seen, if only in a corner that the points miss.
     missed = visible[pool, cell] == 0
