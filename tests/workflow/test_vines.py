@@ -47,7 +47,12 @@ def test_four_luminosities_with_gaps_get_every_output(snakemake, tmp_path):
         "goodness_replicates": 19,
         "vine": {"order": list("abcd"), "kind": "D", "families": ["gaussian", "frank"], "hold": list("acd")},
     }
-    targets = ["figures/vine_trees.png", "figures/vine_goodness.png", "vine_selected.json"]
+    targets = [
+        "figures/vine_trees.png",
+        "figures/vine_goodness.png",
+        "vine_selected.json",
+        "vine_goodness.json",
+    ]
     results = run_on(snakemake, tmp_path, sample, settings, *targets)
     assert "hi and h2" in json.loads((results / "vine_joint.json").read_text())["mass_functions"]["skipped"]
     goodness = json.loads((results / "vine_goodness.json").read_text())
