@@ -58,4 +58,7 @@ def test_four_luminosities_with_gaps_get_every_output(snakemake, tmp_path):
     goodness = json.loads((results / "vine_goodness.json").read_text())
     assert goodness["n_replicates"] == goodness["models"]["fixed"]["n_replicates"] <= 19
     assert goodness["joint"]["p_value"] == json.loads((results / "vine_joint.json").read_text())["p_value"]
-    assert len(load_vine(results / "vine_selected.json").ranking) == 2
+    selected = load_vine(results / "vine_selected.json")
+    assert len(selected.ranking) > 1
+    assert selected.aic == pytest.approx(min(entry["aic"] for entry in selected.ranking))
+    assert selected.aic <= load_vine(results / "vine.json").aic + 1e-3
