@@ -9,7 +9,7 @@ from copulf.errors import MissingInput
 from copulf.marginals.forms import LogNormal, Schechter
 from copulf.marginals.marginal import Marginal
 from copulf.predictions.mock import observe
-from copulf.predictions.ratios import ratio_quantiles
+from copulf.predictions.ratios import Ratio, ratio_quantiles
 from copulf.predictions.surveyed import as_surveyed
 from copulf.samples.events import Region
 from support.mocks import medians_missed, mock, model, survey
@@ -31,7 +31,7 @@ def test_log_normal_marginals_give_the_bivariate_normal():
     assert NORMAL.conditional_cdf("tir", 11.0, given=9.4) == pytest.approx(given.cdf(11.0))
     assert NORMAL.conditional_quantile("tir", [0.1, 0.7], given=9.4) == pytest.approx(given.ppf([0.1, 0.7]))
     assert NORMAL.conditional_quantile("fuv", 0.5, given=11.0) == pytest.approx(9.375)
-    assert ratio_quantiles(NORMAL, "fuv", "tir", np.array([11.0]))[:, 0] == pytest.approx(
+    assert ratio_quantiles(NORMAL, Ratio("fuv", "tir", "tir"), np.array([11.0]))[:, 0] == pytest.approx(
         [-2.025, -1.625, -1.225], abs=1e-4
     )
 

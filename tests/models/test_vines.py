@@ -11,7 +11,7 @@ from copulf.errors import InputError
 from copulf.fitting.result import Fit
 from copulf.models.copula_model import CopulaModel
 from copulf.predictions.mock import observe
-from copulf.predictions.ratios import ONE_SIGMA, predictions, ratio_quantiles
+from copulf.predictions.ratios import ONE_SIGMA, Ratio, predictions, ratio_quantiles
 from copulf.predictions.summed_masses import mass_functions, summed_functions
 from support.mocks import medians_missed
 from support.vines import GAS, MASSES, survey
@@ -98,7 +98,7 @@ def test_ratio_quantiles_match_drawn_galaxies():
     drawn = [GAS.draw(40_000, np.random.default_rng(0), {"mstar": mass}) for mass in log_m]
     for band in ("hi", "h2"):
         expected = np.transpose([np.quantile(each[band], ONE_SIGMA) for each in drawn]) - log_m
-        assert_allclose(ratio_quantiles(GAS, band, "mstar", log_m), expected, atol=0.06)
+        assert_allclose(ratio_quantiles(GAS, Ratio(band, "mstar", "mstar"), log_m), expected, atol=0.06)
 
 
 def test_observed_medians_follow_the_truth_and_not_a_shifted_sample():
