@@ -3,11 +3,12 @@ name: copulf
 channels:
   - conda-forge
 dependencies:
-  - python >=3.11
+  - python >=3.11,<3.14
   - pip
   - astropy-base >=7
   - corner >=2.2
   - emcee >=3.1
+  - filelock >=4.2
   - h5py >=3.11
   - jsonschema >=4.18
   - matplotlib-base >=3.9
@@ -22,4 +23,4 @@ dependencies:
   - scipy >=1.15
   - simpleeval >=1.0.5,<2
   - pip:
-      - astroquery >=0.4.12,<0.5
+      - astroquery ==0.4.12

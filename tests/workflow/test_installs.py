@@ -14,9 +14,9 @@ pytestmark = pytest.mark.slow
 ROOT = Path(__file__).parents[2]
 
 
-def install(folder, requirement):
+def install(folder, requirement, python=sys.executable):
     """Into a new environment with spaces in its path, at the pinned versions."""
-    run(folder, sys.executable, "-m", "venv", "--without-pip", "my env")
+    run(folder, python, "-m", "venv", "--without-pip", "my env")
     options = ["--python", folder / "my env/bin/python", "--constraints", ROOT / "envs/requirements.txt"]
     run(folder, sys.executable, "-m", "uv", "pip", "install", "--compile-bytecode", *options, requirement)
     return folder / "my env/bin"
@@ -31,7 +31,12 @@ def from_wheel(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def from_git(tmp_path_factory):
-    return install(tmp_path_factory.mktemp("from git"), f"copulf @ git+{ROOT.as_uri()}")
+    """Under the newest Python that is promised. The other tests run under the oldest."""
+    if not (python := os.environ.get("COPULF_TEST_PYTHON")):
+        pytest.skip("set COPULF_TEST_PYTHON to a Python 3.13")
+    installed = install(tmp_path_factory.mktemp("from git"), f"copulf @ git+{ROOT.as_uri()}", python)
+    assert run(ROOT, installed / "python", "--version").stdout.startswith("Python 3.13")
+    return installed
 
 
 @pytest.mark.parametrize("installed", ["from_wheel", "from_git"])

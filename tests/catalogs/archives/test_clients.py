@@ -1,6 +1,8 @@
 """The real clients, over HTTP on loopback: what arrives when all is well, and every way in which it may not be."""
 
 import gzip
+import errno
+import fcntl
 import json
 import logging
 import threading
@@ -163,7 +165,11 @@ def test_only_allowed_hosts_are_contacted(fetcher, archive, monkeypatch):
     assert not archive.answers
 
 
-def test_a_host_gets_one_request_at_a_time(archive, galaxies, tmp_path):
+def test_a_host_gets_one_request_at_a_time_even_without_flock(archive, galaxies, tmp_path, monkeypatch):
+    def unavailable(*_):
+        raise OSError(errno.ENOLCK, "No locks available")
+
+    monkeypatch.setattr(fcntl, "flock", unavailable)
     source = archive.offer("tap", "t", galaxies)
     archive.tamper = lambda answer: threading.Event().wait(0.02)
 

@@ -1,6 +1,5 @@
 """What every request shares: a timeout, readable failures, bounded retries, and one request at a time to a host."""
 
-import fcntl
 import logging
 import os
 import re
@@ -14,6 +13,7 @@ from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
 import requests
+from filelock import SoftFileLease
 from requests.adapters import HTTPAdapter
 
 from copulf.catalogs.archives.plan import Source
@@ -25,6 +25,7 @@ T = TypeVar("T")
 DEFAULTS = {"timeout": 600, "retries": 4, "retry_wait": 5}
 LONGEST_WAIT = 600
 HEARTBEAT_SECONDS = 30.0
+_LEASE_SECONDS = 10
 
 
 class ArchiveError(CopulfError):
@@ -114,11 +115,10 @@ class Connection:
 
     @contextmanager
     def _turn(self) -> Iterator[None]:
-        """The system releases the lock of a job that is killed."""
+        """A lease needs no `flock`, which some cluster file systems lack, and lapses when its job is killed."""
         host = re.sub(r"[^\w.-]", "_", urlsplit(self.source["url"]).netloc.rpartition("@")[2])
         self.folder.mkdir(parents=True, exist_ok=True)
-        with (self.folder / f".{host}.lock").open("w") as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX)
+        with SoftFileLease(self.folder / f".{host}.lease", lease_duration=_LEASE_SECONDS):
             yield
 
     @contextmanager
