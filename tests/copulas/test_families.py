@@ -9,9 +9,9 @@ from numpy.testing import assert_allclose
 from scipy import stats
 from scipy.special import ndtri
 
-from copulf.copulas.base import Term
 from copulf.copulas.families import FAMILIES, candidates, copula_from_dict, make_copula
 from copulf.copulas.ranks import Ranks
+from copulf.copulas.terms import Term
 from copulf.errors import InputError
 from support.exact_copulas import exact_terms, peer_copula, steepness
 
@@ -120,6 +120,27 @@ def test_derivatives_match_differences(copula):
         assert_allclose([*by_parameter, *by_score], expected, rtol=5e-5, atol=5e-5, err_msg=term)
 
 
+@pytest.mark.parametrize("kind", FAMILIES.values())
+def test_derivatives_hold_across_the_range(kind):
+    """Of the density, and of the normal score that an h-function hands to the next tree."""
+    rng, (low, high) = np.random.default_rng(4), np.transpose(kind.bounds)
+    u, v = (Ranks(score=scores) for scores in rng.uniform(-2, 3.5, (2, 40)))
+    for _ in range(10):
+        copula = kind.nearest(
+            low + (high - low) * rng.uniform(0.05, 0.98, len(low)) ** 3, rng.choice(kind.rotations)
+        )
+        terms, step = copula.at(u, v), 1e-6
+        h, density = terms.hfunc(given_u=True), terms.density()
+        is_exact = np.abs(h.ranks.score) < 30
+        for index, shift in enumerate(step * np.eye(len(low))):
+            above, below = (copula.with_parameters(copula.parameters + sign * shift) for sign in (1, -1))
+            expected = (above.log_pdf(u, v) - below.log_pdf(u, v)) / (2 * step)
+            assert_allclose(density.by_parameter[index], expected, rtol=5e-5, atol=5e-5)
+            expected = (above.hfunc1(u, v).score - below.hfunc1(u, v).score) / (2 * step)
+            found = h.by_parameter[index] * h.to_score()
+            assert_allclose(found[is_exact], expected[is_exact], rtol=5e-5, atol=5e-5)
+
+
 @each(MEMBERS)
 def test_samples_follow_the_density(copula):
     """Counts in 5 × 5 cells against the density integrated over each; independence is the control."""
@@ -156,6 +177,9 @@ def test_nothing_overflows_at_the_bounds(copula):
     with np.errstate(over="raise", invalid="raise"):
         for term in TERMS:
             assert np.isfinite(getattr(copula, term)(u, v)).all(), term
+        for term in ("log_pdf", "log_hfunc1"):
+            _, by_parameter, by_score = copula.slopes(term, *grid(SCORES), by_score=True)
+            assert np.isfinite([*by_parameter, *by_score]).all(), term
 
 
 @each(MEMBERS)

@@ -6,7 +6,8 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy.special import logsumexp
 
-from copulf.copulas.quadrature import legendre, ln_normal_pdf
+from copulf.copulas.logarithms import ln_normal_pdf
+from copulf.copulas.quadrature import legendre
 from copulf.copulas.ranks import Ranks
 from copulf.copulas.structure import Structure
 from copulf.copulas.vine import gaussian_vine

@@ -13,8 +13,10 @@ LN10 = float(np.log(10))
 
 def log1mexp(x: Floats) -> Floats:
     """ln(1 − eˣ) for x ≤ 0, to full precision at both ends."""
+    rest = -np.expm1(x)
+    # The second term restores what rounding took from a `rest` near 1.
     with np.errstate(divide="ignore"):
-        return np.where(x > -0.7, np.log(-np.expm1(x)), np.log1p(-np.exp(x)))
+        return np.log(rest) + ((1 - rest) - np.exp(x))
 
 
 def ln_sum_and_shares(ln_terms: Floats, axes: tuple[int, ...] = (0,)) -> tuple[Floats, Floats]:

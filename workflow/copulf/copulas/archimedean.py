@@ -1,4 +1,4 @@
-"""The Archimedean families: every term once, from the generator."""
+"""The Archimedean families: the density and h-function from a kernel, and the rest from the generator."""
 
 from abc import abstractmethod
 from math import sqrt
@@ -8,15 +8,19 @@ import numpy as np
 
 from copulf.arrays import Floats
 from copulf.copulas.generators import Exponential, Generator, Logarithmic, OfLog, OfRoot, Sibuya
+from copulf.copulas.kernels import JoeClayton, Kernel, Partials, PowerSum, Product, ProductShape
 from copulf.copulas.logarithms import ln_sum
-from copulf.copulas.quadrature import legendre, ln_normal_pdf
+from copulf.copulas.quadrature import legendre
 from copulf.copulas.ranks import Ranks
-from copulf.copulas.rotatable import Rotatable
+from copulf.copulas.rotatable import Rotatable, flip
+from copulf.copulas.terms import ByScore, RankSlopes, Slopes, Terms
 
 _TAU_STEP = 0.1
 _TAU_GRID = Ranks(score=np.linspace(-70 * _TAU_STEP, 70 * _TAU_STEP, 141))
 # A conditional probability below this would lose its digits as 1 minus something, so it is integrated.
 _CANCELS = 1e-3
+# A kernel works in plain numbers, so below this its decay may have underflowed.
+_LEAST_DECAY = 1e-250
 
 
 class Archimedean(Rotatable):
@@ -25,6 +29,10 @@ class Archimedean(Rotatable):
     @property
     @abstractmethod
     def _generator(self) -> Generator: ...
+
+    @abstractmethod
+    def kernel(self, u: Ranks, v: Ranks) -> Kernel:
+        """Of the unrotated copula."""
 
     @staticmethod
     @abstractmethod
@@ -38,20 +46,26 @@ class Archimedean(Rotatable):
 
     def _tau(self) -> float:
         ln_t, ln_slope = self._generator.invert(_TAU_GRID)
-        return float(1 - 4 * _TAU_STEP * np.exp(ln_t + ln_slope + ln_normal_pdf(_TAU_GRID.score)).sum())
+        return float(1 - 4 * _TAU_STEP * np.exp(ln_t + ln_slope + _TAU_GRID.ln_normal_pdf).sum())
 
     def _arguments(self, u: Ranks, v: Ranks) -> tuple[Floats, Floats]:
         generator = self._generator
         return generator.invert(u)[0], generator.invert(v)[0]
 
+    def at(self, u: Ranks, v: Ranks, by_score: bool = False) -> "_ArchimedeanTerms":
+        return _ArchimedeanTerms(self, u, v, by_score)
+
     def _log_pdf(self, u: Ranks, v: Ranks) -> Floats:
-        generator = self._generator
-        (ln_a, slope_a), (ln_b, slope_b) = generator.invert(u), generator.invert(v)
-        ln_slope, ln_bend = generator.derivatives(ln_sum(ln_a, ln_b))
-        return ln_slope + ln_bend - slope_a - slope_b
+        return self.kernel(u, v).ln_pdf()
 
     def _hfunc(self, given: Ranks, v: Ranks) -> Ranks:
-        return Ranks.from_depth(self._generator.ln_decay(*self._arguments(given, v)))
+        decay = self.kernel(given, v).decay()
+        if np.all(decay > _LEAST_DECAY):
+            return Ranks(ln_u=-decay)
+        ln_decay, lost = np.array(np.log(np.maximum(decay, _LEAST_DECAY))), ~(decay > _LEAST_DECAY)
+        arguments = self._arguments(given.spread_to(lost.shape)[lost], v.spread_to(lost.shape)[lost])
+        ln_decay[lost] = self._generator.ln_decay(*arguments)
+        return Ranks.from_depth(ln_decay)
 
     def _hinv(self, given: Ranks, w: Ranks) -> Ranks:
         """Newton's method on ln(−ln h) against ln b, which is close to linear, inside a shrinking bracket."""
@@ -87,7 +101,7 @@ class Archimedean(Rotatable):
         return self._cdf(u, v).ln_u
 
     def log_either(self, u: Ranks, v: Ranks) -> Floats:
-        return super().log_either(u, v) if any(self._flips) else self._cdf(u, v).ln_s
+        return super().log_either(u, v) if any(self.flips) else self._cdf(u, v).ln_s
 
     def _ln_across(self, u: Ranks, v: Ranks) -> Floats:
         return self._generator.ln_fall(*self._arguments(u, v))
@@ -109,6 +123,60 @@ class Archimedean(Rotatable):
         return ln_tail + ln_conditional
 
 
+class _ArchimedeanTerms(Terms[Archimedean]):
+    def __init__(self, copula: Archimedean, u: Ranks, v: Ranks, by_score: bool):
+        super().__init__(copula, u, v, by_score)
+        self._kernels: dict[bool, tuple[Kernel, list[list[Floats | None]], list[Floats]]] = {}
+
+    def _kernel(self, u_first: bool) -> tuple[Kernel, list[list[Floats | None]], list[Floats]]:
+        """With how each side's coordinate follows the parameters and its score."""
+        if u_first not in self._kernels:
+            step = 1 if u_first else -1
+            points, flips = (self.u, self.v)[::step], self.copula.flips[::step]
+            kernel = self.copula.kernel(*map(flip, points, flips))
+            rates = [
+                side.rate(ranks.ln_normal_pdf) * (1 if is_flipped else -1)
+                for side, ranks, is_flipped in zip(kernel.sides, points, flips, strict=True)
+                if self.by_score
+            ]
+            self._kernels[u_first] = kernel, [side.moves() for side in kernel.sides], rates
+        return self._kernels[u_first]
+
+    def _chained(self, partials: Partials, u_first: bool) -> tuple[Floats, ByScore]:
+        (by_first, by_second, held), (_, moves, rates) = partials, self._kernel(u_first)
+        by_parameter = np.array(
+            [
+                own if first is None else own + by_first * first + by_second * second
+                for own, first, second in zip(held, *moves, strict=True)
+            ]
+        )
+        if self.copula.parameters[0] < 0:
+            by_parameter = -by_parameter
+        if not rates:
+            return by_parameter, None
+        first, second = by_first * rates[0], by_second * rates[1]
+        return by_parameter, (first, second) if u_first else (second, first)
+
+    def density(self) -> Slopes:
+        u_first = next(iter(self._kernels), True)
+        kernel = self._kernel(u_first)[0]
+        return Slopes(kernel.ln_pdf(), *self._chained(kernel.ln_pdf_partials(), u_first))
+
+    def hfunc(self, given_u: bool) -> RankSlopes:
+        kernel = self._kernel(given_u)[0]
+        decay = kernel.decay()
+        is_flipped = self.copula.flips[given_u]
+        # Of ln decay, which rises with a flipped rank.
+        factor = (1 if is_flipped else -1) / (inside := np.maximum(decay, 1e-290))
+        by_parameter, by_score = self._chained(kernel.decay_partials(), given_u)
+        return RankSlopes(
+            Ranks(ln_s=-inside) if is_flipped else Ranks(ln_u=-inside),
+            by_parameter * factor,
+            by_score and (by_score[0] * factor, by_score[1] * factor),
+            np.log(inside) - inside,
+        )
+
+
 def _odds(tau: float) -> float:
     return tau / (1 - tau)
 
@@ -123,12 +191,16 @@ def _bright_tail(theta: float) -> float:
 
 class Clayton(Archimedean):
     family = "clayton"
+    special_case_of = ("bb1", "bb7")
     parameter_names = ("theta",)
     bounds = ((1e-6, 200.0),)
 
     @property
     def _generator(self) -> Generator:
         return OfLog(Exponential(), *self.parameters)
+
+    def kernel(self, u: Ranks, v: Ranks) -> Kernel:
+        return PowerSum.at(u, v, theta=self.parameters[0])
 
     @staticmethod
     def _near(tau: float) -> tuple[float, ...]:
@@ -140,12 +212,16 @@ class Clayton(Archimedean):
 
 class Gumbel(Archimedean):
     family = "gumbel"
+    special_case_of = ("bb1",)
     parameter_names = ("theta",)
     bounds = ((1.0, 50.0),)
 
     @property
     def _generator(self) -> Generator:
         return OfRoot(Exponential(), *self.parameters)
+
+    def kernel(self, u: Ranks, v: Ranks) -> Kernel:
+        return PowerSum.at(u, v, delta=self.parameters[0])
 
     @staticmethod
     def _near(tau: float) -> tuple[float, ...]:
@@ -166,6 +242,9 @@ class Frank(Archimedean):
         theta = abs(self.parameters[0])
         return Logarithmic(theta) if theta > 1e-12 else Exponential()
 
+    def kernel(self, u: Ranks, v: Ranks) -> Kernel:
+        return Product(u, v, ProductShape(max(abs(self.parameters[0]), 1e-12)))
+
     @staticmethod
     def _near(tau: float) -> tuple[float, ...]:
         return (_odds(tau) * (9 - 8 * tau + 3 * tau**2),)
@@ -178,12 +257,16 @@ class Frank(Archimedean):
 
 class Joe(Archimedean):
     family = "joe"
+    special_case_of = ("bb7", "bb8")
     parameter_names = ("theta",)
     bounds = ((1.0, 200.0),)
 
     @property
     def _generator(self) -> Generator:
         return Sibuya(*self.parameters)
+
+    def kernel(self, u: Ranks, v: Ranks) -> Kernel:
+        return Product(u, v, ProductShape(self.parameters[0], 1.0))
 
     @staticmethod
     def _near(tau: float) -> tuple[float, ...]:
@@ -202,6 +285,9 @@ class BB1(Archimedean):
     def _generator(self) -> Generator:
         theta, delta = self.parameters
         return OfRoot(OfLog(Exponential(), theta), delta)
+
+    def kernel(self, u: Ranks, v: Ranks) -> Kernel:
+        return PowerSum.at(u, v, *self.parameters)
 
     @staticmethod
     def _near(tau: float) -> tuple[float, ...]:
@@ -223,6 +309,9 @@ class BB7(Archimedean):
         theta, delta = self.parameters
         return OfLog(Sibuya(theta), delta)
 
+    def kernel(self, u: Ranks, v: Ranks) -> Kernel:
+        return JoeClayton(u, v, *self.parameters)
+
     @staticmethod
     def _near(tau: float) -> tuple[float, ...]:
         share = tau * (0.5 + 0.4 * tau)
@@ -242,6 +331,9 @@ class BB8(Archimedean):
     @property
     def _generator(self) -> Generator:
         return Sibuya(*self.parameters)
+
+    def kernel(self, u: Ranks, v: Ranks) -> Kernel:
+        return Product(u, v, ProductShape(self.parameters[0], self.parameters[1], has_delta=True))
 
     @staticmethod
     def _near(tau: float) -> tuple[float, ...]:

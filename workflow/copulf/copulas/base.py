@@ -3,31 +3,15 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar, Literal, NamedTuple, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from copulf.arrays import Floats
 from copulf.copulas.logarithms import ln_sum
-from copulf.copulas.quadrature import ln_normal_pdf
 from copulf.copulas.ranks import Ranks
+from copulf.copulas.terms import Slopes, Term, Terms
 from copulf.models.parameter import Parameter, Role
-
-Term = Literal[
-    "log_pdf", "log_hfunc1", "log_hfunc2", "log_above1", "log_above2", "log_cdf", "log_survival", "log_either"
-]
-
-_STEP = 1e-7
-
-
-class Slopes(NamedTuple):
-    """A term and its derivatives at every point."""
-
-    value: Floats
-    by_parameter: Floats
-    """One row for each parameter."""
-    by_score: tuple[Floats, Floats] | None
-    """With respect to the normal scores of u and of v, where they were asked for."""
 
 
 @dataclass(frozen=True)
@@ -42,6 +26,8 @@ class Copula(ABC):
     bounds: ClassVar[tuple[tuple[float, float], ...]]
     """The closed range that a fit searches, for each parameter."""
     rotations: ClassVar[tuple[int, ...]] = (0,)
+    special_case_of: ClassVar[tuple[str, ...]] = ()
+    """The families that hold this one, in the same rotation."""
 
     @classmethod
     def declared(cls, owner: str = "") -> list[Parameter]:
@@ -127,35 +113,9 @@ class Copula(ABC):
         parameters = dict(zip(self.parameter_names, self.parameters, strict=True))
         return {"family": self.family, "rotation": self.rotation, "parameters": parameters}
 
+    def at(self, u: Ranks, v: Ranks, by_score: bool = False) -> Terms[Any]:
+        """For several terms at the same points. A family overrides this where it has closed forms."""
+        return Terms(self, u, v, by_score)
+
     def slopes(self, term: Term, u: Ranks, v: Ranks, by_score: bool = False) -> Slopes:
-        """By one-sided differences, good to about 1e-6; a family overrides this where it has closed forms."""
-        value = getattr(self, term)(u, v)
-        rows = [self._by_parameter(term, u, v, value, index) for index in range(len(self.parameters))]
-        return Slopes(value, np.array(rows), self._by_score(term, u, v, value) if by_score else None)
-
-    def _by_parameter(self, term: Term, u: Ranks, v: Ranks, value: Floats, index: int) -> Floats:
-        moved, here = list(self.parameters), self.parameters[index]
-        step = _STEP * max(abs(here), 0.5)
-        moved[index] += step if here + step <= self.bounds[index][1] else -step
-        return (getattr(type(self)(tuple(moved), self.rotation), term)(u, v) - value) / (moved[index] - here)
-
-    def _by_score(self, term: Term, u: Ranks, v: Ranks, value: Floats) -> tuple[Floats, Floats]:
-        """A probability's slope is an h-function, and an h-function's is the density."""
-
-        def differenced(*moved: Ranks) -> Floats:
-            return (getattr(self, term)(*moved) - value) / _STEP
-
-        def along(ranks: Ranks, ln_slope: Floats) -> Floats:
-            return np.exp(ln_slope + ln_normal_pdf(ranks.score) - value)
-
-        if term in ("log_cdf", "log_survival", "log_either"):
-            first, second = self.hfunc1(u, v), self.hfunc2(u, v)
-            if term == "log_survival":
-                first, second = first.flipped, second.flipped
-            sign = 1 if term == "log_cdf" else -1
-            return sign * along(u, first.ln_u), sign * along(v, second.ln_u)
-        if term == "log_hfunc1":
-            return differenced(u.shifted(_STEP), v), along(v, self.log_pdf(u, v))
-        if term == "log_hfunc2":
-            return along(u, self.log_pdf(u, v)), differenced(u, v.shifted(_STEP))
-        return differenced(u.shifted(_STEP), v), differenced(u, v.shifted(_STEP))
+        return self.at(u, v, by_score).slopes(term)

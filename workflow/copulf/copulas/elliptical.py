@@ -32,15 +32,15 @@ class Elliptical(Copula):
         return self.parameters[0]
 
     @property
-    def _spread(self) -> float:
+    def spread(self) -> float:
         return sqrt((1 - self.rho) * (1 + self.rho))
 
     @property
     def tau(self) -> float:
         return 2 / pi * asin(self.rho)
 
-    def _residual(self, x: Floats, y: Floats) -> Floats:
-        return (y - self.rho * x) * (1 / self._spread)
+    def residual(self, x: Floats, y: Floats) -> Floats:
+        return (y - self.rho * x) * (1 / self.spread)
 
     def hfunc2(self, u: Ranks, v: Ranks) -> Ranks:
         return self.hfunc1(v, u)
@@ -64,7 +64,7 @@ class Elliptical(Copula):
         return np.where((x > 0) != (y > 0), larger + log1mexp(gap), np.where(x > 0, total, log1mexp(total)))
 
     def _ln_side(self, x: Floats, y: Floats, ranks: Ranks) -> Floats:
-        along = self._residual(x, y)
+        along = self.residual(x, y)
         ln_tail = np.broadcast_to(np.minimum(ranks.ln_u, ranks.ln_s), x.shape)
         ln_wedge = self._ln_wedge(np.abs(x).ravel(), np.abs(along).ravel(), ln_tail.ravel()).reshape(x.shape)
         rest = ln_tail + np.log1p(-np.exp(np.minimum(ln_wedge - ln_tail, -0.69)))

@@ -4,13 +4,14 @@ from math import atanh, ceil, log, pi
 from typing import Self
 
 import numpy as np
-from scipy.special import erfcx, log_ndtr, owens_t
+from scipy.special import erfcx, owens_t
 
 from copulf.arrays import Floats
-from copulf.copulas.base import Slopes, Term
 from copulf.copulas.elliptical import RHO_BOUNDS, Elliptical, rho_at
-from copulf.copulas.quadrature import LN_2PI, in_blocks, legendre, ln_normal_pdf
+from copulf.copulas.logarithms import LN_2PI
+from copulf.copulas.quadrature import in_blocks, legendre
 from copulf.copulas.ranks import Ranks
+from copulf.copulas.terms import RankSlopes, Slopes, Term, Terms
 
 _LAGUERRE_NODES, _LAGUERRE_WEIGHTS = np.polynomial.laguerre.laggauss(16)
 # Beyond these, a difference from Owen's T would cancel, or T itself underflow.
@@ -34,13 +35,13 @@ class Gaussian(Elliptical):
         return u.score
 
     def log_pdf(self, u: Ranks, v: Ranks) -> Floats:
-        return (v.score**2 - self._residual(u.score, v.score) ** 2) / 2 - log(self._spread)
+        return (v.score**2 - self.residual(u.score, v.score) ** 2) / 2 - log(self.spread)
 
     def hfunc1(self, u: Ranks, v: Ranks) -> Ranks:
-        return Ranks(score=self._residual(u.score, v.score))
+        return Ranks(score=self.residual(u.score, v.score))
 
     def hinv1(self, u: Ranks, w: Ranks) -> Ranks:
-        return Ranks(score=self.rho * u.score + self._spread * w.score)
+        return Ranks(score=self.rho * u.score + self.spread * w.score)
 
     def log_either(self, u: Ranks, v: Ranks) -> Floats:
         """The value for independence, less the density integrated over the correlation, r = tanh t.
@@ -75,31 +76,32 @@ class Gaussian(Elliptical):
         scaled[far] = in_blocks(_scaled_far_wedge, h[far], m[far])
         return np.log(np.maximum(scaled, 1e-300)) - (h**2 + far * m**2) / 2
 
-    def slopes(self, term: Term, u: Ranks, v: Ranks, by_score: bool = False) -> Slopes:
-        x, y, rho, spread = u.score, v.score, self.rho, self._spread
-        if term in ("log_above1", "log_above2"):
-            below: Term = "log_hfunc1" if term == "log_above1" else "log_hfunc2"
-            value, by_rho, scores = self.slopes(below, Ranks(score=-x), Ranks(score=-y), by_score)
-            return Slopes(value, by_rho, scores and (-scores[0], -scores[1]))
-        if term == "log_hfunc2":
-            value, by_rho, scores = self.slopes("log_hfunc1", v, u, by_score)
-            return Slopes(value, by_rho, scores and (scores[1], scores[0]))
-        y_given_x, x_given_y = self._residual(x, y), self._residual(y, x)
-        if term == "log_pdf":
-            value = 0.5 * (y**2 - y_given_x**2) - log(spread)
-            by_rho = spread**-2 * (rho + y_given_x * x_given_y)
-            scores = (rho / spread * y_given_x, rho / spread * x_given_y) if by_score else None
-        elif term == "log_hfunc1":
-            value = log_ndtr(y_given_x)
-            by_y = np.exp(ln_normal_pdf(y_given_x) - value) / spread
-            by_rho = -by_y * x_given_y / spread
-            scores = (-rho * by_y, by_y) if by_score else None
-        else:
-            value = getattr(self, term)(u, v)
-            by_rho = np.exp(-(x**2 + y_given_x**2) / 2 - LN_2PI - value) / spread
-            by_rho = -by_rho if term == "log_either" else by_rho
-            scores = self._by_score(term, u, v, value) if by_score else None
-        return Slopes(value, by_rho[None], scores)
+    def at(self, u: Ranks, v: Ranks, by_score: bool = False) -> "_GaussianTerms":
+        return _GaussianTerms(self, u, v, by_score)
+
+
+class _GaussianTerms(Terms[Gaussian]):
+    def __init__(self, copula: Gaussian, u: Ranks, v: Ranks, by_score: bool):
+        super().__init__(copula, u, v, by_score)
+        self._rho, self.spread = copula.rho, copula.spread
+        self._residuals = copula.residual(u.score, v.score), copula.residual(v.score, u.score)
+
+    def density(self) -> Slopes:
+        (y_given_x, x_given_y), rho, spread = self._residuals, self._rho, self.spread
+        value = 0.5 * (self.v.score**2 - y_given_x**2) - log(spread)
+        by_rho = spread**-2 * (rho + y_given_x * x_given_y)
+        by_score = (rho / spread * y_given_x, rho / spread * x_given_y) if self.by_score else None
+        return Slopes(value, by_rho[None], by_score)
+
+    def hfunc(self, given_u: bool) -> RankSlopes:
+        own, other = self._residuals if given_u else self._residuals[::-1]
+        by_given, by_own = np.array(-self._rho / self.spread), np.array(1 / self.spread)
+        by_score = ((by_given, by_own) if given_u else (by_own, by_given)) if self.by_score else None
+        return RankSlopes(Ranks(score=own), other[None] / -(self.spread**2), by_score)
+
+    def _probability_by_parameter(self, term: Term, value: Floats) -> Floats:
+        by_rho = np.exp(-(self.u.score**2 + self._residuals[0] ** 2) / 2 - LN_2PI - value) / self.spread
+        return (-by_rho if term == "log_either" else by_rho)[None]
 
 
 def _scaled_far_wedge(h: Floats, m: Floats) -> Floats:

@@ -9,12 +9,7 @@ import numpy as np
 from copulf.arrays import Floats
 from copulf.copulas.ranks import Ranks
 
-LN_2PI = float(np.log(2 * np.pi))
 _BLOCK = 2048
-
-
-def ln_normal_pdf(score: Floats) -> Floats:
-    return -(score**2 + LN_2PI) / 2
 
 
 @cache

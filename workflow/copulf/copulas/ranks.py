@@ -4,10 +4,10 @@ from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import log_ndtr, ndtri_exp
+from scipy.special import log_ndtr, ndtr, ndtri_exp
 
 from copulf.arrays import Floats, Rows, log1mexp
-from copulf.copulas.logarithms import LINEAR
+from copulf.copulas.logarithms import LINEAR, ln_normal_pdf
 
 _REPRESENTATIONS = ("ln_u", "ln_s", "score")
 _LN_TINY = -650.0
@@ -20,8 +20,10 @@ class Ranks:
     """
 
     def __init__(self, ln_u: Floats | None = None, ln_s: Floats | None = None, score: Floats | None = None):
-        given = zip(_REPRESENTATIONS, (ln_u, ln_s, score), strict=True)
-        self._given = {name: np.asarray(value, float) for name, value in given if value is not None}
+        self._given = {}
+        for name, value in (("ln_u", ln_u), ("ln_s", ln_s), ("score", score)):
+            if value is not None:
+                self._given[name] = np.asarray(value, float)
         vars(self).update(self._given)
 
     @classmethod
@@ -50,6 +52,10 @@ class Ranks:
     @cached_property
     def both_tails(self) -> tuple[Floats, Floats]:
         """u and 1 − u as plain numbers, kept from underflow."""
+        if self._given.keys() == {"score"}:
+            lesser = np.maximum(ndtr(-np.abs(self.score)), np.exp(_LN_TINY))
+            is_low, greater = self.score < 0, 1 - lesser
+            return np.where(is_low, lesser, greater), np.where(is_low, greater, lesser)
         return np.exp(np.maximum(self.ln_u, _LN_TINY)), np.exp(np.maximum(self.ln_s, _LN_TINY))
 
     @cached_property
@@ -65,6 +71,11 @@ class Ranks:
         if "ln_u" not in self._given:
             return -ndtri_exp(self.ln_s)
         return np.copysign(ndtri_exp(np.minimum(self.ln_u, self.ln_s)), self.ln_u - self.ln_s)
+
+    @cached_property
+    def ln_normal_pdf(self) -> Floats:
+        """ln of the derivative of u by its score."""
+        return ln_normal_pdf(self.score)
 
     @property
     def u(self) -> Floats:
@@ -82,6 +93,9 @@ class Ranks:
 
     def shifted(self, step: float) -> "Ranks":
         return Ranks(score=self.score + step)
+
+    def spread_to(self, shape: tuple[int, ...]) -> "Ranks":
+        return Ranks(**{name: np.broadcast_to(values, shape) for name, values in self._given.items()})
 
     def __getitem__(self, rows: Rows | tuple[Rows | None, ...]) -> "Ranks":
         known = vars(self)

@@ -9,7 +9,7 @@ from copulf.copulas.ranks import Ranks
 _FLIPS = {0: (False, False), 90: (True, False), 180: (True, True), 270: (False, True)}
 
 
-def _flip(ranks: Ranks, wanted: bool) -> Ranks:
+def flip(ranks: Ranks, wanted: bool) -> Ranks:
     return ranks.flipped if wanted else ranks
 
 
@@ -42,29 +42,29 @@ class Rotatable(Copula):
         return 0.0, 0.0
 
     @property
-    def _flips(self) -> tuple[bool, bool]:
+    def flips(self) -> tuple[bool, bool]:
         """A family without rotations turns by the sign of its parameter instead."""
         return _FLIPS[270 if self.parameters[0] < 0 else self.rotation]
 
     def log_pdf(self, u: Ranks, v: Ranks) -> Floats:
-        first, second = self._flips
-        return self._log_pdf(_flip(u, first), _flip(v, second))
+        first, second = self.flips
+        return self._log_pdf(flip(u, first), flip(v, second))
 
     def hfunc1(self, u: Ranks, v: Ranks) -> Ranks:
-        first, second = self._flips
-        return _flip(self._hfunc(_flip(u, first), _flip(v, second)), second)
+        first, second = self.flips
+        return flip(self._hfunc(flip(u, first), flip(v, second)), second)
 
     def hfunc2(self, u: Ranks, v: Ranks) -> Ranks:
-        first, second = self._flips
-        return _flip(self._hfunc(_flip(v, second), _flip(u, first)), first)
+        first, second = self.flips
+        return flip(self._hfunc(flip(v, second), flip(u, first)), first)
 
     def hinv1(self, u: Ranks, w: Ranks) -> Ranks:
-        first, second = self._flips
-        return _flip(self._hinv(_flip(u, first), _flip(w, second)), second)
+        first, second = self.flips
+        return flip(self._hinv(flip(u, first), flip(w, second)), second)
 
     def hinv2(self, w: Ranks, v: Ranks) -> Ranks:
-        first, second = self._flips
-        return _flip(self._hinv(_flip(v, second), _flip(w, first)), first)
+        first, second = self.flips
+        return flip(self._hinv(flip(v, second), flip(w, first)), first)
 
     def log_cdf(self, u: Ranks, v: Ranks) -> Floats:
         return self._ln_quadrant(u, v, above=False)
@@ -73,15 +73,15 @@ class Rotatable(Copula):
         return self._ln_quadrant(u, v, above=True)
 
     def _ln_quadrant(self, u: Ranks, v: Ranks, above: bool) -> Floats:
-        first, second = self._flips
-        u, v = _flip(u, first), _flip(v, second)
+        first, second = self.flips
+        u, v = flip(u, first), flip(v, second)
         if first == second:
             return self._ln_below(u, v) if first == above else self._ln_above(u, v)
         return self._ln_across(u, v) if first == above else self._ln_across(v, u)
 
     @property
     def tau(self) -> float:
-        first, second = self._flips
+        first, second = self.flips
         return self._tau() if first == second else -self._tau()
 
     @property

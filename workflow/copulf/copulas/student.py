@@ -1,18 +1,19 @@
 """The Student-t copula."""
 
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from math import log, pi, sqrt
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
-from scipy.special import stdtr
+from scipy.special import digamma, stdtr
 
 from copulf.arrays import Floats
-from copulf.copulas.base import Slopes, Term
 from copulf.copulas.elliptical import RHO_BOUNDS, Elliptical, rho_at
-from copulf.copulas.quadrature import LN_2PI, in_blocks, legendre, ln_normal_pdf
+from copulf.copulas.logarithms import LN_2PI
+from copulf.copulas.quadrature import in_blocks, legendre
 from copulf.copulas.ranks import Ranks
-from copulf.copulas.t_distribution import t_distribution
+from copulf.copulas.t_distribution import Place, t_distribution
+from copulf.copulas.terms import ByScore, RankSlopes, Slopes, Term, Terms
 
 _NEAR_ORIGIN = 2.5
 _JACOBI_NODES = 16
@@ -50,30 +51,22 @@ class Student(Elliptical):
     def _variate(self, u: Ranks) -> Floats:
         return t_distribution(self.nu).quantile(u.score)
 
-    def _radius_squared(self, x: Floats, y: Floats) -> Floats:
-        return x**2 + self._residual(x, y) ** 2
-
     def _conditional_scale(self, x: Floats) -> Floats:
         return np.sqrt((self.nu + x**2) / (self.nu + 1))
 
-    def _log_pdf_at(self, x: Floats, y: Floats) -> Floats:
-        margin = t_distribution(self.nu)
-        joint = -(self.nu / 2 + 1) * np.log1p(self._radius_squared(x, y) / self.nu)
-        return joint - margin.ln_pdf(x) - margin.ln_pdf(y) - (LN_2PI + log(self._spread))
-
     def log_pdf(self, u: Ranks, v: Ranks) -> Floats:
-        return self._log_pdf_at(self._variate(u), self._variate(v))
+        return self.at(u, v).ln_pdf
 
     def hfunc1(self, u: Ranks, v: Ranks) -> Ranks:
         x, y = self._variate(u), self._variate(v)
         return Ranks(
-            score=t_distribution(self.nu + 1).score(self._residual(x, y) / self._conditional_scale(x))
+            score=t_distribution(self.nu + 1).score(self.residual(x, y) / self._conditional_scale(x))
         )
 
     def hinv1(self, u: Ranks, w: Ranks) -> Ranks:
         x = self._variate(u)
         residual = self._conditional_scale(x) * t_distribution(self.nu + 1).quantile(w.score)
-        return Ranks(score=t_distribution(self.nu).score(self.rho * x + self._spread * residual))
+        return Ranks(score=t_distribution(self.nu).score(self.rho * x + self.spread * residual))
 
     def _ln_wedge(self, h: Floats, m: Floats, ln_tail: Floats) -> Floats:
         """(h/2π) ∫ G(r²)/r² ds from s = m, where r² = h² + s² and G is the chance of a larger radius."""
@@ -105,26 +98,86 @@ class Student(Elliptical):
         integral = weights @ (np.exp(-nu / 2 * np.log(powers @ terms)) / squared)
         return np.log(length * integral * h / (2 * pi)) - (nu + 1) * np.log(unit) + nu / 2 * log(nu)
 
-    def slopes(self, term: Term, u: Ranks, v: Ranks, by_score: bool = False) -> Slopes:
-        """Closed forms, except by ν and for the h-functions."""
-        if term in ("log_hfunc1", "log_hfunc2", "log_above1", "log_above2"):
-            return super().slopes(term, u, v, by_score)
-        x, y, nu, spread = self._variate(u), self._variate(v), self.nu, self._spread
-        squared = self._radius_squared(x, y)
-        if term == "log_pdf":
-            value = self._log_pdf_at(x, y)
-            pull = (nu + 2) / (nu + squared)
-            y_given_x, x_given_y = self._residual(x, y), self._residual(y, x)
-            by_rho = (self.rho + pull * y_given_x * x_given_y) / spread**2
+    def at(self, u: Ranks, v: Ranks, by_score: bool = False) -> "_StudentTerms":
+        return _StudentTerms(self, u, v, by_score)
 
-            def along(ranks: Ranks, at: Floats, residual: Floats) -> Floats:
-                stretch = np.exp(ln_normal_pdf(ranks.score) - t_distribution(nu).ln_pdf(at))
-                return stretch * ((nu + 1) * at / (nu + at**2) - pull * residual / spread)
 
-            scores = (along(u, x, x_given_y), along(v, y, y_given_x)) if by_score else None
-        else:
-            value = getattr(self, term)(u, v)
-            by_rho = np.exp(-nu / 2 * np.log1p(squared / nu) - LN_2PI - value) / spread
-            by_rho = -by_rho if term == "log_either" else by_rho
-            scores = self._by_score(term, u, v, value) if by_score else None
-        return Slopes(value, np.array([by_rho, self._by_parameter(term, u, v, value, 1)]), scores)
+class _Moves(NamedTuple):
+    """How one variate follows ν and, if that is asked for, its score."""
+
+    by_nu: Floats
+    by_score: Floats | None
+
+
+class _StudentTerms(Terms[Student]):
+    """Closed forms, except for how the t distribution's own tables, and the probabilities, follow ν."""
+
+    def __init__(self, copula: Student, u: Ranks, v: Ranks, by_score: bool):
+        super().__init__(copula, u, v, by_score)
+        self._margin = t_distribution(copula.nu)
+        self._places = Place.of_score(u.score), Place.of_score(v.score)
+        (x, ln_x), (y, ln_y) = map(self._margin.size_at, self._places)
+        x, y = np.copysign(x, u.score), np.copysign(y, v.score)
+        self._variates, self._logs = (x, y), (ln_x, ln_y)
+        self._residuals = copula.residual(x, y), copula.residual(y, x)
+
+    @cached_property
+    def _radius(self) -> tuple[Floats, Floats]:
+        """1 + r²/ν, and its logarithm."""
+        lifted = 1 + (self._variates[0] ** 2 + self._residuals[0] ** 2) / self.copula.nu
+        return lifted, np.log(lifted)
+
+    @cached_property
+    def _moves(self) -> list[_Moves]:
+        (moved, step), margin = self._nudged(1), self._margin
+        return [
+            _Moves(
+                (np.copysign(t_distribution(moved.nu).size_at(place)[0], x) - x) / step,
+                np.exp(ranks.ln_normal_pdf + (margin.nu + 1) / 2 * ln_x - margin.ln_peak)
+                if self.by_score
+                else None,
+            )
+            for ranks, place, x, ln_x in zip(
+                (self.u, self.v), self._places, self._variates, self._logs, strict=True
+            )
+        ]
+
+    def _chained(self, by_rho: Floats, by_nu: Floats, by_x: Floats, by_y: Floats) -> tuple[Floats, ByScore]:
+        x, y = self._moves
+        by_parameter = np.array([by_rho, by_nu + by_x * x.by_nu + by_y * y.by_nu])
+        if x.by_score is None or y.by_score is None:
+            return by_parameter, None
+        return by_parameter, (by_x * x.by_score, by_y * y.by_score)
+
+    @property
+    def ln_pdf(self) -> Floats:
+        nu, constant = self.copula.nu, LN_2PI + log(self.copula.spread) + 2 * self._margin.ln_peak
+        return (nu + 1) / 2 * (self._logs[0] + self._logs[1]) - (nu / 2 + 1) * self._radius[1] - constant
+
+    def density(self) -> Slopes:
+        (rho, nu), spread, (lifted, ln_lifted) = self.copula.parameters, self.copula.spread, self._radius
+        (x, y), (y_given_x, x_given_y) = self._variates, self._residuals
+        pull, x_pull, y_pull = (1 + 2 / nu) / lifted, (nu + 1) / (nu + x**2), (nu + 1) / (nu + y**2)
+        by_rho = (rho + pull * y_given_x * x_given_y) / spread**2
+        by_nu = (self._logs[0] + self._logs[1] - ln_lifted + x_pull + y_pull - pull) / 2
+        by_nu += digamma(nu / 2) - digamma((nu + 1) / 2) + 1 / nu - 0.5
+        pull /= spread
+        by_x, by_y = x_pull * x - pull * x_given_y, y_pull * y - pull * y_given_x
+        return Slopes(self.ln_pdf, *self._chained(by_rho, by_nu, by_x, by_y))
+
+    def hfunc(self, given_u: bool) -> RankSlopes:
+        (rho, nu), spread, (moved, step) = self.copula.parameters, self.copula.spread, self._nudged(1)
+        given, (own, other) = self._variates[not given_u], self._residuals[:: 1 if given_u else -1]
+        width, conditional = nu + given**2, t_distribution(nu + 1)
+        shrink = np.sqrt((nu + 1) / width)
+        ranks = Ranks(score=conditional.score(variate := own * shrink))
+        slope = np.exp(conditional.ln_pdf(variate) - ranks.ln_normal_pdf) * shrink
+        by_nu = (t_distribution(moved.nu + 1).score(variate) - ranks.score) / step
+        by_nu += slope * own * (0.5 / (nu + 1) - 0.5 / width)
+        by_given, by_own = slope * (-rho / spread - own * (given / width)), slope / spread
+        by_variates = (by_given, by_own) if given_u else (by_own, by_given)
+        return RankSlopes(ranks, *self._chained(slope * other / -(spread**2), by_nu, *by_variates))
+
+    def _probability_by_parameter(self, term: Term, value: Floats) -> Floats:
+        by_rho = np.exp(-self.copula.nu / 2 * self._radius[1] - LN_2PI - value) / self.copula.spread
+        return np.array([-by_rho if term == "log_either" else by_rho, self._by_parameter(term, value, 1)])

@@ -10,7 +10,7 @@ import numpy as np
 from scipy.special import ndtri, stdtr
 
 from copulf.arrays import Floats
-from copulf.copulas.quadrature import ln_normal_pdf
+from copulf.copulas.logarithms import ln_normal_pdf
 
 DEEPEST_SCORE = 35.0
 """A probability of 1e-268. Further out, x² would overflow at ν = 2."""
@@ -22,8 +22,20 @@ _NODES = _KNEE / (1 - _STEP * np.arange(_CELLS + 1)) - _KNEE
 _WIDTHS = np.diff(_NODES)
 
 
-class _OddHermite:
-    """An odd function from its values and slopes at the nodes; a straight line beyond them."""
+class Place:
+    """Where the sizes of some numbers lie among the nodes, which are the same for every ν."""
+
+    def __init__(self, size: Floats):
+        self.cell = np.fmin(size / ((size + _KNEE) * _STEP), _CELLS).astype(np.intp)
+        self.offset = size - _NODES.take(self.cell)
+
+    @classmethod
+    def of_score(cls, score: Floats) -> "Place":
+        return cls(np.minimum(np.abs(score), DEEPEST_SCORE))
+
+
+class _Hermite:
+    """A function from its values and slopes at the nodes; a straight line beyond them."""
 
     def __init__(self, values: Floats, slopes: Floats):
         chord = np.diff(values) / _WIDTHS
@@ -31,15 +43,12 @@ class _OddHermite:
         cube = (slopes[:-1] + slopes[1:] - 2 * chord) / _WIDTHS**2
         self._coefficients = (np.append(cube, 0), np.append(square, 0), slopes, values)
 
-    def __call__(self, signed: Floats) -> Floats:
-        size = np.abs(signed)
-        cell = np.fmin(size / ((size + _KNEE) * _STEP), _CELLS).astype(np.intp)
-        offset = size - _NODES.take(cell)
-        result = self._coefficients[0].take(cell)
+    def __call__(self, place: Place) -> Floats:
+        result = self._coefficients[0].take(place.cell)
         for coefficient in self._coefficients[1:]:
-            result *= offset
-            result += coefficient.take(cell)
-        return np.copysign(result, signed)
+            result *= place.offset
+            result += coefficient.take(place.cell)
+        return result
 
 
 class TDistribution:
@@ -47,10 +56,11 @@ class TDistribution:
         self.nu = nu
         self.ln_peak = lgamma((nu + 1) / 2) - lgamma(nu / 2) - log(nu * pi) / 2
         scores = -ndtri(stdtr(nu, -self._from_omega(_NODES)))
-        self._score = _OddHermite(scores, self._score_slope(_NODES, scores))
+        self._scores = scores
+        self._score = _Hermite(scores, self._score_slope(_NODES, scores))
 
     def _from_omega(self, omega: Floats) -> Floats:
-        return np.copysign(np.sqrt(self.nu * np.expm1(omega**2 / self.nu)), omega)
+        return np.sqrt(self.nu * np.expm1(omega**2 / self.nu))
 
     def _score_slope(self, omega: Floats, score: Floats) -> Floats:
         omega = np.maximum(omega, 1e-30)
@@ -58,22 +68,29 @@ class TDistribution:
         return np.exp(ln_density - ln_normal_pdf(score)) * omega / self._from_omega(omega)
 
     @cached_property
-    def _omega(self) -> _OddHermite:
-        omega = np.interp(_NODES, self._score(_NODES), _NODES)
-        for _ in range(3):
-            score = self._score(omega)
+    def _omega(self) -> _Hermite:
+        omega = np.interp(_NODES, self._scores, _NODES)
+        for _ in range(2):
+            score = self._score(Place(omega))
             slope = self._score_slope(omega, score)
             omega = omega - (score - _NODES) / slope
-        return _OddHermite(omega, 1 / slope)
+        return _Hermite(omega, 1 / slope)
+
+    def size_at(self, place: Place) -> tuple[Floats, Floats]:
+        """|x| at these scores, and ln(1 + x²/ν)."""
+        ln_lifted = self._omega(place) ** 2 / self.nu
+        return np.sqrt(self.nu * np.expm1(ln_lifted)), ln_lifted
 
     def quantile(self, score: Floats) -> Floats:
-        return self._from_omega(self._omega(np.clip(score, -DEEPEST_SCORE, DEEPEST_SCORE)))
+        return np.copysign(self.size_at(Place.of_score(score))[0], score)
 
     def score(self, x: Floats) -> Floats:
-        size = np.abs(x)
-        inside = np.minimum(size, 1e100)
-        ln_ratio = np.log1p(inside**2 / self.nu) + 2 * np.log(np.maximum(size * 1e-100, 1))
-        return self._score(np.copysign(np.sqrt(self.nu * ln_ratio), x))
+        if (size := np.abs(x)).max(initial=0) < 1e100:
+            ln_lifted = np.log1p(size**2 / self.nu)
+        else:
+            inside = np.minimum(size, 1e100)
+            ln_lifted = np.log1p(inside**2 / self.nu) + 2 * np.log(np.maximum(size * 1e-100, 1))
+        return np.copysign(self._score(Place(np.sqrt(self.nu * ln_lifted))), x)
 
     def ln_pdf(self, x: Floats) -> Floats:
         return self.ln_peak - (self.nu + 1) / 2 * np.log1p(x**2 / self.nu)

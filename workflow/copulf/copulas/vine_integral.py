@@ -4,17 +4,16 @@ The two bands of the last edge integrate in closed form. Others are summed over 
 placed for each galaxy where its integrand lies.
 """
 
-from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from copulf.arrays import Floats, ln_sum_and_shares
-from copulf.copulas.base import Slopes, Term
-from copulf.copulas.quadrature import legendre, ln_normal_pdf
+from copulf.copulas.quadrature import legendre
 from copulf.copulas.ranks import Ranks
 from copulf.copulas.structure import Structure
+from copulf.copulas.terms import RankSlopes, Slopes, Term, Terms
 from copulf.copulas.vine import Conditional, Conditionals, Vine
 from copulf.errors import InputError, MissingInput
 from copulf.samples.events import Region
@@ -77,26 +76,54 @@ def _formula(structure: Structure, region: Region) -> _Formula:
     return _Formula(terms, summed)
 
 
+class _Step(NamedTuple):
+    edge: int
+    arguments: list[Conditional]
+    results: list[Conditional]
+    """Those of its h-functions that later edges take."""
+
+
+def _steps(structure: Structure, terms: list[tuple[int, Term]]) -> list[_Step]:
+    """The edges that these terms rest on, from the first tree up."""
+    wanted: set[Conditional] = set()
+    steps, summed = [], {at for at, _ in terms}
+    for at, edge in reversed(list(enumerate(structure.edges))):
+        results = [key for band in edge[:2] if (key := (band, edge.members - {band})) in wanted]
+        if results or at in summed:
+            steps.append(_Step(at, [(band, frozenset(edge.given)) for band in edge[:2]], results))
+            wanted.update(steps[-1].arguments)
+    return steps[::-1]
+
+
 class _Nodes:
     """Those of a block of galaxies. Arrays run over (nodes of each summed band..., galaxies)."""
 
-    def __init__(self, summed: tuple[str, ...], count: int, points: Points, centre: Floats, width: Floats):
+    def __init__(self, summed: tuple[str, ...], count: int, limited: Points, centre: Floats, width: Floats):
         self.axes = tuple(range(len(summed)))
-        self.points = {band: ranks[(None,) * len(summed)] for band, ranks in points.items()}
-        self.ln_weight: Floats = np.zeros(1)
-        self.offsets = []
+        self.offsets: dict[str, Floats] = {}
+        self._ln_step: Floats = np.zeros(1)
         for axis, band in enumerate(summed):
             # Gauss–Legendre through a sinh, which resolves the peak and still reaches the wings.
             scale = 2 * width[axis]
             low = -np.arcsinh(np.clip(6, 7 * width[axis], 24 * width[axis]) / scale)
-            high = np.minimum(-low, np.arcsinh(-centre[axis] / scale)) if band in points else -low
+            high = np.minimum(-low, np.arcsinh(-centre[axis] / scale)) if band in limited else -low
             shape = [count if other == axis else 1 for other in self.axes] + [1]
             unit, weights = (column.reshape(shape) for column in legendre(count))
-            t = low + (high - low) * unit
-            self.offsets.append(offset := centre[axis] + scale * np.sinh(t))
-            self.points[band] = ranks = Ranks(score=offset + points[band].score if band in points else offset)
-            ln_step = np.log(weights * (high - low) * scale * np.cosh(t))
-            self.ln_weight = self.ln_weight + ln_step + ln_normal_pdf(ranks.score)
+            growth = np.exp(low + (high - low) * unit)
+            decay = 1 / growth
+            self.offsets[band] = centre[axis] + width[axis] * (growth - decay)
+            self._ln_step = self._ln_step + np.log(weights * ((high - low) * width[axis]) * (growth + decay))
+
+    def around(self, points: Points) -> tuple[Points, Floats]:
+        """The ranks at the nodes, and the logarithms of their weights."""
+        placed, ln_weight = (
+            {band: ranks[(None,) * len(self.axes)] for band, ranks in points.items()},
+            self._ln_step,
+        )
+        for band, offset in self.offsets.items():
+            placed[band] = ranks = Ranks(score=offset + points[band].score if band in points else offset)
+            ln_weight = ln_weight + ranks.ln_normal_pdf
+        return placed, ln_weight
 
 
 class VineIntegral:
@@ -105,10 +132,11 @@ class VineIntegral:
     def __init__(self, vine: Vine, region: Region, points: Points, nodes: int):
         """The nodes go where this vine puts the unmeasured values of galaxies at these points."""
         self._terms, self.summed = _formula(vine.structure, region)
-        self._count = nodes
+        self._steps, self._count = _steps(vine.structure, self._terms), nodes
         # The integrand's mean along each summed band, as a score measured from the limit if there is one.
         self._centre = np.zeros((len(self.summed), len(region.z)))
         self._width = np.full_like(self._centre, 1.5)
+        self._only_block: tuple[_Nodes, Points, Points, Floats] | None = None
         for _ in range(3 if self.summed else 0):
             if self._close_in(vine, points):
                 break
@@ -116,25 +144,36 @@ class VineIntegral:
     def _close_in(self, vine: Vine, points: Points) -> bool:
         """Whether the nodes were already about right."""
         parts = []
-        for nodes in self._blocks(points):
-            share = ln_sum_and_shares(self._ln_integrand(vine, nodes.points) + nodes.ln_weight, nodes.axes)[1]
-            means = [(share * offset).sum(axis=nodes.axes) for offset in nodes.offsets]
-            squares = [
-                share * (offset - mean) ** 2 for offset, mean in zip(nodes.offsets, means, strict=True)
-            ]
+        for nodes, placed, ln_weight in self._blocks(points):
+            share = ln_sum_and_shares(self._ln_integrand(vine, placed) + ln_weight, nodes.axes)[1]
+            offsets = nodes.offsets.values()
+            means = [(share * offset).sum(axis=nodes.axes) for offset in offsets]
+            squares = [share * (offset - mean) ** 2 for offset, mean in zip(offsets, means, strict=True)]
             parts.append(np.array([means, np.sqrt([square.sum(axis=nodes.axes) for square in squares])]))
         centre, width = np.concatenate(parts, axis=-1)
         settled = (np.abs(centre - self._centre) + np.abs(width - self._width) < width).all()
         # A peak that falls between the nodes looks narrower than it is, so close in by steps.
         self._centre, self._width = centre, np.maximum(width, self._width / 5)
+        self._only_block = None
         return bool(settled)
 
-    def _blocks(self, points: Points) -> Iterator[_Nodes]:
+    def _blocks(self, points: Points) -> Iterator[tuple[_Nodes, Points, Floats]]:
+        """One block keeps its nodes, and the ranks there while its points stay. Many would take too much memory."""
         size = max(_BLOCK // self._count ** len(self.summed), 32)
+        if self._centre.shape[1] <= size:
+            kept = self._only_block
+            if kept is None or kept[1] != points:
+                nodes = (
+                    kept[0] if kept else _Nodes(self.summed, self._count, points, self._centre, self._width)
+                )
+                self._only_block = kept = nodes, points, *nodes.around(points)
+            yield kept[0], kept[2], kept[3]
+            return
         for start in range(0, self._centre.shape[1], size):
             part = slice(start, start + size)
             own = {band: ranks[part] for band, ranks in points.items()}
-            yield _Nodes(self.summed, self._count, own, self._centre[:, part], self._width[:, part])
+            nodes = _Nodes(self.summed, self._count, own, self._centre[:, part], self._width[:, part])
+            yield nodes, *nodes.around(own)
 
     def _ln_integrand(self, vine: Vine, points: Points) -> Floats:
         known, edges = Conditionals(vine, points), vine.structure.edges
@@ -148,8 +187,8 @@ class VineIntegral:
             return self._ln_integrand(vine, points)
         return np.concatenate(
             [
-                ln_sum_and_shares(self._ln_integrand(vine, nodes.points) + nodes.ln_weight, nodes.axes)[0]
-                for nodes in self._blocks(points)
+                ln_sum_and_shares(self._ln_integrand(vine, placed) + ln_weight, nodes.axes)[0]
+                for nodes, placed, ln_weight in self._blocks(points)
             ]
         )
 
@@ -164,8 +203,8 @@ class VineIntegral:
             return self._backwards(vine, points, np.zeros(1), by_score)
         values, by_edge, by_scores = zip(
             *(
-                self._backwards(vine, nodes.points, nodes.ln_weight, by_score)
-                for nodes in self._blocks(points)
+                self._backwards(vine, placed, ln_weight, by_score)
+                for _, placed, ln_weight in self._blocks(points)
             ),
             strict=True,
         )
@@ -177,31 +216,35 @@ class VineIntegral:
 
     def _backwards(self, vine: Vine, points: Points, ln_weight: Floats, by_score: bool) -> Gradient:
         """Back through the trees, so that the cost does not grow with the number of parameters."""
-        known, edges, axes = Conditionals(vine, points), vine.structure.edges, tuple(range(len(self.summed)))
-        by_edge: dict[int, Floats] = defaultdict(lambda: np.zeros(1))
-        pulls: dict[Conditional, Floats] = defaultdict(lambda: np.zeros(1))
-
-        def slopes_of(at: int, term: Term) -> Slopes:
-            return vine.copulas[at].slopes(
-                term, *known.arguments(edges[at]), by_score or bool(edges[at].given)
-            )
-
-        def hand_down(at: int, slopes: Slopes, pull: Floats) -> None:
-            pull = _reduced(pull, slopes.value.shape)
-            by_edge[at] = by_edge[at] + np.array([(pull * row).sum(axis=axes) for row in slopes.by_parameter])
-            for band, slope in zip(edges[at][:2], slopes.by_score or (), strict=False):
-                key = band, frozenset(edges[at].given)
-                pulls[key] = pulls[key] + _reduced(pull * slope, known[key].shape)
-
-        found = [slopes_of(at, term) for at, term in self._terms]
+        edges, axes = vine.structure.edges, tuple(range(len(self.summed)))
+        known: dict[Conditional, Ranks] = {(band, frozenset()): ranks for band, ranks in points.items()}
+        terms: dict[int, Terms[Any]] = {}
+        hfuncs: dict[Conditional, tuple[int, RankSlopes]] = {}
+        for at, keys, wanted in self._steps:
+            terms[at] = vine.copulas[at].at(known[keys[0]], known[keys[1]], by_score or bool(edges[at].given))
+            for key in wanted:
+                hfuncs[key] = at, terms[at].hfunc(key[0] == edges[at].second)
+                known[key] = hfuncs[key][1].ranks
+        found = [terms[at].slopes(term) for at, term in self._terms]
         value, share = ln_sum_and_shares(sum((slopes.value for slopes in found), ln_weight), axes)
+
+        by_edge: dict[int, Floats] = {}
+        pulls: dict[Conditional, Floats] = {}
+        arguments = {at: keys for at, keys, _ in self._steps}
+
+        def hand_down(at: int, slopes: Slopes | RankSlopes, pull: Floats) -> None:
+            pull = _reduced(pull, slopes.by_parameter.shape[1:])
+            rows = pull * slopes.by_parameter
+            rows = rows.sum(axis=tuple(axis + 1 for axis in axes)) if axes else rows
+            by_edge[at] = by_edge[at] + rows if at in by_edge else rows
+            for key, slope in zip(arguments[at], slopes.by_score or (), strict=False):
+                own = _reduced(pull * slope, known[key].shape)
+                pulls[key] = pulls[key] + own if key in pulls else own
+
         for (at, _), slopes in zip(self._terms, found, strict=True):
             hand_down(at, slopes, share)
-        for band, given in sorted((key for key in known if key[1]), key=lambda key: -len(key[1])):
-            at = vine.structure.spanning[given | {band}]
-            slopes = slopes_of(at, "log_hfunc1" if band == edges[at].second else "log_hfunc2")
-            score_by_ln_u = np.exp(np.minimum(slopes.value - ln_normal_pdf(known[band, given].score), 600))
-            hand_down(at, slopes, pulls[band, given] * score_by_ln_u)
+        for key, (at, hfunc) in reversed(hfuncs.items()):
+            hand_down(at, hfunc, pulls[key] * hfunc.to_score())
 
         by_band = {}
         for band, ranks in points.items() if by_score else ():

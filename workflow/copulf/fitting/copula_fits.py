@@ -11,7 +11,7 @@ from copulf.copulas.gaussian import Gaussian
 from copulf.copulas.structure import Structure
 from copulf.copulas.vine import Vine, gaussian_vine
 from copulf.errors import ConvergenceError
-from copulf.fitting.estimation import fit_model, rough_fit, with_undetermined
+from copulf.fitting.estimation import FIRST_NODES, fit_model, rough_fit, with_undetermined
 from copulf.fitting.likelihood import Likelihood
 from copulf.fitting.objective import Objective
 from copulf.fitting.result import CopulaFit
@@ -58,7 +58,7 @@ def _cheapest_structure(sample: Sample) -> Structure:
 def fit_gaussian(sample: Sample, free: FreeMarginals, rough: bool = False) -> tuple[CopulaFit, Likelihood]:
     """Every structure gives the same Gaussian copula, so this one fit starts all others. With its likelihood."""
     start = gaussian_start(sample, free)
-    likelihood = Likelihood(sample, start)
+    likelihood = Likelihood(sample, start, FIRST_NODES)
     if _is_above_two_cuts(sample):
         # Galaxies above both cuts look correlated whatever the truth, and ln L can have a lesser peak there.
         index = start.vine.structure.spanning[frozenset(sample.selecting_bands)]

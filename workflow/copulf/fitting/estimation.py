@@ -10,9 +10,9 @@ import numpy as np
 from copulf.arrays import Floats
 from copulf.errors import ConvergenceError
 from copulf.fitting.floor_search import climb
-from copulf.fitting.likelihood import Likelihood
+from copulf.fitting.likelihood import Likelihood, Nodes
 from copulf.fitting.objective import Objective
-from copulf.fitting.optimise import Optimum
+from copulf.fitting.optimise import TOLERANCE, Optimum
 from copulf.fitting.plateaus import on_plateaus
 from copulf.fitting.requirements import require_enough_galaxies
 from copulf.fitting.result import Fit
@@ -23,10 +23,14 @@ from copulf.samples.sample import Sample
 
 M = TypeVar("M", bound=Model)
 
+FIRST_NODES = Nodes(limits=12)
+"""Enough for most fits, which place their nodes anew near the maximum, and add more if those are too few."""
+
 _ERROR_NODES = (3, 4, 5, 7, 9, 13, 17, 25, 33)
 _MOST_ERROR_NODES_A_GALAXY = 5000
 _MOST_LIMIT_NODES = 128
 _MOST_PLACINGS = 8
+_ROUGH_TOLERANCE, _PILOT_TOLERANCE = 2e-3, 1e-2
 # Twice as many nodes along the limits may move ln L by this for each galaxy.
 _LIMIT_TOLERANCE = 1e-5
 
@@ -44,7 +48,7 @@ def fit_model(likelihood: Likelihood, model: M, repulsion: float = 0) -> Fit[M]:
 def rough_fit(likelihood: Likelihood, model: M, repulsion: float = 0) -> Fit[M]:
     """For starts, trials and replicates: the covariance is the search's own, and the nodes are not checked."""
     try:
-        objective = _approached(likelihood, model, repulsion)
+        objective = _approached(likelihood, model, repulsion, _ROUGH_TOLERANCE)
         return _as_fit(*climb(objective, objective.model.values, curvature=False), model)
     except ConvergenceError as error:
         raise ConvergenceError(f"{likelihood.sample.name}, {model}: {error}") from None
@@ -70,25 +74,28 @@ def with_undetermined(fit: Fit[M], labels: set[str]) -> Fit[M]:
     return replace(fit, undetermined=tuple(label for label in fit.parameters if label in loose))
 
 
-def _approached(likelihood: Likelihood, model: Model, repulsion: float) -> Objective:
-    """The objective, started from a pilot's maximum, and with the nodes of any errors placed near its own."""
+def _approached(
+    likelihood: Likelihood, model: Model, repulsion: float, tolerance: float = TOLERANCE
+) -> Objective:
+    """The objective, started from a pilot's maximum, and with the nodes of any integrals placed near its own."""
     require_enough_galaxies(likelihood.sample, len(model.parameters))
     if pilot := likelihood.pilot:
         with suppress(ConvergenceError):
-            near = _approached(pilot, model, repulsion)
+            near = _approached(pilot.adapted(model, likelihood.nodes), model, repulsion, _PILOT_TOLERANCE)
             piloted = model.with_values(near.maximum(curvature=False).x)
             # The pilot's floors may have risen above a galaxy that it did not see.
             with np.errstate(all="ignore"):
                 gap = piloted.clearance(likelihood.sample)
             model = piloted if gap is None or np.isfinite(gap.ln_below).all() else model
-    objective = Objective(likelihood.adapted(model), model, repulsion)
-    for _ in range(_MOST_PLACINGS if likelihood.errors else 0):
+    objective = Objective(likelihood.adapted(model), model, repulsion, tolerance)
+    for _ in range(0 if likelihood.is_exact else _MOST_PLACINGS):
         climbed, optimum = climb(objective, model.values, curvature=False)
-        gain = optimum.value - climbed.ln_posterior(model.values)
-        model = model.with_values(optimum.x)
-        objective = Objective(likelihood.adapted(model), model, repulsion)
         # The nodes serve for as long as each galaxy's own probability hardly changes.
-        if gain < 1 + 0.01 * len(likelihood.sample):
+        serve = optimum.value - climbed.ln_posterior(model.values) < 1 + 0.01 * len(likelihood.sample)
+        model = model.with_values(optimum.x)
+        placed = objective.likelihood if serve and not likelihood.errors else likelihood.adapted(model)
+        objective = Objective(placed, model, repulsion, tolerance)
+        if serve:
             break
     return objective
 

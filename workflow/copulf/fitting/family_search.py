@@ -1,15 +1,19 @@
 """Choosing the families of one structure by the full likelihood: change one edge, refit, and keep what is better."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
 
+from copulf.copulas.base import Copula
 from copulf.copulas.vine import Vine
 from copulf.fitting.early_stopping import trial_maximum
 from copulf.fitting.likelihood import Likelihood, Nodes
+from copulf.fitting.likeness import closest_member
 from copulf.fitting.objective import Objective
 from copulf.fitting.vine_candidates import Choices, Family, Shortlists, family_of
 from copulf.models.copula_model import CopulaModel
+from copulf.progress import progress
 from copulf.samples.sample import Sample
 
 # How far below the best, in merit, a family stays on an edge's shortlist.
@@ -17,6 +21,8 @@ SHORTLIST_MARGIN = 3.0
 # The same, once only small changes are to come.
 NARROW_MARGIN = 1.0
 _MOST_SWEEPS = 4
+# What a fit that was given up might yet have gained.
+_SLACK = 1.0
 
 
 @dataclass(frozen=True)
@@ -36,6 +42,7 @@ class FamilySearch:
         self._likelihood = Likelihood(sample, start, nodes)
         self._floor_repulsion = 0.0
         self._tried: dict[tuple[Family, ...], _Trial | None] = {}
+        self._reached: dict[tuple[Family, ...], float] = {}
         self.unconverged: dict[str, float] = {}
         """The merit that each unfinished fit had reached."""
         self.best, self.shortlists = _Trial(start), shortlists
@@ -61,21 +68,36 @@ class FamilySearch:
 
     def _sweep(self, shortlists: Shortlists | None, margin: float) -> bool:
         before, self.shortlists = self.best.model.vine, []
-        for index, copula in enumerate(before.copulas):
-            tau, trials = self.best.model.vine.copulas[index].tau, [self.best]
-            for rival in (
-                shortlists[index] if shortlists else self._choices.starts(before.structure, index, tau)
-            ):
-                if family_of(rival) != family_of(copula) and (
-                    trial := self.try_vine(self.best.model.vine.with_copula(index, rival), margin)
-                ):
-                    trials.append(trial)
+        for index in range(len(before.copulas)):
+            rivals = shortlists[index] if shortlists else None
+            trials = [self.best, *self._rivals_of(index, rivals, margin)]
             close = [trial for trial in trials if trial.merit >= self.best.merit - margin]
             self.shortlists.append([trial.model.vine.copulas[index] for trial in close])
         has_changed = _families(self.best.model.vine) != _families(before)
         if has_changed and not self._likelihood.is_exact:
             self._refit()
         return has_changed
+
+    def _rivals_of(self, index: int, shortlist: list[Copula] | None, margin: float) -> Iterator[_Trial]:
+        """The fits with another family on this edge that come within the margin."""
+        vine = self.best.model.vine
+        own = vine.copulas[index]
+        rivals = shortlist or self._choices.starts(vine.structure, index, own.tau)
+        merits: dict[tuple[str, int], float] = {}
+        # The wider families go first. Where they fall short, so would their special cases.
+        for rival in progress(sorted(rivals, key=lambda rival: -len(rival.parameters)), "Families"):
+            model, wider = self.best.model, [(name, rival.rotation) for name in rival.special_case_of]
+            key = _families(model.vine.with_copula(index, rival))
+            out_of_reach = self.best.merit - margin - self._penalty - _SLACK
+            if family_of(rival) == family_of(own) or (
+                wider and all(merits.get(each, np.inf) < out_of_reach for each in wider)
+            ):
+                continue
+            is_near = shortlist or key in self._tried
+            start = rival if is_near else closest_member(rival, model, index, self._likelihood.sample)
+            if trial := self.try_vine(model.vine.with_copula(index, start), margin):
+                yield trial
+            merits[rival.family, rival.rotation] = self._reached[key]
 
     def _refit(self) -> None:
         """Move the nodes of the numerical integrals to suit the best vine, and fit it again on them."""
@@ -98,6 +120,7 @@ class FamilySearch:
             self._tried.clear()
             self._refit()
             return self._fit(vine, margin)
+        self._reached[_families(vine)] = value - penalty
         if x is None:
             self.unconverged[str(vine)] = value - penalty
         return None if x is None or value < to_beat else _Trial(start.with_values(x), value - penalty)

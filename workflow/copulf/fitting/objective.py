@@ -7,7 +7,7 @@ import numpy as np
 
 from copulf.arrays import Floats
 from copulf.fitting.likelihood import Likelihood
-from copulf.fitting.optimise import Evaluation, Optimum, maximise, summarise
+from copulf.fitting.optimise import TOLERANCE, Evaluation, Optimum, maximise, summarise
 from copulf.models.model import Model
 from copulf.models.parameter import Parameter
 
@@ -26,6 +26,7 @@ class Objective:
     """At the start. Its parameters set the bounds and the priors."""
     repulsion: float = 0.0
     """The weight of a term that keeps each free floor below the faintest galaxy; see `floor_search`."""
+    tolerance: float = TOLERANCE
 
     @cached_property
     def bounds(self) -> Floats:
@@ -34,7 +35,8 @@ class Objective:
     def maximum(
         self, start: Floats | None = None, held: np.ndarray | None = None, curvature: bool = True
     ) -> Optimum:
-        return maximise(self, self.model.values if start is None else start, self.bounds, held, curvature)
+        start = self.model.values if start is None else start
+        return maximise(self, start, self.bounds, held, curvature, self.tolerance)
 
     def __call__(self, x: Floats) -> Evaluation | None:
         model = self.model.with_values(x)
@@ -50,7 +52,10 @@ class Objective:
 
     def _prior(self, model: Model) -> Evaluation:
         """All that is added to ln L, with its gradient and curvature."""
-        value, gradient, precision = prior_of(model, self.model.parameters)
+        size = len(self.bounds)
+        value, gradient, precision = 0.0, np.zeros(size), np.zeros((size, size))
+        if any(parameter.prior for parameter in self.model.parameters):
+            value, gradient, precision = prior_of(model, self.model.parameters)
         if self.repulsion and (gap := model.clearance(self.likelihood.sample)):
             value += self.repulsion * float(gap.ln_below.sum())
             gradient += self.repulsion * gap.gradient.sum(axis=1)

@@ -13,12 +13,14 @@ from numpy.typing import ArrayLike
 
 from copulf.arrays import Bools, Floats
 from copulf.errors import ConvergenceError
+from copulf.progress import progress
 
 # Squared distances to the maximum, in standard errors: the aim, and what is accepted at a kink.
-_TOLERANCE = 1e-6
+TOLERANCE = 1e-6
 _STALLED_TOLERANCE = 1e-2
 _MAX_ITERATIONS = 300
 _MOST_IMPOSSIBLE = 60
+_LEAST_REACH = 0.3
 # A parameter is undetermined when ±3 standard errors span its whole range.
 _UNDETERMINED = 1 / 6
 _TIED = 0.98
@@ -92,13 +94,17 @@ def maximise(
     bounds: ArrayLike,
     held: Bools | None = None,
     curvature: bool = True,
+    tolerance: float = TOLERANCE,
 ) -> Optimum:
     """`bounds` has a finite (low, high) for each parameter. Raises ConvergenceError where it finds no maximum.
 
     Without `curvature` the covariance is only the search's own estimate, which is enough for replicates.
+    `tolerance` is the squared distance from the maximum that will do, in standard errors, and at most 0.01.
     """
     with np.errstate(all="ignore"):
-        return _Search(objective, np.asarray(start, float), np.asarray(bounds, float), held).run(curvature)
+        return _Search(objective, np.asarray(start, float), np.asarray(bounds, float), held).run(
+            curvature, tolerance
+        )
 
 
 class _Search:
@@ -117,14 +123,16 @@ class _Search:
         self.here = first
         self.as_predicted = True
         self.impossible = 0
+        self.reach = np.inf
+        """The longest next step, in standard errors. After one that went too far, the next few are kept short."""
 
-    def run(self, curvature: bool) -> Optimum:
+    def run(self, curvature: bool, tolerance: float) -> Optimum:
         measured = None
-        for _ in range(_MAX_ITERATIONS):
+        for _ in progress(iter(range(_MAX_ITERATIONS)), "Steps of a fit"):
             information = self._estimated_information() if measured is None else measured
             step, free = self._newton_step(information)
             distance = float(step @ (self.here.gradient * self.width))
-            if distance > _TOLERANCE * (1 if measured is None else 100) and self._advance(step, distance):
+            if distance > tolerance * (1 if measured is None else 100) and self._advance(step, distance):
                 measured = None
             elif measured is None and (curvature or distance > _STALLED_TOLERANCE):
                 measured = self._measure_information(information)
@@ -178,7 +186,8 @@ class _Search:
         """Backtrack until the value rises. False if it never does."""
         room = np.where(step > 0, self.high - self.x, self.x - self.low) / self.width
         length = min(1.0, float(np.min((np.minimum(room, 0.25) / np.abs(step))[step != 0])))
-        for _ in range(25):
+        length = min(length, self.reach / np.sqrt(slope))
+        for failures in range(25):
             trial = self.objective(x := self._moved(length * step))
             self.impossible += trial is None
             if self.impossible > _MOST_IMPOSSIBLE:
@@ -189,9 +198,10 @@ class _Search:
             if trial is not None and gain > 1e-4 * length * slope - 1e-14 * abs(self.here.value):
                 self._accept(x, trial)
                 self.as_predicted = abs(2 * gain / slope - 1) < 0.5
+                self.reach = max(2 * length * np.sqrt(slope), _LEAST_REACH) if failures else 3 * self.reach
                 return True
             length *= min(0.5, max(0.15, 0.5 * length * slope / (length * slope - gain)))
-            if length * slope < _TOLERANCE / 100:
+            if length * slope < TOLERANCE / 100:
                 break
         return False
 

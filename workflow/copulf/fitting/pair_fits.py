@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,8 +11,8 @@ from copulf.arrays import Floats
 from copulf.copulas.base import Copula
 from copulf.copulas.families import candidates
 from copulf.copulas.gaussian import Gaussian
-from copulf.copulas.quadrature import ln_normal_pdf
 from copulf.copulas.ranks import Ranks
+from copulf.copulas.terms import Terms
 from copulf.copulas.vine import transposed
 from copulf.fitting.early_stopping import trial_maximum
 from copulf.fitting.optimise import Evaluation, summarise
@@ -54,16 +54,12 @@ class _Shift(NamedTuple):
     copula: Copula
     selecting: Ranks
 
-    def gradients(
-        self, parameters: Sequence[float], pair: Copula, u: Ranks, v: Ranks
-    ) -> tuple[Floats, Floats, Floats]:
+    def gradients(self, parameters: Sequence[float], pair: Terms[Any]) -> tuple[Floats, Floats, Floats]:
         """ln of its density at these parameters, and the gradients by the pair's parameters and by its own."""
-        ln_h, ln_h_gradient, _ = pair.slopes("log_hfunc1", u, v)
-        v_given_u, own = Ranks(ln_u=np.minimum(ln_h, -1e-300)), self.copula.with_parameters(parameters)
-        ln_pdf, by_own, by_scores = own.slopes("log_pdf", v_given_u, self.selecting, by_score=True)
+        v_given_u, own = pair.hfunc(given_u=True), self.copula.with_parameters(parameters)
+        ln_pdf, by_own, by_scores = own.slopes("log_pdf", v_given_u.ranks, self.selecting, by_score=True)
         assert by_scores is not None
-        score_by_ln_h = np.exp(np.minimum(ln_h - ln_normal_pdf(v_given_u.score), 600))
-        return ln_pdf, by_scores[0] * score_by_ln_h * ln_h_gradient, by_own
+        return ln_pdf, by_scores[0] * v_given_u.to_score() * v_given_u.by_parameter, by_own
 
 
 class PairFitter(NamedTuple):
@@ -132,9 +128,9 @@ class PairFitter(NamedTuple):
         @cache
         def evaluate(copula: Copula, *of_shift: float) -> Evaluation | None:
             with np.errstate(all="ignore"):
-                terms, gradients, _ = copula.slopes("log_pdf", u, v)
+                terms, gradients, _ = (pair := copula.at(u, v)).density()
                 if shift:
-                    ln_pdf, by_pair, by_own = shift.gradients(of_shift, copula, u, v)
+                    ln_pdf, by_pair, by_own = shift.gradients(of_shift, pair)
                     terms, gradients = terms + ln_pdf, np.vstack([gradients + by_pair, by_own])
                 return summarise(terms, gradients, self.weights)
 

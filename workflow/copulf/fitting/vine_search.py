@@ -14,7 +14,7 @@ from copulf.copulas.structure import Structure
 from copulf.copulas.vine import Vine, correlation_of, gaussian_vine
 from copulf.errors import ConvergenceError
 from copulf.fitting.copula_fits import fit_from, fit_gaussian
-from copulf.fitting.estimation import rough_fit
+from copulf.fitting.estimation import FIRST_NODES, rough_fit
 from copulf.fitting.family_search import NARROW_MARGIN, SHORTLIST_MARGIN, FamilySearch
 from copulf.fitting.likelihood import Likelihood, Nodes
 from copulf.fitting.result import CopulaFit
@@ -157,7 +157,7 @@ def _ranked(
     fits, failures = [], []
     for model in progress(finalists, "Final vines"):
         try:
-            likelihood = Likelihood(sample, model)
+            likelihood = Likelihood(sample, model, FIRST_NODES)
             fits.append(
                 rough_fit(likelihood, model) if len(finalists) > 1 else fit_from(likelihood, model, free)
             )
@@ -172,5 +172,5 @@ def _ranked(
     for failure in failures:
         log.warning("%s: %s is left out. %s", sample.name, *failure.values())
     if len(finalists) > 1:
-        fits[0] = fit_from(Likelihood(sample, fits[0].model), fits[0].model, free)
+        fits[0] = fit_from(Likelihood(sample, fits[0].model, FIRST_NODES), fits[0].model, free)
     return replace(fits[0], ranking=(*(fit.summary() for fit in fits), *failures))

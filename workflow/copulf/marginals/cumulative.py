@@ -85,19 +85,22 @@ class _Cubic:
     def __init__(self, start: float, values: Floats):
         self._start = start + _STEP
         before, at, after, last = (values[..., shift : shift - 3 or None] for shift in range(4))
-        self._coefficients = (
-            (last - before) / 6 + (at - after) / 2,
-            (before + after) / 2 - at,
-            after - before / 3 - at / 2 - last / 6,
-            np.ascontiguousarray(at),
+        self._coefficients = np.array(
+            [
+                (last - before) / 6 + (at - after) / 2,
+                (before + after) / 2 - at,
+                after - before / 3 - at / 2 - last / 6,
+                at,
+            ]
         )
 
     def __call__(self, log_l: Floats) -> Floats:
-        cells = self._coefficients[0].shape[-1]
+        cells = self._coefficients.shape[-1]
         position = np.fmin(np.fmax((log_l - self._start) / _STEP, -1), cells)
-        cell = np.clip(position.astype(np.intp), 0, cells - 1)
+        cell = np.minimum(np.maximum(position, 0), cells - 1).astype(np.intp)
         fraction = position - cell
-        result = self._coefficients[0].take(cell, axis=-1)
-        for coefficient in self._coefficients[1:]:
-            result = result * fraction + coefficient.take(cell, axis=-1)
+        result, *others = self._coefficients.take(cell, axis=-1)
+        for coefficient in others:
+            result *= fraction
+            result += coefficient
         return result

@@ -11,7 +11,7 @@ import numpy as np
 from scipy.special import log_ndtr
 
 from copulf.arrays import Floats
-from copulf.copulas.quadrature import ln_normal_pdf
+from copulf.copulas.logarithms import ln_normal_pdf
 from copulf.models.parameter import Parameter, Role
 
 Side = Literal["at", "below", "above"]

@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from copulf.arrays import Floats
-from copulf.copulas.quadrature import ln_normal_pdf
 from copulf.copulas.ranks import Ranks
 from copulf.copulas.vine_integral import Gradient, VineIntegral
 from copulf.marginals.marginal import Marginal
@@ -42,9 +41,7 @@ class _Placed:
         if by_score is None:
             return marginal.ln_pdf_gradient(log_l, z)
         if rescaled or (gradient := marginal.normal_score_gradient(log_l, z)) is None:
-            by_score = (
-                -by_score * np.exp(self.ranks.ln_s - ln_normal_pdf(self.ranks.score)) * self._above_floor
-            )
+            by_score = -by_score * np.exp(self.ranks.ln_s - self.ranks.ln_normal_pdf) * self._above_floor
             gradient = marginal.ln_survival_gradient(log_l, z)
         gradient *= by_score
         if self._is_density:

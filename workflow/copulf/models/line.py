@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import expit, log_ndtr
 
 from copulf.arrays import Floats
-from copulf.copulas.quadrature import ln_normal_pdf
+from copulf.copulas.logarithms import ln_normal_pdf
 from copulf.copulas.ranks import Ranks
 from copulf.models.companion import Side
 from copulf.models.parameter import Parameter, Role
