@@ -25,6 +25,10 @@ include: "workflow/rules/report.smk"
 include: "workflow/rules/failures.smk"
 
 
+onstart:
+    start_fork_server()
+
+
 onerror:
     after_failure()
 

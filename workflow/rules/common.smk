@@ -15,6 +15,7 @@ from copulf.pipeline.configuration.user_config import read_config
 from copulf.errors import InputError
 from copulf.files import require_writable
 from copulf.paths import PACKAGE, WORKFLOW_ROOT
+from copulf.pipeline import fork_server
 from copulf.pipeline.digest import code_digest, content_digests
 from copulf.pipeline.failures import cause_of_failure
 
@@ -72,6 +73,12 @@ def launch_with_files(wildcards, input, output):
     launcher = ["python" if IN_CONDA else sys.executable, "-P", LAUNCHER]
     first_line = shlex.quote(f"{files}\n")
     return f"{shlex.join(launcher)} <<< {first_line}"
+
+
+def start_fork_server():
+    """A job on a cluster, or in an environment of its own, starts Python afresh."""
+    if sys.platform == "linux" and workflow.local_exec and not workflow.deployment_settings.deployment_method:
+        fork_server.start([sys.executable, "-P", LAUNCHER])
 
 
 def settings_of(*stages):

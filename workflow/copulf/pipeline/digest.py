@@ -3,7 +3,7 @@
 import ast
 import hashlib
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import cache
 from pathlib import Path
 
@@ -19,12 +19,20 @@ def _source_file(module: str) -> Path | None:
     return path if package == "copulf" and parts and path.is_file() else None
 
 
+def _statements(node: ast.AST) -> Iterator[ast.AST]:
+    """Expressions are most of a tree, and hold no imports."""
+    for child in ast.iter_child_nodes(node):
+        if not isinstance(child, ast.expr):
+            yield child
+            yield from _statements(child)
+
+
 @cache
 def _parse(path: Path) -> tuple[str, frozenset[Path]]:
     """The syntax tree, which ignores comments and layout, and the library files that it imports."""
     tree = ast.parse(path.read_bytes())
     modules = []
-    for node in ast.walk(tree):
+    for node in _statements(tree):
         if isinstance(node, ast.Import):
             modules += [alias.name for alias in node.names]
         elif isinstance(node, ast.ImportFrom) and node.module:

@@ -1,10 +1,11 @@
-"""Runs one step: `python -P launch.py STEP LOG`, with its files and its settings as two lines of JSON."""
+"""Runs one step: `python -P launch.py STEP LOG`, with its files and its settings as two lines of JSON.
+
+With `--serve SOCKET` it is the fork server that such calls hand their work to.
+"""
 
 import importlib.util
-import json
-import logging
+import os
 import sys
-from contextlib import ExitStack
 from pathlib import Path
 
 
@@ -16,33 +17,16 @@ def _load_own_package() -> None:
     spec.loader.exec_module(sys.modules["copulf"])
 
 
-def main(step: str, log_path: str) -> int:
-    from copulf.errors import CopulfError
-    from copulf.files import atomic
-    from copulf.pipeline.failures import ERROR_MARK
-    from copulf.pipeline.job import Job
+def main(first: str, second: str) -> int:
+    from copulf.pipeline import fork_server
 
-    log = logging.getLogger("copulf")
-    log.setLevel(logging.INFO)
-    log.addHandler(logging.FileHandler(log_path, mode="w", encoding="utf-8"))
-    log.addHandler(logging.StreamHandler())
-    files, settings = map(json.loads, sys.stdin)
-    try:
-        with ExitStack() as stack:
-            inputs = {name: [Path(path) for path in paths] for name, paths in files["inputs"].items()}
-            outputs = {
-                name: [stack.enter_context(atomic(Path(path))) for path in paths]
-                for name, paths in files["outputs"].items()
-            }
-            job = Job(inputs, outputs, settings)
-            importlib.import_module(f"copulf.pipeline.steps.{step}").run(job)
-    except CopulfError as error:
-        log.error("%s%s", ERROR_MARK, error)
-        return 1
-    except Exception:
-        log.exception("%sthe step %s failed unexpectedly.", ERROR_MARK, step)
-        return 1
-    return 0
+    if first != "--serve" and fork_server.ADDRESS in os.environ:
+        return fork_server.submit(first, second)
+    from copulf.pipeline.runner import preload, run_step
+
+    return (
+        fork_server.serve(int(second), preload, run_step) if first == "--serve" else run_step(first, second)
+    )
 
 
 if __name__ == "__main__":
