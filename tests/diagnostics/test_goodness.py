@@ -100,8 +100,9 @@ def test_the_linear_response_is_that_of_a_refit():
     fit = copulf.fit_function(sample, "fuv")
     twins, part = Twins(fit.model.part_of(sample), fit, rng), fit.model.part_of(sample)
     bright = twins.values["fuv"] > 9.8
-    sets = rng.integers(twins.count + 1, size=(12, len(part)))
+    sets = rng.integers(twins.count + 1, size=(12, twins.groups))
     linear = twins.residuals(bright.reshape(-1, 1) * 1.0)(*twins.chosen(sets))[:, 0]
+    sets = sets[:, np.arange(len(part)) % twins.groups]
     exact, unfitted = [], bright[sets, np.arange(len(part))].sum(axis=1)
     for own, count in zip(sets, unfitted, strict=True):
         replicate = part.with_band("fuv", log_l=twins.values["fuv"][own, np.arange(len(part))])

@@ -33,6 +33,8 @@ def _unwritable(folder: Path, cause: OSError) -> WriteError:
 def _plain(value: Any) -> Any:
     """Arrays become lists, and numbers that JSON lacks become null."""
     if hasattr(value, "tolist"):
+        if value.dtype.kind == "f" and math.isfinite(value.sum()):
+            return value.tolist()
         value = value.tolist()
     if isinstance(value, Skipped):
         value = value.to_dict()

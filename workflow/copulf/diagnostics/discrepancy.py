@@ -27,15 +27,16 @@ class Discrepancy:
         trends = twins.centred(np.stack([*named.values()], axis=-1).reshape(-1, len(named)))
         self._residuals = twins.residuals(self.cells.indicators()), twins.residuals(trends)
         counts, sums = self._summed(self._drawn(_SCALING_REPLICATES))
-        self._box_variance = np.mean(self.cells.in_boxes(counts) ** 2, axis=0)
+        boxes = self.cells.in_boxes(counts)
+        self._box_variance = np.mean(boxes**2, axis=0)
         self._cell_variance = np.mean(self._in_cells(counts) ** 2, axis=0)
         unfitted = np.mean(trends**2, axis=0) * (twins.weights**2).sum()
         covariance = sums.T @ sums / len(sums)
         self._trend_variance = np.diag(covariance) + _RANK_NOISE / twins.count * unfitted + 1e-9
         self._trend_precision = np.linalg.inv(covariance + _RIDGE * np.diag(self._trend_variance))
-        statistics = self._statistics(counts, sums)
+        statistics = self._statistics(boxes, counts, sums)
         self._mean, self._spread = statistics.mean(axis=0), statistics.std(axis=0) + 1e-9
-        self._own = self._summed(np.zeros((1, len(twins.sample)), np.intp))
+        self._own = self._summed(np.zeros((1, twins.groups), np.intp))
 
     def of_sample(self) -> float:
         return float(self._combined(*self._own)[0])
@@ -55,8 +56,7 @@ class Discrepancy:
         )
 
     def _drawn(self, count: int) -> Ints:
-        sets, size = self._twins.shape
-        return self._rng.integers(sets, size=(count, size))
+        return self._rng.integers(self._twins.shape[0], size=(count, self._twins.groups))
 
     def _summed(self, sets: Ints) -> list[Floats]:
         chosen = self._twins.chosen(sets)
@@ -65,18 +65,18 @@ class Discrepancy:
     def _in_cells(self, counts: Floats) -> Floats:
         return np.hstack([table.sum(axis=1).reshape(len(counts), -1) for table in self.cells.tables(counts)])
 
-    def _statistics(self, counts: Floats, sums: Floats) -> Floats:
+    def _statistics(self, in_boxes: Floats, counts: Floats, sums: Floats) -> Floats:
         """For a fault in one place, one that is scattered over many, and one that is slight but steady."""
-        boxes = _sigmas(self.cells.in_boxes(counts), self._box_variance)
+        boxes = np.abs(_sigmas(in_boxes, self._box_variance))
         cells = _sigmas(self._in_cells(counts), self._cell_variance)
         trends = (sums @ self._trend_precision * sums).sum(axis=1)
         # These powers make each about normal.
         return np.column_stack(
-            [np.log(np.abs(boxes).max(axis=1) + 0.1), np.cbrt((cells**2).sum(axis=1)), np.cbrt(trends)]
+            [np.log(boxes.max(axis=1) + 0.1), np.cbrt((cells**2).sum(axis=1)), np.cbrt(trends)]
         )
 
     def _combined(self, counts: Floats, sums: Floats) -> Floats:
-        sigmas = (self._statistics(counts, sums) - self._mean) / self._spread
+        sigmas = (self._statistics(self.cells.in_boxes(counts), counts, sums) - self._mean) / self._spread
         return np.linalg.norm(np.maximum(sigmas, 0), axis=1) + np.minimum(sigmas.max(axis=1), 0)
 
 

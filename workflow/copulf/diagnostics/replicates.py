@@ -26,6 +26,8 @@ if TYPE_CHECKING:
 
 _MOCK_GALAXIES = 40_000
 _FEWEST_TWINS, _MOST_TWINS = 4, 60
+# Galaxies are dealt into so many groups, each of which takes one set. The test stays exact, and a replicate cheap.
+_MOST_GROUPS = 1000
 # The scores only say how a refit would respond, so coarse integrals will do.
 _NODES = Nodes(limits=12)
 _ON_BOUND = 1e-6
@@ -37,7 +39,7 @@ class Twins:
     def __init__(self, sample: Sample, fit: Fit[Model], rng: np.random.Generator):
         self.sample, size = sample, len(sample)
         self.count = int(np.clip(_MOCK_GALAXIES // size, _FEWEST_TWINS, _MOST_TWINS))
-        self.shape = self.count + 1, size
+        self.shape, self.groups = (self.count + 1, size), min(size, _MOST_GROUPS)
         weights = effective_weights(sample)
         self.weights = np.ones(size) if weights is None else weights
         template = replace(sample, extra={}).take(np.tile(np.arange(size), self.count))
@@ -86,17 +88,32 @@ class Twins:
         pull, covariance = self._newton
         response = covariance @ (columns.T @ self._weighted_scores).T / self.count
         mean = columns.T @ self._row_weights / self.count
-        return Residuals(columns, (self.count + 1) / self.count, mean + pull @ response, response)
+        return Residuals(
+            self._grouping @ columns, (self.count + 1) / self.count, mean + pull @ response, response
+        )
+
+    @cached_property
+    def _grouping(self) -> "csr_array":
+        """Weighted sums over each group of each set."""
+        from scipy.sparse import csr_array  # Deferred: it is slow to import.
+
+        sets, size = self.shape
+        rows = (self.groups * np.arange(sets)[:, None] + np.arange(size) % self.groups).ravel()
+        return csr_array((self._row_weights, (rows, np.arange(len(rows)))))
+
+    @cached_property
+    def _group_scores(self) -> Floats:
+        return self._grouping @ self._scores
 
     def chosen(self, sets: Ints) -> "tuple[csr_array, Floats]":
-        """From the set that each replicate takes each galaxy from, what `Residuals` needs of the replicates."""
-        from scipy.sparse import csr_array  # Deferred: it is slow to import.
+        """From the set that each replicate takes each group from, what `Residuals` needs of the replicates."""
+        from scipy.sparse import csr_array
 
         count, size = sets.shape
         rows = (sets * size + np.arange(size)).ravel()
-        shape = count, len(self._scores)
-        choice = csr_array((np.tile(self.weights, count), rows, size * np.arange(count + 1)), shape=shape)
-        return choice, choice @ self._scores
+        shape = count, len(self._group_scores)
+        choice = csr_array((np.ones(sets.size), rows, size * np.arange(count + 1)), shape=shape)
+        return choice, choice @ self._group_scores
 
 
 class Residuals:

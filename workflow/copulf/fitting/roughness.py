@@ -5,6 +5,7 @@ What the penalty leaves free is a quadratic in the two bands' normal scores, whi
 
 from functools import cache, lru_cache
 from itertools import product
+from math import factorial
 
 import numpy as np
 
@@ -24,13 +25,17 @@ _MOST_STEPS = 3
 @cache
 def _overlaps(splines: int) -> Floats:
     """∫ (derivative a of spline i)(derivative b of spline j), as (a, b, i, j), on an axis of length 9."""
-    from scipy.interpolate import BSpline
-
     spacing = 9 / (splines - 3)
     nodes, weights = np.polynomial.legendre.leggauss(4)
-    places = (np.arange(splines - 3)[:, None] + (nodes + 1) / 2).ravel() * spacing
-    basis = BSpline(np.arange(-3, splines + 1) * spacing, np.eye(splines), 3)
-    derivatives = np.array([basis(places, order) for order in range(4)])
+    places = (np.arange(splines - 3)[:, None] + (nodes + 1) / 2).ravel()
+    # An even cubic B-spline is the fourth difference of a truncated cube.
+    past = places[:, None] - np.arange(-3, splines + 1)
+    derivatives = np.array(
+        [
+            np.diff((past > 0) * past ** (3 - order), 4) / factorial(3 - order) / spacing**order
+            for order in range(4)
+        ]
+    )
     return np.einsum("ani,n,bnj->abij", derivatives, np.tile(weights, splines - 3) * spacing / 2, derivatives)
 
 
