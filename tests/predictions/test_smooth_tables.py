@@ -7,6 +7,7 @@ import pytest
 
 import copulf
 from copulf.errors import InputError
+from copulf.predictions.uncertainty import standard_error
 from copulf.samples.sample import Band, Field, Sample
 from support import mocks
 from support.star_formation import luminosity_density, sfr_function
@@ -166,3 +167,13 @@ def test_a_tight_relation_has_its_scatter_or_none(scatter, reported):
     (row,) = copulf.relation_table(sample, copulf.fit_smooth(sample), "y", at=9.5)
     assert abs(row["median"] - 9.5) < 2 * row["median_err"] < 0.04
     assert row["scatter"] == pytest.approx(reported, abs=0.007, nan_ok=True)
+
+
+def test_errors_by_one_newton_step_are_those_of_the_exact_quantiles(fitted):
+    sample, fit = fitted
+    z = 0.9 * sample.z.max()
+    table = copulf.relation_table(sample, fit, "fuv", at=[10.0, 10.5], z=z)
+    exact = standard_error(
+        lambda model: model.conditional_quantile("fuv", 0.5, [10.0, 10.5], z), fit.model, fit.nudged_models
+    )
+    assert list(table["median_err"]) == pytest.approx(exact, rel=0.01)

@@ -5,7 +5,7 @@ Its value at any edge, or its integral up to one, is then exact and has four ter
 
 from dataclasses import dataclass
 from enum import IntEnum
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -67,11 +67,17 @@ class GridAxis:
         """The weight of each node in an integral over the whole band."""
         return self.operator[2 * len(self)]
 
-    def kernels(self, log_l: Floats) -> Floats:
-        """What each node adds to the density at these values, as (values, nodes)."""
-        stencil, found = Stencil(self, np.full(len(log_l), Side.AT), log_l), np.zeros((len(log_l), len(self)))
-        found[np.arange(len(log_l)), stencil.rows[:3]] = stencil.weights[:3]
-        return found
+    def kernels(self, log_l: Floats, side: Side = Side.AT) -> Floats:
+        """What each node adds to the density at these values, or to the mass beyond them, as (values, nodes)."""
+        return _kernels(self, np.asarray(log_l, float).tobytes(), side)
+
+
+# Errors are found from a model for each parameter, and these ask for the same kernels.
+@lru_cache(maxsize=32)
+def _kernels(axis: GridAxis, values: bytes, side: Side) -> Floats:
+    log_l = np.frombuffer(values)
+    stencil = Stencil(axis, np.full(len(log_l), side), log_l)
+    return np.einsum("an,anb->nb", stencil.weights, axis.operator[stencil.rows])
 
 
 class Stencil:

@@ -132,7 +132,7 @@ class SmoothModel(Model):
     def is_absolute(self) -> bool:
         return self.normalisation is not None and self.normalisation.is_absolute
 
-    @property
+    @cached_property
     def scale(self) -> float:
         """From the `surface` to the `density`."""
         if self.normalisation is None:
@@ -221,13 +221,29 @@ class SmoothModel(Model):
             raise InputError(f"Give the values by band, as in {{'{self.bands[0]}': 10.0}}.")
         return self.scale * self._mass(z, dict(zip(self.bands, (first, second), strict=True)))
 
+    def kernels(self, band: str, log_l: Floats, z: float, side: Side = Side.AT) -> Floats:
+        """Those of a band's axis, for values at one redshift."""
+        index = self.bands.index(band)
+        return self.grid.axes[index].kernels(
+            log_l - self.evolution[index] * self.grid.epoch(np.array(z)), side
+        )
+
     def density_on_mesh(self, mesh: Sequence[Floats], z: float) -> Floats:
         """`density` at every pair of the two bands' values, and far faster."""
-        shifts = self.evolution * self.grid.epoch(np.array(z))
-        first, second = (
-            axis.kernels(x - own) for axis, x, own in zip(self.grid.axes, mesh, shifts, strict=True)
+        first, second = (self.kernels(band, x, z) for band, x in zip(self.bands, mesh, strict=True))
+        return first @ (self.scale * self.surface) @ second.T
+
+    def slices(self, band: str, log_l: Floats, z: float) -> Floats:
+        """The density at these values of one band and at the other's nodes, as (values, nodes)."""
+        return (
+            self.scale
+            * self.kernels(band, log_l, z)
+            @ (self.surface.T if self.bands.index(band) else self.surface)
         )
-        return self.scale * first @ self.surface @ second.T
+
+    def function(self, band: str, log_l: Floats, z: float) -> Floats:
+        """`density` of one band at one redshift, and far faster."""
+        return self.slices(band, log_l, z) @ self.grid.axes[1 - self.bands.index(band)].quadrature
 
     def conditional_pdf(
         self,

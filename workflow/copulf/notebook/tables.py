@@ -9,6 +9,7 @@ from astropy.table import Table, vstack
 from copulf.errors import InputError
 from copulf.fitting.result import Fit
 from copulf.models.smooth_model import SmoothModel
+from copulf.predictions.coverage import Coverage
 from copulf.predictions.physical_results import smooth_relations
 from copulf.reporting.conventions import printed_label, printed_value
 from copulf.samples.sample import Sample
@@ -18,7 +19,7 @@ _MOST_SHOWN = 16
 
 def relations_of(fit: Fit[SmoothModel], sample: Sample | None) -> dict[str, Any]:
     """By the band that each predicts; with no sample, as they were saved."""
-    found = fit.saved_relations if sample is None else smooth_relations(sample, fit)
+    found = fit.saved_relations if sample is None else smooth_relations(Coverage(sample, fit, None))
     if not found:
         raise InputError("This smooth fit was saved without its results; give its `sample`.")
     return {band: own for band, own in found.items() if own and "median" in own}

@@ -47,10 +47,10 @@ class Coverage:
             band: np.linspace(x[0], x[-1], _MESH) + rates[band] * epoch for band, x in grid.inner.items()
         }
         self.steps = {band: x[1] - x[0] for band, x in self.mesh.items()}
-        self.ranges = {
-            name: np.sort(self.log_l[name][band.detected])[[FEW - 1, -FEW]]
-            for name, band in sample.bands.items()
-        }
+        detections = {name: np.flatnonzero(band.detected) for name, band in sample.bands.items()}
+        self.in_order = {name: rows[np.argsort(self.log_l[name][rows])] for name, rows in detections.items()}
+        """The rows of each band's detections, from the faintest up."""
+        self.ranges = {name: self.log_l[name][rows[[FEW - 1, -FEW]]] for name, rows in self.in_order.items()}
         """Of each band's detections, but for the outermost few."""
 
     def require_population(self) -> None:
@@ -72,6 +72,10 @@ class Coverage:
         """The galaxies in each cell of the mesh."""
         return model.density_on_mesh([*self.mesh.values()], self.z) * np.prod([*self.steps.values()])
 
+    def band_counts(self, model: SmoothModel, band: str) -> Floats:
+        """The same, summed over the other band."""
+        return model.function(band, self.mesh[band], self.z) * self.steps[band]
+
     @cached_property
     def visible(self) -> Bools:
         """The cells of the mesh that could have been selected in place of at least a few of the galaxies."""
@@ -87,15 +91,20 @@ class Coverage:
 
     def is_seen(self, band: str, log_l: Floats) -> Bools:
         """Whether these values lie among the detections, and nearly all galaxies that have them were selectable."""
-        counts, across = self.counts(self.model), 1 - self.model.bands.index(band)
-        # The model may fall too fast past a cut, so it is also taken to stay level there for a while.
-        at_cut = self.visible & np.diff(self.visible, axis=across, prepend=True)
-        hidden = np.maximum(
-            (counts * ~self.visible).sum(axis=across), _LEVEL_CELLS * (counts * at_cut).sum(axis=across)
-        )
-        unseen = hidden / (counts.sum(axis=across) + 1e-300)
-        low, high = self.ranges[band]
-        return (low <= log_l) & (log_l <= high) & (np.interp(log_l, self.mesh[band], unseen) < MOST_UNSEEN)
+        (low, high), unseen = self.ranges[band], np.interp(log_l, self.mesh[band], self._unseen[band])
+        return (low <= log_l) & (log_l <= high) & (unseen < MOST_UNSEEN)
+
+    @cached_property
+    def _unseen(self) -> dict[str, Floats]:
+        counts, shares = self.counts(self.model), {}
+        for band, across in zip(self.mesh, (1, 0), strict=True):
+            # The model may fall too fast past a cut, so it is also taken to stay level there for a while.
+            at_cut = self.visible & np.diff(self.visible, axis=across, prepend=True)
+            hidden = np.maximum(
+                (counts * ~self.visible).sum(axis=across), _LEVEL_CELLS * (counts * at_cut).sum(axis=across)
+            )
+            shares[band] = hidden / (counts.sum(axis=across) + 1e-300)
+        return shares
 
     def lowest_seen(self, band: str) -> float:
         """Where the brightest unbroken stretch that `is_seen` begins; NaN if there is none."""

@@ -56,10 +56,13 @@ def function_table(
     >>> copulf.function_table(sample, fit, "tir", at=[6.0, 10.0])["log_phi"].round(1).tolist()
     [nan, -2.4]
     """
-    coverage = Coverage(sample, fit, z)
+    return tabulate_function(Coverage(sample, fit, z), band, at)
+
+
+def tabulate_function(coverage: Coverage, band: str, at: ArrayLike | None = None) -> Table:
     coverage.require_population()
     log_l = coverage.rows(band, at)
-    found = coverage.measured(lambda model: np.log10(model.density({band: log_l}, z=coverage.z)), 1 / LN10)
+    found = coverage.measured(lambda model: np.log10(model.function(band, log_l, coverage.z)), 1 / LN10)
     return coverage.table({f"log_l_{band}": log_l}, {"log_phi": (*found, coverage.is_seen(band, log_l))})
 
 
@@ -102,27 +105,36 @@ def overlap_table(
     >>> copulf.overlap_table(sample, fit, [-2.0])["overlap"].round(1).tolist()
     [0.6]
     """
-    coverage = Coverage(sample, fit, z)
-    coverage.require_population()
-    # Each cell's lower border, from the brightest down.
-    borders = [x[::-1] - coverage.steps[band] / 2 for band, x in coverage.mesh.items()]
+    return tabulate_overlap(Coverage(sample, fit, z), log_density)
 
-    def ln_above(counts: Floats, index: int) -> Floats:
-        return np.log(np.cumsum(counts.sum(axis=1 - index)[::-1]) + 1e-300)
+
+def tabulate_overlap(coverage: Coverage, log_density: ArrayLike | None = None) -> Table:
+    coverage.require_population()
+    best = coverage.model
+    # Each cell's lower border, from the brightest down.
+    borders = {band: x[::-1] - coverage.steps[band] / 2 for band, x in coverage.mesh.items()}
+
+    def ln_above(model: SmoothModel, band: str) -> Floats:
+        return np.log(np.cumsum(coverage.band_counts(model, band)[::-1]) + 1e-300)
 
     if log_density is None:
-        ends = coverage.ranges[fit.model.bands[0]]
-        ln_ends = np.interp(-ends, -borders[0], ln_above(coverage.counts(fit.model), 0))
+        band = best.bands[0]
+        ln_ends = np.interp(-coverage.ranges[band], -borders[band], ln_above(best, band))
         log_density = np.linspace(ln_ends[0], ln_ends[1], _OVERLAP_ROWS + 2)[1:-1] / LN10
     log_n = np.ravel(np.asarray(log_density, float))
 
     def results(model: SmoothModel, ln_n: Floats = LN10 * log_n) -> Floats:
-        counts = coverage.counts(model)
-        limits = [np.interp(ln_n, ln_above(counts, index), borders[index]) for index in (0, 1)]
-        first, second = map(coverage.shares_above, coverage.mesh, limits)
-        return np.array([*limits, (first @ counts * second).sum(axis=1) / np.exp(ln_n)])
+        limits = {band: np.interp(ln_n, ln_above(model, band), x) for band, x in borders.items()}
+        first, second = (
+            coverage.shares_above(band, limits[band])
+            @ model.kernels(band, x, coverage.z)
+            * coverage.steps[band]
+            for band, x in coverage.mesh.items()
+        )
+        in_both = model.scale * (first @ model.surface * second).sum(axis=1)
+        return np.array([*limits.values(), in_both / np.exp(ln_n)])
 
-    counting = (results(fit.model, LN10 * log_n + 0.01) - results(fit.model)) / 0.01
+    counting = (results(best, LN10 * log_n + 0.01) - results(best)) / 0.01
     values, errors = coverage.measured(results, counting)
     known = [coverage.is_seen_above(band, own) for band, own in zip(coverage.mesh, values, strict=False)]
     names = *(f"log_l_{band}" for band in coverage.mesh), "overlap"

@@ -8,11 +8,8 @@ import numpy as np
 from astropy.io import fits
 
 from copulf.arrays import Bools, Floats
-from copulf.fitting.result import Fit
-from copulf.models.smooth_model import SmoothModel
 from copulf.predictions.coverage import FEW, Coverage
 from copulf.predictions.uncertainty import with_band
-from copulf.samples.sample import Sample
 
 _STEP_DEX = 0.05
 _MARGIN_DEX = 0.5
@@ -51,9 +48,9 @@ def _ascii(text: str) -> str:
     return json.dumps(text)[1:-1]
 
 
-def write_grid(path: Path, sample: Sample, fit: Fit[SmoothModel]) -> None:
+def write_grid(path: Path, coverage: Coverage) -> None:
     """The first band runs along NAXIS1. The extensions LOW and HIGH bound the central 68%."""
-    coverage = Coverage(sample, fit, None)
+    sample, fit = coverage.sample, coverage.fit
     coverage.require_population()
     unit = "Mpc-3 dex-2" if fit.model.is_absolute else "dex-2"
     header = fits.Header({"OBJECT": _ascii(sample.name), "BUNIT": unit, "FORMAT": 2})

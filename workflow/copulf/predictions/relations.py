@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 from copulf.arrays import Bools, Floats
 from copulf.fitting.preparation import SampleSource
 from copulf.fitting.result import Fit
+from copulf.models.grid_axis import Side
 from copulf.models.smooth_model import SmoothModel
 from copulf.predictions.coverage import Coverage
 
@@ -63,14 +64,29 @@ def relation_table(
     >>> copulf.relation_table(sample, fit, "fuv", at=[10.0, 14.0])["median"].round(1).tolist()
     [9.2, nan]
     """
-    coverage = Coverage(sample, fit, z)
-    other = fit.model.other_band(band)
+    return tabulate_relation(Coverage(sample, fit, z), band, at)
+
+
+def tabulate_relation(coverage: Coverage, band: str, at: ArrayLike | None = None) -> Table:
+    best, z = coverage.model, coverage.z
+    other = best.other_band(band)
     if coverage.sample.given == band:
         coverage.require_population()
     given = coverage.rows(other, at)
+    found = best.conditional_quantile(band, _LEVELS, given, z)
+
+    def shares(model: SmoothModel, side: Side) -> Floats:
+        """Of the galaxies at each given value, those below the best model's quantiles, or per dex at them."""
+        slices, kernels = model.slices(other, given, z), model.kernels(band, found.ravel(), z, side)
+        whole = slices @ model.grid.axes[model.bands.index(band)].quadrature
+        return np.einsum("lgn,gn->lg", kernels.reshape(*found.shape, slices.shape[1]), slices) / whole
+
+    with np.errstate(all="ignore"):
+        below, density = shares(best, Side.BELOW), shares(best, Side.AT)
 
     def with_scatter(model: SmoothModel) -> Floats:
-        quantiles = model.conditional_quantile(band, _LEVELS, given, coverage.z)
+        """One step of Newton's method is enough for the nearby models that give the errors."""
+        quantiles = found if model is best else found - (shares(model, Side.BELOW) - below) / density
         return np.vstack([quantiles, (quantiles[2] - quantiles[0]) / 2])
 
     values, errors = coverage.measured(with_scatter)
@@ -79,7 +95,7 @@ def relation_table(
         & coverage.is_seen(other, given)
         & (errors[:3] < _LARGEST_ERROR_DEX)
     )
-    is_resolved = fit.model.sharpness(band, given, coverage.z) < _SHARPEST
+    is_resolved = best.sharpness(band, given, z) < _SHARPEST
     known[[0, 2]] &= is_resolved
     # The median of a narrower ridge than that is drawn towards the nodes.
     errors[1] = np.hypot(errors[1], values[3] / 2 * ~is_resolved)
@@ -91,8 +107,8 @@ def relation_table(
 def _is_bracketed(coverage: Coverage, band: str, given: Floats) -> Bools:
     """For each level and given value: some neighbours are known to lie on each side, and most on one or the other."""
     other, own = coverage.model.other_band(band), coverage.sample.bands[band]
-    rows = np.flatnonzero(coverage.sample.bands[other].detected & ~np.isnan(own.log_l))
-    rows = rows[np.argsort(coverage.log_l[other][rows])]
+    rows = coverage.in_order[other]
+    rows = rows[~np.isnan(own.log_l[rows])]
     x, y, mesh = coverage.log_l[other][rows], coverage.log_l[band][rows], coverage.mesh[other]
     window = _WINDOW * np.ptp(coverage.ranges[other])
     start, stop = np.searchsorted(x, [given - window, given + window])

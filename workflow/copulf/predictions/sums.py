@@ -67,31 +67,36 @@ def luminosity_density_table(
     >>> (table["measured"] / 1e7).round().tolist()
     [2.0, nan]
     """
-    coverage = Coverage(sample, fit, z)
+    return tabulate_sums(Coverage(sample, fit, z), above, calibration)
+
+
+def tabulate_sums(
+    coverage: Coverage, above: Mapping[str, float] | None = None, calibration: Calibration | None = None
+) -> Table:
     coverage.require_population()
+    fit = coverage.fit
     bands, rates = fit.model.bands, _rates(fit.model, calibration) if calibration else None
     for band in above or {}:
         fit.model.other_band(band)
     lowest = np.array([coverage.lowest_seen(band) for band in bands])
     limits = np.array([(above or {}).get(band, own) for band, own in zip(bands, lowest, strict=True)])
 
-    def summed(model: SmoothModel, edges: Floats) -> Floats:
-        counts = coverage.counts(model)
-        return np.array(
-            [
-                coverage.shares_above(band, edges[index]) @ (counts.sum(axis=1 - index) * 10**x)
-                for index, (band, x) in enumerate(coverage.mesh.items())
-            ]
-        )
+    light_above = {
+        band: coverage.shares_above(band, np.array(edges)) * 10 ** coverage.mesh[band]
+        for band, *edges in zip(bands, limits, lowest, strict=True)
+    }
 
     def faint_ends(model: SmoothModel) -> Floats:
         """The light per dex at each band's lowest, and the slope of its logarithm."""
         x = lowest[:, None] + np.array([0, _SLOPE_DEX])
-        light = np.array([model.density({band: x[i]}, z=coverage.z) for i, band in enumerate(bands)]) * 10**x
+        light = np.array([model.function(band, x[i], coverage.z) for i, band in enumerate(bands)]) * 10**x
         return np.array([light[:, 0], np.log(light[:, 1] / light[:, 0]) / _SLOPE_DEX])
 
     def results(model: SmoothModel) -> Floats:
-        sums = np.array([summed(model, limits), summed(model, lowest) + np.divide(*faint_ends(model))])
+        sums = np.transpose(
+            [light @ coverage.band_counts(model, band) for band, light in light_above.items()]
+        )
+        sums[1] += np.divide(*faint_ends(model))
         if rates is None:
             return sums
         return np.column_stack([sums, sums @ rates, sums[:, 1] * rates[1] / (sums @ rates)])
@@ -156,8 +161,14 @@ def sfr_table(
     >>> table["hidden_fraction"].round(1).tolist()
     [nan, 0.7]
     """
-    coverage = Coverage(sample, fit, z)
+    return tabulate_sfr(Coverage(sample, fit, z), calibration, log_sfr)
+
+
+def tabulate_sfr(coverage: Coverage, calibration: Calibration, log_sfr: ArrayLike | None = None) -> Table:
+    from scipy.sparse import csr_array  # Deferred: it is slow to import.
+
     coverage.require_population()
+    fit = coverage.fit
     rates = _rates(fit.model, calibration)
     ends = np.array([*coverage.ranges.values()]) + np.log10(rates)[:, None]
     asked = (
@@ -175,18 +186,20 @@ def sfr_table(
     offsets = (bins - asked[:, None]) / width
     near, beyond = np.maximum(1 - np.abs(offsets) / 2, 0) / (2 * width), np.clip(offsets + 0.5, 0, 1)
 
-    def binned(cells: Floats) -> Floats:
-        moved = np.bincount(lower, cells.ravel() * upper_share, len(bins))
-        return np.bincount(lower, cells.ravel(), len(bins)) - moved + np.roll(moved, 1)
+    shares, cells = np.append(1 - upper_share, upper_share), np.tile(np.arange(len(place)), 2)
+    to_bins = csr_array((shares, (np.append(lower, lower + 1), cells)), shape=(len(bins), len(place)))
+    weighted = [to_bins.multiply(each.ravel()).tocsr() for each in (total, parts[1])]
 
     def results(model: SmoothModel) -> Floats:
-        counts = coverage.counts(model)
-        density, hidden = (beyond @ binned(counts * each) for each in (total, parts[1]))
-        return np.array([np.log10(near @ binned(counts)), density, hidden / density])
+        counts = coverage.counts(model).ravel()
+        density, hidden = (beyond @ (each @ counts) for each in weighted)
+        return np.array([np.log10(near @ (to_bins @ counts)), density, hidden / density])
 
     is_detected = values >= np.array([low for low, _ in coverage.ranges.values()])[:, None, None]
     unseen = (parts * ~(is_detected & coverage.visible)).sum(axis=0) * coverage.counts(fit.model)
-    known = near @ binned(unseen) < MOST_UNSEEN * near @ binned(total * coverage.counts(fit.model))
+    known = near @ (to_bins @ unseen.ravel()) < MOST_UNSEEN * near @ (
+        weighted[0] @ coverage.counts(fit.model).ravel()
+    )
     known &= asked <= ends.max()
     with np.errstate(all="ignore"):
         found, errors = coverage.measured(results, np.broadcast_arrays(1 / LN10, results(fit.model)[1], 0))

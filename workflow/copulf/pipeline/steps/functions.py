@@ -2,6 +2,7 @@
 
 from copulf.errors import Skipped, attempt
 from copulf.pipeline.job import Job
+from copulf.predictions.coverage import Coverage
 from copulf.predictions.grid import write_grid, write_no_grid
 from copulf.predictions.physical_results import lone_fit, physical_results
 from copulf.reporting.functions import own_functions
@@ -22,11 +23,14 @@ def run(job: Job) -> None:
     if "smooth" not in job.outputs:
         return
     fits = smooth_fits(sample, job.settings)
-    physical = physical_results(sample, fits, job.settings["sfr_per_luminosity"])
+    covered = {
+        band: fit if isinstance(fit, Skipped) else Coverage(sample, fit, None) for band, fit in fits.items()
+    }
+    physical = physical_results(sample, covered, job.settings["sfr_per_luminosity"])
     saved = attempt(lambda: saved_smooth(sample, fits, physical["relations"], job.settings, job.seed))
     job.write_json("smooth", saved)
     job.write_json("physical", physical)
     if "grid" in job.outputs:
-        written = attempt(lambda: write_grid(job.output("grid"), sample, lone_fit(sample, fits)))
+        written = attempt(lambda: write_grid(job.output("grid"), lone_fit(sample, covered)))
         if isinstance(written, Skipped):
             write_no_grid(job.output("grid"), written.reason)
