@@ -47,7 +47,7 @@ samples:
     variants:
       the other MIPS formula: {bands: {tir: {formula: mips_12}}}
       24 µm zero point of 0.44 µJy: {bands: {tir: {scale: 0.44}}}
-    notes: &hst_notes
+    notes:
       - L_FUV comes from a template fit at rest-frame 1600 Å, not from GALEX or U-band photometry.
       - AGN are not removed.
       - The 3D-HST files are a preselection, of good photometry and a redshift half-width under 0.1.
@@ -71,6 +71,8 @@ samples:
       goods_n: {source: goods_n_3dhst, area_deg2: 0.0438, columns: {limit24: 18}}
       uds: {source: uds_3dhst, area_deg2: 0.0531, columns: {limit24: 43}}
     redshift_bins: [0.5, 0.8, 1.2, 1.8, 2.5]
+    # Quasars, or wrong redshifts: ten times the knee at z = 2. Beyond z = 1.2 they are too many to count as outliers.
+    where: l1600 < 2e11 or l1600 is missing
     columns:
       ujy: 0.3631 * f24
       # L_TIR over νLν at 24 µm, observed. It follows the catalogue's own L_IR (Whitaker et al. 2014) to
@@ -93,7 +95,11 @@ samples:
         bands: {tir: {column: ujy, cut: limit24, depth: limit24, formula: mips_12, confirm: formula}}
       L_TIR from mips_15:
         bands: {tir: {column: ujy, cut: limit24, depth: limit24, formula: mips_15, confirm: formula}}
-    notes: *hst_notes
+    notes:
+      - L_FUV comes from a template fit at rest-frame 1600 Å, not from GALEX or U-band photometry.
+      - Objects above 2e11 L☉ in the FUV are left out as probable quasars. Other AGN are not removed.
+      - The 3D-HST files are a preselection, of good photometry and a redshift half-width under 0.1. It visibly
+        thins the faint galaxies at z = 1.8 to 2.2.
 
   rbgs:
     source: rbgs

@@ -61,3 +61,9 @@ def true_sfr(above=(_FLOOR, _FLOOR + _TIR_EXCESS)):
             for rate, excess, limit in zip(CALIBRATION.values(), (0, _TIR_EXCESS), above, strict=True)
         ]
     )
+
+
+def miscalibrated(sample, dex=0.3):
+    """With L_TIR and its limits off by a wave in redshift, as under a template whose features are too strong."""
+    band, error = sample.bands["tir"], dex * np.sin(2 * np.pi * sample.z / 0.5)
+    return sample.with_band("tir", log_l=band.log_l + error, cut=band.cut + error, depth=band.depth + error)

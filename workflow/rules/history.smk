@@ -21,7 +21,7 @@ rule history_point:
 
 rule across_bins:
     input:
-        unpack(fitted_bins),
+        unpack(bins_of),
     output:
         across_bins=ACROSS_BINS,
     log:

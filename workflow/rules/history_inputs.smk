@@ -1,25 +1,31 @@
 from copulf.samples.inputs import bin_suffix
 
 
-def may_give_history(settings):
+def may_be_a_pair(name):
+    """A standard table's own header may name its bands."""
+    return len(ANALYSIS.samples[name].get("bands", ())) in (0, 2)
+
+
+def may_give_history(name):
     """A standard table may state its area in its own header."""
-    bands, calibrated = settings.get("bands", ()), settings.get("sfr_per_luminosity", {})
+    settings = ANALYSIS.samples[name]
     has_area = any(key in settings for key in ("area_deg2", "fields", "table"))
-    return has_area and len(bands) == 2 and all(band in calibrated for band in bands)
+    return has_area and set(settings.get("bands", ())) <= set(settings.get("sfr_per_luminosity", ()))
 
 
 def bins_by_sample():
     """Of each sample of two bands that `redshift_bins` split."""
     found = {}
-    for name in ANALYSIS.samples_of("plain", "pair"):
+    for name in TWO_BANDS:
         settings = ANALYSIS.samples[name]
-        if "z_range" in settings and len(settings.get("bands", ())) == 2:
+        if "z_range" in settings:
             whole = name.removesuffix(bin_suffix(*settings["z_range"]))
             found.setdefault(whole, []).append(name)
     return {whole: bins for whole, bins in found.items() if len(bins) > 1}
 
 
-IN_HISTORY = [name for name, settings in ANALYSIS.samples.items() if may_give_history(settings)]
+TWO_BANDS = list(filter(may_be_a_pair, ANALYSIS.samples_of("plain", "pair")))
+IN_HISTORY = list(filter(may_give_history, TWO_BANDS))
 BINS = bins_by_sample()
 ACROSS_BINS = f"{SUMMARY}/across_bins/{{whole}}.json"
 HISTORY_INPUTS = {
@@ -28,8 +34,8 @@ HISTORY_INPUTS = {
 }
 
 
-def fitted_bins(wildcards):
-    return files_by_role(BINS[wildcards.whole], "smooth")
+def bins_of(wildcards):
+    return files_by_role(BINS[wildcards.whole])
 
 
 def history_settings(wildcards):
