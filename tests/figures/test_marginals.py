@@ -35,11 +35,9 @@ def test_bands_that_select_nothing_say_so(tmp_path):
     idle = replace(sample.bands["fuv"], cut=np.full(len(sample), np.nan))
     sample = replace(sample, bands={**sample.bands, "a": idle, "b$": idle, "c": idle})
     panels = [axes for axes in drawn(tmp_path, sample, {"fuv": TRUTH, "a": TRUTH}).axes if axes.axison]
-    assert ["No estimate" in axes.texts[0].get_text() for axes in panels] == [False, True, True, True]
-    given, counted = draw_marginals(read_json(tmp_path / "m.json"), sample=sample).axes[1:3]
-    assert (
-        counted.patches[0].get_data().values.sum() == len(sample) and not counted.texts and not given.patches
-    )
+    assert ["does not select" in axes.get_title() for axes in panels[:2]] == [False, True]
+    for counted in draw_marginals(read_json(tmp_path / "m.json"), sample=sample).axes[1:4]:
+        assert counted.patches[0].get_data().values.sum() == len(sample)
 
 
 def test_fields_and_a_followed_band_are_drawn_and_tabulated(tmp_path):

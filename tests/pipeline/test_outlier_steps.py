@@ -34,9 +34,9 @@ def test_every_result_has_the_same_outliers_and_they_are_told(tmp_path, settings
     assert fixed["n0_scan"][0]["n_galaxies"] == 400 - len(outliers)
 
     page = summary_page(
-        "mine", [steps.record], Skipped("Not tested."), {}, Methods([steps.record], {}), {}, Answer()
+        "mine", [steps.record], Skipped("Not tested."), {}, Methods([steps.record], {}, {}), {}, Answer()
     )
-    named = "1 galaxy is set aside as unlike the rest: 8 (log fuv = 11.40"
+    named = "1 galaxy is set aside as unlike the rest: 8 (log L_FUV = 11.40"
     assert (named in page, named in "".join(check(steps.analysis))) == (bool(outliers),) * 2
     assert ("Joint fit: with the outliers kept, ρ is" in page) == bool(outliers)
     assert ("8 moves" in page) == (not outliers)

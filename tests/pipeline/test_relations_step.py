@@ -24,8 +24,8 @@ def test_chosen_lines_are_saved_and_shown(tmp_path):
     line = steps.saved("relations")["lines"]["y on x, at 10"]
     assert abs(line["normalisation"] - 9.5) < 3 * line["normalisation_err"] < 0.1
     shown = {verdict.model: verdict for verdict in verdicts(steps.record)}
-    assert f"slope = {line['slope']:.3f}" in shown["Relation of y on x, at 10"].answer
-    assert "unknown rule" in shown["Relation of x on y"].judgement
+    assert f"slope = {line['slope']:.3f}" in shown["Relation of L_Y on L_X, at 10"].answer
+    assert "unknown rule" in shown["Relation of L_X on L_Y"].judgement
 
 
 def test_an_unknown_band_is_refused_with_the_config(tmp_path):

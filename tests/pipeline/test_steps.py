@@ -55,7 +55,7 @@ def test_a_pair_may_have_missing_values_and_they_are_counted(tmp_path):
     # Given one band, a galaxy with nothing else says nothing.
     rest = copulf.fit_blf(sample.take(slice(100, None)), "masses", given="mstar")
     assert steps.saved("fixed")["rho"] == pytest.approx(rest.rho, abs=1e-4)
-    assert any("100 galaxies have no value of hi" in caveat for caveat in caveats(steps.record))
+    assert any("100 galaxies have no value of M_HI" in caveat for caveat in caveats(steps.record))
 
 
 def test_a_pairs_slopes_have_the_usual_sign(tmp_path):
@@ -168,7 +168,7 @@ def test_what_needs_a_joint_fit_that_is_left_out_is_left_out_too(tmp_path):
     steps.smoothed().run(
         "figures", "sums.svg", "prediction.svg", "ratio.svg", "parameters.ecsv", "models.ecsv"
     )
-    assert "Left out. own has 7 galaxies" in steps.files["sums"][0].read_text()
+    assert all(text in steps.files["sums"][0].read_text() for text in ("own has 7 galaxies", "redshift"))
     steps.run("predict", "predictions.ecsv")
     assert Table.read(*steps.files["predictions"]).meta["skipped"] == steps.saved("joint")["skipped"]
 

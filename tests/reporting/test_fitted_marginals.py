@@ -53,7 +53,7 @@ def test_one_fit_under_three_names_is_tested_and_shown_once(steps):
     steps.run("rank_families", "families", "table.ecsv")
     assert set(Table.read(*steps.files["table"])["marginals"]) == {"fixed"}
     shown = [verdict.model for verdict in (*verdicts(steps.record), *copula_verdicts(steps.record))]
-    assert shown == ["Smooth model", "Relation of b on a", "Fitted marginals"]
+    assert shown == ["Smooth model", "Relation of M_B on M_A", "Fitted marginals"]
     assert list(steps.record.tests) == ["smooth model", "fitted marginals", "relation of b on a"]
     tests = steps.run("judge_goodness", "goodness").saved("goodness")["models"]
     assert tests["fixed"] == tests["joint"] == tests["best"]

@@ -28,7 +28,7 @@ def record(tmp_path_factory):
 
 def test_the_page_opens_with_the_answer_and_needs_no_other_file(record, tmp_path):
     (picture := tmp_path / "relation.png").write_bytes(b"\x89PNG")
-    methods = Methods([record], {NAME: ["Bai et al. 2015, ApJS 220, 6"]})
+    methods = Methods([record], {NAME: ["Bai et al. 2015, ApJS 220, 6"]}, {})
     history = Answer(["Dust hides most of it."])
     page = summary_page("mine", [record], Skipped("One sample."), {}, methods, {NAME: picture}, history)
     order = [
@@ -50,10 +50,11 @@ def test_the_page_opens_with_the_answer_and_needs_no_other_file(record, tmp_path
         numbers[key] in page for key in ("tir/median", "overlap/share", "function/fuv/slope", "fixed/rho")
     )
     assert not re.search(r"log_l_star|log_phi_star|sfr_density", page)
+    assert not re.search(r"\b(of|on|in|log) (fuv|tir)\b|L_tir", page.partition("<details>")[0])
 
 
 def test_the_methods_tell_this_run(record):
-    methods = Methods([record], {})
+    methods = Methods([record], {}, {})
     limits = record.sample.bands["tir"].is_limit.sum()
     assert "600 galaxies" in methods.paragraph
     assert f"{limits} in L_TIR" in methods.paragraph
@@ -66,6 +67,16 @@ def test_the_methods_tell_this_run(record):
         "Kennicutt2012",
         "Takeuchi2012",
     ]
+
+
+def test_the_methods_tell_a_samples_bins_as_one(record):
+    edges = {"near": (0.01, 0.03), "far": (0.03, 0.05)}
+    bins = [
+        replace(record, whole=replace(record.whole, name=name, z_range=own)) for name, own in edges.items()
+    ]
+    paragraph = Methods(bins, {}, {"deep": list(edges)}).paragraph
+    assert "deep (simulated) has 1,200 galaxies at z = 0.01 to 0.05" in paragraph
+    assert "split at z = 0.03." in paragraph and "score test" in paragraph
 
 
 def test_a_citation_becomes_bibtex():

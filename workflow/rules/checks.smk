@@ -59,8 +59,8 @@ rule sample_posterior:
 
 rule posterior_figure:
     input:
+        sample_with("joint"),
         draws=f"{SAMPLE}/posterior.ecsv",
-        joint=result_of("joint"),
     output:
         figure=figure(f"{SAMPLE}/figures/posterior", "posterior"),
     log:

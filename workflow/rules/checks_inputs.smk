@@ -25,9 +25,7 @@ def ranked_families(samples):
 
 def judged_results(wildcards):
     """Every file that holds a fit of the job's sample, and its marginals."""
-    files = files_by_role(
-        [wildcards.sample], "marginals", "functions", "relations", "smooth", "fixed", "joint"
-    )
+    files = files_by_role([wildcards.sample], "marginals", "functions", "relations", *DEFAULT_ROLES)
     return files | ranked_families([wildcards.sample])
 
 
@@ -56,4 +54,4 @@ def summary_settings(wildcards):
         for name, own in ANALYSIS.samples.items()
         if name not in SIMULATED
     }
-    return as_json(settings | {"catalogues": catalogues})
+    return as_json(settings | {"catalogues": catalogues, "binned": BINS})

@@ -75,13 +75,6 @@ def sample_with(*roles):
     return unpack(for_sample)
 
 
-def result_of(role):
-    def for_sample(wildcards):
-        return results_of([wildcards.sample], role)
-
-    return for_sample
-
-
 def fit_it_may_repeat(wildcards):
     return results_of([wildcards.sample], "fixed") if ANALYSIS.may_repeat_its_fit(wildcards.sample) else []
 

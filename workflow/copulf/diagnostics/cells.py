@@ -161,7 +161,7 @@ class Cells:
         }
         z_range = _range(self._z_edges, *slices)
         words = [self._in_words(name, *span) for name, span in cells.items()]
-        words += [_bounded("z", z_range)] if any(z_range) else []
+        words += [bounded("z", z_range)] if any(z_range) else []
         place = f"with {' and '.join(words)}" if words else "in all"
         return Misfit(float(observed[box]), float(predicted[box]), float(sigmas[box]), place, cells, z_range)
 
@@ -172,7 +172,7 @@ class Cells:
         bounds = _range(self._edges[name][1:-1], max(start - 1, 0), stop - 1)
         if bounds == (None, None):
             return f"{symbol} detected"
-        return _bounded(f"log {symbol}", bounds) + " or undetected" * bool(
+        return bounded(f"log {symbol}", bounds) + " or undetected" * bool(
             start == 0 and not self._cells[name].all()
         )
 
@@ -193,7 +193,7 @@ def _range(inner_edges: Floats, start: int, stop: int) -> Range:
     return edges[start], edges[stop]
 
 
-def _bounded(symbol: str, bounds: Range) -> str:
+def bounded(symbol: str, bounds: Range) -> str:
     low, high = bounds
     if low is None:
         return f"{symbol} < {high:g}"

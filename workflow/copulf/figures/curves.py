@@ -6,11 +6,14 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.path import Path
 
 from copulf.arrays import Floats
 from copulf.figures.style import BLACK, GREEN
 
 _DEEPEST_DEX = 6
+# As a part of the panel.
+_SHORTEST_CONTOUR = 0.2
 CURVE_KEYS = [f"{key}{end}" for key in ("p16", "median", "p84") for end in ("", "_err")]
 
 
@@ -33,14 +36,25 @@ def draw_contours(axes: Axes, grids: Sequence[Floats], density: Floats, is_absol
     log_density = np.ma.log10(np.ma.masked_invalid(density.T))
     if log_density.count() < 4:
         return
-    top = log_density.max()
-    step = 1 if top - log_density.min() > 3 else 0.5
-    levels = step * np.arange(np.ceil(max(log_density.min(), top - _DEEPEST_DEX) / step), top / step)
+    top, bottom = log_density.max(), log_density.min()
+    step = 1 if top - bottom > 3 else 0.5
+    # A contour near the lowest value would run along the edge of the data, in pieces.
+    levels = step * np.arange(np.ceil(max(bottom + 0.2, top - _DEEPEST_DEX) / step), top / step)
+    spans = [np.ptp(x) for x in grids]
+
+    def is_long(line: Floats) -> bool:
+        return bool(np.linalg.norm(np.diff(line, axis=0) / spans, axis=1).sum() > _SHORTEST_CONTOUR)
+
     if levels.size:
         style: Any = {"colors": GREEN, "linewidths": 0.8, "linestyles": "solid", "zorder": 3}
         lines = axes.contour(*grids, log_density, levels, **style)
+        lines.set_paths([Path.make_compound_path(*map(Path, filter(is_long, own))) for own in lines.allsegs])
         if is_absolute:
-            axes.clabel(lines, fmt=lambda level: f"{level:g}".replace("-", "−"), fontsize=7)
+            labels = axes.clabel(
+                lines, fmt=lambda level: f"{level:g}".replace("-", "−"), fontsize=7, inline=False
+            )
+            for text in labels:
+                text.set_bbox({"facecolor": "white", "edgecolor": "none", "pad": 0.6})
         label = r"log Mpc$^{-3}$ dex$^{-2}$" if is_absolute else f"density, {step:g} dex apart"
         axes.plot([], [], color=GREEN, linewidth=0.8, label=label)
 

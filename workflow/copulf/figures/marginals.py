@@ -10,10 +10,12 @@ from matplotlib.figure import Figure
 
 from copulf.arrays import LN10, Floats
 from copulf.figures import style
+from copulf.figures.curves import legend_above
 from copulf.fitting.functions import FunctionFit
 from copulf.marginals.forms import Form, form_from_dict
 from copulf.models.function_model import FunctionModel
 from copulf.predictions.uncertainty import with_band
+from copulf.reporting.references import short
 from copulf.samples.sample import Band, Sample
 
 # Label, marker, colour, and the sideways shift in bin widths that keeps the three apart.
@@ -32,10 +34,12 @@ def draw_marginals(
     fitted: dict[str, Form] | None = None,
     own: dict[str, FunctionFit] | None = None,
     sample: Sample | None = None,
+    smooth: dict[str, dict[str, Any]] | None = None,
 ) -> Figure:
-    """`result` is the content of marginals.json; `fitted` adds each band's joint fit, and `own` its own.
+    """`result` is the content of marginals.json. `fitted` adds each band's joint fit, `own` its own, and `smooth`
+    the columns of its `function_table`.
 
-    A band with no function of any kind is shown by the `sample`'s plain counts.
+    A band with no function from the data is shown by the `sample`'s plain counts.
     """
     bands = result["bands"]
     columns = min(len(bands), _MOST_COLUMNS)
@@ -43,13 +47,24 @@ def draw_marginals(
         result["name"], result["simulated"], columns, -(-len(bands) // columns), aspect=1.05
     )
     for axes, (name, band) in zip(panels, bands.items(), strict=False):
-        if sample is not None and not (band["estimators"] or band["analytic"] or name in (fitted or {})):
+        curve = _known_rows(name, (smooth or {}).get(name))
+        if band["estimators"] or curve is not None or (sample is None and band["analytic"]):
+            is_absolute = bool(sample and sample.area_deg2)
+            draw_band(axes, name, band, (fitted or {}).get(name), (own or {}).get(name), curve, is_absolute)
+        elif sample is not None:
             _draw_counts(axes, name, sample.bands[name])
-        else:
-            _draw_band(axes, name, band, (fitted or {}).get(name), (own or {}).get(name))
     for axes in panels[len(bands) :]:
         axes.set_axis_off()
+    legend_above(figure)
     return figure
+
+
+def _known_rows(name: str, columns: dict[str, Any] | None) -> Floats | None:
+    """log L, log φ and its error, if the data support them in a few rows."""
+    if not columns:
+        return None
+    rows = style.floats([columns[key] for key in (f"log_l_{name}", "log_phi", "log_phi_err")])
+    return rows if np.isfinite(rows[1]).sum() > 2 else None
 
 
 def _draw_counts(axes: Axes, name: str, band: Band) -> None:
@@ -60,12 +75,18 @@ def _draw_counts(axes: Axes, name: str, band: Band) -> None:
             axes.stairs(counts, edges, color=style.BLUE, linestyle=dashes, label=label)
     axes.set(xlabel=style.axis_label(name, band), ylabel="galaxies", ylim=(0, 1.2 * axes.get_ylim()[1]))
     axes.set_title("Counts in the sample, not corrected for selection", size=8)
-    axes.legend(loc="upper center", ncols=2)
 
 
-def _draw_band(
-    axes: Axes, name: str, band: dict[str, Any], fitted: Form | None, own: FunctionFit | None
+def draw_band(
+    axes: Axes,
+    name: str,
+    band: dict[str, Any],
+    fitted: Form | None = None,
+    own: FunctionFit | None = None,
+    smooth: Floats | None = None,
+    smooth_is_absolute: bool = False,
 ) -> None:
+    """`band` is its entry in marginals.json."""
     analytic = band["analytic"] and form_from_dict(band["analytic"])
     is_unit = band["normalisation"] == "unit"
     axes.set_xlabel(style.axis_label(name, SimpleNamespace(**{"unit": None, "label": None} | band)))
@@ -73,61 +94,74 @@ def _draw_band(
     axes.minorticks_on()
     points = [_draw_estimate(axes, key, estimate) for key, estimate in band["estimators"].items()]
     _draw_fields(axes, band.get("fields", {}))
+    # The estimator that clustering biases least.
+    steadiest: dict[str, Any] = next(reversed(band["estimators"].values()), {})
+    if smooth is not None and (points or smooth_is_absolute or not analytic):
+        log_l, log_phi, error = smooth
+        if points and not (smooth_is_absolute and band["normalisation"] == "density"):
+            log_phi = log_phi + _offset(steadiest, log_l, log_phi)
+        elif not smooth_is_absolute:
+            axes.set_ylabel(style.RELATIVE)
+        axes.fill_between(log_l, log_phi - error, log_phi + error, color=style.SKY, alpha=0.35, linewidth=0)
+        axes.plot(log_l, log_phi, color=style.SKY, label="smooth fit", zorder=1.6)
+        points.append(np.array([log_l, log_phi])[:, np.isfinite(log_phi)])
     if points:
         log_l, log_phi = np.concatenate(points, axis=1)
-        axes.set(xlim=(log_l.min() - 0.3, log_l.max() + 0.4), ylim=(log_phi.min() - 1.2, log_phi.max() + 1))
-        axes.set_title(_heading(band), size=8)
-        axes.text(0.96, 0.96, "\n".join(_facts(band)), transform=axes.transAxes, ha="right", va="top", size=8)
-    else:
-        reasons = list(band["skipped"].values()) if band["n_selected"] else ["selects no galaxies"]
-        reason = " ".join(f"No estimate: this band {reason}." for reason in reasons[:1])
-        axes.text(
-            0.05, 0.96, style.plain(textwrap.fill(reason, 48)), transform=axes.transAxes, va="top", size=8
-        )
-        if not (form := analytic or fitted):
-            axes.set(xticks=[], yticks=[])
-            return
-        axes.set_xlim(form.log_l_star - 2, form.log_l_star + 2)
-        axes.set_ylim(form.log_phi_star - 5, form.log_phi_star + 2.5)
+        axes.set(xlim=(log_l.min() - 0.3, log_l.max() + 0.4), ylim=(log_phi.min() - 0.7, log_phi.max() + 0.7))
+    elif analytic:
+        axes.set_xlim(analytic.log_l_star - 2, analytic.log_l_star + 2)
+        axes.set_ylim(analytic.log_phi_star - 5, analytic.log_phi_star + 2.5)
+    axes.set_title(_heading(band), size=8)
+    axes.text(0.04, 0.04, "\n".join(_facts(band)), transform=axes.transAxes, size=8)
 
     grid = np.linspace(*axes.get_xlim(), 200)
     if analytic:
         curve = analytic.ln_phi(grid) / LN10
-        axes.plot(grid, curve, color=style.BLACK, label="analytic, not fitted")
+        axes.plot(grid, curve, color=style.BLACK, label="given function")
         if over := band["overdensity"]:
-            label = rf"analytic $\times$ {over['factor']:.2f}"
+            label = "the same, times the overdensity"
             axes.plot(grid, curve + np.log10(over["factor"]), ":", color=style.BLACK, label=label)
-    if fitted:
-        start = min((estimate["log_l_low"][0] for estimate in band["estimators"].values()), default=0.0)
+    # Where a band does not select, its joint fit rests on galaxies that the sample lacks.
+    if fitted and steadiest:
+        start = min(estimate["log_l_low"][0] for estimate in band["estimators"].values())
         ln_scale = fitted.ln_cumulative(np.array([start])) if is_unit else 0
         axes.plot(grid, (fitted.ln_phi(grid) - ln_scale) / LN10, "--", color=style.PURPLE, label="joint fit")
-    if own and points:
-        _draw_own_function(axes, own, next(iter(band["estimators"].values())), band["normalisation"])
+    if own and steadiest:
+        _draw_own_function(axes, own, steadiest, band["normalisation"])
     if published := band.get("published"):
         log_l, phi, err = (np.array(published[key], float) for key in ("log_l", "phi", "phi_err"))
-        label = style.plain(textwrap.fill(published["label"], 26))
+        label = style.plain(textwrap.fill(short(published["label"]), 26))
         _draw_points(axes, log_l, phi, err, marker=".", color=style.GREY, alpha=0.6, zorder=1, label=label)
-    axes.legend(loc="lower left")
+
+
+def _offset(estimate: dict[str, Any], log_l: Floats, curve: Floats) -> float:
+    """What lays a curve over the points."""
+    low, high, phi, n = (style.floats(estimate[column]) for column in ("log_l_low", "log_l_high", "phi", "n"))
+    at_points = np.interp((low + high) / 2, log_l, curve, left=np.nan, right=np.nan)
+    shown = (phi > 0) & np.isfinite(at_points)
+    return (
+        float(np.average(np.log10(phi[shown]) - at_points[shown], weights=n[shown]))
+        if shown.any()
+        else np.nan
+    )
 
 
 def _draw_own_function(axes: Axes, fit: FunctionFit, estimate: dict[str, Any], normalisation: str) -> None:
     """Over the range of the data, with its 68% band. With no density of its own it is scaled to the points."""
-    low, high, phi, n = (
-        np.array(estimate[column], float) for column in ("log_l_low", "log_l_high", "phi", "n")
-    )
-    grid, middles, shown = np.linspace(low[0], high[-1], 100), (low + high) / 2, phi > 0
+    grid = np.linspace(estimate["log_l_low"][0], estimate["log_l_high"][-1], 100)
 
     def log_phi(model: FunctionModel) -> Floats:
         curve = model.marginal.form.ln_phi(grid) / LN10
-        if model.is_absolute and normalisation == "density":
-            return curve
-        return curve + np.average(
-            np.log10(phi[shown]) - np.interp(middles[shown], grid, curve), weights=n[shown]
+        return (
+            curve
+            if model.is_absolute and normalisation == "density"
+            else curve + _offset(estimate, grid, curve)
         )
 
     band = with_band(log_phi, fit.model, fit.nudged_models)
     label = f"fitted {fit.model.marginal.form.name.replace('_', ' ').title()} function"
-    axes.plot(grid, band["best"], color=style.ORANGE, label=label, zorder=1.5)
+    dashes = "-" if fit.model.marginal.form.name == "schechter" else "-."
+    axes.plot(grid, band["best"], dashes, color=style.ORANGE, label=label, zorder=1.5)
     axes.fill_between(grid, band["low"], band["high"], color=style.ORANGE, alpha=0.3, linewidth=0)
 
 
@@ -163,9 +197,11 @@ def _draw_points(axes: Axes, log_l: Floats, phi: Floats, err: Floats, **look: An
 
 
 def _heading(band: dict[str, Any]) -> str:
+    if not band["estimators"]:
+        return "no binned estimate" + ": this band does not select" * (not band["n_selected"])
     scale = {
         "density": "number density",
-        "analytic": "scaled to the analytic function",
+        "analytic": "scaled to the given function",
         "unit": "shape only",
     }[band["normalisation"]]
     return f"{band['n_selected']:,} galaxies; {scale}"
@@ -175,6 +211,8 @@ def _facts(band: dict[str, Any]) -> list[str]:
     facts = []
     if test := band["v_over_vmax"]:
         facts.append(rf"$\langle V/V_\mathrm{{max}}\rangle$ = {test['mean']:.3f} ± {test['err']:.3f}")
+    if over := band["overdensity"]:
+        facts.append(f"overdensity {over['factor']:.2f}")
     if band["cosmic_variance"]:
         facts.append(f"cosmic variance {band['cosmic_variance']:.0%}")
     if any(0 < n < 5 for estimate in band["estimators"].values() for n in estimate["n"]):

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from copulf.errors import MissingInput
-from copulf.figures.style import BLUE, GREEN, GREY, VERMILION, new_figure
+from copulf.figures.style import BLACK, BLUE, GREEN, GREY, VERMILION, new_figure
 from copulf.reporting.record import Record
 
 
@@ -32,11 +32,19 @@ def draw_rho(analysis: str, records: Sequence[Record]) -> Figure:
         raise MissingInput("No sample of exactly two bands was fitted.")
     figure, (axes,) = new_figure(analysis, simulated, aspect=0.9)
     nudge = 0.015 * max(np.ptp([record.z for record in fitted]), 0.02)
+    rejected = []
     for kind, offset, marker, colour in (("fixed", -nudge, "o", VERMILION), ("joint", 0, "D", BLUE)):
         own = [(record.z, each) for record in fitted for each in record.distinct_fits if each.kind == kind]
         points = [(z + offset, each.saved.get("rho"), each.saved.get("rho_err")) for z, each in own]
         label = " or ".join(sorted({each.label for _, each in own}))
         _series(axes, points, marker=marker, color=colour, label=label)
+        rejected += [
+            point for point, (_, each) in zip(points, own, strict=True) if each.saved["goodness"]["rejected"]
+        ]
+    rings = [(z, rho, 0) for z, rho, _ in rejected]
+    _series(
+        axes, rings, marker="o", markersize=9, fillstyle="none", color=BLACK, label="the model is rejected"
+    )
     paper = [(record.z + nudge, *record.paper_rho) for record in fitted]
     _series(
         axes, paper, marker="s", color=GREY, fillstyle="none", label="Takeuchi et al. 2012 (floor unstated)"

@@ -1,7 +1,7 @@
 """One look for every figure: journal sizes, and the Okabe-Ito colours, which colour-blind readers can tell apart."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from itertools import combinations
 from pathlib import Path
 from typing import Any, Protocol
@@ -12,10 +12,8 @@ from matplotlib.figure import Figure
 from matplotlib.mathtext import MathTextParser
 from numpy.typing import NDArray
 
-from copulf.errors import Skipped, attempt
-
 BLUE, ORANGE, GREEN, VERMILION = "#0072B2", "#E69F00", "#009E73", "#D55E00"
-PURPLE, GREY, BLACK = "#CC79A7", "#777777", "#000000"
+SKY, PURPLE, GREY, BLACK = "#56B4E9", "#CC79A7", "#777777", "#000000"
 PANEL_INCHES = 3.5
 PER_VOLUME = r"$\log\,(\phi\,/\,\mathrm{Mpc^{-3}\,dex^{-1}})$"
 RELATIVE = r"$\log\,\phi$ (relative, per dex)"
@@ -40,6 +38,7 @@ _STYLE: Any = {
     "legend.handlelength": 1.6,
     "legend.labelspacing": 0.3,
     "axes.titlesize": 10,
+    "axes.titley": 1.0,
     "axes.linewidth": 0.7,
     "axes.formatter.useoffset": False,
     "lines.linewidth": 1.2,
@@ -158,16 +157,6 @@ def pair_panels(
     for unused in by_fit[:, len(pairs) :].flat:
         unused.remove()
     return figure, by_fit[:, : len(pairs)], pairs
-
-
-def drawn_or_explained(draw: Callable[[], Figure], title: str, simulated: bool) -> Figure:
-    """In place of a figure that the sample cannot give, one that says why."""
-    if not isinstance(drawn := attempt(draw), Skipped):
-        return drawn
-    figure, (axes,) = new_figure(title, simulated, aspect=0.5)
-    axes.set_axis_off()
-    figure.text(0.05, 0.75, plain(f"Left out. {drawn.reason}"), va="top", wrap=True, size=8)
-    return figure
 
 
 def floats(values: Any) -> NDArray[np.float64]:

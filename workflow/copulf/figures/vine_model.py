@@ -12,10 +12,9 @@ from matplotlib.figure import Figure
 from copulf.copulas.vine import Vine, family_label
 from copulf.figures.points import grid_over
 from copulf.figures.style import BLACK, BLUE, GREY, axis_label, new_figure, symbol
+from copulf.reporting.conventions import family_name
 from copulf.reporting.record import Record
 from copulf.samples.sample import Sample
-
-_NAMES = {"bb1": "BB1", "bb7": "BB7", "bb8": "BB8", "fgm": "FGM"}
 
 
 def _symbols(sample: Sample, bands: Any) -> str:
@@ -57,7 +56,7 @@ def _draw_vine(axes: Axes, sample: Sample, vine: Vine) -> None:
             (edge, copula) for edge, copula in vine.pairs.items() if len(edge.given) == tree
         ):
             start, end = sorted(places[edge.members - {band}] for band in edge.pair)
-            name = _NAMES.get(copula.family, copula.family.capitalize())
+            name = family_name(copula.family)
             label = family_label(copula).replace(copula.family, name) + f"\n$\\tau$ = {copula.tau:.2f}"
             # An edge that passes other nodes arches over them, and is named beside the node that it reaches.
             passed = round((end - start) * len(members)) - 1

@@ -9,13 +9,15 @@ from matplotlib.axes import Axes
 from copulf.arrays import LN10, Floats
 from copulf.errors import InputError, suggestion
 from copulf.figures.curves import draw_median
+from copulf.figures.marginals import draw_band
 from copulf.figures.points import draw_galaxies
 from copulf.figures.relation import draw_relation
-from copulf.figures.smooth import draw_smooth
+from copulf.figures.smooth import draw_smooth, supported_density
 from copulf.figures.style import BLACK, PER_VOLUME, RELATIVE, VERMILION, axis_label, plain
 from copulf.fitting.preparation import as_fitted_sample
 from copulf.fitting.result import CopulaFit, Fit
 from copulf.marginals.forms import Form
+from copulf.marginals.nonparametric import estimate_marginals
 from copulf.models.function_model import FunctionModel
 from copulf.models.relation_model import RelationModel
 from copulf.models.smooth_model import SmoothModel
@@ -45,7 +47,7 @@ def plot(fit: Fit[Any], axes: Axes | None, sample: Sample | None, band: str | No
         relations = relations_of(fit, sample)
         band = _chosen(band, list(relations))
         names = [relations[band]["given"], band]
-        draw_smooth(axes, sample, fit, band, relations[band])
+        draw_smooth(axes, sample, fit, supported_density(sample, fit), band, relations[band])
     else:
         names = _draw_copula(axes, sample, fit, band)
     for name, key in zip(names, ("xlabel", "ylabel"), strict=False):
@@ -71,6 +73,12 @@ def _across(sample: Sample | None, fit: Fit[Any], band: str, form: Form) -> Floa
 
 
 def _draw_function(axes: Axes, sample: Sample | None, fit: Fit[FunctionModel]) -> str:
+    if sample is not None:
+        binned = estimate_marginals(as_fitted_sample(sample, fit), {})["bands"][fit.model.band]
+        if binned["estimators"]:
+            draw_band(axes, fit.model.band, binned, own=fit)
+            axes.set_title("")
+            return fit.model.band
     x = _across(sample, fit, fit.model.band, fit.model.marginal.form)
     curve = with_band(lambda model: np.log(model.density(x)) / LN10, fit.model, fit.nudged_models)
     axes.fill_between(x, curve["low"], curve["high"], color=BLACK, alpha=0.25, linewidth=0)

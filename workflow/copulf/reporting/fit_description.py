@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from functools import partial
 from typing import Any, cast
 
 import numpy as np
@@ -28,7 +29,7 @@ def described(sample: Sample, fit: Fit[Model], settings: Settings, seed: list[in
     }
     if isinstance(fit.model, CopulaModel):
         own, sample = cast(CopulaFit, fit), as_fitted_sample(sample, fit)
-        result["caveats"] += [*_selection_caveats(sample, own), *_parameter_caveats(own)]
+        result["caveats"] += [*_selection_caveats(sample, own), *_parameter_caveats(sample, own)]
         ratios = compared_ratios(sample)
         result["median_ratios"] = {key: _medians(sample, own, ratio) for key, ratio in ratios.items()}
     return result
@@ -56,7 +57,8 @@ def _inferred_selection(fit: Fit[Model], stated_given: str | None) -> Iterator[s
 
 def _selection_caveats(sample: Sample, fit: CopulaFit) -> Iterator[str]:
     if fit.given:
-        yield f"The fit takes the sample as chosen on {fit.given} alone, and that band's own function as given."
+        given = sample.symbol(fit.given)
+        yield f"The fit takes the sample as chosen on {given} alone, and that band's own function as given."
     elif is_plain_distribution(fit):
         yield "The marginals are plain distributions scaled to n0, so their densities per Mpc³ are not measured."
     elif not sample.selecting_bands:
@@ -69,20 +71,22 @@ def _selection_caveats(sample: Sample, fit: CopulaFit) -> Iterator[str]:
         lowest = sample.bands[chosen[0]].detected_range[0]
         if (unseen := -np.expm1(fit.model.marginals[chosen[0]].ln_survival(lowest))) > 0.1:
             yield (
-                f"{unseen:.0%} of the n0 galaxies have log {chosen[0]} below {lowest:.1f}, where the sample has "
-                "none. The fitted marginals and dependence extrapolate to them, so quote only results above that."
+                f"{unseen:.0%} of the n0 galaxies have log {sample.symbol(chosen[0])} below {lowest:.1f}, where "
+                "the sample has none. The fitted marginals and dependence extrapolate to them, so quote only results "
+                "above that."
             )
 
 
-def _parameter_caveats(fit: CopulaFit) -> Iterator[str]:
+def _parameter_caveats(sample: Sample, fit: CopulaFit) -> Iterator[str]:
+    name = partial(parameter_name, sample=sample)
     loose = [parameter for parameter in fit.model.parameters if parameter.label in fit.undetermined]
     if pinned := [parameter for parameter in loose if parameter.label in fit.pinned]:
         yield (
-            f"The floor at n0 = {fit.n0:g} sets {'; '.join(map(parameter_name, pinned))}, so they are not measured. "
+            f"The floor at n0 = {fit.n0:g} sets {'; '.join(map(name, pinned))}, so they are not measured. "
             "Raise n0, or leave it out."
         )
     if loose := [parameter for parameter in loose if parameter not in pinned]:
-        yield f"The data do not determine {'; '.join(map(parameter_name, loose))}."
+        yield f"The data do not determine {'; '.join(map(name, loose))}."
     if fit.floor_limited_by:
         yield (
             f"A fitted floor is set by one galaxy, {fit.floor_limited_by}, and with it that band's faint end. The "
@@ -90,7 +94,7 @@ def _parameter_caveats(fit: CopulaFit) -> Iterator[str]:
         )
     for band, marginal in fit.model.marginals.items():
         if (share := marginal.undetectable_fraction) > 0.005 and f"{band}.alpha" not in fit.undetermined:
-            yield f"{band} has no floor: {share:.0%} of the n0 galaxies are too faint to detect in it."
+            yield f"{sample.symbol(band)} has no floor: {share:.0%} of the n0 galaxies are too faint to detect in it."
     if rivals := [entry for entry in fit.ranking[1:] if "aic" in entry and entry["aic"] - fit.aic < 4]:
         yield f"The structure is not settled: {rivals[0]['description']} is within 4 in AIC."
     if failed := [entry for entry in fit.ranking if "aic" not in entry]:

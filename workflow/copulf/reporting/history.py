@@ -12,6 +12,7 @@ from copulf.diagnostics.goodness import REJECT_BELOW
 from copulf.errors import Result, Skipped
 from copulf.predictions.history import ASSUMED_SLOPE, ASSUMED_SLOPE_ERR
 from copulf.reporting.record import Record
+from copulf.reporting.symbols import typeset
 from copulf.reporting.tables import NOTE, Column, Row, write_table
 
 SALPETER_TO_KROUPA = 0.67
@@ -58,7 +59,11 @@ def history_rows(records: Sequence[Record]) -> list[Row]:
             p_value = record.result("smooth").get("p_value")
             is_rejected = p_value is not None and p_value <= REJECT_BELOW
             note = f"{point['note']} {'The smooth fit is rejected.' * is_rejected}".strip()
-            rows.append(point | {"p_value": p_value, "is_rejected": is_rejected, "note": note})
+            assumed = " and ".join(
+                map(record.sample.symbol, filter(None, point["assumed_slope"].split(" and ")))
+            )
+            row = point | {"p_value": p_value, "is_rejected": is_rejected, "note": note, "assumed": assumed}
+            rows.append(typeset(row, record.sample))
     return sorted(rows, key=lambda row: row["z"])
 
 
@@ -95,7 +100,7 @@ def _about_totals(rows: Sequence[Row]) -> Iterator[str]:
         f"Galaxies above the limits give {_span(each('measured_sfr_density') / totals, '.0%')} of each total, "
         "and the rest is extrapolated."
     )
-    if assumed := [f"{row['assumed_slope']} in {row['sample']}" for row in rows if row["assumed_slope"]]:
+    if assumed := [f"{row['assumed']} in {row['sample']}" for row in rows if row["assumed_slope"]]:
         yield f"A faint-end slope of {_SLOPE} is assumed for {', '.join(assumed)}."
     ends = "sfr_density_variants_min", "sfr_density_variants_max"
     if ratios := [row[end] / row["sfr_density"] for row in rows for end in ends if end in row]:
@@ -111,10 +116,10 @@ def _about_evolution(test: Result) -> str:
     if test["p_value"] > REJECT_BELOW:
         found = f"nothing needs to evolve but the density and the luminosities ({shape})."
     else:
-        word = "changes" if test["p_dependence"] <= REJECT_BELOW else "need not change"
+        change = "grows" if test["dependence_sigma"] > 0 else "weakens"
+        word = f"{change} with redshift" if test["p_dependence"] <= REJECT_BELOW else "need not change"
         found = (
             f"more evolves than the density and the luminosities ({shape}). The dependence between the bands "
-            f"{word} ({dependence}). Errors or a calibration that change with redshift would do the same."
+            f"{word} ({dependence}). Errors or an incompleteness that change with redshift could do the same."
         )
-    left_out = f" Left out, with no accepted fit: {', '.join(test['left_out'])}." if test["left_out"] else ""
-    return f"Across the bins of {test['sample']}, {found}{left_out}"
+    return f"Across the bins of {test['sample']}, {found}"

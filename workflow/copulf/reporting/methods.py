@@ -5,7 +5,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from copulf import __version__
 from copulf.errors import some_of
 from copulf.pipeline.configuration.schema import defaults, schema
-from copulf.reporting.conventions import quantity_name
 from copulf.reporting.record import Record
 from copulf.reporting.references import METHODS, short
 from copulf.samples.sample import Sample
@@ -19,19 +18,32 @@ _ESTIMATORS = {
     "c_minus": "the C⁻ method",
 }
 _MOST_DESCRIBED = 12
+_ACROSS_BINS = (
+    "To test for evolution, we fitted one joint function to all of a sample's bins, with the density and each band's "
+    "luminosity free at every redshift, and made a score test of a drift in its shape. Its variance is scaled to any "
+    "scatter between fields."
+)
 
 
 class Methods:
-    def __init__(self, records: Sequence[Record], catalogues: Mapping[str, Sequence[str]]):
-        """`catalogues` has the citations of each sample's sources."""
+    def __init__(
+        self,
+        records: Sequence[Record],
+        catalogues: Mapping[str, Sequence[str]],
+        binned: Mapping[str, Sequence[str]],
+    ):
+        """`catalogues` has the citations of each sample's sources, and `binned` the bins of each that was split."""
         self.citations = [citation for record in records for citation in catalogues.get(record.name, ())]
+        wholes = {name: whole for whole, names in binned.items() for name in names}
+        groups: dict[str, list[Record]] = {}
+        for record in records:
+            groups.setdefault(wholes.get(record.name, record.name), []).append(record)
         described = [
-            _described(record, catalogues.get(record.name, ())) for record in records[:_MOST_DESCRIBED]
+            _described(name, bins, catalogues.get(bins[0].name, ())) for name, bins in groups.items()
         ]
-        described += [f"There are {len(records) - _MOST_DESCRIBED} more samples."] * (
-            len(records) > _MOST_DESCRIBED
-        )
-        self.paragraph = " ".join([*described, *self._analysis(records)])
+        if len(described) > _MOST_DESCRIBED:
+            described[_MOST_DESCRIBED:] = [f"There are {len(described) - _MOST_DESCRIBED} more samples."]
+        self.paragraph = " ".join([*described, *self._analysis(records), *[_ACROSS_BINS] * bool(binned)])
 
     def _cite(self, method: str) -> str:
         self.citations.append(METHODS[method])
@@ -88,10 +100,7 @@ class Methods:
         sums = {}
         for record in records:
             if found := record.sfr_density or record.result("physical").get("sfr_function"):
-                terms = (
-                    f"{a:.3g} {quantity_name(record.sample, band)}"
-                    for band, a in found["calibration"].items()
-                )
+                terms = (f"{a:.3g} {record.sample.symbol(band)}" for band, a in found["calibration"].items())
                 is_default = found["calibration"] == defaults(schema("joint"))["sfr_per_luminosity"]
                 sums[" + ".join(terms)] = f" {self._cite('sfr')}" if is_default else ""
         yield from (
@@ -108,34 +117,37 @@ def _joined(items: Sequence[str], word: str = "and") -> str:
     return f"{', '.join(items[:-1])} {word} {items[-1]}" if len(items) > 1 else items[0]
 
 
-def _described(record: Record, citations: Sequence[str]) -> str:
-    sample, (low, high) = record.whole, record.z_range
+def with_limits(*parts: Sample) -> str:
+    """The end of a sentence about a sample, or about all of its bins."""
+    counts = {name: sum(part.bands[name].is_limit.sum() for part in parts) for name in parts[0].bands}
+    limits = [f"{count:,} in {parts[0].symbol(name)}" for name, count in counts.items() if count]
+    return f", with upper limits for {_joined(limits)}" if limits else ""
+
+
+def _described(name: str, bins: Sequence[Record], citations: Sequence[str]) -> str:
+    parts = [record.whole for record in bins]
+    sample, edges = parts[0], sorted({edge for record in bins for edge in record.z_range})
     origin = (
         " (simulated)" if sample.simulated else f" ({'; '.join(map(short, citations))})" * bool(citations)
     )
-    area = f" over {sample.area_deg2:.4g} deg²" if sample.area_deg2 else ""
+    area = f" over {float(f'{sample.area_deg2:.4g}'):,g} deg²" if sample.area_deg2 else ""
     area += f" in the fields {some_of(field.name for field in sample.fields)}" * bool(sample.fields)
-    limits = [
-        f"{band.is_limit.sum():,} in {quantity_name(sample, name)}"
-        for name, band in sample.bands.items()
-        if band.is_limit.any()
-    ]
-    with_limits = f", with upper limits for {_joined(limits)}" if limits else ""
+    split = f" It is split at z = {_joined([f'{edge:g}' for edge in edges[1:-1]])}." if len(edges) > 2 else ""
     return (
-        f"The sample {sample.name}{origin} has {len(sample):,} galaxies at z = {low:.3g} to {high:.3g}{area}, "
-        f"{_selected(sample)}{with_limits}."
+        f"The sample {name}{origin} has {sum(map(len, parts)):,} galaxies at z = {edges[0]:.3g} to {edges[-1]:.3g}"
+        f"{area}, {_selected(sample)}{with_limits(*parts)}.{split}"
     )
 
 
 def _selected(sample: Sample) -> str:
     selection = sample.selection
     if sample.given:
-        return f"chosen on {quantity_name(sample, sample.given)}"
-    if not (names := [quantity_name(sample, name) for name in sample.selecting_bands]):
+        return f"chosen on {sample.symbol(sample.given)}"
+    if not (names := [sample.symbol(name) for name in sample.selecting_bands]):
         return "taken as a fair draw"
     match selection:
         case FollowingCut():
-            band, followed = (quantity_name(sample, name) for name in (selection.band, selection.follows))
+            band, followed = (sample.symbol(name) for name in (selection.band, selection.follows))
             return f"above a limit in {band} that depends on {followed}"
         case ByField():
             return f"selected in {_joined(names)} by each field's own rule"

@@ -8,7 +8,13 @@ import numpy as np
 from copulf.errors import Skipped, some_of
 from copulf.fitting.result import Fit, fit_from_dict
 from copulf.models.parameter import Role
-from copulf.reporting.conventions import parameter_name, printed_value, with_error
+from copulf.reporting.conventions import (
+    parameter_name,
+    printed_value,
+    relation_name,
+    sentence_case,
+    with_error,
+)
 from copulf.reporting.record import Record
 from copulf.samples.sample import Sample
 
@@ -18,7 +24,7 @@ _MOST_NAMED = 20
 def named_outliers(sample: Sample) -> Iterator[str]:
     def described(row: int) -> str:
         values = (
-            f"log {name} {'<' if band.is_limit[row] else '='} {band.log_l[row]:.2f}"
+            f"log {sample.symbol(name)} {'<' if band.is_limit[row] else '='} {band.log_l[row]:.2f}"
             for name, band in sample.bands.items()
             if not np.isnan(band.log_l[row])
         )
@@ -38,12 +44,19 @@ def outlier_sentences(record: Record) -> Iterator[str]:
     }
     fits |= {each.label.capitalize(): each.fit for each in record.distinct_fits}
     lines = record.result("relations").get("lines", {})
-    fits |= {f"Relation of {name}": fit_from_dict(saved) for name, saved in lines.items() if saved}
+    fits |= {
+        sentence_case(relation_name(name, record.sample)): fit_from_dict(saved)
+        for name, saved in lines.items()
+        if saved
+    }
     for label, fit in fits.items():
-        yield from (f"{label}: {sentence}" for sentence in (*_both_ways(fit), *_influence(fit)))
+        yield from (
+            f"{label}: {sentence}"
+            for sentence in (*_both_ways(fit, record.sample), *_influence(fit, record.sample))
+        )
 
 
-def _both_ways(fit: Fit[Any]) -> Iterator[str]:
+def _both_ways(fit: Fit[Any], sample: Sample) -> Iterator[str]:
     """The first parameter, and any other that the outliers move by its error."""
     if isinstance(kept := fit.kept, Skipped):
         yield f"there is no result with the outliers kept. {kept.reason}"
@@ -51,7 +64,8 @@ def _both_ways(fit: Fit[Any]) -> Iterator[str]:
         without, errors, with_them = fit.parameters, fit.errors, kept.parameters
         shared = [p for p in fit.model.parameters if p.role is not Role.COEFFICIENT and p.label in with_them]
         changes = [
-            f"{parameter_name(p)} is {with_error(printed_value(p, with_them[p.label]), kept.errors[p.label])} in "
+            f"{parameter_name(p, sample)} is "
+            f"{with_error(printed_value(p, with_them[p.label]), kept.errors[p.label])} in "
             f"place of {with_error(printed_value(p, without[p.label]), errors[p.label])}"
             for p in shared
             if p is shared[0] or abs(with_them[p.label] - without[p.label]) > errors[p.label]
@@ -60,10 +74,12 @@ def _both_ways(fit: Fit[Any]) -> Iterator[str]:
         yield f"with the outliers kept, {'; '.join(changes)}."
 
 
-def _influence(fit: Fit[Any]) -> Iterator[str]:
+def _influence(fit: Fit[Any], sample: Sample) -> Iterator[str]:
     def described(galaxy: str) -> str:
         moved = [(each, fit.influential[galaxy].get(each.label)) for each in fit.model.parameters]
-        shifts = (f"{parameter_name(p)} by {printed_value(p, shift):+.1f} σ" for p, shift in moved if shift)
+        shifts = (
+            f"{parameter_name(p, sample)} by {printed_value(p, shift):+.1f} σ" for p, shift in moved if shift
+        )
         return f"{galaxy} moves {' and '.join(shifts)}"
 
     if fit.influential:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from copulf.errors import Result
-from copulf.reporting.methods import Methods
+from copulf.reporting.methods import Methods, with_limits
 from copulf.reporting.outliers import outlier_sentences
 from copulf.reporting.record import Record
 from copulf.reporting.references import bibtex
@@ -20,7 +20,6 @@ from copulf.reporting.verdicts import (
     left_out,
     verdicts,
 )
-from copulf.samples.ledger import format_limits
 
 _STYLE = """<meta charset="utf-8">
 <style>
@@ -88,8 +87,7 @@ def _section(record: Record, picture: Path | None, failed: bool) -> str:
     return "\n".join(
         [
             f"<h2>{escape(record.name)}{remarks}</h2>",
-            f"<p>{len(sample):,} galaxies at z = {low:.3g} to {high:.3g}. "
-            f"Upper limits: {escape(format_limits(sample))}.</p>",
+            f"<p>{len(sample):,} galaxies at z = {low:.3g} to {high:.3g}{escape(with_limits(sample))}.</p>",
             _picture(picture, f"The galaxies of {record.name}, under their fit"),
             _table("What to quote", (verdict for verdict in own if verdict.acceptable)),
             _table("To quote only with its misfit", (verdict for verdict in own if not verdict.acceptable)),

@@ -8,7 +8,7 @@ import numpy as np
 
 from copulf.fitting.result import Fit, fit_from_dict
 from copulf.models.parameter import Role
-from copulf.reporting.conventions import quantity_name, with_error
+from copulf.reporting.conventions import with_error
 from copulf.reporting.record import Record
 from copulf.reporting.tables import SIMULATED_LABEL, latex_text
 
@@ -45,13 +45,13 @@ def smooth_statements(record: Record, band: str) -> Iterator[Statement]:
     physical, sample = record.result("physical"), record.sample
     for name in list(sample.bands)[::-1] if record.is_pair else [band]:
         if (relation := physical.get("relations", {}).get(name)) and (row := _best_row(relation, "median")):
-            y, x = (_plain(quantity_name(sample, each)) for each in (name, relation["given"]))
+            y, x = (_plain(sample.symbol(each)) for each in (name, relation["given"]))
             numbers = {"at": f"{row['log_l']:.2f}", "median": with_error(row["median"], row["median_err"])}
             numbers |= {"scatter": with_error(row["scatter"], row["scatter_err"])} if row["scatter"] else {}
             scatter = ", with a scatter of {scatter} dex" * ("scatter" in numbers)
             yield Statement(name, f"At log {x} = {{at}} the median log {y} is {{median}}{scatter}.", numbers)
     if (overlap := physical.get("overlap")) and (row := _best_row(overlap, "overlap")):
-        first, second = (_plain(quantity_name(sample, name)) for name in sample.bands)
+        first, second = (_plain(sample.symbol(name)) for name in sample.bands)
         numbers = {"above": f"{row[f'log_l_{next(iter(sample.bands))}']:.2f}"}
         numbers["share"] = with_error(row["overlap"], row["overlap_err"])
         text = f"Above log {first} = {{above}}, a share {{share}} of galaxies rank as high in {second}."
@@ -92,7 +92,7 @@ def numbers_of(record: Record) -> dict[str, str]:
     for key, fit in fits.items():
         found |= {f"{key}/{label}": text for label, text in _parameters(fit).items()}
     found |= {f"{each.kind}/n0": f"{each.fit.n0:g}" for each in record.distinct_fits}
-    return found | {f"p/{label}": f"{test['p_value']:.2g}" for label, test in record.tests.items()}
+    return found | {f"p/{test.key}": f"{test.goodness['p_value']:.2g}" for test in record.tests}
 
 
 def macros(records: Sequence[Record]) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from copulf.fitting.functions import FunctionFit
 from copulf.fitting.preparation import conditioned_on
 from copulf.fitting.result import CopulaFit, Fit, fit_from_dict
 from copulf.models.smooth_model import SmoothModel
+from copulf.reporting.conventions import relation_name
 from copulf.samples.sample import Sample
 from copulf.samples.storage import load_sample
 
@@ -32,6 +33,13 @@ class SavedFit:
     def repeats(self, other: "SavedFit") -> bool:
         same = all(self.saved[key] == other.saved[key] for key in ("description", "free", "n_galaxies"))
         return same and abs(self.saved["log_likelihood"] - other.saved["log_likelihood"]) < 1e-3
+
+
+class Test(NamedTuple):
+    key: str
+    label: str
+    """With each band's symbol, where the `key` has its name."""
+    goodness: dict[str, Any]
 
 
 def without_repeats(fits: Iterable[SavedFit]) -> dict[str, SavedFit]:
@@ -105,19 +113,27 @@ class Record:
         return list(dict.fromkeys(self.fits.values()))
 
     @property
-    def tests(self) -> dict[str, dict[str, Any]]:
-        """The goodness of each distinct model, by its label. One that is listed here is drawn in the map."""
-        functions = self.result("functions").get("bands", {})
-        saved = {
-            "smooth model" + f" of {band}" * (not self.is_pair): entry
+    def tests(self) -> list[Test]:
+        """Of each distinct model. One that is listed here is drawn in the map."""
+        symbol, several = self.sample.symbol, not self.is_pair
+        found = [
+            (
+                "smooth model" + f" of {band}" * several,
+                "smooth model" + f" of {symbol(band)}" * several,
+                entry,
+            )
             for band, entry in self.attempted_smooth.items()
-            if entry
-        }
-        saved |= {each.label: each.saved for each in self.distinct_fits}
-        saved |= {f"function of {band}": entry for band, entry in functions.items() if entry}
-        lines = self.result("relations").get("lines", {})
-        saved |= {f"relation of {name}": entry for name, entry in lines.items() if entry}
-        return {label: entry["goodness"] for label, entry in saved.items()}
+        ]
+        found += [(each.label, each.label, each.saved) for each in self.distinct_fits]
+        found += [
+            (f"function of {band}", f"function of {symbol(band)}", entry)
+            for band, entry in self.result("functions").get("bands", {}).items()
+        ]
+        found += [
+            (f"relation of {name}", relation_name(name, self.sample), entry)
+            for name, entry in self.result("relations").get("lines", {}).items()
+        ]
+        return [Test(key, label, entry["goodness"]) for key, label, entry in found if entry]
 
     @cached_property
     def functions(self) -> dict[str, FunctionFit]:

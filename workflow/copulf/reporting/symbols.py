@@ -6,7 +6,7 @@ from copulf.figures.style import symbol
 from copulf.reporting.tables import Row, latex_text
 from copulf.samples.sample import Sample
 
-_NAMING_BANDS = ("band", "bands", "given", "ratio", "part", "x", "y")
+_NAMING_BANDS = ("band", "bands", "given", "ratio", "part", "x", "y", "assumed_slope")
 # A question mark stands for the band's own letter.
 _PARAMETERS = {
     **{name: f"$\\{name}$" for name in ("rho", "nu", "theta", "delta", "sigma", "beta")},

@@ -6,17 +6,28 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from copulf.copulas.base import Copula
+from copulf.copulas.vine import family_label
 from copulf.diagnostics.function_checks import worst_departure
 from copulf.diagnostics.goodness import REJECT_BELOW, verdict_text
 from copulf.errors import Result, Skipped
 from copulf.fitting.functions import FunctionFit
 from copulf.fitting.result import CopulaFit, Fit, fit_from_dict
 from copulf.models.parameter import Parameter
-from copulf.reporting.conventions import parameter_name, quantity_name, with_error
+from copulf.reporting.conventions import (
+    bands_in_words,
+    family_name,
+    in_symbols,
+    parameter_name,
+    relation_name,
+    sentence_case,
+    with_error,
+    with_knee_of,
+)
 from copulf.reporting.fit_description import is_plain_distribution
 from copulf.reporting.quoted import smooth_statements
 from copulf.reporting.record import Record
-from copulf.samples.sample import Band
+from copulf.samples.sample import Sample
 
 _SIGNIFICANT = 3.0
 # The keys of the result files, for whoever has not opened those.
@@ -45,46 +56,56 @@ class Verdict(NamedTuple):
     acceptable: bool
 
 
-def _answer(fit: CopulaFit) -> str:
-    anchor = f"; anchor {fit.anchor}" * bool(fit.anchor and not is_plain_distribution(fit))
+def _answer(fit: CopulaFit, sample: Sample) -> str:
+    anchor = in_symbols(f"; anchor {fit.anchor}", sample) * bool(
+        fit.anchor and not is_plain_distribution(fit)
+    )
     if len(fit.model.bands) > 2:
-        return f"{fit.model}; n0 = {fit.n0:g} Mpc⁻³, ln L = {fit.log_likelihood:.2f}{anchor}"
+        pairs = "; ".join(
+            f"{_family(copula)} for {bands_in_words(str(edge), sample)}"
+            for edge, copula in fit.vine.pairs.items()
+        )
+        vine = f"{fit.vine.structure.kind}-vine ({pairs})"
+        return f"{vine}; n0 = {fit.n0:g} Mpc⁻³, ln L = {fit.log_likelihood:.2f}{anchor}"
     copula = fit.model.copula
-    values = _values(fit, copula.declared())
+    values = _values(fit, copula.declared(), sample)
     rotated = f" rotated by {copula.rotation}°" if copula.rotation else ""
-    return f"{copula.family.capitalize()} copula{rotated}: {values} at n0 = {fit.n0:g} Mpc⁻³{anchor}"
+    return f"{family_name(copula.family)} copula{rotated}: {values} at n0 = {fit.n0:g} Mpc⁻³{anchor}"
+
+
+def _family(copula: Copula) -> str:
+    return family_label(copula).replace(copula.family, family_name(copula.family))
 
 
 def _judge(fit: dict[str, Any]) -> tuple[str, bool]:
     return verdict_text(fit["goodness"]), not fit["goodness"]["rejected"]
 
 
-def _values(fit: Fit[Any], parameters: Iterable[Parameter]) -> str:
+def _values(fit: Fit[Any], parameters: Iterable[Parameter], sample: Sample) -> str:
     return ", ".join(
-        f"{parameter_name(each)} = {with_error(fit.parameters[each.label], fit.errors[each.label])}"
+        f"{parameter_name(each, sample)} = {with_error(fit.parameters[each.label], fit.errors[each.label])}"
         for each in parameters
     )
 
 
-def _function_answer(fit: FunctionFit, band: Band) -> str:
-    values = _values(fit, (each for each in fit.model.parameters if not each.owner))
-    values = values.replace("L*", {"mass": "M*", "other": "knee"}.get(band.quantity, "L*"))
+def _function_answer(fit: FunctionFit, sample: Sample) -> str:
+    values = _values(fit, (each for each in fit.model.parameters if not each.owner), sample)
     form = fit.model.marginal.form.name.replace("_", " ").title()
-    return "; ".join([f"{form}: {values}", *fit.model.context])
+    return "; ".join([f"{form}: {with_knee_of(sample.bands[fit.model.band], values)}", *fit.model.context])
 
 
-def _relation_verdict(label: str, saved: Result) -> Verdict:
+def _relation_verdict(label: str, saved: Result, sample: Sample) -> Verdict:
     if isinstance(saved, Skipped):
         return Verdict(label, "no result", saved.reason, False)
     fit = fit_from_dict(saved)
-    answer = "; ".join([_values(fit, fit.model.line.parameters), *fit.model.context])
-    return Verdict(label, answer, *_judge(saved))
+    answer = "; ".join([_values(fit, fit.model.line.parameters, sample), *fit.model.context])
+    return Verdict(label, in_symbols(answer, sample), *_judge(saved))
 
 
 def verdicts(record: Record) -> Iterator[Verdict]:
     """Of the models that need no floor."""
     for band, saved in record.attempted_smooth.items():
-        label = "Smooth model" + f" of {quantity_name(record.sample, band)}" * (not record.is_pair)
+        label = "Smooth model" + f" of {record.sample.symbol(band)}" * (not record.is_pair)
         if isinstance(saved, Skipped):
             yield Verdict(label, "no result", saved.reason, False)
         else:
@@ -94,15 +115,13 @@ def verdicts(record: Record) -> Iterator[Verdict]:
                 *_judge(saved),
             )
     for band, saved in record.result("functions").get("bands", {}).items():
-        label = f"Function of {quantity_name(record.sample, band)}"
+        label = f"Function of {record.sample.symbol(band)}"
         if isinstance(saved, Skipped):
             yield Verdict(label, "no result", saved.reason, False)
         else:
-            yield Verdict(
-                label, _function_answer(record.functions[band], record.sample.bands[band]), *_judge(saved)
-            )
+            yield Verdict(label, _function_answer(record.functions[band], record.sample), *_judge(saved))
     for name, saved in record.result("relations").get("lines", {}).items():
-        yield _relation_verdict(f"Relation of {name}", saved)
+        yield _relation_verdict(sentence_case(relation_name(name, record.sample)), saved, record.sample)
 
 
 def copula_verdicts(record: Record) -> Iterator[Verdict]:
@@ -110,7 +129,7 @@ def copula_verdicts(record: Record) -> Iterator[Verdict]:
         if isinstance(saved, Skipped):
             yield Verdict(label.capitalize(), "no result", saved.reason, False)
         elif (shown := record.fits[kind]).kind == kind:
-            yield Verdict(label.capitalize(), _answer(shown.fit), *_judge(saved))
+            yield Verdict(label.capitalize(), _answer(shown.fit, record.sample), *_judge(saved))
 
 
 def comparisons(record: Record) -> Iterator[str]:
@@ -131,16 +150,16 @@ def caveats(record: Record) -> Iterator[str]:
     for name, band in sample.bands.items():
         if missing := int(np.isnan(band.log_l).sum()):
             yield (
-                f"{missing:,} galaxies have no value of {name}, and are fitted as never observed in it. If they were "
-                "observed and not detected, give their upper limits, or the fit is biased."
+                f"{missing:,} galaxies have no value of {sample.symbol(name)}, and are fitted as never observed in "
+                "it. If they were observed and not detected, give their upper limits, or the fit is biased."
             )
     if "intervals" in record.result("fixed"):
         yield from _rho_caveats(record)
     yield from _fit_caveats(record)
-    yield from (note for test in record.tests.values() for note in test["notes"])
+    yield from (note for test in record.tests for note in test.goodness["notes"])
     yield from _function_caveats(record)
     for name, estimates in record.result("marginals").get("bands", {}).items():
-        yield from (f"{name}: {note}" for note in estimates["notes"])
+        yield from (f"{sample.symbol(name)}: {note}" for note in estimates["notes"])
     if record.cosmic_variance:
         yield (
             f"Cosmic variance makes every density uncertain by about {record.cosmic_variance:.0%}. "
@@ -171,16 +190,16 @@ def _function_caveats(record: Record) -> Iterator[str]:
                 worst = worst_departure(record.sample, own, each.fit.model.marginals[band])
                 if worst["disagrees"]:
                     yield (
-                        f"{each.label.capitalize()}: its {band} marginal disagrees with that band's own function, by "
-                        f"{worst['dex']:+.2f} ± {worst['dex_err']:.2f} dex at {worst['log_l']:.1f}. "
-                        "Quote the band's own."
+                        f"{each.label.capitalize()}: its {record.sample.symbol(band)} marginal disagrees with "
+                        f"that band's own function, by {worst['dex']:+.2f} ± {worst['dex_err']:.2f} dex "
+                        f"at {worst['log_l']:.1f}. Quote the band's own."
                     )
         if (
             spread := record.result("functions")["bands"][band]
             .get("scatter_between_fields", {})
             .get("overdensity")
         ):
-            yield f"The density of {band} scatters by {spread:.0%} between the fields."
+            yield f"The density in {record.sample.symbol(band)} scatters by {spread:.0%} between the fields."
 
 
 def _rho_caveats(record: Record) -> Iterator[str]:
@@ -192,7 +211,10 @@ def _rho_caveats(record: Record) -> Iterator[str]:
     if len(parts) == 2:
         one, other = parts.values()
         if abs(one["rho"] - other["rho"]) > _SIGNIFICANT * math.hypot(one["rho_err"], other["rho_err"]):
-            found = " and ".join(f"{part['rho']:.2f} ({band}-selected)" for band, part in parts.items())
+            found = " and ".join(
+                f"{part['rho']:.2f} (selected in {record.sample.symbol(band)})"
+                for band, part in parts.items()
+            )
             yield f"The two selections disagree with these marginals: ρ = {found}."
     bootstrap = fixed["intervals"]["bootstrap"]
     if (
@@ -204,9 +226,8 @@ def _rho_caveats(record: Record) -> Iterator[str]:
 
 
 def _in_words(place: str, record: Record) -> str:
-    names = _OUTPUTS | {band: quantity_name(record.sample, band) for band in record.sample.bands}
-    words = " ".join(filter(None, (names.get(key, key) for key in place.split())))
-    return words[:1].upper() + words[1:]
+    names = _OUTPUTS | {band: record.sample.symbol(band) for band in record.sample.bands}
+    return sentence_case(" ".join(filter(None, (names.get(key, key) for key in place.split()))))
 
 
 def left_out(record: Record) -> Iterator[str]:
@@ -227,6 +248,8 @@ def left_out(record: Record) -> Iterator[str]:
         yield from (
             f"{_in_words(f'{name} {output}', record)}: {reason}"
             for output, reason in part.get("skipped", {}).items()
+            # Only a function that the user states has an overdensity.
+            if output != "overdensity" or part["analytic"]
         )
     yield from (f"{_in_words(place, record)}: {reason}" for reason, place in places.items())
 

@@ -194,7 +194,9 @@ class Sample:
         return self.given or next(iter(self.bands))
 
     def symbol(self, name: str) -> str:
-        """A band in running text, such as L_FUV."""
+        """A band in running text: its label without any LaTeX, or such as L_FUV."""
+        if label := self.bands[name].label:
+            return re.sub(r"[${}]|\\(?:mathrm|rm|text)\b|\\", "", label)
         if (quantity := self.bands[name].quantity) == "other":
             return name
         subscript = re.sub(r"^l(?=[0-9])", "", name).upper()

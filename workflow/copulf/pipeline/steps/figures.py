@@ -7,10 +7,11 @@ from matplotlib.figure import Figure
 
 from copulf.figures.blf import draw_blf, draw_surveyed
 from copulf.figures.floor import draw_floor
+from copulf.figures.galaxies import drawn_or_galaxies
 from copulf.figures.physical import draw_mass_functions, draw_prediction, draw_sfr_function
 from copulf.figures.ratios import draw_ratios
 from copulf.figures.smooth import draw_smooth_relations
-from copulf.figures.style import drawn_or_explained, save
+from copulf.figures.style import save
 from copulf.figures.vine_model import draw_slices, draw_trees
 from copulf.pipeline.job import Job
 from copulf.reporting.fit_tables import write_models, write_parameters
@@ -37,7 +38,7 @@ def run(job: Job) -> None:
         job.settings.get(key, key) if key == "figure" else key: own for key, own in job.outputs.items()
     }
     for name in filter(outputs.__contains__, figures):
-        figure = drawn_or_explained(partial(figures[name], record), record.name, record.sample.simulated)
+        figure = drawn_or_galaxies(partial(figures[name], record), record.name, [record.whole])
         save(figure, outputs[name])
     write_smooth_tables(outputs, record)
     if "parameters" in outputs:

@@ -3,10 +3,11 @@
 from functools import partial
 
 from copulf.errors import Skipped
+from copulf.figures.galaxies import drawn_or_galaxies
 from copulf.figures.history import draw_history
 from copulf.figures.redshift import draw_rho
 from copulf.figures.schematic import draw_schematic
-from copulf.figures.style import drawn_or_explained, save
+from copulf.figures.style import save
 from copulf.files import read_result
 from copulf.pipeline.job import Job
 from copulf.reporting.history import history_rows, history_sentences, write_history
@@ -23,16 +24,16 @@ def run(job: Job) -> None:
     records = Record.gather(job.inputs)
     untested = Skipped("The evolution test waits for what failed.")
     evolution = job.read_result("evolution") if job.inputs["evolution"] else untested
-    simulated = any(record.sample.simulated for record in records)
+    samples = [record.whole for record in records]
     for name, draw in (("rho", draw_rho), ("history_figure", draw_history)):
         if name in job.outputs:
-            save(drawn_or_explained(partial(draw, analysis, records), analysis, simulated), job.outputs[name])
+            save(drawn_or_galaxies(partial(draw, analysis, records), analysis, samples), job.outputs[name])
     save(draw_schematic(), job.outputs["schematic"])
     history = Answer(
         history_sentences(records, [read_result(path) for path in job.inputs["across_bins"]]),
         job.outputs["history_figure"][0] if len(history_rows(records)) > 1 else None,
     )
-    methods = Methods(records, job.settings["catalogues"])
+    methods = Methods(records, job.settings["catalogues"], job.settings["binned"])
     pictures = {path.parents[1].name: path for path in job.inputs["pictures"]}
     texts = {
         "page": summary_page(analysis, records, evolution, failures, methods, pictures, history),
