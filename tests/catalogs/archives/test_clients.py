@@ -1,8 +1,8 @@
 """The real clients, over HTTP on loopback: what arrives when all is well, and every way in which it may not be."""
 
-import gzip
 import errno
 import fcntl
+import gzip
 import json
 import logging
 import threading

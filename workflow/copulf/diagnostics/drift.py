@@ -36,7 +36,9 @@ def _dispersion(parts: Floats, bins: Ints, fields: Ints) -> float:
 
     def chi_square(groups: Ints, number: int) -> float:
         own = parts[:, groups == number]
-        return float(own.sum(axis=1) @ np.linalg.pinv(np.cov(own) * own.shape[1], hermitian=True) @ own.sum(axis=1))
+        return float(
+            own.sum(axis=1) @ np.linalg.pinv(np.cov(own) * own.shape[1], hermitian=True) @ own.sum(axis=1)
+        )
 
     counted = np.bincount(fields)[fields] >= _FEWEST_IN_FIELD
     parts, bins, fields = parts[:, counted], bins[counted], fields[counted]
