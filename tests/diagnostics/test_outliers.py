@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import copulf
+from copulf.diagnostics import influence
 from copulf.diagnostics.outliers import find_outliers
 from copulf.errors import InputError
 from copulf.fitting import smooth_fit
@@ -68,6 +69,12 @@ def test_keeping_them_gives_the_kept_fit_and_names_them_as_influential(quasar):
     # The faintest galaxy holds the floor down, and with it the faint end.
     assert set(kept.influential) == {quasar.id[7], quasar.id[quasar.bands["fuv"].log_l.argmin()]}
     assert copulf.fit_blf(quasar, "z0").influential == {}
+
+
+def test_in_a_large_sample_the_influential_are_among_the_rarest(quasar, monkeypatch):
+    everyone = copulf.fit_function(quasar, "fuv", outliers="keep").influential
+    monkeypatch.setattr(influence, "_MOST_TRIED", 300)
+    assert copulf.fit_function(quasar, "fuv", outliers="keep").influential == everyone != {}
 
 
 def test_every_fit_sets_aside_the_same_galaxies(quasar):

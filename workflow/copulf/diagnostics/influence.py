@@ -4,7 +4,7 @@ from contextlib import suppress
 
 import numpy as np
 
-from copulf.arrays import Floats
+from copulf.arrays import Floats, Ints
 from copulf.errors import ConvergenceError, MissingInput
 from copulf.fitting.estimation import refit
 from copulf.fitting.likelihood import Likelihood, effective_weights
@@ -17,7 +17,7 @@ from copulf.samples.sample import Sample
 # A fit bends towards an influential galaxy, so one Newton step understates it. From this many σ, it is refitted.
 _WORTH_A_REFIT = 0.4
 _MOST_REFITS = 10
-_BLOCK = 2**14
+_MOST_TRIED, _CELLS = 2**14, 24
 
 
 def influential_galaxies(whole: Sample, fit: Fit[Model]) -> Influence:
@@ -30,7 +30,9 @@ def influential_galaxies(whole: Sample, fit: Fit[Model]) -> Influence:
     }
     if not sigmas:
         return {}
-    steps = _newton_steps(sample, fit, sigmas)
+    rarest = _rarest(sample)
+    steps = np.zeros((len(sigmas), len(sample)))
+    steps[:, rarest] = _newton_steps(sample, rarest, fit, sigmas)
     largest = np.abs(steps).max(axis=0)
     if fit.floor_limited_by:
         largest[sample.id == fit.floor_limited_by] = np.inf
@@ -49,16 +51,26 @@ def influential_galaxies(whole: Sample, fit: Fit[Model]) -> Influence:
     return found
 
 
-def _newton_steps(sample: Sample, fit: Fit[Model], sigmas: dict[str, float]) -> Floats:
+def _rarest(sample: Sample) -> Ints:
+    """The squares of all galaxies' steps sum to about 1 σ², so one that has many like it takes no long step."""
+    if len(sample) <= _MOST_TRIED:
+        return np.arange(len(sample))
+    keys, rng = np.zeros(len(sample), np.int64), np.random.default_rng(0)
+    for band in sample.bands.values():
+        for values in (band.log_l, band.cut, band.is_limit):
+            finite = np.nan_to_num(values.astype(float))
+            keys += (finite * (_CELLS / (np.ptp(finite) or 1))).astype(np.int64) * rng.integers(2**63)
+    _, cell, counts = np.unique(keys, return_inverse=True, return_counts=True)
+    crowding = counts[cell] / (1 if sample.weight is None else sample.weight**2)
+    return np.sort(np.argpartition(crowding, _MOST_TRIED)[:_MOST_TRIED])
+
+
+def _newton_steps(sample: Sample, rows: Ints, fit: Fit[Model], sigmas: dict[str, float]) -> Floats:
     """In σ, as (parameters, galaxies)."""
     response = (fit.model.response @ fit.search_covariance)[np.isin(list(fit.parameters), list(sigmas))]
-    blocks = (sample.take(slice(start, start + _BLOCK)) for start in range(0, len(sample), _BLOCK))
     with np.errstate(all="ignore"):
-        steps = np.hstack(
-            [
-                response @ Likelihood(block, fit.model, fit.nodes).gradient_per_galaxy(fit.model)[1]
-                for block in blocks
-            ]
+        steps = (
+            response @ Likelihood(sample.take(rows), fit.model, fit.nodes).gradient_per_galaxy(fit.model)[1]
         )
     weights = effective_weights(sample)
-    return steps * (1 if weights is None else weights) / np.array([*sigmas.values()])[:, None]
+    return steps * (1 if weights is None else weights[rows]) / np.array([*sigmas.values()])[:, None]

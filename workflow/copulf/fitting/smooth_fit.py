@@ -142,10 +142,11 @@ def _searched(sample: Sample) -> tuple[Point, Likelihood]:
     model = start_from(maximum(objective, static, 0.5).model, sample)
     for count in _ERROR_NODES:
         placed, likelihood = model, Likelihood(sample, model, Nodes(count))
-        if len(sample) >= _MANY:
-            objective = SmoothObjective.of(likelihood, model, _COARSE_STEPS)
-            model = best_smoothed(objective, point_at(objective, model)).model
+        coarser = SmoothObjective.of(likelihood, model, _COARSE_STEPS) if len(sample) >= _MANY else None
+        if coarser:
+            model = best_smoothed(coarser, point_at(coarser, model)).model
         objective = SmoothObjective.of(likelihood, model)
+        objective.coarser = coarser
         point = best_smoothed(objective, point_at(objective, model))
         # Galaxies were merged under the evolution at the start, and serve while it has moved them little.
         moved = np.abs(point.model.evolution - model.evolution).max() * np.ptp(model.grid.epoch(sample.z))
@@ -153,7 +154,9 @@ def _searched(sample: Sample) -> tuple[Point, Likelihood]:
         gain = abs(point.value - objective.value_and_gradient(placed)[0]) if likelihood.errors else 0
         model = refined(_credible(point.model, sample), point.effective_parameters, sample)
         if model is point.model and moved < _MOST_MOVED_DEX and gain < 1 + 0.01 * len(sample):
-            return point, likelihood
+            # The errors need the exact Hessian.
+            objective.coarser = None
+            return maximum(objective, point_at(objective, model)) if coarser else point, likelihood
     raise ConvergenceError(
         "the fit does not settle. Are the measurement errors larger than the scatter, or not in dex?"
     )

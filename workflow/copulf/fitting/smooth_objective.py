@@ -28,6 +28,9 @@ _GIVEN_BAND_SHARE = 0.2
 class SmoothObjective:
     """Σ count × ln(mass of an event), over events with a count for each row. The positive counts come first."""
 
+    coarser: "SmoothObjective | None" = None
+    """Of the same galaxies. Its Hessian will do for a search, and is far cheaper."""
+
     def __init__(self, terms: Iterable[tuple[Event, Floats]], model: SmoothModel, steps: float = 2):
         """Events are merged within cells of 1/`steps` of the distance between nodes."""
         merged = [_merged(event, counts, model, steps) for event, counts in terms if counts.any()]
@@ -66,6 +69,8 @@ class SmoothObjective:
 
     def derivatives(self, model: SmoothModel) -> tuple[float, Floats, Floats]:
         """The value, its gradient, and minus its Hessian."""
+        if self.coarser:
+            return *self.value_and_gradient(model), self.coarser.derivatives(model)[2]
         size = len(model.values)
         value, gradient, information = 0.0, np.zeros(size), np.zeros((size, size))
         for rectangles, counts in self._blocks:

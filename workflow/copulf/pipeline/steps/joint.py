@@ -12,9 +12,8 @@ def run(job: Job) -> None:
     sample = load_sample(job.input("sample"))
 
     def joint_fit() -> CopulaFit:
-        plan = plan_of(sample, job.settings, "joint")
         if job.inputs["fixed"]:
-            first = plan_of(sample, job.settings)
+            first, plan = plan_of(sample, job.settings), plan_of(sample, job.settings, "joint")
             if (first.free, first.choices) == (plan.free, plan.choices):
                 return load_fit(job.input("fixed"))
         return configured_fit(sample, job.settings, "joint")
