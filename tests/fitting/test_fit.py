@@ -1,4 +1,5 @@
 from dataclasses import replace
+from unittest.mock import Mock
 
 import numpy as np
 import pandas as pd
@@ -9,6 +10,7 @@ from scipy.optimize import minimize
 import copulf
 from copulf.diagnostics.comparisons import as_in_the_paper, with_offset
 from copulf.errors import ConvergenceError, InputError, MissingInput
+from copulf.fitting.estimation import refit
 from copulf.fitting.intervals import rho_intervals
 from copulf.fitting.likelihood import Likelihood
 from copulf.fitting.objective import Objective
@@ -79,6 +81,18 @@ def test_the_fast_bootstrap_equals_refitting_the_same_resamples():
     fit = copulf.fit_blf(sample, "z0")
     found = rho_intervals(Likelihood(sample, fit.model), fit, 30, [0])["bootstrap"]
     assert found == pytest.approx(np.percentile(refits, [15.866, 84.134]), abs=3e-4)
+
+
+@pytest.mark.parametrize(("largest_miss", "refits"), [(0.3, 10), (0.0, 24)])
+def test_newton_steps_stand_for_refits_only_if_they_agree(monkeypatch, largest_miss, refits):
+    sample, rng = mock(n=600), np.random.default_rng([0])
+    fit = copulf.fit_blf(sample, {"fuv": {"form": "schechter"}, "tir": "z0:tir"})
+    expected = [refit(sample.take(rng.integers(600, size=600)), fit).rho for _ in range(24)]
+    monkeypatch.setattr("copulf.fitting.intervals._LARGEST_MISS", largest_miss)
+    monkeypatch.setattr("copulf.fitting.intervals.refit", counted := Mock(wraps=refit))
+    found = rho_intervals(Likelihood(sample, fit.model), fit, 24, [0])["bootstrap"]
+    assert found == pytest.approx(np.percentile(expected, [15.866, 84.134]), abs=0.15 * fit.rho_err)
+    assert counted.call_count == refits
 
 
 def test_weights_count_like_repeated_galaxies():

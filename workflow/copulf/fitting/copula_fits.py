@@ -33,6 +33,15 @@ def gaussian_start(sample: Sample, free: FreeMarginals) -> CopulaModel:
     with np.errstate(invalid="ignore"):
         scores = [free.marginals[name].place(band.log_l, few.z)[0].score for name, band in few.bands.items()]
     products = np.nan_to_num(scores) @ np.nan_to_num(scores).T + 1e-9 * np.eye(len(bands))
+    if leader := sample.given or max(
+        few.selecting_bands, key=lambda name: few.bands[name].selected.sum(), default=None
+    ):
+        # Selection on a band changes its own spread, and not how the others follow it.
+        with_leader = products[at := bands.index(leader)]
+        products = (
+            products
+            + np.outer(with_leader, with_leader) * (len(few) - with_leader[at]) / with_leader[at] ** 2
+        )
     scale = np.sqrt(np.diag(products))
     rough = 0.995 * products / np.outer(scale, scale) + 0.005 * np.eye(len(bands))
     return CopulaModel(free, gaussian_vine(_cheapest_structure(sample), rough, bands))

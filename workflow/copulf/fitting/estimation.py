@@ -58,7 +58,9 @@ def refit(sample: Sample, fit: Fit[M]) -> Fit[M]:
     """The same model on a replicate, whose maximum is near."""
     if isinstance(fit.model, SmoothModel):
         return cast(Fit[M], refit_smooth(sample, cast(Fit[SmoothModel], fit)))
-    objective = Objective(Likelihood(sample, fit.model, fit.nodes), fit.model, fit.repulsion)
+    objective = Objective(
+        Likelihood(sample, fit.model, fit.nodes), fit.model, fit.repulsion, _ROUGH_TOLERANCE
+    )
     return _as_fit(*climb(objective, fit.model.values, curvature=False), fit.model)
 
 

@@ -1,6 +1,7 @@
 """68% intervals on the ρ of a Gaussian copula: from the curvature, the profile likelihood and the bootstrap."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 
 import numpy as np
 from numpy.polynomial import chebyshev
@@ -9,12 +10,16 @@ from copulf.arrays import Floats
 from copulf.errors import ConvergenceError
 from copulf.fitting.estimation import profile, refit
 from copulf.fitting.likelihood import Likelihood
+from copulf.fitting.objective import Objective
 from copulf.fitting.result import CopulaFit
 from copulf.progress import progress
 
 _NODES = 12
 # With free marginals each resample is a whole fit; by this size the curvature has long been enough.
 _LARGEST_TO_REFIT = 20_000
+# So many refits are compared with their Newton steps, which may miss by this many standard errors.
+# That changes an interval by less than the noise of 200 resamples.
+_CHECKED, _LARGEST_MISS = 10, 0.3
 _GRID = np.linspace(-1, 1, 4001)
 _PERCENTILES = (15.866, 84.134)
 
@@ -88,13 +93,30 @@ def _interpolate_resamples(
 def _refit_resamples(
     likelihood: Likelihood, fit: CopulaFit, replicates: int, rng: np.random.Generator
 ) -> Floats | None:
-    sample = likelihood.sample
-    if len(sample) > _LARGEST_TO_REFIT:
+    """One Newton step from the fit stands for a refit, if the first few refits show that it can."""
+    sample, size = likelihood.sample, len(likelihood.sample)
+    if size > _LARGEST_TO_REFIT:
         return None
-    estimates = []
+    steps, estimates = _newton_steps(likelihood, fit), []
+    misses: list[float] = []
     for _ in progress(range(replicates), "Bootstrap"):
-        try:
-            estimates.append(refit(sample.take(rng.integers(len(sample), size=len(sample))), fit).rho)
-        except ConvergenceError:
+        rows = rng.integers(size, size=size)
+        stepped = fit.rho + steps[rows].sum()
+        if len(misses) >= _CHECKED and np.mean(np.square(misses)) < _LARGEST_MISS**2 * (steps @ steps):
+            estimates.append(stepped)
             continue
+        with suppress(ConvergenceError):
+            estimates.append(refit(sample.take(rows), fit).rho)
+            misses.append(estimates[-1] - stepped)
     return np.array(estimates) if len(estimates) >= 0.95 * replicates else None
+
+
+def _newton_steps(likelihood: Likelihood, fit: CopulaFit) -> Floats:
+    """How far one more copy of each galaxy moves ρ."""
+    objective = Objective(likelihood.adapted(fit.model, fit.nodes), fit.model, fit.repulsion)
+    with np.errstate(all="ignore"):
+        gradients = objective.likelihood.gradient_per_galaxy(fit.model)[1]
+    # The fit's own covariance allows for weights and bounds, and so is not the inverse of the curvature.
+    steps = objective.maximum().covariance[0] @ gradients
+    steps *= 1 if likelihood.weights is None else likelihood.weights
+    return steps - steps.mean()

@@ -1,26 +1,34 @@
 """Posterior samples, through emcee."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import count
 
 import emcee
 import numpy as np
+from scipy.special import expit, log_expit, logit
 
 from copulf.arrays import Floats
 from copulf.errors import ConvergenceError, InputError
 from copulf.fitting.likelihood import Likelihood
 from copulf.fitting.objective import Objective
 from copulf.fitting.preparation import SampleSource, as_fitted_sample
+from copulf.fitting.proposals import Mixture
 from copulf.fitting.result import Fit
+from copulf.fitting.ridges import along_ridges
 from copulf.models.model import Model
 from copulf.progress import progress
 
 log = logging.getLogger(__name__)
 
-_STEPS_A_ROUND = 250
-# In autocorrelation times: the length that counts as converged, and the start that is thrown away.
-_LENGTH, _BURN_IN = 50, 5
+_FEWEST_STEPS_A_ROUND = 20
+# The share of the chain that is thrown away.
+_BURN_IN = 0.25
+# The rest has converged when it is so many autocorrelation times long, and so many steps.
+_LENGTH, _SHORTEST = 50, 150
+_MOST_POINTS, _RIDGE_SHARE = 4000, 0.25
+_DRIFT_SIGMAS = 2.5
 
 
 @dataclass(frozen=True)
@@ -70,7 +78,7 @@ def sample_posterior(
     Raises
     ------
     ConvergenceError
-        If the chain is still shorter than 55 autocorrelation times at `max_steps`.
+        If the chain still drifts, or is shorter than 50 autocorrelation times at `max_steps`.
 
     Examples
     --------
@@ -88,37 +96,96 @@ def sample_posterior(
     sample = as_fitted_sample(sample, fit)
     objective = Objective(Likelihood(sample, fit.model, fit.nodes), fit.model)
     rng = np.random.default_rng(seed)
-    dimensions = len(fit.covariance)
-    walkers = _scattered_walkers(objective, fit, max(8, 3 * dimensions), rng)
-    # Short steps follow the curved ridge of a Saunders function; whole ones rescue a walker stranded along it.
-    moves = [
-        (emcee.moves.DEMove(gamma0=size), share) for size, share in ((None, 0.35), (0.2, 0.5), (1, 0.15))
-    ]
-    sampler = emcee.EnsembleSampler(len(walkers), dimensions, objective.ln_posterior, moves=moves)
-    state = emcee.State(walkers, random_state=np.random.RandomState(rng.integers(2**32)).get_state())
-    for _ in progress(iter(range(0, max_steps, _STEPS_A_ROUND)), f"Rounds of {_STEPS_A_ROUND} steps"):
-        state = sampler.run_mcmc(state, min(_STEPS_A_ROUND, max_steps - sampler.iteration))
-        tau = float(sampler.get_autocorr_time(tol=0).max())
-        log.info(
-            "%s: %d steps, of about %.0f needed", sample.name, sampler.iteration, (_LENGTH + _BURN_IN) * tau
+    low, width = objective.bounds[:, 0], np.ptp(objective.bounds, axis=1)
+
+    def ln_density(logits: Floats) -> float:
+        """The chain runs in the logit of each range, which has no walls and straighter ridges."""
+        return (
+            objective.ln_posterior(low + width * expit(logits))
+            + (log_expit(logits) + log_expit(-logits)).sum()
         )
-        if sampler.iteration > (_LENGTH + _BURN_IN) * tau:
-            draws = sampler.get_chain(discard=int(_BURN_IN * tau), thin=max(int(tau / 2), 1), flat=True)
-            if (fit.model.response != np.eye(dimensions)).any():
-                draws = np.array([fit.model.with_values(draw).values for draw in draws])
-            return Posterior(list(fit.parameters), draws, tau, sampler.iteration)
+
+    ridges = along_ridges(objective, fit, rng)
+    walkers = _scattered_walkers(objective, fit, ridges, max(8, 3 * len(low)), rng)
+    walkers, ridges = (logit((points - low) / width) for points in (walkers, ridges))
+    chain, tau = _converged_chain(ln_density, walkers, ridges, max_steps, rng, sample.name)
+    draws = low + width * expit(_settled(chain)[:: max(int(tau / 2), 1)].reshape(-1, len(low)))
+    if (fit.model.response != np.eye(len(low))).any():
+        draws = np.array([fit.model.with_values(draw).values for draw in draws])
+    return Posterior(list(fit.parameters), draws, tau, len(chain))
+
+
+def _converged_chain(
+    ln_density: Callable[[Floats], float],
+    walkers: Floats,
+    ridges: Floats,
+    max_steps: int,
+    rng: np.random.Generator,
+    name: str,
+) -> tuple[Floats, float]:
+    """As (steps, walkers, parameters), and its longest autocorrelation time."""
+    mixture = _proposals(walkers, ridges, rng)
+
+    def jump(here: Floats, _: object) -> tuple[Floats, Floats]:
+        there = mixture.draw(len(here), rng)
+        return there, mixture.ln_density(here) - mixture.ln_density(there)
+
+    # Steps by the differences between walkers free one where the mixture is too thin, and so teach it of that place.
+    moves = [
+        (emcee.moves.MHMove(jump), 0.8),
+        (emcee.moves.DEMove(), 0.1),
+        (emcee.moves.DEMove(gamma0=0.2), 0.1),
+    ]
+    sampler = emcee.EnsembleSampler(*walkers.shape, ln_density, moves=moves)
+    state = emcee.State(walkers, random_state=np.random.RandomState(rng.integers(2**32)).get_state())
+    for _ in progress(count(), "Rounds of the chain"):
+        # Ever longer rounds change the mixture ever less, which the chain needs if it is to be fair.
+        steps = min(max(_FEWEST_STEPS_A_ROUND, sampler.iteration // 5), max_steps - sampler.iteration)
+        if steps <= 0:
+            break
+        state = sampler.run_mcmc(state, steps, skip_initial_state_check=True)
+        settled = _settled(chain := sampler.get_chain())
+        with np.errstate(invalid="ignore"):
+            tau = float(emcee.autocorr.integrated_time(settled, tol=0).max())
+        log.debug("%s: %d steps, with an autocorrelation time of %.1f", name, len(chain), tau)
+        if len(settled) > max(_LENGTH * tau, _SHORTEST) and not _drifts(settled, tau):
+            return chain, tau
+        mixture = _proposals(settled.reshape(-1, walkers.shape[1]), ridges, rng)
     raise ConvergenceError(
-        f"{sample.name}: after {max_steps} steps the chain is shorter than {_LENGTH} autocorrelation times. "
+        f"{name}: after {max_steps} steps the chain still drifts, or is shorter than {_LENGTH} autocorrelation times. "
         "Raise max_steps, or give priors to the parameters that the data barely determine."
     )
 
 
-def _scattered_walkers(objective: Objective, fit: Fit[Model], count: int, rng: np.random.Generator) -> Floats:
+def _drifts(chain: Floats, tau: float) -> bool:
+    """Whether its first third differs from the rest, in a mean or a spread, as when it is still finding new places."""
+    moments = np.concatenate([chain, np.abs(chain - np.median(chain, axis=(0, 1)))], axis=-1)
+    early, late = (part.reshape(-1, moments.shape[-1]) for part in np.split(moments, [len(chain) // 3]))
+    error = late.std(axis=0) * np.sqrt(tau / len(early) + tau / len(late))
+    return bool((np.abs(early.mean(axis=0) - late.mean(axis=0)) > _DRIFT_SIGMAS * error).any())
+
+
+def _proposals(visited: Floats, ridges: Floats, rng: np.random.Generator) -> Mixture:
+    """The ridges always keep a share, so that no part of them is forgotten while it has no walker."""
+    visited = rng.permutation(visited)[:_MOST_POINTS]
+    count = max(int(_RIDGE_SHARE * len(visited)), _MOST_POINTS // 2 - len(visited))
+    return Mixture.fitted_to(np.concatenate([visited, rng.permutation(ridges)[:count]]), rng)
+
+
+def _settled(chain: Floats) -> Floats:
+    return chain[int(_BURN_IN * len(chain)) :]
+
+
+def _scattered_walkers(
+    objective: Objective, fit: Fit[Model], ridges: Floats, size: int, rng: np.random.Generator
+) -> Floats:
+    """Far apart, so that a chain that cannot get from one to another is seen not to converge."""
     covariance = fit.search_covariance / 4 + np.diag((1e-4 * np.ptp(objective.bounds, axis=1)) ** 2)
     walkers = []
-    for x in rng.multivariate_normal(fit.model.values, covariance, 200 * count):
+    around = rng.multivariate_normal(fit.model.values, covariance, 200 * size)
+    for x in np.concatenate([rng.permutation(ridges), around]):
         if np.isfinite(objective.ln_posterior(x)):
             walkers.append(x)
-        if len(walkers) == count:
+        if len(walkers) == size:
             return np.array(walkers)
     raise ConvergenceError("The chain cannot start: nearly every point around the fit is impossible.")

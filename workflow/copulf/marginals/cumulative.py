@@ -1,6 +1,7 @@
 """n(>L) of any luminosity function with a power-law faint end, accurate far into the bright tail."""
 
 from collections.abc import Callable
+from copy import copy
 from functools import cached_property
 
 import numpy as np
@@ -31,6 +32,15 @@ class CumulativeTable:
         self._ln_n = self._ln_sum_above(self._node_mass.sum(axis=1))
         self._ln_ratio = _Cubic(grid[0], self._ln_n - at_edges)
 
+    def scaled(
+        self, ln_factor: float, ln_phi: Callable[[Floats], Floats], gradient: Callable[[Floats], Floats]
+    ) -> "CumulativeTable":
+        """For a function that is a multiple of this one."""
+        table = copy(self)
+        table._ln_phi, table._gradient = ln_phi, gradient
+        table._ln_phi_grid, table._ln_n = self._ln_phi_grid + ln_factor, self._ln_n + ln_factor
+        return table
+
     def _ln_sum_above(self, per_cell: Floats) -> Floats:
         ln_cells = np.log(per_cell) + self._ln_phi_grid
         return np.logaddexp.accumulate(ln_cells[..., ::-1], axis=-1)[..., ::-1]
@@ -39,7 +49,7 @@ class CumulativeTable:
         start = self._grid[0]
         inside = np.maximum(log_l, start)
         ln_n = self._ln_phi(inside) + self._ln_ratio(inside)
-        if np.any(log_l < start):
+        if np.less(log_l, start).any():
             below = inside - log_l
             with np.errstate(divide="ignore", over="ignore"):
                 ln_fainter = self._ln_phi_grid[0] + np.log(below * exprel(-self._faint_slope * below))

@@ -56,7 +56,11 @@ class Form(ABC):
 
     def scaled_to(self, ln_cumulative: float, log_l: float) -> Self:
         """The same shape, with this ln n(>L)."""
-        return self.shifted(log_phi=float(ln_cumulative - self.ln_cumulative(np.array(log_l))) / LN10)
+        ln_factor = float(ln_cumulative - self.ln_cumulative(np.array(log_l)))
+        scaled = self.shifted(log_phi=ln_factor / LN10)
+        if "_table" in vars(self):
+            vars(scaled)["_table"] = self._table.scaled(ln_factor, scaled.ln_phi, scaled.ln_phi_gradient)
+        return scaled
 
     @cached_property
     def _table(self) -> CumulativeTable:
