@@ -1,7 +1,9 @@
 """Galaxies counted in cells of their values and redshift, and in every box that neighbouring cells make."""
 
 from dataclasses import dataclass
+from functools import cache
 from itertools import combinations
+from math import prod
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -91,6 +93,7 @@ class Cells:
         self._shapes = [
             (len(self._z_edges) + 1, *(len(self._edges[name]) for name in group)) for group in self._groups
         ]
+        self.n_boxes = sum(prod(size * (size + 1) // 2 for size in shape) for shape in self._shapes)
         self._starts = np.cumsum([0, *map(np.prod, self._shapes)])
         slices = np.broadcast_to(np.searchsorted(self._z_edges, sample.z, "right"), twins.shape)
         self._places = np.stack(
@@ -118,12 +121,11 @@ class Cells:
         """Each row summed over every box of each table."""
         found = []
         for table in self.tables(rows.astype(np.float32)):
-            for size in table.shape[1:]:
-                start, stop = _spans(size)
-                inside = (start <= np.arange(size)[:, None]) & (np.arange(size)[:, None] < stop)
-                table = np.tensordot(table, inside.astype(np.float32), (1, 0))
-            found.append(table.reshape(len(rows), -1))
-        return np.hstack(found)
+            *outer, last = sizes = table.shape[1:]
+            for axis, size in enumerate(outer, 1):
+                table = _membership(size).T @ table.reshape(-1, size, prod(sizes[axis:]))
+            found.append((table.reshape(-1, last) @ _membership(last)).reshape(len(rows), -1))
+        return found[0] if len(found) == 1 else np.hstack(found)
 
     def _counted(self, places: Ints, size: int) -> Floats:
         """The galaxies observed and predicted in each place."""
@@ -180,6 +182,13 @@ class Cells:
 def _spans(size: int) -> Ints:
     """The starts and stops of every run of neighbouring cells."""
     return np.array(np.triu_indices(size + 1, 1))
+
+
+@cache
+def _membership(size: int) -> Floats:
+    """Which of the `_spans` each cell is in."""
+    start, stop = _spans(size)
+    return ((start <= np.arange(size)[:, None]) & (np.arange(size)[:, None] < stop)).astype(np.float32)
 
 
 def _bounds(shape: tuple[int, ...]) -> Ints:

@@ -1,5 +1,6 @@
 """How far a sample lies from its fit, as one number that many kinds of fault can raise."""
 
+from collections.abc import Iterator
 from itertools import combinations
 
 import numpy as np
@@ -15,6 +16,7 @@ _SCALING_REPLICATES = 400
 _RANK_NOISE = 3.0
 # Added to the trends' correlations, so that the little by which two of them differ is not magnified.
 _RIDGE = 0.15
+_BOXES_AT_ONCE = 2**17
 
 
 class Discrepancy:
@@ -27,14 +29,14 @@ class Discrepancy:
         trends = twins.centred(np.stack([*named.values()], axis=-1).reshape(-1, len(named)))
         self._residuals = twins.residuals(self.cells.indicators()), twins.residuals(trends)
         counts, sums = self._summed(self._drawn(_SCALING_REPLICATES))
-        boxes = self.cells.in_boxes(counts)
-        self._box_variance = np.mean(boxes**2, axis=0)
+        squares = sum(np.einsum("rb,rb->b", boxes, boxes) for boxes in self._in_boxes(counts))
+        self._box_variance = np.asarray(squares) / len(counts)
         self._cell_variance = np.mean(self._in_cells(counts) ** 2, axis=0)
         unfitted = np.mean(trends**2, axis=0) * (twins.weights**2).sum()
         covariance = sums.T @ sums / len(sums)
         self._trend_variance = np.diag(covariance) + _RANK_NOISE / twins.count * unfitted + 1e-9
         self._trend_precision = np.linalg.inv(covariance + _RIDGE * np.diag(self._trend_variance))
-        statistics = self._statistics(boxes, counts, sums)
+        statistics = self._statistics(counts, sums)
         self._mean, self._spread = statistics.mean(axis=0), statistics.std(axis=0) + 1e-9
         self._own = self._summed(np.zeros((1, twins.groups), np.intp))
 
@@ -62,27 +64,35 @@ class Discrepancy:
         chosen = self._twins.chosen(sets)
         return [residuals(*chosen) for residuals in self._residuals]
 
+    def _in_boxes(self, counts: Floats) -> Iterator[Floats]:
+        """A few replicates at a time, which stay in the cache."""
+        step = max(_BOXES_AT_ONCE // self.cells.n_boxes, 1)
+        return (self.cells.in_boxes(counts[start : start + step]) for start in range(0, len(counts), step))
+
     def _in_cells(self, counts: Floats) -> Floats:
         return np.hstack([table.sum(axis=1).reshape(len(counts), -1) for table in self.cells.tables(counts)])
 
-    def _statistics(self, in_boxes: Floats, counts: Floats, sums: Floats) -> Floats:
+    def _statistics(self, counts: Floats, sums: Floats) -> Floats:
         """For a fault in one place, one that is scattered over many, and one that is slight but steady."""
-        boxes = np.abs(_sigmas(in_boxes, self._box_variance))
+        worst = [_sigmas(np.abs(boxes), self._box_variance).max(axis=1) for boxes in self._in_boxes(counts)]
         cells = _sigmas(self._in_cells(counts), self._cell_variance)
         trends = (sums @ self._trend_precision * sums).sum(axis=1)
         # These powers make each about normal.
         return np.column_stack(
-            [np.log(boxes.max(axis=1) + 0.1), np.cbrt((cells**2).sum(axis=1)), np.cbrt(trends)]
+            [np.log(np.concatenate(worst) + 0.1), np.cbrt((cells**2).sum(axis=1)), np.cbrt(trends)]
         )
 
     def _combined(self, counts: Floats, sums: Floats) -> Floats:
-        sigmas = (self._statistics(self.cells.in_boxes(counts), counts, sums) - self._mean) / self._spread
+        sigmas = (self._statistics(counts, sums) - self._mean) / self._spread
         return np.linalg.norm(np.maximum(sigmas, 0), axis=1) + np.minimum(sigmas.max(axis=1), 0)
 
 
 def _sigmas(excess: Floats, variance: Floats) -> Floats:
     """Bernstein's form, which allows for the long tail of a small count."""
-    return excess / np.sqrt(np.abs(excess) / 3 + (variance + 0.1))
+    scale = np.abs(excess)
+    scale += 3 * (variance + 0.1)
+    scale *= 1 / 3
+    return np.divide(excess, np.sqrt(scale, out=scale), out=scale)
 
 
 def _trends(twins: Twins) -> dict[str, Floats]:

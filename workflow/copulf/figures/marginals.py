@@ -91,7 +91,6 @@ def draw_band(
     is_unit = band["normalisation"] == "unit"
     axes.set_xlabel(style.axis_label(name, SimpleNamespace(**{"unit": None, "label": None} | band)))
     axes.set_ylabel(r"$\log\,(\mathrm{fraction\,/\,dex})$" if is_unit else style.PER_VOLUME)
-    axes.minorticks_on()
     points = [_draw_estimate(axes, key, estimate) for key, estimate in band["estimators"].items()]
     _draw_fields(axes, band.get("fields", {}))
     # The estimator that clustering biases least.
