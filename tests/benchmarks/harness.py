@@ -42,6 +42,9 @@ COMPARISONS = [
     Comparison("C⁻", "flux_limited", 100_000, "c_minus", "astroml", 300, 1e-10),
     Comparison("Line with errors and scatter", "noisy_line", 1000, "line", "hyperfit", 30, 2e-3),
     Comparison("One-to-one match at 36″", "two_skies", 1_000_000, "cross_match", "astropy", 4, 0),
+    Comparison(
+        "Match probabilities, × 500,000", "crowded_field", 10_000, "match_probabilities", "nway", 15, 1e-5
+    ),
 ]
 
 

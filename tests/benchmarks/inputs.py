@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from benchmarks.matching import crowded_field  # noqa: F401
+
 MEANS, SIGMAS = np.array([9.0, 10.0]), np.array([0.5, 0.8])
 
 

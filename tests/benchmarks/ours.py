@@ -3,6 +3,7 @@
 import numpy as np
 
 import copulf
+from benchmarks.matching import match_probabilities  # noqa: F401
 from copulf.samples.sample import Band, Sample
 
 # All that pyvinecopulib has too.

@@ -3,6 +3,8 @@
 import numpy as np
 from scipy import optimize, special
 
+from benchmarks.matching import nway_match_probabilities  # noqa: F401
+
 
 def surpyval_joint_fit(data):
     import surpyval

@@ -36,6 +36,7 @@ _EXPORTS = {
     "make_copula": "copulas.families",
     "make_model": "models.construction",
     "make_vine": "copulas.vine",
+    "match_probabilities": "catalogs.counterparts",
     "mock_catalogue": "predictions.survey",
     "overlap_table": "predictions.functions",
     "predict_counts": "predictions.survey",

@@ -21,13 +21,13 @@ _CROWDED = 6
 _SHIFT_IN_RADII = 5
 
 
-class _Positions(NamedTuple):
+class Positions(NamedTuple):
     row: Ints
     ra: Floats
     dec: Floats
 
-    def take(self, rows: Ints | Bools) -> "_Positions":
-        return _Positions(self.row[rows], self.ra[rows], self.dec[rows])
+    def take(self, rows: Ints | Bools) -> "Positions":
+        return Positions(self.row[rows], self.ra[rows], self.dec[rows])
 
 
 def cross_match(
@@ -56,7 +56,9 @@ def cross_match(
     >>> i.tolist(), j.tolist(), arcsec.round(1).tolist()
     ([1], [0], [3.6])
     """
-    i, j, haversine = _pairs(_positions(ra1, dec1), _positions(ra2, dec2), _degrees(radius_arcsec))
+    i, j, haversine = _pairs(
+        checked_positions(ra1, dec1), checked_positions(ra2, dec2), radius_in_degrees(radius_arcsec)
+    )
     mutual = np.flatnonzero(_is_nearest(i, j, haversine) & _is_nearest(j, i, haversine))
     pair_of_row = np.full(np.size(ra1), -1)
     pair_of_row[i[mutual]] = mutual
@@ -69,7 +71,9 @@ def nearest(
     ra1: ArrayLike, dec1: ArrayLike, ra2: ArrayLike, dec2: ArrayLike, radius_arcsec: float = 36
 ) -> Ints:
     """For each position of the first catalogue, the nearest row of the second within the radius, or −1."""
-    i, j, haversine = _pairs(_positions(ra1, dec1), _positions(ra2, dec2), _degrees(radius_arcsec))
+    i, j, haversine = _pairs(
+        checked_positions(ra1, dec1), checked_positions(ra2, dec2), radius_in_degrees(radius_arcsec)
+    )
     best = _is_nearest(i, j, haversine)
     rows = np.full(np.size(ra1), -1)
     rows[i[best]] = j[best]
@@ -87,27 +91,27 @@ def chance_match_rate(
     ra1: ArrayLike, dec1: ArrayLike, ra2: ArrayLike, dec2: ArrayLike, radius_arcsec: float = 36
 ) -> float:
     """The fraction of the first catalogue that finds a match when moved five radii north, or south."""
-    _, ra, dec = _positions(ra1, dec1)
+    _, ra, dec = checked_positions(ra1, dec1)
     matches = 0
-    for moved in dec + _SHIFT_IN_RADII * _degrees(radius_arcsec) * np.array([[1], [-1]]):
+    for moved in dec + _SHIFT_IN_RADII * radius_in_degrees(radius_arcsec) * np.array([[1], [-1]]):
         past_pole = np.abs(moved) > 90
         moved = np.where(past_pole, np.copysign(180, moved) - moved, moved)
         matches += len(cross_match(ra + 180 * past_pole, moved, ra2, dec2, radius_arcsec)[0])
     return matches / max(2 * len(ra), 1)
 
 
-def _degrees(radius_arcsec: float) -> float:
+def radius_in_degrees(radius_arcsec: float) -> float:
     radius = float(as_floats(radius_arcsec, "arcsec"))
     if not 0 < radius <= MAX_RADIUS_ARCSEC:
         raise InputError(f"the match radius is {radius:g}″; it must be above 0 and at most 36,000″")
     return radius / 3600
 
 
-def _positions(ra: ArrayLike, dec: ArrayLike) -> _Positions:
+def checked_positions(ra: ArrayLike, dec: ArrayLike) -> Positions:
     ra, dec = np.atleast_1d(as_floats(ra, "deg"), as_floats(dec, "deg"))
     if ra.shape != dec.shape or ra.ndim != 1:
         raise InputError(f"RA and Dec must be lists of one length, not of shapes {ra.shape} and {dec.shape}")
-    found = _Positions(np.arange(len(ra)), ra, dec)
+    found = Positions(np.arange(len(ra)), ra, dec)
     if not (finite := np.isfinite(ra + dec)).all():
         found = found.take(finite)
     if len(beyond := found.row[np.abs(found.dec) > 90]):
@@ -119,7 +123,7 @@ def _positions(ra: ArrayLike, dec: ArrayLike) -> _Positions:
     return found if in_range else found._replace(ra=found.ra % 360)
 
 
-def _pairs(first: _Positions, second: _Positions, radius: float) -> tuple[Ints, Ints, Floats]:
+def _pairs(first: Positions, second: Positions, radius: float) -> tuple[Ints, Ints, Floats]:
     """Rows and haversines of pairs within the radius, which include every position's nearest, maybe twice."""
     a, b = _candidates_in_zones(first, second, radius) or _nearest_in_trees(first, second, radius)
     half = np.pi / 360
@@ -130,8 +134,8 @@ def _pairs(first: _Positions, second: _Positions, radius: float) -> tuple[Ints, 
 
 
 def _candidates_in_zones(
-    first: _Positions, second: _Positions, radius: float
-) -> tuple[_Positions, _Positions] | None:
+    first: Positions, second: Positions, radius: float
+) -> tuple[Positions, Positions] | None:
     """Sorting by zone of declination, then RA, puts each position's candidates together. None if crowded."""
     reach = radius + _MARGIN
     height = max(_ZONE_HEIGHT_IN_RADII * reach, 0.005)
@@ -174,15 +178,15 @@ def _sorted(keys: Floats, more_keys: Floats, more_rows: Ints) -> tuple[Floats, I
     return keys[order], rows[order]
 
 
-def _nearest_in_trees(first: _Positions, second: _Positions, radius: float) -> tuple[_Positions, _Positions]:
+def _nearest_in_trees(first: Positions, second: Positions, radius: float) -> tuple[Positions, Positions]:
     from scipy.spatial import KDTree  # slow to import, and needed only in crowded fields
 
-    def query(queries: _Positions, targets: _Positions) -> tuple[Ints, Ints]:
+    def query(queries: Positions, targets: Positions) -> tuple[Ints, Ints]:
         # A tree cannot split equal positions, and would compare every query with all of them.
         ra = np.where(np.abs(targets.dec) == 90, 0, targets.ra)
         distinct = np.unique(ra + 1j * targets.dec, return_index=True)[1]
-        tree = KDTree(_unit_vectors(targets)[distinct], balanced_tree=False)
-        chord, at = tree.query(_unit_vectors(queries), distance_upper_bound=np.radians(radius + _MARGIN))
+        tree = KDTree(unit_vectors(targets)[distinct], balanced_tree=False)
+        chord, at = tree.query(unit_vectors(queries), distance_upper_bound=np.radians(radius + _MARGIN))
         found = np.flatnonzero(np.isfinite(chord))
         return found, distinct[at[found]]
 
@@ -190,7 +194,7 @@ def _nearest_in_trees(first: _Positions, second: _Positions, radius: float) -> t
     return first.take(np.concatenate([i, back_i])), second.take(np.concatenate([j, back_j]))
 
 
-def _unit_vectors(positions: _Positions) -> Floats:
+def unit_vectors(positions: Positions) -> Floats:
     ra, dec = np.radians(positions.ra), np.radians(positions.dec)
     return np.column_stack([np.cos(dec) * np.cos(ra), np.cos(dec) * np.sin(ra), np.sin(dec)])
 

@@ -1,0 +1,361 @@
+"""The probability that each nearby source is a galaxy's counterpart, and that none is.
+
+A counterpart lies at a random offset from its galaxy. Unrelated sources are a Poisson field of the local density.
+That density, the share of galaxies with a counterpart and the counterparts' brightnesses are fitted by EM.
+"""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.spatial import KDTree
+
+from copulf.arrays import Floats, Ints
+from copulf.catalogs.assignment import passed_on, shares, with_exact_groups
+from copulf.catalogs.crossmatch import Positions, checked_positions, radius_in_degrees, unit_vectors
+from copulf.catalogs.values import as_floats
+from copulf.errors import InputError
+
+if TYPE_CHECKING:
+    from astropy.table import Table
+
+MAX_PAIRS = 20_000_000
+# Shares of galaxies, and how far their positions stray along one axis, in diameters. Of IRAS galaxies over 1′
+# across, most are listed within a hundredth of a diameter of the centre, and the rest on any knot of the disc.
+_OFF_CENTRE = ((0.8, 0.01), (0.1, 0.075), (0.1, 0.25))
+_NEIGHBOURS, _PROBES = 30, 500
+# What the surroundings say of the density within the search radius counts as this many sources.
+_PRIOR_SOURCES = 5
+_MOST_BINS, _PAIRS_A_BIN = 12, 30
+_MOST_ROUNDS, _TOLERANCE = 200, 1e-4
+_ARCSEC = np.pi / 648_000
+
+
+@dataclass(frozen=True, eq=False)
+class Sources:
+    """One catalogue, by row. Errors are 1σ along one axis, and in arcsec like the diameters, which may be NaN."""
+
+    ra: ArrayLike
+    dec: ArrayLike
+    error: ArrayLike
+    diameter: ArrayLike = np.nan
+    brightness: ArrayLike | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Matches:
+    i: Ints
+    """With `j`, the rows of each pair within the radius: by galaxy, and then from the likeliest."""
+    j: Ints
+    arcsec: Floats
+    probability: Floats
+    no_counterpart: Floats
+    """For each galaxy, that none of its pairs is right."""
+    missed: Floats
+    """The part of that in which a counterpart, if it has one, was out of reach or left out."""
+    fraction: float
+    """Of galaxies that have a counterpart."""
+    unrelated: Floats
+    """For each source, that it is no galaxy's."""
+    favour: Floats
+    """For each source, how much commoner its brightness is among counterparts than among unrelated sources."""
+    density_per_deg2: float
+    """Of unrelated sources, the median over the galaxies."""
+
+    @property
+    def adopted(self) -> Ints:
+        """The pairs that are the likeliest for both their members, and likelier than no counterpart."""
+        first = np.flatnonzero(np.diff(self.i, prepend=-1))
+        first = first[self.probability[first] > self.no_counterpart[self.i[first]]]
+        first = first[np.argsort(-self.probability[first], kind="stable")]
+        return np.sort(first[np.unique(self.j[first], return_index=True)[1]])
+
+
+def match_probabilities(
+    ra1: ArrayLike,
+    dec1: ArrayLike,
+    err1: ArrayLike,
+    ra2: ArrayLike,
+    dec2: ArrayLike,
+    err2: ArrayLike,
+    area_deg2: float | None = None,
+    radius_arcsec: float = 10,
+    *,
+    diameter1: ArrayLike = np.nan,
+    diameter2: ArrayLike = np.nan,
+    brightness2: ArrayLike | None = None,
+    missed: float = 0,
+    density_within_arcsec: float | None = None,
+    density_per_deg2: float | None = None,
+    counterpart_fraction: float | None = None,
+    one_to_one: bool = True,
+) -> "Table":
+    """Give each source near a galaxy its probability of being that galaxy's counterpart.
+
+    Parameters
+    ----------
+    ra1, dec1, ra2, dec2 : array_like
+        The galaxies' and the sources' positions, in degrees. A masked or NaN position matches nothing.
+    err1, err2 : float or array_like
+        Their errors in arcsec, 1σ along each axis.
+    area_deg2 : float, optional
+        The sky that the sources cover. By default their density is measured around the galaxies alone.
+    radius_arcsec : float, default 10
+        The widest separation of a pair. Counterparts beyond it are allowed for.
+    diameter1, diameter2 : float or array_like, optional
+        In arcsec, for objects so large that a position may be off their centre. NaN for a point.
+    brightness2 : array_like, optional
+        The sources' magnitudes or fluxes. How counterparts differ from other sources in it is learnt.
+    missed : float, default 0
+        The share of counterparts that the second catalogue should list and does not.
+    density_within_arcsec : float, optional
+        The radius in which sources are counted for their local density. By default it holds about 30.
+    density_per_deg2 : float, optional
+        One density of unrelated sources, in place of the local ones.
+    counterpart_fraction : float, optional
+        The share of galaxies that have a counterpart. By default it is fitted.
+    one_to_one : bool, default True
+        Whether a source can belong to only one galaxy.
+
+    Returns
+    -------
+    astropy.table.Table
+        A row for each pair, by galaxy and then from the likeliest: the rows `i` and `j`, `arcsec` and `probability`.
+        Its `meta` has `no_counterpart`, the probability for each galaxy that none of its pairs is right,
+        `counterpart_fraction` and `density_per_deg2`.
+
+    Raises
+    ------
+    InputError
+        For an error that is missing or negative, or more than 20 million pairs.
+
+    Examples
+    --------
+    >>> import copulf
+    >>> pairs = copulf.match_probabilities(
+    ...     [10, 20], [0, 0], 1, [10, 10], [0.0005, -0.001], 1, density_per_deg2=1e5, counterpart_fraction=0.5
+    ... )
+    >>> pairs["j"].tolist(), pairs["probability"].round(2).tolist(), pairs.meta["no_counterpart"].round(2).tolist()
+    ([0, 1], [0.77, 0.07], [0.17, 1.0])
+    """
+    from astropy.table import Table  # Deferred: it is slow to import.
+
+    found = find_counterparts(
+        Sources(ra1, dec1, err1, diameter1),
+        Sources(ra2, dec2, err2, diameter2, brightness2),
+        Search(
+            radius_arcsec,
+            missed,
+            density_within_arcsec,
+            area_deg2,
+            density_per_deg2,
+            counterpart_fraction,
+            one_to_one,
+        ),
+    )
+    meta = {
+        "no_counterpart": found.no_counterpart,
+        "counterpart_fraction": found.fraction,
+        "density_per_deg2": found.density_per_deg2,
+    }
+    return Table({key: getattr(found, key) for key in ("i", "j", "arcsec", "probability")}, meta=meta)
+
+
+@dataclass(frozen=True)
+class Search:
+    """As the arguments of `match_probabilities`."""
+
+    radius_arcsec: float
+    missed: float = 0
+    density_within_arcsec: float | None = None
+    area_deg2: float | None = None
+    density_per_deg2: float | None = None
+    counterpart_fraction: float | None = None
+    one_to_one: bool = True
+
+    def __post_init__(self) -> None:
+        highest = {"area_deg2": 41_254, "density_per_deg2": np.inf, "counterpart_fraction": 1}
+        for name, high in highest.items():
+            if (value := getattr(self, name)) is not None and not 0 < value < high:
+                raise InputError(f"{name} is {value:g}; it must be above 0 and below {high:g}")
+        if not 0 <= self.missed < 1:
+            raise InputError(f"missed is {self.missed:g}; it must be at least 0 and below 1")
+
+
+class _Placed:
+    """The rows of a catalogue that have a position."""
+
+    def __init__(self, sources: Sources, which: str):
+        self.size = np.size(sources.ra)
+        at: Positions = checked_positions(sources.ra, sources.dec)
+        self.row, self.tree = at.row, KDTree(unit_vectors(at), balanced_tree=False, compact_nodes=False)
+        self.error = self._column(sources.error, f"err{which}", "arcsec")
+        if (wrong := ~((self.error >= 0) & np.isfinite(self.error))).any():
+            raise InputError(f"err{which} is missing or negative at index {self.row[wrong][0]}")
+        self.diameter = self._column(sources.diameter, f"diameter{which}", "arcsec")
+        self.diameter = np.where(np.isfinite(self.diameter) & (self.diameter > 0), self.diameter, 0)
+        given = sources.brightness
+        self.brightness = None if given is None else self._column(given, f"brightness{which}", None)
+
+    def _column(self, values: Any, name: str, unit: str | None) -> Floats:
+        if (floats := as_floats(values, unit)).shape not in ((), (self.size,)):
+            raise InputError(f"{name} must be one number, or one for each of {self.size:,} positions")
+        return np.broadcast_to(floats, self.size)[self.row]
+
+    def by_row(self, values: Floats, blank: float) -> Floats:
+        whole = np.full(self.size, blank, float)
+        whole[self.row] = values
+        return whole
+
+
+def find_counterparts(galaxies: Sources, sources: Sources, search: Search) -> Matches:
+    radius = 3600 * radius_in_degrees(search.radius_arcsec)
+    first, second = _Placed(galaxies, "1"), _Placed(sources, "2")
+    i, j, arcsec = _pairs(first, second, radius)
+    variance = first.error[i] ** 2 + second.error[j] ** 2
+    diameter = np.maximum(first.diameter[i], second.diameter[j])
+    if not (variance + diameter).all():
+        raise InputError("the position errors of both catalogues are 0; give at least one its error")
+    per_arcsec2 = sum(
+        share * np.exp(-(arcsec**2) / (2 * own)) / (2 * np.pi * own)
+        for share, own in _variances(variance, diameter)
+    )
+    usual = first.error**2 + (np.median(second.error) if len(second.row) else 0) ** 2 + 1e-30
+    beyond = sum(share * np.exp(-(radius**2) / (2 * own)) for share, own in _variances(usual, first.diameter))
+    missed = search.missed + (1 - search.missed) * np.asarray(beyond)
+    field = _Field(first, second, i, j, radius, search)
+    fit = _Fit(i, j, (1 - search.missed) * np.asarray(per_arcsec2), missed, field, second.brightness, search)
+    order = np.lexsort((j, -fit.probability, i))
+    none = np.maximum(1 - np.bincount(i, fit.probability, len(first.row)), 0)
+    return Matches(
+        first.row[i[order]],
+        second.row[j[order]],
+        arcsec[order],
+        fit.probability[order],
+        first.by_row(none, 1),
+        first.by_row(none * missed / fit.single, 1),
+        fit.fraction,
+        second.by_row(fit.unrelated, 1),
+        second.by_row(fit.favour, 1),
+        float(np.median(field.density(fit.unrelated)) * 3600**2) if len(first.row) else np.nan,
+    )
+
+
+def _variances(variance: Floats, diameter: Floats) -> list[tuple[float, Floats]]:
+    if not diameter.any():
+        return [(1.0, variance)]
+    return [(share, variance + (width * diameter) ** 2) for share, width in _OFF_CENTRE]
+
+
+def _chord(arcsec: float) -> float:
+    return 2 * np.sin(arcsec * _ARCSEC / 2)
+
+
+def _pairs(first: _Placed, second: _Placed, radius: float) -> tuple[Ints, Ints, Floats]:
+    step = 1 + len(first.row) // (20 * _PROBES)
+    expected = step * second.tree.query_ball_point(
+        first.tree.data[::step], _chord(radius), return_length=True
+    )
+    if expected.sum() > MAX_PAIRS:
+        raise InputError(
+            f"about {expected.sum():,} pairs lie within {radius:g}″, and the limit is {MAX_PAIRS:,}; "
+            "search a smaller radius"
+        )
+    found = first.tree.sparse_distance_matrix(second.tree, _chord(radius), output_type="ndarray")
+    return found["i"].astype(np.intp), found["j"].astype(np.intp), 2 * np.arcsin(found["v"] / 2) / _ARCSEC
+
+
+class _Field:
+    """The density of unrelated sources at each galaxy, per arcsec²."""
+
+    def __init__(self, first: _Placed, second: _Placed, i: Ints, j: Ints, radius: float, search: Search):
+        self._j, self._search, self._circle, self.sources = j, search, np.pi * radius**2, len(second.row)
+        self._local = np.ones(len(first.row))
+        if search.density_per_deg2 or not len(i):
+            self._local *= (search.density_per_deg2 or 0) / 3600**2
+            return
+        reach = search.density_within_arcsec and 3600 * radius_in_degrees(search.density_within_arcsec)
+        if not reach:
+            probes = second.tree.data[:: 1 + self.sources // _PROBES]
+            chords = second.tree.query(probes, [min(_NEIGHBOURS + 1, self.sources)])[0]
+            reach = max(2 * np.arcsin(min(np.median(chords) / 2, 1)) / _ARCSEC, radius)
+        # A galaxy with no pair needs no density, but a fair share of them shows how far it varies.
+        fair = np.arange(0, len(first.row), 1 + len(first.row) // (20 * _PROBES))
+        counted, counts = np.union1d(i, fair), np.zeros(len(first.row))
+        counts[counted] = second.tree.query_ball_point(
+            first.tree.data[counted], _chord(reach), return_length=True
+        )
+        area, mean = np.pi * (_chord(reach) / _ARCSEC) ** 2, max(counts[fair].mean(), 1 / len(fair))
+        # Counts that vary no more than Poisson's are pulled all the way to their mean.
+        strength = mean**2 / max(counts[fair].var() - mean, 1e-3 * mean)
+        mean = self.sources * area / (search.area_deg2 * 3600**2) if search.area_deg2 else mean
+        self._local *= mean / area
+        self._local[counted] *= (strength + counts[counted]) / (strength + mean)
+        self._expected = self._circle * self._local[fair].mean() * len(first.row)
+
+    def density(self, unrelated: Floats) -> Floats:
+        if self._search.density_per_deg2 or not len(self._j):
+            return self._local
+        share = (unrelated.sum() + 1) / (self.sources + 1)
+        if self._search.area_deg2:
+            return self._local * share
+        # The search circles themselves set the level, which clustering or a catalogue of cut-outs would shift.
+        found = unrelated[self._j].sum()
+        return self._local * (found + _PRIOR_SOURCES) / (self._expected + _PRIOR_SOURCES / share)
+
+
+class _Fit:
+    """The pairs' probabilities, with the priors that they themselves imply."""
+
+    def __init__(
+        self,
+        i: Ints,
+        j: Ints,
+        per_arcsec2: Floats,
+        missed: Floats,
+        field: _Field,
+        brightness: Floats | None,
+        search: Search,
+    ):
+        self.fraction = search.counterpart_fraction or 0.5
+        self.unrelated, self.favour = np.ones((2, field.sources))
+        self.probability, available, bins = np.zeros(len(i)), np.ones(len(i)), None
+        for _ in range(_MOST_ROUNDS):
+            self.single = 1 - self.fraction * (1 - missed)
+            odds = self.fraction * self.favour[j] * per_arcsec2
+            odds /= (field.density(self.unrelated) * self.single)[i]
+            if search.one_to_one:
+                available = passed_on(i, j, odds, available)
+            before, self.probability = self.probability, shares(i, odds * available)
+            if np.abs(self.probability - before).max(initial=0) < _TOLERANCE:
+                break
+            claimed = np.minimum(np.bincount(j, self.probability, field.sources), 1)
+            self.unrelated = 1 - claimed
+            if brightness is not None:
+                bins = _bins(brightness, claimed) if bins is None else bins
+                self.favour = _favour(bins, claimed)
+            if not search.counterpart_fraction:
+                paired = np.bincount(i, self.probability, len(missed))
+                unseen = (1 - paired) * self.fraction * missed / self.single
+                self.fraction = float((paired.sum() + unseen.sum() + 0.5) / (len(missed) + 1))
+        if search.one_to_one:
+            self.probability = with_exact_groups(i, j, odds, self.probability)
+
+
+def _bins(brightness: Floats, claimed: Floats) -> Ints:
+    """With equal numbers of likely counterparts, and one more for sources with no value."""
+    known = np.isfinite(brightness)
+    count = int(min(claimed[known].sum() // _PAIRS_A_BIN, _MOST_BINS))
+    likely = known & (claimed > 0)
+    levels, edges = np.arange(1, count) / max(count, 1), np.empty(0)
+    if count > 1:
+        edges = np.quantile(brightness[likely], levels, weights=claimed[likely], method="inverted_cdf")
+    return np.where(known, np.searchsorted(edges, brightness), len(edges) + 1)
+
+
+def _favour(bins: Ints, claimed: Floats) -> Floats:
+    counterparts, everything = np.bincount(bins, claimed), np.bincount(bins)
+    # One imagined source of each kind in each bin keeps the ratio off 0 and infinity.
+    counterparts, others = counterparts + (everything > 0), everything - counterparts + 1
+    return (counterparts / counterparts.sum() / (others / others[everything > 0].sum()))[bins]
