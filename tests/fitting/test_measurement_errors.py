@@ -7,7 +7,8 @@ from scipy import stats
 import copulf
 from copulf.copulas.structure import Structure
 from copulf.copulas.vine import correlation_of, gaussian_vine
-from copulf.fitting.likelihood import Likelihood
+from copulf.fitting.likelihood import Likelihood, Nodes
+from support import skies
 from support.mocks import recovery
 from support.vines import sample_of
 
@@ -70,3 +71,42 @@ def test_correlations_are_unbiased_and_their_intervals_cover():
     limits = np.mean([1 - sample.bands[band].detected.mean() for sample in samples for band in "bc"])
     print(f"{limits:.0%} limits; ignoring the errors lowers the correlations by {weakening.round(2)}")
     assert weakening.min() > 0.15
+
+
+@pytest.mark.parametrize(("error", "is_slight"), [(0.06, True), (0.15, False)])
+def test_slight_errors_take_a_cheaper_rule_that_is_as_good(error, is_slight):
+    sample, model = noisy(1500, 1, error, depths=(-np.inf, 8.4, -np.inf)), copulf.make_model(FORMS, TRUTH)
+    usual, fine = Likelihood(sample, model), Likelihood(sample, model, Nodes(5))
+    assert usual.places_nodes != is_slight and fine.places_nodes
+    (terms, gradients), (exact, expected) = (each.gradient_per_galaxy(model) for each in (usual, fine))
+    assert np.std(terms - exact) < 0.005
+    assert (np.abs((gradients - expected).sum(axis=1)) < 0.05 * np.linalg.norm(expected, axis=1)).all()
+
+
+def test_sky_noise_is_normal_in_the_flux():
+    rng, size = np.random.default_rng(0), 30_000
+    x, y = rng.multivariate_normal([9, 9], 0.25 * CORRELATION[:2, :2], size).T
+    table = {"z": np.full(size, 0.01), "x": x, "y": 10**y + rng.normal(0, 2e8, size), "e": np.full(size, 2e8)}
+    bands = {
+        "a": {"column": "x", "unit": "log Lsun", "cut": 8},
+        "b": {"column": "y", "unit": "Lsun", "error": "e", "min_snr": 4},
+    }
+    sample = copulf.build_sample({"source": "t", "bands": bands}, {"t": table})
+    sky_limited, log_normal = (
+        copulf.fit_relation(each, y="b", x="a", outliers="keep")
+        for each in (sample, sample.with_band("b", is_sky_limited=False))
+    )
+    assert abs(sky_limited.scatter - 0.3) < 3 * sky_limited.scatter_err < abs(log_normal.scatter - 0.3)
+
+
+def test_sky_noise_leaves_a_function_and_its_density_right():
+    """The noise is a fifth of the flux at the cut, and next to nothing in a bright galaxy's."""
+    rng = np.random.default_rng(1)
+    z, log_l = skies.sky(rng, 300, (0.01, 0.1), lambda z: 8 + skies.dimming(z))
+    noise = 10 ** (8.6 + skies.dimming(z)) / 5
+    table = {"z": z, "l": 10**log_l + rng.normal(0, noise), "e": noise, "cut": 5 * noise}
+    band = {"column": "l", "unit": "Lsun", "error": "e", "min_snr": 5, "cut": "cut"}
+    recipe = {"source": "t", "bands": {"a": band}, "area_deg2": 300, "z_range": [0.01, 0.1]}
+    fit = copulf.fit_function(copulf.build_sample(recipe, {"t": table}), "a", outliers="keep")
+    for name, truth in skies.TRUTH.items():
+        assert abs(fit.parameters[name] - truth) < 3 * fit.errors[name]

@@ -2,9 +2,11 @@
 
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import copulf
+from copulf.samples.readings import readings_of
 from copulf.samples.storage import load_sample
 
 FIRST = Path(__file__).parent / "1"
@@ -54,3 +56,15 @@ def test_a_sample_of_fields_with_curves(name, read):
     hi, w50 = wide.bands.values()
     assert wide.selection.cuts(wide, {"w50": w50.log_l})["hi"] == pytest.approx(hi.cut)
     assert (w50.unit, w50.label, w50.distance_power) == ("km/s", "$W_{50}$", 0)
+
+
+@pytest.mark.parametrize(
+    ("name", "read"), [("sample.ecsv", copulf.read_sample), ("sample.fits", load_sample)]
+)
+def test_a_sample_with_doubtful_matches_and_sky_noise(name, read):
+    sample = read(FIRST.parent / "3" / name)
+    readings = readings_of(sample)
+    b = readings.sample.bands["b"]
+    assert (len(sample), len(readings.sample), b.is_limit.sum(), b.is_sky_limited) == (25, 86, 25, True)
+    sums = np.exp(readings.ln_weights).sum(), np.nansum(b.log_l), b.err.sum()
+    assert sums == pytest.approx((24.218704, 770.64681, 3.6478756))

@@ -23,6 +23,10 @@ properties:
         format: {type: string, description: "The astropy format, where it is not recognised."}
         hdu: {type: [integer, string], description: "The table's number or name, if the file holds several."}
         position: {$ref: "#/$defs/pair", description: "The RA and Dec columns, where their names are unusual."}
+        position_error:
+          $ref: "#/$defs/arcsec"
+          description: In arcsec, 1σ along each axis. With it, a join by `within_arcsec` is by probability.
+        diameter: {$ref: "#/$defs/arcsec", description: "In arcsec, for objects whose position may be off centre."}
         where: {$ref: "#/$defs/texts", description: Conditions that a row must meet before it is matched.}
         join:
           description: How rows are paired with the galaxies of the catalogues above.
@@ -39,6 +43,15 @@ properties:
               $ref: "#/$defs/radius"
               description: The radius in which to look up the nearest row, which galaxies may share.
             to: {$ref: "#/$defs/texts", description: "The catalogues whose positions to use, best first."}
+            brightness: {type: string, description: A column of magnitudes or fluxes that tells counterparts apart.}
+            missed:
+              description: The share of counterparts that the catalogue should list and does not.
+              type: number
+              minimum: 0
+              maximum: 0.9
+            density_within_arcsec:
+              $ref: "#/$defs/radius"
+              description: The radius in which sources are counted, for a catalogue that holds only cut-outs.
             keep:
               description: Every galaxy (the default), only the matched ones, or those of either list.
               enum: [all, matched, union]
@@ -175,8 +188,9 @@ $defs:
   texts: {type: [string, array], items: {type: string}, minItems: 1}
   pair: {type: array, items: {type: string}, minItems: 2, maxItems: 2, message: give two column names}
   radius: {type: number, exclusiveMinimum: 0, maximum: 36000}
+  arcsec: {type: [number, string], minimum: 0, maximum: 36000}
   amount: {type: [number, string]}
-  confirmed: {anyOf: [{type: number}, {enum: [limit_if, selects_if, cut, formula]}]}
+  confirmed: {anyOf: [{type: number}, {enum: [limit_if, selects_if, cut, formula, extinction]}]}
   band:
     type: object
     additionalProperties: false
@@ -189,7 +203,7 @@ $defs:
       confirm:
         description: What is meant, though the data seem to contradict it. A number is a real value, and no code.
         anyOf: [{$ref: "#/$defs/confirmed"}, {type: array, items: {$ref: "#/$defs/confirmed"}}]
-        message: give limit_if, selects_if, cut, formula or a number, or a list of them
+        message: give limit_if, selects_if, cut, formula, extinction or a number, or a list of them
       wavelength: {type: string, description: "The observed wavelength or frequency, as in 60 um or 1.4 GHz."}
       spectral_index: {type: number, description: "α in Sν ∝ ν^α, for a K-correction."}
       rest_wavelength: {type: string, description: "Where the K-correction leads; by default `wavelength`."}
@@ -248,6 +262,7 @@ $defs:
         properties:
           s140: {type: string, description: The 140 µm column.}
           s140_good_if: {$ref: "#/$defs/texts", description: "Where it is reliable; elsewhere it is predicted."}
+          s140_error: {type: string, description: "Its 1σ error, which then joins `error` in that of the sum."}
           s60: {type: string, description: The IRAS 60 µm column.}
           s100: {type: string, description: The IRAS 100 µm column.}
           s100_good_if: {$ref: "#/$defs/texts", description: Where that is a detection.}

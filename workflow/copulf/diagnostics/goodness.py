@@ -14,6 +14,7 @@ from copulf.errors import InputError
 from copulf.fitting.preparation import SampleSource, as_fitted_sample, conditioned_on
 from copulf.fitting.result import Fit
 from copulf.models.model import Model
+from copulf.predictions.mock import with_doubts_settled
 from copulf.progress import progress
 from copulf.samples.sample import Sample
 
@@ -130,7 +131,7 @@ def goodness_of_fit(
         raise InputError(f"A p-value needs one or more replicates, not {replicates}.")
     # A stream of its own, lest the twins of a mock that was made with this seed repeat it.
     rng = np.random.default_rng(seed).spawn(1)[0]
-    tested, notes = _as_tested(as_fitted_sample(sample, fit), rng)
+    tested, notes = _as_tested(with_doubts_settled(fit.model, as_fitted_sample(sample, fit), rng), rng)
     discrepancy = Discrepancy(Twins(tested, fit, rng), rng)
     own = discrepancy.of_sample()
     p_value, drawn = _ranked(own, discrepancy, replicates)

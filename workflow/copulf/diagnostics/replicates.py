@@ -13,6 +13,7 @@ import numpy as np
 
 from copulf.arrays import Floats, Ints
 from copulf.fitting.likelihood import Nodes, effective_weights, probability_measured
+from copulf.fitting.measurement_errors import errors_are_slight
 from copulf.fitting.objective import prior_of
 from copulf.fitting.result import Fit
 from copulf.fitting.roughness import precision
@@ -50,7 +51,12 @@ class Twins:
         }
         """−∞ where there is no detection."""
         self._fit = fit
-        self._scores = self.centred(np.concatenate([_scores(each, fit.model) for each in (sample, mock)]))
+        scored = (
+            [each.without_errors() for each in (sample, mock)]
+            if errors_are_slight(sample)
+            else [sample, mock]
+        )
+        self._scores = self.centred(np.concatenate([_scores(each, fit.model) for each in scored]))
 
     def centred(self, columns: Floats) -> Floats:
         """Less the mean of each galaxy and its twins. That takes the chance of selection out of the scores."""

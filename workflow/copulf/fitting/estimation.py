@@ -95,7 +95,7 @@ def _approached(
         # The nodes serve for as long as each galaxy's own probability hardly changes.
         serve = optimum.value - climbed.ln_posterior(model.values) < 1 + 0.01 * len(likelihood.sample)
         model = model.with_values(optimum.x)
-        placed = objective.likelihood if serve and not likelihood.errors else likelihood.adapted(model)
+        placed = objective.likelihood if serve and not likelihood.places_nodes else likelihood.adapted(model)
         objective = Objective(placed, model, repulsion, tolerance)
         if serve:
             break
@@ -129,7 +129,7 @@ def _finer_limits(objective: Objective, optimum: Optimum) -> Likelihood | None:
 def _finer_errors(objective: Objective, optimum: Optimum) -> Likelihood | None:
     """The likelihood with more nodes along the measurement errors, if that would change the answer."""
     likelihood, nodes = objective.likelihood, objective.likelihood.nodes
-    if not likelihood.errors:
+    if not likelihood.places_nodes:
         return None
     count = next((count for count in _ERROR_NODES if count > nodes.errors), None)
     if count is None or count ** len(likelihood.errors) > _MOST_ERROR_NODES_A_GALAXY:

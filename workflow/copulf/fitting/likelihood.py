@@ -1,21 +1,33 @@
 """The likelihood, for any model, any selection and any number of bands.
 
 Each galaxy's p is the probability of what was measured of it, over the probability that it was selected. Both are
-the model's integral over an event, averaged over the measurement errors where there are any.
+the model's integral over an event, averaged over the measurement errors where there are any. A galaxy whose
+counterpart is in doubt has a weighted sum of such integrals as its numerator.
 """
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from copulf.arrays import Floats, Ints, ln_sum_and_shares
-from copulf.fitting.measurement_errors import Error, ErrorRule, bearing_on, errors_of, left_to_model
+from copulf.fitting.measurement_errors import (
+    Error,
+    ErrorRule,
+    bearing_on,
+    errors_are_slight,
+    errors_of,
+    left_to_model,
+    slight_nodes,
+)
 from copulf.models.model import Integral, Model
 from copulf.samples.events import Event, measurements
 from copulf.samples.pooling import pooled
+from copulf.samples.readings import Readings, readings_of
 from copulf.samples.sample import Sample
+from copulf.samples.selection import Cuts
 
 # Points in one array operation: enough to hide Python's overhead, few enough to stay in the cache.
 _BLOCK = 2**14
@@ -30,6 +42,12 @@ class Nodes(NamedTuple):
     """Along each measurement error."""
     limits: int = 32
     """Along each upper limit or missing value that has no closed form."""
+    slight: bool = False
+    """Whether the errors take the rule for slight ones. `suited_to` decides that."""
+
+    def suited_to(self, sample: Sample) -> "Nodes":
+        """More than the usual nodes along the errors are always taken as asked."""
+        return self._replace(slight=self.errors <= _USUAL_NODES.errors and errors_are_slight(sample))
 
 
 _USUAL_NODES = Nodes()
@@ -61,6 +79,10 @@ class Probability:
     def by_event_row(self, weights: Floats) -> Floats:
         """The galaxies' weights, summed for each row that the events speak of."""
         return weights
+
+    def doubtful_sums(self, most: int) -> Iterator[tuple[Ints, list[Event], Ints]]:
+        """In batches: some galaxies, the weighted events of their readings, and which of them each row of those is."""
+        return iter(())
 
     def __bool__(self) -> bool:
         return bool(self._blocks)
@@ -95,8 +117,11 @@ class Probability:
 def _about_true_values(event: Event, errors: list[Error], model: Model, nodes: Nodes) -> Iterator[Event]:
     event, errors = left_to_model(event, errors, model)
     count = sum(error.moves(event) for error in errors)
-    for block in event.blocks(max(_BLOCK // (event.nodes * nodes.errors**count), 16)):
-        if count:
+    along = slight_nodes(count) if nodes.slight else nodes.errors
+    for block in event.blocks(max(_BLOCK // (event.nodes * along**count), 16)):
+        if count and nodes.slight:
+            yield ErrorRule.plain(block, bearing_on(block, errors)).true_event(along)
+        elif count:
             rule = ErrorRule.placed(block, bearing_on(block, errors), model, nodes.limits // 2)
             yield rule.true_event(nodes.errors)
         else:
@@ -121,15 +146,76 @@ class PooledProbability(Probability):
         return values[self._pool], gradients.take(self._pool, axis=1)
 
 
+class DoubtfulProbability(Probability):
+    """Its events are about every reading of each galaxy, and its results about their weighted sum."""
+
+    def __init__(self, size: int, readings: Readings, model: Model, nodes: Nodes):
+        self._galaxies, self.readings, every = size, readings, readings.sample
+        super().__init__(_measured(every), errors_of(every), model, nodes, len(every))
+
+    def by_event_row(self, weights: Floats) -> Floats:
+        """0 for the readings of a doubtful galaxy, which count only as a sum; see `doubtful_sums`."""
+        weights = np.pad(weights, (0, self._size - self._galaxies))
+        weights[self.readings.doubtful] = 0
+        return weights
+
+    def doubtful_sums(self, most: int) -> Iterator[tuple[Ints, list[Event], Ints]]:
+        rows, ln_weights = self.readings.rows, self.readings.ln_weights
+        for start in range(0, rows.shape[1], most):
+            part = slice(start, start + most)
+            place, column = np.nonzero(np.isfinite(ln_weights[:, part]))
+            owner, ln_weight = np.full(self._size, -1), np.zeros(self._size)
+            own = rows[:, part][place, column]
+            owner[own], ln_weight[own] = column, ln_weights[:, part][place, column]
+            events = [event.part(owner[event.rows] >= 0) for event in self.events]
+            events = [event.weighted(ln_weight[event.rows]) for event in events if len(event.rows)]
+            yield self.readings.doubtful[part], events, owner[np.concatenate([each.rows for each in events])]
+
+    def _summed(self, values: Floats) -> tuple[Floats, Floats]:
+        terms = values[self.readings.rows] + self.readings.ln_weights
+        # A rival may lie where the model has nothing.
+        sums, shares = ln_sum_and_shares(np.where(np.isnan(terms), -np.inf, terms))
+        values[self.readings.doubtful] = sums
+        return values[: self._galaxies], shares
+
+    def shares(self, model: Model) -> Floats:
+        """The probability of each of `readings.rows` under this model."""
+        return self._summed(super().value(model))[1]
+
+    def value(self, model: Model) -> Floats:
+        return self._summed(super().value(model))[0]
+
+    def gradient(self, model: Model, count: int) -> tuple[Floats, Floats]:
+        values, gradients = super().gradient(model, count)
+        values, shares = self._summed(values)
+        place, column = np.nonzero(shares > 1e-12)
+        sums = np.zeros((shares.shape[1], count))
+        np.add.at(sums, column, (gradients[:, self.readings.rows[place, column]] * shares[place, column]).T)
+        gradients[:, self.readings.doubtful] = sums.T
+        return values, gradients[:, : self._galaxies]
+
+
+def _measured(sample: Sample) -> Iterator[Event]:
+    # A band that is given has to be where its selection has it.
+    log_l = {
+        name: band.log_l if name == sample.given else band.likeliest_log_l
+        for name, band in sample.bands.items()
+    }
+    return measurements(sample.z, log_l, {name: band.is_limit for name, band in sample.bands.items()})
+
+
 def probability_measured(sample: Sample, model: Model, nodes: Nodes) -> Probability:
-    log_l = {name: band.log_l for name, band in sample.bands.items()}
-    measured = measurements(sample.z, log_l, {name: band.is_limit for name, band in sample.bands.items()})
-    return Probability(measured, errors_of(sample), model, nodes, len(sample))
+    nodes = nodes.suited_to(sample)
+    if readings := readings_of(sample):
+        return DoubtfulProbability(len(sample), readings, model, nodes)
+    return Probability(_measured(sample), errors_of(sample), model, nodes, len(sample))
 
 
 def chance_of_selection(sample: Sample, model: Model, nodes: Nodes = _USUAL_NODES) -> Probability:
     """Galaxies are pooled where each one's chance would take many nodes."""
-    selection = sample.selection
+    selection, nodes = sample.selection, nodes.suited_to(sample)
+    if isinstance(selection, Cuts):
+        sample = replace(sample, bands={name: band.at_its_cut() for name, band in sample.bands.items()})
     if len(sample) > _FEWEST_TO_POOL and selection.reads_only_limits:
         few = sample.thinned(_FEWEST_TO_POOL)
         errors = errors_of(few)
@@ -154,6 +240,8 @@ class Likelihood:
         self.sample, self.nodes, self._model = sample, nodes, model
         self.weights = effective_weights(sample)
         self.errors = errors_of(sample)
+        self.places_nodes = bool(self.errors) and not nodes.suited_to(sample).slight
+        """Whether the average over the errors holds only near one model, and its accuracy needs checking."""
         with np.errstate(all="ignore"):
             self.numerator = probability_measured(sample, model, nodes)
             self.selected = chance_of_selection(sample, model, nodes)
@@ -161,13 +249,14 @@ class Likelihood:
 
     @property
     def is_exact(self) -> bool:
-        return not (self.errors or self.sums_limits)
+        return not (self.places_nodes or self.sums_limits)
 
     def adapted(self, model: Model, nodes: Nodes | None = None) -> "Likelihood":
         """Ready for this model. Where nothing would change it is the same object, and keeps its work."""
         nodes = nodes or self.nodes
         if model.layout == self._model.layout and (
-            self.is_exact or (model, nodes) == (self._model, self.nodes)
+            (self.is_exact and (nodes.errors == self.nodes.errors or not self.errors))
+            or (model, nodes) == (self._model, self.nodes)
         ):
             return self
         return Likelihood(self.sample, model, nodes)

@@ -1,7 +1,8 @@
 """Measurement errors: an event about measured values becomes a weighted sum of events about true ones.
 
 The sum is Gauss-Hermite quadrature, centred and scaled for each galaxy on where its errors probably lie. Three nodes
-an error are then exact for a normal population, however large the errors are beside its scatter.
+an error are then exact for a normal population, however large the errors are beside its scatter. Errors that are
+slight beside the sample's own scatter need less: two nodes each, in the same place for every model.
 """
 
 from collections.abc import Callable
@@ -23,6 +24,12 @@ _MOST_STEPS = 3
 _SMALL_STEP = 0.5
 # Far from normal, the match misleads. So a step moves so many standard deviations and doubles the width, at most.
 _LONGEST_STEP, _LEAST_PRECISION = 3.0, 0.25
+# An error of κ times the scatter leaves the plain rule wrong by about 0.4 κ⁴ in ln p, and by nothing in the mean.
+_SLIGHT = 1 / 3
+# In dex. However wide a function is, its bright end falls off over this.
+_WIDEST_SCATTER = 0.3
+# Fewer galaxies give no sure scatter, and cost little.
+_FEWEST_TO_JUDGE, _ENOUGH_TO_JUDGE = 200, 2000
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,6 +73,26 @@ def errors_of(sample: Sample) -> list[Error]:
     return errors
 
 
+def errors_are_slight(sample: Sample) -> bool:
+    """Whether it has errors in its bands alone, each small beside that band's scatter at fixed values of the others."""
+    if len(sample) < _FEWEST_TO_JUDGE or not sample.has_errors or sample.has_distance_errors:
+        return False
+    step = 1 + len(sample) // _ENOUGH_TO_JUDGE
+    values = np.array([np.where(b.is_limit[::step], np.nan, b.log_l[::step]) for b in sample.bands.values()])
+    values = values[:, np.isfinite(values).all(axis=0)]
+    if values.shape[1] < _FEWEST_TO_JUDGE / 2:
+        return False
+    values -= values.mean(axis=1, keepdims=True)
+    for index, band in enumerate(sample.bands.values()):
+        if band.has_errors:
+            others = np.delete(values, index, axis=0).T
+            residual = values[index] - others @ np.linalg.lstsq(others, values[index])[0]
+            scatter = min(1.48 * np.median(np.abs(residual - np.median(residual))), _WIDEST_SCATTER)
+            if np.mean(np.square(np.square(band.sigma**2))) ** (1 / 8) > _SLIGHT * scatter:
+                return False
+    return True
+
+
 def left_to_model(event: Event, errors: list[Error], model: Model) -> tuple[Event, list[Error]]:
     """The event with the errors that the model folds in itself, and the errors that remain."""
     bands = model.blurs(event.region)
@@ -89,6 +116,11 @@ def bearing_on(event: Event, errors: list[Error]) -> list[Error]:
     ]
 
 
+def slight_nodes(errors: int) -> int:
+    """Along each of so many slight errors. Along one, a third costs little."""
+    return 3 if errors == 1 else 2
+
+
 @cache
 def _hermite(count: int, dimensions: int) -> tuple[Floats, Floats]:
     """Nodes, as (dimensions, nodes), and weights for independent standard normals."""
@@ -109,10 +141,15 @@ class ErrorRule:
     """As (errors, errors, points), and triangular."""
 
     @classmethod
-    def placed(cls, event: Event, errors: list[Error], model: Model, limit_nodes: int) -> "ErrorRule":
-        """Where this model makes the errors likely, given the event. `errors` are from `bearing_on`."""
+    def plain(cls, event: Event, errors: list[Error]) -> "ErrorRule":
+        """Where the errors lie before anything is known. `errors` are from `bearing_on`."""
         count, size = len(errors), len(event.region.z)
-        rule = cls(event, errors, np.zeros((count, size)), np.eye(count)[:, :, None] + np.zeros(size))
+        return cls(event, errors, np.zeros((count, size)), np.eye(count)[:, :, None] + np.zeros(size))
+
+    @classmethod
+    def placed(cls, event: Event, errors: list[Error], model: Model, limit_nodes: int) -> "ErrorRule":
+        """Where this model makes the errors likely, given the event."""
+        rule = cls.plain(event, errors)
         for _ in range(_MOST_STEPS):
             rule, step = rule._improved(model, limit_nodes)
             if step < _SMALL_STEP:

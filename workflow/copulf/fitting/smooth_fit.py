@@ -151,7 +151,7 @@ def _searched(sample: Sample) -> tuple[Point, Likelihood]:
         # Galaxies were merged under the evolution at the start, and serve while it has moved them little.
         moved = np.abs(point.model.evolution - model.evolution).max() * np.ptp(model.grid.epoch(sample.z))
         # The errors' nodes serve for as long as each galaxy's own probability hardly changes.
-        gain = abs(point.value - objective.value_and_gradient(placed)[0]) if likelihood.errors else 0
+        gain = abs(point.value - objective.value_and_gradient(placed)[0]) if likelihood.places_nodes else 0
         model = refined(_credible(point.model, sample), point.effective_parameters, sample)
         if model is point.model and moved < _MOST_MOVED_DEX and gain < 1 + 0.01 * len(sample):
             # The errors need the exact Hessian.

@@ -54,10 +54,14 @@ class SmoothObjective:
             unconditional = float(np.clip(_GIVEN_BAND_GALAXIES / weights.sum(), least, 0.5))
         counts = -selected.by_event_row(weights) * (1 + 1 / weights.sum())
         terms = (
-            *counted(likelihood.numerator.events, weights),
+            *counted(likelihood.numerator.events, likelihood.numerator.by_event_row(weights)),
             *counted(selected.events, counts, 1 - unconditional),
         )
-        return cls(terms, model, steps)
+        objective = cls(terms, model, steps)
+        for rows, events, owner in likelihood.numerator.doubtful_sums(_BLOCK // 8):
+            each = Rectangles.of_events(model.grid, events)
+            objective._blocks.append((replace(each, owner=owner[each.owner], size=len(rows)), weights[rows]))
+        return objective
 
     def value_and_gradient(self, model: SmoothModel) -> tuple[float, Floats]:
         value, gradient = 0.0, np.zeros(len(model.values))

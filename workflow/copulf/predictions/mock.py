@@ -7,8 +7,15 @@ import numpy as np
 
 from copulf.arrays import Floats, Ints
 from copulf.errors import MissingInput
-from copulf.fitting.likelihood import Nodes
-from copulf.fitting.measurement_errors import Error, ErrorRule, bearing_on, errors_of
+from copulf.fitting.likelihood import DoubtfulProbability, Nodes, probability_measured
+from copulf.fitting.measurement_errors import (
+    Error,
+    ErrorRule,
+    bearing_on,
+    errors_are_slight,
+    errors_of,
+    slight_nodes,
+)
 from copulf.models.model import Model
 from copulf.samples.events import Event, Region
 from copulf.samples.sample import Sample
@@ -21,7 +28,7 @@ def draw_selected(
     model: Model, template: Sample, rng: np.random.Generator
 ) -> tuple[dict[str, Floats], dict[str, Floats]]:
     """True and measured values of a new galaxy for each of the template's, selected as that one was."""
-    errors = errors_of(template)
+    errors, slight = errors_of(template), errors_are_slight(template)
     true = {band: np.empty(len(template)) for band in model.bands}
     deviates = rng.standard_normal((len(errors), len(template)))
     with_deviates = list(zip(errors, deviates, strict=True))
@@ -30,7 +37,7 @@ def draw_selected(
         certain[whole.rows] = False
         bearing = np.flatnonzero([error.moves(whole) for error in errors])
         for event in whole.blocks(_BLOCK // (whole.nodes * _ERROR_NODES ** len(bearing))):
-            region, deviates[bearing[:, None], event.rows] = _true_regions(model, event, errors, rng)
+            region, deviates[bearing[:, None], event.rows] = _true_regions(model, event, errors, slight, rng)
             for band, values in model.draw_from(region, rng).items():
                 true[band][event.rows] = values
     if certain.any():
@@ -42,7 +49,7 @@ def draw_selected(
 
 
 def _true_regions(
-    model: Model, event: Event, errors: list[Error], rng: np.random.Generator
+    model: Model, event: Event, errors: list[Error], slight: bool, rng: np.random.Generator
 ) -> tuple[Region, Floats]:
     """One of each galaxy's regions, drawn by its part in the event, and the errors that lead to it.
 
@@ -53,14 +60,21 @@ def _true_regions(
         chosen = _drawn_nodes(model, event, rng)
         return event.region.mapped(lambda array: array[chosen]), np.empty((0, size))
     with np.errstate(all="ignore"):
-        rule = ErrorRule.placed(event, bearing, model, Nodes().limits)
+        rule = (
+            ErrorRule.plain(event, bearing)
+            if slight
+            else ErrorRule.placed(event, bearing, model, Nodes().limits)
+        )
     if event.nodes > 1:
         # The selection's own node first, for which a coarse average over the errors will do.
         chosen = _drawn_nodes(model, rule.true_event(2), rng) % (event.nodes * size)
-        return _true_regions(model, Event(event.rows, event.region.mapped(lambda x: x[chosen])), errors, rng)
-    true = rule.true_event(_ERROR_NODES)
+        return _true_regions(
+            model, Event(event.rows, event.region.mapped(lambda x: x[chosen])), errors, slight, rng
+        )
+    count = slight_nodes(len(bearing)) if slight else _ERROR_NODES
+    true = rule.true_event(count)
     chosen = _drawn_nodes(model, true, rng)
-    deviates = rule.deviates(_ERROR_NODES)[0].reshape(len(bearing), -1)
+    deviates = rule.deviates(count)[0].reshape(len(bearing), -1)
     return true.region.mapped(lambda array: array[chosen]), deviates[:, chosen]
 
 
@@ -86,6 +100,7 @@ def draw_many_selected(
 
 def censor(template: Sample, measured: Mapping[str, Floats]) -> Sample:
     """The template's galaxies with new values, each an upper limit if it is below the depth."""
+    template = template.without_rivals()
     bands, cuts = {}, template.selection.cuts(template, measured)
     for name, band in template.bands.items():
         values = measured[name]
@@ -96,7 +111,12 @@ def censor(template: Sample, measured: Mapping[str, Floats]) -> Sample:
         missing = np.isnan(band.log_l)
         log_l = np.where(missing, np.nan, np.maximum(values, depth))
         bands[name] = replace(
-            band, log_l=log_l, cut=cuts[name], is_limit=(values < depth) & ~missing, z_max=None
+            band,
+            log_l=log_l,
+            cut=cuts[name],
+            is_limit=(values < depth) & ~missing,
+            z_max=None,
+            is_sky_limited=False,
         )
     return replace(template, bands=bands, extra={}, simulated=True)
 
@@ -111,3 +131,25 @@ def observe(model: Model, template: Sample, rng: np.random.Generator) -> Sample:
     if lacking:
         raise MissingInput(f"A mock sample needs each galaxy's detection limit: add {' and '.join(lacking)}.")
     return censor(template, draw_selected(model, template, rng)[1])
+
+
+def with_doubts_settled(model: Model, sample: Sample, rng: np.random.Generator) -> Sample:
+    """Each doubtful galaxy takes one of its readings, drawn by its probability under the model.
+
+    The sample is then like a mock, which has no false matches.
+    """
+    if sample.rival_odds is None:
+        return sample
+    with np.errstate(all="ignore"):
+        measured = probability_measured(sample, model, Nodes())
+        if not isinstance(measured, DoubtfulProbability):
+            return sample.without_rivals()
+        shares, readings = measured.shares(model), measured.readings
+    drawn = np.argmax(shares.cumsum(axis=0) > rng.random(shares.shape[1]), axis=0)
+    rows = np.arange(len(sample))
+    rows[readings.doubtful] = readings.rows[drawn, np.arange(len(drawn))]
+    settled = readings.sample.take(rows)
+    for name, band in settled.bands.items():
+        # A survey that missed a galaxy did not select it.
+        settled = settled.with_band(name, cut=np.where(np.isnan(band.log_l), np.nan, band.cut))
+    return settled

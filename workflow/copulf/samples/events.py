@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from copulf.arrays import Bools, Floats, Ints
+from copulf.arrays import Bools, Floats, Ints, Rows
 
 Columns = Mapping[str, Floats]
 """log L for each band and galaxy."""
@@ -67,11 +67,15 @@ class Event:
             yield self
             return
         for start in range(0, len(self.rows), size):
-            yield self._part(slice(start, start + size))
+            yield self.part(slice(start, start + size))
 
-    def _part(self, part: slice) -> "Event":
+    def part(self, part: Rows) -> "Event":
         region = self.region.mapped(lambda array: array.reshape(self.nodes, -1)[:, part].ravel())
         return Event(self.rows[part], region, None if self.ln_weights is None else self.ln_weights[:, part])
+
+    def weighted(self, ln_weight: Floats) -> "Event":
+        """With one more factor for each row."""
+        return replace(self, ln_weights=ln_weight[None] + (0 if self.ln_weights is None else self.ln_weights))
 
 
 def groups(flags: Sequence[Bools]) -> Iterator[Ints]:

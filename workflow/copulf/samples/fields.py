@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from copulf.catalogs.declared_units import read_unit
 from copulf.errors import InputError, some_of
-from copulf.samples.sample import Band, Field, Sample
+from copulf.samples.sample import RIVAL_ARRAYS, Band, Field, Sample
 from copulf.samples.selection import ByField, Cuts, Selection
 from copulf.samples.soft_limits import Completeness, FollowingCut
 
@@ -110,6 +110,8 @@ def join_fields(parts: Mapping[str, Sample]) -> Sample:
     def optional(key: str, blank: float) -> Any:
         return _stacked([getattr(part, key) for part in samples], sizes, blank)
 
+    width = max(0 if part.rival_odds is None else part.rival_odds.shape[1] for part in samples)
+    odds = _widened([part.rival_odds for part in samples], [np.zeros(size) for size in sizes], width)
     has_distances = any(part.distance is not None for part in samples)
     keys = dict.fromkeys(key for part in samples for key in part.extra)
     selections = dict(zip(held, _with_shared_spans(samples), strict=True))
@@ -117,7 +119,10 @@ def join_fields(parts: Mapping[str, Sample]) -> Sample:
         model,
         id=np.concatenate([part.id for part in samples]),
         z=np.concatenate([part.z for part in samples]),
-        bands={name: _joined_band([part.bands[name] for part in samples], sizes) for name in model.bands},
+        bands={
+            name: _joined_band([part.bands[name] for part in samples], sizes, width) for name in model.bands
+        },
+        rival_odds=odds if width else None,
         distance=np.concatenate([part.luminosity_distance for part in samples]) if has_distances else None,
         weight=optional("weight", 1),
         z_err=optional("z_err", 0),
@@ -145,12 +150,43 @@ def _stacked(columns: Sequence[NDArray[Any] | None], sizes: Sequence[int], blank
     )
 
 
-def _joined_band(bands: Sequence[Band], sizes: Sequence[int]) -> Band:
+def _joined_band(bands: Sequence[Band], sizes: Sequence[int], width: int) -> Band:
     keys = ("log_l", "is_limit", "cut", "depth", "z_max", "pivot")
     arrays = {key: _stacked([getattr(band, key) for band in bands], sizes) for key in keys}
     if any(band.z_max is None and band.selects.any() for band in bands):
         arrays["z_max"] = None
-    return replace(bands[0], **arrays, err=_stacked([band.err for band in bands], sizes, 0))
+    return replace(
+        bands[0],
+        **arrays,
+        **_joined_rivals(bands, width),
+        err=_stacked([band.err for band in bands], sizes, 0),
+    )
+
+
+def _joined_rivals(bands: Sequence[Band], width: int) -> dict[str, Any]:
+    if all(band.rival_log_l is None for band in bands):
+        return {}
+    zeros = [np.zeros(len(band.log_l)) for band in bands]
+    errors = [zero if band.err is None else band.err for band, zero in zip(bands, zeros, strict=True)]
+    adopted: list[list[Any]] = [
+        [band.log_l for band in bands],
+        [band.is_limit for band in bands],
+        errors,
+        zeros,
+    ]
+    return {
+        key: _widened([getattr(band, key) for band in bands], fillings, width)
+        for key, fillings in zip(RIVAL_ARRAYS, adopted, strict=True)
+    }
+
+
+def _widened(tables: Sequence[NDArray[Any] | None], fillings: Sequence[Any], width: int) -> NDArray[Any]:
+    """The fields' tables of rivals as one. Where a field has fewer, its filling stands in."""
+    wide = [np.tile(filling[:, None], width) for filling in fillings]
+    for whole, own in zip(wide, tables, strict=True):
+        if own is not None:
+            whole[:, : own.shape[1]] = own
+    return np.concatenate(wide)
 
 
 def _one_selection(selections: Sequence[Selection]) -> Selection:

@@ -7,9 +7,13 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from copulf.arrays import Bools, Floats, Ints, Rows
+from copulf.arrays import LN10, Bools, Floats, Ints, Rows
 from copulf.cosmology import Cosmology
 from copulf.samples.selection import ByField, Cuts, Given, Selection
+
+RIVAL_ARRAYS = ("rival_log_l", "rival_is_limit", "rival_err", "rival_ln_prior")
+DOUBTFUL_BELOW = 0.95
+"""A match or limit that is less probable than this is counted as doubtful."""
 
 
 def _take_arrays(record: Any, rows: Rows) -> dict[str, Any]:
@@ -41,6 +45,14 @@ class Band:
     """The linear unit of an `other` quantity, such as km/s. Luminosities and masses are in solar units."""
     label: str | None = None
     """The user's name for the quantity on figures, which may hold maths between dollar signs."""
+    is_sky_limited: bool = False
+    """Whether the error is normal in the flux and the same at any flux, as in forced photometry."""
+    rival_log_l: Floats | None = None
+    """As (galaxies, rivals), like the next three: the band under each of `Sample.rival_odds`, if they change it."""
+    rival_is_limit: Bools | None = None
+    rival_err: Floats | None = None
+    rival_ln_prior: Floats | None = None
+    """ln of how much likelier the match took this value to be than the adopted one, before it saw any position."""
 
     @property
     def detected(self) -> Bools:
@@ -65,6 +77,21 @@ class Band:
         assert self.err is not None
         blank = np.isnan(self.err)
         return np.where(blank, np.median(self.err[~blank]), self.err) if blank.any() else self.err
+
+    @property
+    def likeliest_log_l(self) -> Floats:
+        """Where an error that is normal in the logarithm should be centred, to second order in it."""
+        if not (self.is_sky_limited and self.has_errors):
+            return self.log_l
+        # An equal step down in flux is the longer in dex, and a density gains twice that again from the Jacobian.
+        return self.log_l - np.where(self.is_limit, 0.5, 1.5) * LN10 * self.sigma**2
+
+    def at_its_cut(self) -> "Band":
+        """For the chance of selection: the sky's error is a larger share of a flux there than of the galaxy's own."""
+        if not (self.is_sky_limited and self.has_errors):
+            return self
+        err = self.sigma * 10 ** np.nan_to_num(self.log_l - self.cut)
+        return replace(self, err=err, cut=self.cut - 0.5 * LN10 * err**2, is_sky_limited=False)
 
     @property
     def level(self) -> Floats:
@@ -133,6 +160,8 @@ class Sample:
     """Empty for a sample of one field. Otherwise `area_deg2` is the sum of theirs, and `z_range` spans theirs."""
     field_index: Ints | None = None
     """Each galaxy's place in `fields`."""
+    rival_odds: Floats | None = None
+    """As (galaxies, rivals): each other way to match a galaxy, by its odds against the adopted one. 0 for none."""
     is_outlier: Bools | None = None
     """Those that every fit sets aside. None until they have been looked for."""
     extra: dict[str, NDArray[Any]] = field(default_factory=dict)
@@ -161,11 +190,16 @@ class Sample:
 
     @property
     def passes_cuts(self) -> Bools:
+        return self.chance_of_inclusion > 0
+
+    @property
+    def chance_of_inclusion(self) -> Floats:
+        """Of each galaxy, as it was measured."""
         detections = {
             name: np.where(band.is_limit, -np.inf, band.log_l) if band.is_limit.any() else band.log_l
             for name, band in self.bands.items()
         }
-        return self.selection.probability(self, detections) > 0
+        return self.selection.probability(self, detections)
 
     @property
     def why_no_area(self) -> str:
@@ -182,11 +216,12 @@ class Sample:
         return self.selection.bands(self)
 
     @property
+    def has_distance_errors(self) -> bool:
+        return any(errors is not None and (errors > 0).any() for errors in (self.z_err, self.distance_err))
+
+    @property
     def has_errors(self) -> bool:
-        in_place = any(
-            errors is not None and (errors > 0).any() for errors in (self.z_err, self.distance_err)
-        )
-        return in_place or any(band.has_errors for band in self.bands.values())
+        return self.has_distance_errors or any(band.has_errors for band in self.bands.values())
 
     @property
     def reference_band(self) -> str:
@@ -226,6 +261,11 @@ class Sample:
     def without_errors(self) -> "Sample":
         bands = {name: replace(band, err=None) for name, band in self.bands.items()}
         return replace(self, bands=bands, z_err=None, distance_err=None)
+
+    def without_rivals(self) -> "Sample":
+        """As if every adopted match were sure."""
+        bands = {name: replace(band, **dict.fromkeys(RIVAL_ARRAYS)) for name, band in self.bands.items()}  # type: ignore[arg-type]
+        return replace(self, bands=bands, rival_odds=None)
 
     def by_field(self) -> list["Sample"]:
         """Each field as a sample of its own, with its area, redshift range and selection."""

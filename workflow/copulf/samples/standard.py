@@ -22,8 +22,9 @@ from copulf.files import atomic
 from copulf.reporting.tables import spreadsheet_text
 from copulf.samples.fields import require_deciding_bands, with_area, with_fields, with_rule, within
 from copulf.samples.hidden_selection import hidden_dependences, with_confirmation, without_false_area
+from copulf.samples.rival_columns import rival_columns, with_rival_columns
 from copulf.samples.sample import Band, Field, Sample
-from copulf.samples.storage import FORMAT_VERSION, describe, from_description
+from copulf.samples.storage import FORMAT_VERSION, LABELS, describe, from_description
 from copulf.samples.validation import check_size, selection_problems, validate_sample
 
 MASS_BANDS = ("mstar", "hi", "h2")
@@ -39,7 +40,7 @@ _BAND_COLUMNS = {
 }
 # With the unit of each.
 _OPTIONAL = {"distance": "Mpc", "weight": "", "z_err": "", "distance_err": "Mpc"}
-_LABELS = ("quantity", "unit", "label", "distance_power")
+_LABELS = ("quantity", *LABELS)
 
 
 def read_sample(
@@ -165,6 +166,7 @@ def sample_from_table(table: Table, bands: Sequence[str] | None = None) -> Sampl
     if saved and saved.get("format") not in range(1, FORMAT_VERSION + 1):
         raise InputError(f"{where} has format {saved.get('format')}, not {FORMAT_VERSION}; upgrade copulf")
     sample = _from_columns(table, list(bands or saved.get("bands") or _bands_in(table)), saved)
+    sample = with_rival_columns(sample, table)
     if saved:
         for name in sample.bands:
             sample = sample.with_band(name, **saved.get("labels", {}).get(name, {}))
@@ -200,7 +202,7 @@ def write_sample(sample: Sample, path: str | Path) -> None:
     arrays: dict[str, Any] = {"id": sample.id, "z": sample.z}
     for name, band in sample.bands.items():
         arrays |= {pattern.format(name): getattr(band, key) for key, pattern in _BAND_COLUMNS.items()}
-    arrays |= {key: getattr(sample, key) for key in _OPTIONAL}
+    arrays |= {key: getattr(sample, key) for key in _OPTIONAL} | rival_columns(sample)
     if sample.fields:
         arrays["field"] = np.array([field.name for field in sample.fields])[sample.field_index]
     arrays = {name: values for name, values in arrays.items() if values is not None}

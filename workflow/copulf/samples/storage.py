@@ -16,7 +16,9 @@ from copulf.samples.sample import Band, Field, Sample
 from copulf.samples.selection import ByField, Cuts, Given, Selection
 from copulf.samples.soft_limits import Completeness, FollowingCut
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
+LABELS = ("unit", "label", "distance_power", "is_sky_limited")
+"""What a band has beside its arrays and its `quantity`."""
 
 
 def describe(sample: Sample) -> dict[str, Any]:
@@ -105,8 +107,7 @@ def save_samples(samples: Mapping[str, Sample], path: str | Path) -> None:
             "extra": store(sample.extra),
             "bands": {name: (band.quantity, store(_attributes(band))) for name, band in sample.bands.items()},
             "labels": {
-                name: {"unit": band.unit, "label": band.label, "distance_power": band.distance_power}
-                for name, band in sample.bands.items()
+                name: {key: getattr(band, key) for key in LABELS} for name, band in sample.bands.items()
             },
         }
         for label, sample in samples.items()

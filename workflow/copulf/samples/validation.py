@@ -112,6 +112,9 @@ def _place_checks(sample: Sample) -> Iterator[Check]:
         if values is not None:
             wrong = ~(np.isfinite(values) & (values > 0))
             yield wrong, f"{name} is not a positive number", "give one for every galaxy, or drop the column"
+    if sample.rival_odds is not None:
+        wrong = np.asarray(~(np.isfinite(sample.rival_odds) & (sample.rival_odds >= 0)).all(axis=1))
+        yield wrong, "a rival's odds are missing or negative", "give 0 where there is no such rival"
     fix = "give its standard deviation, or 0 where it is exact"
     if sample.z_err is not None:
         wrong = ~((sample.z_err >= 0) & (sample.z_err <= 1 + np.abs(np.nan_to_num(z))))

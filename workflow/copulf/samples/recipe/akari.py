@@ -5,19 +5,27 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from copulf.arrays import Floats
+from copulf.arrays import LN10, Floats
 from copulf.pipeline.configuration.user_config import Settings
 from copulf.samples.luminosities import akari_estimates, predict_s140, two_band_per_l90
 from copulf.samples.recipe.conditions import all_hold
 from copulf.samples.recipe.galaxies import Galaxies
 
 _FEWEST_FOR_A_SLOPE = 5
+# The scatter of the predicted S140 about template fits to IRAS and Planck fluxes.
+_PREDICTION_DEX = 0.08
 
 
 def akari_colours(
-    settings: Settings, unit: str, galaxies: Galaxies, l90: Floats, cut: Floats, l90_per_flux: Floats
-) -> tuple[Floats, Floats, dict[str, NDArray[Any]]]:
-    """The two-band sum over νLν(90 µm), the cut in νLν(90 µm), and the columns to export."""
+    settings: Settings,
+    unit: str,
+    galaxies: Galaxies,
+    l90: Floats,
+    cut: Floats,
+    l90_per_flux: Floats,
+    relative_error: Floats | None,
+) -> tuple[Floats, Floats, Floats | None, dict[str, NDArray[Any]]]:
+    """The two-band sum over νLν(90 µm), the cut in νLν(90 µm), the sum's relative error, and the columns to export."""
 
     def flux(key: str) -> Floats:
         values = galaxies.numbers(settings[key], unit)
@@ -27,6 +35,11 @@ def akari_colours(
     predicted = np.where(np.isnan(s100), predict_s140(s60, s90, 90), predict_s140(s60, s100, 100))
     s140 = np.where(np.isnan(measured), predicted, measured)
     boost = two_band_per_l90(s140 / s90)
+    if relative_error is not None and "s140_error" in settings:
+        stated = galaxies.numbers(settings["s140_error"], unit) / measured
+        share = two_band_per_l90(np.zeros(1)) / boost
+        of_140 = np.where(stated > 0, stated, _PREDICTION_DEX * LN10)
+        relative_error = np.hypot(share * relative_error, (1 - share) * of_140)
 
     own_cut = np.maximum(cut, settings["s60_cut"] * l90 / s60) if "s60_cut" in settings else cut
     if settings.get("one_colour") and (passes := l90 >= own_cut).any():
@@ -37,7 +50,7 @@ def akari_colours(
         "log_s90_over_s60": np.log10(s90 / s60),
         "log_s140_over_predicted": np.log10(measured / predicted),
     }
-    return boost, own_cut, extra
+    return boost, own_cut, relative_error, extra
 
 
 def akari_diagnostics(extra: dict[str, NDArray[Any]]) -> dict[str, float]:

@@ -25,11 +25,13 @@ from copulf.samples.recipe.contradictions import band_contradictions, refuse_cod
 from copulf.samples.recipe.curves import finished, has_limit, unjudged, with_curves
 from copulf.samples.recipe.depths import with_estimated_depth
 from copulf.samples.recipe.diagnostics import diagnostics_of, findings
+from copulf.samples.recipe.extinction import check_extinction
 from copulf.samples.recipe.fields import one_sample, rows_of_field
 from copulf.samples.recipe.galaxies import Galaxies
 from copulf.samples.recipe.joins import Joined, join_catalogues
 from copulf.samples.recipe.photometry import Measured, measure
 from copulf.samples.recipe.positions import find_errors, find_names, find_places
+from copulf.samples.recipe.rivals import with_rivals
 from copulf.samples.recipe_keys import by_field
 from copulf.samples.sample import Band, Sample
 from copulf.samples.selection import Cuts
@@ -250,7 +252,9 @@ def _from_catalogues(recipe: Settings, galaxies: Galaxies, ledger: Ledger) -> tu
     settings = {name: recipe["bands"][name] for name in readable}
     sample = with_curves(sample, settings, galaxies, {name: own.ruler for name, own in readable.items()})
     kept = ledger.sift(len(sample), _band_tests(settings, sample, readable))
-    galaxies = galaxies.take(kept)
+    # Judged on all the galaxies, since the cuts would tilt the comparison.
+    notes = [note for name, own in settings.items() for note in check_extinction(name, own, galaxies)]
+    galaxies, place = galaxies.take(kept), place.take(kept)
     sample = finished(sample.take(kept), galaxies)
     for name, own in settings.items():
         _refuse_unexplained(sample, name, own, galaxies)
@@ -261,12 +265,13 @@ def _from_catalogues(recipe: Settings, galaxies: Galaxies, ledger: Ledger) -> tu
         blank = np.full(len(sample), np.nan)
         bands = {"": Band(np.zeros_like(blank), np.isinf(blank), blank)}
         return replace(sample, bands=bands, selection=Cuts.EITHER), galaxies
-    return _with_caveats(sample, settings, galaxies), galaxies
+    return _with_caveats(with_rivals(sample, settings, galaxies, place), settings, galaxies, notes), galaxies
 
 
-def _with_caveats(sample: Sample, settings: dict[str, Settings], galaxies: Galaxies) -> Sample:
+def _with_caveats(
+    sample: Sample, settings: dict[str, Settings], galaxies: Galaxies, notes: list[str]
+) -> Sample:
     bands = dict(sample.bands)
-    notes: list[str] = []
     for name, own in settings.items():
         notes += _blended(sample, name, own, galaxies)
         if guide := own.get("depth_follows"):

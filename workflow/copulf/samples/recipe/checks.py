@@ -11,6 +11,7 @@ from copulf.samples.recipe_keys import by_field, key_problems, only_keys
 
 _NOT_FOR_TABLES = ("id", "redshift", "velocity", "distance")
 _FOR_A_TABLES_BAND = {"cut", "completeness", "distance_power", "label"}
+_FOR_PROBABILITIES = ("brightness", "missed", "density_within_arcsec")
 _NEEDS = {
     "rest_wavelength": "spectral_index",
     "spectral_index": "wavelength",
@@ -76,6 +77,12 @@ def _problems(recipe: Settings) -> Iterator[str]:
             yield f"catalogues.{name} needs a `join`, such as {{id: NAME}} or {{within_arcsec: 3}}"
         if not index and "join" in catalogue:
             yield f"catalogues.{name} comes first, so it lists the galaxies and has no `join`"
+        join = catalogue.get("join", {})
+        if not ("position_error" in catalogue and "within_arcsec" in join):
+            for key in filter(join.__contains__, _FOR_PROBABILITIES):
+                yield f"catalogues.{name}: `{key}` needs `within_arcsec`, and the catalogue's `position_error`"
+        if "diameter" in catalogue and "position_error" not in catalogue:
+            yield f"catalogues.{name}: `diameter` needs `position_error`"
     for name, band in bands.items():
         if "depth_follows" in band and ("depth" in band or band["depth_follows"] not in bands):
             yield f"bands.{name}: `depth_follows` must name another band, and cannot go with `depth`"

@@ -55,6 +55,35 @@ class Catalogue:
         return self.position or next(usual, None)
 
 
+@dataclass(frozen=True, eq=False)
+class Candidates:
+    """What a join by probability found. The last three are as in `Matches`, and 0 for a row that it left out."""
+
+    rows: Ints
+    """In the catalogue, as (galaxies, candidates), padded with −1."""
+    probability: Floats
+    none: Floats
+    missed: Floats
+    fraction: float
+    unrelated: Floats
+    favour: Floats
+
+    def take(self, chosen: Bools | Ints) -> "Candidates":
+        keys = "rows", "probability", "none", "missed"
+        return replace(self, **{key: getattr(self, key)[chosen] for key in keys})
+
+    def extended(self, rows: Ints) -> "Candidates":
+        """With more galaxies, each sure of its row, or with −1 that it has none."""
+        first = np.arange(self.rows.shape[1]) == 0
+        return replace(
+            self,
+            rows=np.vstack([self.rows, np.where(first, rows[:, None], -1)]),
+            probability=np.vstack([self.probability, first & (rows[:, None] >= 0)]),
+            none=np.append(self.none, rows < 0),
+            missed=np.pad(self.missed, (0, len(rows))),
+        )
+
+
 @dataclass(frozen=True)
 class Galaxies:
     """What cannot be read comes back blank and goes into `problems`, so that one pass finds every mistake."""
@@ -69,6 +98,8 @@ class Galaxies:
     """Evaluates an expression, which may stand wherever a column does."""
     outmatched: dict[str, Bools] = field(default_factory=dict)
     """For each one-to-one match, the galaxies whose nearest row in that catalogue is nearer to another."""
+    candidates: dict[str, Candidates] = field(default_factory=dict)
+    """For each join by probability."""
     _computed: dict[str, Catalogue | None] = field(default_factory=dict, init=False)
 
     def __len__(self) -> int:
@@ -79,11 +110,16 @@ class Galaxies:
             self,
             rows={name: rows[chosen] for name, rows in self.rows.items()},
             outmatched={name: lost[chosen] for name, lost in self.outmatched.items()},
+            candidates={name: each.take(chosen) for name, each in self.candidates.items()},
         )
 
     def whole(self, name: str) -> "Galaxies":
         """Every row of one catalogue."""
-        return replace(self, rows={name: np.arange(len(self.catalogues[name].table))}, outmatched={})
+        return replace(self.only(name), rows={name: np.arange(len(self.catalogues[name].table))})
+
+    def only(self, name: str) -> "Galaxies":
+        """With the columns of one catalogue."""
+        return replace(self, rows={name: self.rows.get(name, np.arange(0))}, outmatched={}, candidates={})
 
     def has(self, reference: str) -> bool:
         """Whether it names a column, in a catalogue or derived."""
@@ -229,6 +265,10 @@ class Galaxies:
 
     def positions(self, preferred: Sequence[str] = ()) -> tuple[Floats, Floats]:
         """Each galaxy's, from the first catalogue that has one."""
+        return self.positions_and_origins(preferred)[:2]
+
+    def positions_and_origins(self, preferred: Sequence[str]) -> tuple[Floats, Floats, dict[str, Bools]]:
+        """With the galaxies that each catalogue placed, for those that placed any."""
         for name in preferred:
             self.matched(name)
         names = [name for name in dict.fromkeys([*preferred, *self.rows]) if name in self.rows]
@@ -239,12 +279,15 @@ class Galaxies:
                 f"`position: [RA, DEC]`, from {some_of(table.colnames, 80)}"
             )
         ra, dec = np.full((2, len(self)), np.nan)
+        origins = {}
         for name in names:
             catalogue, unplaced = self.catalogues[name], np.isnan(ra + dec)
             if (unplaced.any() or name == names[0]) and catalogue.position_columns:
                 own = [_gather(each, self.rows[name], np.nan) for each in self._angles(name)]
                 ra, dec = np.where(unplaced, own, (ra, dec))
-        return ra, dec
+                if (placed := unplaced & ~np.isnan(ra + dec)).any():
+                    origins[name] = placed
+        return ra, dec, origins
 
     def _angles(self, name: str) -> Sequence[Floats]:
         catalogue, whole = self.catalogues[name], self.whole(name)

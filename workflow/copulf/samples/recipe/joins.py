@@ -58,15 +58,25 @@ def join_catalogues(
         if "id" not in join:
             galaxies = _placed(galaxies, f"join {name}", ledger)
             other = _placed(other, f"{name}: position", ledger)
-        partner, summary = (_by_id if "id" in join else _by_position)(galaxies, other, join)
+        if "within_arcsec" in join and "position_error" in settings[name]:
+            from copulf.samples.recipe.candidates import (
+                by_probability,
+            )  # Deferred: SciPy's trees are slow to import.
+
+            partner, summary, found = by_probability(galaxies, other, settings)
+            galaxies = replace(galaxies, candidates=galaxies.candidates | ({name: found} if found else {}))
+        else:
+            partner, summary = (_by_id if "id" in join else _by_position)(galaxies, other, join)
         counts = {"n_galaxies": len(galaxies), "n_rows": len(other), "n_matched": int((partner >= 0).sum())}
         matches.append({"catalogue": name, **counts, **summary})
         if not problems and not is_confirmed(join, "few_matches"):
             _refuse_few_matches(galaxies, other, join, matches[-1])
-        if "within_arcsec" in join:
+        if summary["by"] == "position":
             lost = _outmatched(galaxies, other, partner, join)
             galaxies = replace(galaxies, outmatched=galaxies.outmatched | {name: lost})
-        galaxies = _extend(galaxies, other, partner, join.get("keep", "all"), ledger)
+        galaxies = _extend(
+            galaxies, other, partner, join.get("keep", "all"), ledger, summary.get("n_doubtful")
+        )
     if problems:
         # Rows that could not be paired would show mistakes that are none. The columns can still be checked.
         galaxies = galaxies.take(np.arange(0))
@@ -125,18 +135,24 @@ def _placed(galaxies: Galaxies, step: str, ledger: Ledger) -> Galaxies:
     return galaxies.take(ledger.sift(len(galaxies), [(step, placed, "no position")]))
 
 
-def _extend(galaxies: Galaxies, other: Galaxies, partner: Ints, keep: str, ledger: Ledger) -> Galaxies:
+def _extend(
+    galaxies: Galaxies, other: Galaxies, partner: Ints, keep: str, ledger: Ledger, n_doubtful: int | None
+) -> Galaxies:
     ((name, own_rows),) = other.rows.items()
     rows = galaxies.rows | {name: np.append(own_rows, -1)[partner]}
     joined, found, step = replace(galaxies, rows=rows), partner >= 0, f"join {name}"
     n_lost = np.count_nonzero(galaxies.outmatched.get(name, ()))
     lost = f"; {n_lost} lost theirs to a nearer galaxy" if n_lost else ""
+    lost += f"; {n_doubtful} in doubt" if n_doubtful else ""
     if keep == "union":
         alone = np.delete(own_rows, partner[found])
         absent = np.full(len(alone), -1)
         rows = {key: np.append(values, alone if key == name else absent) for key, values in rows.items()}
         outmatched = {key: np.pad(values, (0, len(alone))) for key, values in galaxies.outmatched.items()}
-        joined = replace(galaxies, rows=rows, outmatched=outmatched)
+        candidates = {
+            key: each.extended(rows[key][len(found) :]) for key, each in galaxies.candidates.items()
+        }
+        joined = replace(galaxies, rows=rows, outmatched=outmatched, candidates=candidates)
         ledger.record(step, len(galaxies) + len(other), len(joined), f"in both lists, and counted once{lost}")
     elif keep == "matched":
         joined = joined.take(found)

@@ -51,6 +51,15 @@ def measure(name: str, settings: Settings, galaxies: Galaxies, place: Place) -> 
     return None if own.problems else measured
 
 
+def reread(name: str, settings: Settings, galaxies: Galaxies, place: Place) -> Band:
+    """A band that has been measured, for other rows. One that the recipe would refuse or leave out has no value."""
+    with np.errstate(all="ignore"):
+        measured = _Photometry(name, settings, replace(galaxies, problems=[]), place).measure()
+    is_known = measured.covered & np.isfinite(measured.band.log_l)
+    log_l = np.where(is_known, measured.band.log_l, np.nan)
+    return replace(measured.band, log_l=log_l, is_limit=measured.band.is_limit & is_known)
+
+
 class _Photometry:
     """Until the last step every array is linear, in L☉ or M☉, and corrected for extinction."""
 
@@ -110,11 +119,12 @@ class _Photometry:
             cut = np.where(np.isnan(value), np.nan, cut)
 
         boost = np.ones(len(value))
+        relative = uncertainty("error") / value if "error" in settings else None
         extra: dict[str, NDArray[Any]] = {}
         if "akari" in settings:
             per_flux = self._solar(self.unit)
-            boost, cut, extra = akari_colours(
-                settings["akari"], settings["unit"], galaxies, value, cut, per_flux
+            boost, cut, relative, extra = akari_colours(
+                settings["akari"], settings["unit"], galaxies, value, cut, per_flux, relative
             )
         if len(self.columns.names) > 1:
             extra[f"{self.name}_from"] = np.where(is_limit, "", np.array(self.columns.names)[origin])
@@ -123,10 +133,11 @@ class _Photometry:
             log_l = np.log10(linear * boost)
             return FORMULAE[settings["formula"]](log_l) if settings.get("formula") in FORMULAE else log_l
 
-        err = None
-        if "error" in settings:
+        # An error that sets the depth is the sky's, whatever the flux, so an upper limit has it too.
+        err, is_sky_limited = None, settings.keys() >= {"min_snr", "error"} and "noise" not in settings
+        if relative is not None:
             slope = (logarithm(value * 10) - logarithm(value / 10)) / 2
-            err = np.where(is_limit, np.nan, slope * uncertainty("error") / value / LN10)
+            err = np.where(is_limit & (not is_sky_limited), np.nan, slope * relative / LN10)
         is_mass = self.unit.kind == "mass" or self.passband.hi_stretch is not None
         is_other = self.unit.kind == "other"
         band = Band(
@@ -134,6 +145,7 @@ class _Photometry:
             is_limit=is_limit,
             cut=logarithm(cut),
             err=err,
+            is_sky_limited=is_sky_limited,
             depth=None if np.isnan(depth).all() else logarithm(depth),
             z_max=self._z_max(np.where(is_limit, np.nan, value), cut, cut_unit),
             quantity="other" if is_other else "mass" if is_mass else "luminosity",

@@ -7,7 +7,7 @@ import numpy as np
 from astropy import units
 from numpy.typing import NDArray
 
-from copulf.arrays import Bools, Floats
+from copulf.arrays import Floats, Rows
 from copulf.cosmology import C_KM_S, Cosmology
 from copulf.pipeline.configuration.user_config import Settings
 from copulf.samples.inputs import listed
@@ -28,7 +28,7 @@ class Place:
     is_as_catalogued: bool = False
     """Whether the distances are a column whose `kind` the recipe does not state."""
 
-    def take(self, rows: Bools) -> "Place":
+    def take(self, rows: Rows) -> "Place":
         return replace(self, z=self.z[rows], distance=self.distance[rows])
 
 

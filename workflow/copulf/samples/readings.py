@@ -1,0 +1,73 @@
+"""The ways to read a galaxy whose counterpart is in doubt: the adopted one, and its rivals.
+
+A reading's probability comes from the match, and holds the match's own guess at how bright counterparts are. In a
+fit the model takes the place of that guess, so a reading's weight is its probability with the guess divided out.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from copulf.arrays import Floats, Ints
+from copulf.samples.sample import Band, Sample
+
+
+@dataclass(frozen=True, eq=False)
+class Readings:
+    sample: Sample
+    """Every galaxy as it was adopted, and then each rival as a galaxy of its own."""
+    doubtful: Ints
+    """The galaxies that have rivals."""
+    rows: Ints
+    """Of their readings in `sample`, as (readings, doubtful galaxies). The adopted one pads a short list."""
+    ln_weights: Floats
+    """Of the same shape, and −∞ for the padding."""
+
+
+def readings_of(sample: Sample) -> Readings | None:
+    """None if no galaxy has a rival that could have been selected."""
+    if (odds := sample.rival_odds) is None or not odds.any():
+        return None
+    size, (owner, place) = len(sample), np.nonzero(odds)
+    plain = replace(sample.without_rivals(), extra={})
+    own = plain.take(owner)
+    rivals = {name: _rival(band, own.bands[name], owner, place) for name, band in sample.bands.items()}
+    ln_weight = np.log(odds[owner, place])
+    for band in sample.bands.values():
+        ln_weight -= 0 if band.rival_ln_prior is None else band.rival_ln_prior[owner, place]
+    with np.errstate(all="ignore"):
+        ln_weight += np.log(replace(own, bands=rivals).chance_of_inclusion / own.chance_of_inclusion)
+    kept = np.isfinite(ln_weight) & np.any([~np.isnan(band.log_l) for band in rivals.values()], axis=0)
+    if sample.given:
+        kept &= rivals[sample.given].detected & (rivals[sample.given].log_l == own.bands[sample.given].log_l)
+    if not kept.any():
+        return None
+
+    doubtful, column = np.unique(owner[kept], return_inverse=True)
+    rows = np.tile(doubtful, (1 + odds.shape[1], 1))
+    ln_weights = np.full(rows.shape, -np.inf)
+    at = 1 + place[kept], column
+    rows[at], ln_weights[at], ln_weights[0] = size + np.arange(len(column)), ln_weight[kept], 0
+    ln_weights -= np.log1p(np.bincount(column, odds[owner, place][kept]))
+    whole = plain.take(np.append(np.arange(size), owner[kept]))
+    for name, band in plain.bands.items():
+        rival = rivals[name].take(kept)
+        whole = whole.with_band(
+            name,
+            log_l=np.append(band.log_l, rival.log_l),
+            is_limit=np.append(band.is_limit, rival.is_limit),
+            err=np.append(band.sigma, rival.sigma) if band.has_errors else None,
+        )
+    return Readings(whole, doubtful, rows, ln_weights)
+
+
+def _rival(band: Band, adopted: Band, owner: Ints, place: Ints) -> Band:
+    if band.rival_log_l is None or band.rival_is_limit is None:
+        return replace(adopted, err=band.sigma[owner]) if band.has_errors else adopted
+    err = None
+    if band.err is not None and band.has_errors:
+        err = band.err[owner] if band.rival_err is None else band.rival_err[owner, place]
+        err = np.where(np.isnan(err), np.nanmedian(band.err), err)
+    return replace(
+        adopted, log_l=band.rival_log_l[owner, place], is_limit=band.rival_is_limit[owner, place], err=err
+    )
