@@ -3,14 +3,19 @@
 samples:
   iras_galex:
     catalogues:
-      hecate: {source: hecate}
-      pscz: {source: pscz, where: class starts with g, join: {within_arcsec: 60, keep: union}}
-      fsc: {source: iras_fsc, where: q60 != 1, join: {within_arcsec: 45}}
-      galex: {source: galex_local, where: fuv is present, join: {within_arcsec: 30}}
-      atlas: {source: galex_atlas, join: &whole_galaxy {within_arcsec: 30}}
-      bai_positions: {source: bai_table1, join: *whole_galaxy}
+      hecate: {source: hecate, position_error: 1}
+      pscz: {source: pscz, where: class starts with g, position_error: 13, join: {within_arcsec: 90, keep: union}}
+      # The centres of large galaxies, on which the other lists can be far off.
+      large: &large {source: leda_large, position_error: 1, diameter: 6 * 10 ** log_d25, join: {within_arcsec: 300}}
+      fsc: {source: iras_fsc, where: q60 != 1, position_error: 13, join: {within_arcsec: 90, missed: 0.01}}
+      galex:
+        source: galex_local
+        where: fuv is present
+        position_error: 0.6
+        join: &at_centre {within_arcsec: 45, to: large, brightness: nuv, missed: 0.01, density_within_arcsec: 45}
+      atlas: &atlas {source: galex_atlas, position_error: 2, join: &whole_galaxy {within_arcsec: 300, to: large}}
+      bai_positions: &bai_positions {source: bai_table1, position_error: 1, diameter: diameter, join: *whole_galaxy}
       bai: &bai {source: bai_table2, join: {id: [bai_positions.pgc, pgc]}}
-      large: {source: leda_large, join: *whole_galaxy}
       # No archive has these surveys' masks. A neighbour shows that a survey looked.
       galex_nearby: {source: galex_local, join: {nearest_arcsec: 180}}
       fsc_nearby: {source: iras_fsc, join: {nearest_arcsec: 3600}}
@@ -22,6 +27,7 @@ samples:
       fuv:
         <<: &galex_fuv
           column: [atlas.fuv, bai.fuv, galex.fuv]
+          error: [atlas.fuv_err, bai.fuv_err, "hypot(galex.fuv_err, 0.05)"]  # with that of the calibration
           unit: ABmag
           wavelength: 1530 Angstrom
           extinction: {ebv: galex_nearby.ebv, per_ebv: 8.24, already_in: [atlas.fuv, bai.fuv]}
@@ -34,6 +40,7 @@ samples:
         selects_below_z: 0.0467  # HECATE ends at 14,000 km/s
       tir:
         column: [pscz.s60, fsc.s60]
+        error: [0.1 * pscz.s60, fsc.s60_err]
         unit: Jy
         wavelength: 60 um
         formula: iras_60
@@ -51,32 +58,36 @@ samples:
         those with no whole-galaxy photometry are flagged in fuv_may_be_shredded.
       - HECATE replaces HyperLEDA and NED as the list of redshifts. It ends at z = 0.0467, and so does the FUV selection.
       - Galaxies outside the PSCz take their 60 µm flux from the IRAS Faint Source Catalog, or a limit of 0.36 Jy.
+      - PSCz fluxes are taken to be good to 10%.
 
   akari_galex:
     catalogues:
-      akari: {source: akari_fis, where: [q90 == 3, inside sdss]}
-      iifscz: {source: iifscz, join: {within_arcsec: 36, keep: matched}}
-      galex: {source: galex_iifscz, join: {within_arcsec: 15, to: iifscz}}
-      atlas: {source: galex_atlas, join: &at_iifscz {within_arcsec: 30, to: iifscz}}
-      bai_positions: {source: bai_table1, join: *at_iifscz}
+      akari: {source: akari_fis, where: [q90 == 3, inside sdss], position_error: 6}
+      # It gives no sizes, so each galaxy is taken to be just too small for `large`.
+      iifscz: {source: iifscz, position_error: 1, diameter: 45, join: {within_arcsec: 60, keep: matched}}
+      large: {<<: *large, join: {within_arcsec: 300, to: iifscz}}
+      galex: {source: galex_iifscz, position_error: 0.6, join: {<<: *at_centre, to: &centre [large, iifscz]}}
+      atlas: {<<: *atlas, join: &whole_iifscz {within_arcsec: 300, to: *centre}}
+      bai_positions: {<<: *bai_positions, join: *whole_iifscz}
       bai: *bai
-      large: {source: leda_large, join: *at_iifscz}
-      galex_nearby: {source: galex_iifscz, join: {nearest_arcsec: 180, to: iifscz}}
+      galex_nearby: {source: galex_iifscz, join: {nearest_arcsec: 180, to: *centre}}
     footprints:
       sdss: {source: sdss_footprint}
     redshift: iifscz.z
     z_range: [0.002, 0.1]
-    where: iifscz.s60 is present
+    where: [iifscz.s60 is present, akari.s90_err is present]
     bands:
       fuv: *galex_fuv
       tir:
         column: akari.s90
+        error: akari.s90_err
         unit: Jy
         wavelength: 90 um
         formula: akari_calibrated
         cut: 0.55
         akari:
           s140: akari.s140
+          s140_error: akari.s140_err
           s140_good_if: q140 == 3
           s60: iifscz.s60
           s100: iifscz.s100
@@ -101,9 +112,13 @@ samples:
 
   cdfs_z07:
     catalogues:
-      combo17: {source: combo17}
-      fireworks: &fireworks {source: fireworks, join: {within_arcsec: 1, keep: matched}}
-      galex: {source: galex_cdfs, where: survey == DIS, join: {within_arcsec: 2}}
+      combo17: &combo17 {source: combo17, position_error: 0.15}
+      fireworks: &fireworks {source: fireworks, position_error: 0.2, join: {within_arcsec: 1.5, keep: matched}}
+      galex:
+        source: galex_cdfs
+        where: [survey == DIS, nuv_err is present]
+        position_error: hypot(0.5, 2.25 * min(nuv_err, 1))  # the beam's width over the signal-to-noise ratio
+        join: {within_arcsec: 4, brightness: nuv, missed: 0.01}
       galex_nearby: {source: galex_cdfs, where: survey == DIS, join: {nearest_arcsec: 90}}
     redshift: combo17.z
     z_range: [0.6, 0.8]
@@ -112,6 +127,7 @@ samples:
     bands:
       fuv:
         column: galex.nuv
+        error: galex.nuv_err
         unit: ABmag
         wavelength: 2300 Angstrom
         extinction: {ebv: galex_nearby.ebv, per_ebv: 8.2}
@@ -127,7 +143,7 @@ samples:
         covered_if: [f24 is present, f24_err is present]
         cut: 25
         depth: 25
-        noise: f24_err
+        error: f24_err
         min_snr: 3
     marginals: z0.7
     paper_rho: [0.91, 0.06]
@@ -141,7 +157,7 @@ samples:
 
   cdfs_z10:
     catalogues:
-      combo17: {source: combo17}
+      combo17: *combo17
       fireworks: *fireworks
     redshift: combo17.z
     z_range: [0.8, 1.2]
@@ -156,8 +172,8 @@ samples:
         wavelength: 3630 Angstrom
         covered_if: u_err is present
         cut: 24.3 ABmag
-        noise: u_err
-        min_snr: 3
+        error: u_err
+        min_snr: 5
         if_missing: drop
       tir: {<<: *mips, formula: mips_12}
     marginals: z1.0

@@ -16,7 +16,7 @@ samples:
 
   cdfs_z07:
     area_deg2: &cdfs_area 0.068
-    simulation: {survey: cdfs_z07, marginals: z0.7, rho: 0.91, z_range: [0.6, 0.8], area_deg2: *cdfs_area}
+    simulation: {survey: cdfs_z07, marginals: z0.7, rho: 0.91, z_range: [0.6, 0.8], area_deg2: *cdfs_area, agn: 3}
     bands: {fuv: {depth: 25.3}}
     notes: null
 

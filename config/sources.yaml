@@ -180,6 +180,7 @@ akari_fis:
     s90_err: {names: [e_S90], unit: Jy, nulls: [-99.9]}
     q90: {names: [q_S90]}
     s140: {names: [S140], unit: Jy, nulls: [-999.9]}
+    s140_err: {names: [e_S140], unit: Jy, nulls: [-99.9]}
     q140: {names: [q_S140]}
 
 iifscz:
@@ -220,6 +221,7 @@ iras_fsc:
     ra: *vizier_ra
     dec: *vizier_dec
     s60: {names: [Fnu60], unit: Jy}
+    s60_err: {names: [e_Fnu60], unit: "%"}
     q60: {names: [q_Fnu60]}  # 1 marks an upper limit
 
 hecate:
@@ -256,7 +258,7 @@ galex_atlas:
   columns:
     ra: *vizier_ra
     dec: *vizier_dec
-    # AB, already corrected for Galactic extinction.
+    # AB. The recipes take it as corrected for Galactic extinction, and the run tests that.
     fuv: {names: [asyFUV], unit: mag, above: 0, below: 90}
     fuv_err: {names: [e_asyFUV], unit: mag}
     nuv: {names: [asyNUV], unit: mag, above: 0, below: 90}
@@ -277,11 +279,11 @@ galex_iifscz:
       ebv: {names: [E(B-V)], unit: mag}
       field_ra: {names: [RAfdeg], unit: deg}
       field_dec: {names: [DEfdeg], unit: deg}
-  around: {iifscz: 30}
+  around: {iifscz: 45, leda_large: 45}
 
 galex_local:
   <<: *guvcat
-  around: {pscz: 45, hecate: 15}
+  around: {pscz: 45, hecate: 45, leda_large: 45}
 
 sdss_footprint:
   service: moc

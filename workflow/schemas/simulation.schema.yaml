@@ -39,7 +39,13 @@ properties:
         type: number
         exclusiveMinimum: 0
         maximum: 100
-      flux_noise: {type: number, minimum: 0, maximum: 1, description: "The scatter of each flux, in dex."}
+      flux_error:
+        description: Multiplies every catalogue's flux noise, and the errors that it reports.
+        type: number
+        exclusiveMinimum: 0
+        maximum: 3
+      flux_noise: {type: number, minimum: 0, maximum: 1, description: "A further scatter, unreported, in dex."}
+      agn: {type: integer, minimum: 0, description: How many galaxies have a quasar's FUV luminosity.}
       lost_fraction:
         description: The share of true counterparts that a follow-up catalogue misses.
         type: number

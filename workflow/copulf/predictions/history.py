@@ -1,6 +1,7 @@
 """One sample's point in the history of star formation: what it measures, the total, and errors across fields."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -87,6 +88,11 @@ def _point(sample: Sample, fit: SmoothFit, calibration: Mapping[str, float]) -> 
 
 def _faint_light(sample: Sample, band: str, below: float) -> tuple[float, float]:
     """Per Mpc³, under the band's own Schechter function with the assumed slope; and the error from that slope."""
+    selects = sample.bands[band].selects
+    last, beyond = sample.z[selects].max(initial=0), sample.z[~selects]
+    if sample.z_range and not sample.fields and beyond.size and 0 < last < beyond.min():
+        # The band's own list ends at a redshift, and so does its volume.
+        sample = replace(sample.take(selects), z_range=(sample.z_range[0], (last + beyond.min()) / 2))
     log_l, found = np.linspace(below - 12, below, 1201), []
     for slope in ASSUMED_SLOPE + ASSUMED_SLOPE_ERR * np.array([0, -1, 1]):
         form = {"form": "schechter", "slope": float(slope)}

@@ -8,13 +8,28 @@ from copulf.arrays import Floats
 from copulf.cosmology import C_KM_S
 from copulf.samples.luminosities import FORMULAE, greybody, two_band_per_l90
 from copulf.simulation.archives import PLAIN, TAP, VIZIER, catalogue, stacked
-from copulf.simulation.galex import FUV_UM, observe_in_ultraviolet
-from copulf.simulation.observer import Observer, Sky, cap_radius, jansky, solar_per_jansky, undo
+from copulf.simulation.galex import FUV_UM, diameters_arcmin, observe_in_ultraviolet
+from copulf.simulation.observer import (
+    Noise,
+    Observer,
+    Population,
+    Positions,
+    Sky,
+    cap_radius,
+    jansky,
+    solar_per_jansky,
+    undo,
+)
 
 # The covered patch, one without GALEX, and one without IRAS or outside the SDSS.
 _IRAS_PATCHES = ((0, -65), (160, -15), (200, -15))
 _AKARI_PATCHES = ((0, 60), (120, 5), (240, 5))
 _TEMPERATURES_K = (26, 40)
+_S60, _S100, _S90, _S140 = Noise(0.08, 0.04), Noise(0.08, 0.15), Noise(0.05, 0.04), Noise(0.15)
+_IRAS_ELLIPSE_ARCSEC = (17, 5)
+# The IIFSCz takes a position from the SDSS, 2MASS, the NVSS or IRAS: the share of each, its error in arcsec, and how
+# often it marks a knot in place of the centre.
+_IIFSCZ_POSITIONS = np.array([(0.33, 0.3, 0.2), (0.61, 0.4, 0.01), (0.03, 6, 0), (0.03, 10, 0)])
 
 
 def iras_galex(observer: Observer) -> Sky:
@@ -22,11 +37,20 @@ def iras_galex(observer: Observer) -> Sky:
         "fuv": lambda z: np.log10(jansky(17) * solar_per_jansky(z, FUV_UM)),
         "tir": lambda z: FORMULAE["iras_60"](np.log10(0.6 * solar_per_jansky(z, 60))),
     }
-    galaxies, rng = observer.populate(limits, _IRAS_PATCHES), observer.rng
+    galaxies, rng = observer.populate(limits, _IRAS_PATCHES, _S60.dex(0.6)), observer.rng
     count, cz = len(galaxies), galaxies.z * C_KM_S
     pgc = 1 + np.arange(count)
-    s60 = observer.noisy(undo("iras_60", galaxies.log_l["tir"]) / solar_per_jansky(galaxies.z, 60))
-    in_iras, at_iras = galaxies.patch != 2, observer.measured(galaxies.at, 5)
+    s60, s60_error = observer.photometry(
+        undo("iras_60", galaxies.log_l["tir"]) / solar_per_jansky(galaxies.z, 60), _S60
+    )
+    major, minor = _IRAS_ELLIPSE_ARCSEC
+    along_major = (
+        np.sqrt(major**2 - minor**2) * observer.settings["position_error"] * rng.standard_normal(count)
+    )
+    in_iras, at_iras = (
+        galaxies.patch != 2,
+        observer.measured(galaxies.at.moved(along_major / 3600, rng), minor),
+    )
 
     # The PSCz also lists stars, and galaxies beyond the sample.
     others = observer.unrelated(_IRAS_PATCHES[:2], 0.15)
@@ -49,18 +73,24 @@ def iras_galex(observer: Observer) -> Sky:
             optical_class_code=rng.choice(["go", "st"], n),
         ),
     )
-    others = observer.unrelated(_IRAS_PATCHES[:2], 4)
+    others = observer.unrelated(_IRAS_PATCHES[:2], 4.2)
     n = len(others.ra)
     fsc = stacked(
-        catalogue(VIZIER, at_iras, "Jy", Fnu60=s60, q_Fnu60=3)[
+        catalogue(VIZIER, at_iras, "Jy", Fnu60=s60, e_Fnu60=(100 * s60_error / s60, "%"), q_Fnu60=3)[
             in_iras & (s60 > 0.2) & observer.not_lost(count)
         ],
         catalogue(
-            VIZIER, others, "Jy", Fnu60=observer.faint_counts(n, 0.2), q_Fnu60=rng.choice([1, 1, 3], n)
+            VIZIER,
+            others,
+            "Jy",
+            Fnu60=observer.faint_counts(n, 0.2),
+            e_Fnu60=(20.0, "%"),
+            q_Fnu60=rng.choice([1, 1, 3], n),
         ),
     )
     hecate = catalogue(TAP, observer.measured(galaxies.at, 0.5), "km/s", PGC=pgc, HRV=cz)[cz < 14_000]
-    ultraviolet = observe_in_ultraviolet(observer, galaxies, galaxies.patch != 1, pgc, "galex_local")
+    arcmin = diameters_arcmin(observer, galaxies)
+    ultraviolet = observe_in_ultraviolet(observer, galaxies, arcmin, galaxies.patch != 1, pgc, "galex_local")
     return Sky({"hecate": hecate, "pscz": pscz, "iras_fsc": fsc, **ultraviolet}, galaxies.truth(pgc))
 
 
@@ -74,13 +104,13 @@ def akari_galex(observer: Observer) -> Sky:
 
     warmest = np.array(_TEMPERATURES_K[1:], float)
     limit = {"tir": lambda z: FORMULAE["akari_calibrated"](np.log10(0.55 * two_band_per_jansky(z, warmest)))}
-    galaxies, rng = observer.populate(limit, _AKARI_PATCHES), observer.rng
-    count = len(galaxies)
+    galaxies, rng = observer.populate(limit, _AKARI_PATCHES, _S90.dex(0.55)), observer.rng
+    count, arcmin = len(galaxies), diameters_arcmin(observer, galaxies)
     temperature = rng.uniform(*_TEMPERATURES_K, count)
     true_s90 = undo("akari_calibrated", galaxies.log_l["tir"]) / two_band_per_jansky(galaxies.z, temperature)
-    s60, s90, s100, s140 = (
-        observer.noisy(true_s90 * greybody(wavelength, temperature) / greybody(90, temperature))
-        for wavelength in (60, 90, 100, 140)
+    (s60, _), (s90, s90_error), (s100, _), (s140, s140_error) = (
+        observer.photometry(true_s90 * greybody(wavelength, temperature) / greybody(90, temperature), noise)
+        for wavelength, noise in ((60, _S60), (90, _S90), (100, _S100), (140, _S140))
     )
 
     # A flux of poor quality still carries a number, which is wrong.
@@ -88,18 +118,19 @@ def akari_galex(observer: Observer) -> Sky:
     s100 = np.where(good_100, s100, 0.8)
     s140 = np.where(good_140, s140, rng.uniform(0.05, 3, count))
     ids = 3_000_001 + np.arange(count)
-    others = observer.unrelated(_AKARI_PATCHES, 1)
+    others = observer.unrelated(_AKARI_PATCHES, 10)
     n = len(others.ra)
     akari = stacked(
         catalogue(
             TAP,
-            observer.measured(galaxies.at, 5),
+            observer.measured(galaxies.at, 6),
             "Jy",
             objID=ids,
             S90=s90,
-            e_S90=0.1 * s90,
+            e_S90=s90_error,
             q_S90=np.where(s90 > 0.275, 3, 1),
             S140=s140,
+            e_S140=s140_error,
             q_S140=np.where(good_140, 3, 1),
         ),
         catalogue(
@@ -111,15 +142,16 @@ def akari_galex(observer: Observer) -> Sky:
             e_S90=0.05,
             q_S90=rng.choice([1, 2, 3, 3], n),
             S140=np.nan,
+            e_S140=np.nan,
             q_S140=1,
         ),
     )
-    others = observer.unrelated(_AKARI_PATCHES, 0.5)
+    others = observer.unrelated(_AKARI_PATCHES, 1.5)
     n = len(others.ra)
     iifscz = stacked(
         catalogue(
             VIZIER,
-            observer.measured(galaxies.at, 0.3),
+            _iifscz_positions(observer, galaxies, arcmin),
             "Jy",
             z=(galaxies.z, None),
             S60um=s60,
@@ -136,10 +168,17 @@ def akari_galex(observer: Observer) -> Sky:
             q_S100um=1,
         ),
     )
-    ultraviolet = observe_in_ultraviolet(observer, galaxies, galaxies.patch != 1, ids, "galex_iifscz")
+    ultraviolet = observe_in_ultraviolet(observer, galaxies, arcmin, galaxies.patch != 1, ids, "galex_iifscz")
     footprint = _sdss(observer.settings["area_deg2"])
     catalogues = {"akari_fis": akari, "iifscz": iifscz, "sdss_footprint": footprint, **ultraviolet}
     return Sky(catalogues, galaxies.truth(ids))
+
+
+def _iifscz_positions(observer: Observer, galaxies: Population, arcmin: Floats) -> Positions:
+    rng, count = observer.rng, len(galaxies)
+    _, error, on_knots = _IIFSCZ_POSITIONS[rng.choice(4, count, p=_IIFSCZ_POSITIONS[:, 0])].T
+    radii = np.where(rng.random(count) < on_knots, 10 ** rng.uniform(-1, 0, count), 0)
+    return observer.measured(galaxies.at.moved(radii * arcmin / 120, rng), error)
 
 
 def _sdss(area_deg2: float) -> Table:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from astropy.table import Table
 
-from copulf.arrays import Bools, Floats
+from copulf.arrays import LN10, Bools, Floats
 from copulf.copulas.gaussian import Gaussian
 from copulf.cosmology import C_KM_S, WHOLE_SKY_DEG2, Cosmology
 from copulf.errors import InputError
@@ -21,7 +21,17 @@ from copulf.samples.luminosities import FORMULAE
 from copulf.samples.recipe.units import L_SUN_ERG_S
 
 MAX_GALAXIES = 1_000_000
-DEFAULTS = {"n0": 0.1, "overdensity": 1, "flux_noise": 0, "lost_fraction": 0, "position_error": 1}
+DEFAULTS = {
+    "n0": 0.1,
+    "overdensity": 1,
+    "flux_error": 1,
+    "flux_noise": 0,
+    "lost_fraction": 0,
+    "position_error": 1,
+    "agn": 0,
+}
+# In dex above the knee of the FUV function.
+_QUASARS = (1.3, 1.7)
 # Each of two outlying patches, which some survey never observed, has this share of the covered area.
 _OUTLYING = 0.08
 _CM_PER_MPC = 3.0856775814913673e24
@@ -34,6 +44,22 @@ class Sky(NamedTuple):
     """By source, in the archive's own columns and units."""
     truth: Table
     """The id, redshift and true luminosities of each galaxy."""
+
+
+class Noise(NamedTuple):
+    """The independent parts of a flux's error."""
+
+    fraction: float
+    background_jy: float = 0
+    photon_jy: float = 0
+    """The flux of one photon."""
+
+    def sigma(self, jy: Floats | float) -> Floats:
+        jy = np.maximum(jy, 0)
+        return np.sqrt((self.fraction * jy) ** 2 + self.background_jy**2 + self.photon_jy * jy)
+
+    def dex(self, jy: Floats | float) -> float:
+        return float(self.sigma(jy) / jy / LN10)
 
 
 class Positions(NamedTuple):
@@ -63,7 +89,12 @@ def jansky(magnitude: Floats | float) -> Floats:
 
 
 def magnitude(flux_jy: Floats) -> Floats:
-    return 8.9 - 2.5 * np.log10(flux_jy)
+    """NaN for a flux that is not positive."""
+    return 8.9 - 2.5 * np.log10(np.where(flux_jy > 0, flux_jy, np.nan))
+
+
+def in_magnitudes(flux_jy: Floats, error_jy: Floats) -> tuple[Floats, Floats]:
+    return magnitude(flux_jy), 2.5 / LN10 * error_jy / np.where(flux_jy > 0, flux_jy, np.nan)
 
 
 def solar_per_jansky(z: Floats, wavelength_um: float) -> Floats:
@@ -84,12 +115,14 @@ class Population:
     at: Positions
     patch: np.ndarray
     """0 where every survey looked; 1 and 2 in the outlying patches."""
+    is_agn: Bools
 
     def __len__(self) -> int:
         return len(self.z)
 
     def truth(self, ids: np.ndarray) -> Table:
-        return Table({"id": ids, "z": self.z} | {f"log_l_{band}": x for band, x in self.log_l.items()})
+        luminosities = {f"log_l_{band}": x for band, x in self.log_l.items()}
+        return Table({"id": ids, "z": self.z, "is_agn": self.is_agn} | luminosities)
 
 
 class Observer:
@@ -113,9 +146,12 @@ class Observer:
             )
         return int(self.rng.poisson(expected))
 
-    def populate(self, limits: Mapping[str, Limit], centres: tuple[Centre, Centre, Centre]) -> Population:
-        """Every galaxy that passes either limit, or that noise could carry past one."""
-        settings, margin = self.settings, 0.05 + 3 * self.settings["flux_noise"]
+    def populate(
+        self, limits: Mapping[str, Limit], centres: tuple[Centre, Centre, Centre], noise_dex: float
+    ) -> Population:
+        """Every galaxy that passes either limit, or that noise could carry past one. `noise_dex` is that at a limit."""
+        settings = self.settings
+        margin = 0.05 + 3 * np.hypot(settings["flux_noise"], settings["flux_error"] * noise_dex)
         model = CopulaModel.of(self.marginals("fuv", "tir"), Gaussian((settings["rho"],)))
         cuts = {band: _lowered(limit, margin) for band, limit in limits.items()}
         shares = np.array([1, _OUTLYING, _OUTLYING])
@@ -124,14 +160,13 @@ class Observer:
         z = np.interp(self.rng.random(self.count(counts[-1])) * counts[-1], counts, edges)
         patch = self.rng.choice(3, len(z), p=shares / shares.sum())
         at = self.around(Positions(*np.array(centres, float)[patch].T), areas[patch])
-        return Population(
-            z,
-            model.draw_from(
-                Region(z, above={band: cut(z) for band, cut in cuts.items()}, either=True), self.rng
-            ),
-            at,
-            patch,
+        log_l = model.draw_from(
+            Region(z, above={band: cut(z) for band, cut in cuts.items()}, either=True), self.rng
         )
+        hosts = np.flatnonzero((patch == 0) & (log_l["tir"] > limits["tir"](z) + margin))  # type: ignore[operator]
+        hosts = self.rng.permutation(hosts)[: settings["agn"]]
+        log_l["fuv"][hosts] = model.marginals["fuv"].form.log_l_star + self.rng.uniform(*_QUASARS, len(hosts))
+        return Population(z, log_l, at, patch, np.isin(np.arange(len(z)), hosts))
 
     def around(self, centres: Positions, area_deg2: float | Floats) -> Positions:
         """Uniformly within a cap about each centre."""
@@ -143,11 +178,18 @@ class Observer:
         patch = np.repeat(np.arange(len(centres)), self.rng.poisson(per_deg2 * areas))
         return self.around(Positions(*np.array(centres, float)[patch].T), areas[patch])
 
-    def measured(self, at: Positions, sigma_arcsec: float) -> Positions:
+    def measured(self, at: Positions, sigma_arcsec: float | Floats) -> Positions:
         scale = sigma_arcsec * self.settings["position_error"] / 3600
         return at.moved(self.rng.rayleigh(size=len(at.ra)) * scale, self.rng)
 
+    def photometry(self, jy: Floats, noise: Noise) -> tuple[Floats, Floats]:
+        """Measured fluxes, and the errors that a catalogue would work out from them."""
+        scale = self.settings["flux_error"]
+        measured = self.noisy(jy) + scale * noise.sigma(jy) * self.rng.standard_normal(len(jy))
+        return measured, scale * noise.sigma(measured)
+
     def noisy(self, flux: Floats) -> Floats:
+        """With a scatter that no catalogue reports."""
         return flux * 10 ** (self.settings["flux_noise"] * self.rng.standard_normal(len(flux)))
 
     def not_lost(self, n: int) -> Bools:
