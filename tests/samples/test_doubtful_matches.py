@@ -9,6 +9,7 @@ from scipy import stats
 
 import copulf
 from copulf.catalogs.sources import read_source
+from copulf.diagnostics.comparisons import with_offset
 from copulf.fitting.likelihood import Likelihood
 from copulf.fitting.smooth_objective import SmoothObjective
 from copulf.pipeline.configuration.analysis import load_analysis
@@ -142,6 +143,12 @@ def test_doubts_are_counted_saved_and_not_passed_to_mocks(doubtful, tmp_path):
             Likelihood(doubtful, TRUTH).total(TRUTH)
         )
     assert observe(TRUTH, doubtful, np.random.default_rng(0)).rival_odds is None
+
+
+def test_rivals_move_with_their_band(doubtful):
+    model = copulf.make_model(FORMS | {"b": FORMS["b"] | {"log_l_star": 9.4}}, TRUTH.copula)
+    moved = with_offset(doubtful, "b", 0.4)
+    assert Likelihood(moved, model).total(model) == pytest.approx(Likelihood(doubtful, TRUTH).total(TRUTH))
 
 
 def test_fields_keep_their_own_doubts():

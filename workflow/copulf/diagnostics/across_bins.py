@@ -171,12 +171,7 @@ def _offset_basis(bins: Sequence[Sample]) -> Floats:
 def _dimmed(sample: Sample, dex: Floats) -> Sample:
     """With its limits, by `dex` as (bands, galaxies)."""
     bands = {
-        name: replace(
-            band.at_level(band.level - own),
-            log_l=band.log_l - own,
-            depth=None if band.depth is None else band.depth - own,
-            z_max=None,
-        )
+        name: replace(band.shifted(-own), z_max=None)
         for (name, band), own in zip(sample.bands.items(), dex, strict=True)
     }
     return replace(sample, bands=bands)

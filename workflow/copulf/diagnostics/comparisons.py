@@ -48,10 +48,7 @@ def detections_only(sample: Sample) -> Sample:
 
 def with_offset(sample: Sample, name: str, dex: float) -> Sample:
     """As if one band's zero point or calibration were brighter by `dex`."""
-    band = sample.bands[name]
-    depth = None if band.depth is None else band.depth + dex
-    rivals = None if band.rival_log_l is None else band.rival_log_l + dex
-    return sample.with_band(name, log_l=band.log_l + dex, cut=band.cut + dex, depth=depth, rival_log_l=rivals)
+    return replace(sample, bands=sample.bands | {name: sample.bands[name].shifted(dex)})
 
 
 def with_raised_cuts(sample: Sample, dex: float) -> Sample:

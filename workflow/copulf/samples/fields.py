@@ -160,6 +160,8 @@ def _joined_band(bands: Sequence[Band], sizes: Sequence[int], width: int) -> Ban
         **arrays,
         **_joined_rivals(bands, width),
         err=_stacked([band.err for band in bands], sizes, 0),
+        is_sky_limited=all(band.is_sky_limited for band in bands if band.has_errors)
+        and any(band.has_errors for band in bands),
     )
 
 

@@ -102,6 +102,11 @@ class Band:
         shift = level - self.level
         return replace(self, cut=self.cut + shift, pivot=None if self.pivot is None else self.pivot + shift)
 
+    def shifted(self, dex: Floats | float) -> "Band":
+        """With every value and limit brighter by `dex`, which may differ by galaxy."""
+        moved = {key: getattr(self, key) for key in ("log_l", "cut", "depth", "pivot", "rival_log_l")}
+        return replace(self, **{key: (old.T + dex).T for key, old in moved.items() if old is not None})
+
     @property
     def detected_range(self) -> tuple[float, float]:
         detections = self.log_l[self.detected]
