@@ -7,8 +7,6 @@ import tempfile
 import time
 from pathlib import Path
 
-import numpy as np
-
 from benchmarks.harness import ROOT
 
 COPULF = [sys.executable, "-c", "import sys; from copulf.pipeline.cli import main; sys.exit(main())"]
@@ -29,16 +27,15 @@ def _timed(folder, command):
     return time.perf_counter() - start, usage.ru_maxrss / 1024
 
 
-def _own_table(n, bins=1):
+def _own_table(n):
     with tempfile.TemporaryDirectory() as folder:
         environment = os.environ | {"PYTHONPATH": str(ROOT / "tests")}
         subprocess.run([sys.executable, "-c", _MAKE_TABLE, str(n)], cwd=folder, env=environment, check=True)
-        edges = f", redshift_bins: {np.linspace(0.002, 0.05, bins + 1).round(4).tolist()}" * (bins > 1)
-        config = f"analysis: mine\nsamples:\n  all: {{table: galaxies.ecsv, marginals: z0{edges}}}\n"
+        config = "analysis: mine\nsamples:\n  all: {table: galaxies.ecsv, marginals: z0}\n"
         Path(folder, "copulf.yaml").write_text(config)
         found = _timed(folder, [*COPULF, "run", "--cores", "2"])
         largest = max(path.stat().st_size for path in Path(folder).glob("results/*/*/figures/*"))
-    return f"{n:,} galaxies in {bins} bin{'s' * (bins > 1)} (largest figure {largest / 1e3:.0f} kB)", *found
+    return f"{n:,} galaxies (largest figure {largest / 1e3:.0f} kB)", *found
 
 
 def timings():
@@ -61,5 +58,4 @@ def timings():
         _timed(folder, [*COPULF, "init"])
         yield "`copulf check` on the example", *_timed(folder, [*COPULF, "check"])
     yield _own_table(4000)
-    yield _own_table(80_000, bins=20)
     yield _own_table(1_000_000)

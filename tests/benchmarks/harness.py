@@ -1,4 +1,4 @@
-"""The comparisons, and how each side is run."""
+"""How each side of a comparison is installed and run."""
 
 import json
 import os
@@ -11,41 +11,21 @@ from typing import NamedTuple
 import numpy as np
 
 from benchmarks import inputs
+from benchmarks.comparisons import RELEASE
 
 HERE = Path(__file__).parent
 ROOT = HERE.parents[1]
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+_RELEASE_COMMIT = "482aa957275b4908b85821cb23c1d9b4b8d10383"
+_PRINT_FEATURES = "import numpy; print(*numpy.show_config('dicts')['SIMD Extensions'].get('found', []))"
 
 
-class Comparison(NamedTuple):
-    work: str
-    make: str
-    n: int
-    ours: str
-    peer: str
-    goal: float
-    tolerance: float
-    """On the difference between the two answers."""
-
-
-_JOINT = "Joint Gaussian fit, log-normal marginals"
-COMPARISONS = [
-    Comparison(f"{_JOINT}, limits and a cut", "truncated", 4000, "joint_fit", "surpyval", 30, 1e-3),
-    Comparison(f"{_JOINT}, limits", "censored", 4000, "joint_fit", "leopy", 1000, 1e-3),
-    Comparison(f"{_JOINT}, limits and errors", "noisy", 4000, "joint_fit", "leopy", 50, 3e-3),
-    Comparison("Gaussian fit, complete data", "complete", 100_000, "gaussian_fit", "pyvinecopulib", 5, 1e-5),
-    Comparison("Family selection", "heavy_tailed", 4000, "select_family", "pyvinecopulib", 4, 1e-3),
-    Comparison("Family selection", "heavy_tailed", 100_000, "select_family", "pyvinecopulib", 4, 1e-3),
-    Comparison("3-d vine selection", "triples", 4000, "select_vine", "pyvinecopulib", 3, 1e-3),
-    Comparison("3-d vine selection", "triples", 100_000, "select_vine", "pyvinecopulib", 3, 1e-3),
-    Comparison("C⁻", "flux_limited", 100_000, "c_minus", "lifelines", 10, 1e-10),
-    Comparison("C⁻", "flux_limited", 100_000, "c_minus", "astroml", 300, 1e-10),
-    Comparison("Line with errors and scatter", "noisy_line", 1000, "line", "hyperfit", 30, 2e-3),
-    Comparison("One-to-one match at 36″", "two_skies", 1_000_000, "cross_match", "astropy", 4, 0),
-    Comparison(
-        "Match probabilities, × 500,000", "crowded_field", 10_000, "match_probabilities", "nway", 15, 1e-5
-    ),
-]
+class Side(NamedTuple):
+    python: Path | str
+    module: str
+    function: str
+    library: Path = ROOT / "workflow"
+    """Where `import copulf` looks."""
 
 
 def peer_python(peer):
@@ -60,16 +40,36 @@ def peer_python(peer):
     return folder / "bin/python"
 
 
-def measure(python, module, function, data, seconds):
+def installed_release():
+    """From this repository's history. It runs on the same libraries as we do."""
+    if not (folder := ROOT / f".venv-{RELEASE}").exists():
+        install = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps", "--target", folder]
+        subprocess.run([*install, f"git+{ROOT.as_uri()}@{_RELEASE_COMMIT}"], check=True)
+    return folder
+
+
+def sides(comparison):
+    if comparison.peer == RELEASE:
+        ours = Side(sys.executable, "releases", comparison.ours)
+        return ours, ours._replace(library=installed_release())
+    theirs = Side(peer_python(comparison.peer), "peers", f"{comparison.peer}_{comparison.ours}")
+    return Side(sys.executable, "ours", comparison.ours), theirs
+
+
+def avx512_features(python):
+    """Those that this environment's NumPy uses on this processor."""
+    found = subprocess.check_output([python, "-c", _PRINT_FEATURES], text=True).split()
+    return [name for name in found if name.startswith("AVX512") or name == "X86_V4"]
+
+
+def measure(side, data, seconds, without_avx512=False):
+    environment = os.environ | ONE_THREAD | {"PYTHONPATH": f"{HERE.parent}:{side.library}"}
+    if without_avx512:
+        environment["NPY_DISABLE_CPU_FEATURES"] = " ".join(avx512_features(side.python))
     with tempfile.TemporaryDirectory() as folder:
         np.savez(path := Path(folder, "data.npz"), **data)
-        done = subprocess.run(
-            [python, HERE / "measure.py", module, function, path, str(seconds)],
-            env=os.environ | ONE_THREAD | {"PYTHONPATH": f"{HERE.parent}:{ROOT}/workflow"},
-            stdout=subprocess.PIPE,
-            check=True,
-        )
-    return json.loads(done.stdout.splitlines()[-1])
+        command = [side.python, HERE / "measure.py", side.module, side.function, path, str(seconds)]
+        return json.loads(subprocess.check_output(command, env=environment, cwd=folder).splitlines()[-1])
 
 
 def make_input(name, n, seed):
@@ -77,10 +77,12 @@ def make_input(name, n, seed):
 
 
 def compare(comparison, seed=0, seconds=2.0):
-    """Our measurement, the peer's, and the largest difference between the answers."""
-    data = make_input(comparison.make, comparison.n, seed)
-    ours = measure(sys.executable, "ours", comparison.ours, data, seconds)
-    theirs = measure(
-        peer_python(comparison.peer), "peers", f"{comparison.peer}_{comparison.ours}", data, seconds
-    )
-    return ours, theirs, float(np.abs(np.subtract(ours["answer"], theirs["answer"])).max())
+    """Our measurement, the peer's, and the difference between the answers.
+
+    Where the processor has AVX-512, both sides run with it and without, and the lower ratio counts.
+    """
+    data, both = make_input(comparison.make, comparison.n, seed), sides(comparison)
+    settings = (False, True) if avx512_features(sys.executable) else (False,)
+    runs = [[measure(side, data, seconds, without) for side in both] for without in settings]
+    difference = max(comparison.difference(ours["answer"], theirs["answer"]) for ours, theirs in runs)
+    return *min(runs, key=lambda run: run[1]["seconds"] / run[0]["seconds"]), difference

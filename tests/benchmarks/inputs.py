@@ -1,14 +1,22 @@
-"""Simulated inputs, as plain arrays that any environment can read."""
+"""The inputs, as plain arrays that any environment can read. All but the last two are simulated."""
+
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
 
 import numpy as np
 
+import copulf
 from benchmarks.matching import crowded_field  # noqa: F401
+from support import mocks, vines
 
 MEANS, SIGMAS = np.array([9.0, 10.0]), np.array([0.5, 0.8])
 
 
-def _normal_pairs(n, rng):
-    return MEANS + SIGMAS * rng.multivariate_normal([0, 0], [[1, 0.7], [0.7, 1]], n)
+def _normal_pairs(n, rng, rho=0.7):
+    return MEANS + SIGMAS * rng.multivariate_normal([0, 0], [[1, rho], [rho, 1]], n)
 
 
 def censored(n, rng, cut=False, errors=False):
@@ -80,3 +88,72 @@ def two_skies(n, rng):
 def size_only(n, rng):
     """For the work that has no peer, and makes its own sample."""
     return {"n": n, "seed": rng.integers(2**31)}
+
+
+def survey(n, rng, selection="either", truth=None):
+    """A standard table, with flux cuts and upper limits."""
+    return vines.columns_of(mocks.mock(truth, selection, n, int(rng.integers(2**31))))
+
+
+def both_ways(n, rng):
+    """One copula, seen through an ultraviolet cut with nearly half the infrared as limits; and seen whole."""
+    return survey(n, rng, "uv") | {"x": _normal_pairs(n, rng, 0.8), "means": MEANS, "sigmas": SIGMAS}
+
+
+def two_surveys(n, rng):
+    """Of a Gaussian copula, and of one that differs from it."""
+    other = mocks.model(copula=copulf.make_copula("student", [0.6, 4]))
+    tables = [
+        survey(n, rng, truth=truth) | {"survey": np.full(n, at)} for at, truth in enumerate([None, other])
+    ]
+    return {name: np.concatenate([table[name] for table in tables]) for name in tables[0]}
+
+
+def two_cuts(n, rng):
+    """Galaxies above either of two fixed cuts, with no limits, and as many again that are held out."""
+    cuts = {"fuv": 9.3, "tir": 9.8}
+    sample = vines.survey(mocks.model(), 2 * n, int(rng.integers(2**31)), cuts)
+    x = np.column_stack([band.log_l for band in sample.bands.values()])
+    return {"x": x[:n], "held_out": x[n:], "cuts": np.array([*cuts.values()])}
+
+
+def gas_survey(n, rng):
+    """Three masses, cut in one, with three in five of the others as upper limits."""
+    sample = vines.survey(vines.GAS, n, int(rng.integers(2**31)), {"mstar": 8.5}, {"hi": 8.8, "h2": 8.0})
+    return vines.columns_of(sample)
+
+
+class NoMirror(Exception):
+    """Real galaxies come from a mirror of the catalogues, and are never downloaded here."""
+
+
+def _public(name):
+    """Without its outliers, which 0.1.0 would keep."""
+    from copulf.diagnostics.outliers import find_outliers
+
+    if not (mirror := Path(os.environ.get("COPULF_TEST_DATA", ""), "catalogs").resolve()).is_dir():
+        raise NoMirror("needs COPULF_TEST_DATA")
+    target = f"results/public/{name}/sample.ecsv"
+    command = [
+        sys.executable,
+        "-m",
+        "snakemake",
+        target,
+        "--snakefile",
+        copulf.SNAKEFILE,
+        "--cores",
+        "1",
+        "--quiet",
+    ]
+    with tempfile.TemporaryDirectory() as folder:
+        subprocess.run([*command, "--config", "analysis=public", f"mirror={mirror}"], cwd=folder, check=True)
+        sample = copulf.read_sample(Path(folder, target))
+    return vines.columns_of(sample.take(~find_outliers(sample)))
+
+
+def xgass(n, rng):
+    return _public("xgass")
+
+
+def goods_s_z07(n, rng):
+    return _public("goods_s_z07")

@@ -46,6 +46,30 @@ def gaussian_fit(data):
     return lambda: copulf.fit_blf(sample, _known(data)).rho
 
 
+def survey_fit(data):
+    import pandas as pd
+
+    columns = {name: values for name, values in data.items() if values.shape == data["z"].shape}
+    sample = copulf.read_sample(pd.DataFrame(columns))
+    return lambda: copulf.fit_blf(sample, "z0").rho
+
+
+def smooth_fit(data):
+    """The answer is the mean ln p of the held-out galaxies."""
+    sample, held_out = (
+        _sample({"x": data[key]})
+        .with_band("a", cut=np.full(len(data[key]), data["cuts"][0]))
+        .with_band("b", cut=np.full(len(data[key]), data["cuts"][1]))
+        for key in ("x", "held_out")
+    )
+
+    def work():
+        fit = copulf.fit_smooth(sample)
+        return lambda: fit.log_probability(held_out).mean()
+
+    return work
+
+
 def select_family(data):
     sample = _sample(data)
     return lambda: copulf.compare_families(sample, _known(data), FAMILIES).best.tau

@@ -77,6 +77,9 @@ def pyvinecopulib_gaussian_fit(data):
     return work
 
 
+pyvinecopulib_survey_fit = pyvinecopulib_gaussian_fit
+
+
 def pyvinecopulib_select_family(data):
     import pyvinecopulib as pv
 
@@ -100,6 +103,27 @@ def hyperfit_line(data):
         fit = LinFit((data["x"] - [10, 0]).T, covariances)
         (slope, height), *_ = fit.optimize(((-5, 5), (5, 15), (1e-5, 2)))
         return [slope, height, fit.norm_scat]
+
+    return work
+
+
+def pygmmis_smooth_fit(data):
+    """Three components, and otherwise its defaults."""
+    import pygmmis
+    from scipy.stats import multivariate_normal
+
+    x, cuts = data["x"], data["cuts"]
+
+    def held_out(mixture):
+        missed = [
+            multivariate_normal(*part).cdf(cuts) for part in zip(mixture.mean, mixture.covar, strict=True)
+        ]
+        return mixture.logL(data["held_out"]).mean() - np.log(1 - mixture.amp @ missed)
+
+    def work():
+        mixture, rng = pygmmis.GMM(K=3, D=2), np.random.RandomState(0)
+        pygmmis.fit(mixture, x, sel_callback=lambda points: (points > cuts).any(axis=1), rng=rng)
+        return lambda: held_out(mixture)
 
     return work
 

@@ -212,6 +212,12 @@ class _Search:
     def _measure_information(self, estimate: Floats) -> Floats:
         """Differences of the gradient along the estimate's axes, so that a narrow ridge costs no accuracy."""
         inside = ~self.held & (self.x > self.low) & (self.x < self.high)
+        if len(self.x) == 1 and self.secants:
+            # A last step that is tiny, against the error and against the way to a bound, is such a difference already.
+            (last,), (change,) = self.secants[-1]
+            room = min(self.x - self.low, self.high - self.x)[0] / self.width[0]
+            if 1e-7 < last * change < 0.1**2 and abs(last) < 1e-3 * room:
+                return np.array([[change / last]])
         values, vectors = _eigen(estimate, inside)
         lengths = 2e-3 / np.sqrt(np.maximum(values, 1))
         changes = np.zeros_like(vectors)
