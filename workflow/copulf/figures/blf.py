@@ -43,7 +43,7 @@ def draw_blf(record: Record) -> Figure:
     density = fit.model.density(x[:, None], y)
     is_near = is_among([band.log_l[detected] for band in sample.bands.values()], (x, y), density)
     draw_contours(axes, (x, y), np.where(is_near, density, np.nan), True)
-    axes.axline((x[0], x[0]), slope=1, color=GREY, linestyle=":", linewidth=0.7)
+    axes.axline((x[0], x[0]), slope=1, color=GREY, linestyle=":", linewidth=0.7, label="equal")
     axes.set_title(describe(fit))
     draw_galaxies(axes, record.whole, (first, second))
     legend_above(figure)

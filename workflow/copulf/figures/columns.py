@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 
 from copulf.diagnostics.comparisons import compared_columns
 from copulf.figures.points import shown_rows
-from copulf.figures.style import BLACK, BLUE, GREY, new_figure, plain
+from copulf.figures.style import BLACK, BLUE, GREY, new_figure, plain, symbol
 from copulf.samples.sample import Sample
 
 
@@ -23,5 +23,15 @@ def draw_columns(sample: Sample, names: Sequence[str]) -> Figure:
         axes.axhline(0, color=GREY, linestyle=":")
         axes.axhline(median, color=BLACK)
         axes.set_title(f"median {median:+.2f} dex, scatter {(high - low) / 2:.2f}")
-        axes.set(xlabel=plain(names[0]), ylabel=plain(f"{name} − {names[0]}"))
+        axes.set(
+            xlabel=_label(names[0], sample), ylabel=f"{_label(name, sample)} − {_label(names[0], sample)}"
+        )
     return figure
+
+
+def _label(column: str, sample: Sample) -> str:
+    """One named `log_l_BAND_WORDS` is an estimate of that band."""
+    for name, band in sample.bands.items():
+        if column.startswith(prefix := f"log_l_{name}_"):
+            return rf"$\log\,{symbol(name, band)}$ ({plain(column.removeprefix(prefix).replace('_', ' '))})"
+    return plain(column)

@@ -103,7 +103,9 @@ def _draw_counts(axes: Axes, sample: Sample, counts: Counts) -> Any:
         (axes.set_xlim, axes.set_ylim)[index](edges[0 if has_limits else 1], edges[-1])
         if has_limits:
             (axes.axvline, axes.axhline)[index](edges[1], color=BLACK, linewidth=0.8)
-            ticks = [tick for tick in axis.get_ticklocs() if (edges[1] + edges[2]) / 2 <= tick <= edges[-1]]
+            # Leave room for the word.
+            first = max((edges[1] + edges[2]) / 2, (edges[0] + edges[1]) / 2 + 0.14 * np.ptp(edges))
+            ticks = [tick for tick in axis.get_ticklocs() if first <= tick <= edges[-1]]
             axis.set_ticks([(edges[0] + edges[1]) / 2, *ticks], ["limit", *(f"{tick:g}" for tick in ticks)])
     return mesh
 

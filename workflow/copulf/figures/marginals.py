@@ -161,7 +161,9 @@ def _draw_own_function(axes: Axes, fit: FunctionFit, estimate: dict[str, Any], n
     label = f"fitted {fit.model.marginal.form.name.replace('_', ' ').title()} function"
     dashes = "-" if fit.model.marginal.form.name == "schechter" else "-."
     axes.plot(grid, band["best"], dashes, color=style.ORANGE, label=label, zorder=1.5)
-    axes.fill_between(grid, band["low"], band["high"], color=style.ORANGE, alpha=0.3, linewidth=0)
+    # The curvature of an undetermined parameter says nothing of how far it could move.
+    if not fit.undetermined:
+        axes.fill_between(grid, band["low"], band["high"], color=style.ORANGE, alpha=0.3, linewidth=0)
 
 
 def _draw_estimate(axes: Axes, key: str, estimate: dict[str, Any]) -> Floats:

@@ -24,7 +24,7 @@ def _symbols(sample: Sample, bands: Any) -> str:
 def draw_trees(record: Record) -> Figure:
     sample, fits = record.sample, {each.label: each.fit for each in record.distinct_fits}
     size = len(sample.bands)
-    title = f"{sample.name}: the trees at n0 = {next(iter(fits.values())).n0:g}"
+    title = f"{sample.name}: the trees, above a floor of {next(iter(fits.values())).n0:g} per cubic Mpc"
     across = max(2, (size + 1) // 2)
     figure, panels = new_figure(title, sample.simulated, across, len(fits), aspect=0.24 * (size - 1))
     grid = panels[0].get_gridspec()
