@@ -31,7 +31,7 @@ _EXPORTS = {
     "flux_limit": "samples.flux_limit",
     "function_table": "predictions.functions",
     "goodness_of_fit": "diagnostics.goodness",
-    "load_fit": "fitting.result",
+    "load_fit": "fitting.loading",
     "luminosity_density_table": "predictions.sums",
     "make_copula": "copulas.families",
     "make_model": "models.construction",

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from copulf.errors import Skipped, some_of
-from copulf.fitting.result import Fit, fit_from_dict
+from copulf.fitting.loading import fit_from_dict
+from copulf.fitting.result import Fit
 from copulf.models.parameter import Role
 from copulf.reporting.conventions import (
     parameter_name,

@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from copulf.fitting.result import Fit, fit_from_dict
+from copulf.fitting.loading import fit_from_dict
+from copulf.fitting.result import Fit
 from copulf.models.parameter import Role
 from copulf.reporting.conventions import with_error
 from copulf.reporting.record import Record

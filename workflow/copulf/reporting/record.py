@@ -11,8 +11,9 @@ import numpy as np
 from copulf.errors import Result, as_dict
 from copulf.files import read_result
 from copulf.fitting.functions import FunctionFit
+from copulf.fitting.loading import fit_from_dict
 from copulf.fitting.preparation import conditioned_on
-from copulf.fitting.result import CopulaFit, Fit, fit_from_dict
+from copulf.fitting.result import CopulaFit, Fit
 from copulf.models.smooth_model import SmoothModel
 from copulf.reporting.conventions import relation_name
 from copulf.samples.sample import Sample

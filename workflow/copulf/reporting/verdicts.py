@@ -12,7 +12,8 @@ from copulf.diagnostics.function_checks import worst_departure
 from copulf.diagnostics.goodness import REJECT_BELOW, verdict_text
 from copulf.errors import Result, Skipped
 from copulf.fitting.functions import FunctionFit
-from copulf.fitting.result import CopulaFit, Fit, fit_from_dict
+from copulf.fitting.loading import fit_from_dict
+from copulf.fitting.result import CopulaFit, Fit
 from copulf.models.parameter import Parameter
 from copulf.reporting.conventions import (
     bands_in_words,
