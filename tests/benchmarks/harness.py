@@ -40,6 +40,12 @@ def peer_python(peer):
     return folder / "bin/python"
 
 
+def has_release():
+    """A shallow clone or an archive lacks it."""
+    command = ["git", "cat-file", "-e", _RELEASE_COMMIT]
+    return subprocess.run(command, cwd=ROOT, capture_output=True).returncode == 0
+
+
 def installed_release():
     """From this repository's history. It runs on the same libraries as we do."""
     if not (folder := ROOT / f".venv-{RELEASE}").exists():

@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from benchmarks.comparisons import COMPARISONS, largest_gap_between_distributions
-from benchmarks.harness import compare
+from benchmarks.comparisons import COMPARISONS, RELEASE, largest_gap_between_distributions
+from benchmarks.harness import compare, has_release
 
 SMALL = {"truncated": 1000, "censored": 300, "noisy": 60, "both_ways": 100_000, "gas_survey": 300}
 # These take 0.1.0 minutes at any size.
@@ -12,7 +12,7 @@ LONG = ("xgass", "posterior", "analysis")
 DISTINCT = {
     (c.make, c.peer): c._replace(n=SMALL.get(c.make, 2000))
     for c in COMPARISONS
-    if not c.name.startswith(LONG)
+    if not c.name.startswith(LONG) and (c.peer != RELEASE or has_release())
 }
 
 

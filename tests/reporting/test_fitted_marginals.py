@@ -54,7 +54,11 @@ def test_one_fit_under_three_names_is_tested_and_shown_once(steps):
     assert set(Table.read(*steps.files["table"])["marginals"]) == {"fixed"}
     shown = [verdict.model for verdict in (*verdicts(steps.record), *copula_verdicts(steps.record))]
     assert shown == ["Smooth model", "Relation of M_B on M_A", "Fitted marginals"]
-    assert list(steps.record.tests) == ["smooth model", "fitted marginals", "relation of b on a"]
+    assert [test.key for test in steps.record.tests] == [
+        "smooth model",
+        "fitted marginals",
+        "relation of b on a",
+    ]
     tests = steps.run("judge_goodness", "goodness").saved("goodness")["models"]
     assert tests["fixed"] == tests["joint"] == tests["best"]
     assert tests["fixed"]["p_value"] == steps.saved("fixed")["p_value"]
