@@ -56,7 +56,8 @@ class Bin:
 
     def at_n0(self, n0: float) -> "Bin":
         made = {kind: fit for kind, fit in self.fits.items() if fit.n0 == n0}
-        return Bin(self.sample, {**self.settings, "n0": n0}, made)
+        judged = {kind: p_value for kind, p_value in self.p_values.items() if kind in made}
+        return Bin(self.sample, {**self.settings, "n0": n0}, made, judged)
 
     def changed(self, change: Callable[[Sample], Sample]) -> "Bin":
         return Bin(change(self.sample), self.settings)
