@@ -35,6 +35,7 @@ def test_steering_along_a_floor_does_not_end_at_a_lesser_maximum():
     assert joint.rho == pytest.approx(0.3, abs=0.15)
 
 
+@pytest.mark.slow
 def test_a_joint_fit_below_the_given_marginals_is_started_again():
     sample = copulf.mock_catalogue(model(0.3), ABOVE_BOTH, 0, 300)
     free = set_up_marginals(sample, "z0", joint=True)

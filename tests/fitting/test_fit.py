@@ -232,6 +232,7 @@ def test_families_are_ranked_with_the_true_one_first():
         _ = ranking.best.rho
 
 
+@pytest.mark.slow
 def test_a_floor_that_meets_the_faintest_galaxy_still_gives_honest_errors():
     """A complete sample reaches down to the floor, so the plain likelihood peaks at a wall."""
     truth = model(0.0, n0=0.01)

@@ -78,6 +78,7 @@ def test_a_selection_that_nobody_stated_is_conditioned_on(sample):
     assert fit_vine(survey(SHARP, 600, 1), "masses", **STATED).given is None
 
 
+@pytest.mark.slow
 def test_a_large_sample_is_fitted_in_full():
     large = survey(SHARP, 25_000, 10, CUT, DEPTHS)
     fit = fit_vine(large, "masses", **STATED)

@@ -13,6 +13,7 @@ def takeuchi_2003(log_l):
     return 2.34e-2 * 0.7**3 * x**-0.23 * np.exp(-(np.log10(1 + x) ** 2) / (2 * 0.724**2))
 
 
+@pytest.mark.slow
 def test_the_rbgs_gives_the_published_60_micron_function(tmp_path, shared, snakemake):
     config = {"analysis": "public", "mirror": str(shared / "catalogs"), "nonparametric": {"bin_width": 0.5}}
     write_json(tmp_path / "c.yaml", config)
@@ -30,6 +31,7 @@ def test_the_rbgs_gives_the_published_60_micron_function(tmp_path, shared, snake
     assert np.abs(offsets[1:]).max() < 0.15
 
 
+@pytest.mark.slow
 def test_a_table_with_no_cuts_and_a_published_function_at_another_h0(tmp_path, snakemake):
     (tmp_path / "t.csv").write_text("id,z,log_l_x,x_is_limit,log_l_x_cut\na,0.1,9,no,\nb,0.2,10,no,\n")
     (tmp_path / "lf.csv").write_text("luminosity,phi,phi_err\n1e9,0.08,0.008\n")

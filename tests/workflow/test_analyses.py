@@ -99,7 +99,7 @@ def test_the_report_opens_offline_with_the_answer(simulated, snakemake):
     assert "<h1>copulf: simulated</h1>" in shown
     fit = result(simulated, "simulated/cdfs_z07/blf.json")
     assert f"ρ = {with_error(fit['rho'], fit['rho_err'])}" in shown
-    assert "SIMULATED DATA" in shown
+    assert "SIMULATED DATA" in shown and "matched by probability" in shown
 
 
 @pytest.mark.slow

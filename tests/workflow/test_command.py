@@ -24,6 +24,7 @@ def test_the_written_config_runs_as_it_is_and_is_never_overwritten(tmp_path):
     assert (tmp_path / "copulf.yaml").read_text() == "my work"
 
 
+@pytest.mark.slow
 def test_settings_of_any_length_and_any_text_reach_the_job_unchanged(tmp_path):
     note = "it's $(touch ran) `touch ran` {wildcards.sample} \\n" + "long " * 40_000 + "note"
     arguments = two_bins(tmp_path)
@@ -49,6 +50,7 @@ def test_check_tells_the_mistakes_of_all_samples_at_once(tmp_path):
     assert "Traceback" not in done.stdout
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("change", "message"),
     [

@@ -8,6 +8,7 @@ from astropy.table import Table
 from support.projects import TWO_BINS, result, two_bins
 
 
+@pytest.mark.slow
 def test_the_summary_names_what_failed_and_nothing_stale_stands(snakemake, tmp_path):
     arguments, results = (
         [*two_bins(tmp_path), "--config", "bootstrap=0", "n0_scan=[]"],

@@ -112,6 +112,7 @@ def test_a_killed_download_resumes(snakemake, archive, config, tmp_path):
     assert archive.counts["select"] == 3 + 1
 
 
+@pytest.mark.slow
 def test_check_sources_reports_every_mismatch_at_once(snakemake, archive, config, tmp_path):
     assert "Checked 3 sources" in snakemake(tmp_path, *arguments(tmp_path, config, "check_sources")).stdout
     assert all(" TOP 5 " in asked for kind, asked in archive.answers if kind == "select")

@@ -49,6 +49,7 @@ def test_a_copy_with_new_dates_reruns_nothing_however_large_its_files(copy, snak
     assert "Nothing to be done" in snakemake(copy, *ARGUMENTS, "--max-checksum-file-size", "1").stdout
 
 
+@pytest.mark.slow
 def test_a_corrected_file_with_an_older_date_is_read_again(copy, snakemake):
     for path in copy.glob("data/*"):
         write_eight_columns(path, n=30)

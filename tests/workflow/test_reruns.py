@@ -62,6 +62,7 @@ def test_a_second_run_does_nothing(built, snakemake):
     assert rebuilt(snakemake, built) == set()
 
 
+@pytest.mark.slow
 def test_a_copy_in_which_every_input_is_newer_than_its_results_does_nothing(built, snakemake, tmp_path):
     copy = shutil.copytree(built, tmp_path / "copy")
     now = time.time()
@@ -70,6 +71,7 @@ def test_a_copy_in_which_every_input_is_newer_than_its_results_does_nothing(buil
     assert rebuilt(snakemake, copy) == set()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("module", "rules"),
     [
@@ -90,6 +92,7 @@ def test_a_code_change_reruns_what_uses_it_and_a_comment_nothing(built, snakemak
         path.write_text(original)
 
 
+@pytest.mark.slow
 def test_an_interrupted_run_on_one_core_ends_with_the_same_tables(built, snakemake, tmp_path):
     command = [
         sys.executable,
@@ -130,6 +133,7 @@ def test_one_bins_setting_or_input_reruns_that_bin_and_the_summaries(built, snak
     assert result(built, "mine/near/blf.json")["rho"] < 0.8
 
 
+@pytest.mark.slow
 def test_one_sample_builds_alone_with_paths_relative_to_its_config(snakemake, tmp_path):
     (data := tmp_path / "my data").mkdir()
     two_bins(data)

@@ -1,3 +1,4 @@
+import pytest
 from astropy.table import Table
 
 from copulf.samples.storage import load_sample, load_samples
@@ -31,6 +32,7 @@ def test_a_users_catalogue_in_bins(tmp_path, snakemake):
     assert not (tmp_path / "results/mine/field_z0.2-0.3").exists()
 
 
+@pytest.mark.slow
 def test_a_new_cut_selects_again_from_the_same_sky(tmp_path, snakemake):
     folder = tmp_path / "results/simulated/cdfs_z07"
     target = f"{folder.relative_to(tmp_path)}/sample.fits"

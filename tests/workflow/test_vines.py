@@ -18,6 +18,7 @@ def run_on(snakemake, folder, sample, settings, *targets):
     return folder / "results" / "mine" / "own"
 
 
+@pytest.mark.slow
 def test_a_table_of_masses_runs_from_its_config(snakemake, tmp_path):
     sample = survey(GAS, 250, 1, {"mstar": 9.0}, {"hi": 8.3, "h2": 7.5})
     vine = {"given": "mstar", "families": ["gaussian"], "compare": {"frank": {"families": ["frank"]}}}
