@@ -60,7 +60,7 @@ def test_the_methods_tell_this_run(record):
     assert f"{limits} in L_TIR" in methods.paragraph
     assert "a cut in L_FUV or L_TIR" in methods.paragraph
     assert "0.1 Mpc⁻³" in methods.paragraph
-    assert "vine" not in methods.paragraph
+    assert "vine" not in methods.paragraph and "matched" not in methods.paragraph
     assert re.findall(r"@\w+\{(\w+)", bibtex(methods.citations)) == [
         "copulf",
         "Sandage1979",

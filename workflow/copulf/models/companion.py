@@ -51,7 +51,9 @@ class Companion:
             is_flat = (shape, power) in (("centre", 0), ("ln_width", 0))
             prior = None if is_flat else (0.0, _SHAPES[shape][1])
             found.append(
-                Parameter(f"{shape}{power}", Role.SHAPE, prior=prior, owner=self.band).starting_at(value)
+                Parameter(f"{shape}{power}", Role.COEFFICIENT, prior=prior, owner=self.band).starting_at(
+                    value
+                )
             )
         return found
 

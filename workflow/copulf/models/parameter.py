@@ -19,7 +19,7 @@ class Role(Enum):
     LUMINOSITY_EVOLUTION = auto()
     DENSITY_EVOLUTION = auto()
     COEFFICIENT = auto()
-    """One of a spline's many, which means nothing alone."""
+    """One of a spline's or a polynomial's many, which means nothing alone."""
 
 
 @dataclass(frozen=True)

@@ -63,6 +63,11 @@ class Methods:
             for fit in (*record.functions.values(), *record.smooth.values())
         ):
             yield "It is averaged over the measurement errors, which allows for Eddington bias."
+        if any(sample.rival_odds is not None for sample in samples):
+            yield (
+                "Catalogues were matched by probability, from their position errors and the local density of sources, "
+                "and the likelihood sums over the possible counterparts of each doubtful match."
+            )
         if aside := sum(len(record.whole) - len(record.sample) for record in records):
             yield f"We set aside {aside} {'galaxy' if aside == 1 else 'galaxies'} that the rest could not explain."
         made = {

@@ -277,8 +277,8 @@ def _with_caveats(
         if guide := own.get("depth_follows"):
             bands[name] = with_estimated_depth(bands[name], bands[guide])
             notes.append(
-                f"The {name} depth of a detected galaxy is estimated from the upper limits at similar {guide}. "
-                "Mock samples and the goodness of fit use it; the fit does not."
+                f"The {sample.symbol(name)} depth of a detected galaxy is estimated from the upper limits at similar "
+                f"{sample.symbol(guide)}. Mock samples and the goodness of fit use it; the fit does not."
             )
     if not any(has_limit(own) or bands[name].quantity != "luminosity" for name, own in settings.items()):
         notes.append(_NO_CUT)
@@ -289,7 +289,7 @@ def _blended(sample: Sample, name: str, settings: Settings, galaxies: Galaxies) 
     for catalogue in dict.fromkeys(galaxies.home(column) or "" for column in listed(settings["column"])):
         if len(ids := sample.id[sample.bands[name].is_limit & galaxies.outmatched.get(catalogue, False)]):
             yield (
-                f"Upper limits in {name} that may be blends: {len(ids):,} ({some_of(ids.tolist())}). "
+                f"Upper limits in {sample.symbol(name)} that may be blends: {len(ids):,} ({some_of(ids.tolist())}). "
                 f"Each has a source of {catalogue} within the match radius that lies nearer to another galaxy, "
                 "so its limit may be too low."
             )
