@@ -64,6 +64,8 @@ COMPARISONS = [Comparison(*fields) for fields in [
     ("xgass-fixed", "Vine selection on `xgass`", "xgass", None, "selected_vine", RELEASE, 5, 0.01),
     ("xgass-joint", "The same, with free marginals", "xgass", None, "selected_joint_vine", RELEASE, 5, 0.01),
     ("posterior", "Posterior of `goods_s_z07`, each effective sample", "goods_s_z07", None, "posterior", RELEASE, 10,
+     0),
+    ("posterior-priors", "The same, with two priors", "goods_s_z07", None, "posterior_with_priors", RELEASE, 10,
      0.1, largest_gap_between_distributions),
     ("verdict", "Verdicts on a right and a wrong model", "two_surveys", 1000, "verdicts", RELEASE, 10, 0),
     ("analysis-default", "The default analysis", "size_only", None, "default_analysis", RELEASE, 1 / 1.5, 0),

@@ -6,7 +6,9 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+from unittest.mock import patch
 
+import emcee
 import numpy as np
 import pandas as pd
 
@@ -35,16 +37,46 @@ def selected_joint_vine(data):
 
 
 def posterior(data):
+    """0.1.0's chain does not converge, even in its 20,000 steps, so there are no answers to compare.
+
+    It is stopped early. A short chain understates the autocorrelation time, which flatters it.
+    """
     sample = copulf.read_sample(pd.DataFrame(data))
-    fit = copulf.fit_blf(sample, "z0.7", joint=True)
+    fit, run = copulf.fit_blf(sample, "z0.7", joint=True), emcee.EnsembleSampler.run_mcmc
+
+    def work():
+        with patch.object(emcee.EnsembleSampler, "run_mcmc", autospec=True, side_effect=run) as runs:
+            try:
+                return {
+                    "answer": [],
+                    "per": _effective_size(copulf.sample_posterior(sample, fit, max_steps=3000)),
+                }
+            except copulf.ConvergenceError:
+                sampler = runs.call_args.args[0]
+        steps = sampler.nwalkers * sampler.iteration
+        return {"answer": [], "per": steps / sampler.get_autocorr_time(tol=0).max()}
+
+    return work
+
+
+def posterior_with_priors(data):
+    """On the knee and the width that the data leave undetermined, so that both chains converge."""
+    sample = copulf.read_sample(pd.DataFrame(data))
+    fit = copulf.fit_blf(sample, "z0.7", joint=True, priors={"tir.log_l_star": 0.3, "tir.sigma": 0.1})
 
     def work():
         found = copulf.sample_posterior(sample, fit)
-        tau = found.autocorrelation_steps
-        percentiles = np.percentile(found.samples, np.arange(1, 100), axis=0).T
-        return {"answer": percentiles, "per": len(found.samples) * max(int(tau / 2), 1) / tau}
+        return {
+            "answer": np.percentile(found.samples, np.arange(1, 100), axis=0).T,
+            "per": _effective_size(found),
+        }
 
     return work
+
+
+def _effective_size(posterior):
+    tau = posterior.autocorrelation_steps
+    return len(posterior.samples) * max(int(tau / 2), 1) / tau
 
 
 def verdicts(data):
