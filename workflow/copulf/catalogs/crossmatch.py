@@ -1,4 +1,7 @@
-"""Matching positions on the sky. Positions are in degrees; masked and non-finite ones match nothing."""
+"""Matching positions on the sky. Positions are in degrees; masked and non-finite ones match nothing.
+
+Among sources at one position the earlier row wins.
+"""
 
 from typing import NamedTuple
 

@@ -1,4 +1,9 @@
-"""The families by name."""
+"""The families by name.
+
+To add an Archimedean one, give its kernel, generator and starting point, and list it here, in the schemas and in the
+tests. Several ranges are wider than pyvinecopulib's: a family with no bright-end dependence needs a large parameter to
+correlate galaxies that all lie in that tail. BB8 stops at θ = 8, beyond which it follows a flat ridge toward Frank.
+"""
 
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any

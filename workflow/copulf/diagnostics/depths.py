@@ -1,4 +1,8 @@
-"""Detection limits for the mocks of a table that gives them only for its non-detections."""
+"""Detection limits for the mocks of a table that gives them only for its non-detections.
+
+Each detection draws one from the Kaplan-Meier distribution of its field's limits, less their trend with the cut or the
+distance.
+"""
 
 import numpy as np
 

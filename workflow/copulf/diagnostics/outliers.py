@@ -1,4 +1,9 @@
-"""The galaxies that the rest of a sample cannot explain. They depend on the sample alone, and on no fitted model."""
+"""The galaxies that the rest of a sample cannot explain. They depend on the sample alone, and on no fitted model.
+
+Where any galaxy is isolated in the plane, the smooth model is fitted without all the suspects, and continued along its
+tangent past the other galaxies. Suspects that it can explain return, and the fit is repeated. With more bands, each
+is paired with the one that selects.
+"""
 
 from collections.abc import Iterator
 from dataclasses import replace

@@ -1,4 +1,7 @@
-"""Fitting the smooth model to any sample of two bands."""
+"""Fitting the smooth model to any sample of two bands.
+
+A coarse pilot fit supplies each band's normal score, in which the knots are even. The errors come from the Hessian.
+"""
 
 import logging
 from dataclasses import replace
