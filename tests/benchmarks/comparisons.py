@@ -68,7 +68,7 @@ COMPARISONS = [Comparison(*fields) for fields in [
     ("posterior-priors", "The same, with two priors", "goods_s_z07", None, "posterior_with_priors", RELEASE, 10,
      0.1, largest_gap_between_distributions),
     ("verdict", "Verdicts on a right and a wrong model", "two_surveys", 1000, "verdicts", RELEASE, 10, 0),
-    ("analysis-default", "The default analysis", "size_only", None, "default_analysis", RELEASE, 1 / 1.5, 0),
+    ("analysis-default", "The default analysis", "nothing", None, "default_analysis", RELEASE, 1 / 1.5, 0),
     ("analysis-bins", "Twenty bins", "survey", 80_000, "twenty_bins", RELEASE, 1, 0.01),
 ]]
 # fmt: on

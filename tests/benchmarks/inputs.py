@@ -90,6 +90,10 @@ def size_only(n, rng):
     return {"n": n, "seed": rng.integers(2**31)}
 
 
+def nothing(n, rng):
+    return {}
+
+
 def survey(n, rng, selection="either", truth=None):
     """A standard table, with flux cuts and upper limits."""
     return vines.columns_of(mocks.mock(truth, selection, n, int(rng.integers(2**31))))
