@@ -38,7 +38,7 @@ _LIMIT_TOLERANCE = 1e-5
 def fit_model(likelihood: Likelihood, model: M, repulsion: float = 0) -> Fit[M]:
     """The nearest maximum, with errors that can be quoted."""
     try:
-        objective, optimum = _checked_maximum(_approached(likelihood, model, repulsion))
+        objective, optimum = _checked_maximum(*_approached(likelihood, model, repulsion))
     except ConvergenceError as error:
         raise ConvergenceError(f"{likelihood.sample.name}, {model}: {error}") from None
     fit = _as_fit(objective, optimum, model)
@@ -48,8 +48,8 @@ def fit_model(likelihood: Likelihood, model: M, repulsion: float = 0) -> Fit[M]:
 def rough_fit(likelihood: Likelihood, model: M, repulsion: float = 0) -> Fit[M]:
     """For starts, trials and replicates: the covariance is the search's own, and the nodes are not checked."""
     try:
-        objective = _approached(likelihood, model, repulsion, _ROUGH_TOLERANCE)
-        return _as_fit(*climb(objective, objective.model.values, curvature=False), model)
+        objective, start = _approached(likelihood, model, repulsion, _ROUGH_TOLERANCE)
+        return _as_fit(*climb(objective, start, curvature=False), model)
     except ConvergenceError as error:
         raise ConvergenceError(f"{likelihood.sample.name}, {model}: {error}") from None
 
@@ -78,13 +78,15 @@ def with_undetermined(fit: Fit[M], labels: set[str]) -> Fit[M]:
 
 def _approached(
     likelihood: Likelihood, model: Model, repulsion: float, tolerance: float = TOLERANCE
-) -> Objective:
-    """The objective, started from a pilot's maximum, and with the nodes of any integrals placed near its own."""
+) -> tuple[Objective, Floats]:
+    """The objective, with the nodes of any integrals placed near its maximum, and a start that is near it too."""
     require_enough_galaxies(likelihood.sample, len(model.parameters))
     if pilot := likelihood.pilot:
         with suppress(ConvergenceError):
-            near = _approached(pilot.adapted(model, likelihood.nodes), model, repulsion, _PILOT_TOLERANCE)
-            piloted = model.with_values(near.maximum(curvature=False).x)
+            near, start = _approached(
+                pilot.adapted(model, likelihood.nodes), model, repulsion, _PILOT_TOLERANCE
+            )
+            piloted = model.with_values(near.maximum(start, curvature=False).x)
             # The pilot's floors may have risen above a galaxy that it did not see.
             with np.errstate(all="ignore"):
                 gap = piloted.clearance(likelihood.sample)
@@ -95,15 +97,15 @@ def _approached(
         # The nodes serve for as long as each galaxy's own probability hardly changes.
         serve = optimum.value - climbed.ln_posterior(model.values) < 1 + 0.01 * len(likelihood.sample)
         model = model.with_values(optimum.x)
-        placed = objective.likelihood if serve and not likelihood.places_nodes else likelihood.adapted(model)
-        objective = Objective(placed, model, repulsion, tolerance)
+        if likelihood.places_nodes or not serve:
+            objective = Objective(likelihood.adapted(model), model, repulsion, tolerance)
         if serve:
             break
-    return objective
+    return objective, model.values
 
 
-def _checked_maximum(objective: Objective) -> tuple[Objective, Optimum]:
-    objective, optimum = climb(objective, objective.model.values)
+def _checked_maximum(objective: Objective, start: Floats) -> tuple[Objective, Optimum]:
+    objective, optimum = climb(objective, start)
     while finer := _finer_limits(objective, optimum) or _finer_errors(objective, optimum):
         objective, optimum = climb(replace(objective, likelihood=finer), optimum.x)
     return objective, optimum
@@ -115,9 +117,10 @@ def _finer_limits(objective: Objective, optimum: Optimum) -> Likelihood | None:
     if not likelihood.sums_limits:
         return None
     model = objective.model.with_values(optimum.x)
-    coarse = likelihood.adapted(model) if likelihood.errors else likelihood
+    coarse = optimum.value - objective.ln_prior(optimum.x)
+    coarse = likelihood.adapted(model).total(model) if likelihood.errors else coarse
     finer = likelihood.adapted(model, nodes._replace(limits=2 * nodes.limits))
-    if abs(finer.total(model) - coarse.total(model)) < _LIMIT_TOLERANCE * max(len(likelihood.sample), 100):
+    if abs(finer.total(model) - coarse) < _LIMIT_TOLERANCE * max(len(likelihood.sample), 100):
         return None
     if nodes.limits >= _MOST_LIMIT_NODES:
         raise ConvergenceError(

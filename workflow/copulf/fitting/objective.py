@@ -38,7 +38,17 @@ class Objective:
         start = self.model.values if start is None else start
         return maximise(self, start, self.bounds, held, curvature, self.tolerance)
 
+    @cached_property
+    def _seen(self) -> dict[bytes, Evaluation | None]:
+        """One search often starts where another has ended."""
+        return {}
+
     def __call__(self, x: Floats) -> Evaluation | None:
+        if (key := x.tobytes()) not in self._seen:
+            self._seen[key] = self._evaluated(x)
+        return self._seen[key]
+
+    def _evaluated(self, x: Floats) -> Evaluation | None:
         model = self.model.with_values(x)
         found = summarise(*self.likelihood.gradient_per_galaxy(model), self.likelihood.weights)
         if found is None:
@@ -67,6 +77,8 @@ class Objective:
 
     def ln_posterior(self, x: Floats) -> float:
         """Without derivatives, and −∞ outside the bounds."""
+        if seen := self._seen.get(x.tobytes()):
+            return seen.value
         low, high = self.bounds.T
         if np.any((x < low) | (x > high)):
             return -np.inf

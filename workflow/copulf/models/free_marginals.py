@@ -71,7 +71,9 @@ class FreeMarginals:
             return self
         changes: dict[str, dict[str, float]] = {}
         for parameter, value in zip(self.parameters, values, strict=True):
-            changes.setdefault(parameter.owner, {})[parameter.name] = float(value)
+            # A marginal that stays the same object keeps its table, and its galaxies their ranks.
+            if value != self.marginals[parameter.owner].values[parameter.name]:
+                changes.setdefault(parameter.owner, {})[parameter.name] = float(value)
         marginals = self.marginals | {
             band: self.marginals[band].with_values(**new) for band, new in changes.items()
         }
