@@ -21,7 +21,7 @@ from copulf.samples.events import Event, Region
 from copulf.samples.sample import Sample
 
 _ERROR_NODES = 7
-_BLOCK = 2**20
+_BLOCK, _POINTS_AT_ONCE = 2**20, 2**15
 
 
 def draw_selected(
@@ -83,11 +83,31 @@ def _drawn_nodes(model: Model, event: Event, rng: np.random.Generator) -> Ints:
     size = len(event.rows)
     if event.ln_weights is None:
         return np.arange(size)
+    distinct, kind = _distinct(event)
     with np.errstate(all="ignore"):
-        ln_chances = event.ln_weights + model.integral(event.region, Nodes().limits).value(model).reshape(
-            -1, size
-        )
+        ln_values = [
+            model.integral(block.region, Nodes().limits).value(model).reshape(event.nodes, -1)
+            for block in distinct.blocks(max(_POINTS_AT_ONCE // event.nodes, 16))
+        ]
+        ln_chances = event.ln_weights + np.hstack(ln_values)[:, kind]
     return np.argmax(ln_chances + rng.gumbel(size=ln_chances.shape), axis=0) * size + np.arange(size)
+
+
+def _distinct(event: Event) -> tuple[Event, Ints]:
+    """One of each set of twins, which share their regions; and each galaxy's place among those."""
+    region = event.region
+    arrays = [
+        region.z,
+        *region.at.values(),
+        *region.below.values(),
+        *region.above.values(),
+        *region.blur.values(),
+    ]
+    rows = np.ascontiguousarray(np.vstack([array.reshape(event.nodes, -1) for array in arrays]).T)
+    seen: dict[bytes, int] = {}
+    first = [seen.setdefault(row.tobytes(), at) for at, row in enumerate(rows)]
+    kept, kind = np.unique(first, return_inverse=True)
+    return event.part(kept), kind
 
 
 def draw_many_selected(
