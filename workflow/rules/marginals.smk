@@ -34,6 +34,8 @@ for name, (shapes, outputs) in WITHOUT_MARGINALS.items():
             f"{LOGS}/{{sample}}/functions.log",
         wildcard_constraints:
             sample=one_of(ANALYSIS.samples_of(*shapes)),
+        # It is the longest job of a large sample, so the others should run beside it.
+        priority: 1
         conda:
             ENVIRONMENT
         params:
