@@ -123,3 +123,11 @@ def test_bad_input(changes, message):
     arguments = dict.fromkeys(("ra1", "dec1", "ra2", "dec2"), (1, 2)) | {"err1": 1, "err2": 1}
     with pytest.raises(InputError, match=message):
         copulf.match_probabilities(**arguments | changes)
+
+
+def test_probabilities_that_have_not_settled_are_no_result(monkeypatch):
+    galaxies, sources = np.random.default_rng(0).uniform(0, 0.05, (2, 2, 300))
+    assert len(copulf.match_probabilities(*galaxies, 3, *sources, 1))
+    monkeypatch.setattr("copulf.catalogs.counterparts._MOST_ROUNDS", 3)
+    with pytest.raises(copulf.ConvergenceError, match="too crowded"):
+        copulf.match_probabilities(*galaxies, 3, *sources, 1)

@@ -25,13 +25,18 @@ def passed_on(i: Ints, j: Ints, odds: Floats, available: Floats) -> Floats:
     return 1 / _others(j, odds / _others(i, odds * available))
 
 
+def unclaimed(i: Ints, j: Ints, odds: Floats, available: Floats, sources: int) -> Floats:
+    """Each source's own belief that it is no galaxy's. Summed over galaxies that still contest it, this could be 0."""
+    return 1 / (1 + np.bincount(j, odds / _others(i, odds * available), sources))
+
+
 def shares(i: Ints, odds: Floats) -> Floats:
     return odds / (1 + np.bincount(i, odds)[i])
 
 
 def with_exact_groups(i: Ints, j: Ints, odds: Floats, probability: Floats) -> Floats:
     """Belief propagation is exact unless galaxies contest sources in a ring, where it is too sure of the best way."""
-    # In a large group it may not have settled.
+    # The last round leaves a source claimed a little more than once.
     probability = probability / np.maximum(np.bincount(j, probability), 1)[j]
     contested = odds > _NEGLIGIBLE
     contested &= np.bincount(j, contested)[j] > 1

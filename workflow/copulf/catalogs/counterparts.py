@@ -12,10 +12,11 @@ from numpy.typing import ArrayLike
 from scipy.spatial import KDTree
 
 from copulf.arrays import Floats, Ints
-from copulf.catalogs.assignment import passed_on, shares, with_exact_groups
+from copulf.catalogs.assignment import passed_on, shares, unclaimed, with_exact_groups
 from copulf.catalogs.crossmatch import Positions, checked_positions, radius_in_degrees, unit_vectors
 from copulf.catalogs.values import as_floats
-from copulf.errors import InputError
+from copulf.errors import ConvergenceError, InputError
+from copulf.progress import progress
 
 if TYPE_CHECKING:
     from astropy.table import Table
@@ -28,7 +29,7 @@ _NEIGHBOURS, _PROBES = 30, 500
 # What the surroundings say of the density within the search radius counts as this many sources.
 _PRIOR_SOURCES = 5
 _MOST_BINS, _PAIRS_A_BIN = 12, 30
-_MOST_ROUNDS, _TOLERANCE = 200, 1e-4
+_MOST_ROUNDS, _TOLERANCE = 2000, 1e-4
 _ARCSEC = np.pi / 648_000
 
 
@@ -129,6 +130,8 @@ def match_probabilities(
     ------
     InputError
         For an error that is missing or negative, or more than 20 million pairs.
+    ConvergenceError
+        If the field is so crowded that the probabilities do not settle.
 
     Examples
     --------
@@ -321,7 +324,7 @@ class _Fit:
         self.fraction = search.counterpart_fraction or 0.5
         self.unrelated, self.favour = np.ones((2, field.sources))
         self.probability, available, bins = np.zeros(len(i)), np.ones(len(i)), None
-        for _ in range(_MOST_ROUNDS):
+        for _ in progress(iter(range(_MOST_ROUNDS)), "Rounds of a match"):
             self.single = 1 - self.fraction * (1 - missed)
             odds = self.fraction * self.favour[j] * per_arcsec2
             odds /= (field.density(self.unrelated) * self.single)[i]
@@ -330,8 +333,11 @@ class _Fit:
             before, self.probability = self.probability, shares(i, odds * available)
             if np.abs(self.probability - before).max(initial=0) < _TOLERANCE:
                 break
-            claimed = np.minimum(np.bincount(j, self.probability, field.sources), 1)
-            self.unrelated = 1 - claimed
+            if search.one_to_one:
+                self.unrelated = unclaimed(i, j, odds, available, field.sources)
+            else:
+                self.unrelated = np.maximum(1 - np.bincount(j, self.probability, field.sources), 0)
+            claimed = 1 - self.unrelated
             if brightness is not None:
                 bins = _bins(brightness, claimed) if bins is None else bins
                 self.favour = _favour(bins, claimed)
@@ -339,6 +345,11 @@ class _Fit:
                 paired = np.bincount(i, self.probability, len(missed))
                 unseen = (1 - paired) * self.fraction * missed / self.single
                 self.fraction = float((paired.sum() + unseen.sum() + 0.5) / (len(missed) + 1))
+        else:
+            raise ConvergenceError(
+                "The match probabilities do not settle: the field is too crowded for these position errors. "
+                "Check the errors, or leave out the faintest sources."
+            )
         if search.one_to_one:
             self.probability = with_exact_groups(i, j, odds, self.probability)
 

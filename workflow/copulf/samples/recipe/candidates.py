@@ -6,7 +6,7 @@ import numpy as np
 
 from copulf.arrays import Floats, Ints
 from copulf.catalogs.counterparts import Matches, Search, Sources, find_counterparts
-from copulf.errors import InputError
+from copulf.errors import CopulfError
 from copulf.pipeline.configuration.user_config import Settings
 from copulf.samples.inputs import listed
 from copulf.samples.recipe.band_columns import amounts
@@ -32,7 +32,7 @@ def by_probability(
     search = Search(join["within_arcsec"], join.get("missed", 0), join.get("density_within_arcsec"))
     try:
         found = find_counterparts(first, second, search)
-    except InputError as error:
+    except CopulfError as error:
         galaxies.problems.append(f"catalogues.{name}: {error}")
         return partner, summary, None
     adopted = found.adopted
