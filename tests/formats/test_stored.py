@@ -68,3 +68,57 @@ def test_a_sample_with_doubtful_matches_and_sky_noise(name, read):
     assert (len(sample), len(readings.sample), b.is_limit.sum(), b.is_sky_limited) == (25, 86, 25, True)
     sums = np.exp(readings.ln_weights).sum(), np.nansum(b.log_l), b.err.sum()
     assert sums == pytest.approx((24.218704, 770.64681, 3.6478756))
+
+
+@pytest.fixture(scope="module")
+def fitted():
+    """The sample of the smooth, function and line fits of format 2."""
+    return copulf.read_sample(FIRST.parent / "3" / "fitted.ecsv")
+
+
+def test_a_spline_answers_as_it_did(fitted):
+    fit = copulf.load_fit(FIRST.parent / "2" / "smooth.json")
+    model = fit.model
+    assert (fit.aic, fit.errors["tir.q"], *model.evolution) == pytest.approx(
+        (801.072956, 2.1098325, 0.22617056, 3.62110172)
+    )
+    assert model.density(9.5, 10.2) == pytest.approx(2.2037487e-3)
+    assert model.density({"tir": 10.2}, z=0.1) == pytest.approx(1.8680735e-3)
+    assert model.conditional_cdf("tir", 10.0, 9.5) == pytest.approx(0.72098044)
+    assert model.conditional_quantile("fuv", [0.16, 0.5, 0.84], 10.3) == pytest.approx(
+        [8.84464, 9.39431, 9.75317], abs=1e-4
+    )
+    assert fit.log_probability(fitted).sum() == pytest.approx(-386.75336, abs=1e-3)
+    assert len(fit.to_table()) == 35
+
+
+def test_a_splines_tables_keep_their_values_and_errors(fitted):
+    fit = copulf.load_fit(FIRST.parent / "2" / "smooth.json")
+    relation = copulf.relation_table(fitted, fit, "fuv", [10.2, 10.6])
+    assert list(relation["scatter"]) == pytest.approx([0.48454, 0.37762], abs=3e-3)
+    assert list(relation["scatter_err"]) == pytest.approx([0.04382, 0.04167], rel=0.03)
+    function = copulf.function_table(fitted, fit, "tir", [10.2, 10.6])
+    assert list(function["log_phi"]) == pytest.approx([-2.649394, -3.036050], abs=1e-5)
+    assert list(function["log_phi_err"]) == pytest.approx([0.035661, 0.049648], rel=0.01)
+
+
+def test_an_evolving_function(fitted):
+    fit = copulf.load_fit(FIRST.parent / "2" / "function.json")
+    assert (fit.slope, fit.slope_err, fit.parameters["q"]) == pytest.approx((-1.322, 0.31, 4.634), abs=5e-3)
+    assert fit.model.density(9.5, z=0.1) == pytest.approx(3.8665078e-3)
+    assert fit.log_probability(fitted).sum() == pytest.approx(98.0275, abs=0.01)
+
+
+def test_a_function_under_a_cut_that_follows_another_band():
+    fit = copulf.load_fit(FIRST.parent / "2" / "function_with_companion.json")
+    assert (fit.slope, fit.errors["log_phi_star"]) == pytest.approx((-1.162, 0.065), abs=1e-3)
+    assert fit.model.density(9.5) == pytest.approx(1.3185854e-2)
+    widths = copulf.read_sample(FIRST.parent / "3" / "widths.ecsv")
+    assert fit.log_probability(widths).sum() == pytest.approx(311.629, abs=0.5)
+
+
+def test_a_line(fitted):
+    fit = copulf.load_fit(FIRST.parent / "2" / "line.json")
+    assert (fit.slope, fit.slope_err, fit.scatter) == pytest.approx((0.5665, 0.07, 0.4284), abs=1e-3)
+    assert fit.model.mean([10, 11]) == pytest.approx([9.16106036, 9.72752463])
+    assert fit.log_probability(fitted).sum() == pytest.approx(-406.1257, abs=0.1)
