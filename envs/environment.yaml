@@ -10,6 +10,7 @@ dependencies:
   - emcee >=3.1
   - filelock >=4.2
   - h5py >=3.11
+  - jinja2 >=3.1
   - jsonschema >=4.18
   - matplotlib-base >=3.9
   - mocpy >=0.17

@@ -5,7 +5,8 @@ import sys
 
 import pytest
 
-from copulf import InputError, files, write_sample
+from copulf import InputError, write_sample
+from copulf.core import files
 from copulf.pipeline import cli
 from copulf.pipeline.digest import content_digests
 from support.mocks import mock, model

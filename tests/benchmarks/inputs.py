@@ -133,7 +133,7 @@ class NoMirror(Exception):
 
 def _public(name):
     """Without its outliers, which 0.1.0 would keep."""
-    from copulf.diagnostics.outliers import find_outliers
+    from copulf.models.smooth.outliers import find_outliers
 
     if not (mirror := Path(os.environ.get("COPULF_TEST_DATA", ""), "catalogs").resolve()).is_dir():
         raise NoMirror("needs COPULF_TEST_DATA")

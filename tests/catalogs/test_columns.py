@@ -6,7 +6,7 @@ from numpy import nan
 from numpy.testing import assert_allclose, assert_array_equal
 
 from copulf.catalogs import columns
-from copulf.errors import InputError
+from copulf.core.errors import InputError
 
 
 def one(values):

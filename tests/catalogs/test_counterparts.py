@@ -5,7 +5,7 @@ import pytest
 from astropy import units as u
 
 import copulf
-from copulf.errors import InputError
+from copulf.core.errors import InputError
 from support.crowded_fields import crowded, miscalibration
 
 

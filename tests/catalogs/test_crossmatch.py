@@ -12,7 +12,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from copulf.catalogs import columns, crossmatch
 from copulf.catalogs.crossmatch import chance_match_rate, cross_match, has_neighbour, nearest
 from copulf.catalogs.readers import read_catalogue
-from copulf.errors import InputError
+from copulf.core.errors import InputError
 
 
 def patch(random, count, ra, dec, size):

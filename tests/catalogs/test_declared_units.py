@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose
 
 from copulf.catalogs import columns
 from copulf.catalogs.values import as_floats
-from copulf.errors import InputError
+from copulf.core.errors import InputError
 
 
 def read(declared, wanted):

@@ -18,7 +18,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from copulf.catalogs import columns
 from copulf.catalogs.readers import as_table, read_catalogue
 from copulf.catalogs.sources import read_source
-from copulf.errors import InputError
+from copulf.core.errors import InputError
 from copulf.samples.recipe import build_sample
 
 pytestmark = pytest.mark.filterwarnings("ignore::astropy.utils.exceptions.AstropyWarning")

@@ -8,8 +8,8 @@ from numpy.testing import assert_array_equal
 
 from copulf.catalogs import columns, readers
 from copulf.catalogs.readers import read_catalogue
-from copulf.errors import InputError
-from copulf.samples import validation
+from copulf.core import files
+from copulf.core.errors import InputError
 
 CLEAN = "id,z,flux\n007,0.61,10.125\nNGC 1,0.7,\nA3,1.25,3\n"
 SPELLINGS = {
@@ -146,7 +146,7 @@ def test_the_limits(tmp_path, monkeypatch, format):
         with pytest.raises(InputError, match="of text, which is the limit"):
             read_catalogue(tmp_path / "t")
     monkeypatch.undo()
-    monkeypatch.setattr(validation, "MAX_ROWS", 20)
+    monkeypatch.setattr(files, "MAX_ROWS", 20)
     with pytest.raises(InputError, match="more than 20 rows"):
         read_catalogue(tmp_path / "t")
 

@@ -8,8 +8,8 @@ from mocpy import MOC
 
 from copulf.catalogs.archives.plan import check_plan, is_download
 from copulf.catalogs.sources import footprint_of, map_columns, read_footprint, read_source
-from copulf.errors import InputError
-from copulf.pipeline.configuration.schema import WORKFLOW_ROOT, problems, read_yaml, schema
+from copulf.core.errors import InputError
+from copulf.core.settings import WORKFLOW_ROOT, problems, read_yaml, schema
 
 SOURCES = read_yaml(WORKFLOW_ROOT / "config" / "sources.yaml")
 

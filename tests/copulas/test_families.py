@@ -12,7 +12,7 @@ from scipy.special import ndtri
 from copulf.copulas.families import FAMILIES, candidates, copula_from_dict, make_copula
 from copulf.copulas.ranks import Ranks
 from copulf.copulas.terms import Term
-from copulf.errors import InputError
+from copulf.core.errors import InputError
 from support.exact_copulas import exact_terms, peer_copula, steepness
 
 PARAMETERS = {

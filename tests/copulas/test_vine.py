@@ -7,7 +7,7 @@ from copulf.copulas.families import make_copula
 from copulf.copulas.ranks import Ranks
 from copulf.copulas.structure import Structure
 from copulf.copulas.vine import correlation_of, gaussian_vine, make_vine
-from copulf.errors import InputError
+from copulf.core.errors import InputError
 from support.vines import mixed_model, peer_vine
 
 SHAPES = pytest.mark.parametrize(("dimension", "kind"), [(3, "C"), (3, "D"), (5, "C"), (5, "D"), (7, "D")])

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import copulf
-from copulf.errors import ConvergenceError, InputError
+from copulf.core.errors import ConvergenceError, InputError
 from support.mocks import mock
 
 

@@ -9,9 +9,9 @@ from copulf.diagnostics import goodness
 from copulf.diagnostics.depths import with_inferred_depths
 from copulf.diagnostics.replicates import Twins
 from copulf.fitting.estimation import refit
+from copulf.fitting.mocks import censor, observe
 from copulf.marginals.literature import LITERATURE
-from copulf.models.copula_model import CopulaModel
-from copulf.predictions.mock import censor, observe
+from copulf.models.copula.model import CopulaModel
 from support.mocks import mock, model
 from support.populations import two_populations
 from support.relations import SURVEYS, observed

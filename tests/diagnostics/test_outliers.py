@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 
 import copulf
-from copulf.diagnostics import influence
-from copulf.diagnostics.outliers import find_outliers
-from copulf.errors import InputError
-from copulf.fitting import smooth_fit
+from copulf.core.errors import InputError
+from copulf.fitting import influence
 from copulf.fitting.preparation import as_fitted_sample
+from copulf.models.smooth import fit as smooth_fit
+from copulf.models.smooth.outliers import find_outliers
 from support.flux_limited import flux_limited
 from support.mocks import mock, model
 from support.populations import two_populations

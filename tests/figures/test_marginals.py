@@ -4,8 +4,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from copulf.core.files import read_json, write_json
 from copulf.figures.marginals import draw_marginals
-from copulf.files import read_json, write_json
 from copulf.marginals.nonparametric import estimate_marginals
 from copulf.pipeline.steps.marginals import _as_table
 from support.flux_limited import TRUTH, as_fields, flux_limited, width_limited

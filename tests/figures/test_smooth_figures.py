@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 from scipy.spatial import KDTree
 
 import copulf
-from copulf import progress
+from copulf.core import progress
 from copulf.figures.smooth import draw_smooth_relations
 from copulf.pipeline import digest
 from copulf.reporting.symbols import typeset

@@ -6,14 +6,14 @@ import numpy as np
 import pytest
 
 import copulf
-from copulf.errors import InputError
-from copulf.fitting.copula_fits import _at_least_as_given
+from copulf.core.errors import InputError
 from copulf.fitting.estimation import fit_model
 from copulf.fitting.likelihood import Likelihood
-from copulf.fitting.starting_values import set_up_marginals
 from copulf.marginals.forms import LogNormal
-from copulf.models.copula_model import CopulaModel
-from copulf.models.floors import clearance
+from copulf.models.copula.floors import clearance
+from copulf.models.copula.model import CopulaModel
+from copulf.models.copula.restarts import _at_least_as_given
+from copulf.models.copula.starting_values import set_up_marginals
 from support.mocks import mock, model
 
 pytestmark = pytest.mark.filterwarnings("error")

@@ -8,15 +8,15 @@ from astropy.table import Table
 from scipy.optimize import minimize
 
 import copulf
+from copulf.core.errors import ConvergenceError, InputError, MissingInput
 from copulf.diagnostics.comparisons import as_in_the_paper, with_offset
-from copulf.errors import ConvergenceError, InputError, MissingInput
 from copulf.fitting.estimation import refit
-from copulf.fitting.intervals import rho_intervals
 from copulf.fitting.likelihood import Likelihood
 from copulf.fitting.objective import Objective
 from copulf.marginals.forms import DoublePowerLaw, LogNormal, Schechter
 from copulf.marginals.literature import LITERATURE
-from copulf.models.copula_model import CopulaModel
+from copulf.models.copula.intervals import rho_intervals
+from copulf.models.copula.model import CopulaModel
 from support.mocks import mock, model
 
 FUV, TIR = LITERATURE["z0"]["fuv"], LITERATURE["z0"]["tir"]
@@ -88,8 +88,8 @@ def test_newton_steps_stand_for_refits_only_if_they_agree(monkeypatch, largest_m
     sample, rng = mock(n=600), np.random.default_rng([0])
     fit = copulf.fit_blf(sample, {"fuv": {"form": "schechter"}, "tir": "z0:tir"})
     expected = [refit(sample.take(rng.integers(600, size=600)), fit).rho for _ in range(24)]
-    monkeypatch.setattr("copulf.fitting.intervals._LARGEST_MISS", largest_miss)
-    monkeypatch.setattr("copulf.fitting.intervals.refit", counted := Mock(wraps=refit))
+    monkeypatch.setattr("copulf.models.copula.intervals._LARGEST_MISS", largest_miss)
+    monkeypatch.setattr("copulf.models.copula.intervals.refit", counted := Mock(wraps=refit))
     found = rho_intervals(Likelihood(sample, fit.model), fit, 24, [0])["bootstrap"]
     assert found == pytest.approx(np.percentile(expected, [15.866, 84.134]), abs=0.15 * fit.rho_err)
     assert counted.call_count == refits
@@ -228,7 +228,7 @@ def test_families_are_ranked_with_the_true_one_first():
     best = ranking.rows()[0]
     assert (best["family"], best["rotation"], best["tail_faint"]) == ("gumbel", 0, 0)
     assert best["tau"] == pytest.approx(0.5, abs=0.05)
-    with pytest.raises(AttributeError, match="no ρ"):
+    with pytest.raises(AttributeError, match="no rho"):
         _ = ranking.best.rho
 
 

@@ -9,10 +9,10 @@ from scipy.special import gamma, gammaincc
 
 import copulf
 from copulf.diagnostics.function_checks import by_field, scatter_between, worst_departure
-from copulf.fitting.functions import starting_function
 from copulf.fitting.likelihood import Likelihood
+from copulf.fitting.mocks import observe
 from copulf.marginals.literature import LITERATURE
-from copulf.predictions.mock import observe
+from copulf.models.function.fit import starting_function
 from support import skies
 from support.mocks import assert_gradient_matches_differences, mock, model, recovery
 from support.skies import TRUTH

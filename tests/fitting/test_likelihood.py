@@ -8,9 +8,9 @@ from scipy import stats
 
 from copulf.copulas.families import make_copula
 from copulf.fitting.likelihood import Likelihood, Nodes
-from copulf.fitting.starting_values import set_up_marginals
 from copulf.marginals.forms import LogNormal
-from copulf.models.copula_model import CopulaModel
+from copulf.models.copula.model import CopulaModel
+from copulf.models.copula.starting_values import set_up_marginals
 from copulf.samples.sample import Band, Sample
 from support.mocks import assert_gradient_matches_differences, mock, model
 

@@ -40,8 +40,8 @@ def test_errors_of_any_size_add_in_quadrature(error):
     measured = stats.multivariate_normal([9] * 3, 0.25 * CORRELATION + error**2 * np.eye(3))
     expected = measured.logpdf(np.transpose([band.log_l for band in sample.bands.values()]))
     likelihood = Likelihood(sample, model)
-    assert likelihood.numerator.value(model) == pytest.approx(expected, abs=1e-9)
-    assert likelihood.selected.value(model) == pytest.approx(
+    assert likelihood.numerator.value(model) - np.log(model.n0) == pytest.approx(expected, abs=1e-9)
+    assert likelihood.selected.value(model) - np.log(model.n0) == pytest.approx(
         stats.norm.logsf(8, 9, np.hypot(0.5, error)), abs=0.03
     )
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from copulf.errors import ConvergenceError
+from copulf.core.errors import ConvergenceError
 from copulf.fitting.optimise import Evaluation, maximise, summarise
 
 DATA = np.random.default_rng(0).normal(3, 2, 500)

@@ -7,13 +7,13 @@ import pytest
 from scipy.special import ndtr
 
 import copulf
-from copulf.errors import InputError
+from copulf.core.errors import InputError
+from copulf.core.regions import Observation, Region
+from copulf.core.uncertainty import standard_error
 from copulf.fitting.estimation import refit
 from copulf.fitting.likelihood import Likelihood
-from copulf.fitting.smooth_objective import SmoothObjective
-from copulf.models.copula_model import CopulaModel
-from copulf.predictions.uncertainty import standard_error
-from copulf.samples.events import Event, Region
+from copulf.models.copula.model import CopulaModel
+from copulf.models.smooth.objective import SmoothObjective
 from copulf.samples.sample import Band, Sample
 from copulf.samples.selection import Selection
 from support import mocks
@@ -108,7 +108,7 @@ class Staircase(Selection):
     def events(self, sample):
         size = len(sample)
         region = Region(np.tile(sample.z, 3), above={"y": self.edges.repeat(size)})
-        yield Event(np.arange(size), region, np.log([[0.2], [0.3], [0.5]]) + np.zeros(size))
+        yield Observation(np.arange(size), region, np.log([[0.2], [0.3], [0.5]]) + np.zeros(size))
 
     def probability(self, sample, log_l):
         return (log_l["y"][..., None] > self.edges) @ np.array([0.2, 0.3, 0.5])

@@ -6,14 +6,14 @@ import pytest
 from numpy.testing import assert_allclose
 
 import copulf
-from copulf import load_vine, vine_goodness
+from copulf import goodness_of_fit, load_fit
+from copulf.core.errors import ConvergenceError, InputError
 from copulf.diagnostics.comparisons import detections_only
-from copulf.errors import ConvergenceError, InputError
-from copulf.fitting.api import fit_vine
 from copulf.fitting.estimation import fit_model
 from copulf.fitting.likelihood import Likelihood
-from copulf.models.copula_model import CopulaModel
-from copulf.predictions.mock import censor
+from copulf.fitting.mocks import censor
+from copulf.models.copula.fit import fit_vine
+from copulf.models.copula.model import CopulaModel
 from support.vines import (
     GAS,
     MASSES,
@@ -136,7 +136,7 @@ def test_four_bands_with_two_limits_a_galaxy():
 def test_a_saved_vine_loads_again(sample, tmp_path):
     fit = fit_vine(sample, "masses", joint=True, given="mstar", **STATED)
     fit.save(tmp_path / "vine.json")
-    loaded = load_vine(tmp_path / "vine.json")
+    loaded = load_fit(tmp_path / "vine.json")
     assert (loaded.model, loaded.errors, loaded.given, loaded.aic) == (
         fit.model,
         fit.errors,
@@ -145,7 +145,7 @@ def test_a_saved_vine_loads_again(sample, tmp_path):
     )
     (tmp_path / "other.json").write_text("{}")
     with pytest.raises(InputError, match="not a fit"):
-        load_vine(tmp_path / "other.json")
+        load_fit(tmp_path / "other.json")
 
 
 def test_a_data_frame_or_a_file_gives_the_same_fit(sample, tmp_path):
@@ -160,9 +160,9 @@ def test_a_data_frame_or_a_file_gives_the_same_fit(sample, tmp_path):
 
 def test_goodness_of_fit_passes_the_truth_and_rejects_a_wrong_family(sample):
     wrong = fit_vine(sample, "masses", order=PAPER["order"], families=["fgm"])
-    assert vine_goodness(sample, wrong, 19).rejected
+    assert goodness_of_fit(sample, wrong, 19).rejected
     others = [survey(SHARP, 200, seed, CUT, DEPTHS) for seed in range(3)]
-    assert sum(vine_goodness(s, fit_vine(s, "masses", **STATED), 19).rejected for s in others) <= 1
+    assert sum(goodness_of_fit(s, fit_vine(s, "masses", **STATED), 19).rejected for s in others) <= 1
 
 
 def test_goodness_of_fit_allows_for_depths_that_follow_the_selecting_band():
@@ -170,7 +170,7 @@ def test_goodness_of_fit_allows_for_depths_that_follow_the_selecting_band():
     stars = true.bands["mstar"].log_l
     deep = true.with_band("hi", depth=stars - 1).with_band("h2", depth=stars - 2)
     sample = censor(deep, {name: band.log_l for name, band in true.bands.items()})
-    test = vine_goodness(sample, fit_vine(sample, "masses", **STATED))
+    test = goodness_of_fit(sample, fit_vine(sample, "masses", **STATED))
     assert not test.rejected
     assert "depths follow mstar" in str(test)
 
@@ -180,7 +180,7 @@ def test_goodness_of_fit_is_uniform_under_the_truth():
     p_values = []
     for seed in range(30):
         sample = survey(SHARP, 150, seed, CUT, DEPTHS)
-        p_values.append(vine_goodness(sample, fit_vine(sample, "masses", **STATED), seed=seed).p_value)
+        p_values.append(goodness_of_fit(sample, fit_vine(sample, "masses", **STATED), seed=seed).p_value)
     assert np.mean(p_values) == pytest.approx(0.525, abs=0.15)
     assert np.std(p_values) == pytest.approx(0.29, abs=0.08)
 
@@ -244,7 +244,7 @@ def test_goodness_takes_a_table(sample):
     table = pd.DataFrame(columns_of(sample))
     for name, depth in DEPTHS.items():
         table[f"log_l_{name}_depth"] = depth
-    assert vine_goodness(table, fit, replicates=2).counts.observed.sum() == len(sample)
+    assert goodness_of_fit(table, fit, replicates=2).counts.observed.sum() == len(sample)
 
 
 def test_priors_reach_a_fitted_form_without_joint(sample):

@@ -6,18 +6,17 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy.special import logsumexp
 
-from copulf.copulas.logarithms import ln_normal_pdf
-from copulf.copulas.quadrature import legendre
 from copulf.copulas.ranks import Ranks
 from copulf.copulas.structure import Structure
 from copulf.copulas.vine import gaussian_vine
+from copulf.core.arrays import legendre, ln_normal_pdf
+from copulf.core.parameter import Role
 from copulf.fitting.likelihood import Likelihood
 from copulf.fitting.preparation import conditioned_on
 from copulf.marginals.forms import LogNormal
 from copulf.marginals.marginal import Marginal
-from copulf.models.copula_model import CopulaModel
-from copulf.models.free_marginals import FreeMarginals, declared_by
-from copulf.models.parameter import Role
+from copulf.models.copula.free_marginals import FreeMarginals, declared_by
+from copulf.models.copula.model import CopulaModel
 from support.mocks import assert_gradient_matches_differences
 from support.vines import GAS, mixed_model, peer_vine, sample_of, survey
 

@@ -4,14 +4,14 @@ import pytest
 from copulf.copulas.families import make_copula
 from copulf.copulas.structure import Structure
 from copulf.copulas.vine import Vine, make_vine
-from copulf.fitting.api import fit_vine
 from copulf.fitting.estimation import rough_fit
 from copulf.fitting.likelihood import Likelihood
-from copulf.fitting.sequential_fits import SequentialFits, completed_ranks
-from copulf.fitting.vine_candidates import Choices
 from copulf.marginals.forms import LogNormal
 from copulf.marginals.marginal import Marginal
-from copulf.models.copula_model import CopulaModel
+from copulf.models.copula.fit import fit_vine
+from copulf.models.copula.model import CopulaModel
+from copulf.models.copula.sequential_fits import SequentialFits, completed_ranks
+from copulf.models.copula.vine_candidates import Choices
 from support.vines import SHARP, forms_of, mixed_model, sample_of, survey
 
 CUT, DEPTHS = {"mstar": 8.5}, {"hi": 8.3, "h2": 7.5}

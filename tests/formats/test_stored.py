@@ -31,7 +31,7 @@ def test_a_joint_fit():
 
 
 def test_a_vine():
-    fit = copulf.load_vine(FIRST / "vine.json")
+    fit = copulf.load_fit(FIRST / "vine.json")
     assert fit.log_likelihood == pytest.approx(-1020.090043)
     assert fit.model.density({"mstar": 10, "hi": 9.5, "h2": 9}) == pytest.approx(1.2455797e-3)
 

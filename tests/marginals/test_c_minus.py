@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from copulf.errors import InputError
+from copulf.core.errors import InputError
 from copulf.marginals.c_minus import bootstrap_c_minus, c_minus
 from support.flux_limited import flux_limited
 

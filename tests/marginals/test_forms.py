@@ -9,8 +9,8 @@ from scipy.integrate import quad
 from scipy.special import gamma
 
 from copulf.copulas.ranks import Ranks
-from copulf.cosmology import Cosmology
-from copulf.errors import InputError
+from copulf.core.cosmology import Cosmology
+from copulf.core.errors import InputError
 from copulf.marginals.forms import DoublePowerLaw, LogNormal, Schechter
 from copulf.marginals.literature import LITERATURE, resolve_marginals
 from copulf.marginals.marginal import Marginal

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from copulf.errors import InputError
-from copulf.files import write_json
+from copulf.core.errors import InputError
+from copulf.core.files import write_json
 from copulf.marginals.density import selected_density
 from copulf.marginals.nonparametric import ESTIMATORS, estimate_marginals
 from copulf.marginals.volumes import cosmic_variance, volumes

@@ -5,7 +5,7 @@ import pytest
 from astropy.table import Table
 from scipy.integrate import quad
 
-from copulf.files import read_json, write_json
+from copulf.core.files import read_json, write_json
 
 
 def takeuchi_2003(log_l):

@@ -6,14 +6,14 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from copulf.errors import InputError
+from copulf.core.errors import InputError
 from copulf.marginals import cells
 from copulf.marginals.density import selected_density
 from copulf.marginals.nonparametric import estimate_marginals
-from copulf.marginals.shells import shells_of
 from copulf.marginals.volumes import volumes
 from copulf.samples.selection import Cuts
 from copulf.samples.soft_limits import Completeness
+from copulf.samples.survey import shells_of
 from support.flux_limited import (
     CURVE,
     TRUTH,

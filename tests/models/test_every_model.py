@@ -6,15 +6,15 @@ import numpy as np
 import pytest
 
 import copulf
+from copulf.core.regions import Region
 from copulf.fitting.estimation import fit_model
 from copulf.fitting.likelihood import Likelihood
-from copulf.models.copula_model import CopulaModel
-from copulf.models.free_marginals import FreeMarginals, declared_by
-from copulf.models.line import Line
-from copulf.models.population import Population
-from copulf.models.relation_model import RelationModel
-from copulf.predictions.mock import observe
-from copulf.samples.events import Region
+from copulf.fitting.mocks import observe
+from copulf.models.copula.free_marginals import FreeMarginals, declared_by
+from copulf.models.copula.model import CopulaModel
+from copulf.models.line.line import Line
+from copulf.models.line.model import RelationModel
+from copulf.models.line.population import Population
 from copulf.samples.selection import ByField, Cuts, Given
 from copulf.samples.soft_limits import Completeness, FollowingCut
 from support.mocks import assert_gradient_matches_differences
@@ -114,7 +114,10 @@ def test_draws_and_integrals_agree(model):
         Region(z[:1], at={last: edges[last]}): (np.abs(drawn[last] - 8) < 0.25) / 0.5,
     }
     for region, counted in regions.items():
-        assert np.exp(model.integral(region, 32).value(model)) == pytest.approx(counted.mean(), abs=0.012)
+        whole = model.integral(Region(z[:1]), 32).value(model)
+        assert np.exp(model.integral(region, 32).value(model) - whole) == pytest.approx(
+            counted.mean(), abs=0.012
+        )
 
 
 @pytest.mark.parametrize("error", [None, 0.1, "in redshift"])

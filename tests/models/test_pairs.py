@@ -4,14 +4,14 @@ from scipy import stats
 from scipy.special import gamma
 
 import copulf
+from copulf.core.errors import MissingInput
+from copulf.core.regions import Region
 from copulf.diagnostics.medians import censored_median
-from copulf.errors import MissingInput
+from copulf.fitting.mocks import observe
 from copulf.marginals.forms import LogNormal, Schechter
 from copulf.marginals.marginal import Marginal
-from copulf.predictions.mock import observe
 from copulf.predictions.ratios import Ratio, ratio_quantiles
 from copulf.predictions.surveyed import as_surveyed
-from copulf.samples.events import Region
 from support.mocks import medians_missed, mock, model, survey
 from support.star_formation import luminosity_density, sfr_function
 
@@ -47,7 +47,9 @@ def test_draws_match_cutting_a_complete_population(selection):
     kept = population[passes]
     for ours, theirs in [(drawn["fuv"], kept[:, 0]), (drawn["tir"] - drawn["fuv"], kept[:, 1] - kept[:, 0])]:
         assert stats.ks_2samp(ours, theirs).pvalue > 0.01
-    assert np.exp(NORMAL.integral(region, 1).value(NORMAL)[0]) == pytest.approx(passes.mean(), rel=0.03)
+    assert np.exp(NORMAL.integral(region, 1).value(NORMAL)[0]) / NORMAL.n0 == pytest.approx(
+        passes.mean(), rel=0.03
+    )
 
 
 def test_noisy_mocks_match_cutting_a_noisy_population():

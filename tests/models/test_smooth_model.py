@@ -9,10 +9,10 @@ from scipy.integrate import simpson
 from scipy.interpolate import BSpline
 from scipy.stats import kstest
 
-from copulf.errors import InputError
-from copulf.models.smooth_grid import SmoothGrid
-from copulf.models.smooth_model import Smoothing, SmoothModel
-from copulf.samples.events import Region
+from copulf.core.errors import InputError
+from copulf.core.regions import Region
+from copulf.models.smooth.grid import SmoothGrid
+from copulf.models.smooth.model import Smoothing, SmoothModel
 
 GRID = SmoothGrid({"a": 8 + 3 * np.linspace(0, 1, 20) ** 0.8, "b": np.linspace(7, 12, 20)}, 6, z_ref=0.5)
 MODEL = SmoothModel(GRID, np.append(np.random.default_rng(0).normal(2, 2, 36), [2, -1]), Smoothing(0))

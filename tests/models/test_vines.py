@@ -6,11 +6,11 @@ from scipy import stats
 from copulf.copulas.ranks import Ranks
 from copulf.copulas.structure import Structure
 from copulf.copulas.vine import gaussian_vine
+from copulf.core.errors import InputError
 from copulf.diagnostics.medians import median_ratios
-from copulf.errors import InputError
+from copulf.fitting.mocks import observe
 from copulf.fitting.result import Fit
-from copulf.models.copula_model import CopulaModel
-from copulf.predictions.mock import observe
+from copulf.models.copula.model import CopulaModel
 from copulf.predictions.ratios import ONE_SIGMA, Ratio, predictions, ratio_quantiles
 from copulf.predictions.summed_masses import mass_functions, summed_functions
 from support.mocks import medians_missed

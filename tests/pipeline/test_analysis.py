@@ -3,9 +3,9 @@ from pathlib import Path
 
 import pytest
 
-from copulf.errors import InputError
+from copulf.core.errors import InputError
+from copulf.core.settings import read_yaml, schema, stage_names
 from copulf.pipeline.configuration.analysis import BUILT_IN, load_analysis
-from copulf.pipeline.configuration.schema import read_yaml, schema, stage_names
 from copulf.pipeline.configuration.user_config import read_config
 
 ROOT = Path(__file__).parents[2]

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from copulf import progress
+from copulf.core import progress
 from copulf.pipeline import fork_server
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the fork server is for Linux")

@@ -3,7 +3,7 @@
 import pytest
 from matplotlib.figure import Figure
 
-from copulf.errors import Skipped
+from copulf.core.errors import Skipped
 from copulf.figures.points import draw_galaxies
 from copulf.pipeline.commands.check import check
 from copulf.reporting.methods import Methods
@@ -20,6 +20,7 @@ def run_steps(folder, **settings):
     whole, steps.settings = steps.settings, recipe
     steps.run("select", "sample.fits", "variants.fits", "export.ecsv", "ledger.ecsv")
     steps.settings = whole
+    steps.run("mark_outliers", "sample.fits", "variants.fits")
     return steps.fitted().run("functions", "functions", "relations")
 
 

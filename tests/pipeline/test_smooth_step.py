@@ -8,7 +8,7 @@ from astropy.io import fits
 from astropy.table import Table
 
 import copulf
-from copulf.errors import MissingInput
+from copulf.core.errors import MissingInput
 from copulf.reporting.summary_tables import _TABLES, write_summary_tables
 from copulf.samples.pairs import pair_of
 from support.steps import Steps

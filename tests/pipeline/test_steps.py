@@ -8,7 +8,7 @@ import pytest
 from astropy.table import Table
 
 import copulf
-from copulf.files import read_result
+from copulf.core.files import read_result
 from copulf.pipeline.commands.check import check
 from copulf.pipeline.job import Job
 from copulf.pipeline.steps import evolution

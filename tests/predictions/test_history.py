@@ -7,8 +7,8 @@ import pytest
 from astropy.table import Table
 
 import copulf
+from copulf.core.errors import MissingInput
 from copulf.diagnostics.comparisons import with_offset, with_raised_cuts
-from copulf.errors import MissingInput
 from copulf.figures.history import draw_history
 from copulf.predictions.history import history_point
 from copulf.reporting.history import history_sentences, madau_dickinson, write_history

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 import copulf
-from copulf.errors import InputError
-from copulf.predictions.uncertainty import standard_error
+from copulf.core.errors import InputError
+from copulf.core.uncertainty import standard_error
 from copulf.samples.sample import Band, Field, Sample
 from support import mocks
 from support.star_formation import luminosity_density, sfr_function

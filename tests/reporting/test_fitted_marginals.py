@@ -8,12 +8,13 @@ from astropy.table import Table
 from matplotlib.mathtext import MathTextParser
 
 import copulf
-from copulf.errors import MissingInput
+from copulf.core.errors import MissingInput
 from copulf.figures.floor import draw_floor
 from copulf.figures.ratios import draw_ratios
 from copulf.figures.redshift import draw_rho
-from copulf.figures.style import axis_label, symbol
-from copulf.fitting.configured import Plan
+from copulf.figures.style import axis_label
+from copulf.models.copula.configured import Plan
+from copulf.reporting.symbols import symbol
 from copulf.reporting.verdicts import caveats, copula_verdicts, verdicts
 from support.steps import Steps
 from support.vines import sample_of

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import pytest
 
-from copulf.errors import Skipped
+from copulf.core.errors import Skipped
 from copulf.reporting.methods import Methods
 from copulf.reporting.page import Answer, summary_page
 from copulf.reporting.quoted import macros, numbers_of

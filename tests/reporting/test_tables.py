@@ -1,6 +1,7 @@
 from astropy.table import Table
 
-from copulf.figures.style import new_figure, save, symbol
+from copulf.figures.style import new_figure, save
+from copulf.reporting.symbols import symbol
 from copulf.reporting.tables import Column, write_table
 from copulf.samples.sample import Band
 

@@ -9,12 +9,12 @@ from scipy import stats
 
 import copulf
 from copulf.catalogs.sources import read_source
+from copulf.core.settings import merge
 from copulf.diagnostics.comparisons import with_offset
 from copulf.fitting.likelihood import Likelihood
-from copulf.fitting.smooth_objective import SmoothObjective
+from copulf.fitting.mocks import observe
+from copulf.models.smooth.objective import SmoothObjective
 from copulf.pipeline.configuration.analysis import load_analysis
-from copulf.pipeline.configuration.user_config import merge
-from copulf.predictions.mock import observe
 from copulf.samples.storage import load_sample, save_sample
 from support.recipes import joined, refusal
 

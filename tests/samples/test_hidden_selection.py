@@ -5,7 +5,7 @@ import pytest
 from astropy.table import Table
 
 import copulf
-from copulf.errors import InputError
+from copulf.core.errors import InputError
 from copulf.marginals.density import selected_density
 from support.surveys import HI, WIDTH, hi_sky, width_limit
 

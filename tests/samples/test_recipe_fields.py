@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import copulf
-from copulf.errors import InputError
+from copulf.core.errors import InputError
 from copulf.pipeline.commands.check import check
 from copulf.pipeline.configuration.analysis import load_analysis
 from copulf.samples.inputs import files_of

@@ -8,7 +8,7 @@ import pytest
 from astropy.table import Table
 from numpy.testing import assert_array_equal
 
-from copulf.errors import InputError
+from copulf.core.errors import InputError
 from copulf.samples.recipe import build_sample
 from copulf.samples.standard import read_sample, write_sample
 from support.full_sample import assert_same, full_sample

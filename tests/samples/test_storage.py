@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from astropy.io import fits
 
-from copulf.errors import InputError
+from copulf.core.errors import InputError
 from copulf.samples.sample import Field
 from copulf.samples.selection import ByField, Cuts
 from copulf.samples.soft_limits import Completeness, FollowingCut

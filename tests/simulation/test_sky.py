@@ -3,10 +3,10 @@ import pytest
 
 import copulf
 from copulf.catalogs.crossmatch import nearest
-from copulf.errors import InputError
-from copulf.fitting.setting_aside import marked
+from copulf.core.errors import InputError
+from copulf.core.settings import merge
+from copulf.models.smooth.outliers import marked
 from copulf.pipeline.configuration.analysis import load_analysis
-from copulf.pipeline.configuration.user_config import merge
 from copulf.samples.recipe.build import build_sample
 from copulf.simulation.sky import simulate_sky, whole_sky
 from copulf.simulation.storage import load_sky, save_sky

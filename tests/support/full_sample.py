@@ -5,7 +5,7 @@ from dataclasses import fields
 import numpy as np
 from numpy.testing import assert_array_equal
 
-from copulf.cosmology import Cosmology
+from copulf.core.cosmology import Cosmology
 from copulf.samples.sample import Band, Sample
 
 IDS = ["007", "Müller ☃ 𝛼", '=HYPERLINK("x"),1', "'quoted", "#5", "-1.10"]

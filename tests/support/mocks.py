@@ -4,14 +4,15 @@ import numpy as np
 import pytest
 
 from copulf.copulas.families import make_copula
-from copulf.cosmology import Cosmology
+from copulf.core.cosmology import Cosmology
 from copulf.diagnostics.medians import median_ratios
 from copulf.fitting.likelihood import Likelihood
 from copulf.fitting.objective import Objective
 from copulf.marginals.literature import LITERATURE
 from copulf.marginals.marginal import Marginal
-from copulf.models.copula_model import CopulaModel
-from copulf.predictions.survey import Survey, mock_catalogue
+from copulf.models.copula.model import CopulaModel
+from copulf.predictions.survey import mock_catalogue
+from copulf.samples.survey import Survey
 
 COSMOLOGY = Cosmology()
 

@@ -5,7 +5,7 @@ import pytest
 from astropy import units as u
 from astropy.cosmology import FlatLambdaCDM
 
-from copulf.errors import InputError
+from copulf.core.errors import InputError
 from copulf.samples.recipe.build import build_sample
 
 RADIO = {"column": "s", "unit": "mJy", "wavelength": "1.4 GHz"}

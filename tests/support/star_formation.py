@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from copulf.arrays import LN10
+from copulf.core.arrays import LN10
 
 
 def luminosity_density(marginal, brighter_than=-np.inf):

@@ -7,10 +7,10 @@ from astropy.table import Table, join
 from copulf.copulas.families import make_copula
 from copulf.copulas.structure import Structure
 from copulf.copulas.vine import Vine, make_vine
+from copulf.fitting.mocks import censor, draw_selected
 from copulf.marginals.literature import LITERATURE
 from copulf.marginals.marginal import Marginal
-from copulf.models.copula_model import CopulaModel
-from copulf.predictions.mock import censor, draw_selected
+from copulf.models.copula.model import CopulaModel
 from copulf.samples.sample import Band, Sample
 from support.exact_copulas import peer_copula
 

@@ -9,9 +9,9 @@ from astropy.io import fits
 from astropy.table import Table
 
 import copulf
-from copulf.fitting.copula_fits import fit_from
 from copulf.fitting.likelihood import Likelihood
-from copulf.fitting.starting_values import above_floors
+from copulf.models.copula.restarts import fit_from
+from copulf.models.copula.starting_values import above_floors
 from copulf.reporting.conventions import with_error
 from support.mocks import mock, model
 from support.projects import result, run, stamps

@@ -13,7 +13,7 @@ import yaml
 from astropy.table import MaskedColumn, Table, vstack
 
 from copulf.catalogs.sources import footprint_of
-from copulf.files import read_json, sha256
+from copulf.core.files import read_json, sha256
 from copulf.pipeline.configuration.analysis import load_analysis
 from copulf.simulation.sky import whole_sky
 from support.archive import Archive

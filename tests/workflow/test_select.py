@@ -27,7 +27,7 @@ def test_a_users_catalogue_in_bins(tmp_path, snakemake):
     )
 
     assert Table.read(folder / "sample.ecsv")["id"].tolist() == ["a", "b"]
-    assert load_samples(folder / "variants.fits")["brighter"].id.tolist() == ["a"]
+    assert load_samples(folder / "selected_variants.fits")["brighter"].id.tolist() == ["a"]
     assert Table.read(folder / "ledger.ecsv")["n_dropped"].sum() == 2
     assert not (tmp_path / "results/mine/field_z0.2-0.3").exists()
 

@@ -5,7 +5,7 @@ import pytest
 import yaml
 from astropy.table import Table
 
-from copulf import load_vine
+from copulf import load_fit
 from support.vines import GAS, columns_of, mixed_model, survey
 
 
@@ -34,7 +34,7 @@ def test_a_table_of_masses_runs_from_its_config(snakemake, tmp_path):
     )
     predicted = Table.read(results / "vine_predictions.ecsv")
     first = {name: sample.bands[name].log_l[0] for name in ("mstar", "hi")}
-    model = load_vine(results / "vine_joint.json").model
+    model = load_fit(results / "vine_joint.json").model
     expected = model.conditional_quantile("h2", 0.5, first, is_limit={"hi": sample.bands["hi"].is_limit[0]})
     assert predicted["predicted_median"][0] == pytest.approx(expected, abs=1e-3)
 
@@ -59,7 +59,7 @@ def test_four_luminosities_with_gaps_get_every_output(snakemake, tmp_path):
     goodness = json.loads((results / "vine_goodness.json").read_text())
     assert goodness["n_replicates"] == goodness["models"]["fixed"]["n_replicates"] <= 19
     assert goodness["joint"]["p_value"] == json.loads((results / "vine_joint.json").read_text())["p_value"]
-    selected = load_vine(results / "vine_selected.json")
+    selected = load_fit(results / "vine_selected.json")
     assert len(selected.ranking) > 1
     assert selected.aic == pytest.approx(min(entry["aic"] for entry in selected.ranking))
-    assert selected.aic <= load_vine(results / "vine.json").aic + 1e-3
+    assert selected.aic <= load_fit(results / "vine.json").aic + 1e-3

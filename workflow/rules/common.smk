@@ -10,11 +10,11 @@ from snakemake.settings.types import DeploymentMethod
 from snakemake.utils import update_config
 
 from copulf.pipeline.configuration.analysis import load_analysis
-from copulf.pipeline.configuration.schema import stage_names
+from copulf.core.settings import stage_names
 from copulf.pipeline.configuration.user_config import read_config
-from copulf.errors import InputError
-from copulf.files import require_writable
-from copulf.paths import PACKAGE, WORKFLOW_ROOT
+from copulf.core.errors import InputError
+from copulf.core.files import require_writable
+from copulf.core.paths import PACKAGE, WORKFLOW_ROOT
 from copulf.pipeline import fork_server
 from copulf.pipeline.digest import code_digest, content_digests
 from copulf.pipeline.failures import cause_of_failure

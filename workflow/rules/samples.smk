@@ -24,8 +24,8 @@ rule select:
         files=recipe_files,
         sources=recipe_sources,
     output:
-        sample=f"{SAMPLE}/sample.fits",
-        variants=f"{SAMPLE}/variants.fits",
+        sample=f"{SAMPLE}/selected.fits",
+        variants=f"{SAMPLE}/selected_variants.fits",
         export=f"{SAMPLE}/sample.ecsv",
         ledger=f"{SAMPLE}/ledger.ecsv",
     log:
@@ -40,6 +40,23 @@ rule select:
         settings=recipe_settings,
         content=recipe_content,
         code=digest_of("select"),
+    shell:
+        RUN_STEP
+
+
+rule mark_outliers:
+    input:
+        sample=rules.select.output.sample,
+        variants=rules.select.output.variants,
+    output:
+        sample=f"{SAMPLE}/sample.fits",
+        variants=f"{SAMPLE}/variants.fits",
+    log:
+        f"{LOGS}/{{sample}}/mark_outliers.log",
+    conda:
+        ENVIRONMENT
+    params:
+        **step("mark_outliers", settings_of()),
     shell:
         RUN_STEP
 

@@ -1,4 +1,4 @@
-from copulf.paths import SNAKEFILE
+from copulf.core.paths import SNAKEFILE
 from copulf.samples.inputs import files_of, sources_of
 
 SIMULATED = [name for name, settings in ANALYSIS.samples.items() if "simulation" in settings]

@@ -19,7 +19,7 @@ from copulf.catalogs.archives.replies import Replies
 from copulf.catalogs.archives.services import obtain as obtain_into
 from copulf.catalogs.archives.transport import ArchiveError, Connection
 from copulf.catalogs.sources import read_footprint
-from copulf.files import read_json, sha256
+from copulf.core.files import read_json, sha256
 from support.archive import ERROR, OVERFLOW, Archive, written_by_astropy
 
 HTML = b"<html><body><h1>Down for maintenance</h1></body></html>"

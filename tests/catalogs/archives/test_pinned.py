@@ -3,7 +3,7 @@ import pytest
 from copulf.catalogs.archives import pinned, plan
 from copulf.catalogs.archives.services import mismatches
 from copulf.catalogs.archives.transport import ArchiveError, Connection
-from copulf.errors import InputError
+from copulf.core.errors import InputError
 
 CONTENT = b"a,b\n1,2\n" * 1000
 

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from copulf.arrays import Floats, Ints
+from copulf.core.arrays import Floats, Ints
 
 # A group of galaxies that contest the same sources is summed exactly up to this size: there are 2 ** size states.
 _LARGEST_EXACT = 8

@@ -9,9 +9,9 @@ import numpy as np
 from astropy.table import Column, Table
 from numpy.typing import NDArray
 
-from copulf.arrays import Bools, Floats
 from copulf.catalogs.declared_units import converted
-from copulf.errors import InputError, some_of
+from copulf.core.arrays import Bools, Floats
+from copulf.core.errors import InputError, some_of
 
 Texts = NDArray[np.str_]
 

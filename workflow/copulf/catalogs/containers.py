@@ -10,8 +10,8 @@ from astropy.io import fits
 from astropy.table import Column, MaskedColumn, Table
 from astropy.table.meta import get_header_from_yaml
 
-from copulf.errors import InputError, some_of
-from copulf.samples.validation import check_size
+from copulf.core.errors import InputError, some_of
+from copulf.core.files import check_size
 
 Hdu = int | str | None
 

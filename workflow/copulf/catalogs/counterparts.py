@@ -11,12 +11,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.spatial import KDTree
 
-from copulf.arrays import Floats, Ints
 from copulf.catalogs.assignment import passed_on, shares, unclaimed, with_exact_groups
 from copulf.catalogs.crossmatch import Positions, checked_positions, radius_in_degrees, unit_vectors
 from copulf.catalogs.values import as_floats
-from copulf.errors import ConvergenceError, InputError
-from copulf.progress import progress
+from copulf.core.arrays import Floats, Ints
+from copulf.core.errors import ConvergenceError, InputError
+from copulf.core.progress import progress
 
 if TYPE_CHECKING:
     from astropy.table import Table

@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from copulf.arrays import Bools, Floats, Ints
 from copulf.catalogs.values import as_floats
-from copulf.errors import InputError
+from copulf.core.arrays import Bools, Floats, Ints
+from copulf.core.errors import InputError
 
 MAX_RADIUS_ARCSEC = 36_000.0
 _ZONE_HEIGHT_IN_RADII = 8

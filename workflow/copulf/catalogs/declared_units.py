@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from astropy import units as u
 
-from copulf.arrays import Floats
-from copulf.errors import InputError
+from copulf.core.arrays import Floats
+from copulf.core.errors import InputError
 
 _MAGGY = u.Unit(10 ** (8.9 / 2.5) * u.Jy)
 _NO_UNIT = ("", "-", "--", "---", "none", "null", "n/a", "unitless", "dimensionless")

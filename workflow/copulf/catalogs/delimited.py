@@ -19,7 +19,7 @@ from astropy.table import Table
 from astropy.table.meta import YamlParseError, get_header_from_yaml
 
 from copulf.catalogs.arrow import as_column, as_numbers_if_exact
-from copulf.errors import InputError
+from copulf.core.errors import InputError
 
 _LINES_EXAMINED = 200
 _NUMBER = re.compile(r"[-+−<]?(\d+([.,]\d*)?|\.\d+)([eEdD][-+]?\d+)?")

@@ -19,8 +19,8 @@ from astropy.utils.exceptions import AstropyWarning
 
 from copulf.catalogs import containers
 from copulf.catalogs.containers import Hdu
-from copulf.errors import InputError, suggestion
-from copulf.samples.validation import MAX_ROWS, check_size
+from copulf.core.errors import InputError, suggestion
+from copulf.core.files import MAX_ROWS, check_size
 
 MAX_TEXT_BYTES = 4 * 2**30
 

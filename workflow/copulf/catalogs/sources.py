@@ -8,11 +8,11 @@ import numpy as np
 from astropy import units
 from astropy.table import Column, MaskedColumn, Table
 
-from copulf.arrays import Floats
 from copulf.catalogs.columns import column_of, has_column, numbers_as_written, positions, texts
 from copulf.catalogs.declared_units import converted, read_unit
 from copulf.catalogs.readers import read_catalogue
-from copulf.errors import InputError, raise_if_any
+from copulf.core.arrays import Floats
+from copulf.core.errors import InputError, raise_if_any
 
 if TYPE_CHECKING:
     from mocpy import MOC

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from copulf.arrays import Floats
+from copulf.core.arrays import Floats
 
 
 def as_floats(values: Any, unit: str | None = None) -> Floats:

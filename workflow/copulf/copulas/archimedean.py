@@ -6,14 +6,13 @@ from typing import ClassVar, Self
 
 import numpy as np
 
-from copulf.arrays import Floats
 from copulf.copulas.generators import Exponential, Generator, Logarithmic, OfLog, OfRoot, Sibuya
 from copulf.copulas.kernels import JoeClayton, Kernel, Partials, PowerSum, Product, ProductShape
 from copulf.copulas.logarithms import ln_sum
-from copulf.copulas.quadrature import legendre
 from copulf.copulas.ranks import Ranks
 from copulf.copulas.rotatable import Rotatable, flip
 from copulf.copulas.terms import ByScore, RankSlopes, Slopes, Terms
+from copulf.core.arrays import Floats, legendre
 
 _TAU_STEP = 0.1
 _TAU_GRID = Ranks(score=np.linspace(-70 * _TAU_STEP, 70 * _TAU_STEP, 141))

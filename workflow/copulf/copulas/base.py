@@ -7,11 +7,11 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from copulf.arrays import Floats
 from copulf.copulas.logarithms import ln_sum
 from copulf.copulas.ranks import Ranks
 from copulf.copulas.terms import Slopes, Term, Terms
-from copulf.models.parameter import Parameter, Role
+from copulf.core.arrays import Floats
+from copulf.core.parameter import Parameter, Role
 
 
 @dataclass(frozen=True)

@@ -5,9 +5,9 @@ from math import asin, pi, sin, sqrt
 
 import numpy as np
 
-from copulf.arrays import Floats, log1mexp
 from copulf.copulas.base import Copula
 from copulf.copulas.ranks import Ranks
+from copulf.core.arrays import Floats, log1mexp
 
 RHO_BOUNDS = (-0.9999, 0.9999)
 

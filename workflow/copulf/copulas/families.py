@@ -13,7 +13,7 @@ from copulf.copulas.base import Copula
 from copulf.copulas.fgm import FGM
 from copulf.copulas.gaussian import Gaussian
 from copulf.copulas.student import Student
-from copulf.errors import InputError, suggestion
+from copulf.core.errors import InputError, suggestion
 
 FAMILIES: dict[str, type[Copula]] = {
     kind.family: kind for kind in (Gaussian, Student, FGM, Clayton, Gumbel, Frank, Joe, BB1, BB7, BB8)

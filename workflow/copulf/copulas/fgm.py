@@ -4,9 +4,9 @@ from typing import Self
 
 import numpy as np
 
-from copulf.arrays import Floats
 from copulf.copulas.ranks import Ranks
 from copulf.copulas.rotatable import Rotatable
+from copulf.core.arrays import Floats
 
 
 class FGM(Rotatable):

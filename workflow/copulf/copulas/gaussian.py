@@ -6,12 +6,11 @@ from typing import Self
 import numpy as np
 from scipy.special import erfcx, owens_t
 
-from copulf.arrays import Floats
 from copulf.copulas.elliptical import RHO_BOUNDS, Elliptical, rho_at
-from copulf.copulas.logarithms import LN_2PI
-from copulf.copulas.quadrature import in_blocks, legendre
+from copulf.copulas.quadrature import in_blocks
 from copulf.copulas.ranks import Ranks
 from copulf.copulas.terms import RankSlopes, Slopes, Term, Terms
+from copulf.core.arrays import LN_2PI, Floats, legendre
 
 _LAGUERRE_NODES, _LAGUERRE_WEIGHTS = np.polynomial.laguerre.laggauss(16)
 # Beyond these, a difference from Owen's T would cancel, or T itself underflow.

@@ -9,9 +9,9 @@ from math import expm1, inf, log, log1p
 
 import numpy as np
 
-from copulf.arrays import Floats
 from copulf.copulas.logarithms import LINEAR, ln_log1p, ln_saturation, ln_sum
 from copulf.copulas.ranks import Ranks
+from copulf.core.arrays import Floats
 
 
 def _ln(value: float) -> float:

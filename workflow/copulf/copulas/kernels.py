@@ -9,8 +9,8 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from copulf.arrays import Floats, log1mexp
 from copulf.copulas.ranks import Ranks
+from copulf.core.arrays import Floats, log1mexp
 
 _LN_TINY, _TINY = -660.0, float(np.exp(-660))
 # On the bound of independence the slope of ln c can be 1e20, which no step could follow.

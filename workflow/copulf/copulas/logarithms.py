@@ -5,15 +5,10 @@ They are accurate in absolute terms, which is relative accuracy in the number th
 
 import numpy as np
 
-from copulf.arrays import Floats
+from copulf.core.arrays import Floats
 
 # Below e⁻⁴⁰ each of these functions is linear to machine precision.
 LINEAR = -40.0
-LN_2PI = float(np.log(2 * np.pi))
-
-
-def ln_normal_pdf(score: Floats) -> Floats:
-    return -0.5 * (score**2 + LN_2PI)
 
 
 def ln_sum(x: Floats | float, y: Floats | float) -> Floats:

@@ -1,22 +1,15 @@
 """Small numerical tools that the families share."""
 
 from collections.abc import Callable, Sequence
-from functools import cache, lru_cache
+from functools import lru_cache
 from itertools import count
 
 import numpy as np
 
-from copulf.arrays import Floats
 from copulf.copulas.ranks import Ranks
+from copulf.core.arrays import Floats
 
 _BLOCK = 2048
-
-
-@cache
-def legendre(size: int) -> tuple[Floats, Floats]:
-    """Gauss–Legendre nodes and weights on (0, 1)."""
-    nodes, weights = np.polynomial.legendre.leggauss(size)
-    return (nodes + 1) / 2, weights / 2
 
 
 def in_blocks(function: Callable[..., Floats], *arrays: Floats) -> Floats:

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import log_ndtr, ndtr, ndtri_exp
 
-from copulf.arrays import Floats, Rows, log1mexp
-from copulf.copulas.logarithms import LINEAR, ln_normal_pdf
+from copulf.copulas.logarithms import LINEAR
+from copulf.core.arrays import Floats, Rows, ln_normal_pdf, log1mexp
 
 _REPRESENTATIONS = ("ln_u", "ln_s", "score")
 _LN_TINY = -650.0

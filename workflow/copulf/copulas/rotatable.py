@@ -2,9 +2,9 @@
 
 from abc import abstractmethod
 
-from copulf.arrays import Floats
 from copulf.copulas.base import Copula
 from copulf.copulas.ranks import Ranks
+from copulf.core.arrays import Floats
 
 _FLIPS = {0: (False, False), 90: (True, False), 180: (True, True), 270: (False, True)}
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
-from copulf.errors import InputError, suggestion
+from copulf.core.errors import InputError, suggestion
 
 KINDS = ("C", "D")
 

@@ -7,13 +7,12 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy.special import digamma, stdtr
 
-from copulf.arrays import Floats
 from copulf.copulas.elliptical import RHO_BOUNDS, Elliptical, rho_at
-from copulf.copulas.logarithms import LN_2PI
-from copulf.copulas.quadrature import in_blocks, legendre
+from copulf.copulas.quadrature import in_blocks
 from copulf.copulas.ranks import Ranks
 from copulf.copulas.t_distribution import Place, t_distribution
 from copulf.copulas.terms import ByScore, RankSlopes, Slopes, Term, Terms
+from copulf.core.arrays import LN_2PI, Floats, legendre
 
 _NEAR_ORIGIN = 2.5
 _JACOBI_NODES = 16

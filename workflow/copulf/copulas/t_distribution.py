@@ -9,8 +9,7 @@ from math import lgamma, log, pi
 import numpy as np
 from scipy.special import ndtri, stdtr
 
-from copulf.arrays import Floats
-from copulf.copulas.logarithms import ln_normal_pdf
+from copulf.core.arrays import Floats, ln_normal_pdf
 
 DEEPEST_SCORE = 35.0
 """A probability of 1e-268. Further out, x² would overflow at ν = 2."""

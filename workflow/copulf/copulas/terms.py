@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING, Generic, Literal, NamedTuple, TypeVar
 
 import numpy as np
 
-from copulf.arrays import Floats
 from copulf.copulas.ranks import Ranks
+from copulf.core.arrays import Floats
 
 if TYPE_CHECKING:
     from copulf.copulas.base import Copula

@@ -7,14 +7,14 @@ from typing import Any, Self
 
 import numpy as np
 
-from copulf.arrays import Floats
 from copulf.copulas.base import Copula
 from copulf.copulas.families import copula_from_dict
 from copulf.copulas.gaussian import Gaussian
 from copulf.copulas.ranks import Ranks
 from copulf.copulas.structure import Edge, Structure
-from copulf.errors import InputError
-from copulf.models.parameter import Parameter
+from copulf.core.arrays import Floats
+from copulf.core.errors import InputError
+from copulf.core.parameter import Parameter
 
 Conditional = tuple[str, frozenset[str]]
 """A band, and the bands that it is conditioned on."""

@@ -9,14 +9,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from copulf.arrays import Floats, ln_sum_and_shares
-from copulf.copulas.quadrature import legendre
 from copulf.copulas.ranks import Ranks
 from copulf.copulas.structure import Structure
 from copulf.copulas.terms import RankSlopes, Slopes, Term, Terms
 from copulf.copulas.vine import Conditional, Conditionals, Vine
-from copulf.errors import InputError, MissingInput
-from copulf.samples.events import Region
+from copulf.core.arrays import Floats, legendre, ln_sum_and_shares
+from copulf.core.errors import InputError, MissingInput
+from copulf.core.regions import Region
 
 _MAX_INTEGRALS = 2
 _BLOCK = 2**13

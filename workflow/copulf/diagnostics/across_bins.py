@@ -8,17 +8,17 @@ from typing import Any
 import numpy as np
 from astropy.table import Table
 
-from copulf.arrays import Floats, Ints
+from copulf.core.arrays import Floats, Ints
+from copulf.core.errors import ConvergenceError, InputError, MissingInput, raise_if_any
+from copulf.core.progress import progress
 from copulf.diagnostics.drift import Drift, drift_test
 from copulf.diagnostics.goodness import REJECT_BELOW
-from copulf.errors import ConvergenceError, InputError, MissingInput, raise_if_any
 from copulf.fitting.likelihood import Likelihood
 from copulf.fitting.preparation import SampleSource, as_pair, conditioned_on
-from copulf.fitting.roughness import precision
-from copulf.fitting.setting_aside import marked
-from copulf.fitting.smooth_fit import SmoothFit, smooth_fit_of
-from copulf.fitting.smooth_search import refit_smooth
-from copulf.progress import progress
+from copulf.models.smooth.fit import SmoothFit, smooth_fit_of
+from copulf.models.smooth.outliers import marked
+from copulf.models.smooth.roughness import precision
+from copulf.models.smooth.search import refit_smooth
 from copulf.samples.fields import join_fields, mismatches
 from copulf.samples.sample import Sample
 

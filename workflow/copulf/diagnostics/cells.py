@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from copulf.arrays import Floats, Ints
+from copulf.core.arrays import Floats, Ints
 from copulf.diagnostics.replicates import Twins
 
 if TYPE_CHECKING:

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from copulf.arrays import Floats
-from copulf.errors import InputError, MissingInput, suggestion
+from copulf.core.arrays import Floats
+from copulf.core.errors import InputError, MissingInput, suggestion
 from copulf.samples.sample import Sample
 from copulf.samples.selection import Cuts
 

@@ -6,8 +6,8 @@ distance.
 
 import numpy as np
 
-from copulf.arrays import Bools, Floats
-from copulf.samples.events import groups
+from copulf.core.arrays import Bools, Floats
+from copulf.core.regions import groups
 from copulf.samples.sample import Sample
 
 # A fitted trend is biased, since shallow places give more limits. It has to be this much tighter than a plain one.

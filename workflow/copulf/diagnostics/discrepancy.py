@@ -6,7 +6,7 @@ from itertools import combinations
 import numpy as np
 from scipy.special import ndtri
 
-from copulf.arrays import Floats, Ints
+from copulf.core.arrays import Floats, Ints
 from copulf.diagnostics.cells import Cells, Misfit
 from copulf.diagnostics.replicates import Twins
 

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from copulf.arrays import Floats, Ints
+from copulf.core.arrays import Floats, Ints
 
 _FEWEST_IN_FIELD = 30
 

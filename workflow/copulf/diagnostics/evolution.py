@@ -7,14 +7,14 @@ from itertools import combinations
 import numpy as np
 from scipy.special import chdtrc
 
-from copulf.arrays import Floats
-from copulf.errors import ConvergenceError, InputError, some_of
+from copulf.core.arrays import Floats
+from copulf.core.errors import ConvergenceError, InputError, some_of
+from copulf.core.parameter import Role
 from copulf.fitting.estimation import profile
 from copulf.fitting.likelihood import Likelihood
 from copulf.fitting.optimise import Evaluation, maximise
 from copulf.fitting.preparation import SampleSource, as_fitted_sample
-from copulf.fitting.result import CopulaFit
-from copulf.models.parameter import Role
+from copulf.models.copula.model import CopulaFit
 from copulf.samples.sample import Sample
 
 

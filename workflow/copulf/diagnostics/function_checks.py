@@ -5,15 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from copulf.arrays import LN10, Floats
-from copulf.errors import Skipped, attempt
+from copulf.core.arrays import LN10, Floats
+from copulf.core.errors import Skipped, attempt
+from copulf.core.uncertainty import poisson_fraction, standard_error
 from copulf.fitting.counts import ExpectedCounts
-from copulf.fitting.functions import FunctionFit, fit_own_function
 from copulf.marginals.marginal import Marginal
-from copulf.marginals.volumes import poisson_fraction
-from copulf.models.function_model import FunctionModel
-from copulf.predictions.uncertainty import standard_error
+from copulf.models.function.fit import FunctionFit, fit_own_function
+from copulf.models.function.model import FunctionModel
 from copulf.samples.sample import Sample
+from copulf.samples.survey import shells_of
 
 # A marginal disagrees when it is off by this many errors, and also by enough to matter.
 _SIGNIFICANT, _MATERIAL_DEX = 3.0, 0.1
@@ -38,7 +38,7 @@ def by_field(sample: Sample, fit: FunctionFit, form: Any) -> dict[str, dict[str,
         weights = np.ones(len(part)) if part.weight is None else part.weight
         counted: dict[str, Any] = {"n_galaxies": len(part)}
         if model.is_absolute and len(part):
-            ratio = float(weights.sum() / ExpectedCounts(part, model)(model).sum())
+            ratio = float(weights.sum() / ExpectedCounts(shells_of(part), model)(model).sum())
             counted |= {"overdensity": ratio, "overdensity_err": ratio * poisson_fraction(weights)}
         alone = attempt(partial(fit_own_function, own, model.band, form, z_ref is not None, z_ref))
         found[field.name] = counted | (

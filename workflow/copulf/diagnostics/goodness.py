@@ -5,17 +5,17 @@ from typing import Any
 
 import numpy as np
 
-from copulf.arrays import Floats
+from copulf.core.arrays import Floats
+from copulf.core.errors import InputError
+from copulf.core.progress import progress
 from copulf.diagnostics.cells import Counts, Misfit
 from copulf.diagnostics.depths import bands_without_depths, followed_band, with_inferred_depths
 from copulf.diagnostics.discrepancy import Discrepancy
 from copulf.diagnostics.replicates import Twins
-from copulf.errors import InputError
+from copulf.fitting.mocks import with_doubts_settled
+from copulf.fitting.model import Model
 from copulf.fitting.preparation import SampleSource, as_fitted_sample, conditioned_on
 from copulf.fitting.result import Fit
-from copulf.models.model import Model
-from copulf.predictions.mock import with_doubts_settled
-from copulf.progress import progress
 from copulf.samples.sample import Sample
 
 REJECT_BELOW = 0.05

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from copulf.arrays import Bools, Floats, Ints
 from copulf.copulas.quadrature import even_levels
-from copulf.models.copula_model import CopulaModel
+from copulf.core.arrays import Bools, Floats, Ints
+from copulf.models.copula.model import CopulaModel
 from copulf.samples.sample import Sample
 
 _BIN_DEX = 0.5

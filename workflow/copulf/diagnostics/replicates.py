@@ -11,15 +11,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from copulf.arrays import Floats, Ints
+from copulf.core.arrays import Floats, Ints
 from copulf.fitting.likelihood import Nodes, effective_weights, probability_measured
 from copulf.fitting.measurement_errors import errors_are_slight
-from copulf.fitting.objective import prior_of
+from copulf.fitting.mocks import observe
+from copulf.fitting.model import Model
 from copulf.fitting.result import Fit
-from copulf.fitting.roughness import precision
-from copulf.models.model import Model
-from copulf.models.smooth_model import SmoothModel
-from copulf.predictions.mock import observe
 from copulf.samples.sample import Sample
 
 if TYPE_CHECKING:
@@ -76,11 +73,7 @@ class Twins:
     def _newton(self) -> tuple[Floats, Floats]:
         """The gradient of the prior, and the covariance of a refit. A parameter on a bound stays there."""
         model, share = self._fit.model, len(self.sample) / self._fit.n_galaxies
-        if isinstance(model, SmoothModel):
-            curvature = precision(model.grid.splines, model.smoothing)
-            gradient = -curvature @ model.values
-        else:
-            _, gradient, curvature = prior_of(model, model.parameters)
+        _, gradient, curvature = model.prior()
         low, high = np.transpose([parameter.bounds for parameter in model.parameters])
         margin = np.minimum(model.values - low, high - model.values)
         information = self._scores.T @ self._weighted_scores / self.count + share * curvature

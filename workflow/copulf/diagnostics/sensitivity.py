@@ -5,14 +5,13 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from copulf.core.errors import CopulfError, Result, Skipped, attempt
 from copulf.diagnostics.comparisons import as_in_the_paper, detections_only
-from copulf.errors import CopulfError, Result, Skipped, attempt
-from copulf.fitting.configured import Settings, plan_of
-from copulf.fitting.copula_fits import fit_from, fit_gaussian
 from copulf.fitting.likelihood import Likelihood
-from copulf.fitting.plan import Plan
-from copulf.fitting.result import CopulaFit
-from copulf.models.copula_model import CopulaModel
+from copulf.models.copula.configured import Settings, plan_of
+from copulf.models.copula.model import CopulaFit, CopulaModel
+from copulf.models.copula.plan import Plan
+from copulf.models.copula.restarts import fit_from, fit_gaussian
 from copulf.samples.sample import Sample
 from copulf.samples.selection import Cuts
 

@@ -7,18 +7,18 @@ from functools import cached_property, partial
 from typing import Any
 
 from copulf.copulas.vine import correlation_of, gaussian_vine
+from copulf.core.errors import CopulfError, MissingInput, Result, Skipped, attempt
+from copulf.core.seeds import sample_seed
 from copulf.diagnostics.comparisons import with_offset, with_raised_cuts
 from copulf.diagnostics.evolution import evolution_test
 from copulf.diagnostics.goodness import REJECT_BELOW, goodness_of_fit
 from copulf.diagnostics.sensitivity import brief
-from copulf.errors import CopulfError, MissingInput, Result, Skipped, attempt
-from copulf.fitting.configured import KINDS, Settings, frees_more, plan_of
-from copulf.fitting.copula_fits import fit_from
 from copulf.fitting.likelihood import Likelihood
 from copulf.fitting.preparation import as_fitted_sample
-from copulf.fitting.result import CopulaFit
+from copulf.models.copula.configured import KINDS, Settings, frees_more, plan_of
+from copulf.models.copula.model import CopulaFit
+from copulf.models.copula.restarts import fit_from
 from copulf.samples.sample import Sample
-from copulf.seeds import sample_seed
 
 log = logging.getLogger(__name__)
 

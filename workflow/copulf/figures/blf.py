@@ -5,14 +5,14 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from matplotlib.figure import Figure
 
-from copulf.arrays import Floats
+from copulf.core.arrays import Floats
 from copulf.figures.curves import draw_contours, legend_above
 from copulf.figures.points import draw_galaxies, grid_over, span
 from copulf.figures.style import BLACK, GREY, new_figure, pair_panels
+from copulf.fitting.mocks import draw_many_selected
 from copulf.fitting.preparation import as_fitted_sample
-from copulf.fitting.result import CopulaFit
+from copulf.models.copula.model import CopulaFit
 from copulf.predictions.grid import is_among
-from copulf.predictions.mock import draw_many_selected
 from copulf.predictions.surveyed import as_surveyed
 from copulf.reporting.record import Record
 from copulf.samples.sample import Sample

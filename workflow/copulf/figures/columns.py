@@ -7,7 +7,8 @@ from matplotlib.figure import Figure
 
 from copulf.diagnostics.comparisons import compared_columns
 from copulf.figures.points import shown_rows
-from copulf.figures.style import BLACK, BLUE, GREY, new_figure, plain, symbol
+from copulf.figures.style import BLACK, BLUE, GREY, new_figure, plain
+from copulf.reporting.symbols import symbol
 from copulf.samples.sample import Sample
 
 

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.path import Path
 
-from copulf.arrays import Floats
+from copulf.core.arrays import Floats
 from copulf.figures.style import BLACK, GREEN
 
 _DEEPEST_DEX = 6

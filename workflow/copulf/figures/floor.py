@@ -4,9 +4,10 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import NullLocator
 
-from copulf.errors import MissingInput
-from copulf.figures.style import BLACK, BLUE, GREY, VERMILION, new_figure, symbol
+from copulf.core.errors import MissingInput
+from copulf.figures.style import BLACK, BLUE, GREY, VERMILION, new_figure
 from copulf.reporting.record import Record
+from copulf.reporting.symbols import symbol
 
 
 def draw_floor(record: Record) -> Figure:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 
 from matplotlib.figure import Figure
 
-from copulf.errors import Skipped, attempt
+from copulf.core.errors import Skipped, attempt
 from copulf.figures.curves import legend_above
 from copulf.figures.points import shown_rows
 from copulf.figures.style import BLUE, GREY, axis_label, new_figure, plain

@@ -10,13 +10,14 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 from matplotlib.ticker import FormatStrFormatter, LogLocator, NullFormatter
 
-from copulf.arrays import Floats
+from copulf.core.arrays import Floats
+from copulf.core.errors import MissingInput
 from copulf.diagnostics.cells import Counts, bounded
 from copulf.diagnostics.goodness import p_value_text
-from copulf.errors import MissingInput
-from copulf.figures.style import BLACK, axis_label, new_figure, plain, symbol
+from copulf.figures.style import BLACK, axis_label, new_figure, plain
 from copulf.reporting.conventions import sentence_case
 from copulf.reporting.record import Record
+from copulf.reporting.symbols import symbol
 from copulf.samples.sample import Sample
 
 _COLOUR_RANGE = 5

@@ -8,8 +8,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FormatStrFormatter, LogLocator, NullFormatter
 
-from copulf.arrays import Floats
-from copulf.errors import MissingInput
+from copulf.core.arrays import Floats
+from copulf.core.errors import MissingInput
 from copulf.figures.style import BLACK, BLUE, GREY, ORANGE, VERMILION, floats, new_figure
 from copulf.reporting.history import SALPETER_TO_KROUPA, history_rows, madau_dickinson
 from copulf.reporting.record import Record

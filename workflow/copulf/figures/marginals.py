@@ -8,13 +8,13 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from copulf.arrays import LN10, Floats
+from copulf.core.arrays import LN10, Floats
+from copulf.core.uncertainty import with_band
 from copulf.figures import style
 from copulf.figures.curves import legend_above
-from copulf.fitting.functions import FunctionFit
 from copulf.marginals.forms import Form, form_from_dict
-from copulf.models.function_model import FunctionModel
-from copulf.predictions.uncertainty import with_band
+from copulf.models.function.fit import FunctionFit
+from copulf.models.function.model import FunctionModel
 from copulf.reporting.references import short
 from copulf.samples.sample import Band, Sample
 

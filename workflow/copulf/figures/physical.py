@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from copulf.errors import required
+from copulf.core.errors import required
 from copulf.figures.curves import legend_above
 from copulf.figures.style import (
     BLACK,
@@ -17,10 +17,10 @@ from copulf.figures.style import (
     axis_label,
     floats,
     new_figure,
-    symbol,
 )
 from copulf.predictions.ratios import predictions
 from copulf.reporting.record import Record
+from copulf.reporting.symbols import symbol
 
 _MOST_PREDICTED = 500
 _DASHES = {"mstar": "--", "hi": "-.", "h2": ":"}

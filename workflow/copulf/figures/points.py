@@ -6,8 +6,9 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.path import Path
 
-from copulf.arrays import Bools, Floats, Ints
-from copulf.figures.style import BLUE, GREY, VERMILION, axis_label, symbol
+from copulf.core.arrays import Bools, Floats, Ints
+from copulf.figures.style import BLUE, GREY, VERMILION, axis_label
+from copulf.reporting.symbols import symbol
 from copulf.samples.sample import Band, Sample
 
 # More points than this hide the model and swell the file.

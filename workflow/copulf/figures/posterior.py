@@ -6,7 +6,7 @@ import corner
 import numpy as np
 from matplotlib.figure import Figure
 
-from copulf.arrays import Floats
+from copulf.core.arrays import Floats
 from copulf.figures.style import BLUE, add_heading, plain, use_style
 
 

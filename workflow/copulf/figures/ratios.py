@@ -6,11 +6,12 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from copulf.errors import MissingInput, required
+from copulf.core.errors import MissingInput, required
 from copulf.figures.curves import draw_median, legend_above
-from copulf.figures.style import BLACK, BLUE, GREEN, PURPLE, VERMILION, axis_label, floats, new_figure, symbol
+from copulf.figures.style import BLACK, BLUE, GREEN, PURPLE, VERMILION, axis_label, floats, new_figure
 from copulf.predictions.ratios import Ratio, ratio_quantiles
 from copulf.reporting.record import Record
+from copulf.reporting.symbols import symbol
 
 
 def draw_ratios(record: Record) -> Figure:

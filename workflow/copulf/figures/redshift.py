@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from copulf.errors import MissingInput
+from copulf.core.errors import MissingInput
 from copulf.figures.style import BLACK, BLUE, GREEN, GREY, VERMILION, new_figure
 from copulf.reporting.record import Record
 

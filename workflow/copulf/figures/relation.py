@@ -3,11 +3,11 @@
 import numpy as np
 from matplotlib.axes import Axes
 
+from copulf.core.uncertainty import with_band
 from copulf.figures.points import draw_galaxies
 from copulf.figures.style import BLACK
 from copulf.fitting.result import Fit
-from copulf.models.relation_model import RelationModel
-from copulf.predictions.uncertainty import with_band
+from copulf.models.line.model import RelationModel
 from copulf.samples.sample import Sample
 
 

@@ -7,13 +7,13 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from copulf.arrays import Floats
+from copulf.core.arrays import Floats
 from copulf.figures.curves import CURVE_KEYS, draw_contours, draw_median, legend_above
 from copulf.figures.galaxies import draw_against_redshift
 from copulf.figures.points import draw_galaxies, grid_over
 from copulf.figures.style import floats, new_figure
 from copulf.fitting.result import Fit
-from copulf.models.smooth_model import SmoothModel
+from copulf.models.smooth.model import SmoothModel
 from copulf.predictions.coverage import Coverage
 from copulf.predictions.grid import is_supported
 from copulf.reporting.record import Record

@@ -4,13 +4,14 @@ import re
 from collections.abc import Sequence
 from itertools import combinations
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any
 
 import matplotlib
 import numpy as np
 from matplotlib.figure import Figure
-from matplotlib.mathtext import MathTextParser
 from numpy.typing import NDArray
+
+from copulf.reporting.symbols import Named, _upright, symbol
 
 BLUE, ORANGE, GREEN, VERMILION = "#0072B2", "#E69F00", "#009E73", "#D55E00"
 SKY, PURPLE, GREY, BLACK = "#56B4E9", "#CC79A7", "#777777", "#000000"
@@ -20,15 +21,6 @@ RELATIVE = r"$\log\,\phi$ (relative, per dex)"
 _SOLAR = re.compile(r"([MLR])sun|sol([MLR])(?:ass|um|ad)")
 _MOST_PAIRS = 10
 
-_SUBSCRIPTS = {
-    "fuv": "FUV",
-    "nuv": "NUV",
-    "tir": "TIR",
-    "halpha": r"H\alpha",
-    "mstar": r"\ast",
-    "hi": "HI",
-    "h2": "H_2",
-}
 _STYLE: Any = {
     "font.family": ["STIXGeneral", "DejaVu Sans"],
     "mathtext.fontset": "stix",
@@ -60,44 +52,6 @@ def use_style() -> None:
 def plain(text: str) -> str:
     """Users' text, kept out of matplotlib's maths."""
     return text.replace("$", r"\$")
-
-
-class Named(Protocol):
-    """What a band says of its own name."""
-
-    @property
-    def quantity(self) -> str: ...
-    @property
-    def unit(self) -> str | None: ...
-    @property
-    def label(self) -> str | None: ...
-
-
-def _upright(text: str) -> str:
-    """Users' text, safe between dollar signs."""
-    return r"\mathrm{" + "".join(c if c.isalnum() or c in "/()+-.," else r"\," for c in text) + "}"
-
-
-def _label_as_maths(label: str) -> str:
-    """Its own maths is kept where matplotlib can draw it."""
-    maths = "".join(part if at % 2 else _upright(part) for at, part in enumerate(label.split("$")) if part)
-    try:
-        MathTextParser("path").parse(f"${maths}$")
-    except ValueError:
-        return _upright(label)
-    return maths
-
-
-def symbol(name: str, band: Named) -> str:
-    """For use between dollar signs."""
-    if band.label or band.quantity == "other":
-        return _label_as_maths(band.label) if band.label else _upright(name)
-    subscript = (
-        rf"\mathrm{{{_SUBSCRIPTS[name]}}}"
-        if name in _SUBSCRIPTS
-        else _upright(re.sub(r"^l(?=\d+$)", "", name))
-    )
-    return f"{'M' if band.quantity == 'mass' else 'L'}_{{{subscript}}}"
 
 
 def axis_label(name: str, band: Named) -> str:

@@ -11,9 +11,10 @@ from matplotlib.figure import Figure
 
 from copulf.copulas.vine import Vine, family_label
 from copulf.figures.points import grid_over
-from copulf.figures.style import BLACK, BLUE, GREY, axis_label, new_figure, symbol
+from copulf.figures.style import BLACK, BLUE, GREY, axis_label, new_figure
 from copulf.reporting.conventions import family_name
 from copulf.reporting.record import Record
+from copulf.reporting.symbols import symbol
 from copulf.samples.sample import Sample
 
 

@@ -1,27 +1,96 @@
-"""How many galaxies a model would put in a sample's own volume, which is what makes its density absolute."""
+"""The likelihood's term for the counts, which makes a model's density absolute.
+
+The Poisson likelihood of a survey (Marshall et al. 1983) is the product of two factors. One is conditional on each
+galaxy's redshift. The other is that of the redshifts themselves:
+
+    ln L_counts = Σᵢ wᵢ ln n_sel(zᵢ) − ∫ n_sel(z) dV,
+
+where n_sel is the density of galaxies that the survey would select. Clustering disturbs only the second factor. So a
+model's shape comes from the first alone, and the second then sets the terms that change nothing but the density.
+"""
+
+from dataclasses import replace
+from typing import TypeVar
 
 import numpy as np
 
-from copulf.arrays import Floats
+from copulf.core.arrays import Floats
+from copulf.core.errors import MissingInput
+from copulf.core.parameter import Role
 from copulf.fitting.distance_errors import distance_errors
 from copulf.fitting.likelihood import chance_of_selection
-from copulf.marginals.shells import shells_of
-from copulf.models.model import Model
+from copulf.fitting.model import Model
+from copulf.fitting.optimise import Evaluation, maximise
+from copulf.fitting.result import Fit
 from copulf.samples.sample import Sample
+from copulf.samples.survey import Shells, shells_of
+
+M = TypeVar("M", bound=Model)
+
+# In ln n, how far the search may take a term from where the total count puts it.
+_REACH = 50.0
+_DIFFERENCE_STEP = 1e-4
 
 
 class ExpectedCounts:
-    """For models near the one given, if a probability of 1 stands for one galaxy per Mpc³."""
+    """The galaxies that a model puts in each shell of a survey. It serves the models near the one that is given."""
 
-    def __init__(self, sample: Sample, model: Model):
-        """Raises MissingInput if the sample has no volume."""
-        self._shells = shells_of(sample)
-        misplacement = distance_errors(self._shells.template)
+    def __init__(self, shells: Shells, model: Model):
+        self.shells = shells
+        misplacement = distance_errors(shells.template)
         self._crowding = misplacement.crowding if misplacement else 1.0
         with np.errstate(all="ignore"):
-            self._chance = chance_of_selection(self._shells.template, model)
+            self._selected = chance_of_selection(shells.template, model)
 
     def __call__(self, model: Model) -> Floats:
-        """In each field that has galaxies."""
         with np.errstate(all="ignore"):
-            return self._shells.effective_volumes(self._crowding * np.exp(self._chance.value(model)))
+            return self.shells.counts_at(self._crowding * np.exp(self._selected.value(model)))
+
+    def gradient(self, model: Model) -> Floats:
+        """Return the derivatives of each shell's ln count, with a row for each parameter."""
+        with np.errstate(all="ignore"):
+            return np.nan_to_num(self._selected.gradient(model, len(model.values))[1])
+
+
+def normalised(fit: Fit[M], sample: Sample) -> Fit[M]:
+    """Give a fit the density that its sample's counts ask for, with errors from both the shape and the counting.
+
+    Raise MissingInput if the sample has no volume.
+    """
+    model, expected = fit.model, ExpectedCounts(shells_of(sample), fit.model)
+    counts, weights = expected(model), np.ones(len(sample)) if sample.weight is None else sample.weight
+    if not 0 < counts.sum() < np.inf:
+        raise MissingInput(f"{sample.name} could have held none of its galaxies within its z_range.")
+    in_shells, precision = model.density_terms(expected.shells.template.z)
+    at_galaxies = model.density_terms(sample.z)[0]
+    observed = at_galaxies @ weights
+
+    def ln_posterior(coefficients: Floats) -> Evaluation:
+        scaled, penalty = counts * np.exp(coefficients @ in_shells), precision @ coefficients
+        value = observed @ coefficients - scaled.sum() - coefficients @ penalty / 2
+        return Evaluation(
+            value, observed - in_shells @ scaled - penalty, in_shells * scaled @ in_shells.T + precision
+        )
+
+    level = np.full(len(counts), np.log(weights.sum() / counts.sum()))
+    start = np.linalg.lstsq(np.vstack([in_shells.T, precision]), np.append(level, 0 * observed))[0]
+    best = maximise(ln_posterior, start, np.add.outer(start, [-_REACH, _REACH]), None, False, 1e-10)
+
+    # The coefficients follow the shape, because they must still give the counts.
+    inverse, scaled = np.linalg.inv(best.evaluation.scatter), counts * np.exp(best.x @ in_shells)
+    by_shape = -inverse @ (in_shells * scaled) @ expected.gradient(model).T
+    counting = inverse @ (at_galaxies * weights**2 @ at_galaxies.T + precision) @ inverse
+    absolute = model.denser(best.x)
+
+    def change(shape: Floats, density: Floats) -> Floats:
+        moved = model.with_values(model.values + _DIFFERENCE_STEP * shape)
+        return (moved.denser(best.x + _DIFFERENCE_STEP * density).values - absolute.values) / _DIFFERENCE_STEP
+
+    with_shape = np.array(list(map(change, np.eye(len(model.values)), by_shape.T)))
+    with_counts = np.array([change(0 * model.values, each) for each in np.eye(len(start))])
+    covariance = with_shape.T @ fit.search_covariance @ with_shape + with_counts.T @ counting @ with_counts
+    fit = replace(fit, model=absolute, search_covariance=covariance)
+    # A density rests on the whole shape, so it is undetermined if any part of that is.
+    quoted = [each for each in absolute.parameters if each.role is not Role.COEFFICIENT]
+    is_loose = any(each.label in fit.undetermined for each in quoted)
+    return fit.with_undetermined({each.label for each in quoted if is_loose and each.role is Role.DENSITY})

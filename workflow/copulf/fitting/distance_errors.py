@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from copulf.arrays import Floats
-from copulf.errors import InputError
+from copulf.core.arrays import Floats
+from copulf.core.errors import InputError
 from copulf.samples.sample import Sample
 
 _NODES, _WEIGHTS = np.polynomial.hermite_e.hermegauss(9)

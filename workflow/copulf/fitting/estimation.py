@@ -3,22 +3,20 @@
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
-from typing import TypeVar, cast
+from typing import TypeVar
 
 import numpy as np
 
-from copulf.arrays import Floats
-from copulf.errors import ConvergenceError
+from copulf.core.arrays import Floats
+from copulf.core.errors import ConvergenceError
 from copulf.fitting.floor_search import climb
 from copulf.fitting.likelihood import Likelihood, Nodes
+from copulf.fitting.model import Model
 from copulf.fitting.objective import Objective
 from copulf.fitting.optimise import TOLERANCE, Optimum
 from copulf.fitting.plateaus import on_plateaus
 from copulf.fitting.requirements import require_enough_galaxies
 from copulf.fitting.result import Fit
-from copulf.fitting.smooth_search import refit_smooth
-from copulf.models.model import Model
-from copulf.models.smooth_model import SmoothModel
 from copulf.samples.sample import Sample
 
 M = TypeVar("M", bound=Model)
@@ -42,7 +40,7 @@ def fit_model(likelihood: Likelihood, model: M, repulsion: float = 0) -> Fit[M]:
     except ConvergenceError as error:
         raise ConvergenceError(f"{likelihood.sample.name}, {model}: {error}") from None
     fit = _as_fit(objective, optimum, model)
-    return with_undetermined(fit, on_plateaus(objective, optimum))
+    return fit.with_undetermined(on_plateaus(objective, optimum))
 
 
 def rough_fit(likelihood: Likelihood, model: M, repulsion: float = 0) -> Fit[M]:
@@ -56,8 +54,6 @@ def rough_fit(likelihood: Likelihood, model: M, repulsion: float = 0) -> Fit[M]:
 
 def refit(sample: Sample, fit: Fit[M]) -> Fit[M]:
     """The same model on a replicate, whose maximum is near."""
-    if isinstance(fit.model, SmoothModel):
-        return cast(Fit[M], refit_smooth(sample, cast(Fit[SmoothModel], fit)))
     objective = Objective(
         Likelihood(sample, fit.model, fit.nodes), fit.model, fit.repulsion, _ROUGH_TOLERANCE
     )
@@ -69,11 +65,6 @@ def profile(likelihood: Likelihood, fit: Fit[Model], held: Mapping[str, float]) 
     model = fit.model.with_values(np.array([*(fit.parameters | dict(held)).values()]))
     objective = Objective(likelihood.adapted(model, fit.nodes), model, fit.repulsion)
     return objective.maximum(held=np.isin(list(fit.parameters), list(held)), curvature=False)
-
-
-def with_undetermined(fit: Fit[M], labels: set[str]) -> Fit[M]:
-    loose = labels.union(fit.undetermined)
-    return replace(fit, undetermined=tuple(label for label in fit.parameters if label in loose))
 
 
 def _approached(

@@ -12,8 +12,8 @@ from functools import partial
 
 import numpy as np
 
-from copulf.arrays import Floats
-from copulf.errors import ConvergenceError
+from copulf.core.arrays import Floats
+from copulf.core.errors import ConvergenceError
 from copulf.fitting.objective import Objective
 from copulf.fitting.optimise import Optimum
 

@@ -12,7 +12,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from copulf.arrays import Floats, Ints, ln_sum_and_shares
+from copulf.core.arrays import Floats, Ints, ln_sum_and_shares
+from copulf.core.regions import Observation, measurements, with_the_rest
 from copulf.fitting.measurement_errors import (
     Error,
     ErrorRule,
@@ -22,8 +23,7 @@ from copulf.fitting.measurement_errors import (
     left_to_model,
     slight_nodes,
 )
-from copulf.models.model import Integral, Model
-from copulf.samples.events import Event, measurements
+from copulf.fitting.model import Integral, Model
 from copulf.samples.pooling import pooled
 from copulf.samples.readings import Readings, readings_of
 from copulf.samples.sample import Sample
@@ -62,10 +62,12 @@ class _Block(NamedTuple):
 class Probability:
     """The logarithm of each galaxy's probability for its event, which is 0 for a galaxy in none."""
 
-    def __init__(self, events: Iterable[Event], errors: list[Error], model: Model, nodes: Nodes, size: int):
+    def __init__(
+        self, events: Iterable[Observation], errors: list[Error], model: Model, nodes: Nodes, size: int
+    ):
         self._size = size
         self._blocks = []
-        self.events: list[Event] = []
+        self.events: list[Observation] = []
         """About true values, in blocks."""
         for event in events:
             for block in _about_true_values(event, errors, model, nodes):
@@ -80,12 +82,9 @@ class Probability:
         """The galaxies' weights, summed for each row that the events speak of."""
         return weights
 
-    def doubtful_sums(self, most: int) -> Iterator[tuple[Ints, list[Event], Ints]]:
+    def doubtful_sums(self, most: int) -> Iterator[tuple[Ints, list[Observation], Ints]]:
         """In batches: some galaxies, the weighted events of their readings, and which of them each row of those is."""
         return iter(())
-
-    def __bool__(self) -> bool:
-        return bool(self._blocks)
 
     @property
     def needs_nodes(self) -> bool:
@@ -114,7 +113,9 @@ class Probability:
         return both[0], both[1:]
 
 
-def _about_true_values(event: Event, errors: list[Error], model: Model, nodes: Nodes) -> Iterator[Event]:
+def _about_true_values(
+    event: Observation, errors: list[Error], model: Model, nodes: Nodes
+) -> Iterator[Observation]:
     event, errors = left_to_model(event, errors, model)
     count = sum(error.moves(event) for error in errors)
     along = slight_nodes(count) if nodes.slight else nodes.errors
@@ -133,7 +134,9 @@ class PooledProbability(Probability):
 
     def __init__(self, sample: Sample, model: Model, nodes: Nodes):
         few, self._pool = pooled(sample)
-        super().__init__(few.selection.events(few), errors_of(few), model, nodes, len(few))
+        super().__init__(
+            with_the_rest(few.selection.events(few), few.z), errors_of(few), model, nodes, len(few)
+        )
 
     def by_event_row(self, weights: Floats) -> Floats:
         return np.bincount(self._pool, weights).astype(float)
@@ -159,7 +162,7 @@ class DoubtfulProbability(Probability):
         weights[self.readings.doubtful] = 0
         return weights
 
-    def doubtful_sums(self, most: int) -> Iterator[tuple[Ints, list[Event], Ints]]:
+    def doubtful_sums(self, most: int) -> Iterator[tuple[Ints, list[Observation], Ints]]:
         rows, ln_weights = self.readings.rows, self.readings.ln_weights
         for start in range(0, rows.shape[1], most):
             part = slice(start, start + most)
@@ -195,13 +198,14 @@ class DoubtfulProbability(Probability):
         return values, gradients[:, : self._galaxies]
 
 
-def _measured(sample: Sample) -> Iterator[Event]:
+def _measured(sample: Sample) -> Iterator[Observation]:
     # A band that is given has to be where its selection has it.
     log_l = {
         name: band.log_l if name == sample.given else band.likeliest_log_l
         for name, band in sample.bands.items()
     }
-    return measurements(sample.z, log_l, {name: band.is_limit for name, band in sample.bands.items()})
+    is_limit = {name: band.is_limit for name, band in sample.bands.items()}
+    return with_the_rest(measurements(sample.z, log_l, is_limit), sample.z)
 
 
 def probability_measured(sample: Sample, model: Model, nodes: Nodes) -> Probability:
@@ -223,7 +227,9 @@ def chance_of_selection(sample: Sample, model: Model, nodes: Nodes = _USUAL_NODE
             event.nodes > 1 or any(error.moves(event) for error in errors) for event in selection.events(few)
         ):
             return PooledProbability(sample, model, nodes)
-    return Probability(selection.events(sample), errors_of(sample), model, nodes, len(sample))
+    return Probability(
+        with_the_rest(selection.events(sample), sample.z), errors_of(sample), model, nodes, len(sample)
+    )
 
 
 def effective_weights(sample: Sample) -> Floats | None:
@@ -269,8 +275,7 @@ class Likelihood:
 
     def terms(self, model: Model) -> Floats:
         """ln p of each galaxy."""
-        terms = self.numerator.value(model)
-        return terms - self.selected.value(model) if self.selected else terms
+        return self.numerator.value(model) - self.selected.value(model)
 
     def total(self, model: Model) -> float:
         """−∞ where some galaxy is impossible."""
@@ -283,8 +288,7 @@ class Likelihood:
         """ln p of each galaxy, and its derivatives: one row for each of the model's parameters."""
         count = len(model.values)
         terms, gradients = self.numerator.gradient(model, count)
-        if self.selected:
-            ln_selected, of_selected = self.selected.gradient(model, count)
-            terms -= ln_selected
-            gradients -= of_selected
+        ln_selected, of_selected = self.selected.gradient(model, count)
+        terms -= ln_selected
+        gradients -= of_selected
         return terms, gradients

@@ -12,10 +12,10 @@ from itertools import product
 
 import numpy as np
 
-from copulf.arrays import Floats
+from copulf.core.arrays import Floats
+from copulf.core.regions import Columns, Observation, Region
 from copulf.fitting.distance_errors import distance_errors, distance_powers
-from copulf.models.model import Model
-from copulf.samples.events import Columns, Event, Region
+from copulf.fitting.model import Model
 from copulf.samples.sample import Sample
 
 _FITTING_NODES = 3
@@ -46,7 +46,7 @@ class Error:
         """The band whose own measurement error this is, if it is one."""
         return next((band for band, coefficients in self.bands.items() if len(coefficients) == 2), None)
 
-    def moves(self, event: Event) -> bool:
+    def moves(self, event: Observation) -> bool:
         return bool(self.bands.keys() & event.region.edges)
 
     def offset(self, band: str, deviates: Floats) -> Floats | float:
@@ -93,7 +93,7 @@ def errors_are_slight(sample: Sample) -> bool:
     return True
 
 
-def left_to_model(event: Event, errors: list[Error], model: Model) -> tuple[Event, list[Error]]:
+def left_to_model(event: Observation, errors: list[Error], model: Model) -> tuple[Observation, list[Error]]:
     """The event with the errors that the model folds in itself, and the errors that remain."""
     bands = model.blurs(event.region)
     own = [error for error in errors if error.normal_in in bands]
@@ -107,7 +107,7 @@ def left_to_model(event: Event, errors: list[Error], model: Model) -> tuple[Even
     ]
 
 
-def bearing_on(event: Event, errors: list[Error]) -> list[Error]:
+def bearing_on(event: Observation, errors: list[Error]) -> list[Error]:
     """The errors that move the event's bands, with a value for each point of its region."""
     return [
         error.mapped(lambda array: np.tile(array[:, event.rows], event.nodes))
@@ -133,7 +133,7 @@ def _hermite(count: int, dimensions: int) -> tuple[Floats, Floats]:
 class ErrorRule:
     """In units of each error's standard deviation, the nodes are `centre` + `factor` × standard ones."""
 
-    event: Event
+    event: Observation
     errors: list[Error]
     centre: Floats
     """As (errors, points)."""
@@ -141,13 +141,13 @@ class ErrorRule:
     """As (errors, errors, points), and triangular."""
 
     @classmethod
-    def plain(cls, event: Event, errors: list[Error]) -> "ErrorRule":
+    def plain(cls, event: Observation, errors: list[Error]) -> "ErrorRule":
         """Where the errors lie before anything is known. `errors` are from `bearing_on`."""
         count, size = len(errors), len(event.region.z)
         return cls(event, errors, np.zeros((count, size)), np.eye(count)[:, :, None] + np.zeros(size))
 
     @classmethod
-    def placed(cls, event: Event, errors: list[Error], model: Model, limit_nodes: int) -> "ErrorRule":
+    def placed(cls, event: Observation, errors: list[Error], model: Model, limit_nodes: int) -> "ErrorRule":
         """Where this model makes the errors likely, given the event."""
         rule = cls.plain(event, errors)
         for _ in range(_MOST_STEPS):
@@ -177,12 +177,12 @@ class ErrorRule:
         z = region.z - sum((error.redshift_offset(own) for error, own in each), nodes)
         return replace(region.moved(true), z=np.maximum(z, 0).ravel())
 
-    def true_event(self, count: int) -> Event:
+    def true_event(self, count: int) -> Observation:
         """With `count` nodes along each error."""
         deviates, ln_weights = self.deviates(count)
         if self.event.ln_weights is not None:
             ln_weights = ln_weights + self.event.ln_weights.ravel()
-        return Event(
+        return Observation(
             self.event.rows, self._true_region(deviates), ln_weights.reshape(-1, len(self.event.rows))
         )
 

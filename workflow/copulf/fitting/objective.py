@@ -5,18 +5,10 @@ from functools import cached_property
 
 import numpy as np
 
-from copulf.arrays import Floats
+from copulf.core.arrays import Floats
 from copulf.fitting.likelihood import Likelihood
+from copulf.fitting.model import Model
 from copulf.fitting.optimise import TOLERANCE, Evaluation, Optimum, maximise, summarise
-from copulf.models.model import Model
-from copulf.models.parameter import Parameter
-
-
-def prior_of(model: Model, parameters: tuple[Parameter, ...]) -> Evaluation:
-    """The logarithm of these parameters' priors at the model's values, with its gradient and curvature."""
-    mean, sigma = np.array([parameter.prior or (0, np.inf) for parameter in parameters]).T
-    pull, slopes = (model.values - mean) / sigma, model.response.T / sigma
-    return Evaluation(float(-0.5 * pull @ pull), -slopes @ pull, slopes @ slopes.T)
 
 
 @dataclass(frozen=True)
@@ -62,10 +54,7 @@ class Objective:
 
     def _prior(self, model: Model) -> Evaluation:
         """All that is added to ln L, with its gradient and curvature."""
-        size = len(self.bounds)
-        value, gradient, precision = 0.0, np.zeros(size), np.zeros((size, size))
-        if any(parameter.prior for parameter in self.model.parameters):
-            value, gradient, precision = prior_of(model, self.model.parameters)
+        value, gradient, precision = model.prior()
         if self.repulsion and (gap := model.clearance(self.likelihood.sample)):
             value += self.repulsion * float(gap.ln_below.sum())
             gradient += self.repulsion * gap.gradient.sum(axis=1)

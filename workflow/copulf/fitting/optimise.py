@@ -11,9 +11,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from copulf.arrays import Bools, Floats
-from copulf.errors import ConvergenceError
-from copulf.progress import progress
+from copulf.core.arrays import Bools, Floats
+from copulf.core.errors import ConvergenceError
+from copulf.core.progress import progress
 
 # Squared distances to the maximum, in standard errors: the aim, and what is accepted at a kink.
 TOLERANCE = 1e-6
@@ -30,10 +30,12 @@ _ADVICE = "Hold the parameters that the data cannot determine, or give them prio
 
 
 class Evaluation(NamedTuple):
+    """A log-likelihood or a log-prior at one point."""
+
     value: float
     gradient: Floats
     scatter: Floats
-    """The covariance of the gradient, from the spread of the galaxies' scores."""
+    """An estimate of minus its Hessian: the covariance of the galaxies' scores, or a prior's precision."""
 
 
 Function = Callable[[Floats], Evaluation | None]

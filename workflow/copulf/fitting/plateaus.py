@@ -7,10 +7,10 @@ from contextlib import suppress
 
 import numpy as np
 
-from copulf.errors import ConvergenceError
+from copulf.core.errors import ConvergenceError
+from copulf.core.parameter import Role
 from copulf.fitting.objective import Objective
 from copulf.fitting.optimise import Optimum
-from copulf.models.parameter import Role
 
 # A knee known to better than this, in dex, lies well inside the data.
 _SUSPECT_ERROR = 0.2

@@ -9,16 +9,16 @@ import emcee
 import numpy as np
 from scipy.special import expit, log_expit, logit
 
-from copulf.arrays import Floats
-from copulf.errors import ConvergenceError, InputError
+from copulf.core.arrays import Floats
+from copulf.core.errors import ConvergenceError, InputError
+from copulf.core.progress import progress
 from copulf.fitting.likelihood import Likelihood
+from copulf.fitting.model import Model
 from copulf.fitting.objective import Objective
 from copulf.fitting.preparation import SampleSource, as_fitted_sample
 from copulf.fitting.proposals import Mixture
 from copulf.fitting.result import Fit
 from copulf.fitting.ridges import along_ridges
-from copulf.models.model import Model
-from copulf.progress import progress
 
 log = logging.getLogger(__name__)
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from copulf.arrays import Floats, ln_sum_and_shares
+from copulf.core.arrays import Floats, ln_sum_and_shares
 
 _MOST_COMPONENTS, _ITERATIONS = 14, 25
 _POINTS_A_PARAMETER = 20

@@ -1,25 +1,26 @@
-"""A converged fit of any model."""
+"""A converged fit of any model.
 
-from collections.abc import Callable
-from dataclasses import dataclass
+A fit tabulates and draws itself, so four of its methods import `copulf.notebook` when they are called. Those are the
+library's only imports against the flow of data, and no step of the workflow uses them.
+"""
+
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from functools import cached_property
-from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar
 
 import numpy as np
 
-from copulf.arrays import Floats
-from copulf.copulas.vine import Vine
-from copulf.errors import Skipped, some_of
-from copulf.files import atomic, write_json
+from copulf.core.arrays import Floats
+from copulf.core.errors import MissingInput, Skipped, some_of
+from copulf.core.files import atomic, write_json
+from copulf.core.parameter import Role
+from copulf.core.uncertainty import NUDGE, standard_error
 from copulf.fitting.likelihood import Likelihood, Nodes
-from copulf.models.copula_model import CopulaModel
-from copulf.models.free_marginals import Anchor
-from copulf.models.model import Model
-from copulf.models.parameter import Role
-from copulf.models.smooth_model import SmoothModel
-from copulf.predictions.uncertainty import NUDGE, standard_error
+from copulf.fitting.model import Model
+from copulf.marginals.forms import SLOPES
 from copulf.samples.sample import Sample
 
 if TYPE_CHECKING:
@@ -35,15 +36,24 @@ M = TypeVar("M", bound=Model, covariant=True)
 Influence = dict[str, dict[str, float]]
 
 
-def _named(name: str, among: str) -> property:
-    """One of a fit's `parameters` or `errors`, as an attribute."""
+class NoSuchResult(MissingInput, AttributeError):
+    """A fit was asked for something that its kind of model does not have."""
 
-    def get(fit: "Fit[Model]") -> float:
-        if name not in fit.parameters:
-            raise AttributeError(f"The {fit.model} has no {name}; use `parameters` and `errors`.")
-        return float(getattr(fit, among)[name])
 
-    return property(get)
+class Estimates(dict[str, float]):
+    """Values or errors by label. A faint end answers both as `slope` and as `alpha`, which is minus the slope."""
+
+    def __init__(self, items: Iterable[tuple[str, float]], sign: int):
+        super().__init__(items)
+        self._sign = sign
+
+    def __missing__(self, label: str) -> float:
+        owner, dot, name = label.rpartition(".")
+        for one, other in SLOPES.items():
+            twin = owner + dot + (other if name == one else one)
+            if name in (one, other) and twin in self:
+                return self._sign * self[twin]
+        raise KeyError(label)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -129,7 +139,7 @@ class Fit(Generic[M]):
     @property
     def parameters(self) -> dict[str, float]:
         labels = (parameter.label for parameter in self.model.parameters)
-        return dict(zip(labels, self.model.values.tolist(), strict=True))
+        return Estimates(zip(labels, self.model.values.tolist(), strict=True), sign=-1)
 
     @cached_property
     def covariance(self) -> Floats:
@@ -138,7 +148,9 @@ class Fit(Generic[M]):
     @property
     def errors(self) -> dict[str, float]:
         sigmas = zip(self.parameters, np.sqrt(np.diag(self.covariance)).tolist(), strict=True)
-        return {label: np.nan if label in self.undetermined else sigma for label, sigma in sigmas}
+        return Estimates(
+            ((label, np.nan if label in self.undetermined else sigma) for label, sigma in sigmas), 1
+        )
 
     @property
     def implied_errors(self) -> dict[str, float]:
@@ -157,10 +169,7 @@ class Fit(Generic[M]):
 
     @property
     def log_posterior(self) -> float:
-        priors = [
-            (x, p.prior) for x, p in zip(self.model.values, self.model.parameters, strict=True) if p.prior
-        ]
-        return self.log_likelihood - sum(((x - mean) / sigma) ** 2 for x, (mean, sigma) in priors) / 2
+        return self.log_likelihood + self.model.prior().value
 
     @property
     def _n_parameters(self) -> float:
@@ -194,45 +203,27 @@ class Fit(Generic[M]):
             found.append(self.model.with_values(np.clip(x + (-step if outside else step), low, high)))
         return found
 
-    @property
-    def n0(self: "CopulaFit") -> float:
-        return self.model.n0
+    def errors_of(self, gradient: Floats) -> Floats:
+        """Return the standard errors of some quantities, from their derivatives with a row for each parameter."""
+        variances = (np.tensordot(self.search_covariance, gradient, 1) * gradient).sum(axis=0)
+        return np.sqrt(np.maximum(variances, 0))
 
-    @property
-    def anchor(self: "CopulaFit") -> Anchor | None:
-        return self.model.free.anchor
+    def with_undetermined(self, labels: set[str]) -> Self:
+        """Return the fit with these parameters undetermined too."""
+        loose = labels.union(self.undetermined)
+        return replace(self, undetermined=tuple(label for label in self.parameters if label in loose))
 
-    @property
-    def vine(self: "CopulaFit") -> Vine:
-        return self.model.vine
-
-    @property
-    def family(self: "CopulaFit") -> str:
-        return self.model.copula.family
-
-    @property
-    def tau(self: "CopulaFit") -> float:
-        return self.model.copula.tau
-
-    @property
-    def rho(self) -> float:
-        return self._of_rho(self.parameters)
-
-    @property
-    def rho_err(self) -> float:
-        return self._of_rho(self.errors)
-
-    slope, slope_err = _named("slope", "parameters"), _named("slope", "errors")
-    scatter, scatter_err = _named("scatter", "parameters"), _named("scatter", "errors")
-    normalisation, normalisation_err = (
-        _named("normalisation", "parameters"),
-        _named("normalisation", "errors"),
-    )
-
-    def _of_rho(self, values: dict[str, float]) -> float:
-        if "rho" not in values:
-            raise AttributeError(f"The {self.model} has no ρ; use `parameters`, `errors` or `tau`.")
-        return values["rho"]
+    def __getattr__(self, name: str) -> Any:
+        """Answer `rho`, `slope_err` and their like from the parameters, and `n0` or `tau` from the model."""
+        if name.startswith("_") or name in self.__dataclass_fields__ or hasattr(type(self), name):
+            return object.__getattribute__(self, name)
+        with suppress(KeyError):
+            return self.errors[name.removesuffix("_err")] if name.endswith("_err") else self.parameters[name]
+        with suppress(AttributeError):
+            return getattr(self.model, name)
+        raise NoSuchResult(
+            f"The {self.model} has no {name}; its `parameters` and `errors` have what was fitted."
+        )
 
     def log_probability(self, sample: "SampleSource") -> Floats:
         """How well the model predicts each galaxy of any sample, through that sample's own limits and cuts.
@@ -312,7 +303,9 @@ class Fit(Generic[M]):
         >>> copulf.fit_blf(sample, "z0").to_table()["parameter"].tolist()
         ['rho']
         """
-        return import_module("copulf.notebook.tables").as_table(self, self._sample_or(sample))
+        from copulf.notebook.tables import as_table
+
+        return as_table(self, self._sample_or(sample))
 
     def plot(
         self, ax: "Axes | None" = None, sample: "SampleSource | None" = None, band: str | None = None
@@ -341,10 +334,14 @@ class Fit(Generic[M]):
         >>> "FUV" in copulf.fit_blf(sample, "z0").plot(Figure().subplots(), band="fuv").get_ylabel()
         True
         """
-        return import_module("copulf.notebook.plots").plot(self, ax, self._sample_or(sample), band)
+        from copulf.notebook.plots import plot
+
+        return plot(self, ax, self._sample_or(sample), band)
 
     def _repr_html_(self) -> str:
-        return import_module("copulf.notebook.tables").as_html(self)
+        from copulf.notebook.tables import as_html
+
+        return as_html(self)
 
     def __repr__(self) -> str:
         return f"<{self.model}: {self}>"
@@ -389,11 +386,8 @@ class Fit(Generic[M]):
         path : str or Path
             Replaced whole, or not at all.
         """
-        saved = self.to_dict()
-        if isinstance(self.model, SmoothModel) and (self.sample is not None or self.saved_relations):
-            saved["relations"] = import_module("copulf.notebook.tables").relations_of(self, self.sample)
+        from copulf.notebook.tables import saved_results
+
+        saved = self.to_dict() | saved_results(self)
         with atomic(Path(path)) as partial:
             write_json(partial, saved)
-
-
-CopulaFit = Fit[CopulaModel]

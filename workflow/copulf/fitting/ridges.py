@@ -9,13 +9,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from copulf.arrays import Floats
-from copulf.errors import ConvergenceError
+from copulf.core.arrays import Floats
+from copulf.core.errors import ConvergenceError
+from copulf.core.progress import progress
+from copulf.fitting.model import Model
 from copulf.fitting.objective import Objective
 from copulf.fitting.optimise import Optimum
 from copulf.fitting.result import Fit
-from copulf.models.model import Model
-from copulf.progress import progress
 
 # A step is so many standard errors, and at most this share of the parameter's range.
 _STEP_SIGMAS, _LONGEST_STEP = 1.3, 1 / 24

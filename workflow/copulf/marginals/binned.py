@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from copulf.arrays import Bools, Floats, Ints
+from copulf.core.arrays import Bools, Floats, Ints
 from copulf.marginals.c_minus import bootstrap_c_minus, c_minus
 from copulf.marginals.cells import stepwise
 from copulf.marginals.chances import thresholds

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from copulf.arrays import Floats
+from copulf.core.arrays import Floats
 from copulf.marginals.binned import Selected, by_vmax
 from copulf.marginals.volumes import Volumes, cosmic_variance, mean_v_over_vmax
 from copulf.samples.sample import Field, Sample

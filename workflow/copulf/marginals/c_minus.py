@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from copulf.arrays import Bools, Floats, Ints
 from copulf.catalogs.values import as_floats
-from copulf.errors import InputError
+from copulf.core.arrays import Bools, Floats, Ints
+from copulf.core.errors import InputError
 
 
 @dataclass(frozen=True, eq=False)

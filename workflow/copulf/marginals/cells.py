@@ -8,8 +8,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from copulf.arrays import Bools, Floats, Ints
-from copulf.errors import MissingInput
+from copulf.core.arrays import Bools, Floats, Ints
+from copulf.core.errors import MissingInput
 from copulf.marginals.chances import chance
 from copulf.marginals.swml import bin_of, maximise
 from copulf.samples.pooling import pooled

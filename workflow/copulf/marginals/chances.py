@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from copulf.arrays import Bools, Floats
-from copulf.errors import MissingInput
-from copulf.samples.events import Columns
+from copulf.core.arrays import Bools, Floats
+from copulf.core.errors import MissingInput
+from copulf.core.regions import Columns
 from copulf.samples.sample import Sample
 
 _PROBED_GALAXIES = 500

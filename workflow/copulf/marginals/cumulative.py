@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 from scipy.special import exprel
 
-from copulf.arrays import Floats
+from copulf.core.arrays import Floats
 
 _STEP = 0.025
 _OFFSETS = _STEP * np.arange(-400, 361)

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from copulf.errors import InputError
+from copulf.core.errors import InputError
 from copulf.marginals.chances import chance, deciding_bands, lost_to_another_cut, members
-from copulf.marginals.shells import shells_of
 from copulf.marginals.volumes import volumes
 from copulf.samples.sample import Sample
+from copulf.samples.survey import shells_of
 
 NEEDS_DEPTH = "needs galaxies at more than one distance, or z_range"
 NEEDS_ONE_BAND = "needs galaxies selected in this band alone, and this sample's had to pass both cuts"

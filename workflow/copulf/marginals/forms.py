@@ -8,9 +8,9 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from scipy.special import erfcx, expit, log_ndtr, ndtri_exp
 
-from copulf.arrays import LN10, Floats
+from copulf.core.arrays import LN10, Floats
+from copulf.core.parameter import Parameter, Role
 from copulf.marginals.cumulative import CumulativeTable
-from copulf.models.parameter import Parameter, Role
 
 _LN_SQRT_2PI = 0.5 * float(np.log(2 * np.pi))
 _KNEE, _DENSITY = Parameter("log_l_star", Role.KNEE), Parameter("log_phi_star", Role.DENSITY)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from math import log10
 from typing import Any
 
-from copulf.errors import InputError, suggestion
+from copulf.core.errors import InputError, suggestion
 from copulf.marginals.forms import FORMS, SLOPES, DoubleSchechter, Form, Saunders, Schechter
 
 MarginalsSetting = str | Mapping[str, str | Form | Mapping[str, Any]]

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from copulf.arrays import LN10, Bools, Floats
 from copulf.copulas.ranks import Ranks
-from copulf.errors import InputError, suggestion
+from copulf.core.arrays import LN10, Bools, Floats
+from copulf.core.errors import InputError, suggestion
+from copulf.core.parameter import Parameter, Role
 from copulf.marginals.forms import Form, LogNormal, form_from_dict
-from copulf.models.parameter import Parameter, Role
 
 # ln S at or below the floor: a certainty, but still inside the copula's open square.
 LN_CERTAIN = -1e-16

@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from copulf.arrays import Bools
-from copulf.errors import ConvergenceError, MissingInput
+from copulf.core.arrays import Bools
+from copulf.core.errors import ConvergenceError, MissingInput
+from copulf.core.uncertainty import poisson_fraction
 from copulf.marginals.binned import (
     Selected,
     by_c_minus,
@@ -21,7 +22,7 @@ from copulf.marginals.by_field import WIDEST_FIELD_DEG2, field_results
 from copulf.marginals.chances import is_sharp, lost_to_another_cut, members
 from copulf.marginals.density import NEEDS_DEPTH, NEEDS_ONE_BAND, why_no_density
 from copulf.marginals.forms import Form
-from copulf.marginals.volumes import Volumes, mean_v_over_vmax, poisson_fraction, volumes
+from copulf.marginals.volumes import Volumes, mean_v_over_vmax, volumes
 from copulf.samples.sample import Sample
 
 FORMAT_VERSION = 1

@@ -5,10 +5,9 @@ from functools import cached_property
 
 import numpy as np
 
-from copulf.arrays import Floats, Ints
-from copulf.copulas.quadrature import legendre
+from copulf.core.arrays import Floats, Ints, legendre
 from copulf.marginals.chances import chance, is_sharp
-from copulf.marginals.limits import LimitLaw, distance_enclosing, volume_range, volume_within
+from copulf.samples.limit_laws import LimitLaw, distance_enclosing, volume_range, volume_within
 from copulf.samples.sample import Band, Sample
 
 # Galaxies are moved along a ladder of distances, even in ln V, that starts at this share of the nearest one's V.

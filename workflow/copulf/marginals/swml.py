@@ -4,10 +4,10 @@ from typing import Protocol
 
 import numpy as np
 
-from copulf.arrays import Bools, Floats, Ints
-from copulf.errors import ConvergenceError
+from copulf.core.arrays import Bools, Floats, Ints
+from copulf.core.errors import ConvergenceError
+from copulf.core.uncertainty import poisson_fraction
 from copulf.marginals.c_minus import largest_stretch
-from copulf.marginals.volumes import poisson_fraction
 
 _MOST_STEPS = 100
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from copulf.arrays import Floats
+from copulf.core.arrays import Floats
 from copulf.marginals.forms import FORMS, Form
 
 

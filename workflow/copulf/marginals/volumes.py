@@ -4,12 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from copulf.arrays import Floats
-from copulf.cosmology import WHOLE_SKY_DEG2
+from copulf.core.arrays import Floats
+from copulf.core.cosmology import WHOLE_SKY_DEG2
+from copulf.core.uncertainty import poisson_fraction
 from copulf.marginals.chances import chance, deciding_bands, members
 from copulf.marginals.reach import reach_in_field
-from copulf.marginals.shells import Shells, shells_of
 from copulf.samples.sample import Sample
+from copulf.samples.survey import Shells, shells_of
 
 # The grid on which fields' volumes are compared: its points in all, and along one band.
 _GRID_POINTS, _MOST_ALONG_A_BAND = 10_000, 400
@@ -102,11 +103,6 @@ def mean_v_over_vmax(nearer: Floats, accessible: Floats, weight: Floats | None) 
     weight = np.ones(rows.sum()) if weight is None else weight[rows]
     mean = np.average(nearer[rows] / accessible[rows], weights=weight)
     return {"mean": float(mean), "err": poisson_fraction(weight) / 12**0.5}
-
-
-def poisson_fraction(weight: Floats) -> float:
-    """The relative error of a weighted count."""
-    return float(np.linalg.norm(weight) / weight.sum())
 
 
 def cosmic_variance(area_deg2: float, near_edge: float, volume: float, h0: float) -> float:

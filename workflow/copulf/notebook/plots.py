@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from copulf.arrays import LN10, Floats
-from copulf.errors import InputError, suggestion
+from copulf.core.arrays import LN10, Floats
+from copulf.core.errors import InputError, suggestion
+from copulf.core.uncertainty import standard_error, with_band
 from copulf.figures.curves import draw_median
 from copulf.figures.marginals import draw_band
 from copulf.figures.points import draw_galaxies
@@ -15,15 +16,15 @@ from copulf.figures.relation import draw_relation
 from copulf.figures.smooth import draw_smooth, supported_density
 from copulf.figures.style import BLACK, PER_VOLUME, RELATIVE, VERMILION, axis_label, plain
 from copulf.fitting.preparation import as_fitted_sample
-from copulf.fitting.result import CopulaFit, Fit
+from copulf.fitting.result import Fit
 from copulf.marginals.forms import Form
 from copulf.marginals.nonparametric import estimate_marginals
-from copulf.models.function_model import FunctionModel
-from copulf.models.relation_model import RelationModel
-from copulf.models.smooth_model import SmoothModel
+from copulf.models.copula.model import CopulaFit
+from copulf.models.function.model import FunctionModel
+from copulf.models.line.model import RelationModel
+from copulf.models.smooth.model import SmoothModel
 from copulf.notebook.tables import relations_of
 from copulf.predictions.ratios import ONE_SIGMA
-from copulf.predictions.uncertainty import standard_error, with_band
 from copulf.samples.sample import Sample
 
 # With no sample to set the range, a function is drawn this far from its knee.

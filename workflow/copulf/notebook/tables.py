@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from astropy.table import Table, vstack
 
-from copulf.errors import InputError
+from copulf.core.errors import InputError
 from copulf.fitting.result import Fit
-from copulf.models.smooth_model import SmoothModel
+from copulf.models.smooth.model import SmoothModel
 from copulf.predictions.coverage import Coverage
 from copulf.predictions.physical_results import smooth_relations
 from copulf.reporting.conventions import printed_label, printed_value
@@ -65,3 +65,10 @@ def as_html(fit: Fit[Any]) -> str:
     else:
         table = as_table(fit, None)
     return heading + "\n".join(table.pformat(html=True, max_lines=-1, max_width=-1, tableid="fit"))
+
+
+def saved_results(fit: Fit[Any]) -> dict[str, Any]:
+    """Return what a saved fit needs, beside its parameters, to show its results without its sample."""
+    if isinstance(fit.model, SmoothModel) and (fit.sample is not None or fit.saved_relations):
+        return {"relations": relations_of(fit, fit.sample)}
+    return {}

@@ -7,9 +7,9 @@ import sys
 from pathlib import Path
 
 from copulf import __version__
-from copulf.errors import CopulfError
-from copulf.files import require_writable
-from copulf.paths import SNAKEFILE
+from copulf.core.errors import CopulfError
+from copulf.core.files import require_writable
+from copulf.core.paths import SNAKEFILE
 
 DEFAULT_CONFIG = Path("copulf.yaml")
 

@@ -7,13 +7,16 @@ from collections.abc import Iterable, Iterator
 from functools import cache
 from pathlib import Path
 
-from copulf.files import remembered_sha256
-from copulf.paths import PACKAGE
+from copulf.core.files import remembered_sha256
+from copulf.core.paths import PACKAGE
 
 _CHECKSUMS = Path(".snakemake", "copulf", "checksums")
 
 
 def _source_file(module: str) -> Path | None:
+    # A fit imports `notebook` only to show itself, which no step asks of it.
+    if module.startswith("copulf.notebook"):
+        return None
     package, *parts = module.split(".")
     path = PACKAGE.joinpath(*parts).with_suffix(".py")
     return path if package == "copulf" and parts and path.is_file() else None

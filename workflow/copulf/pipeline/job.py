@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from copulf import __version__
-from copulf.errors import Result, as_dict
-from copulf.files import read_result, sha256, write_json
-from copulf.seeds import sample_seed
+from copulf.core.errors import Result, as_dict
+from copulf.core.files import read_result, sha256, write_json
+from copulf.core.seeds import sample_seed
 
 _RECORDED_PACKAGES = ("numpy", "scipy", "astropy", "pandas")
 

@@ -7,11 +7,11 @@ import sys
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
-from copulf.errors import CopulfError
-from copulf.files import atomic
+from copulf.core.errors import CopulfError
+from copulf.core.files import atomic
+from copulf.core.progress import logged_progress
 from copulf.pipeline.failures import ERROR_MARK
 from copulf.pipeline.job import Job
-from copulf.progress import logged_progress
 
 # What the library, or a package that it uses, imports only when it is first needed.
 _DEFERRED = {

@@ -8,13 +8,13 @@ import numpy as np
 from astropy.table import Table
 from numpy.typing import ArrayLike
 
-from copulf.arrays import Bools, Floats
-from copulf.errors import InputError, MissingInput
+from copulf.core.arrays import Bools, Floats
+from copulf.core.errors import InputError, MissingInput
+from copulf.core.uncertainty import standard_error
 from copulf.fitting.likelihood import chance_of_selection
 from copulf.fitting.preparation import SampleSource, as_fitted_sample
 from copulf.fitting.result import Fit
-from copulf.models.smooth_model import SmoothModel
-from copulf.predictions.uncertainty import standard_error
+from copulf.models.smooth.model import SmoothModel
 
 FEW = 5
 """The fewest galaxies that count as having seen something."""

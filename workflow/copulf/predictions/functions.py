@@ -4,10 +4,10 @@ import numpy as np
 from astropy.table import Table
 from numpy.typing import ArrayLike
 
-from copulf.arrays import LN10, Floats
+from copulf.core.arrays import LN10, Floats
 from copulf.fitting.preparation import SampleSource
 from copulf.fitting.result import Fit
-from copulf.models.smooth_model import SmoothModel
+from copulf.models.smooth.model import SmoothModel
 from copulf.predictions.coverage import Coverage
 
 _OVERLAP_ROWS = 15

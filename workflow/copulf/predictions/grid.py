@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 from astropy.io import fits
 
-from copulf.arrays import Bools, Floats
+from copulf.core.arrays import Bools, Floats
+from copulf.core.uncertainty import with_band
 from copulf.predictions.coverage import FEW, Coverage
-from copulf.predictions.uncertainty import with_band
 
 _STEP_DEX = 0.05
 _MARGIN_DEX = 0.5

@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from copulf.arrays import LN10, Floats
-from copulf.errors import ConvergenceError, InputError, MissingInput, Skipped, attempt
-from copulf.fitting.functions import fit_own_function
+from copulf.core.arrays import LN10, Floats
+from copulf.core.errors import ConvergenceError, InputError, MissingInput, Skipped, attempt
 from copulf.fitting.preparation import as_fitted_sample
-from copulf.fitting.smooth_fit import SmoothFit, smooth_fit_of
 from copulf.marginals.volumes import Volumes, cosmic_variance, volumes
+from copulf.models.function.fit import fit_own_function
+from copulf.models.smooth.fit import SmoothFit, smooth_fit_of
 from copulf.predictions.sums import luminosity_density_table
 from copulf.samples.sample import Sample
 

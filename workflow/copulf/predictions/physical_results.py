@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from astropy.table import Table
 
-from copulf.arrays import Floats
+from copulf.core.arrays import Floats
+from copulf.core.errors import MissingInput, Skipped, attempt, required
 from copulf.diagnostics.medians import observed_medians
-from copulf.errors import MissingInput, Skipped, attempt, required
 from copulf.predictions.coverage import Coverage
 from copulf.predictions.functions import tabulate_function, tabulate_overlap
 from copulf.predictions.ratios import Ratio

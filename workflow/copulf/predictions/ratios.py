@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from copulf.arrays import Floats
-from copulf.models.copula_model import CopulaModel
+from copulf.core.arrays import Floats
+from copulf.models.copula.model import CopulaModel
 from copulf.samples.sample import Sample
 
 ONE_SIGMA = np.array([0.15866, 0.5, 0.84134])

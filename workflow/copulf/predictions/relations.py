@@ -4,11 +4,11 @@ import numpy as np
 from astropy.table import Table
 from numpy.typing import ArrayLike
 
-from copulf.arrays import Bools, Floats
+from copulf.core.arrays import Bools, Floats
 from copulf.fitting.preparation import SampleSource
 from copulf.fitting.result import Fit
-from copulf.models.grid_axis import Side
-from copulf.models.smooth_model import SmoothModel
+from copulf.models.smooth.grid_axis import Side
+from copulf.models.smooth.model import SmoothModel
 from copulf.predictions.coverage import Coverage
 
 _LEVELS = np.array([[0.16], [0.5], [0.84]])

@@ -6,13 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from copulf.arrays import LN10, Floats
 from copulf.copulas.quadrature import even_levels
 from copulf.copulas.ranks import Ranks
-from copulf.errors import MissingInput
-from copulf.fitting.result import CopulaFit
-from copulf.models.copula_model import CopulaModel
-from copulf.predictions.uncertainty import with_band
+from copulf.core.arrays import LN10, Floats
+from copulf.core.errors import MissingInput
+from copulf.core.uncertainty import with_band
+from copulf.models.copula.model import CopulaFit, CopulaModel
 from copulf.samples.sample import Sample
 
 _SUM_BIN_DEX, _SOFT_DEX = 0.2, 0.1

@@ -6,11 +6,11 @@ import numpy as np
 from astropy.table import Table
 from numpy.typing import ArrayLike
 
-from copulf.arrays import LN10, Floats
-from copulf.errors import MissingInput
+from copulf.core.arrays import LN10, Floats
+from copulf.core.errors import MissingInput
 from copulf.fitting.preparation import SampleSource
 from copulf.fitting.result import Fit
-from copulf.models.smooth_model import SmoothModel
+from copulf.models.smooth.model import SmoothModel
 from copulf.predictions.coverage import MOST_UNSEEN, Coverage
 
 Calibration = Mapping[str, float]

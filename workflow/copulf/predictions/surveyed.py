@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from copulf.arrays import Floats
+from copulf.core.arrays import Floats
 from copulf.fitting.likelihood import Likelihood
-from copulf.models.copula_model import CopulaModel
+from copulf.models.copula.model import CopulaModel
 from copulf.samples.sample import Sample
 
 _MOST_GALAXIES = 300
@@ -18,7 +18,7 @@ def as_surveyed(model: CopulaModel, sample: Sample, axes: Sequence[Floats]) -> F
     """Galaxies per dex² that the model puts in the sample, on a grid of true values."""
     few = sample.without_errors().thinned(_MOST_GALAXIES)
     grid = dict(zip(model.bands, (axes[0][:, None, None], axes[1][:, None]), strict=True))
-    shares = len(sample) / len(few) * np.exp(-Likelihood(few, model).selected.value(model)) / model.n0
+    shares = len(sample) / len(few) * np.exp(-Likelihood(few, model).selected.value(model))
     if given := few.given:
         offsets = (grid[given] - few.bands[given].log_l) / _BLUR_DEX
         reach = np.exp(-(offsets**2) / 2) / (_BLUR_DEX * np.sqrt(2 * np.pi)) @ shares

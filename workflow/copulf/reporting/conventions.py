@@ -5,8 +5,8 @@ import re
 from dataclasses import replace
 from typing import Any
 
+from copulf.core.parameter import Parameter
 from copulf.marginals.forms import SLOPES
-from copulf.models.parameter import Parameter
 from copulf.samples.sample import Band, Sample
 
 _SLOPE_OF = {alpha: slope for slope, alpha in SLOPES.items()}

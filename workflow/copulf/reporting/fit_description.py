@@ -9,11 +9,11 @@ import numpy as np
 
 from copulf.diagnostics.goodness import goodness_of_fit
 from copulf.diagnostics.medians import median_ratios
-from copulf.fitting.configured import Settings
+from copulf.fitting.model import Model
 from copulf.fitting.preparation import as_fitted_sample
-from copulf.fitting.result import CopulaFit, Fit
-from copulf.models.copula_model import CopulaModel
-from copulf.models.model import Model
+from copulf.fitting.result import Fit
+from copulf.models.copula.configured import Settings
+from copulf.models.copula.model import CopulaFit, CopulaModel
 from copulf.predictions.ratios import Ratio, compared_ratios
 from copulf.reporting.conventions import parameter_name
 from copulf.samples.sample import Sample

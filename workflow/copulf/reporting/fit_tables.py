@@ -6,24 +6,16 @@ from pathlib import Path
 import numpy as np
 from astropy.table import Table
 
-from copulf.arrays import Floats
 from copulf.copulas.vine import family_label
-from copulf.errors import Result, Skipped
-from copulf.fitting.result import CopulaFit
-from copulf.models.free_marginals import declared_by
+from copulf.core.arrays import Floats
+from copulf.core.errors import Result, Skipped
+from copulf.core.files import spreadsheet_text
+from copulf.models.copula.free_marginals import declared_by
+from copulf.models.copula.model import CopulaFit
 from copulf.reporting.conventions import printed_label, printed_value
 from copulf.reporting.record import Record, SavedFit, without_repeats
 from copulf.reporting.symbols import typeset
-from copulf.reporting.tables import (
-    N0,
-    NOTE,
-    SIMULATED_LABEL,
-    Column,
-    Row,
-    row_of,
-    spreadsheet_text,
-    write_table,
-)
+from copulf.reporting.tables import N0, NOTE, SIMULATED_LABEL, Column, Row, row_of, write_table
 from copulf.samples.sample import Sample
 
 PARAMETER_COLUMNS = [

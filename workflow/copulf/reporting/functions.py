@@ -3,13 +3,13 @@
 from functools import partial
 from typing import Any
 
+from copulf.core.errors import Result, attempt
 from copulf.diagnostics.function_checks import by_field, quoted, scatter_between
-from copulf.errors import Result, attempt
-from copulf.fitting.configured import Settings
-from copulf.fitting.functions import fit_own_function
-from copulf.fitting.setting_aside import fit_both_ways
+from copulf.fitting.outliers import fit_both_ways
 from copulf.marginals.forms import SLOPES, Form
 from copulf.marginals.literature import MarginalsSetting, UnfittedForm, stated_marginals
+from copulf.models.copula.configured import Settings
+from copulf.models.function.fit import fit_own_function
 from copulf.reporting.fit_description import described
 from copulf.samples.sample import Sample
 

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from copulf.arrays import Floats
+from copulf.core.arrays import Floats
+from copulf.core.errors import Result, Skipped
 from copulf.diagnostics.goodness import REJECT_BELOW
-from copulf.errors import Result, Skipped
 from copulf.predictions.history import ASSUMED_SLOPE, ASSUMED_SLOPE_ERR
 from copulf.reporting.record import Record
 from copulf.reporting.symbols import typeset

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from copulf import __version__
-from copulf.errors import some_of
-from copulf.pipeline.configuration.schema import defaults, schema
+from copulf.core.errors import some_of
+from copulf.core.settings import defaults, schema
 from copulf.reporting.record import Record
 from copulf.reporting.references import METHODS, short
 from copulf.samples.sample import Sample

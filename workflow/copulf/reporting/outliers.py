@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from copulf.errors import Skipped, some_of
-from copulf.fitting.loading import fit_from_dict
+from copulf.core.errors import Skipped, some_of
+from copulf.core.parameter import Role
 from copulf.fitting.result import Fit
-from copulf.models.parameter import Role
+from copulf.models.loading import fit_from_dict
 from copulf.reporting.conventions import (
     parameter_name,
     printed_value,

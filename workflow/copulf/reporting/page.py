@@ -6,7 +6,7 @@ from html import escape
 from pathlib import Path
 from typing import NamedTuple
 
-from copulf.errors import Result
+from copulf.core.errors import Result
 from copulf.reporting.methods import Methods, with_limits
 from copulf.reporting.outliers import outlier_sentences
 from copulf.reporting.record import Record

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from copulf.fitting.loading import fit_from_dict
+from copulf.core.parameter import Role
 from copulf.fitting.result import Fit
-from copulf.models.parameter import Role
+from copulf.models.loading import fit_from_dict
 from copulf.reporting.conventions import with_error
 from copulf.reporting.record import Record
 from copulf.reporting.tables import SIMULATED_LABEL, latex_text

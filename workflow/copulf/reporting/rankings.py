@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from copulf.errors import Result, as_dict
+from copulf.core.errors import Result, as_dict
 from copulf.reporting.tables import N0, NOTE, Column, latex_text, row_of, write_table
 from copulf.samples.sample import Sample
 

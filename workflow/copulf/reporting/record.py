@@ -8,13 +8,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from copulf.errors import Result, as_dict
-from copulf.files import read_result
-from copulf.fitting.functions import FunctionFit
-from copulf.fitting.loading import fit_from_dict
+from copulf.core.errors import Result, as_dict
+from copulf.core.files import read_result
 from copulf.fitting.preparation import conditioned_on
-from copulf.fitting.result import CopulaFit, Fit
-from copulf.models.smooth_model import SmoothModel
+from copulf.fitting.result import Fit
+from copulf.models.copula.model import CopulaFit
+from copulf.models.function.fit import FunctionFit
+from copulf.models.loading import fit_from_dict
+from copulf.models.smooth.model import SmoothModel
 from copulf.reporting.conventions import relation_name
 from copulf.samples.sample import Sample
 from copulf.samples.storage import load_sample

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
-from copulf.errors import Result, attempt
+from copulf.core.errors import Result, attempt
 from copulf.fitting.preparation import conditioned_on
-from copulf.fitting.relations import fit_relation
+from copulf.models.line.fit import fit_relation
 from copulf.reporting.fit_description import described
 from copulf.samples.sample import Sample
 

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
-from copulf.errors import MissingInput, Result, Skipped, as_dict, attempt
+from copulf.core.errors import MissingInput, Result, Skipped, as_dict, attempt
 from copulf.fitting.preparation import conditioned_on
-from copulf.fitting.smooth_fit import SmoothFit, abrupt_band, fit_smooth
+from copulf.models.smooth.fit import SmoothFit, abrupt_band, fit_smooth
 from copulf.reporting.fit_description import described
 from copulf.samples.pairs import pair_of
 from copulf.samples.sample import Sample

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from copulf.errors import Result, Skipped
+from copulf.core.errors import Result, Skipped
 from copulf.reporting.record import Record
 from copulf.reporting.symbols import typeset
 from copulf.reporting.tables import NOTE, Column, Row, row_of, write_table

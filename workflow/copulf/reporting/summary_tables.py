@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from copulf.errors import Result
+from copulf.core.errors import Result
 from copulf.reporting.conventions import with_error
 from copulf.reporting.fit_tables import PARAMETER_COLUMNS, parameter_rows
 from copulf.reporting.record import Record

@@ -1,8 +1,10 @@
 """Bands and parameters as a journal prints them, for LaTeX tables."""
 
 import re
+from typing import Protocol
 
-from copulf.figures.style import symbol
+from matplotlib.mathtext import MathTextParser
+
 from copulf.reporting.tables import Row, latex_text
 from copulf.samples.sample import Sample
 
@@ -43,3 +45,52 @@ def _bands(text: str, sample: Sample) -> str:
         return f"${maths}$" if is_safe else latex_text(band.label or part)
 
     return "".join(map(shown, re.split(r"([,|/]| and )", text)))
+
+
+_SUBSCRIPTS = {
+    "fuv": "FUV",
+    "nuv": "NUV",
+    "tir": "TIR",
+    "halpha": r"H\alpha",
+    "mstar": r"\ast",
+    "hi": "HI",
+    "h2": "H_2",
+}
+
+
+class Named(Protocol):
+    """What a band says of its own name."""
+
+    @property
+    def quantity(self) -> str: ...
+    @property
+    def unit(self) -> str | None: ...
+    @property
+    def label(self) -> str | None: ...
+
+
+def _upright(text: str) -> str:
+    """Users' text, safe between dollar signs."""
+    return r"\mathrm{" + "".join(c if c.isalnum() or c in "/()+-.," else r"\," for c in text) + "}"
+
+
+def _label_as_maths(label: str) -> str:
+    """Its own maths is kept where matplotlib can draw it."""
+    maths = "".join(part if at % 2 else _upright(part) for at, part in enumerate(label.split("$")) if part)
+    try:
+        MathTextParser("path").parse(f"${maths}$")
+    except ValueError:
+        return _upright(label)
+    return maths
+
+
+def symbol(name: str, band: Named) -> str:
+    """For use between dollar signs."""
+    if band.label or band.quantity == "other":
+        return _label_as_maths(band.label) if band.label else _upright(name)
+    subscript = (
+        rf"\mathrm{{{_SUBSCRIPTS[name]}}}"
+        if name in _SUBSCRIPTS
+        else _upright(re.sub(r"^l(?=\d+$)", "", name))
+    )
+    return f"{'M' if band.quantity == 'mass' else 'L'}_{{{subscript}}}"

@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 from astropy.table import MaskedColumn, Table
 
-from copulf.errors import Result, Skipped
+from copulf.core.errors import Result, Skipped
+from copulf.core.files import spreadsheet_text
 
 Row = dict[str, Any]
 
@@ -55,11 +56,6 @@ def row_of(result: Result) -> Row:
 
 def latex_text(text: str) -> str:
     return text.translate(str.maketrans(_LATEX))
-
-
-def spreadsheet_text(text: str) -> str:
-    """A leading apostrophe stops a spreadsheet from running the text as a formula."""
-    return "'" + text if text.startswith(("=", "+", "-", "@")) else text
 
 
 def _is_blank(value: Any) -> bool:

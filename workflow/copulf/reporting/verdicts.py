@@ -8,13 +8,14 @@ import numpy as np
 
 from copulf.copulas.base import Copula
 from copulf.copulas.vine import family_label
+from copulf.core.errors import Result, Skipped
+from copulf.core.parameter import Parameter
 from copulf.diagnostics.function_checks import worst_departure
 from copulf.diagnostics.goodness import REJECT_BELOW, verdict_text
-from copulf.errors import Result, Skipped
-from copulf.fitting.functions import FunctionFit
-from copulf.fitting.loading import fit_from_dict
-from copulf.fitting.result import CopulaFit, Fit
-from copulf.models.parameter import Parameter
+from copulf.fitting.result import Fit
+from copulf.models.copula.model import CopulaFit
+from copulf.models.function.fit import FunctionFit
+from copulf.models.loading import fit_from_dict
 from copulf.reporting.conventions import (
     bands_in_words,
     family_name,

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from copulf.catalogs.declared_units import read_unit
-from copulf.errors import InputError, some_of
+from copulf.core.errors import InputError, some_of
 from copulf.samples.sample import RIVAL_ARRAYS, Band, Field, Sample
 from copulf.samples.selection import ByField, Cuts, Selection
 from copulf.samples.soft_limits import Completeness, FollowingCut

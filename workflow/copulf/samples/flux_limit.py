@@ -4,9 +4,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from copulf.arrays import Floats
-from copulf.cosmology import Cosmology
-from copulf.errors import InputError, suggestion
+from copulf.core.arrays import Floats
+from copulf.core.cosmology import Cosmology
+from copulf.core.errors import InputError, suggestion
 from copulf.samples.luminosities import FORMULAE
 from copulf.samples.recipe.units import Passband
 

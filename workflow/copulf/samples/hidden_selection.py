@@ -6,7 +6,7 @@ from itertools import permutations
 
 import numpy as np
 
-from copulf.arrays import Floats
+from copulf.core.arrays import Floats
 from copulf.samples.sample import Band, Sample
 
 INDEPENDENT_CUTS = "independent_cuts"

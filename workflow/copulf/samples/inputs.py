@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from copulf.pipeline.configuration.user_config import Settings, merge
+from copulf.core.settings import Settings, merge
 
 ORIGINS = ("table", "file", "source", "catalogues")
 

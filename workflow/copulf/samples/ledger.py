@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from copulf.arrays import Bools
+from copulf.core.arrays import Bools
 from copulf.samples.sample import Sample
 
 

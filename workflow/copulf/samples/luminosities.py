@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from copulf.arrays import Floats
+from copulf.core.arrays import Floats
 
 FORMULAE: dict[str, Callable[[Floats], Floats]] = {
     "iras_60": lambda log_l60: log_l60 + np.log10(2.5),

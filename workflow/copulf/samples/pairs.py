@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from copulf.errors import MissingInput
+from copulf.core.errors import MissingInput
 from copulf.samples.sample import Sample
 
 

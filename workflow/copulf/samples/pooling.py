@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from copulf.arrays import Floats, Ints
+from copulf.core.arrays import Floats, Ints
 from copulf.samples.sample import Sample
 
 # The widths of a pool. It is represented by its mean, so only their squares matter.

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from copulf.arrays import Floats, Ints
+from copulf.core.arrays import Floats, Ints
 from copulf.samples.sample import Band, Sample
 
 

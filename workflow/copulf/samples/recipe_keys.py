@@ -2,8 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
-from copulf.pipeline.configuration.schema import problems, schema
-from copulf.pipeline.configuration.user_config import Settings
+from copulf.core.settings import Settings, problems, schema
 from copulf.samples.inputs import fields_of
 
 _OF_THE_WHOLE_SAMPLE = ("fields", "variants", "redshift_bins", "cosmology", "paper_rho")

@@ -7,8 +7,8 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from copulf.arrays import LN10, Bools, Floats, Ints, Rows
-from copulf.cosmology import Cosmology
+from copulf.core.arrays import LN10, Bools, Floats, Ints, Rows
+from copulf.core.cosmology import Cosmology
 from copulf.samples.selection import ByField, Cuts, Given, Selection
 
 RIVAL_ARRAYS = ("rival_log_l", "rival_is_limit", "rival_err", "rival_ln_prior")

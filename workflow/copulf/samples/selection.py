@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
 
-from copulf.arrays import Bools, Floats, Ints
-from copulf.errors import InputError, suggestion
-from copulf.samples.events import Columns, Event, Region, groups, picked
+from copulf.core.arrays import Bools, Floats, Ints
+from copulf.core.errors import InputError, suggestion
+from copulf.core.regions import Columns, Observation, Region, groups, picked
 
 if TYPE_CHECKING:
     from copulf.samples.sample import Sample
@@ -29,7 +29,7 @@ class Selection(Protocol):
         """Whether galaxies alike in redshift, field, and cuts or pivots have the same event, and so can share it."""
         return False
 
-    def events(self, sample: "Sample", rng: Chance = None) -> Iterator[Event]:
+    def events(self, sample: "Sample", rng: Chance = None) -> Iterator[Observation]:
         """What had to be true of each galaxy. One that is in no event was certain to be included.
 
         An event that stands for an integral puts its nodes at random if it is given `rng`, as mocks need.
@@ -73,12 +73,14 @@ class Cuts(StrEnum):
     def reads_only_limits(self) -> bool:
         return True
 
-    def events(self, sample: "Sample", rng: Chance = None) -> Iterator[Event]:
+    def events(self, sample: "Sample", rng: Chance = None) -> Iterator[Observation]:
         selects = {name: band.selects for name, band in sample.bands.items()}
         for rows in groups(list(selects.values())):
             cuts = {name: picked(sample.bands[name].cut, rows) for name in selects if selects[name][rows[0]]}
             if cuts:
-                yield Event(rows, Region(picked(sample.z, rows), above=cuts, either=self is Cuts.EITHER))
+                yield Observation(
+                    rows, Region(picked(sample.z, rows), above=cuts, either=self is Cuts.EITHER)
+                )
 
     def probability(self, sample: "Sample", log_l: Columns) -> Floats:
         return self.combined(sample, {name: log_l[name] >= band.cut for name, band in sample.bands.items()})
@@ -109,8 +111,10 @@ class Given(Selection):
 
     band: str
 
-    def events(self, sample: "Sample", rng: Chance = None) -> Iterator[Event]:
-        yield Event(np.arange(len(sample)), Region(sample.z, at={self.band: sample.bands[self.band].log_l}))
+    def events(self, sample: "Sample", rng: Chance = None) -> Iterator[Observation]:
+        yield Observation(
+            np.arange(len(sample)), Region(sample.z, at={self.band: sample.bands[self.band].log_l})
+        )
 
     def probability(self, sample: "Sample", log_l: Columns) -> Floats:
         return np.ones(np.broadcast_shapes(*map(np.shape, log_l.values())))
@@ -135,7 +139,7 @@ class ByField(Selection):
             if (rows := np.flatnonzero(sample.field_index == index)).size:
                 yield rows, replace(sample.take(rows), selection=selection)
 
-    def events(self, sample: "Sample", rng: Chance = None) -> Iterator[Event]:
+    def events(self, sample: "Sample", rng: Chance = None) -> Iterator[Observation]:
         for rows, part in self._parts(sample):
             yield from (replace(event, rows=rows[event.rows]) for event in part.selection.events(part, rng))
 

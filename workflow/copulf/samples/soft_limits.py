@@ -7,9 +7,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from copulf.arrays import Floats
-from copulf.copulas.quadrature import legendre
-from copulf.samples.events import Columns, Event, Region
+from copulf.core.arrays import Floats, legendre
+from copulf.core.regions import Columns, Observation, Region
 from copulf.samples.selection import Chance, Cuts, Selection
 
 if TYPE_CHECKING:
@@ -35,7 +34,7 @@ class Completeness(Selection):
     rule: Cuts = Cuts.EITHER
     reads_only_limits = True
 
-    def events(self, sample: "Sample", rng: Chance = None) -> Iterator[Event]:
+    def events(self, sample: "Sample", rng: Chance = None) -> Iterator[Observation]:
         for event in self.rule.events(sample):
             cuts, size = event.region.above, len(event.rows)
             rules = [
@@ -49,7 +48,7 @@ class Completeness(Selection):
             ).transpose(1, 2, 0, 3)
             above = {band: (cuts[band] + own).ravel() for band, own in zip(cuts, offsets, strict=True)}
             region = replace(event.region, z=np.tile(event.region.z, offsets.shape[1]), above=above)
-            yield Event(event.rows, region, np.log(weights).sum(axis=0))
+            yield Observation(event.rows, region, np.log(weights).sum(axis=0))
 
     def _thresholds(self, band: str, size: int, others_select: bool, rng: Chance) -> tuple[Floats, Floats]:
         """Dex above the cut, and their probabilities, as (nodes, galaxies)."""
@@ -121,7 +120,7 @@ class FollowingCut(Selection):
             + slopes[-1] * np.maximum(dex - x[-1], 0)
         )
 
-    def events(self, sample: "Sample", rng: Chance = None) -> Iterator[Event]:
+    def events(self, sample: "Sample", rng: Chance = None) -> Iterator[Observation]:
         (own, followed), (low, high) = self._pivots(sample), self.span
         even = np.linspace(low, high, min(int((high - low) / _PANEL_DEX) + 2, _MOST_PANELS + 1))
         bends = [x for x, _ in self.points[1:-1] if low < x < high]
@@ -134,7 +133,7 @@ class FollowingCut(Selection):
         dex = np.vstack([start + (end - start) * unit for start, end in pairwise(edges)])
         ln_weights = np.log(np.vstack([width * weights for width in np.diff(edges)])) + np.zeros(len(sample))
         at, above = {self.follows: (followed + dex).ravel()}, {self.band: (own + self._curve(dex)).ravel()}
-        yield Event(
+        yield Observation(
             np.arange(len(sample)), Region(np.tile(sample.z, len(dex)), at=at, above=above), ln_weights
         )
 

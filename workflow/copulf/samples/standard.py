@@ -12,20 +12,19 @@ import numpy as np
 from astropy.table import Table
 from numpy.typing import NDArray
 
-from copulf.arrays import Bools, Floats
 from copulf.catalogs import columns
 from copulf.catalogs.declared_units import converted
 from copulf.catalogs.readers import as_table
-from copulf.cosmology import Cosmology
-from copulf.errors import InputError, raise_if_any, some_of
-from copulf.files import atomic
-from copulf.reporting.tables import spreadsheet_text
+from copulf.core.arrays import Bools, Floats
+from copulf.core.cosmology import Cosmology
+from copulf.core.errors import InputError, raise_if_any, some_of
+from copulf.core.files import atomic, check_size, spreadsheet_text
 from copulf.samples.fields import require_deciding_bands, with_area, with_fields, with_rule, within
 from copulf.samples.hidden_selection import hidden_dependences, with_confirmation, without_false_area
 from copulf.samples.rival_columns import rival_columns, with_rival_columns
 from copulf.samples.sample import Band, Field, Sample
 from copulf.samples.storage import FORMAT_VERSION, LABELS, describe, from_description
-from copulf.samples.validation import check_size, selection_problems, validate_sample
+from copulf.samples.validation import selection_problems, validate_sample
 
 MASS_BANDS = ("mstar", "hi", "h2")
 _USUAL_ORDER = ("fuv", "tir", *MASS_BANDS)

@@ -10,8 +10,8 @@ import numpy as np
 from astropy.io import fits
 from numpy.typing import NDArray
 
-from copulf.cosmology import Cosmology
-from copulf.errors import InputError
+from copulf.core.cosmology import Cosmology
+from copulf.core.errors import InputError
 from copulf.samples.sample import Band, Field, Sample
 from copulf.samples.selection import ByField, Cuts, Given, Selection
 from copulf.samples.soft_limits import Completeness, FollowingCut

@@ -4,14 +4,14 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from copulf.arrays import Bools
-from copulf.cosmology import MAX_REDSHIFT
-from copulf.errors import InputError, raise_if_any, some_of
+from copulf.core.arrays import Bools
+from copulf.core.cosmology import MAX_REDSHIFT
+from copulf.core.errors import raise_if_any, some_of
+from copulf.core.files import check_size
 from copulf.samples.sample import Band, Sample
 from copulf.samples.selection import Cuts
 from copulf.samples.soft_limits import FollowingCut
 
-MAX_ROWS = 20_000_000
 # In solar units no galaxy is outside this range, even in the radio; linear values and erg/s are.
 LOG_RANGE = (-5.0, 20.0)
 _OTHER_LOG_RANGE = (-60.0, 60.0)
@@ -21,11 +21,6 @@ _ROWS_NAMED = 5
 
 # The galaxies that show a mistake, what it is, and how to mend it.
 Check = tuple[Bools, str, str]
-
-
-def check_size(rows: int, where: object) -> None:
-    if rows > MAX_ROWS:
-        raise InputError(f"{where} has more than {MAX_ROWS:,} rows, which is the limit; select a part of it")
 
 
 def log_range(band: Band) -> tuple[float, float]:

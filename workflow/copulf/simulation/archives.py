@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from astropy.table import Table, vstack
 
-from copulf.arrays import Floats
+from copulf.core.arrays import Floats
 from copulf.simulation.observer import Positions
 
 VIZIER = ("_RAJ2000", "_DEJ2000")

@@ -3,8 +3,8 @@
 import numpy as np
 from astropy.table import Table
 
-from copulf.arrays import Bools, Floats, Ints
-from copulf.cosmology import Cosmology
+from copulf.core.arrays import Bools, Floats, Ints
+from copulf.core.cosmology import Cosmology
 from copulf.simulation.archives import TAP, VIZIER, catalogue, sexagesimal, stacked
 from copulf.simulation.observer import (
     Noise,

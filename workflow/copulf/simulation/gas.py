@@ -5,8 +5,8 @@ from astropy.table import Table
 
 from copulf.copulas.ranks import Ranks
 from copulf.copulas.vine import make_vine
-from copulf.cosmology import Cosmology
-from copulf.models.copula_model import CopulaModel
+from copulf.core.cosmology import Cosmology
+from copulf.models.copula.model import CopulaModel
 from copulf.simulation.observer import Observer, Sky
 
 _LOWEST_LOG_MSTAR = 8.4

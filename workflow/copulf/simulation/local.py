@@ -4,8 +4,8 @@ import numpy as np
 from astropy import units
 from astropy.table import Table
 
-from copulf.arrays import Floats
-from copulf.cosmology import C_KM_S
+from copulf.core.arrays import Floats
+from copulf.core.cosmology import C_KM_S
 from copulf.samples.luminosities import FORMULAE, greybody, two_band_per_l90
 from copulf.simulation.archives import PLAIN, TAP, VIZIER, catalogue, stacked
 from copulf.simulation.galex import FUV_UM, diameters_arcmin, observe_in_ultraviolet

@@ -7,18 +7,19 @@ from typing import Any, NamedTuple
 import numpy as np
 from astropy.table import Table
 
-from copulf.arrays import LN10, Bools, Floats
 from copulf.copulas.gaussian import Gaussian
-from copulf.cosmology import C_KM_S, WHOLE_SKY_DEG2, Cosmology
-from copulf.errors import InputError
+from copulf.core.arrays import LN10, Bools, Floats
+from copulf.core.cosmology import C_KM_S, WHOLE_SKY_DEG2, Cosmology
+from copulf.core.errors import InputError
+from copulf.core.regions import Region
 from copulf.marginals.forms import Form
 from copulf.marginals.literature import resolve_marginals
 from copulf.marginals.marginal import Marginal
-from copulf.models.copula_model import CopulaModel
-from copulf.predictions.survey import Limit, Survey, counts_within
-from copulf.samples.events import Region
+from copulf.models.copula.model import CopulaModel
+from copulf.predictions.survey import shell_counts
 from copulf.samples.luminosities import FORMULAE
 from copulf.samples.recipe.units import L_SUN_ERG_S
+from copulf.samples.survey import Limit, Survey
 
 MAX_GALAXIES = 1_000_000
 DEFAULTS = {
@@ -156,7 +157,8 @@ class Observer:
         cuts = {band: _lowered(limit, margin) for band, limit in limits.items()}
         shares = np.array([1, _OUTLYING, _OUTLYING])
         areas = settings["area_deg2"] * shares
-        edges, counts = counts_within(model, Survey(areas.sum(), tuple(settings["z_range"]), cuts))
+        survey = Survey(areas.sum(), tuple(settings["z_range"]), cuts)
+        edges, counts = survey.shell_edges, np.append(0, shell_counts(model, survey).cumsum())
         z = np.interp(self.rng.random(self.count(counts[-1])) * counts[-1], counts, edges)
         patch = self.rng.choice(3, len(z), p=shares / shares.sum())
         at = self.around(Positions(*np.array(centres, float)[patch].T), areas[patch])

@@ -6,7 +6,7 @@ from pathlib import Path
 from astropy.io import fits
 from astropy.table import Table
 
-from copulf.errors import InputError
+from copulf.core.errors import InputError
 
 FORMAT_VERSION = 1
 

@@ -8,8 +8,8 @@ import requests
 
 from copulf.catalogs.archives.plan import saved_as
 from copulf.catalogs.archives.transport import Connection, Outage
-from copulf.errors import InputError
-from copulf.files import sha256
+from copulf.core.errors import InputError
+from copulf.core.files import sha256
 
 log = logging.getLogger(__name__)
 

@@ -5,7 +5,7 @@ from pathlib import PurePosixPath
 from typing import Any
 from urllib.parse import urlsplit
 
-from copulf.errors import InputError, raise_if_any, suggestion
+from copulf.core.errors import InputError, raise_if_any, suggestion
 
 Source = dict[str, Any]
 

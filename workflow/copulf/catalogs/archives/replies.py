@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, Generic, TypeVar
 
 from copulf.catalogs.archives.transport import ArchiveError, Connection
-from copulf.files import atomic, read_json, write_json
+from copulf.core.files import atomic, read_json, write_json
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")

@@ -12,7 +12,7 @@ from copulf.catalogs.archives.replies import Replies
 from copulf.catalogs.archives.tables import check_row_count, write_parts
 from copulf.catalogs.archives.transport import ArchiveError, Connection
 from copulf.catalogs.sources import map_columns, read_source
-from copulf.errors import CopulfError, InputError
+from copulf.core.errors import CopulfError, InputError
 
 _CHECK_LIMITS = {"timeout": 60, "retries": 1}
 

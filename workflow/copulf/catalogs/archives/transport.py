@@ -17,7 +17,7 @@ from filelock import SoftFileLease
 from requests.adapters import HTTPAdapter
 
 from copulf.catalogs.archives.plan import Source
-from copulf.errors import CopulfError
+from copulf.core.errors import CopulfError
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")

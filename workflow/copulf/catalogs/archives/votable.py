@@ -13,7 +13,7 @@ from astropy import units
 from astropy.table import MaskedColumn, Table
 
 from copulf.catalogs.archives.transport import ArchiveError, Outage, excerpt
-from copulf.errors import some_of
+from copulf.core.errors import some_of
 
 _CELL = re.compile(rb"<TD(?:>([^<]*)</TD|/)>")
 _COMMENT = re.compile(rb"<!--.*?-->", re.DOTALL)

@@ -6,12 +6,12 @@ from pathlib import Path
 from typing import Any
 
 from copulf.catalogs.archives import plan
+from copulf.core.errors import InputError, Skipped, attempt
 from copulf.diagnostics.comparisons import compared_columns
-from copulf.errors import InputError, Skipped, attempt
-from copulf.fitting.configured import plan_of
 from copulf.fitting.distance_errors import distance_errors, distance_powers
-from copulf.fitting.functions import starting_function
-from copulf.fitting.setting_aside import marked
+from copulf.models.copula.configured import plan_of
+from copulf.models.function.fit import starting_function
+from copulf.models.smooth.outliers import marked
 from copulf.pipeline.configuration.analysis import Analysis
 from copulf.pipeline.job import Job
 from copulf.pipeline.steps.marginals import read_published

@@ -6,14 +6,15 @@ import numpy as np
 import pandas as pd
 
 from copulf.copulas.gaussian import Gaussian
-from copulf.errors import InputError
-from copulf.files import require_writable
+from copulf.core.errors import InputError
+from copulf.core.files import require_writable
+from copulf.core.paths import WORKFLOW_ROOT
 from copulf.marginals.literature import LITERATURE
 from copulf.marginals.marginal import Marginal
-from copulf.models.copula_model import CopulaModel
-from copulf.paths import WORKFLOW_ROOT
-from copulf.predictions.survey import Survey, mock_catalogue
+from copulf.models.copula.model import CopulaModel
+from copulf.predictions.survey import mock_catalogue
 from copulf.samples.flux_limit import flux_limit
+from copulf.samples.survey import Survey
 
 CATALOGUE = "simulated_example.csv"
 _TRUE_RHO = 0.8

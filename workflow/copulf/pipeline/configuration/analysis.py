@@ -7,13 +7,13 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
-from copulf.errors import InputError, raise_if_any, suggestion
+from copulf.core.errors import InputError, raise_if_any, suggestion
+from copulf.core.paths import WORKFLOW_ROOT
+from copulf.core.settings import Settings, defaults, merge, problems, read_yaml, schema, stage_names
 from copulf.marginals.forms import Form
 from copulf.marginals.literature import resolve_marginals, stated_marginals
-from copulf.paths import WORKFLOW_ROOT
 from copulf.pipeline.configuration.effects import idle_keys, idle_problems, in_effect, shape_of
-from copulf.pipeline.configuration.schema import defaults, problems, read_yaml, schema, stage_names
-from copulf.pipeline.configuration.user_config import Settings, as_meant, merge
+from copulf.pipeline.configuration.user_config import as_meant
 from copulf.samples.inputs import bin_suffix, fields_of, in_bin
 from copulf.samples.recipe_keys import key_problems
 

@@ -8,49 +8,19 @@ from typing import Any
 from ruamel.yaml import YAML, YAMLError
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode
 
-from copulf.errors import InputError, raise_if_any
-
-Settings = dict[str, Any]
+from copulf.core.errors import InputError, raise_if_any
+from copulf.core.settings import Settings, overlay
 
 _PATH_KEYS = ("table", "file", "mirror")
-_CHANGES = ("fields", "variants")
 _TAG = "tag:yaml.org,2002:"
-
-
-def merge(base: Settings, changes: Settings) -> Settings:
-    """Mappings merge key by key, null removes a key, and anything else replaces."""
-    merged = dict(base)
-    for key, value in changes.items():
-        if value is None:
-            merged.pop(key, None)
-        elif isinstance(value, dict) and key in _CHANGES:
-            # Their own nulls have yet to remove a key. A field left blank stays, to be refused.
-            known = base[key] if isinstance(base.get(key), dict) else {}
-            merged[key] = {
-                name: own
-                for name, own in _overlay(known, value).items()
-                if own is not None or (key == "fields" and name not in known)
-            }
-        elif isinstance(value, dict):
-            merged[key] = merge(base[key] if isinstance(base.get(key), dict) else {}, value)
-        else:
-            merged[key] = value
-    return merged
 
 
 def read_config(files: Sequence[Path], assignments: Sequence[str] = ()) -> Settings:
     """The config that `--configfile` and `--config` give."""
     config: Settings = {}
     for layer in [*map(_read_file, files), *map(_read_assignment, assignments)]:
-        config = _overlay(config, layer)
+        config = overlay(config, layer)
     return config
-
-
-def _overlay(base: Any, layer: Any) -> Any:
-    """Unlike `merge` it keeps nulls, which have yet to remove a default."""
-    if not (isinstance(base, dict) and isinstance(layer, dict)):
-        return layer
-    return base | {key: _overlay(base.get(key), value) for key, value in layer.items()}
 
 
 def _read_assignment(text: str) -> Settings:

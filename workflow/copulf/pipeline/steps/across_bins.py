@@ -1,5 +1,5 @@
+from copulf.core.errors import ConvergenceError, InputError, attempt
 from copulf.diagnostics.across_bins import fit_across_bins
-from copulf.errors import ConvergenceError, InputError, attempt
 from copulf.pipeline.job import Job
 from copulf.samples.storage import load_sample
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from copulf.catalogs.archives.services import mismatches
 from copulf.catalogs.archives.transport import Connection
-from copulf.errors import raise_if_any
+from copulf.core.errors import raise_if_any
 from copulf.pipeline.job import Job
 
 log = logging.getLogger(__name__)

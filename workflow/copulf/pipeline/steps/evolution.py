@@ -1,5 +1,5 @@
 from copulf.diagnostics.systematics import Bin, comparable, evolution_of
-from copulf.fitting.configured import KINDS
+from copulf.models.copula.configured import KINDS
 from copulf.pipeline.job import Job
 from copulf.reporting.record import Record
 

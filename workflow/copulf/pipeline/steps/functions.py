@@ -1,6 +1,6 @@
 """What needs no `marginals`: each selecting band's function, the lines, the smooth fits and their results."""
 
-from copulf.errors import Skipped, attempt
+from copulf.core.errors import Skipped, attempt
 from copulf.pipeline.job import Job
 from copulf.predictions.coverage import Coverage
 from copulf.predictions.grid import write_grid, write_no_grid

@@ -1,5 +1,5 @@
-from copulf.errors import attempt, required
-from copulf.fitting.loading import fit_from_dict
+from copulf.core.errors import attempt, required
+from copulf.models.loading import fit_from_dict
 from copulf.pipeline.job import Job
 from copulf.predictions.history import history_point
 from copulf.samples.storage import load_sample, load_samples

@@ -1,8 +1,8 @@
-from copulf.errors import Skipped, attempt
-from copulf.fitting.configured import configured_fit, plan_of
-from copulf.fitting.loading import load_fit
+from copulf.core.errors import Skipped, attempt
 from copulf.fitting.preparation import as_fitted_sample
-from copulf.fitting.result import CopulaFit
+from copulf.models.copula.configured import configured_fit, plan_of
+from copulf.models.copula.model import CopulaFit
+from copulf.models.loading import load_fit
 from copulf.pipeline.job import Job
 from copulf.predictions.summed_masses import mass_functions
 from copulf.reporting.fit_description import described

@@ -1,6 +1,6 @@
 """The verdicts that a sample's fits already hold, in one file."""
 
-from copulf.errors import Result, as_dict
+from copulf.core.errors import Result, as_dict
 from copulf.pipeline.job import Job
 from copulf.reporting.record import Record
 

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from astropy.table import Table
 
-from copulf.arrays import LN10
 from copulf.catalogs.columns import numbers
 from copulf.catalogs.sources import read_source
+from copulf.core.arrays import LN10
 from copulf.marginals.forms import Form
 from copulf.marginals.literature import stated_marginals
 from copulf.marginals.nonparametric import FORMAT_VERSION, estimate_marginals

@@ -1,11 +1,11 @@
 from astropy.table import Table
 from matplotlib.figure import Figure
 
-from copulf.errors import required
+from copulf.core.errors import required
 from copulf.figures.galaxies import drawn_or_galaxies
 from copulf.figures.posterior import draw_corner
 from copulf.figures.style import save
-from copulf.fitting.loading import fit_from_dict
+from copulf.models.loading import fit_from_dict
 from copulf.pipeline.job import Job
 from copulf.reporting.conventions import parameter_name, printed_value
 from copulf.samples.storage import load_sample

@@ -1,5 +1,5 @@
-from copulf.errors import Skipped, attempt, required
-from copulf.fitting.loading import fit_from_dict
+from copulf.core.errors import Skipped, attempt, required
+from copulf.models.loading import fit_from_dict
 from copulf.pipeline.job import Job
 from copulf.predictions.ratios import predictions
 from copulf.reporting.fit_tables import write_predictions

@@ -1,9 +1,11 @@
 from functools import partial
 from typing import Any
 
-from copulf.errors import attempt
-from copulf.fitting.configured import KINDS, frees_more, plan_of
-from copulf.fitting.setting_aside import fit_both_ways, ranking_both_ways
+from copulf.core.errors import attempt
+from copulf.fitting.outliers import fit_both_ways
+from copulf.models.copula.configured import KINDS, frees_more, plan_of
+from copulf.models.copula.ranking import ranking_both_ways
+from copulf.models.smooth.outliers import marked
 from copulf.pipeline.job import Job
 from copulf.reporting.fit_description import described
 from copulf.reporting.rankings import write_ranking
@@ -11,7 +13,7 @@ from copulf.samples.storage import load_sample
 
 
 def run(job: Job) -> None:
-    sample = load_sample(job.input("sample"))
+    sample = marked(load_sample(job.input("sample")))
 
     def selected_vine() -> dict[str, Any]:
         shape = {"families": job.settings["vine"].get("families")}

@@ -1,8 +1,8 @@
 from astropy.table import Table
 
-from copulf.errors import Skipped
-from copulf.fitting.loading import fit_from_dict
+from copulf.core.errors import Skipped
 from copulf.fitting.posterior import sample_posterior
+from copulf.models.loading import fit_from_dict
 from copulf.pipeline.job import Job
 from copulf.reporting.tables import write_no_table
 from copulf.samples.storage import load_sample

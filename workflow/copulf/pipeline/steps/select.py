@@ -4,10 +4,8 @@ import logging
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
 from astropy.table import Table
 
-from copulf.fitting.setting_aside import marked
 from copulf.pipeline.job import Job
 from copulf.samples.inputs import sources_of
 from copulf.samples.ledger import format_ledger
@@ -26,13 +24,7 @@ def run(job: Job) -> None:
     else:
         sources = dict(zip(sources_of(recipe), job.inputs.get("sources", []), strict=True))
     sample, variants = build_with_variants(recipe, sources, definitions)
-    sample = marked(replace(sample, provenance=sample.provenance | job.provenance()))
-    variants = {
-        label: replace(variant, is_outlier=np.isin(variant.id, sample.outliers))
-        if variant.is_outlier is None
-        else variant
-        for label, variant in variants.items()
-    }
+    sample = replace(sample, provenance=sample.provenance | job.provenance())
     ledger = sample.provenance["ledger"]
     logging.getLogger(__name__).info("%s", format_ledger(ledger))
 

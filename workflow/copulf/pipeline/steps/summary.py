@@ -2,13 +2,13 @@
 
 from functools import partial
 
-from copulf.errors import Skipped
+from copulf.core.errors import Skipped
+from copulf.core.files import read_result
 from copulf.figures.galaxies import drawn_or_galaxies
 from copulf.figures.history import draw_history
 from copulf.figures.redshift import draw_rho
 from copulf.figures.schematic import draw_schematic
 from copulf.figures.style import save
-from copulf.files import read_result
 from copulf.pipeline.job import Job
 from copulf.reporting.history import history_rows, history_sentences, write_history
 from copulf.reporting.methods import Methods

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from copulf.arrays import LN10, Floats
-from copulf.pipeline.configuration.user_config import Settings
+from copulf.core.arrays import LN10, Floats
+from copulf.core.settings import Settings
 from copulf.samples.luminosities import akari_estimates, predict_s140, two_band_per_l90
 from copulf.samples.recipe.conditions import all_hold
 from copulf.samples.recipe.galaxies import Galaxies

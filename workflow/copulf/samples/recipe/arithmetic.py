@@ -12,8 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 from simpleeval import InvalidExpression, SimpleEval
 
-from copulf.arrays import Bools
 from copulf.catalogs.declared_units import is_linear
+from copulf.core.arrays import Bools
 
 LARGEST_EXACT_FLOAT = 2**53
 

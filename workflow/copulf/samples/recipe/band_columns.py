@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 from astropy import units as u
 
-from copulf.arrays import LN10, Bools, Floats, Ints
 from copulf.catalogs.declared_units import is_linear
-from copulf.errors import InputError
-from copulf.pipeline.configuration.user_config import Settings
+from copulf.core.arrays import LN10, Bools, Floats, Ints
+from copulf.core.errors import InputError
+from copulf.core.settings import Settings
 from copulf.samples.inputs import listed
 from copulf.samples.recipe.column_rules import MAGNITUDE_CODES
 from copulf.samples.recipe.galaxies import Galaxies

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from copulf.arrays import Bools, Floats
-from copulf.cosmology import Cosmology
-from copulf.errors import InputError, raise_if_any, some_of
-from copulf.pipeline.configuration.user_config import Settings
+from copulf.core.arrays import Bools, Floats
+from copulf.core.cosmology import Cosmology
+from copulf.core.errors import InputError, raise_if_any, some_of
+from copulf.core.settings import Settings
 from copulf.samples.fields import mismatches, with_area, with_rule, within
 from copulf.samples.hidden_selection import hidden_dependences, with_confirmation, without_false_area
 from copulf.samples.inputs import catalogues_of, fields_of, listed, variants_of

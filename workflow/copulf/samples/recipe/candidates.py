@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from copulf.arrays import Floats, Ints
 from copulf.catalogs.counterparts import Matches, Search, Sources, find_counterparts
-from copulf.errors import CopulfError
-from copulf.pipeline.configuration.user_config import Settings
+from copulf.core.arrays import Floats, Ints
+from copulf.core.errors import CopulfError
+from copulf.core.settings import Settings
 from copulf.samples.inputs import listed
 from copulf.samples.recipe.band_columns import amounts
 from copulf.samples.recipe.galaxies import Candidates, Galaxies

@@ -8,9 +8,9 @@ from astropy.table import Table
 
 from copulf.catalogs.readers import as_table, read_catalogue
 from copulf.catalogs.sources import footprint_of, map_columns, read_footprint, read_source
-from copulf.errors import InputError, raise_if_any, suggestion
-from copulf.files import sha256
-from copulf.pipeline.configuration.user_config import Settings
+from copulf.core.errors import InputError, raise_if_any, suggestion
+from copulf.core.files import sha256
+from copulf.core.settings import Settings
 from copulf.samples.inputs import catalogues_of, listed
 from copulf.samples.recipe.galaxies import Catalogue
 

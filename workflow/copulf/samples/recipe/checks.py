@@ -2,9 +2,8 @@
 
 from collections.abc import Iterator
 
-from copulf.errors import suggestion
-from copulf.pipeline.configuration.schema import problems, schema, stage_names
-from copulf.pipeline.configuration.user_config import Settings
+from copulf.core.errors import suggestion
+from copulf.core.settings import Settings, problems, schema, stage_names
 from copulf.samples.inputs import ORIGINS, fields_of, listed
 from copulf.samples.recipe.curves import follows, has_limit
 from copulf.samples.recipe_keys import by_field, key_problems, only_keys

@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from copulf.arrays import Bools, Floats
-from copulf.pipeline.configuration.user_config import Settings
+from copulf.core.arrays import Bools, Floats
+from copulf.core.settings import Settings
 from copulf.samples.inputs import catalogues_of, listed
 from copulf.samples.recipe.units import is_magnitude
 

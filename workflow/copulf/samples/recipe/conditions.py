@@ -14,9 +14,9 @@ import numpy as np
 from astropy.table import MaskedColumn
 from simpleeval import InvalidExpression
 
-from copulf.arrays import Bools
 from copulf.catalogs import columns
-from copulf.errors import some_of
+from copulf.core.arrays import Bools
+from copulf.core.errors import some_of
 from copulf.samples.inputs import listed
 from copulf.samples.recipe import phrases
 from copulf.samples.recipe.arithmetic import FUNCTIONS, Evaluator, Operand

@@ -6,8 +6,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from copulf.arrays import Floats, Ints
-from copulf.pipeline.configuration.user_config import Settings
+from copulf.core.arrays import Floats, Ints
+from copulf.core.settings import Settings
 from copulf.samples.inputs import listed
 from copulf.samples.luminosities import REST_WAVELENGTHS_UM
 from copulf.samples.recipe.conditions import holds, texts_compared

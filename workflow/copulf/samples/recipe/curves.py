@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from copulf.arrays import Bools, Floats
-from copulf.errors import InputError
-from copulf.pipeline.configuration.user_config import Settings
+from copulf.core.arrays import Bools, Floats
+from copulf.core.errors import InputError
+from copulf.core.settings import Settings
 from copulf.samples.luminosities import FORMULAE
 from copulf.samples.recipe.galaxies import Galaxies
 from copulf.samples.recipe.units import Unit

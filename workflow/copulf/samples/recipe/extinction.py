@@ -8,8 +8,8 @@ from itertools import combinations
 
 import numpy as np
 
-from copulf.arrays import Floats
-from copulf.pipeline.configuration.user_config import Settings
+from copulf.core.arrays import Floats
+from copulf.core.settings import Settings
 from copulf.samples.inputs import listed
 from copulf.samples.recipe.band_columns import amounts
 from copulf.samples.recipe.contradictions import is_confirmed

@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from copulf.arrays import Bools
-from copulf.errors import some_of
-from copulf.pipeline.configuration.user_config import Settings
+from copulf.core.arrays import Bools
+from copulf.core.errors import some_of
+from copulf.core.settings import Settings
 from copulf.samples.fields import has_volume, join_fields
 from copulf.samples.recipe.galaxies import Galaxies
 from copulf.samples.sample import Sample

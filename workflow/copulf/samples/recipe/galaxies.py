@@ -11,10 +11,10 @@ from astropy import units
 from astropy.table import MaskedColumn, Table
 from numpy.typing import NDArray
 
-from copulf.arrays import Bools, Floats, Ints
 from copulf.catalogs import columns
 from copulf.catalogs.declared_units import converted, read_unit
-from copulf.errors import InputError, some_of, suggestion
+from copulf.core.arrays import Bools, Floats, Ints
+from copulf.core.errors import InputError, some_of, suggestion
 from copulf.samples.inputs import listed
 from copulf.samples.recipe.column_rules import MAGNITUDE_CODES, ColumnRules
 

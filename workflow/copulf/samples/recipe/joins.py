@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from copulf.arrays import Bools, Floats, Ints
 from copulf.catalogs.crossmatch import chance_match_rate, cross_match, has_neighbour, nearest
-from copulf.pipeline.configuration.user_config import Settings
+from copulf.core.arrays import Bools, Floats, Ints
+from copulf.core.settings import Settings
 from copulf.samples.inputs import listed
 from copulf.samples.ledger import Ledger
 from copulf.samples.recipe.column_rules import ColumnRules

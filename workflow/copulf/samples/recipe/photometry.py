@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from copulf.arrays import LN10, Bools, Floats
-from copulf.cosmology import MAX_REDSHIFT
-from copulf.errors import InputError
-from copulf.pipeline.configuration.user_config import Settings
+from copulf.core.arrays import LN10, Bools, Floats
+from copulf.core.cosmology import MAX_REDSHIFT
+from copulf.core.errors import InputError
+from copulf.core.settings import Settings
 from copulf.samples.inputs import listed
 from copulf.samples.luminosities import FORMULAE
 from copulf.samples.recipe.akari import akari_colours

@@ -9,9 +9,9 @@ from astropy import units
 from astropy.table import Table
 from numpy.typing import NDArray
 
-from copulf.arrays import Bools
 from copulf.catalogs import columns
-from copulf.errors import InputError, suggestion
+from copulf.core.arrays import Bools
+from copulf.core.errors import InputError, suggestion
 from copulf.samples.recipe.arithmetic import LARGEST_EXACT_FLOAT, Operand
 from copulf.samples.recipe.galaxies import Galaxies
 

@@ -7,9 +7,9 @@ import numpy as np
 from astropy import units
 from numpy.typing import NDArray
 
-from copulf.arrays import Floats, Rows
-from copulf.cosmology import C_KM_S, Cosmology
-from copulf.pipeline.configuration.user_config import Settings
+from copulf.core.arrays import Floats, Rows
+from copulf.core.cosmology import C_KM_S, Cosmology
+from copulf.core.settings import Settings
 from copulf.samples.inputs import listed
 from copulf.samples.recipe.band_columns import amounts
 from copulf.samples.recipe.galaxies import Galaxies

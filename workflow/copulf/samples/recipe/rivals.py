@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from copulf.arrays import Bools, Floats, Ints
-from copulf.pipeline.configuration.user_config import Settings
+from copulf.core.arrays import Bools, Floats, Ints
+from copulf.core.settings import Settings
 from copulf.samples.inputs import listed
 from copulf.samples.recipe.galaxies import Candidates, Galaxies
 from copulf.samples.recipe.photometry import reread

@@ -8,11 +8,11 @@ import numpy as np
 from astropy import constants
 from astropy import units as u
 
-from copulf.arrays import LN10, Floats
 from copulf.catalogs.declared_units import is_linear, read_unit
-from copulf.cosmology import MAX_REDSHIFT, Cosmology
-from copulf.errors import InputError
-from copulf.pipeline.configuration.user_config import Settings
+from copulf.core.arrays import LN10, Floats
+from copulf.core.cosmology import MAX_REDSHIFT, Cosmology
+from copulf.core.errors import InputError
+from copulf.core.settings import Settings
 
 L_SUN_ERG_S = 3.83e33
 MAGNITUDE = -0.4

@@ -1,0 +1,76 @@
+"""The galaxies that, each by itself, move a parameter of a fit by its standard error."""
+
+from contextlib import suppress
+
+import numpy as np
+
+from copulf.core.arrays import Floats, Ints
+from copulf.core.errors import ConvergenceError, MissingInput
+from copulf.core.parameter import Role
+from copulf.fitting.estimation import refit
+from copulf.fitting.likelihood import Likelihood, effective_weights
+from copulf.fitting.model import Model
+from copulf.fitting.preparation import as_fitted_sample
+from copulf.fitting.result import Fit, Influence
+from copulf.samples.sample import Sample
+
+# A fit bends towards an influential galaxy, so one Newton step understates it. From this many σ, it is refitted.
+_WORTH_A_REFIT = 0.4
+_MOST_REFITS = 10
+_MOST_TRIED, _CELLS = 2**14, 24
+
+
+def influential_galaxies(whole: Sample, fit: Fit[Model]) -> Influence:
+    """By id, each parameter that it moves by over 1 σ: the value with it less that without, in σ."""
+    sample = as_fitted_sample(whole, fit)
+    sigmas = {
+        each.label: sigma
+        for each, sigma in zip(fit.model.parameters, fit.errors.values(), strict=True)
+        if each.role is not Role.COEFFICIENT and sigma > 0
+    }
+    if not sigmas or fit.effective_parameters:
+        return {}
+    rarest = _rarest(sample)
+    steps = np.zeros((len(sigmas), len(sample)))
+    steps[:, rarest] = _newton_steps(sample, rarest, fit, sigmas)
+    largest = np.abs(steps).max(axis=0)
+    if fit.floor_limited_by:
+        largest[sample.id == fit.floor_limited_by] = np.inf
+    rows, found = np.flatnonzero(largest > _WORTH_A_REFIT), {}
+    for rank, row in enumerate(rows[np.argsort(-largest[rows])]):
+        shifts = dict(zip(sigmas, steps[:, row].tolist(), strict=True))
+        if rank < _MOST_REFITS:
+            with suppress(ConvergenceError, MissingInput):
+                without, own = (
+                    refit(sample.take(np.arange(len(sample)) != row), fit).parameters,
+                    fit.parameters,
+                )
+                shifts = {label: (own[label] - without[label]) / sigma for label, sigma in sigmas.items()}
+        if moved := {label: shift for label, shift in shifts.items() if abs(shift) > 1}:
+            found[str(sample.id[row])] = moved
+    return found
+
+
+def _rarest(sample: Sample) -> Ints:
+    """The squares of all galaxies' steps sum to about 1 σ², so one that has many like it takes no long step."""
+    if len(sample) <= _MOST_TRIED:
+        return np.arange(len(sample))
+    keys, rng = np.zeros(len(sample), np.int64), np.random.default_rng(0)
+    for band in sample.bands.values():
+        for values in (band.log_l, band.cut, band.is_limit):
+            finite = np.nan_to_num(values.astype(float))
+            keys += (finite * (_CELLS / (np.ptp(finite) or 1))).astype(np.int64) * rng.integers(2**63)
+    _, cell, counts = np.unique(keys, return_inverse=True, return_counts=True)
+    crowding = counts[cell] / (1 if sample.weight is None else sample.weight**2)
+    return np.sort(np.argpartition(crowding, _MOST_TRIED)[:_MOST_TRIED])
+
+
+def _newton_steps(sample: Sample, rows: Ints, fit: Fit[Model], sigmas: dict[str, float]) -> Floats:
+    """In σ, as (parameters, galaxies)."""
+    response = (fit.model.response @ fit.search_covariance)[np.isin(list(fit.parameters), list(sigmas))]
+    with np.errstate(all="ignore"):
+        steps = (
+            response @ Likelihood(sample.take(rows), fit.model, fit.nodes).gradient_per_galaxy(fit.model)[1]
+        )
+    weights = effective_weights(sample)
+    return steps * (1 if weights is None else weights[rows]) / np.array([*sigmas.values()])[:, None]

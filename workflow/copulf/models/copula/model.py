@@ -1,0 +1,226 @@
+"""A luminosity or mass function of any number of bands: their marginals, and the vine that joins them."""
+
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from copulf.copulas.base import Copula
+from copulf.copulas.families import copula_from_dict
+from copulf.copulas.ranks import Ranks
+from copulf.copulas.structure import Structure
+from copulf.copulas.vine import Vine, make_vine
+from copulf.core.arrays import Floats
+from copulf.core.errors import InputError
+from copulf.core.parameter import Parameter
+from copulf.core.regions import Region
+from copulf.fitting.conditionals import Evidence, Values
+from copulf.fitting.model import Clearance, Model
+from copulf.fitting.result import Fit
+from copulf.marginals.marginal import Marginal, check_values
+from copulf.models.copula.conditionals import conditional_quantiles
+from copulf.models.copula.draws import above_both, above_either, above_given
+from copulf.models.copula.floors import clearance
+from copulf.models.copula.free_marginals import Anchor, FreeMarginals
+from copulf.models.copula.integral import CopulaIntegral
+from copulf.samples.sample import Sample
+
+
+@dataclass(frozen=True)
+class CopulaModel(Model):
+    """Marginals joined by a copula or a vine: what `fit.model` is.
+
+    Values are base-10 logarithms in solar units, and arguments broadcast. Redshifts `z` matter only where the
+    marginals evolve, and default to the sample's median.
+
+    Attributes
+    ----------
+    marginals : dict of str to Marginal
+        Each band's function, cut at the common density `n0`.
+    vine : Vine
+        The dependence. Two bands have one edge, whose copula is also `copula`.
+
+    Examples
+    --------
+    >>> import copulf
+    >>> model = copulf.make_model("z0", copulf.make_copula("gaussian", [0.8]))
+    >>> model.conditional_quantile("tir", [0.16, 0.5, 0.84], given=10.0).round(2).tolist()
+    [9.75, 10.38, 10.92]
+    """
+
+    free: FreeMarginals
+    vine: Vine
+
+    @classmethod
+    def of(
+        cls, marginals: FreeMarginals | dict[str, Marginal], dependence: Vine | Copula | None = None
+    ) -> Self:
+        """A pair copula joins two marginals in their order, and one marginal needs nothing."""
+        free = marginals if isinstance(marginals, FreeMarginals) else FreeMarginals(marginals)
+        if not isinstance(dependence, Vine):
+            dependence = Vine(Structure(tuple(free.marginals)), (dependence,) if dependence else ())
+        return cls(free, dependence)
+
+    @property
+    def marginals(self) -> dict[str, Marginal]:
+        return self.free.marginals
+
+    @property
+    def bands(self) -> list[str]:
+        return list(self.marginals)
+
+    @property
+    def n0(self) -> float:
+        return next(iter(self.marginals.values())).n0
+
+    @property
+    def z_ref(self) -> float:
+        return next((marginal.z_ref for marginal in self.marginals.values() if marginal.z_ref), 0.0)
+
+    @property
+    def copula(self) -> Copula:
+        if len(self.bands) != 2:
+            raise AttributeError(f"A model of {len(self.bands)} bands has no single copula; see its `vine`.")
+        return self.vine.copulas[0]
+
+    @property
+    def family(self) -> str:
+        return self.copula.family
+
+    @property
+    def tau(self) -> float:
+        return self.copula.tau
+
+    @property
+    def anchor(self) -> Anchor | None:
+        return self.free.anchor
+
+    @property
+    def is_absolute(self) -> bool:
+        return True
+
+    @cached_property
+    def parameters(self) -> tuple[Parameter, ...]:
+        return (*self.vine.declared, *map(Parameter.starting_at, self.free.parameters, self.free.values))
+
+    @property
+    def values(self) -> Floats:
+        return np.array([*self.vine.values, *self.free.values])
+
+    def with_values(self, values: Floats) -> Self:
+        leading = len(self.vine.values)
+        return type(self)(self.free.with_values(values[leading:]), self.vine.with_values(values[:leading]))
+
+    @property
+    def layout(self) -> Hashable:
+        return self.vine.structure
+
+    def integral(self, region: Region, nodes: int) -> CopulaIntegral:
+        return CopulaIntegral(self, region, nodes)
+
+    def clearance(self, sample: Sample) -> Clearance | None:
+        return clearance(self.free, sample, len(self.vine.values)) if self.free.parameters else None
+
+    @property
+    def response(self) -> Floats:
+        response, leading = np.eye(len(self.values)), len(self.vine.values)
+        response[leading:, leading:] = self.free.response
+        return response
+
+    @property
+    def implied(self) -> dict[str, float]:
+        anchor = self.free.anchor
+        return {anchor.replaces: self.marginals[anchor.band].form.log_phi_star} if anchor else {}
+
+    @property
+    def context(self) -> list[str]:
+        return [f"n0 = {self.n0:g} Mpc⁻³", *[f"anchor {self.free.anchor}"] * bool(self.free.anchor)]
+
+    def ranks(self, values: Values, z: ArrayLike | None = None) -> dict[str, Ranks]:
+        check_values(self.marginals, values)
+        for band, log_l in values.items():
+            if np.isnan(log_l).any():
+                raise InputError(f"{band} must have a value for every galaxy here, and some are NaN.")
+        return {
+            band: self.marginals[band].place(np.atleast_1d(log_l), z)[0] for band, log_l in values.items()
+        }
+
+    def log_l(self, points: Mapping[str, Ranks], z: ArrayLike | None = None) -> dict[str, Floats]:
+        """The inverse of `ranks`. −∞ is a galaxy with too little of a band ever to be detected in it."""
+        return {band: marginal.quantile(points[band], z) for band, marginal in self.marginals.items()}
+
+    def draw_from(self, region: Region, rng: np.random.Generator) -> dict[str, Floats]:
+        points = self.ranks(region.edges, region.z)
+        if not region.above:
+            drawn = self.vine.simulate(len(region.z), rng, points)
+        elif region.at:
+            drawn = above_given(self.vine, points, next(iter(region.above)), rng)
+        elif region.either or len(points) == 1:
+            drawn = above_either(self.vine, points, rng)
+        else:
+            drawn = above_both(self.vine, points, rng)
+        return self.log_l(drawn, region.z) | dict(region.at)
+
+    def draw(self, n: int, rng: np.random.Generator, given: Values | None = None) -> dict[str, Floats]:
+        """Draw galaxies from the whole population, with no selection.
+
+        Parameters
+        ----------
+        n : int
+            How many.
+        rng : numpy.random.Generator
+            The source of chance.
+        given : mapping of str to array_like, optional
+            Values to hold: of one band, or of all the members of an edge.
+
+        Returns
+        -------
+        dict of str to ndarray
+            Each band's values. −∞ is too faint ever to be detected.
+        """
+        at = {band: np.broadcast_to(np.asarray(log_l, float), n) for band, log_l in (given or {}).items()}
+        return self.draw_from(Region(np.full(n, self.z_ref), at=at), rng)
+
+    def rosenblatt(self, values: Values) -> dict[str, Floats]:
+        """Turn complete, unselected galaxies into numbers that are uniform and independent if the model is right.
+
+        Parameters
+        ----------
+        values : mapping of str to array_like
+            Every band's values.
+
+        Returns
+        -------
+        dict of str to ndarray
+            Each band's rank given those before it in the vine's order.
+        """
+        return {band: ranks.u for band, ranks in self.vine.rosenblatt(self.ranks(values)).items()}
+
+    def check_values(self, values: Values) -> None:
+        check_values(self.marginals, values)
+
+    def quantiles(self, band: str, evidence: Evidence) -> Floats:
+        return conditional_quantiles(self, band, evidence)
+
+    def __str__(self) -> str:
+        return str(self.vine)
+
+    def to_dict(self) -> dict[str, Any]:
+        saved: dict[str, Any] = {"marginals": {band: each.to_dict() for band, each in self.marginals.items()}}
+        is_pair = len(self.bands) == 2
+        saved |= {"copula": self.copula.to_dict()} if is_pair else {"vine": self.vine.to_dict()}
+        tau = {"tau": self.copula.tau} if is_pair else {}
+        return tau | {"n0": self.n0, "free": self.free.to_dict(), "model": saved}
+
+    @classmethod
+    def from_dict(cls, saved: dict[str, Any]) -> Self:
+        own = saved["model"]
+        marginals = {band: Marginal.from_dict(entry) for band, entry in own["marginals"].items()}
+        dependence = copula_from_dict(own["copula"]) if "copula" in own else make_vine(**own["vine"])
+        return cls.of(FreeMarginals.from_dict(marginals, saved["free"]), dependence)
+
+
+CopulaFit = Fit[CopulaModel]

@@ -1,0 +1,1 @@
+"""One band's own luminosity or mass function."""

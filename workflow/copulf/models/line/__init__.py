@@ -1,0 +1,1 @@
+"""A scaling relation: one band as a line in another."""

@@ -1,0 +1,1 @@
+"""The flexible model, which assumes no form for the bands."""

@@ -1,0 +1,204 @@
+"""A survey is a selection and a volume, by field. Both a planned one and a sample's own become thin shells.
+
+Each shell has the limits that a galaxy there would have met. A sample shows those limits only where it has galaxies,
+so they are carried to every other distance.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Literal
+
+import numpy as np
+
+from copulf.core.arrays import Floats, Ints
+from copulf.core.cosmology import Cosmology
+from copulf.core.errors import InputError, MissingInput
+from copulf.core.regions import groups
+from copulf.samples.limit_laws import ROUNDING_DEX, LimitLaw, distance_enclosing, volume_range, volume_within
+from copulf.samples.sample import Band, Sample
+from copulf.samples.selection import Cuts
+
+_SHELLS = 60
+_PLANNED_SHELLS = 2000
+_DEPTHS = 8
+_NEAREST_MPC = 1e-3
+
+
+@dataclass(frozen=True, eq=False)
+class Shells:
+    """A field whose limits vary over the sky has one run of shells for each of several depths."""
+
+    template: Sample
+    """One galaxy for each shell. Its values mean nothing, but its selection is the sample's."""
+    volume: Floats
+    """Comoving, in Mpc³, over the whole of the shell's field."""
+    depth: Ints
+    """The run that each shell belongs to."""
+    counts: Floats
+    """The galaxies at each depth, by weight."""
+    field: Ints
+    """The field of each depth."""
+
+    def counts_at(self, densities: Floats) -> Floats:
+        """Return the galaxies in each shell, given the density of those that it would select.
+
+        The share of a field's area that has one depth is not known, but follows from the galaxies found at it.
+        """
+        in_whole_area = densities * self.volume
+        totals = np.bincount(self.depth, in_whole_area)
+        areas = np.divide(self.counts, totals, np.zeros(len(totals)), where=totals > 0)
+        return in_whole_area * np.nan_to_num(areas / np.bincount(self.field, areas)[self.field])[self.depth]
+
+
+def shells_of(sample: Sample) -> Shells:
+    """Raises MissingInput if the sample has no volume. Fields with no galaxies are left out."""
+    parts = sample.by_field()
+    if any(part.area_deg2 is None for part in parts):
+        raise MissingInput(sample.why_no_area)
+    rows, distances, volumes, levels, counts, fields = [], [], [], [], [], []
+    for index, part in enumerate(parts):
+        if not len(part):
+            continue
+        own = np.flatnonzero(sample.field_index == index) if sample.fields else np.arange(len(sample))
+        log_distance, (middles, volume) = np.log10(part.luminosity_distance), _shells(part)
+        for members, in_shells in _depths(part, log_distance, np.log10(middles)):
+            members = members[np.argsort(log_distance[members])]
+            nearest = np.searchsorted(log_distance[members], np.log10(middles)).clip(max=len(members) - 1)
+            rows.append(own[members[nearest]])
+            distances.append(middles)
+            volumes.append(volume)
+            levels.append(in_shells)
+            counts.append(len(members) if part.weight is None else part.weight[members].sum())
+            fields.append(index)
+    taken, distance = sample.take(np.concatenate(rows)), np.concatenate(distances)
+    template = replace(
+        taken,
+        z=sample.cosmology.redshift_at_luminosity_distance(distance),
+        distance=distance,
+        weight=None,
+        bands={
+            name: band.at_its_cut().at_level(np.concatenate([each[name] for each in levels]))
+            for name, band in taken.bands.items()
+        },
+    )
+    depth = np.repeat(np.arange(len(rows)), [len(each) for each in rows])
+    field = np.unique(fields, return_inverse=True)[1]
+    return Shells(template, np.concatenate(volumes), depth, np.array(counts, float), field)
+
+
+def _shells(part: Sample) -> tuple[Floats, Floats]:
+    """The middle of each in luminosity distance, and its volume. They are thinnest where the galaxies are."""
+    cosmology, distance = part.cosmology, part.luminosity_distance
+    ends = volume_range(part, volume_within(cosmology, distance))
+    near, far = distance_enclosing(cosmology, np.array(ends))
+    if far <= near:
+        raise MissingInput(
+            f"A density needs galaxies at more than one distance in {part.name}, or its z_range."
+        )
+    crowded = np.quantile(distance, np.linspace(0, 1, _SHELLS))
+    spread = np.geomspace(max(near, min(crowded[0] / 3, far / 2), _NEAREST_MPC), far, _SHELLS)
+    edges = np.unique(np.clip([near, *crowded, *spread], near, far))
+    within = volume_within(cosmology, edges) * (part.area_deg2 or 0)
+    return np.cbrt((edges[1:] ** 3 + edges[:-1] ** 3) / 2), np.diff(within)
+
+
+def _depths(part: Sample, log_distance: Floats, log_middles: Floats) -> list[tuple[Ints, dict[str, Floats]]]:
+    """The galaxies at each depth, and each band's limit in the shells there."""
+    found = []
+    for rows in groups([np.isnan(band.level) for band in part.bands.values()]):
+        laws = {
+            name: LimitLaw.of(band.take(rows), log_distance[rows]).at for name, band in part.bands.items()
+        }
+        excess = {name: part.bands[name].level[rows] - law(log_distance[rows]) for name, law in laws.items()}
+        most_varied = max(map(np.nan_to_num, excess.values()), key=np.ptp)
+        count = min(_DEPTHS, len(rows)) if np.ptp(most_varied) > ROUNDING_DEX else 1
+        for own in np.array_split(np.argsort(most_varied), count):
+            found.append(
+                (rows[own], {name: law(log_middles) + excess[name][own].mean() for name, law in laws.items()})
+            )
+    return found
+
+
+Limit = float | Callable[[Floats], Floats]
+"""log L, the same at every distance or as a function of redshift."""
+
+
+@dataclass(frozen=True)
+class Survey:
+    """A survey that is planned, for `predict_counts` and `mock_catalogue`.
+
+    Parameters
+    ----------
+    area_deg2 : float
+        The sky that it covers.
+    z_range : (float, float)
+        Its lowest and highest redshift.
+    cuts : mapping of str to float or callable
+        For each band that selects, a log L or a function of redshift that gives one, as `flux_limit` makes.
+    depths : mapping of str to float or callable, optional
+        Detection limits. A band that selects is otherwise as deep as its cut, and any other has no limit.
+    selection : {"either", "both"}, default "either"
+        Whether a galaxy has to pass one of two cuts, or both.
+    cosmology : Cosmology, optional
+        Flat, with H0 = 70 and Ωm = 0.3, by default.
+
+    Examples
+    --------
+    >>> import copulf
+    >>> cut = copulf.flux_limit(80, "uJy", "24 um", "mips_15")
+    >>> copulf.Survey(area_deg2=0.5, z_range=(0.6, 0.8), cuts={"tir": cut}).selection
+    'either'
+    """
+
+    area_deg2: float
+    z_range: tuple[float, float]
+    cuts: Mapping[str, Limit]
+    depths: Mapping[str, Limit] = field(default_factory=dict)
+    selection: Literal["either", "both"] = "either"
+    cosmology: Cosmology = field(default_factory=Cosmology)
+
+    def __post_init__(self) -> None:
+        Cuts(self.selection)
+        if not (self.area_deg2 > 0 and 0 <= self.z_range[0] < self.z_range[1]):
+            raise InputError(
+                "A survey needs a positive area_deg2, and a z_range that increases from 0 or more."
+            )
+
+    def template(self, bands: Sequence[str], z: Floats, errors: Mapping[str, float] | None = None) -> Sample:
+        """Return galaxies at these redshifts with the survey's cuts, depths and errors, but no values yet."""
+        size, errors, depths = len(z), errors or {}, {**self.cuts, **self.depths}
+
+        def at_each(limit: Limit) -> Floats:
+            return limit(z) if callable(limit) else np.full(size, limit, float)
+
+        return Sample(
+            id=np.arange(1, size + 1).astype(f"U{len(str(size))}"),
+            z=z,
+            bands={
+                name: Band(
+                    log_l=np.zeros(size),
+                    is_limit=np.zeros(size, bool),
+                    cut=at_each(self.cuts.get(name, np.nan)),
+                    depth=at_each(depths[name]) if name in depths else None,
+                    err=np.full(size, errors[name]) if name in errors else None,
+                )
+                for name in bands
+            },
+            selection=Cuts(self.selection),
+            z_range=self.z_range,
+            cosmology=self.cosmology,
+            name="mock",
+        )
+
+    @property
+    def shell_edges(self) -> Floats:
+        """The redshifts that bound its shells, which are thinnest nearby, where the limits change fastest."""
+        low, high = self.z_range
+        return low + (high - low) * np.linspace(0, 1, _PLANNED_SHELLS + 1) ** 2
+
+    def shells(self, bands: Sequence[str], errors: Mapping[str, float] | None = None) -> Shells:
+        """Return it as one field of one depth."""
+        edges = self.shell_edges
+        template = self.template(bands, (edges[1:] + edges[:-1]) / 2, errors)
+        volume = np.diff(self.cosmology.volume(edges, self.area_deg2))
+        return Shells(template, volume, np.zeros(len(volume), np.intp), np.ones(1), np.zeros(1, np.intp))
