@@ -1,8 +1,9 @@
 """Fitting any model from a start: the maximum, the accuracy of its integrals, and its covariance."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import replace
+from itertools import chain, takewhile
 from typing import TypeVar
 
 import numpy as np
@@ -31,6 +32,7 @@ _MOST_PLACINGS = 8
 _ROUGH_TOLERANCE, _PILOT_TOLERANCE = 2e-3, 1e-2
 # Twice as many nodes along the limits may move ln L by this for each galaxy.
 _LIMIT_TOLERANCE = 1e-5
+_SAME_HEIGHT = 1e-3
 
 
 def fit_model(likelihood: Likelihood, model: M, repulsion: float = 0) -> Fit[M]:
@@ -41,6 +43,29 @@ def fit_model(likelihood: Likelihood, model: M, repulsion: float = 0) -> Fit[M]:
         raise ConvergenceError(f"{likelihood.sample.name}, {model}: {error}") from None
     fit = _as_fit(objective, optimum, model)
     return fit.with_undetermined(on_plateaus(objective, optimum))
+
+
+def best_fit(likelihood: Likelihood, starts: Iterable[M], spares: Iterable[M] = ()) -> Fit[M]:
+    """Fit from each of several starts, and return the highest maximum.
+
+    The `spares` are tried too, for as long as there is no fit or it leaves a parameter undetermined, which is the
+    usual sign of a lesser maximum. If every start fails, the first one's error is raised.
+    """
+    best: Fit[M] | None = None
+    failures = []
+    for start in chain(starts, takewhile(lambda _: best is None or best.undetermined, spares)):
+        try:
+            best = better_of(best, fit_model(likelihood, start))
+        except ConvergenceError as error:
+            failures.append(error)
+    if best is None:
+        raise failures[0]
+    return best
+
+
+def better_of(first: Fit[M] | None, second: Fit[M]) -> Fit[M]:
+    """Return the fit with the higher maximum, or the first if both have found the same one."""
+    return second if first is None or second.log_posterior > first.log_posterior + _SAME_HEIGHT else first
 
 
 def rough_fit(likelihood: Likelihood, model: M, repulsion: float = 0) -> Fit[M]:

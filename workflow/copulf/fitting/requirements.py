@@ -1,20 +1,20 @@
-"""What a sample must have before it is fitted, and whether it can have come from its marginals at all."""
-
-from collections.abc import Iterator
+"""What a sample must have before it is fitted with any model."""
 
 import numpy as np
+from scipy.special import chdtrc
 
-from copulf.core.errors import MissingInput, raise_if_any, some_of, suggestion
+from copulf.core.errors import InputError, MissingInput, some_of, suggestion
 from copulf.samples.sample import Sample
 
 UNITS = "Values must be base-10 logarithms in solar units (νLν for a luminosity), as the marginal's are."
 _FEWEST_GALAXIES = 3
-# Of weighted galaxies, for each parameter. With fewer, no estimate of the errors holds.
+# Each parameter needs so many effective galaxies, if they are weighted. With fewer, no estimate of the errors holds.
 _FEWEST_EFFECTIVE = 10
-_MOST_ERRORS = 6
+_LEAST_SPAN_DEX = 0.06
 
 
 def require_enough_galaxies(sample: Sample, n_parameters: int) -> None:
+    """Refuse a sample that is too small for so many parameters, or whose weights are too uneven."""
     if len(sample) < (needed := max(_FEWEST_GALAXIES, n_parameters + 2)):
         raise MissingInput(f"{sample.name} has {len(sample)} galaxies, and this fit needs at least {needed}.")
     if (weight := sample.weight) is None:
@@ -30,7 +30,7 @@ def require_enough_galaxies(sample: Sample, n_parameters: int) -> None:
 
 
 def abrupt_bands(sample: Sample) -> list[str]:
-    """The fully measured bands whose faint end looks like a cut, the plainest first."""
+    """Name the fully measured bands whose faint end looks like a cut, the plainest first."""
     tails = {}
     for name, band in sample.bands.items():
         if band.detected.all():
@@ -41,33 +41,29 @@ def abrupt_bands(sample: Sample) -> list[str]:
 
 
 def check_measurements(sample: Sample) -> None:
-    raise_if_any(list(_measurement_problems(sample)), f"No copula or vine can be fitted to {sample.name}")
-
-
-def _measurement_problems(sample: Sample) -> Iterator[str]:
-    bands, given, selecting = sample.bands, sample.given, sample.selecting_bands
-    if len(bands) > 3:
-        most = 2 if len(bands) <= 5 else 0
-        if (over := np.sum([~band.detected for band in bands.values()], axis=0) > most).any():
-            yield (
-                f"with {len(bands)} bands a galaxy may have {most or 'no'} upper limits or missing values, "
-                f"because each one is a nested integral, but {some_of(sample.id[over])} have more. Use fewer bands"
-            )
-        if sum(band.has_errors for band in bands.values()) > _MOST_ERRORS:
-            yield f"at most {_MOST_ERRORS} bands may have measurement errors. Remove the smallest"
-    if len(selecting) > 2:
-        yield (
-            f"{', '.join(selecting)} all have cuts, and the chance of selection is known only for one "
-            "band or two. Keep the galaxies that two of them select, and empty the other _cut columns"
-        )
+    """Refuse a `given` band that the sample cannot have been chosen on."""
+    bands, given = sample.bands, sample.given
     if given is None:
         return
     if given not in bands:
-        yield f"given: '{given}' is not a band; {suggestion(given, bands)}"
-    elif (unknown := ~bands[given].detected).any():
-        yield f"given: {given} must be measured for every galaxy, and is not for {some_of(sample.id[unknown])}"
-    elif selecting:
-        yield (
-            f"given: {given} says that no other band selects, but {' and '.join(selecting)} has "
-            "cuts. Remove `given` and state every cut, or remove those cuts"
+        raise InputError(f"given: '{given}' is not a band of {sample.name}; {suggestion(given, bands)}")
+    if (unknown := ~bands[given].detected).any():
+        raise InputError(
+            f"given: {given} must be measured for every galaxy of {sample.name}, and is not for "
+            f"{some_of(sample.id[unknown])}."
         )
+    if selecting := sample.selecting_bands:
+        raise InputError(
+            f"given: {given} says that no other band selects {sample.name}, but {' and '.join(selecting)} has "
+            "cuts. Remove `given` and state every cut, or remove those cuts."
+        )
+
+
+def can_show_evolution(sample: Sample) -> bool:
+    """Tell whether the sample spans enough of 1 + z for a fit to try evolution without being asked."""
+    return bool(np.ptp(np.log10(1 + np.percentile(sample.z, [5, 95]))) > _LEAST_SPAN_DEX)
+
+
+def is_demanded(gain: float, n_parameters: int = 1) -> bool:
+    """Tell whether this gain in ln L, from so many more parameters, is a detection at 3 σ (Wilks 1938)."""
+    return bool(chdtrc(n_parameters, max(2 * gain, 0)) < chdtrc(1, 3**2))

@@ -29,6 +29,7 @@ Priors = Mapping[str, float | Sequence[float]]
 
 ANCHORS = ("auto", "measured", "literature")
 _FEWEST_TO_MEASURE = 10
+_MOST_ERRORS = 6
 
 
 def set_up_marginals(
@@ -233,6 +234,7 @@ def prepare(
     sample = conditioned_on(sample, given)
     sample = sample.without_errors() if ignore_errors else sample
     check_measurements(sample)
+    raise_if_any(list(_beyond_a_vine(sample)), f"No copula or vine can be fitted to {sample.name}")
     if not any(True for _ in sample.selection.events(sample)):
         sample = conditioned_on(sample, _evident_selection(sample, marginals, n0))
     if hold is None:
@@ -251,6 +253,24 @@ def prepare(
             "density. Remove it, or free every band with `joint` and an empty `hold`."
         )
     return sample, free
+
+
+def _beyond_a_vine(sample: Sample) -> Iterator[str]:
+    """Describe whatever would need more nested integrals than a vine can afford."""
+    bands = sample.bands
+    most = len(bands) if len(bands) <= 3 else 2 if len(bands) <= 5 else 0
+    if (over := np.sum([~band.detected for band in bands.values()], axis=0) > most).any():
+        yield (
+            f"with {len(bands)} bands a galaxy may have {most or 'no'} upper limits or missing values, "
+            f"because each one is a nested integral, but {some_of(sample.id[over])} have more. Use fewer bands"
+        )
+    if sum(band.has_errors for band in bands.values()) > _MOST_ERRORS:
+        yield f"at most {_MOST_ERRORS} bands may have measurement errors. Remove the smallest"
+    if len(selecting := sample.selecting_bands) > 2:
+        yield (
+            f"{', '.join(selecting)} all have cuts, and a vine allows for those of one band or two. Keep the "
+            "galaxies that two of them select, and empty the other _cut columns"
+        )
 
 
 def _complete_forms(sample: Sample, marginals: MarginalsSetting) -> dict[str, Form]:
