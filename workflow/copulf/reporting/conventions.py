@@ -7,6 +7,7 @@ from typing import Any
 
 from copulf.core.parameter import Parameter
 from copulf.marginals.forms import SLOPES
+from copulf.models.copula.model import CopulaFit
 from copulf.samples.sample import Band, Sample
 
 _SLOPE_OF = {alpha: slope for slope, alpha in SLOPES.items()}
@@ -85,3 +86,10 @@ def parameter_name(parameter: Parameter, sample: Sample) -> str:
 
 def with_knee_of(band: Band, text: str) -> str:
     return text.replace("L*", {"mass": "M*", "other": "knee"}.get(band.quantity, "L*"))
+
+
+def is_plain_distribution(fit: CopulaFit) -> bool:
+    forms = [marginal.form for marginal in fit.model.marginals.values()]
+    return not fit.anchor and all(
+        form.name == "log_normal" and math.isclose(10**form.log_phi_star, fit.n0) for form in forms
+    )

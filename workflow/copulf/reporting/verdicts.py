@@ -20,13 +20,13 @@ from copulf.reporting.conventions import (
     bands_in_words,
     family_name,
     in_symbols,
+    is_plain_distribution,
     parameter_name,
     relation_name,
     sentence_case,
     with_error,
     with_knee_of,
 )
-from copulf.reporting.fit_description import is_plain_distribution
 from copulf.reporting.quoted import smooth_statements
 from copulf.reporting.record import Record
 from copulf.samples.sample import Sample

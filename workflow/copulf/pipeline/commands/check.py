@@ -14,8 +14,8 @@ from copulf.models.function.fit import starting_function
 from copulf.models.smooth.outliers import marked
 from copulf.pipeline.configuration.analysis import Analysis
 from copulf.pipeline.job import Job
+from copulf.pipeline.sample_fits import forms_to_fit
 from copulf.pipeline.steps.marginals import read_published
-from copulf.reporting.functions import forms_to_fit
 from copulf.reporting.outliers import named_outliers
 from copulf.samples.inputs import sources_of
 from copulf.samples.ledger import format_ledger, format_limits

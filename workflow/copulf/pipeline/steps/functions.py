@@ -2,12 +2,10 @@
 
 from copulf.core.errors import Skipped, attempt
 from copulf.pipeline.job import Job
+from copulf.pipeline.sample_fits import fitted_relations, own_functions, saved_smooth, smooth_fits
 from copulf.predictions.coverage import Coverage
 from copulf.predictions.grid import write_grid, write_no_grid
 from copulf.predictions.physical_results import lone_fit, physical_results
-from copulf.reporting.functions import own_functions
-from copulf.reporting.relations import fitted_relations
-from copulf.reporting.smooth import saved_smooth, smooth_fits
 from copulf.samples.storage import load_sample
 
 

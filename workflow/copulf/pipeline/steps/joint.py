@@ -3,9 +3,9 @@ from copulf.fitting.preparation import as_fitted_sample
 from copulf.models.copula.configured import configured_fit, plan_of
 from copulf.models.copula.model import CopulaFit
 from copulf.models.loading import load_fit
+from copulf.pipeline.fit_description import described
 from copulf.pipeline.job import Job
 from copulf.predictions.summed_masses import mass_functions
-from copulf.reporting.fit_description import described
 from copulf.samples.storage import load_sample
 
 

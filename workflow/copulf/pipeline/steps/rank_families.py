@@ -6,8 +6,8 @@ from copulf.fitting.outliers import fit_both_ways
 from copulf.models.copula.configured import KINDS, frees_more, plan_of
 from copulf.models.copula.ranking import ranking_both_ways
 from copulf.models.smooth.outliers import marked
+from copulf.pipeline.fit_description import described
 from copulf.pipeline.job import Job
-from copulf.reporting.fit_description import described
 from copulf.reporting.rankings import write_ranking
 from copulf.samples.storage import load_sample
 

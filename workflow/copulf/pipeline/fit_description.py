@@ -1,6 +1,5 @@
 """A fit as the workflow saves it: with its verdict, its caveats, and its medians beside the observed ones."""
 
-import math
 from collections.abc import Iterator
 from functools import partial
 from typing import Any, cast
@@ -15,12 +14,12 @@ from copulf.fitting.result import Fit
 from copulf.models.copula.configured import Settings
 from copulf.models.copula.model import CopulaFit, CopulaModel
 from copulf.predictions.ratios import Ratio, compared_ratios
-from copulf.reporting.conventions import parameter_name
+from copulf.reporting.conventions import is_plain_distribution, parameter_name
 from copulf.samples.sample import Sample
 
 
 def described(sample: Sample, fit: Fit[Model], settings: Settings, seed: list[int]) -> dict[str, Any]:
-    """Of any fit and its own sample. `settings` has the keys of the stages `goodness` and `model`."""
+    """Test any fit against its own sample. `settings` has the keys of the stages `goodness` and `model`."""
     test = goodness_of_fit(sample, fit, settings["goodness_replicates"], seed)
     result: dict[str, Any] = fit.to_dict() | {
         "p_value": test.p_value,
@@ -38,13 +37,6 @@ def described(sample: Sample, fit: Fit[Model], settings: Settings, seed: list[in
 def _medians(sample: Sample, fit: CopulaFit, ratio: Ratio) -> list[dict[str, Any]]:
     rows = median_ratios(sample, fit.model, ratio.band, ratio.given)
     return [row | {key: ratio.sign * row[key] for key in ("observed", "model")} for row in rows]
-
-
-def is_plain_distribution(fit: CopulaFit) -> bool:
-    forms = [marginal.form for marginal in fit.model.marginals.values()]
-    return not fit.anchor and all(
-        form.name == "log_normal" and math.isclose(10**form.log_phi_star, fit.n0) for form in forms
-    )
 
 
 def _inferred_selection(fit: Fit[Model], stated_given: str | None) -> Iterator[str]:
