@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import replace
-from itertools import chain, takewhile
 from typing import TypeVar
 
 import numpy as np
@@ -53,7 +52,10 @@ def best_fit(likelihood: Likelihood, starts: Iterable[M], spares: Iterable[M] = 
     """
     best: Fit[M] | None = None
     failures = []
-    for start in chain(starts, takewhile(lambda _: best is None or best.undetermined, spares)):
+    firsts = list(starts)
+    for tried, start in enumerate([*firsts, *spares]):
+        if tried >= len(firsts) and best and not best.undetermined:
+            break
         try:
             best = better_of(best, fit_model(likelihood, start))
         except ConvergenceError as error:
