@@ -10,8 +10,8 @@ from astropy.table import Table
 
 import copulf
 from copulf.fitting.likelihood import Likelihood
+from copulf.models.copula.floors import above_floors
 from copulf.models.copula.restarts import fit_from
-from copulf.models.copula.starting_values import above_floors
 from copulf.reporting.conventions import with_error
 from support.mocks import mock, model
 from support.projects import result, run, stamps

@@ -1,7 +1,7 @@
 """Fitting any model from a start: the maximum, the accuracy of its integrals, and its covariance."""
 
-from collections.abc import Iterable, Mapping
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from typing import TypeVar
 
@@ -9,12 +9,11 @@ import numpy as np
 
 from copulf.core.arrays import Floats
 from copulf.core.errors import ConvergenceError
-from copulf.fitting.floor_search import climb
 from copulf.fitting.likelihood import Likelihood, Nodes
 from copulf.fitting.model import Model
 from copulf.fitting.objective import Objective
 from copulf.fitting.optimise import TOLERANCE, Optimum
-from copulf.fitting.plateaus import on_plateaus
+from copulf.fitting.profiles import on_plateaus
 from copulf.fitting.requirements import require_enough_galaxies
 from copulf.fitting.result import Fit
 from copulf.samples.sample import Sample
@@ -22,7 +21,7 @@ from copulf.samples.sample import Sample
 M = TypeVar("M", bound=Model)
 
 FIRST_NODES = Nodes(limits=12)
-"""Enough for most fits, which place their nodes anew near the maximum, and add more if those are too few."""
+"""These are enough for most fits, which place their nodes anew near the maximum, and add more if those are too few."""
 
 _ERROR_NODES = (3, 4, 5, 7, 9, 13, 17, 25, 33)
 _MOST_ERROR_NODES_A_GALAXY = 5000
@@ -34,14 +33,15 @@ _LIMIT_TOLERANCE = 1e-5
 _SAME_HEIGHT = 1e-3
 
 
-def fit_model(likelihood: Likelihood, model: M, repulsion: float = 0) -> Fit[M]:
-    """The nearest maximum, with errors that can be quoted."""
-    try:
-        objective, optimum = _checked_maximum(*_approached(likelihood, model, repulsion))
-    except ConvergenceError as error:
-        raise ConvergenceError(f"{likelihood.sample.name}, {model}: {error}") from None
-    fit = _as_fit(objective, optimum, model)
-    return fit.with_undetermined(on_plateaus(objective, optimum))
+def fit_model(likelihood: Likelihood, model: M) -> Fit[M]:
+    """Find the nearest maximum, adding nodes until the integrals are accurate, with errors that can be quoted."""
+    with _naming(likelihood, model):
+        objective, start = _approached(likelihood, model, TOLERANCE)
+        optimum = objective.maximum(start)
+        while finer := _finer_limits(objective, optimum) or _finer_errors(objective, optimum):
+            objective = replace(objective, likelihood=finer)
+            optimum = objective.maximum(optimum.x)
+    return _as_fit(objective, optimum, model).with_undetermined(on_plateaus(objective, optimum))
 
 
 def best_fit(likelihood: Likelihood, starts: Iterable[M], spares: Iterable[M] = ()) -> Fit[M]:
@@ -70,67 +70,60 @@ def better_of(first: Fit[M] | None, second: Fit[M]) -> Fit[M]:
     return second if first is None or second.log_posterior > first.log_posterior + _SAME_HEIGHT else first
 
 
-def rough_fit(likelihood: Likelihood, model: M, repulsion: float = 0) -> Fit[M]:
-    """For starts, trials and replicates: the covariance is the search's own, and the nodes are not checked."""
+def rough_fit(likelihood: Likelihood, model: M) -> Fit[M]:
+    """Fit well enough for a start or a trial: the covariance is the search's own, and the nodes are not checked."""
+    with _naming(likelihood, model):
+        objective, start = _approached(likelihood, model, _ROUGH_TOLERANCE)
+        return _as_fit(objective, objective.maximum(start, curvature=False), model)
+
+
+def refit(sample: Sample, fit: Fit[M]) -> Fit[M]:
+    """Fit the same model to a replicate of the sample, whose maximum is near."""
+    objective = Objective(Likelihood(sample, fit.model, fit.nodes), fit.model, _ROUGH_TOLERANCE)
+    return _as_fit(objective, objective.maximum(curvature=False), fit.model)
+
+
+def profile(likelihood: Likelihood, fit: Fit[Model], held: Mapping[str, float]) -> Optimum:
+    """Return the best that the fit's other parameters can do, with some held at these values."""
+    model = fit.model.with_values(np.array([*(fit.parameters | dict(held)).values()]))
+    objective = Objective(likelihood.adapted(model, fit.nodes), model)
+    return objective.maximum(held=np.isin(list(fit.parameters), list(held)), curvature=False)
+
+
+@contextmanager
+def _naming(likelihood: Likelihood, model: Model) -> Iterator[None]:
+    """Say in any failure which sample and model it was."""
     try:
-        objective, start = _approached(likelihood, model, repulsion, _ROUGH_TOLERANCE)
-        return _as_fit(*climb(objective, start, curvature=False), model)
+        yield
     except ConvergenceError as error:
         raise ConvergenceError(f"{likelihood.sample.name}, {model}: {error}") from None
 
 
-def refit(sample: Sample, fit: Fit[M]) -> Fit[M]:
-    """The same model on a replicate, whose maximum is near."""
-    objective = Objective(
-        Likelihood(sample, fit.model, fit.nodes), fit.model, fit.repulsion, _ROUGH_TOLERANCE
-    )
-    return _as_fit(*climb(objective, fit.model.values, curvature=False), fit.model)
-
-
-def profile(likelihood: Likelihood, fit: Fit[Model], held: Mapping[str, float]) -> Optimum:
-    """The best that the fit's other parameters can do, with some held at these values."""
-    model = fit.model.with_values(np.array([*(fit.parameters | dict(held)).values()]))
-    objective = Objective(likelihood.adapted(model, fit.nodes), model, fit.repulsion)
-    return objective.maximum(held=np.isin(list(fit.parameters), list(held)), curvature=False)
-
-
-def _approached(
-    likelihood: Likelihood, model: Model, repulsion: float, tolerance: float = TOLERANCE
-) -> tuple[Objective, Floats]:
-    """The objective, with the nodes of any integrals placed near its maximum, and a start that is near it too."""
+def _approached(likelihood: Likelihood, model: Model, tolerance: float) -> tuple[Objective, Floats]:
+    """Return the objective, with the nodes of any integrals placed near its maximum, and a start near that too."""
     require_enough_galaxies(likelihood.sample, len(model.parameters))
     if pilot := likelihood.pilot:
         with suppress(ConvergenceError):
-            near, start = _approached(
-                pilot.adapted(model, likelihood.nodes), model, repulsion, _PILOT_TOLERANCE
-            )
-            piloted = model.with_values(near.maximum(start, curvature=False).x)
-            # The pilot's floors may have risen above a galaxy that it did not see.
-            with np.errstate(all="ignore"):
-                gap = piloted.clearance(likelihood.sample)
-            model = piloted if gap is None or np.isfinite(gap.ln_below).all() else model
-    objective = Objective(likelihood.adapted(model), model, repulsion, tolerance)
+            near, start = _approached(pilot.adapted(model, likelihood.nodes), model, _PILOT_TOLERANCE)
+            start = near.maximum(start, curvature=False).x
+            # The pilot's maximum may be impossible for a galaxy that it did not see.
+            if np.isfinite(Objective(likelihood, model).ln_prior(start)):
+                model = model.with_values(start)
+    objective = Objective(likelihood.adapted(model), model, tolerance)
     for _ in range(0 if likelihood.is_exact else _MOST_PLACINGS):
-        climbed, optimum = climb(objective, model.values, curvature=False)
+        optimum = objective.maximum(curvature=False)
         # The nodes serve for as long as each galaxy's own probability hardly changes.
-        serve = optimum.value - climbed.ln_posterior(model.values) < 1 + 0.01 * len(likelihood.sample)
+        serve = optimum.value - objective.ln_posterior(model.values) < 1 + 0.01 * len(likelihood.sample)
         model = model.with_values(optimum.x)
         if likelihood.places_nodes or not serve:
-            objective = Objective(likelihood.adapted(model), model, repulsion, tolerance)
+            objective = Objective(likelihood.adapted(model), model, tolerance)
         if serve:
             break
     return objective, model.values
 
 
-def _checked_maximum(objective: Objective, start: Floats) -> tuple[Objective, Optimum]:
-    objective, optimum = climb(objective, start)
-    while finer := _finer_limits(objective, optimum) or _finer_errors(objective, optimum):
-        objective, optimum = climb(replace(objective, likelihood=finer), optimum.x)
-    return objective, optimum
-
-
 def _finer_limits(objective: Objective, optimum: Optimum) -> Likelihood | None:
-    """The likelihood with more nodes along the upper limits, if that would change the answer."""
+    """Return the likelihood with more nodes along the upper limits, if that would change the answer."""
     likelihood, nodes = objective.likelihood, objective.likelihood.nodes
     if not likelihood.sums_limits:
         return None
@@ -148,7 +141,7 @@ def _finer_limits(objective: Objective, optimum: Optimum) -> Likelihood | None:
 
 
 def _finer_errors(objective: Objective, optimum: Optimum) -> Likelihood | None:
-    """The likelihood with more nodes along the measurement errors, if that would change the answer."""
+    """Return the likelihood with more nodes along the measurement errors, if that would change the answer."""
     likelihood, nodes = objective.likelihood, objective.likelihood.nodes
     if not likelihood.places_nodes:
         return None
@@ -182,14 +175,13 @@ def _as_fit(objective: Objective, optimum: Optimum, model: M) -> Fit[M]:
         optimum.value - objective.ln_prior(optimum.x),
         len(sample),
         sample.simulated,
-        objective.floor_pressure(optimum)[1] if objective.repulsion else None,
-        sample.given,
-        likelihood.nodes.errors if likelihood.errors else 1,
+        given=sample.given,
+        error_nodes=likelihood.nodes.errors if likelihood.errors else 1,
     )
 
 
 def weighted_covariance(covariance: Floats, scatter: Floats) -> Floats:
-    """The sandwich estimate, but along no axis less than the curvature's.
+    """Return the sandwich estimate C S C (White 1982), but along no axis less than the curvature's own, C.
 
     A heavy galaxy pulls the fit towards itself, which hides its own part in the scatter.
     """

@@ -1,4 +1,8 @@
-"""The galaxies that, each by itself, move a parameter of a fit by its standard error."""
+"""The galaxies that, each by itself, move a parameter of a fit by its standard error.
+
+Leaving out galaxy i moves the fit by about −C sᵢ, where C is the covariance and sᵢ the gradient of its ln p (Cook &
+Weisberg 1982).
+"""
 
 from contextlib import suppress
 
@@ -21,7 +25,7 @@ _MOST_TRIED, _CELLS = 2**14, 24
 
 
 def influential_galaxies(whole: Sample, fit: Fit[Model]) -> Influence:
-    """By id, each parameter that it moves by over 1 σ: the value with it less that without, in σ."""
+    """Return, by id, how far each galaxy raises each parameter that it moves by over 1 σ, in σ."""
     sample = as_fitted_sample(whole, fit)
     sigmas = {
         each.label: sigma
@@ -34,8 +38,6 @@ def influential_galaxies(whole: Sample, fit: Fit[Model]) -> Influence:
     steps = np.zeros((len(sigmas), len(sample)))
     steps[:, rarest] = _newton_steps(sample, rarest, fit, sigmas)
     largest = np.abs(steps).max(axis=0)
-    if fit.floor_limited_by:
-        largest[sample.id == fit.floor_limited_by] = np.inf
     rows, found = np.flatnonzero(largest > _WORTH_A_REFIT), {}
     for rank, row in enumerate(rows[np.argsort(-largest[rows])]):
         shifts = dict(zip(sigmas, steps[:, row].tolist(), strict=True))
@@ -52,7 +54,7 @@ def influential_galaxies(whole: Sample, fit: Fit[Model]) -> Influence:
 
 
 def _rarest(sample: Sample) -> Ints:
-    """The squares of all galaxies' steps sum to about 1 σ², so one that has many like it takes no long step."""
+    """Pick the galaxies with fewest like them. All squared steps sum to about 1 σ², so no other's is long."""
     if len(sample) <= _MOST_TRIED:
         return np.arange(len(sample))
     keys, rng = np.zeros(len(sample), np.int64), np.random.default_rng(0)
@@ -66,7 +68,7 @@ def _rarest(sample: Sample) -> Ints:
 
 
 def _newton_steps(sample: Sample, rows: Ints, fit: Fit[Model], sigmas: dict[str, float]) -> Floats:
-    """In σ, as (parameters, galaxies)."""
+    """Return each galaxy's step in σ, with a row for each parameter."""
     response = (fit.model.response @ fit.search_covariance)[np.isin(list(fit.parameters), list(sigmas))]
     with np.errstate(all="ignore"):
         steps = (

@@ -4,7 +4,6 @@ The likelihood, the optimiser, the mocks and the tables ask nothing else of a mo
 """
 
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
@@ -44,19 +43,6 @@ class Strays(NamedTuple):
     """The chance that a listed object is one."""
     ln_probability: Floats
     """ln p of what was measured of each galaxy, if it is one."""
-
-
-@dataclass(frozen=True)
-class Clearance:
-    """How near each of a model's floors has come to the faintest galaxy, which would then be impossible."""
-
-    ln_below: Floats
-    """ln of the share of all galaxies that are fainter than the sample's faintest."""
-    gradient: Floats
-    """Its derivatives, with a row for each of the model's parameters."""
-    is_wall: list[bool]
-    """False for a function that holds under n0 galaxies, which has no floor however uncertain its faint end."""
-    galaxies: list[str]
 
 
 class Model(Protocol):
@@ -150,10 +136,6 @@ class Model(Protocol):
     def blurs(self, region: Region) -> Sequence[str]:
         """Name the bands whose normal errors its integral over this region folds in exactly, with no nodes."""
         return ()
-
-    def clearance(self, sample: Sample) -> Clearance | None:
-        """Return None unless the parameters move a floor."""
-        return None
 
     def to_dict(self) -> dict[str, Any]:
         """Return what a saved fit holds of the model."""

@@ -1,71 +1,102 @@
-"""What a fit maximises, as a function of one vector: ln L, with any priors."""
+"""What a fit maximises, as a function of one vector: ln L, with the model's priors."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Protocol, runtime_checkable
 
 import numpy as np
 
-from copulf.core.arrays import Floats
+from copulf.core.arrays import Bools, Floats
+from copulf.core.errors import ConvergenceError, MissingInput
+from copulf.core.parameter import Role
+from copulf.fitting.counts import ExpectedCounts
 from copulf.fitting.likelihood import Likelihood
 from copulf.fitting.model import Model
 from copulf.fitting.optimise import TOLERANCE, Evaluation, Optimum, maximise, summarise
+from copulf.samples.sample import Sample
+from copulf.samples.survey import shells_of
+
+_HEAVIER_BARRIERS = (30.0, 5.0)
+# A likelihood that has less information than this along an axis does not depend on it.
+_NO_INFORMATION = 1e-9
+
+
+@runtime_checkable
+class HasBarrier(Protocol):
+    """A model whose parameters can make a galaxy impossible has one more prior, which depends on the sample."""
+
+    def barrier(self, sample: Sample) -> Evaluation | None:
+        """Return a ln prior that falls to −∞ as any galaxy becomes impossible, or None where it is flat."""
 
 
 @dataclass(frozen=True)
 class Objective:
+    """The logarithm of the posterior of one sample. Call it with parameter values to get an `Evaluation`."""
+
     likelihood: Likelihood
     model: Model
-    """At the start. Its parameters set the bounds and the priors."""
-    repulsion: float = 0.0
-    """The weight of a term that keeps each free floor below the faintest galaxy; see `floor_search`."""
+    """The model at the start, whose parameters set the bounds and the priors."""
     tolerance: float = TOLERANCE
+    barrier_weight: float = 1.0
+    counts: ExpectedCounts | None = None
+    """If it is given, the Poisson probability of the number of galaxies is included."""
 
     @cached_property
     def bounds(self) -> Floats:
         return np.array([parameter.bounds for parameter in self.model.parameters])
 
     def maximum(
-        self, start: Floats | None = None, held: np.ndarray | None = None, curvature: bool = True
+        self, start: Floats | None = None, held: Bools | None = None, curvature: bool = True
     ) -> Optimum:
+        """Find the nearest maximum.
+
+        A search that jams against a barrier is led along it, by making it heavy and then lighter again (Fiacco &
+        McCormick 1968).
+        """
         start = self.model.values if start is None else start
+        try:
+            return maximise(self, start, self.bounds, held, curvature, self.tolerance)
+        except ConvergenceError:
+            if not self.barrier_weight or not isinstance(self.model, HasBarrier):
+                raise
+        for weight in _HEAVIER_BARRIERS:
+            start = maximise(replace(self, barrier_weight=weight), start, self.bounds, held, False, 1e-2).x
         return maximise(self, start, self.bounds, held, curvature, self.tolerance)
 
     @cached_property
     def _seen(self) -> dict[bytes, Evaluation | None]:
-        """One search often starts where another has ended."""
+        """Evaluations are kept, since one search often starts where another has ended."""
         return {}
 
     def __call__(self, x: Floats) -> Evaluation | None:
         if (key := x.tobytes()) not in self._seen:
-            self._seen[key] = self._evaluated(x)
+            self._seen[key] = self._evaluated(self.model.with_values(x))
         return self._seen[key]
 
-    def _evaluated(self, x: Floats) -> Evaluation | None:
-        model = self.model.with_values(x)
+    def _evaluated(self, model: Model) -> Evaluation | None:
+        if not np.isfinite((prior := self._prior(model)).value):
+            return None
         found = summarise(*self.likelihood.gradient_per_galaxy(model), self.likelihood.weights)
-        if found is None:
-            return None
-        prior = self._prior(model)
-        if not np.isfinite(prior.value):
-            return None
-        return Evaluation(
-            found.value + prior.value, found.gradient + prior.gradient, found.scatter + prior.scatter
-        )
+        return found and _plus(found, prior)
+
+    def _barrier(self, model: Model) -> Evaluation | None:
+        if self.barrier_weight and isinstance(model, HasBarrier):
+            return model.barrier(self.likelihood.sample)
+        return None
 
     def _prior(self, model: Model) -> Evaluation:
-        """All that is added to ln L, with its gradient and curvature."""
-        value, gradient, precision = model.prior()
-        if self.repulsion and (gap := model.clearance(self.likelihood.sample)):
-            value += self.repulsion * float(gap.ln_below.sum())
-            gradient += self.repulsion * gap.gradient.sum(axis=1)
-            precision += self.repulsion * gap.gradient @ gap.gradient.T
-        return Evaluation(value, gradient, precision)
+        """Return all that is added to the galaxies' ln p."""
+        total, sample = model.prior(), self.likelihood.sample
+        if barrier := self._barrier(model):
+            total = _plus(total, barrier, self.barrier_weight)
+        return _plus(total, _ln_poisson(self.counts, model, sample)) if self.counts else total
 
     def ln_prior(self, x: Floats) -> float:
-        return self._prior(self.model.with_values(x)).value
+        with np.errstate(all="ignore"):
+            return self._prior(self.model.with_values(x)).value
 
     def ln_posterior(self, x: Floats) -> float:
-        """Without derivatives, and −∞ outside the bounds."""
+        """Return the value without its derivatives. It is −∞ outside the bounds."""
         if seen := self._seen.get(x.tobytes()):
             return seen.value
         low, high = self.bounds.T
@@ -76,9 +107,40 @@ class Objective:
             value = self.likelihood.total(model) + self._prior(model).value
         return value if np.isfinite(value) else -np.inf
 
-    def floor_pressure(self, optimum: Optimum) -> tuple[float, str | None]:
-        """One over the squared distance, in standard errors, to the nearest floor; and the galaxy above it."""
-        if (gap := self.model.with_values(optimum.x).clearance(self.likelihood.sample)) is None:
-            return 0.0, None
-        pressures = np.diag(gap.gradient.T @ optimum.covariance @ gap.gradient) * gap.is_wall
-        return float(pressures.max()), gap.galaxies[pressures.argmax()]
+    def with_counts(self) -> "Objective":
+        """Include the number of galaxies, if the model has a density that nothing else sets."""
+        if not self.is_blind_to(Role.DENSITY):
+            return self
+        return replace(self, counts=ExpectedCounts(shells_of(self.likelihood.sample), self.model))
+
+    def is_blind_to(self, role: Role) -> bool:
+        """Tell whether some mixture of the parameters with this role leaves the value unchanged."""
+        own = np.array([parameter.role is role for parameter in self.model.parameters])
+        if not own.any():
+            return False
+        with np.errstate(all="ignore"):
+            if (here := self(self.model.values)) is None:
+                raise MissingInput(
+                    f"Some of {self.likelihood.sample.name} is impossible under the {self.model}."
+                )
+        return bool(np.linalg.eigvalsh(here.scatter[own][:, own])[0] < _NO_INFORMATION)
+
+
+def _plus(one: Evaluation, other: Evaluation, weight: float = 1.0) -> Evaluation:
+    return Evaluation(
+        one.value + weight * other.value,
+        one.gradient + weight * other.gradient,
+        one.scatter + weight * other.scatter,
+    )
+
+
+def _ln_poisson(expected: ExpectedCounts, model: Model, sample: Sample) -> Evaluation:
+    """Return N (ln r − r), where N is the effective number of galaxies and r is the expected count over the true."""
+    weights = np.ones(len(sample)) if sample.weight is None else sample.weight
+    counts, number = expected(model), weights.sum() ** 2 / (weights @ weights)
+    ratio, by_parameter = counts.sum() / weights.sum(), expected.gradient(model) @ counts / counts.sum()
+    return Evaluation(
+        number * (np.log(ratio) - ratio),
+        number * (1 - ratio) * by_parameter,
+        number * ratio * np.outer(by_parameter, by_parameter),
+    )

@@ -1,24 +1,30 @@
-"""Posterior samples, through emcee."""
+"""Posterior samples, through emcee.
+
+Most steps are independence proposals (Tierney 1994) from a mixture that is fitted to the chain so far, and to the
+profile of each parameter. The profiles lead the chain along narrow ridges, which it would be slow to find.
+"""
 
 import logging
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from itertools import count
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from itertools import count, product
 
 import emcee
 import numpy as np
 from scipy.special import expit, log_expit, logit
 
 from copulf.core.arrays import Floats
-from copulf.core.errors import ConvergenceError, InputError
+from copulf.core.errors import ConvergenceError, MissingInput
+from copulf.core.parameter import Role
 from copulf.core.progress import progress
 from copulf.fitting.likelihood import Likelihood
 from copulf.fitting.model import Model
 from copulf.fitting.objective import Objective
 from copulf.fitting.preparation import SampleSource, as_fitted_sample
+from copulf.fitting.profiles import Profile
 from copulf.fitting.proposals import Mixture
 from copulf.fitting.result import Fit
-from copulf.fitting.ridges import along_ridges
 
 log = logging.getLogger(__name__)
 
@@ -29,6 +35,11 @@ _BURN_IN = 0.25
 _LENGTH, _SHORTEST = 50, 150
 _MOST_POINTS, _RIDGE_SHARE = 4000, 0.25
 _DRIFT_SIGMAS = 2.5
+# A step along a ridge is so many standard errors, and at most this share of the parameter's range.
+_STEP_SIGMAS, _LONGEST_STEP = 1.3, 1 / 24
+# A ridge ends where ln L has fallen by this much.
+_RIDGE_DROP = 8.0
+_DRAWS_A_STEP = 150
 
 
 @dataclass(frozen=True)
@@ -65,7 +76,7 @@ def sample_posterior(
     sample : Sample, str, Path, astropy.table.Table or pandas.DataFrame
         The fit's own.
     fit : Fit
-        Of any number of bands.
+        A copula, vine, function or line fit.
     seed : int or sequence of int, default 0
         The source of chance.
     max_steps : int, default 20000
@@ -77,6 +88,8 @@ def sample_posterior(
 
     Raises
     ------
+    InputError
+        For a smooth fit, which has too many parameters for a chain.
     ConvergenceError
         If the chain still drifts, or is shorter than 50 autocorrelation times at `max_steps`.
 
@@ -90,11 +103,17 @@ def sample_posterior(
     (['rho'], 0.8)
     """
     if fit.effective_parameters:
-        raise InputError(
-            "A smooth fit has no chain: its `covariance` and `nudged_models` describe its posterior."
+        raise MissingInput(
+            "A smooth fit has too many parameters for a chain. Its tables give their own errors."
         )
     sample = as_fitted_sample(sample, fit)
-    objective = Objective(Likelihood(sample, fit.model, fit.nodes), fit.model)
+    # A chain has no trouble at a wall, so it needs no barrier.
+    objective = Objective(Likelihood(sample, fit.model, fit.nodes), fit.model, barrier_weight=0).with_counts()
+    if objective.is_blind_to(Role.DENSITY_EVOLUTION):
+        raise MissingInput(
+            "The evolution of this fit's density is set by the counts in redshift, which a chain leaves out. Fit "
+            "with evolve=False, or use the fit's `covariance`."
+        )
     rng = np.random.default_rng(seed)
     low, width = objective.bounds[:, 0], np.ptp(objective.bounds, axis=1)
 
@@ -105,7 +124,7 @@ def sample_posterior(
             + (log_expit(logits) + log_expit(-logits)).sum()
         )
 
-    ridges = along_ridges(objective, fit, rng)
+    ridges = _along_ridges(objective, fit, rng)
     walkers = _scattered_walkers(objective, fit, ridges, max(8, 3 * len(low)), rng)
     walkers, ridges = (logit((points - low) / width) for points in (walkers, ridges))
     chain, tau = _converged_chain(ln_density, walkers, ridges, max_steps, rng, sample.name)
@@ -113,6 +132,27 @@ def sample_posterior(
     if (fit.model.response != np.eye(len(low))).any():
         draws = np.array([fit.model.with_values(draw).values for draw in draws])
     return Posterior(list(fit.parameters), draws, tau, len(chain))
+
+
+def _along_ridges(objective: Objective, fit: Fit[Model], rng: np.random.Generator) -> Floats:
+    """Draw points, as rows, about the profile likelihood of each parameter."""
+    objective, (low, high) = replace(objective, tolerance=1e-2, barrier_weight=1.0), objective.bounds.T
+    steps = np.minimum(_STEP_SIGMAS * np.sqrt(np.diag(fit.search_covariance)), _LONGEST_STEP * (high - low))
+    draws = [np.empty((0, len(low)))]
+    for index, side in progress(list(product(np.flatnonzero(steps).tolist(), (-1, 1))), "Ridges"):
+        profile = Profile(objective, last := fit.model.values, fit.search_covariance, index)
+        with suppress(ConvergenceError):
+            for value in profile.walk(side * steps[index]):
+                if (drop := profile.drop(value)) > _RIDGE_DROP:
+                    break
+                # The far end gets more than its share of the draws.
+                there, size = profile.at(value), int(_DRAWS_A_STEP * np.exp(-max(drop, 0) / 4))
+                middles = last + np.outer(rng.random(size), there.x - last)
+                covariance = there.covariance + np.diag((1e-4 * (high - low)) ** 2)
+                draws.append(middles + rng.multivariate_normal(0 * last, covariance, size))
+                last = there.x
+    points = np.concatenate(draws)
+    return points[((points > low) & (points < high)).all(axis=1)]
 
 
 def _converged_chain(
@@ -123,7 +163,7 @@ def _converged_chain(
     rng: np.random.Generator,
     name: str,
 ) -> tuple[Floats, float]:
-    """As (steps, walkers, parameters), and its longest autocorrelation time."""
+    """Return a chain, as (steps, walkers, parameters), and its longest autocorrelation time."""
     mixture = _proposals(walkers, ridges, rng)
 
     def jump(here: Floats, _: object) -> tuple[Floats, Floats]:
@@ -158,7 +198,7 @@ def _converged_chain(
 
 
 def _drifts(chain: Floats, tau: float) -> bool:
-    """Whether its first third differs from the rest, in a mean or a spread, as when it is still finding new places."""
+    """Tell whether its first third differs from the rest, in a mean or a spread, as when it is still spreading."""
     moments = np.concatenate([chain, np.abs(chain - np.median(chain, axis=(0, 1)))], axis=-1)
     early, late = (part.reshape(-1, moments.shape[-1]) for part in np.split(moments, [len(chain) // 3]))
     error = late.std(axis=0) * np.sqrt(tau / len(early) + tau / len(late))
@@ -179,7 +219,7 @@ def _settled(chain: Floats) -> Floats:
 def _scattered_walkers(
     objective: Objective, fit: Fit[Model], ridges: Floats, size: int, rng: np.random.Generator
 ) -> Floats:
-    """Far apart, so that a chain that cannot get from one to another is seen not to converge."""
+    """Start walkers far apart, so that a chain that cannot get from one to another is seen not to converge."""
     covariance = fit.search_covariance / 4 + np.diag((1e-4 * np.ptp(objective.bounds, axis=1)) ** 2)
     walkers = []
     around = rng.multivariate_normal(fit.model.values, covariance, 200 * size)

@@ -14,16 +14,16 @@ _DEGREES_OF_FREEDOM = 5
 
 @dataclass(frozen=True)
 class Mixture:
-    """Arrays run over its components first."""
+    """A mixture of Student's t distributions. Arrays run over its components first."""
 
     weights: Floats
     means: Floats
     roots: Floats
-    """The Cholesky factors of the scale matrices."""
+    """These are the Cholesky factors of the scale matrices."""
 
     @classmethod
     def fitted_to(cls, points: Floats, rng: np.random.Generator) -> "Mixture":
-        """By expectation–maximisation. The points are rows, and may repeat."""
+        """Fit by expectation–maximisation (Dempster, Laird & Rubin 1977). The points are rows, and may repeat."""
         points = rng.permutation(points)
         size, dimensions = points.shape
         count = len(np.unique(points[:, 0])) // (_POINTS_A_PARAMETER * dimensions)
@@ -54,7 +54,7 @@ class Mixture:
         return (whitened**2).sum(axis=1)
 
     def ln_density(self, points: Floats) -> Floats:
-        """Up to a constant."""
+        """Return ln of the density, up to a constant."""
         power = (_DEGREES_OF_FREEDOM + points.shape[1]) / 2
         falls = power * np.log1p(self._squares(points) / _DEGREES_OF_FREEDOM)
         return ln_sum_and_shares(self._ln_heights[:, None] - falls)[0]

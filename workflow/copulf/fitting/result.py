@@ -184,11 +184,6 @@ class Fit(Generic[M]):
         return float(self._n_parameters * np.log(self.n_galaxies) - 2 * self.log_likelihood)
 
     @property
-    def repulsion(self) -> float:
-        """Of the `Objective` that this fit maximises."""
-        return float(self.floor_limited_by is not None)
-
-    @property
     def nodes(self) -> Nodes:
         return Nodes(max(self.error_nodes, Nodes().errors))
 

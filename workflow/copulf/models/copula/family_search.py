@@ -40,7 +40,6 @@ class FamilySearch:
     ):
         self._choices, self._penalty = choices, choices.penalty(len(sample))
         self._likelihood = Likelihood(sample, start, nodes)
-        self._floor_repulsion = 0.0
         self._tried: dict[tuple[Family, ...], _Trial | None] = {}
         self._reached: dict[tuple[Family, ...], float] = {}
         self.unconverged: dict[str, float] = {}
@@ -110,16 +109,10 @@ class FamilySearch:
     def _fit(self, vine: Vine, margin: float = 0) -> _Trial | None:
         """With every parameter free. None unless it converges, to within `margin` of the best."""
         start = replace(self.best.model, vine=vine)
-        objective = Objective(self._likelihood, start, self._floor_repulsion)
+        objective = Objective(self._likelihood, start)
         penalty = self._penalty * len(vine.values)
         to_beat = self.best.merit - margin + penalty
         value, x = trial_maximum(objective, start.values, objective.bounds, to_beat)
-        if x is None and value > to_beat and start.free.parameters and not self._floor_repulsion:
-            # It has run a floor into a galaxy, so from here on every trial is kept from doing so.
-            self._floor_repulsion = 1.0
-            self._tried.clear()
-            self._refit()
-            return self._fit(vine, margin)
         self._reached[_families(vine)] = value - penalty
         if x is None:
             self.unconverged[str(vine)] = value - penalty

@@ -1,27 +1,84 @@
-"""How close each free marginal's floor has come to the faintest galaxy."""
+"""Keeping the floor of a fitted marginal below the faintest galaxy, which would otherwise be impossible.
+
+The likelihood can rise all the way to the wall where the two meet, and has no curvature there to give errors. The
+usual repair for a fitted threshold counts the gap below the faintest galaxy as one more observation (Cheng & Amin
+1983). So the prior has the term
+
+    b = ln x − (x − 1) + (x − 1)²/2  for x < 1, and 0 above,
+
+where x is the share of all galaxies that are fainter than the sample's faintest, over a tenth. Near the wall b is the
+logarithm of the gap. It fades smoothly, so a floor that lies well below the sample is left alone.
+"""
+
+from collections.abc import Iterator
 
 import numpy as np
 
-from copulf.core.arrays import log1mexp
-from copulf.fitting.model import Clearance
+from copulf.core.arrays import Floats
+from copulf.core.parameter import Role
+from copulf.fitting.optimise import Evaluation
 from copulf.models.copula.free_marginals import FreeMarginals
 from copulf.samples.sample import Sample
 
+_WIDE_GAP = 0.1
+# A galaxy sets a floor if it is within two standard errors of it, which is one without the barrier.
+_NEAR_SIGMAS = 2.0
 
-def clearance(free: FreeMarginals, sample: Sample, leading: int) -> Clearance:
-    """One entry for each fitted band. The model has `leading` parameters before those of its marginals."""
-    count = len(free.jacobians)
-    found = Clearance(np.zeros(count), np.zeros((leading + len(free.parameters), count)), [], [])
-    for index, (name, (own, jacobian)) in enumerate(free.jacobians.items()):
+
+def _narrow_gaps(free: FreeMarginals, sample: Sample) -> Iterator[tuple[str, str, float, Floats]]:
+    """Yield each band whose floor is near a galaxy, with that galaxy, x and its derivatives by the free parameters."""
+    for name, (own, jacobian) in free.jacobians.items():
         marginal, log_l = free.marginals[name], sample.bands[name].log_l
-        evolved = log_l - marginal.q * np.log10(1 + sample.z) if marginal.q else log_l
-        row = np.nanargmin(evolved, keepdims=True)
-        found.is_wall.append(not marginal.undetectable_fraction)
-        found.galaxies.append(f"{sample.id[row[0]]} in {name}")
         # A log-normal that is kept to all n0 galaxies has no floor to meet.
-        if name in free.rescaled_bands or not marginal.is_normal:
-            ln_s = marginal.ln_survival(log_l[row], sample.z[row])
-            found.ln_below[index] = log1mexp(ln_s)[0]
-            by_declared = -marginal.ln_survival_gradient(log_l[row], sample.z[row]) / np.expm1(-ln_s)
-            found.gradient[leading:][own, index] = jacobian @ by_declared[:, 0]
-    return found
+        if marginal.is_normal and name not in free.rescaled_bands:
+            continue
+        row = np.nanargmin(
+            log_l - marginal.q * marginal.dex(sample.z) if marginal.q else log_l, keepdims=True
+        )
+        gap = abs(np.expm1(marginal.ln_survival(log_l[row], sample.z[row])[0]))
+        if gap < _WIDE_GAP:
+            gradient = np.zeros(len(free.parameters))
+            gradient[own] = (
+                (gap - 1) * jacobian @ marginal.ln_survival_gradient(log_l[row], sample.z[row])[:, 0]
+            )
+            yield name, sample.id[row[0]], gap / _WIDE_GAP, gradient / _WIDE_GAP
+
+
+def barrier(free: FreeMarginals, sample: Sample, leading: int) -> Evaluation | None:
+    """Return the sum of b over the bands, for a model that has `leading` parameters before its marginals'."""
+    if not (gaps := list(_narrow_gaps(free, sample))):
+        return None
+    x = np.array([x for _, _, x, _ in gaps])
+    jacobian = np.pad([gradient for *_, gradient in gaps], [(0, 0), (leading, 0)]).T
+    value = np.log(x) - (x - 1) + (x - 1) ** 2 / 2
+    return Evaluation(float(value.sum()), jacobian @ (1 / x + x - 2), jacobian * (1 / x**2 - 1) @ jacobian.T)
+
+
+def limiting_galaxy(free: FreeMarginals, sample: Sample, covariance: Floats) -> str | None:
+    """Name the galaxy that a floor would have risen to meet. The marginals' rows of `covariance` come last."""
+    own = covariance[-len(free.parameters) :, -len(free.parameters) :]
+    nearness = {
+        f"{galaxy} in {band}": np.sqrt(gradient @ own @ gradient) / x
+        for band, galaxy, x, gradient in _narrow_gaps(free, sample)
+        if not free.marginals[band].undetectable_fraction
+    }
+    nearest = max(nearness, key=nearness.__getitem__, default=None)
+    return nearest if nearest and nearness[nearest] > 1 / _NEAR_SIGMAS else None
+
+
+def above_floors(free: FreeMarginals, sample: Sample) -> FreeMarginals:
+    """Flatten the free faint ends until every galaxy is possible, if that can be done."""
+    original = free
+    faintest = {band: np.nanmin(sample.bands[band].log_l) for band in free.fitted_bands}
+    for _ in range(80):
+        crowded = [
+            band for band, log_l in faintest.items() if free.marginals[band].ln_survival(log_l) > -0.01
+        ]
+        loosen = [
+            each.owner in crowded and each.role in (Role.FAINT_SLOPE, Role.DENSITY)
+            for each in free.parameters
+        ]
+        if not any(loosen):
+            return free
+        free = free.with_values(free.values - 0.04 * np.array(loosen))
+    return original

@@ -1,17 +1,18 @@
 """68% intervals on the ρ of a Gaussian copula: from the curvature, the profile likelihood and the bootstrap."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 
 import numpy as np
 from numpy.polynomial import chebyshev
 
 from copulf.core.arrays import Floats
-from copulf.core.errors import ConvergenceError
+from copulf.core.errors import ConvergenceError, attempt
 from copulf.core.progress import progress
 from copulf.fitting.estimation import profile, refit
 from copulf.fitting.likelihood import Likelihood
 from copulf.fitting.objective import Objective
+from copulf.fitting.profiles import profile_interval
 from copulf.models.copula.model import CopulaFit
 
 _NODES = 12
@@ -27,42 +28,17 @@ _PERCENTILES = (15.866, 84.134)
 def rho_intervals(
     likelihood: Likelihood, fit: CopulaFit, replicates: int, seed: Sequence[int]
 ) -> dict[str, tuple[float, float] | None]:
+    """Return the ends of each kind of interval, or None where it could not be found."""
     rng = np.random.default_rng(seed)
     bootstrap = _refit_resamples if fit.model.free.parameters else _interpolate_resamples
     estimates = bootstrap(likelihood, fit, replicates, rng) if replicates else None
     sigma = float(np.sqrt(fit.covariance[0, 0]))
-    try:
-        profiled = _profile_interval(likelihood, fit, sigma)
-    except ConvergenceError:
-        profiled = None
+    profiled = attempt(lambda: profile_interval(likelihood, fit, "rho"))
     return {
         "curvature": (fit.rho - sigma, fit.rho + sigma),
-        "profile": profiled,
+        "profile": tuple(np.clip(profiled, *fit.model.copula.bounds[0])) if profiled else None,
         "bootstrap": None if estimates is None else tuple(np.percentile(estimates, _PERCENTILES)),
     }
-
-
-def _profile_interval(likelihood: Likelihood, fit: CopulaFit, sigma: float) -> tuple[float, float]:
-    """Where ln L has fallen by one half."""
-    peak = profile(likelihood, fit, {"rho": fit.rho}).value
-
-    def distance(rho: float) -> float:
-        return float(np.sqrt(max(2 * (peak - profile(likelihood, fit, {"rho": rho}).value), 1e-12)))
-
-    low, high = fit.model.copula.bounds[0]
-    return _one_sigma(distance, fit.rho, -sigma, low), _one_sigma(distance, fit.rho, sigma, high)
-
-
-def _one_sigma(distance: Callable[[float], float], best: float, step: float, bound: float) -> float:
-    """The distance grows almost in proportion to the step in atanh ρ, so rescaling it converges at once."""
-    centre, step = np.arctanh(best), step / (1 - best**2)
-    for _ in range(30):
-        step = np.copysign(min(abs(step), abs(np.arctanh(bound) - centre)), step)
-        found = distance(float(np.tanh(centre + step)))
-        if abs(found - 1) < 1e-3:
-            return float(np.tanh(centre + step / found))
-        step /= max(found, 0.3) ** (0.8 if abs(found - 1) > 0.1 else 1)
-    return float(np.clip(np.tanh(centre + step), -abs(bound), abs(bound)))
 
 
 def _interpolate_resamples(
@@ -112,8 +88,8 @@ def _refit_resamples(
 
 
 def _newton_steps(likelihood: Likelihood, fit: CopulaFit) -> Floats:
-    """How far one more copy of each galaxy moves ρ."""
-    objective = Objective(likelihood.adapted(fit.model, fit.nodes), fit.model, fit.repulsion)
+    """Return how far one more copy of each galaxy moves ρ."""
+    objective = Objective(likelihood.adapted(fit.model, fit.nodes), fit.model)
     with np.errstate(all="ignore"):
         gradients = objective.likelihood.gradient_per_galaxy(fit.model)[1]
     # The fit's own covariance allows for weights and bounds, and so is not the inverse of the curvature.

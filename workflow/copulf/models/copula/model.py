@@ -18,12 +18,13 @@ from copulf.core.errors import InputError
 from copulf.core.parameter import Parameter
 from copulf.core.regions import Region
 from copulf.fitting.conditionals import Evidence, Values
-from copulf.fitting.model import Clearance, Model
+from copulf.fitting.model import Model
+from copulf.fitting.optimise import Evaluation
 from copulf.fitting.result import Fit
 from copulf.marginals.marginal import Marginal, check_values
 from copulf.models.copula.conditionals import conditional_quantiles
 from copulf.models.copula.draws import above_both, above_either, above_given
-from copulf.models.copula.floors import clearance
+from copulf.models.copula.floors import barrier
 from copulf.models.copula.free_marginals import Anchor, FreeMarginals
 from copulf.models.copula.integral import CopulaIntegral
 from copulf.samples.sample import Sample
@@ -121,8 +122,9 @@ class CopulaModel(Model):
     def integral(self, region: Region, nodes: int) -> CopulaIntegral:
         return CopulaIntegral(self, region, nodes)
 
-    def clearance(self, sample: Sample) -> Clearance | None:
-        return clearance(self.free, sample, len(self.vine.values)) if self.free.parameters else None
+    def barrier(self, sample: Sample) -> Evaluation | None:
+        """Return the part of the prior that keeps each fitted floor below the sample's faintest galaxy."""
+        return barrier(self.free, sample, len(self.vine.values))
 
     @property
     def response(self) -> Floats:

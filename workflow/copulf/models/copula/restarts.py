@@ -1,5 +1,6 @@
 """Fitting copula models, whose likelihood can have lesser maxima: where to start, and when to start again."""
 
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 
@@ -10,10 +11,10 @@ from copulf.copulas.gaussian import Gaussian
 from copulf.copulas.structure import Structure
 from copulf.copulas.vine import Vine, gaussian_vine
 from copulf.core.arrays import Bools
-from copulf.core.errors import ConvergenceError
-from copulf.fitting.estimation import FIRST_NODES, fit_model, rough_fit
+from copulf.core.errors import ConvergenceError, attempt
+from copulf.fitting.estimation import FIRST_NODES, better_of, fit_model, profile, rough_fit
 from copulf.fitting.likelihood import Likelihood
-from copulf.fitting.objective import Objective
+from copulf.models.copula.floors import limiting_galaxy
 from copulf.models.copula.free_marginals import FreeMarginals
 from copulf.models.copula.model import CopulaFit, CopulaModel
 from copulf.models.copula.starting_values import started_afresh
@@ -27,7 +28,7 @@ _RIVAL_SIGMAS, _RIVAL_DROP = 5, 4.5
 
 
 def gaussian_start(sample: Sample, free: FreeMarginals) -> CopulaModel:
-    """From the correlations of the normal scores, with limits taken at face value."""
+    """Start from the correlations of the normal scores, with limits taken at face value."""
     few, bands = sample.thinned(_ROUGH_GALAXIES), list(sample.bands)
     with np.errstate(invalid="ignore"):
         scores = [free.marginals[name].place(band.log_l, few.z)[0].score for name, band in few.bands.items()]
@@ -64,7 +65,7 @@ def _cheapest_structure(sample: Sample) -> Structure:
 
 
 def fit_gaussian(sample: Sample, free: FreeMarginals, rough: bool = False) -> tuple[CopulaFit, Likelihood]:
-    """Every structure gives the same Gaussian copula, so this one fit starts all others. With its likelihood."""
+    """Return the Gaussian fit and its likelihood. It is the same in every structure, so it starts all others."""
     start = gaussian_start(sample, free)
     likelihood = Likelihood(sample, start, FIRST_NODES)
     if _is_above_two_cuts(sample):
@@ -85,7 +86,7 @@ def fit_gaussian(sample: Sample, free: FreeMarginals, rough: bool = False) -> tu
 def fit_family(
     likelihood: Likelihood, gaussian: CopulaFit, family: type[Copula], rotation: int, given: FreeMarginals
 ) -> CopulaFit:
-    """Of two bands, from the Gaussian fit that started at the `given` marginals."""
+    """Fit a family to two bands, from the Gaussian fit that started at the `given` marginals."""
     if family is Gaussian:
         return gaussian
     starts = [gaussian.vine.with_copula(0, copula) for copula in family.starts(gaussian.tau, rotation)]
@@ -98,67 +99,51 @@ def _likeliest(likelihood: Likelihood, free: FreeMarginals, vines: list[Vine]) -
 
 
 def fit_from(likelihood: Likelihood, start: CopulaModel, given: FreeMarginals | None = None) -> CopulaFit:
-    """The highest maximum that can be found. `given` are the marginals as the user gave them, if not the start's."""
-    fit = fit_model(likelihood, start)
+    """Find the highest maximum. `given` are the marginals as the user gave them, if they are not the start's."""
+    fit, sample, given = fit_model(likelihood, start), likelihood.sample, given or start.free
     if not start.free.parameters:
         return fit
-    fit = _with_loose_bands_restarted(likelihood, fit)
-    fit = _at_least_as_given(likelihood, fit, given or start.free)
-    sample = likelihood.sample
-    return _among_rival_peaks(likelihood, fit, given or start.free) if _is_above_two_cuts(sample) else fit
+    for other in _other_starts(likelihood, fit, given) if fit.undetermined else ():
+        with suppress(ConvergenceError):
+            fit = better_of(fit, fit_model(likelihood, other))
+    if _is_above_two_cuts(sample):
+        fit = _among_rival_peaks(likelihood, fit, given)
+    return replace(fit, floor_limited_by=limiting_galaxy(fit.model.free, sample, fit.search_covariance))
 
 
-def _better(fit: CopulaFit, likelihood: Likelihood, start: CopulaModel) -> CopulaFit:
-    with suppress(ConvergenceError):
-        if (other := fit_model(likelihood, start)).log_posterior > fit.log_posterior + 1e-3:
-            return other
-    return fit
+def _other_starts(likelihood: Likelihood, fit: CopulaFit, given: FreeMarginals) -> Iterator[CopulaModel]:
+    """Yield starts for a fit with undetermined parameters, which may be at a lesser maximum.
 
-
-def _with_loose_bands_restarted(likelihood: Likelihood, fit: CopulaFit) -> CopulaFit:
-    """A marginal that runs to the edge of its form may be at a lesser maximum."""
+    One has its loose marginals afresh. The other has the given marginals, if the copula alone does better on them.
+    """
     free = fit.model.free
     if loose := {parameter.owner for parameter in free.parameters if parameter.label in fit.undetermined}:
-        return _better(
-            fit, likelihood, replace(fit.model, free=started_afresh(free, likelihood.sample, loose))
-        )
-    return fit
-
-
-def _at_least_as_given(likelihood: Likelihood, fit: CopulaFit, given: FreeMarginals) -> CopulaFit:
-    """A loose fit that does worse than the copula alone, on the given marginals, is at a lesser maximum."""
-    if fit.undetermined:
-        with suppress(ConvergenceError):
-            alone = rough_fit(likelihood, CopulaModel(given.fixed(), fit.vine))
-            start = CopulaModel(given, alone.vine)
-            if alone.log_likelihood + Objective(likelihood, start).ln_prior(start.values) > fit.log_posterior:
-                return _better(fit, likelihood, start)
-    return fit
+        yield replace(fit.model, free=started_afresh(free, likelihood.sample, loose))
+    if alone := attempt(lambda: rough_fit(likelihood, CopulaModel(given.fixed(), fit.vine))):
+        start = CopulaModel(given, alone.vine)
+        if alone.log_likelihood + start.prior().value > fit.log_posterior:
+            yield start
 
 
 def _among_rival_peaks(likelihood: Likelihood, fit: CopulaFit, given: FreeMarginals) -> CopulaFit:
-    """Above two cuts, free marginals can mimic quite another dependence.
+    """Profile the dependence across its range, since free marginals above two cuts can mimic quite another.
 
-    So ln L is profiled across the range. Where a point far from the best is nearly as likely, whatever differs
-    between them is undetermined.
+    Where a point far from the best is nearly as likely, whatever differs between them is undetermined.
     """
     edge = fit.vine.structure.spanning[frozenset(likelihood.sample.selecting_bands)]
-    copula, own, rivals = fit.vine.copulas[edge], fit.vine.slices[edge], []
+    copula, own = fit.vine.copulas[edge], fit.vine.slices[edge]
+    labels, rivals = list(fit.parameters)[own], [(fit.log_posterior, fit.model)]
     for rho in _RIVAL_CORRELATIONS:
         trial = copula.starts(Gaussian((rho,)).tau, copula.rotation)[0]
         start = CopulaModel(given, fit.vine.with_copula(edge, trial))
-        if _far_from(fit, start)[own].any() or set(list(fit.parameters)[own]) & set(fit.undetermined):
-            held = np.zeros(len(start.values), bool)
-            held[own] = True
-            objective = Objective(likelihood.adapted(start), start)
+        if _far_from(fit, start)[own].any() or set(labels) & set(fit.undetermined):
             with suppress(ConvergenceError):
-                x = replace(objective, repulsion=1.0).maximum(held=held, curvature=False).x
-                rivals.append((objective.ln_posterior(x), start.with_values(x)))
-    rivals.sort(key=lambda rival: -rival[0])
-    if rivals and rivals[0][0] > fit.log_posterior:
-        # The fit in hand becomes a rival in its turn.
-        rivals.append((fit.log_posterior, fit.model))
-        fit = _better(fit, likelihood, rivals[0][1])
+                held = dict(zip(labels, trial.parameters, strict=True))
+                rival = start.with_values(profile(likelihood, replace(fit, model=start), held).x)
+                rivals.append((likelihood.adapted(rival).total(rival) + rival.prior().value, rival))
+    if (highest := max(rivals, key=lambda rival: rival[0])[1]) is not fit.model:
+        with suppress(ConvergenceError):
+            fit = better_of(fit, fit_model(likelihood, highest))
     apart = [_far_from(fit, model) for value, model in rivals if value > fit.log_posterior - _RIVAL_DROP]
     return fit.with_undetermined(
         {label for label, *far in zip(fit.parameters, *apart, strict=True) if any(far)}

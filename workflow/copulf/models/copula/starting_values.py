@@ -17,6 +17,7 @@ from copulf.marginals.forms import SLOPES, Form
 from copulf.marginals.literature import MarginalsSetting, UnfittedForm, resolve_marginals
 from copulf.marginals.marginal import Marginal
 from copulf.marginals.typical import typical_form
+from copulf.models.copula.floors import above_floors
 from copulf.models.copula.free_marginals import Anchor, FreeMarginals, declared_by
 from copulf.models.function.fit import fit_own_function
 from copulf.models.function.model import FunctionModel
@@ -193,24 +194,6 @@ def _anchored(free: FreeMarginals, anchor: Anchor) -> FreeMarginals:
     parameters = tuple(parameter for parameter in free.parameters if parameter.label != anchor.replaces)
     anchored = FreeMarginals(marginals, parameters, anchor)
     return anchored.with_values(anchored.values)
-
-
-def above_floors(free: FreeMarginals, sample: Sample) -> FreeMarginals:
-    """Flatten the free faint ends until every galaxy is possible, if that can be done."""
-    original = free
-    faintest = {band: np.nanmin(sample.bands[band].log_l) for band in free.fitted_bands}
-    for _ in range(80):
-        crowded = [
-            band for band, log_l in faintest.items() if free.marginals[band].ln_survival(log_l) > -0.01
-        ]
-        loosen = [
-            each.owner in crowded and each.role in (Role.FAINT_SLOPE, Role.DENSITY)
-            for each in free.parameters
-        ]
-        if not any(loosen):
-            return free
-        free = free.with_values(free.values - 0.04 * np.array(loosen))
-    return original
 
 
 # The logarithm of a chance below which a sample cannot be a fair draw.

@@ -7,12 +7,12 @@ import pytest
 
 import copulf
 from copulf.core.errors import InputError
-from copulf.fitting.estimation import fit_model
+from copulf.fitting.estimation import best_fit, fit_model
 from copulf.fitting.likelihood import Likelihood
 from copulf.marginals.forms import LogNormal
-from copulf.models.copula.floors import clearance
+from copulf.models.copula.floors import barrier
 from copulf.models.copula.model import CopulaModel
-from copulf.models.copula.restarts import _at_least_as_given
+from copulf.models.copula.restarts import _other_starts
 from copulf.models.copula.starting_values import set_up_marginals
 from support.mocks import mock, model
 
@@ -46,7 +46,7 @@ def test_a_joint_fit_below_the_given_marginals_is_started_again():
     poor = fit_model(likelihood, start)
     fixed = copulf.fit_blf(sample, "z0")
     assert poor.log_likelihood < fixed.log_likelihood
-    again = _at_least_as_given(likelihood, replace(poor, undetermined=("rho",)), free)
+    again = best_fit(likelihood, _other_starts(likelihood, replace(poor, undetermined=("rho",)), free))
     assert again.log_likelihood > fixed.log_likelihood
 
 
@@ -56,9 +56,7 @@ def test_a_free_log_normal_feels_its_floor_as_it_passes_n0():
     free = replace(
         set_up_marginals(sample, forms, joint=True, anchor="literature"), marginals=model(**forms).marginals
     )
-    at_n0, beside = (
-        clearance(each, sample, 0).ln_below for each in (free, free.with_values(free.values + 1e-8))
-    )
+    at_n0, beside = (barrier(each, sample, 0).value for each in (free, free.with_values(free.values + 1e-8)))
     assert at_n0 == pytest.approx(beside, abs=1e-3)
 
 
