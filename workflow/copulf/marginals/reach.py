@@ -55,7 +55,7 @@ class _Space:
     def __init__(self, field: Sample):
         self._field, distance = field, field.luminosity_distance
         self._log_distance, self._own = np.log10(distance), volume_within(field.cosmology, distance)
-        self.near, self.far = volume_range(field, self._own)
+        self.near, self.far = volume_range(field)
 
     def reach(self, name: str) -> Floats:
         return self.reach_of_cut(name) if is_sharp(self._field, name) else self.integrated(name)
@@ -67,7 +67,7 @@ class _Space:
             limit = cosmology.volume(np.clip(band.z_max[rows], 0, 1e3), 1)
         else:
             law = LimitLaw.of(band, self._log_distance)
-            farthest = law.reach(band.log_l[rows], band.cut[rows], self._log_distance[rows])
+            farthest = law.reach((law.at(self._log_distance) + band.log_l - band.cut)[rows])
             limit = volume_within(cosmology, 10**farthest)
         found, own = np.full((2, len(rows)), np.nan), self._own[rows]
         found[0, rows], found[1, rows] = own, np.maximum(limit, own)

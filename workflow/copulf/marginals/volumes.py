@@ -76,17 +76,18 @@ def _over_fields(sample: Sample, name: str, own: Floats, shells: Shells) -> Floa
     size = min(_MOST_ALONG_A_BAND, round(_GRID_POINTS ** (1 / len(names))))
     axes = np.meshgrid(*np.linspace(low, high, size).T, indexing="ij")
     grid = {each: axis[..., None] for each, axis in zip(names, axes, strict=True)}
-    tables = np.zeros((shells.field.max() + 1, *axes[0].shape))
-    shares = shells.counts / np.bincount(shells.field, shells.counts)[shells.field]
+    tables = np.zeros((len(sample.fields), *axes[0].shape))
+    shares = shells.counts / np.bincount(shells.zone, shells.counts)[shells.zone]
     coupled = sample.selection.couples_bands(sample)
-    for depth, (field, share) in enumerate(zip(shells.field, shares, strict=True)):
+    for depth, share in enumerate(shares):
         run = shells.depth == depth
         template = shells.template.take(run)
+        field = np.asarray(template.field_index)[0]
         tables[field] += share * chance(template, None if coupled else name, grid) @ shells.volume[run]
 
     places = np.nan_to_num((values.T - low) / (high - low) * (size - 1)).T
     total, found = tables.sum(axis=0), own.copy()
-    for index, table in zip(np.unique(np.asarray(sample.field_index)), tables, strict=True):
+    for index, table in enumerate(tables):
         rows = np.flatnonzero((sample.field_index == index) & (own > 0))
         here, everywhere = (
             map_coordinates(each, places[:, rows], order=1, mode="nearest") for each in (table, total)

@@ -4,8 +4,9 @@ Each shell has the limits that a galaxy there would have met. A sample shows tho
 so they are carried to every other distance.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
 from typing import Literal
 
 import numpy as np
@@ -13,20 +14,31 @@ import numpy as np
 from copulf.core.arrays import Floats, Ints
 from copulf.core.cosmology import Cosmology
 from copulf.core.errors import InputError, MissingInput
-from copulf.core.regions import groups
-from copulf.samples.limit_laws import ROUNDING_DEX, LimitLaw, distance_enclosing, volume_range, volume_within
+from copulf.core.regions import Columns, groups
+from copulf.samples.limit_laws import (
+    ROUNDING_DEX,
+    LimitLaw,
+    distance_enclosing,
+    ends_of_lists,
+    volume_range,
+    volume_within,
+)
 from copulf.samples.sample import Band, Sample
 from copulf.samples.selection import Cuts
 
 _SHELLS = 60
 _PLANNED_SHELLS = 2000
-_DEPTHS = 8
+_DEPTHS_IN_A_BAND, _MOST_DEPTHS = 8, 25
 _NEAREST_MPC = 1e-3
 
 
 @dataclass(frozen=True, eq=False)
 class Shells:
-    """A field whose limits vary over the sky has one run of shells for each of several depths."""
+    """Thin shells of distance, each with its volume and its limits.
+
+    A field is cut into zones of distance wherever a band starts or stops selecting; most fields are one zone. A zone
+    whose limits vary from galaxy to galaxy has one run of shells for each of several depths.
+    """
 
     template: Sample
     """One galaxy for each shell. Its values mean nothing, but its selection is the sample's."""
@@ -36,40 +48,45 @@ class Shells:
     """The run that each shell belongs to."""
     counts: Floats
     """The galaxies at each depth, by weight."""
-    field: Ints
-    """The field of each depth."""
+    zone: Ints
+    """The zone of each depth. A zone's depths share its field's area."""
 
     def counts_at(self, densities: Floats) -> Floats:
         """Return the galaxies in each shell, given the density of those that it would select.
 
-        The share of a field's area that has one depth is not known, but follows from the galaxies found at it.
+        The share of a field's area that has one depth is not known, but follows from the galaxies found at it:
+        it is proportional to their number, over the number that the whole area would give at that depth.
         """
         in_whole_area = densities * self.volume
         totals = np.bincount(self.depth, in_whole_area)
         areas = np.divide(self.counts, totals, np.zeros(len(totals)), where=totals > 0)
-        return in_whole_area * np.nan_to_num(areas / np.bincount(self.field, areas)[self.field])[self.depth]
+        return in_whole_area * np.nan_to_num(areas / np.bincount(self.zone, areas)[self.zone])[self.depth]
 
 
 def shells_of(sample: Sample) -> Shells:
-    """Raises MissingInput if the sample has no volume. Fields with no galaxies are left out."""
+    """Cut a sample's survey into shells. Fields with no galaxies are left out.
+
+    Raise MissingInput if the sample has no volume.
+    """
     parts = sample.by_field()
     if any(part.area_deg2 is None for part in parts):
         raise MissingInput(sample.why_no_area)
-    rows, distances, volumes, levels, counts, fields = [], [], [], [], [], []
-    for index, part in enumerate(parts):
-        if not len(part):
-            continue
-        own = np.flatnonzero(sample.field_index == index) if sample.fields else np.arange(len(sample))
-        log_distance, (middles, volume) = np.log10(part.luminosity_distance), _shells(part)
+    rows, distances, volumes, levels, counts, zones = [], [], [], [], [], []
+    every_zone = ((index, *zone) for index, part in enumerate(parts) if len(part) for zone in _zones(part))
+    for zone, (index, inside, edges) in enumerate(every_zone):
+        own = np.flatnonzero(sample.field_index == index)[inside] if sample.fields else inside
+        part = parts[index].take(inside)
+        log_distance = np.log10(part.luminosity_distance)
+        middles = np.cbrt((edges[1:] ** 3 + edges[:-1] ** 3) / 2)
         for members, in_shells in _depths(part, log_distance, np.log10(middles)):
             members = members[np.argsort(log_distance[members])]
             nearest = np.searchsorted(log_distance[members], np.log10(middles)).clip(max=len(members) - 1)
             rows.append(own[members[nearest]])
             distances.append(middles)
-            volumes.append(volume)
+            volumes.append(np.diff(volume_within(sample.cosmology, edges)) * (part.area_deg2 or 0))
             levels.append(in_shells)
             counts.append(len(members) if part.weight is None else part.weight[members].sum())
-            fields.append(index)
+            zones.append(zone)
     taken, distance = sample.take(np.concatenate(rows)), np.concatenate(distances)
     template = replace(
         taken,
@@ -82,41 +99,44 @@ def shells_of(sample: Sample) -> Shells:
         },
     )
     depth = np.repeat(np.arange(len(rows)), [len(each) for each in rows])
-    field = np.unique(fields, return_inverse=True)[1]
-    return Shells(template, np.concatenate(volumes), depth, np.array(counts, float), field)
+    return Shells(template, np.concatenate(volumes), depth, np.array(counts, float), np.array(zones))
 
 
-def _shells(part: Sample) -> tuple[Floats, Floats]:
-    """The middle of each in luminosity distance, and its volume. They are thinnest where the galaxies are."""
-    cosmology, distance = part.cosmology, part.luminosity_distance
-    ends = volume_range(part, volume_within(cosmology, distance))
-    near, far = distance_enclosing(cosmology, np.array(ends))
+def _zones(part: Sample) -> Iterator[tuple[Ints, Floats]]:
+    """Yield the galaxies of each zone of one field, and the luminosity distances that bound the zone's shells.
+
+    The shells are thinnest where the galaxies are.
+    """
+    distance = part.luminosity_distance
+    near, far = distance_enclosing(part.cosmology, np.array(volume_range(part)))
     if far <= near:
         raise MissingInput(
             f"A density needs galaxies at more than one distance in {part.name}, or its z_range."
         )
     crowded = np.quantile(distance, np.linspace(0, 1, _SHELLS))
     spread = np.geomspace(max(near, min(crowded[0] / 3, far / 2), _NEAREST_MPC), far, _SHELLS)
-    edges = np.unique(np.clip([near, *crowded, *spread], near, far))
-    within = volume_within(cosmology, edges) * (part.area_deg2 or 0)
-    return np.cbrt((edges[1:] ** 3 + edges[:-1] ** 3) / 2), np.diff(within)
+    ends = np.unique([end for end in ends_of_lists(part) if near < end < far])
+    zone = np.searchsorted(ends, distance)
+    for index, (low, high) in enumerate(pairwise([near, *ends, far])):
+        if (inside := np.flatnonzero(zone == index)).size:
+            yield inside, np.unique(np.clip([low, *crowded, *spread], low, high))
 
 
-def _depths(part: Sample, log_distance: Floats, log_middles: Floats) -> list[tuple[Ints, dict[str, Floats]]]:
-    """The galaxies at each depth, and each band's limit in the shells there."""
-    found = []
+def _depths(part: Sample, log_distance: Floats, log_middles: Floats) -> Iterator[tuple[Ints, Columns]]:
+    """Yield the galaxies at each depth of one zone, and each band's limit in the shells there."""
     for rows in groups([np.isnan(band.level) for band in part.bands.values()]):
         laws = {
             name: LimitLaw.of(band.take(rows), log_distance[rows]).at for name, band in part.bands.items()
         }
         excess = {name: part.bands[name].level[rows] - law(log_distance[rows]) for name, law in laws.items()}
-        most_varied = max(map(np.nan_to_num, excess.values()), key=np.ptp)
-        count = min(_DEPTHS, len(rows)) if np.ptp(most_varied) > ROUNDING_DEX else 1
-        for own in np.array_split(np.argsort(most_varied), count):
-            found.append(
-                (rows[own], {name: law(log_middles) + excess[name][own].mean() for name, law in laws.items()})
-            )
-    return found
+        varied = [each for each in excess.values() if np.ptp(each) > ROUNDING_DEX]
+        alike = [np.arange(len(rows))]
+        for each in varied:
+            count = min(_DEPTHS_IN_A_BAND, round(_MOST_DEPTHS ** (1 / len(varied))))
+            ordered = (own[np.argsort(each[own])] for own in alike)
+            alike = [share for own in ordered for share in np.array_split(own, min(count, len(own)))]
+        for own in alike:
+            yield rows[own], {name: law(log_middles) + excess[name][own].mean() for name, law in laws.items()}
 
 
 Limit = float | Callable[[Floats], Floats]
