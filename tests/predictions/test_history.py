@@ -44,10 +44,11 @@ def test_fields_that_disagree_widen_the_error():
     assert row["sfr_density_err"] / row["sfr_density"] > row["field_scatter"] > 2 * row["cosmic_variance"]
 
 
-def test_a_shallow_sample_says_which_slope_is_assumed():
-    row = point(with_raised_cuts(three_fields(2), 0.6))
-    assert "fuv" in row["assumed_slope"]
-    assert abs(row["sfr_density"] - true_sfr().sum()) < 2 * row["sfr_density_err"]
+def test_a_shallow_sample_has_no_total_and_says_why():
+    row = point(with_raised_cuts(three_fields(2), 1.2))
+    assert np.isnan(row["sfr_density"]) and "leaves its total uncertain by" in row["note"]
+    truth = true_sfr((row["log_l_visible_limit"], row["log_l_hidden_limit"])).sum()
+    assert abs(row["measured_sfr_density"] - truth) < 2 * row["measured_sfr_density_err"] < truth
 
 
 def test_no_area_gives_no_density():

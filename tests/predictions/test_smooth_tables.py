@@ -148,8 +148,8 @@ def test_questions_that_the_sample_cannot_answer_are_refused(fitted):
     with pytest.raises(InputError, match="positive calibration for tir"):
         copulf.sfr_table(*fitted, {"fuv": 1e-10})
     sample = mocks.mock(TRUTH, "ir", n=300)
-    with pytest.raises(InputError, match="result of fit_smooth"):
-        copulf.relation_table(sample, copulf.fit_blf(sample, "z0"), "fuv")
+    with pytest.raises(InputError, match="needs a fit"):
+        copulf.relation_table(sample, TRUTH, "fuv")
     fit = copulf.fit_smooth(sample, given="tir")
     assert np.isfinite(copulf.relation_table(sample, fit, "fuv")["median"]).sum() > 10
     for table in copulf.relation_table, copulf.function_table:
@@ -157,8 +157,8 @@ def test_questions_that_the_sample_cannot_answer_are_refused(fitted):
             table(sample, fit, "tir")
 
 
-@pytest.mark.parametrize(("scatter", "reported"), [(0.06, 0.06), (0.01, np.nan)])
-def test_a_tight_relation_has_its_scatter_or_none(scatter, reported):
+@pytest.mark.parametrize("scatter", [0.06, 0.01])
+def test_a_tight_relation_has_its_scatter(scatter):
     rng, size = np.random.default_rng(0), 1000
     x = rng.normal(9.5, 0.6, size)
     values = {"x": x, "y": rng.normal(x, scatter)}
@@ -166,10 +166,10 @@ def test_a_tight_relation_has_its_scatter_or_none(scatter, reported):
     sample = Sample(np.arange(size).astype(str), np.full(size, 0.1), bands)
     (row,) = copulf.relation_table(sample, copulf.fit_smooth(sample), "y", at=9.5)
     assert abs(row["median"] - 9.5) < 2 * row["median_err"] < 0.04
-    assert row["scatter"] == pytest.approx(reported, abs=0.007, nan_ok=True)
+    assert row["scatter"] == pytest.approx(scatter, rel=0.11)
 
 
-def test_errors_by_one_newton_step_are_those_of_the_exact_quantiles(fitted):
+def test_errors_by_influence_functions_are_those_of_the_exact_quantiles(fitted):
     sample, fit = fitted
     z = 0.9 * sample.z.max()
     table = copulf.relation_table(sample, fit, "fuv", at=[10.0, 10.5], z=z)

@@ -20,6 +20,7 @@ _EXPORTS = {
     "build_sample": "samples.recipe.build",
     "c_minus": "marginals.c_minus",
     "compare_families": "models.copula.fit",
+    "correlation_table": "predictions.relations",
     "cross_match": "catalogs.crossmatch",
     "evolution_test": "diagnostics.evolution",
     "fit_across_bins": "diagnostics.across_bins",

@@ -1,133 +1,210 @@
-"""Where a sample says something about a smooth model, and tables that keep to there."""
+"""Where a sample says something about its fit, and tables that keep to there.
 
-from collections.abc import Callable, Mapping
-from functools import cached_property
+A model answers anywhere. The data support an answer only among the galaxies that were detected near the redshift in
+question, and only if the survey could have selected nearly all the galaxies that the answer is about.
+"""
+
+from collections.abc import Collection, Mapping
 from typing import Any
 
 import numpy as np
 from astropy.table import Table
 from numpy.typing import ArrayLike
 
-from copulf.core.arrays import Bools, Floats
+from copulf.core.arrays import Bools, Floats, Ints
 from copulf.core.errors import InputError, MissingInput
-from copulf.core.uncertainty import standard_error
-from copulf.fitting.likelihood import chance_of_selection
+from copulf.core.regions import Columns, Region
+from copulf.fitting.conditionals import NODES
+from copulf.fitting.model import Model
 from copulf.fitting.preparation import SampleSource, as_fitted_sample
 from copulf.fitting.result import Fit
-from copulf.models.smooth.model import SmoothModel
 
 FEW = 5
 """The fewest galaxies that count as having seen something."""
 MOST_UNSEEN = 0.1
 """The share of a result that may come from where the sample could have held no galaxy."""
+BRIGHT_MARGIN_DEX = 0.5
+"""Sums follow a model this far past the brightest detection. Its tail beyond that rests on nothing."""
 
-_MESH = 240
-_LEVEL_CELLS = 16
-_PROBES = 80
-_ROWS = 25
+# Galaxies speak for the redshifts within this distance of their own, in ln(1 + z).
+_NEAR_EPOCH = 0.1
+# Galaxies within this part of a quantity's range are a value's neighbours.
+_WINDOW = 0.1
+_BESIDE_CUT_DEX = 0.2
+_PROBES, _DRAWS, _BLOCK = 24, 400, 4096
+_ROWS, _LOWEST_STEPS = 25, 48
+
+
+def inner_range(values: Floats) -> Floats:
+    """Return the range of the values without the outermost few. It is NaN if there are too few."""
+    known = np.sort(values[~np.isnan(values)])
+    return known[[FEW - 1, -FEW]] if len(known) >= 2 * FEW else np.full(2, np.nan)
+
+
+def neighbours_of(value: float, values: Floats, ends: Floats) -> Bools:
+    """Mark the values near this one. It has no neighbours if it lies outside their `inner_range`."""
+    return (np.abs(values - value) <= _WINDOW * np.ptp(ends)) & (ends[0] <= value <= ends[1])
+
+
+def as_rows(asked: ArrayLike, name: str) -> Floats:
+    """Return the values that a user asks about as a flat array."""
+    try:
+        values = np.ravel(np.asarray(asked, float))
+    except (TypeError, ValueError):
+        values = np.empty(0)
+    if not (values.size and np.isfinite(values).all()):
+        raise InputError(f"The values of {name} must be one or more finite numbers, not {asked!r}.")
+    return values
 
 
 class Coverage:
-    """Of a fit's own sample, with every galaxy carried to one redshift by the fitted evolution."""
+    """A fit at one redshift, with the galaxies of its own sample that lie near that redshift."""
 
-    def __init__(self, source: SampleSource, fit: Fit[SmoothModel], z: float | None):
-        if not isinstance(fit.model, SmoothModel):
-            raise InputError(f"This table is made from the result of fit_smooth, not from a {fit.model}.")
+    def __init__(self, source: SampleSource, fit: Fit[Model], z: float | None):
+        if not isinstance(fit, Fit):
+            raise InputError(f"This table has errors, so it needs a fit, and not a {type(fit).__name__}.")
         self.fit, self.model = fit, fit.model
         self.sample = sample = as_fitted_sample(source, fit)
-        self.z = self.model.z_ref if z is None else z
-        low, high = sample.z_range or (sample.z.min(), sample.z.max())
-        if z is not None and not low <= z <= high:
-            raise InputError(f"{sample.name} covers z = {low:g} to {high:g}, and says nothing of z = {z:g}.")
-        epoch, grid = self.model.grid.epoch(np.array(self.z)), self.model.grid
-        rates = dict(zip(self.model.bands, self.model.evolution, strict=True))
-        self._shifts = {band: q * (epoch - grid.epoch(sample.z)) for band, q in rates.items()}
-        self.log_l = {name: band.log_l + self._shifts[name] for name, band in sample.bands.items()}
-        self.mesh = {
-            band: np.linspace(x[0], x[-1], _MESH) + rates[band] * epoch for band, x in grid.inner.items()
+        self.given = sample.given or self.model.given
+        self.z = self._redshift(z)
+        self.near = sample.take(np.abs(np.log((1 + sample.z) / (1 + self.z))) <= _NEAR_EPOCH)
+        self.log_l = {
+            name: np.where(own.detected, own.log_l, np.nan) for name, own in self.near.bands.items()
         }
-        self.steps = {band: x[1] - x[0] for band, x in self.mesh.items()}
-        detections = {name: np.flatnonzero(band.detected) for name, band in sample.bands.items()}
-        self.in_order = {name: rows[np.argsort(self.log_l[name][rows])] for name, rows in detections.items()}
-        """The rows of each band's detections, from the faintest up."""
-        self.ranges = {name: self.log_l[name][rows[[FEW - 1, -FEW]]] for name, rows in self.in_order.items()}
-        """Of each band's detections, but for the outermost few."""
+        """Each band's detections among the `near` galaxies, and NaN for the rest."""
+        self.ranges = {name: inner_range(values) for name, values in self.log_l.items()}
+        self.brightest = {
+            name: own.detected_range[1] + BRIGHT_MARGIN_DEX for name, own in sample.bands.items()
+        }
+        self._selecting = sample.selecting_bands
+        self._by_depth = self._deepest_first()
+        self._lowest: dict[str, float] = {}
+
+    def _redshift(self, asked: float | None) -> float:
+        sample = self.sample
+        if asked is None:
+            return self.model.z_ref or float(np.median(sample.z))
+        (z, *more), (low, high) = as_rows(asked, "z"), sample.z_range or (sample.z.min(), sample.z.max())
+        if more:
+            raise InputError("A table is for one redshift, so give one number as z.")
+        if not low <= z <= high:
+            raise InputError(f"{sample.name} covers z = {low:g} to {high:g}, and says nothing of z = {z:g}.")
+        return float(z)
+
+    def _deepest_first(self) -> Ints:
+        """Order the `near` galaxies by how generous their limits are, in whichever band ranks them best."""
+        ranks = [np.argsort(np.argsort(self.near.bands[band].level)) for band in self._selecting]
+        return np.argsort(np.min(ranks or [np.arange(len(self.near))], axis=0))
 
     def require_population(self) -> None:
-        if given := self.sample.given:
+        if self.given:
             raise MissingInput(
-                f"{self.sample.name} is conditioned on {given}, so it tells only how {self.model.other_band(given)} "
-                f"goes at given {given}. For more, state the cuts that chose it."
+                f"{self.sample.name} is conditioned on {self.given}, so it tells only how other bands go at given "
+                f"{self.given}. For more, state the cuts that chose it."
             )
 
-    def rows(self, band: str, asked: ArrayLike | None) -> Floats:
-        self.model.other_band(band)
-        return self._across(band, _ROWS) if asked is None else np.ravel(np.asarray(asked, float))
+    def pair(self, bands: Collection[str] | None = None) -> tuple[str, str]:
+        """Return the two bands that a question is about. A model of two needs none to be named."""
+        chosen = list(self.model.bands if bands is None else bands)
+        self.model.check_values(dict.fromkeys(chosen, np.nan))
+        if len(set(chosen)) != 2 or len(chosen) != 2:
+            raise MissingInput(f"This needs exactly two bands, not {', '.join(chosen)}.")
+        return chosen[0], chosen[1]
 
-    def _across(self, band: str, count: int) -> Floats:
-        low, high = self.ranges[band]
-        return np.linspace(low, high, count)
+    def rows(self, name: str, asked: ArrayLike | None, ends: Floats | None = None) -> Floats:
+        """Return the values that are asked for, or else even steps across a band's detections or these ends."""
+        if asked is not None:
+            return as_rows(asked, name)
+        low, high = self.ranges[name] if ends is None else ends
+        if np.isnan(low):
+            raise MissingInput(f"{self.sample.name} has too few detections of {name} near z = {self.z:.3g}.")
+        return np.linspace(low, high, _ROWS)
 
-    def counts(self, model: SmoothModel) -> Floats:
-        """The galaxies in each cell of the mesh."""
-        return model.density_on_mesh([*self.mesh.values()], self.z) * np.prod([*self.steps.values()])
+    def region(self, at: Columns | None = None, above: Columns | None = None) -> Region:
+        """Return a region at this redshift, from flat arrays of one length."""
+        size = max(map(len, [*(at or {}).values(), *(above or {}).values()]))
+        return Region(np.full(size, self.z), at=at or {}, above=above or {})
 
-    def band_counts(self, model: SmoothModel, band: str) -> Floats:
-        """The same, summed over the other band."""
-        return model.function(band, self.mesh[band], self.z) * self.steps[band]
+    def density(self, at: Columns | None = None, above: Columns | None = None) -> Floats:
+        """Return the model's number density in a `region`."""
+        with np.errstate(all="ignore"):
+            return np.nan_to_num(np.exp(self.model.integral(self.region(at, above), NODES).value(self.model)))
 
-    @cached_property
-    def visible(self) -> Bools:
-        """The cells of the mesh that could have been selected in place of at least a few of the galaxies."""
-        sample = self.sample.without_errors()
+    def scores(self, at: Columns | None = None, above: Columns | None = None) -> Floats:
+        """Return the derivatives of ln `density`, with a row for each parameter."""
+        with np.errstate(all="ignore"):
+            scores = self.model.integral(self.region(at, above), NODES).gradient(self.model)[1]
+        return np.where(np.isfinite(scores), scores, 0)
+
+    def summed_scores(self, at: Columns, factors: Floats) -> Floats:
+        """Return `scores(at) @ factors`, a block of points at a time so that memory stays small."""
+        total = np.zeros((len(self.model.values), factors.shape[1]))
+        for start in range(0, len(factors), _BLOCK):
+            block = slice(start, start + _BLOCK)
+            total += self.scores({band: x[block] for band, x in at.items()}) @ factors[block]
+        return total
+
+    def drawn(self, at: Columns, size: int) -> dict[str, Floats]:
+        """Draw every band of `size` galaxies that have these values. The same question gets the same galaxies."""
+        region = Region(np.full(size, self.z), at={band: np.resize(x, size) for band, x in at.items()})
+        # A model refuses here the regions of which it says nothing.
+        self.model.integral(region.mapped(lambda array: array[:1]), NODES)
+        with np.errstate(all="ignore"):
+            return self.model.draw_from(region, np.random.default_rng(0))
+
+    def is_visible(self, values: Columns, among: Bools | None = None) -> Bools:
+        """Mark the points that could have been selected in place of at least a few of these `near` galaxies.
+
+        Each selecting band that has no values is drawn from the model.
+        """
+        size = max(map(len, values.values()))
+        if not self._selecting:
+            return np.ones(size, bool)
+        order = self._by_depth if among is None else self._by_depth[among[self._by_depth]]
+        if len(order) < FEW:
+            return np.zeros(size, bool)
+        values = values if values.keys() >= set(self.model.bands) else self.drawn(values, size)
         # The few galaxies with the most generous limits decide it, so the probes crowd there.
-        order = np.argsort(-chance_of_selection(sample, self.model).value(self.model))
         ranks = np.unique(np.geomspace(1, len(order), _PROBES).round().astype(int))
-        rows = order[ranks - 1]
-        probes = sample.take(rows)
-        first, second = (x[:, None] - self._shifts[band][rows] for band, x in self.mesh.items())
-        values = dict(zip(self.mesh, np.broadcast_arrays(first[:, None], second), strict=True))
-        return probes.selection.probability(probes, values) @ np.diff(ranks, prepend=0) >= FEW
+        probes = self.near.take(order[ranks - 1])
+        chances = probes.selection.probability(probes, {band: x[:, None] for band, x in values.items()})
+        return chances @ np.diff(ranks, prepend=0) >= FEW
+
+    def is_complete(
+        self, drawn: Columns, held: Collection[str], among: Bools, weights: Floats | None = None
+    ) -> bool:
+        """Say whether nearly all these galaxies of the model could have been selected in place of a few real ones.
+
+        A model may fall too fast past a cut. So those that lie just inside a cut must be rare too.
+        """
+        fainter = {band: np.append(x, x - _BESIDE_CUT_DEX * (band not in held)) for band, x in drawn.items()}
+        visible, still_visible = self.is_visible(fainter, among).reshape(2, -1)
+        return all(np.average(x, weights=weights) < MOST_UNSEEN for x in (~visible, visible & ~still_visible))
 
     def is_seen(self, band: str, log_l: Floats) -> Bools:
-        """Whether these values lie among the detections, and nearly all galaxies that have them were selectable."""
-        (low, high), unseen = self.ranges[band], np.interp(log_l, self.mesh[band], self._unseen[band])
-        return (low <= log_l) & (log_l <= high) & (unseen < MOST_UNSEEN)
-
-    @cached_property
-    def _unseen(self) -> dict[str, Floats]:
-        counts, shares = self.counts(self.model), {}
-        for band, across in zip(self.mesh, (1, 0), strict=True):
-            # The model may fall too fast past a cut, so it is also taken to stay level there for a while.
-            at_cut = self.visible & np.diff(self.visible, axis=across, prepend=True)
-            hidden = np.maximum(
-                (counts * ~self.visible).sum(axis=across), _LEVEL_CELLS * (counts * at_cut).sum(axis=across)
-            )
-            shares[band] = hidden / (counts.sum(axis=across) + 1e-300)
-        return shares
+        """Mark the values that lie among the detections, and at which the cuts hide few galaxies."""
+        low, high = self.ranges[band]
+        seen = (low <= log_l) & (log_l <= high)
+        if self._selecting and seen.any():
+            count = _DRAWS if len(self.model.bands) > 1 else 1
+            drawn = self.drawn({band: np.repeat(log_l[seen], count)}, count * seen.sum())
+            for index, row in enumerate(np.flatnonzero(seen)):
+                own = {name: x[index * count : (index + 1) * count] for name, x in drawn.items()}
+                among = neighbours_of(log_l[row], self.log_l[band], self.ranges[band])
+                seen[row] = self.is_complete(own, [band], among)
+        return seen
 
     def lowest_seen(self, band: str) -> float:
-        """Where the brightest unbroken stretch that `is_seen` begins; NaN if there is none."""
-        log_l = self._across(band, _MESH)
-        unbroken = np.logical_and.accumulate(self.is_seen(band, log_l)[::-1])[::-1]
-        return float(log_l[unbroken.argmax()]) if unbroken.any() else np.nan
+        """Return where the longest unbroken stretch that `is_seen` begins, or NaN if there is none."""
+        if band not in self._lowest:
+            log_l = np.linspace(self.ranges[band][0], self.ranges[band][1], _LOWEST_STEPS)
+            turns = np.diff(self.is_seen(band, log_l), prepend=False, append=False)
+            starts, stops = np.flatnonzero(turns).reshape(-1, 2).T
+            self._lowest[band] = float(log_l[starts[np.argmax(stops - starts)]]) if starts.size else np.nan
+        return self._lowest[band]
 
     def is_seen_above(self, band: str, log_l: Floats) -> Bools:
         return (self.lowest_seen(band) <= log_l) & (log_l <= self.ranges[band][1])
-
-    def shares_above(self, band: str, log_l: Floats) -> Floats:
-        """How much of each of a band's cells lies above each value. The cells are the last axis."""
-        return np.clip((self.mesh[band] - np.expand_dims(log_l, -1)) / self.steps[band] + 0.5, 0, 1)
-
-    def measured(
-        self, quantity: Callable[[SmoothModel], Floats], counting: ArrayLike = 0
-    ) -> tuple[Floats, Floats]:
-        """Values and standard errors. `counting` is each value's derivative by the logarithm of the number."""
-        scale = self.model.normalisation
-        relative = scale.counting_error if scale and scale.is_absolute else 0
-        with np.errstate(all="ignore"):
-            errors = standard_error(quantity, self.model, self.fit.nudged_models)
-            return quantity(self.model), np.hypot(errors, relative * np.asarray(counting))
 
     def table(self, keys: Mapping[str, Any], results: Mapping[str, tuple[Floats, Floats, Bools]]) -> Table:
         """Each result is values, errors, and where the data support them. Elsewhere it is NaN."""

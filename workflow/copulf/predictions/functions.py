@@ -1,21 +1,23 @@
-"""Each band's own function under a smooth fit, and how far their bright ends are the same galaxies."""
+"""Each band's own function under any fit, and how far two bands' bright ends are the same galaxies."""
+
+from collections.abc import Sequence
 
 import numpy as np
 from astropy.table import Table
 from numpy.typing import ArrayLike
 
 from copulf.core.arrays import LN10, Floats
+from copulf.fitting.model import Model
 from copulf.fitting.preparation import SampleSource
 from copulf.fitting.result import Fit
-from copulf.models.smooth.model import SmoothModel
-from copulf.predictions.coverage import Coverage
+from copulf.predictions.coverage import Coverage, as_rows
 
-_OVERLAP_ROWS = 15
+_OVERLAP_ROWS, _MESH = 15, 400
 
 
 def function_table(
     sample: SampleSource,
-    fit: Fit[SmoothModel],
+    fit: Fit[Model],
     band: str,
     at: ArrayLike | None = None,
     z: float | None = None,
@@ -27,7 +29,7 @@ def function_table(
     sample : Sample, str, Path, astropy.table.Table or pandas.DataFrame
         The one that was fitted.
     fit : Fit
-        From `fit_smooth`.
+        Any fit.
     band : str
         Whose function.
     at : array_like, optional
@@ -61,13 +63,22 @@ def function_table(
 
 def tabulate_function(coverage: Coverage, band: str, at: ArrayLike | None = None) -> Table:
     coverage.require_population()
+    coverage.model.check_values({band: np.nan})
     log_l = coverage.rows(band, at)
-    found = coverage.measured(lambda model: np.log10(model.function(band, log_l, coverage.z)), 1 / LN10)
-    return coverage.table({f"log_l_{band}": log_l}, {"log_phi": (*found, coverage.is_seen(band, log_l))})
+    with np.errstate(divide="ignore"):
+        log_phi = np.log10(coverage.model.density({band: log_l}, z=coverage.z))
+    errors = coverage.fit.errors_of(coverage.scores({band: log_l})) / LN10
+    return coverage.table(
+        {f"log_l_{band}": log_l}, {"log_phi": (log_phi, errors, coverage.is_seen(band, log_l))}
+    )
 
 
 def overlap_table(
-    sample: SampleSource, fit: Fit[SmoothModel], log_density: ArrayLike | None = None, z: float | None = None
+    sample: SampleSource,
+    fit: Fit[Model],
+    log_density: ArrayLike | None = None,
+    z: float | None = None,
+    bands: Sequence[str] | None = None,
 ) -> Table:
     """Of the n brightest galaxies per Mpc³ in one band, the share that are among the n brightest in the other.
 
@@ -78,11 +89,13 @@ def overlap_table(
     sample : Sample, str, Path, astropy.table.Table or pandas.DataFrame
         The one that was fitted.
     fit : Fit
-        From `fit_smooth`.
+        Any fit.
     log_density : array_like, optional
         log n, in the units of `function_table`. By default, 15 values across the first band's detections.
     z : float, optional
         A redshift within the sample; by default its median.
+    bands : (str, str), optional
+        The two to compare, if the fit has more.
 
     Returns
     -------
@@ -105,38 +118,35 @@ def overlap_table(
     >>> copulf.overlap_table(sample, fit, [-2.0])["overlap"].round(1).tolist()
     [0.6]
     """
-    return tabulate_overlap(Coverage(sample, fit, z), log_density)
+    return tabulate_overlap(Coverage(sample, fit, z), log_density, bands)
 
 
-def tabulate_overlap(coverage: Coverage, log_density: ArrayLike | None = None) -> Table:
+def tabulate_overlap(
+    coverage: Coverage, log_density: ArrayLike | None = None, bands: Sequence[str] | None = None
+) -> Table:
     coverage.require_population()
-    best = coverage.model
-    # Each cell's lower border, from the brightest down.
-    borders = {band: x[::-1] - coverage.steps[band] / 2 for band, x in coverage.mesh.items()}
-
-    def ln_above(model: SmoothModel, band: str) -> Floats:
-        return np.log(np.cumsum(coverage.band_counts(model, band)[::-1]) + 1e-300)
-
+    first, second = coverage.pair(bands)
     if log_density is None:
-        band = best.bands[0]
-        ln_ends = np.interp(-coverage.ranges[band], -borders[band], ln_above(best, band))
-        log_density = np.linspace(ln_ends[0], ln_ends[1], _OVERLAP_ROWS + 2)[1:-1] / LN10
-    log_n = np.ravel(np.asarray(log_density, float))
+        low, high = np.log10(coverage.density(above={first: coverage.rows(first, None)[[0, -1]]}))
+        log_density = np.linspace(low, high, _OVERLAP_ROWS + 2)[1:-1]
+    log_n = as_rows(log_density, "log_density")
+    limits = {band: _limit_above(coverage, band, log_n) for band in (first, second)}
+    both = coverage.density(above=limits)
+    by_both, results = both * coverage.scores(above=limits), {}
+    for band, other in (first, second), (second, first):
+        own = {band: limits[band]}
+        # A limit moves with the parameters so that n galaxies stay above it, and carries the region's edge with it.
+        with np.errstate(all="ignore"):
+            by_limit = coverage.scores(above=own) * coverage.density(above=own) / coverage.density(own)
+        by_both -= coverage.density(own, {other: limits[other]}) * by_limit
+        known = coverage.is_seen_above(band, limits[band])
+        results[f"log_l_{band}"] = limits[band], coverage.fit.errors_of(by_limit), known
+    known = np.logical_and(*(own[2] for own in results.values()))
+    results["overlap"] = both / 10**log_n, coverage.fit.errors_of(by_both) / 10**log_n, known
+    return coverage.table({"log_density": log_n}, results)
 
-    def results(model: SmoothModel, ln_n: Floats = LN10 * log_n) -> Floats:
-        limits = {band: np.interp(ln_n, ln_above(model, band), x) for band, x in borders.items()}
-        first, second = (
-            coverage.shares_above(band, limits[band])
-            @ model.kernels(band, x, coverage.z)
-            * coverage.steps[band]
-            for band, x in coverage.mesh.items()
-        )
-        in_both = model.scale * (first @ model.surface * second).sum(axis=1)
-        return np.array([*limits.values(), in_both / np.exp(ln_n)])
 
-    counting = (results(best, LN10 * log_n + 0.01) - results(best)) / 0.01
-    values, errors = coverage.measured(results, counting)
-    known = [coverage.is_seen_above(band, own) for band, own in zip(coverage.mesh, values, strict=False)]
-    names = *(f"log_l_{band}" for band in coverage.mesh), "overlap"
-    columns = zip(values, errors, [*known, known[0] & known[1]], strict=True)
-    return coverage.table({"log_density": log_n}, dict(zip(names, columns, strict=True)))
+def _limit_above(coverage: Coverage, band: str, log_n: Floats) -> Floats:
+    """Return the values above which there are so many galaxies, held within the detections and a little more."""
+    mesh = np.linspace(coverage.sample.bands[band].detected_range[0] - 0.1, coverage.brightest[band], _MESH)
+    return np.interp(-log_n, -np.log10(coverage.density(above={band: mesh}) + 1e-300), mesh)

@@ -1,4 +1,4 @@
-"""The smooth joint function on a grid, where the data support it, and as a FITS image."""
+"""A joint function of two bands on a grid, where the data support it, and as a FITS image."""
 
 import json
 from collections.abc import Sequence
@@ -8,7 +8,6 @@ import numpy as np
 from astropy.io import fits
 
 from copulf.core.arrays import Bools, Floats
-from copulf.core.uncertainty import with_band
 from copulf.predictions.coverage import FEW, Coverage
 
 _STEP_DEX = 0.05
@@ -32,16 +31,23 @@ def is_among(values: Sequence[Floats], axes: Sequence[Floats], density: Floats) 
     return (kernels[0] @ counts @ kernels[1].T > _FEWEST_NEAR) & (density >= np.sort(met)[FEW - 1])
 
 
+def _flat(bands: Sequence[str], axes: Sequence[Floats]) -> dict[str, Floats]:
+    return {band: x.ravel() for band, x in zip(bands, np.meshgrid(*axes, indexing="ij"), strict=True)}
+
+
+def density_on_grid(coverage: Coverage, axes: Sequence[Floats], bands: Sequence[str] | None = None) -> Floats:
+    """Return two bands' joint density. It is NaN away from the galaxies detected in both, and beyond the cuts."""
+    bands = coverage.pair(bands)
+    points, values = _flat(bands, axes), np.array([coverage.log_l[band] for band in bands])
+    density = coverage.model.density(points, z=coverage.z).reshape([len(x) for x in axes])
+    supported = is_among(list(values[:, ~np.isnan(values).any(axis=0)]), axes, density)
+    if supported.any():
+        supported[supported] = coverage.is_visible({band: x[supported.ravel()] for band, x in points.items()})
+    return np.where(supported, density, np.nan)
+
+
 def is_supported(coverage: Coverage, axes: Sequence[Floats]) -> Bools:
-    """The points of a grid that lie among galaxies detected in both bands, and that the cuts let through."""
-    detected = np.logical_and(*(band.detected for band in coverage.sample.bands.values()))
-    meshes = zip(axes, coverage.mesh.values(), strict=True)
-    nearest = [np.abs(x[:, None] - mesh).argmin(axis=1) for x, mesh in meshes]
-    values = [x[detected] for x in coverage.log_l.values()]
-    return (
-        is_among(values, axes, coverage.model.density_on_mesh(axes, coverage.z))
-        & coverage.visible[np.ix_(*nearest)]
-    )
+    return ~np.isnan(density_on_grid(coverage, axes))
 
 
 def _ascii(text: str) -> str:
@@ -52,6 +58,7 @@ def write_grid(path: Path, coverage: Coverage) -> None:
     """The first band runs along NAXIS1. The extensions LOW and HIGH bound the central 68%."""
     sample, fit = coverage.sample, coverage.fit
     coverage.require_population()
+    bands = coverage.pair()
     unit = "Mpc-3 dex-2" if fit.model.is_absolute else "dex-2"
     header = fits.Header({"OBJECT": _ascii(sample.name), "BUNIT": unit, "FORMAT": 2})
     axes = []
@@ -66,11 +73,12 @@ def write_grid(path: Path, coverage: Coverage) -> None:
     header.add_comment("NaN where the sample has no detections, or could have had none.")
     if sample.simulated:
         header.add_comment("SIMULATED DATA")
-    found = with_band(
-        lambda model: model.density_on_mesh(axes, coverage.z), fit.model, fit.nudged_models, positive=True
-    )
-    supported = is_supported(coverage, axes)
-    images = {end: np.where(supported, values, np.nan).T for end, values in found.items()}
+    best = density_on_grid(coverage, axes)
+    factor, supported = np.ones(best.shape), ~np.isnan(best)
+    if supported.any():
+        scores = coverage.scores({band: x[supported.ravel()] for band, x in _flat(bands, axes).items()})
+        factor[supported] = np.exp(fit.errors_of(scores))
+    images = {"best": best.T, "low": (best / factor).T, "high": (best * factor).T}
     ends = [fits.ImageHDU(images[end], header, name=end.upper()) for end in ("low", "high")]
     fits.HDUList([fits.PrimaryHDU(images["best"], header), *ends]).writeto(path)
 

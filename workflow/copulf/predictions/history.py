@@ -1,19 +1,19 @@
 """One sample's point in the history of star formation: what it measures, the total, and errors across fields."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from copulf.core.arrays import LN10, Floats
+from copulf.core.arrays import Floats
 from copulf.core.errors import ConvergenceError, InputError, MissingInput, Skipped, attempt
-from copulf.fitting.preparation import as_fitted_sample
+from copulf.fitting.model import Model
+from copulf.fitting.result import Fit
 from copulf.marginals.volumes import Volumes, cosmic_variance, volumes
-from copulf.models.function.fit import fit_own_function
-from copulf.models.smooth.fit import SmoothFit, smooth_fit_of
-from copulf.predictions.sums import luminosity_density_table
+from copulf.models.smooth.fit import smooth_fit_of
+from copulf.predictions.coverage import Coverage
+from copulf.predictions.sums import measured_light, rates_of, star_formation, total_lights
 from copulf.samples.sample import Sample
 
 ASSUMED_SLOPE, ASSUMED_SLOPE_ERR = -1.5, 0.2
@@ -23,10 +23,10 @@ _LARGEST_RELATIVE_ERROR = 0.5
 
 
 def history_point(
-    sample: Sample, fit: SmoothFit, calibration: Mapping[str, float], variants: Mapping[str, Sample]
+    sample: Sample, fit: Fit[Model], calibration: Mapping[str, float], variants: Mapping[str, Sample]
 ) -> dict[str, Any]:
     """A row of the history. Each variant is fitted anew, and gives its total or why it has none."""
-    row = _point(as_fitted_sample(sample, fit), fit, calibration) | {"n_outliers": len(fit.outliers)}
+    row = _point(sample, fit, calibration) | {"n_outliers": len(fit.outliers)}
 
     def total(variant: Sample) -> dict[str, Any]:
         found = _point(variant, smooth_fit_of(variant), calibration)
@@ -43,70 +43,40 @@ def history_point(
     return row | {"variants": varied}
 
 
-def _point(sample: Sample, fit: SmoothFit, calibration: Mapping[str, float]) -> dict[str, Any]:
+def _point(sample: Sample, fit: Fit[Model], calibration: Mapping[str, float]) -> dict[str, Any]:
     if not fit.model.is_absolute:
         raise MissingInput(sample.why_no_area)
-    table = luminosity_density_table(sample, fit, calibration=calibration)
-    bands = fit.model.bands
-    rates, limits = np.array([calibration[band] for band in bands]), np.array(table["above"][:2])
-    measured, measured_err, total, total_err = (
-        rates * np.array(table[name][:2])
-        for name in ("measured", "measured_err", "extrapolated", "extrapolated_err")
-    )
-    for band, value, error in zip(bands, measured, measured_err, strict=True):
-        if not error < _LARGEST_RELATIVE_ERROR * value:
+    coverage = Coverage(sample, fit, None)
+    coverage.require_population()
+    sample, rates = coverage.sample, rates_of(coverage, calibration)
+    bands, limits = list(rates), {band: coverage.lowest_seen(band) for band in rates}
+    measured = star_formation(coverage, measured_light(coverage, limits), rates)
+    for band, value, variance in zip(bands, measured[0], np.diag(measured[1]), strict=True):
+        if not variance < (_LARGEST_RELATIVE_ERROR * value) ** 2:
             raise MissingInput(f"The limits of {sample.name} hide too much of the light in {band} to sum it.")
-    assumed, notes = [], []
-    for index in np.flatnonzero(np.isnan(total)):
-        if isinstance(tail := attempt(partial(_faint_light, sample, bands[index], limits[index])), Skipped):
-            notes.append(f"No total: the faint end of {bands[index]} is not determined.")
-            continue
-        assumed.append(bands[index])
-        total[index] = measured[index] + rates[index] * tail[0]
-        total_err[index] = np.hypot(
-            total[index] * measured_err[index] / measured[index], rates[index] * tail[1]
-        )
-    # The bands' errors share what the measured sums share.
-    shared = (table["measured_err"][2] ** 2 - measured_err @ measured_err) / 2
+    totals = total_lights(coverage)
     hidden = bands.index("tir") if "tir" in bands else 1
-    fields = _Fields(sample)
+    fields = _Fields(sample, bands)
     low, high = sample.z_range or (sample.z.min(), sample.z.max())
-    row = {"sample": sample.name, "z_low": low, "z_high": high, "z": fit.model.z_ref}
-    for prefix, values, errors in (("", total, total_err), ("measured_", measured, measured_err)):
-        covariance = np.diag(errors**2) + shared * (1 - np.eye(2))
-        row |= {prefix + key: value for key, value in _summed(values, covariance, hidden, fields).items()}
+    row = {"sample": sample.name, "z_low": low, "z_high": high, "z": coverage.z}
+    for prefix, parts in ("", star_formation(coverage, totals, rates)), ("measured_", measured):
+        row |= {prefix + key: value for key, value in _summed(*parts, hidden, fields).items()}
+    reasons = [total.reason for band in bands if isinstance(total := totals[band], Skipped)]
     return row | {
-        "log_l_visible_limit": limits[1 - hidden],
-        "log_l_hidden_limit": limits[hidden],
-        "assumed_slope": " and ".join(assumed),
+        "log_l_visible_limit": limits[bands[1 - hidden]],
+        "log_l_hidden_limit": limits[bands[hidden]],
+        "assumed_slope": "",
         "n_fields": len(fields.shares),
         "cosmic_variance": fields.cosmic_variance,
-        "calibration": dict(zip(bands, rates, strict=True)),
-        "note": " ".join(notes),
+        "calibration": rates,
+        "note": " ".join(["No total.", *reasons]) if reasons else "",
     }
-
-
-def _faint_light(sample: Sample, band: str, below: float) -> tuple[float, float]:
-    """Per Mpc³, under the band's own Schechter function with the assumed slope; and the error from that slope."""
-    selects = sample.bands[band].selects
-    last, beyond = sample.z[selects].max(initial=0), sample.z[~selects]
-    if sample.z_range and not sample.fields and beyond.size and 0 < last < beyond.min():
-        # The band's own list ends at a redshift, and so does its volume.
-        sample = replace(sample.take(selects), z_range=(sample.z_range[0], (last + beyond.min()) / 2))
-    log_l, found = np.linspace(below - 12, below, 1201), []
-    for slope in ASSUMED_SLOPE + ASSUMED_SLOPE_ERR * np.array([0, -1, 1]):
-        form = {"form": "schechter", "slope": float(slope)}
-        model = fit_own_function(sample, band, form, None, float(np.median(sample.z))).model
-        if not model.is_absolute:
-            raise MissingInput(f"The function of {band} has no density.")
-        found.append(float(np.trapezoid(np.exp(model.marginal.form.ln_phi(log_l) + LN10 * log_l), log_l)))
-    return found[0], abs(found[1] - found[2]) / 2
 
 
 class _Fields:
     """How the fields of a sample differ, and how much they would from cosmic variance alone."""
 
-    def __init__(self, sample: Sample):
+    def __init__(self, sample: Sample, bands: list[str]):
         parts = [(part, space) for part in sample.by_field() if len(part) and (space := volumes(part))]
         if not parts:
             raise MissingInput(f"A density needs galaxies at more than one distance in {sample.name}.")
@@ -117,7 +87,7 @@ class _Fields:
             for area, depth, (_, space) in zip(areas, depths, parts, strict=True)
         ]
         self.cosmic_variance = float(np.linalg.norm(self.shares * each))
-        light = np.array([list(_light(parts, band)) for band in sample.bands]).T / areas[:, None]
+        light = np.array([list(_light(parts, band)) for band in bands]).T / areas[:, None]
         with np.errstate(invalid="ignore"):
             self.contrast = np.nan_to_num(light / (self.shares @ light), nan=1)
         """Each field's light over the mean, as (fields, bands)."""

@@ -14,13 +14,13 @@ from copulf.predictions.coverage import Coverage
 from copulf.predictions.functions import tabulate_function, tabulate_overlap
 from copulf.predictions.ratios import Ratio
 from copulf.predictions.relations import tabulate_relation
-from copulf.predictions.sums import Calibration, tabulate_sfr, tabulate_sums
+from copulf.predictions.sums import Calibration, rates_of, tabulate_sfr, tabulate_sums
 from copulf.samples.sample import Sample
 
 SFR_DENSITY_KEYS = ("visible", "hidden", "total", "hidden_fraction")
 
 Covered = Mapping[str, Coverage | Skipped]
-"""Each smooth fit with its sample, by its second band."""
+"""A sample's smooth fit, under any key; or each of several, by its second band."""
 Columns = dict[str, Any]
 
 
@@ -34,29 +34,41 @@ def physical_results(sample: Sample, fits: Covered, calibration: Calibration) ->
     """Each is a mapping of columns, with NaN wherever the data do not support a value."""
     relations: dict[str, Any] = {}
     ratios: dict[str, Any] = {}
+    notes: dict[str, Any] = {}
     for key, coverage in fits.items():
         if isinstance(coverage, Skipped):
             relations[key] = ratios[key] = coverage
             continue
-        first, second = coverage.model.bands
-        for band, found in smooth_relations(coverage, len(fits) == 1).items():
-            ratio, relations[band] = Ratio(second, first, coverage.model.other_band(band)), found
-            ratios[ratio.given if len(fits) == 1 else second] = found and _as_ratio(coverage, ratio, found)
-    results = {"simulated": sample.simulated, "relations": relations, "ratios": ratios}
+        is_pair = len(fits) == 1 and len(coverage.model.bands) == 2
+        for band, table in _relation_tables(coverage, is_pair).items():
+            given, found = _held_for(coverage, band), _as_relation(table)
+            if not isinstance(table, Skipped) and table.meta["note"]:
+                notes[band] = {key: table.meta[key] for key in ("note", "limits")}
+            ratio = Ratio(*coverage.pair()[::-1], given) if is_pair else Ratio(band, given, given)
+            relations[band] = found
+            ratios[given if is_pair else band] = found and _as_ratio(coverage, ratio, found)
+    results = {
+        "simulated": sample.simulated,
+        "relations": relations,
+        "relation_notes": notes,
+        "ratios": ratios,
+    }
     if isinstance(lone := attempt(lambda: lone_fit(sample, fits)), Skipped):
         return results | dict.fromkeys(("functions", "overlap", "sums", "sfr_function", "sfr_density"), lone)
     is_absolute = lone.model.is_absolute
+    rates = attempt(lambda: rates_of(lone, calibration)) or None
+    sums = attempt(lambda: tabulate_sums(lone, calibration=rates))
     return results | {
         "z": lone.z,
         "is_absolute": is_absolute,
         "anchor": "the sample's own counts" if is_absolute else "none, so φ is relative",
         "functions": attempt(
-            lambda: {band: _columns(tabulate_function(lone, band)) for band in sample.bands}
+            lambda: {band: _columns(tabulate_function(lone, band)) for band in lone.model.bands}
         ),
         "overlap": attempt(lambda: _columns(tabulate_overlap(lone))),
-        "sums": attempt(partial(_sums, lone)),
+        "sums": attempt(partial(_sums, lone, sums)),
         "sfr_function": attempt(partial(_sfr_function, lone, calibration)),
-        "sfr_density": attempt(partial(_sfr_density, lone, calibration)),
+        "sfr_density": attempt(partial(_sfr_density, lone, calibration, sums)),
     }
 
 
@@ -68,14 +80,34 @@ def _band(value: Floats, error: Floats) -> dict[str, Floats]:
     return {"best": value, "low": value - error, "high": value + error}
 
 
+def _held_for(coverage: Coverage, band: str) -> str:
+    """Return the band that this one is shown against: the other of two, or else the one that chose the sample."""
+    bands = coverage.model.bands
+    if len(bands) == 2:
+        return bands[1 - bands.index(band)]
+    return coverage.given or next(iter(coverage.sample.selecting_bands), bands[0])
+
+
+def _relation_tables(coverage: Coverage, both_ways: bool) -> dict[str, Table | Skipped]:
+    bands = list(coverage.model.bands)
+    bands = bands[::-1][: 1 + both_ways] if len(bands) == 2 else bands
+    return {
+        band: attempt(partial(tabulate_relation, coverage, band, {given: None}))
+        for band in bands
+        if band != (given := _held_for(coverage, band))
+    }
+
+
+def _as_relation(table: Table | Skipped) -> Any:
+    if isinstance(table, Skipped):
+        return table
+    columns, key = _columns(table), table.colnames[0]
+    return {"given": key.removeprefix("log_l_"), "z": table.meta["z"], "log_l": columns.pop(key), **columns}
+
+
 def smooth_relations(coverage: Coverage, both_ways: bool = True) -> dict[str, Any]:
-    """By the band that each predicts: the second, and then the first."""
-
-    def relation(band: str) -> Columns:
-        columns, given = _columns(tabulate_relation(coverage, band)), coverage.model.other_band(band)
-        return {"given": given, "z": coverage.z, "log_l": columns.pop(f"log_l_{given}"), **columns}
-
-    return {band: attempt(partial(relation, band)) for band in coverage.model.bands[::-1][: 1 + both_ways]}
+    """Return each relation under the band that it predicts. Of two bands, the second comes first."""
+    return {band: _as_relation(table) for band, table in _relation_tables(coverage, both_ways).items()}
 
 
 def _as_ratio(coverage: Coverage, ratio: Ratio, relation: Columns) -> Columns:
@@ -95,7 +127,9 @@ def _in_bins(coverage: Coverage, ratio: Ratio) -> list[dict[str, Any]]:
         return []
     found = []
     for row, own in zip(
-        bins, tabulate_relation(coverage, ratio.band, [row["log_l"] for row in bins]), strict=True
+        bins,
+        tabulate_relation(coverage, ratio.band, {ratio.given: [row["log_l"] for row in bins]}),
+        strict=True,
     ):
         if np.isfinite(model := own["median"] - row["log_l"]):
             found.append(
@@ -110,22 +144,25 @@ def _in_bins(coverage: Coverage, ratio: Ratio) -> list[dict[str, Any]]:
     return found
 
 
-def _sums(coverage: Coverage) -> Columns:
-    """Of luminosities and masses. A sum of line widths, say, means nothing."""
-    sample, table = coverage.sample, tabulate_sums(coverage)
+def _sums(coverage: Coverage, sums: Table | Skipped) -> Columns:
+    """Keep the luminosities and masses. A sum of line widths, say, means nothing."""
+    sample, table = coverage.sample, required(sums)
     if not coverage.model.is_absolute:
         raise MissingInput(sample.why_no_area)
-    return _columns(table[[band.quantity != "other" for band in sample.bands.values()]])
+    rows = [index for index, band in enumerate(sample.bands.values()) if band.quantity != "other"]
+    notes = [table.meta["no_total"].get(band, "") for band in table["quantity"][rows]]
+    return _columns(table[rows]) | {"note": notes}
 
 
-def _used(sample: Sample, calibration: Calibration) -> dict[str, float]:
-    if lacking := [band for band in sample.bands if band not in calibration]:
+def _used(coverage: Coverage, calibration: Calibration) -> dict[str, float]:
+    lacking = [band for band in coverage.model.bands if band not in calibration]
+    if lacking and len(coverage.model.bands) - len(lacking) < 2:
         raise MissingInput(f"Star-formation rates need sfr_per_luminosity for {' and '.join(lacking)}.")
-    return {band: calibration[band] for band in sample.bands}
+    return rates_of(coverage, calibration)
 
 
 def _sfr_function(coverage: Coverage, calibration: Calibration) -> Columns:
-    columns = _columns(tabulate_sfr(coverage, used := _used(coverage.sample, calibration)))
+    columns = _columns(tabulate_sfr(coverage, used := _used(coverage, calibration)))
     if np.isnan(columns["log_phi"]).all():
         raise MissingInput(
             "At every star-formation rate, the limits hide over a tenth of the star formation."
@@ -134,9 +171,9 @@ def _sfr_function(coverage: Coverage, calibration: Calibration) -> Columns:
     return {"calibration": used, **columns, **ends}
 
 
-def _sfr_density(coverage: Coverage, calibration: Calibration) -> dict[str, Any]:
-    sample = coverage.sample
-    table = tabulate_sums(coverage, calibration=(used := _used(sample, calibration)))
+def _sfr_density(coverage: Coverage, calibration: Calibration, sums: Table | Skipped) -> dict[str, Any]:
+    sample, used, table = coverage.sample, _used(coverage, calibration), required(sums)
+    table = table[np.isin(table["quantity"], list(used)) | (np.arange(len(table)) >= len(sample.bands))]
     if not coverage.model.is_absolute:
         raise MissingInput(sample.why_no_area)
     if np.isnan(table["measured"]).all():

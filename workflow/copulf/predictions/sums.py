@@ -1,29 +1,31 @@
-"""Light, mass and star formation summed over a smooth fit's galaxies above a stated value."""
+"""Light, mass and star formation summed over a fit's galaxies above a stated value."""
 
 from collections.abc import Mapping
+from functools import partial
 
 import numpy as np
 from astropy.table import Table
 from numpy.typing import ArrayLike
 
 from copulf.core.arrays import LN10, Floats
-from copulf.core.errors import MissingInput
+from copulf.core.errors import MissingInput, Skipped, attempt
+from copulf.fitting.model import Model
 from copulf.fitting.preparation import SampleSource
 from copulf.fitting.result import Fit
-from copulf.models.smooth.model import SmoothModel
-from copulf.predictions.coverage import MOST_UNSEEN, Coverage
+from copulf.predictions.coverage import MOST_UNSEEN, Coverage, as_rows
+from copulf.predictions.totals import Light, light_above, total_light
 
 Calibration = Mapping[str, float]
 """The star-formation rate, in M☉/yr, that one L☉ of each band stands for."""
 
-# The faintest stretch of a function that is seen, whose slope an extrapolation continues.
-_SLOPE_DEX = 0.5
-_SFR_ROWS = 20
+_SFR_ROWS, _SFR_STEPS = 20, 60
+# The ratio of the two rates is summed over 0.5 sinh(t) dex about its median, which reaches 8 dex either way.
+_RATIO_NODES = np.linspace(-3.5, 3.5, 161)
 
 
 def luminosity_density_table(
     sample: SampleSource,
-    fit: Fit[SmoothModel],
+    fit: Fit[Model],
     above: Mapping[str, float] | None = None,
     calibration: Calibration | None = None,
     z: float | None = None,
@@ -35,21 +37,23 @@ def luminosity_density_table(
     sample : Sample, str, Path, astropy.table.Table or pandas.DataFrame
         The one that was fitted.
     fit : Fit
-        From `fit_smooth`.
+        Any fit.
     above : mapping of str to float, optional
         Each band's limit, as a logarithm. By default, the lowest at which its function is seen.
     calibration : mapping of str to float, optional
-        The star-formation rate, in M☉/yr, that one L☉ of each band stands for. The second band is the hidden one.
+        The star-formation rate, in M☉/yr, that one L☉ stands for in each of two bands. The fit's later band is
+        the hidden one.
     z : float, optional
         A redshift within the sample; by default its median.
 
     Returns
     -------
     astropy.table.Table
-        A row for each `quantity`: the two bands, in solar units per Mpc³, then with a calibration `sfr` and
+        A row for each `quantity`: the bands, in solar units per Mpc³, then with a calibration `sfr` and
         `hidden_fraction`. `measured` is the sum `above` the limits, and NaN if they are too low. `extrapolated` is
-        the total if each function goes on as a power law, and NaN unless that converges by two standard errors.
-        Each has its 68% `_err`. With no area, only the fraction is known.
+        the total, with each function continued by fitted forms. It is NaN if that could be wrong by over 15%, and
+        `meta["no_total"]` then has the reason. Each has its 68% `_err`. With no area,
+        only the fraction is known.
 
     Raises
     ------
@@ -74,51 +78,66 @@ def tabulate_sums(
     coverage: Coverage, above: Mapping[str, float] | None = None, calibration: Calibration | None = None
 ) -> Table:
     coverage.require_population()
-    fit = coverage.fit
-    bands, rates = fit.model.bands, _rates(fit.model, calibration) if calibration else None
-    for band in above or {}:
-        fit.model.other_band(band)
-    lowest = np.array([coverage.lowest_seen(band) for band in bands])
-    limits = np.array([(above or {}).get(band, own) for band, own in zip(bands, lowest, strict=True)])
+    bands, above = list(coverage.model.bands), above or {}
+    coverage.model.check_values(dict.fromkeys(above, np.nan))
+    rates = None if calibration is None else rates_of(coverage, calibration)
+    limits = {band: above[band] if band in above else coverage.lowest_seen(band) for band in bands}
+    measured, totals = measured_light(coverage, limits), total_lights(coverage)
+    names = [*bands, *["sfr", "hidden_fraction"] * bool(rates)]
+    known = coverage.model.is_absolute | (np.array(names) == "hidden_fraction")
+    results = {}
+    for kind, lights in ("measured", measured), ("extrapolated", totals):
+        values, covariance = with_covariance(coverage, [*lights.values()])
+        errors = np.sqrt(np.diag(covariance))
+        if rates:
+            parts, covariance = star_formation(coverage, lights, rates)
+            by_part = np.array([[1, 1], [-parts[1], parts[0]] / parts.sum() ** 2])
+            values = np.append(values, [parts.sum(), parts[1] / parts.sum()])
+            errors = np.append(errors, np.sqrt(np.diag(by_part @ covariance @ by_part.T)))
+        results[kind] = values, errors, known
+    table = coverage.table(
+        {"quantity": names, "above": [limits.get(name, np.nan) for name in names]}, results
+    )
+    table.meta["no_total"] = {band: own.reason for band, own in totals.items() if isinstance(own, Skipped)}
+    return table
 
-    light_above = {
-        band: coverage.shares_above(band, np.array(edges)) * 10 ** coverage.mesh[band]
-        for band, *edges in zip(bands, limits, lowest, strict=True)
+
+def measured_light(coverage: Coverage, limits: Mapping[str, float]) -> dict[str, Light | Skipped]:
+    return {
+        band: light_above(coverage, band, limit)
+        if coverage.is_seen_above(band, np.array(limit))
+        else Skipped(f"The limits of {coverage.sample.name} hide too much of the light in {band} to sum it.")
+        for band, limit in limits.items()
     }
 
-    def faint_ends(model: SmoothModel) -> Floats:
-        """The light per dex at each band's lowest, and the slope of its logarithm."""
-        x = lowest[:, None] + np.array([0, _SLOPE_DEX])
-        light = np.array([model.function(band, x[i], coverage.z) for i, band in enumerate(bands)]) * 10**x
-        return np.array([light[:, 0], np.log(light[:, 1] / light[:, 0]) / _SLOPE_DEX])
 
-    def results(model: SmoothModel) -> Floats:
-        sums = np.transpose(
-            [light @ coverage.band_counts(model, band) for band, light in light_above.items()]
-        )
-        sums[1] += np.divide(*faint_ends(model))
-        if rates is None:
-            return sums
-        return np.column_stack([sums, sums @ rates, sums[:, 1] * rates[1] / (sums @ rates)])
+def total_lights(coverage: Coverage) -> dict[str, Light | Skipped]:
+    return {band: attempt(partial(total_light, coverage, band)) for band in coverage.model.bands}
 
-    (_, slopes), (_, slope_errors) = coverage.measured(faint_ends)
-    known = np.array([[*map(coverage.is_seen_above, bands, limits)], slopes > 2 * slope_errors])
-    names = [*bands, *["sfr", "hidden_fraction"] * (rates is not None)]
-    is_density = np.arange(len(names)) < 3
-    known = np.column_stack([known, *[known.all(axis=1)] * (len(names) - 2)]) & (
-        fit.model.is_absolute | ~is_density
+
+def with_covariance(coverage: Coverage, lights: list[Light | Skipped]) -> tuple[Floats, Floats]:
+    """Return the values, with NaN for those that are left out, and their covariance."""
+    blank = Light(np.nan, np.zeros(len(coverage.model.values)))
+    values, gradients, further = map(np.array, zip(*(each or blank for each in lights), strict=True))
+    # The covariance of two is a quarter of the variance of their sum less that of their difference.
+    sums, differences = (
+        coverage.fit.errors_of((gradients[:, None] + sign * gradients).T) for sign in (1, -1)
     )
-    with np.errstate(all="ignore"):
-        values, errors = coverage.measured(results, results(fit.model) * is_density)
-    keys = {"quantity": names, "above": np.append(limits, [np.nan] * (len(names) - 2))}
-    return coverage.table(
-        keys, dict(zip(("measured", "extrapolated"), zip(values, errors, known, strict=True), strict=True))
-    )
+    return values, (sums**2 - differences**2) / 4 + np.diag(further**2)
+
+
+def star_formation(
+    coverage: Coverage, lights: Mapping[str, Light | Skipped], rates: Calibration
+) -> tuple[Floats, Floats]:
+    """Return the star-formation density that each calibrated band traces, and their covariance."""
+    values, covariance = with_covariance(coverage, [lights[band] for band in rates])
+    factors = np.array([*rates.values()])
+    return factors * values, np.outer(factors, factors) * covariance
 
 
 def sfr_table(
     sample: SampleSource,
-    fit: Fit[SmoothModel],
+    fit: Fit[Model],
     calibration: Calibration,
     log_sfr: ArrayLike | None = None,
     z: float | None = None,
@@ -130,9 +149,10 @@ def sfr_table(
     sample : Sample, str, Path, astropy.table.Table or pandas.DataFrame
         The one that was fitted.
     fit : Fit
-        From `fit_smooth`.
+        Any fit.
     calibration : mapping of str to float
-        The star-formation rate, in M☉/yr, that one L☉ of each band stands for. The second band is the hidden one.
+        The star-formation rate, in M☉/yr, that one L☉ stands for in each of two bands. The fit's later band is
+        the hidden one.
     log_sfr : array_like, optional
         By default, 20 values across the detections.
     z : float, optional
@@ -165,50 +185,62 @@ def sfr_table(
 
 
 def tabulate_sfr(coverage: Coverage, calibration: Calibration, log_sfr: ArrayLike | None = None) -> Table:
-    from scipy.sparse import csr_array  # Deferred: it is slow to import.
-
+    """Sum over the ratio of the two bands' rates at each total rate. That change of variables keeps areas."""
     coverage.require_population()
-    fit = coverage.fit
-    rates = _rates(fit.model, calibration)
-    ends = np.array([*coverage.ranges.values()]) + np.log10(rates)[:, None]
-    asked = (
-        np.linspace(ends[:, 0].max(), ends.max(), _SFR_ROWS)
-        if log_sfr is None
-        else np.ravel(np.asarray(log_sfr, float))
+    rates = rates_of(coverage, calibration)
+    ends = np.array([coverage.rows(band, None)[[0, -1]] + np.log10(rate) for band, rate in rates.items()])
+    low, top = ends[:, 0].max(), max(coverage.brightest[band] + np.log10(rates[band]) for band in rates)
+    asked = np.linspace(low, ends.max(), _SFR_ROWS) if log_sfr is None else as_rows(log_sfr, "log_sfr")
+    inside = np.clip(asked, low, top)
+    mesh = np.union1d(inside, np.linspace(inside.min(), top, _SFR_STEPS))
+    rows = np.searchsorted(mesh, inside)
+    first, second = (np.nanmedian(coverage.log_l[band]) + np.log10(rate) for band, rate in rates.items())
+    ratio = 10 ** (second - first + np.sinh(_RATIO_NODES) / 2)
+    shares = np.array([1 / (1 + ratio), ratio / (1 + ratio)])
+    points = {
+        band: np.add.outer(mesh, np.log10(own / rates[band])) for band, own in zip(rates, shares, strict=True)
+    }
+    cells = coverage.density({band: x.ravel() for band, x in points.items()}).reshape(len(mesh), -1)
+    cells *= np.cosh(_RATIO_NODES) / 2 * (_RATIO_NODES[1] - _RATIO_NODES[0])
+
+    # Each result is a weighted sum of the cells: φ at each rate, and the star formation above it by trapezoids.
+    steps = np.diff(mesh) * (np.arange(len(mesh) - 1) >= rows[:, None])
+    above = (np.pad(steps, [(0, 0), (1, 0)]) + np.pad(steps, [(0, 0), (0, 1)])) / 2 * 10**mesh
+    row, column = np.nonzero(cells > 1e-3 * cells.max(axis=1, keepdims=True))
+    factors = (
+        np.vstack([row == rows[:, None], above[:, row], above[:, row] * shares[1, column]])
+        * cells[row, column]
     )
-    values = np.array(np.meshgrid(*coverage.mesh.values(), indexing="ij"))
-    parts = rates[:, None, None] * 10**values
-    total, width = parts.sum(axis=0), max(coverage.steps.values())
-    # Cells are shared between two bins of the summed rate, and the bins between the rates that are asked for.
-    place = (np.log10(total / total.min()) / width).ravel()
-    bins = np.log10(total.min()) + width * np.arange(int(place.max()) + 2)
-    lower, upper_share = place.astype(int), place % 1
-    offsets = (bins - asked[:, None]) / width
-    near, beyond = np.maximum(1 - np.abs(offsets) / 2, 0) / (2 * width), np.clip(offsets + 0.5, 0, 1)
+    gradient = coverage.summed_scores({band: x[row, column] for band, x in points.items()}, factors.T)
+    by_phi, by_density, by_hidden = np.split(gradient, 3, axis=1)
+    phi, density = cells.sum(axis=1)[rows], above @ cells.sum(axis=1)
 
-    shares, cells = np.append(1 - upper_share, upper_share), np.tile(np.arange(len(place)), 2)
-    to_bins = csr_array((shares, (np.append(lower, lower + 1), cells)), shape=(len(bins), len(place)))
-    weighted = [to_bins.multiply(each.ravel()).tocsr() for each in (total, parts[1])]
-
-    def results(model: SmoothModel) -> Floats:
-        counts = coverage.counts(model).ravel()
-        density, hidden = (beyond @ (each @ counts) for each in weighted)
-        return np.array([np.log10(near @ (to_bins @ counts)), density, hidden / density])
-
-    is_detected = values >= np.array([low for low, _ in coverage.ranges.values()])[:, None, None]
-    unseen = (parts * ~(is_detected & coverage.visible)).sum(axis=0) * coverage.counts(fit.model)
-    known = near @ (to_bins @ unseen.ravel()) < MOST_UNSEEN * near @ (
-        weighted[0] @ coverage.counts(fit.model).ravel()
+    at_rows = {band: x[rows].ravel() for band, x in points.items()}
+    is_detected = np.array([x >= coverage.ranges[band][0] for band, x in at_rows.items()])
+    seen = (is_detected & coverage.is_visible(at_rows)).reshape(2, len(rows), -1) * shares[:, None]
+    known = (
+        ((seen * cells[rows]).sum(axis=(0, 2)) > (1 - MOST_UNSEEN) * phi)
+        & (low <= asked)
+        & (asked <= ends.max())
     )
-    known &= asked <= ends.max()
+    errors_of = coverage.fit.errors_of
     with np.errstate(all="ignore"):
-        found, errors = coverage.measured(results, np.broadcast_arrays(1 / LN10, results(fit.model)[1], 0))
-    columns = zip(found, errors, [known, known & fit.model.is_absolute, known], strict=True)
-    names = "log_phi", "sfr_density", "hidden_fraction"
-    return coverage.table({"log_sfr": asked}, dict(zip(names, columns, strict=True)))
+        hidden = above @ cells @ shares[1] / density
+        results = {
+            "log_phi": (np.log10(phi), errors_of(by_phi) / phi / LN10, known),
+            "sfr_density": (density, errors_of(by_density), known & coverage.model.is_absolute),
+            "hidden_fraction": (hidden, errors_of(by_hidden - hidden * by_density) / density, known),
+        }
+    return coverage.table({"log_sfr": asked}, results)
 
 
-def _rates(model: SmoothModel, calibration: Calibration) -> Floats:
-    if lacking := [band for band in model.bands if not calibration.get(band, 0) > 0]:
-        raise MissingInput(f"Star-formation rates need a positive calibration for {' and '.join(lacking)}.")
-    return np.array([calibration[band] for band in model.bands])
+def rates_of(coverage: Coverage, calibration: Calibration) -> dict[str, float]:
+    """Return the calibrations of the model's two bands that trace star formation."""
+    bands = coverage.model.bands
+    rates = {band: calibration[band] for band in bands if calibration.get(band, 0) > 0}
+    if len(rates) < 2 <= len(bands):
+        lacking = " and ".join(band for band in bands if band not in rates)
+        raise MissingInput(
+            f"Star-formation rates need two bands, so give a positive calibration for {lacking}."
+        )
+    return {band: rates[band] for band in coverage.pair(rates if len(bands) > 1 else bands)}

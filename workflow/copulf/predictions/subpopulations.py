@@ -1,0 +1,195 @@
+"""The galaxies of a model that have given values, as weighted points, and any statistic of them with its error.
+
+The points are a low-discrepancy sequence spread more widely than the galaxies, and each weighs n(x) / q(x), where q is
+the points' own density (quasi-Monte Carlo importance sampling). A statistic T follows the parameters θ as
+
+    ∂T/∂θ = Σᵢ wᵢ IF(xᵢ) ∂ln n(xᵢ)/∂θ,
+
+where IF is its influence function, which has a mean of zero (Hampel 1974). So errors need no further integrals.
+"""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cache
+
+import numpy as np
+from astropy.table import Table
+from numpy.typing import ArrayLike
+
+from copulf.core.arrays import Bools, Floats
+from copulf.core.errors import InputError
+from copulf.core.regions import Columns
+from copulf.predictions.coverage import FEW, Coverage, inner_range, neighbours_of
+from copulf.predictions.expressions import Expression
+
+Statistics = Callable[[Columns, Floats], tuple[Floats, Floats, Floats]]
+"""From points and their weights: some values, their influence functions in rows, and the scale of each value."""
+
+_POINTS, _POINTS_FACTOR, _MOST_POINTS = 1024, 8, 2**16
+_DRAWS = 400
+# An error needs less precision than a value, so it takes only one point in so many, and none that weighs so little.
+_STRIDE, _NEGLIGIBLE = 5, 1e-5
+# An expression is held to its value by a Gaussian window, whose σ is this part of the expression's range.
+_HELD_WITHIN = 0.01
+# A band that the fit is conditioned on, and the question leaves open, takes so many of the sample's own quantiles.
+_STRATA = 16
+# Upper limits do not say how far below them galaxies lie. We lower those galaxies by so much, and watch the result.
+_LOWERED_DEX = 1.0
+# The survey reaches as deep as this part of the neighbours' limits, or of their detections.
+_DEEPEST = 0.05
+# This part of the change joins the error. A result that changes by more than its scale is not given.
+_PART_OF_CHANGE = 1 / 3
+
+
+@cache
+def _standard_points(dimensions: int, size: int) -> tuple[Floats, Floats]:
+    """Return points of a logistic distribution from a Kronecker sequence, and their density up to a factor."""
+    steps = np.append(1 / size, [(1 + 5**0.5) / 2, *np.sqrt([2, 3, 7, 11, 13, 17, 19])])[:dimensions]
+    levels = steps[:, None] * (np.arange(size) + 0.5) % 1
+    return 0.9 * np.log(levels / (1 - levels)), (levels * (1 - levels)).prod(axis=0)
+
+
+class Question:
+    """Some quantities, and for each row of a table the values at which bands or other expressions are held."""
+
+    def __init__(self, coverage: Coverage, asked: Sequence[Expression], at: Mapping[str, ArrayLike | None]):
+        self.coverage, bands = coverage, coverage.model.bands
+        self.keys = [Expression(text, bands) for text in at]
+        self.measured = [key(coverage.log_l) for key in self.keys]
+        self.ends = [inner_range(values) for values in self.measured]
+        columns = [coverage.rows(text, at[text], ends) for text, ends in zip(at, self.ends, strict=True)]
+        if len({len(column) for column in columns} - {1}) > 1:
+            raise InputError(f"Give {' and '.join(at)} the same number of values, or one value for all rows.")
+        self.rows = np.transpose(np.broadcast_arrays(*columns)) if columns else np.empty((1, 0))
+        self.held = [key.text for key in self.keys if key.is_band]
+        for each in (*asked, *(key for key in self.keys if not key.is_band)):
+            if set(each.bands) <= set(self.held):
+                raise InputError(f"'{each.text}' has only one value at given {' and '.join(self.held)}.")
+            if each in asked and each.bands == [coverage.given]:
+                coverage.require_population()
+        self.averaged = None if coverage.given in self.held else coverage.given
+        named = {band for each in (*asked, *self.keys) for band in each.bands} - {*self.held, self.averaged}
+        self.free = [band for band in bands if band in named]
+        if not self.free or (self.averaged and self.held):
+            # The sample's own values of the given band would have to be weighed anew for each row.
+            coverage.require_population()
+        more = len(self.free) + len(self.keys) - len(self.held) + bool(self.averaged) - 1
+        self._size, self._draws = min(_POINTS * _POINTS_FACTOR**more, _MOST_POINTS), _DRAWS
+        if len(self.keys) > len(self.held):
+            self._size, self._draws = _MOST_POINTS, int(_DRAWS / _HELD_WITHIN / 4)
+
+    def table(self, names: Sequence[str], statistics: Statistics) -> Table:
+        """Tabulate the statistics in each row, with a note of the galaxies that they hold for."""
+        found = np.full((2, len(names), len(self.rows)), np.nan)
+        neighbours = [self._neighbours(row) for row in self.rows]
+        with np.errstate(all="ignore"):
+            for index, (row, among) in enumerate(zip(self.rows, neighbours, strict=True)):
+                detected = min(np.isfinite(self.coverage.log_l[band][among]).sum() for band in self.free)
+                if among.sum() >= 2 * FEW and detected >= FEW:
+                    found[..., index] = self._answer(row, among, statistics)
+        keys = {key.column: values for key, values in zip(self.keys, self.rows.T, strict=True)}
+        results = {name: (value, error, error >= 0) for name, value, error in zip(names, *found, strict=True)}
+        table = self.coverage.table(keys, results)
+        limits = self._limits(neighbours, np.isfinite(found).all(axis=0).any(axis=0))
+        table.meta |= {"limits": limits, "note": " ".join(self._notes(limits))}
+        return table
+
+    def _neighbours(self, row: Floats) -> Bools:
+        each = map(neighbours_of, row, self.measured, self.ends)
+        return np.logical_and.reduce([np.ones(len(self.coverage.near), bool), *each])
+
+    def _window(self, row: Floats, points: Columns) -> Floats:
+        """Return how well each point agrees with the expressions that are held."""
+        weights = np.ones(len(points[self.free[0]]))
+        for key, value, ends in zip(self.keys, row, self.ends, strict=True):
+            if not key.is_band:
+                sigma = _HELD_WITHIN * (np.ptp(ends) or 1)
+                weights *= np.nan_to_num(np.exp(-(((key(points) - value) / sigma) ** 2) / 2))
+        return weights
+
+    def _answer(self, row: Floats, among: Bools, statistics: Statistics) -> Floats | float:
+        """Return the values and errors of one row, which are NaN where the data do not support them."""
+        coverage = self.coverage
+        held = {key.text: np.full(1, value) for key, value in zip(self.keys, row, strict=True) if key.is_band}
+        if self.averaged:
+            levels = (np.arange(_STRATA) + 0.5) / _STRATA
+            held[self.averaged] = np.nanquantile(coverage.log_l[self.averaged], levels)
+        drawn = coverage.drawn(held, self._draws)
+        # A copula may leave some galaxies with none of a band, and they have no logarithm.
+        has_values = np.isfinite([drawn[band] for band in self.free]).all(axis=0)
+        window = self._window(row, drawn)
+        if (
+            has_values.mean() < 0.99
+            or window.sum() < FEW
+            or not coverage.is_complete(drawn, held, among, window)
+        ):
+            return np.nan
+        points, density = self._points(held, np.array([drawn[band][has_values] for band in self.free]))
+
+        def summary(values: Columns) -> tuple[Floats, Floats, Floats, Floats]:
+            values = {band: np.minimum(x, coverage.brightest[band]) for band, x in values.items()}
+            weights = density * self._window(row, values)
+            return weights / weights.sum(), *statistics(values, weights / weights.sum())
+
+        weights, values, influence, scales = summary(points)
+        if not np.isfinite(weights).all():
+            return np.nan
+        lowered = self._lowered(points, among)
+        change = np.abs(summary(points | lowered)[1] - values) if lowered else 0 * values
+        errors = np.hypot(self._errors(points, weights, influence), _PART_OF_CHANGE * change)
+        return np.where(change <= scales, [values, errors], np.nan)
+
+    def _points(self, held: Columns, drawn: Floats) -> tuple[dict[str, Floats], Floats]:
+        """Spread points over the drawn galaxies, and weigh each by the model's density over its own."""
+        standard, own_density = _standard_points(len(drawn), self._size)
+        spread = np.linalg.cholesky(np.cov(drawn) + 1e-12 * np.eye(len(drawn)))
+        points = dict(zip(self.free, drawn.mean(axis=1, keepdims=True) + spread @ standard, strict=True))
+        points |= {band: np.resize(values, self._size) for band, values in held.items()}
+        weights = self.coverage.density(points) / own_density
+        return points, weights / np.resize(
+            self.coverage.density(held), self._size
+        ) if self.averaged else weights
+
+    def _lowered(self, points: Columns, among: Bools) -> dict[str, Floats]:
+        """Lower the points in each band where they lie under nearly all the neighbours' limits and detections."""
+        lowered = {}
+        for band in self.free:
+            own, x = self.coverage.near.bands[band], points[band]
+            if (limits := own.log_l[among & own.is_limit]).size:
+                depth = min(np.quantile(each, _DEEPEST) for each in (limits, own.log_l[among & own.detected]))
+                lowered[band] = x - _LOWERED_DEX * (x < depth)
+        return lowered
+
+    def _errors(self, points: Columns, weights: Floats, influence: Floats) -> Floats:
+        kept = _STRIDE * np.flatnonzero(weights[::_STRIDE] > _NEGLIGIBLE * weights.max())
+        weights, influence = weights[kept] / weights[kept].sum(), influence[:, kept]
+        factors = (weights * (influence - (influence @ weights)[:, None])).T
+        gradient = self.coverage.summed_scores({band: x[kept] for band, x in points.items()}, factors)
+        if self.averaged:
+            gradient -= self.coverage.summed_scores({self.averaged: points[self.averaged][kept]}, factors)
+        return self.coverage.fit.errors_of(gradient)
+
+    def _limits(self, neighbours: Sequence[Bools], is_answered: Bools) -> dict[str, list[float]]:
+        """Return each row's cut in the selecting bands that are not held, unless a held band selects by itself.
+
+        It is the cut that a few of the neighbours met. A population wholly below it would have left no trace.
+        """
+        near, selecting = self.coverage.near, self.coverage.sample.selecting_bands
+        if set(selecting) & set(self.held) and not near.selection.couples_bands(near):
+            return {}
+        limits = {
+            band: [
+                float(inner_range(near.bands[band].cut[among])[0]) if answered else np.nan
+                for among, answered in zip(neighbours, is_answered, strict=True)
+            ]
+            for band in selecting
+            if band not in self.held
+        }
+        return {band: cuts for band, cuts in limits.items() if np.isfinite(cuts).any()}
+
+    def _notes(self, limits: Mapping[str, list[float]]) -> Iterator[str]:
+        sample = self.coverage.sample
+        for band, cuts in limits.items():
+            span = " to ".join(dict.fromkeys(f"{end(cuts):.1f}" for end in (np.nanmin, np.nanmax)))
+            yield f"It holds only for galaxies that the survey can see, above log {sample.symbol(band)} = {span}."
+        if self.averaged:
+            yield f"It is an average over the sample's own values of {sample.symbol(self.averaged)}."
