@@ -139,14 +139,15 @@ def either_band_joint_fit(data):
 
 
 def swml(data):
-    from copulf.marginals.swml import connected, swml
+    from copulf.marginals.stepwise import Cells, swml
 
     band = _survey(data, "ir").bands["tir"]
     edges = np.arange(7, 14.01, 0.1)
 
     def work():
-        rows = connected(band.log_l, band.cut, edges)
-        return swml(band.log_l[rows], band.cut[rows], edges, np.ones(len(edges) - 1))[0].sum()
+        rows = Cells.above_cuts(band.log_l, band.cut, edges, np.ones(len(band.cut))).tied_together()
+        ones = np.ones(rows.sum())
+        return swml(Cells.above_cuts(band.log_l[rows], band.cut[rows], edges, ones), ones, ones)[0].sum()
 
     return work
 

@@ -10,7 +10,7 @@ from copulf.core.files import write_json
 from copulf.marginals.density import selected_density
 from copulf.marginals.nonparametric import ESTIMATORS, estimate_marginals
 from copulf.marginals.volumes import cosmic_variance, volumes
-from copulf.samples.sample import Band
+from copulf.samples.sample import Band, Sample
 from support.flux_limited import TRUTH, flux_limited, true_density, true_phi, wall
 
 ONE_BAND = ("vmax", "swml", "c_minus")
@@ -165,6 +165,43 @@ def test_tiny_and_rounded_samples_give_finite_results_that_count_every_galaxy(tm
             assert sum(entry["n"]) == entry["n_used"]
             left_out = f"{ESTIMATORS[key]} leaves out {len(sample) - entry['n_used']} of"
             assert entry["n_used"] == len(sample) or any(left_out in note for note in found["notes"])
+
+
+def thin_slice(z, log_l):
+    """Galaxies between z = 1 and 1.25, above a cut that is 8.95 at the near edge."""
+    band = Band(log_l, np.zeros(len(z), bool), 8.3 + 0.65 * z)
+    sample = Sample(np.arange(len(z)).astype(str), z, {"fuv": band}, area_deg2=0.15, z_range=(1, 1.25))
+    return sample.take(band.selected)
+
+
+@pytest.mark.parametrize("margin", [1e-12, 1e-6, 1e-3])
+def test_a_galaxy_on_its_cut_at_the_near_edge_blows_up_no_bin(margin):
+    random = np.random.default_rng(1)
+    z, log_l = random.uniform(1, 1.25, 2400).round(4), (8.9 + random.exponential(0.6, 2400)).round(2)
+    without, with_it = (
+        estimate(each, analytic=False)["estimators"]
+        for each in (
+            thin_slice(z, log_l),
+            thin_slice(np.append(z, 1 + margin), np.append(log_l, 8.95 + margin)),
+        )
+    )
+    for key in ONE_BAND:
+        assert with_it[key]["n_used"] >= without[key]["n_used"]
+        change = with_it[key]["cumulative"][0] - without[key]["cumulative"][0]
+        assert abs(change) < 0.05 * without[key]["cumulative"][0]
+    assert_allclose(with_it["vmax"]["phi"], without["vmax"]["phi"], rtol=0.2)
+
+
+def test_the_layer_at_the_near_edge_leaves_the_density_unbiased():
+    """Half a million galaxies fill the first 0.03 dex evenly. Half of that range is seen only in the layer."""
+    random, cosmology = np.random.default_rng(2), flux_limited(0, 1).cosmology
+    grid = np.linspace(1, 1.25, 200)
+    enclosed = cosmology.volume(grid, 0.15)
+    z = np.interp(random.uniform(*enclosed[[0, -1]], 500_000), enclosed, grid)
+    sample = thin_slice(z, random.uniform(8.95, 8.98, len(z)))
+    assert (1 / volumes(sample).accessible["fuv"]).sum() / 0.15 == pytest.approx(
+        len(z) / np.ptp(enclosed), rel=0.02
+    )
 
 
 def test_cosmic_variance_of_a_box():

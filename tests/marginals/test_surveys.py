@@ -7,7 +7,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from copulf.core.errors import InputError
-from copulf.marginals import cells
+from copulf.marginals import stepwise
 from copulf.marginals.density import selected_density
 from copulf.marginals.nonparametric import estimate_marginals
 from copulf.marginals.volumes import volumes
@@ -202,10 +202,10 @@ def test_two_cuts_that_must_both_be_passed(selection):
 def test_a_table_too_large_is_made_coarser_and_then_refused(monkeypatch):
     sample = width_limited(4)
     fine = estimate(sample)["fuv"]["estimators"]["bivariate_swml"]
-    monkeypatch.setattr(cells, "_MOST_ENTRIES", 20_000)
+    monkeypatch.setattr(stepwise, "_MOST_ENTRIES", 20_000)
     coarse = estimate(sample)["fuv"]["estimators"]["bivariate_swml"]
     assert 0 < np.abs(against_truth(coarse)[0] - against_truth(fine)[0]).max() < 0.05
-    monkeypatch.setattr(cells, "_MOST_ENTRIES", 1000)
+    monkeypatch.setattr(stepwise, "_MOST_ENTRIES", 1000)
     assert "larger bin_width" in estimate(sample)["w50"]["skipped"]["bivariate_swml"]
 
 

@@ -9,14 +9,14 @@ import numpy as np
 
 from copulf.core.arrays import Bools, Floats, Ints
 from copulf.marginals.c_minus import bootstrap_c_minus, c_minus
-from copulf.marginals.cells import stepwise
-from copulf.marginals.chances import thresholds
 from copulf.marginals.forms import Form
-from copulf.marginals.swml import bin_of, connected, swml
+from copulf.marginals.selection_probability import is_sharp, thresholds
+from copulf.marginals.stepwise import Cells, bin_of, swml
 from copulf.samples.sample import Sample
 
-# Dex. SWML takes φ as flat within a step, which tilts a steep function by about twice the step squared.
+# These are in dex. SWML takes φ as flat within a step, which tilts a steep function by about twice the step squared.
 _WIDEST_STEP, _WIDEST_STEP_IN_TWO_BANDS = 0.05, 0.1
+_LOWEST_LAYER_DEX = 0.02
 # A large sample gets fewer replicates, down to a number that still gives errors to a tenth.
 _REPLICATED_GALAXIES = 20_000_000
 _FEWEST_REPLICATES = 50
@@ -31,7 +31,7 @@ class Selected:
     log_l: Floats
     cut: Floats
     volume: Floats
-    """Vmax, positive."""
+    """Each galaxy's Vmax, which is positive."""
     weight: Floats | None
     bin_width: float
     widest_step: float = _WIDEST_STEP
@@ -48,7 +48,7 @@ class Selected:
 
     @cached_property
     def edges(self) -> Floats:
-        """Multiples of the bin width, but none below the lowest cut, where nothing could be seen."""
+        """The edges are multiples of the bin width, but none is below the lowest cut, where nothing could be seen."""
         first, last = np.floor(np.array([self.log_l.min(), self.log_l.max()]) / self.bin_width)
         edges = np.round(np.arange(first - 1, last + 3) * self.bin_width, 9)
         first, last = bin_of(np.array([self.log_l.min(), self.log_l.max()]), edges)
@@ -69,15 +69,10 @@ class Selected:
 
     @cached_property
     def step_volume(self) -> Floats:
-        """What turns the density in each step into a count: the harmonic mean of its galaxies' Vmax."""
+        """The harmonic mean of Vmax in each step turns its density into a count."""
         counts, density = self.in_steps(self.weights), self.in_steps(self.weights / self.volume)
         centres, occupied = (self.steps[1:] + self.steps[:-1]) / 2, counts > 0
         return np.exp(np.interp(centres, centres[occupied], np.log(counts[occupied] / density[occupied])))
-
-    @cached_property
-    def step_in_bin(self) -> Floats:
-        """A matrix that sums steps into bins."""
-        return np.equal.outer(np.arange(len(self.edges) - 1), bin_of(self.steps[:-1], self.edges)) * 1.0
 
     def expected_count(self, form: Form) -> float:
         above = np.exp(form.ln_cumulative(self.steps))
@@ -85,41 +80,48 @@ class Selected:
 
 
 def by_vmax(galaxies: Selected) -> dict[str, Any]:
+    """Estimate the density as Σ w/Vmax, with the variance Σ (w/Vmax)² (Schmidt 1968; Felten 1976)."""
     density = galaxies.weights / galaxies.volume
     return _in_bins(galaxies, galaxies.in_steps(density), np.diag(galaxies.in_steps(density**2)))
 
 
-def by_swml(galaxies: Selected) -> dict[str, Any]:
-    galaxies = galaxies.take(connected(galaxies.log_l, galaxies.cut, galaxies.steps))
-    found = swml(galaxies.log_l, galaxies.cut, galaxies.steps, galaxies.step_volume, galaxies.weight)
-    return _in_bins(galaxies, *found)
-
-
-def by_cells(sample: Sample, bands: Mapping[str, Selected]) -> dict[str, dict[str, Any]]:
-    """SWML under any selection, for one band or for two at once. Each holds all the galaxies of `sample`."""
+def by_swml(sample: Sample, bands: Mapping[str, Selected]) -> list[dict[str, Any]]:
+    """Estimate one band's function, or two at once. Each of `bands` holds all the galaxies of `sample`."""
     if len(bands) > 1:
         bands = {name: replace(each, widest_step=_WIDEST_STEP_IN_TWO_BANDS) for name, each in bands.items()}
-    volume = next(iter(bands.values())).volume
-    cells = stepwise(sample, {name: each.steps for name, each in bands.items()}, volume)
-    found = {}
-    for name, galaxies in bands.items():
-        used = galaxies.take(cells.used)
-        # Without the galaxies left out, the first step may start higher, but it ends where it did.
-        step = np.searchsorted(used.steps[1:], galaxies.steps[cells.steps[name] + 1] - 1e-9)
-        in_step = np.equal.outer(np.arange(len(used.steps) - 1), step) * 1.0
-        found[name] = _in_bins(used, in_step @ cells.density, in_step @ cells.covariance @ in_step.T)
+    (name, first), *others = bands.items()
+    if not others and is_sharp(sample, name):
+        cells = Cells.above_cuts(first.log_l, first.cut, first.steps, first.weights)
+    else:
+        edges = {name: each.steps for name, each in bands.items()}
+        cells = Cells.under_selection(sample, edges, first.weights / first.volume)
+    if not (used := cells.tied_together()).all():
+        return by_swml(sample.take(used), {name: each.take(used) for name, each in bands.items()})
+    density, covariance = swml(cells, first.weights, first.volume)
+    found = []
+    for galaxies, step in zip(bands.values(), cells.steps, strict=True):
+        # With no area, each band's volumes have a scale of their own.
+        in_step = (
+            np.equal.outer(np.arange(len(galaxies.steps) - 1), step) * first.volume[0] / galaxies.volume[0]
+        )
+        found.append(_in_bins(galaxies, in_step @ density, in_step @ covariance @ in_step.T))
     return found
 
 
-def cuts_for_c_minus(sample: Sample, name: str) -> Floats:
-    return thresholds(sample, name, int(np.clip(_COPIED_GALAXIES // len(sample), 1, _MOST_COPIES)))
-
-
 def by_c_minus(
-    galaxies: Selected, replicates: int, seed: Sequence[int], cuts: Floats | None = None
+    sample: Sample, name: str, galaxies: Selected, replicates: int, seed: Sequence[int]
 ) -> dict[str, Any]:
-    """`cuts`, as (copies, galaxies), stand for a completeness curve."""
-    cuts = galaxies.cut[None] if cuts is None else cuts
+    """Estimate a function by C⁻, with bootstrap errors. `galaxies` holds all the galaxies of `sample`."""
+    if is_sharp(sample, name):
+        cuts = galaxies.cut[None]
+    else:
+        cuts = thresholds(sample, name, int(np.clip(_COPIED_GALAXIES // len(sample), 1, _MOST_COPIES)))
+    # Just above the lowest cut the risk set falls linearly to zero, as Vmax does, and one galaxy there could double
+    # the density. Moving each cut in that layer to the layer's nearer side gives the risk set its mean size there.
+    layer = (cuts - cuts.min()) / _LOWEST_LAYER_DEX
+    cuts = np.where(
+        layer < 1, np.minimum(cuts.min() + _LOWEST_LAYER_DEX * layer.round(), galaxies.log_l), cuts
+    )
     copies = len(cuts)
 
     def copied(galaxies: Selected, cuts: Floats) -> tuple[Floats, Floats, Floats | None]:
@@ -144,7 +146,9 @@ def by_c_minus(
 
 
 def _in_bins(galaxies: Selected, density: Floats, covariance: Floats) -> dict[str, Any]:
-    in_bin, edges = galaxies.step_in_bin, galaxies.edges
+    """Sum the densities in steps, and their covariance, into bins."""
+    edges = galaxies.edges
+    in_bin = np.equal.outer(np.arange(len(edges) - 1), bin_of(galaxies.steps[:-1], edges)) * 1.0
     per_dex, above = in_bin / np.diff(edges)[:, None], np.cumsum(in_bin[::-1], axis=0)[::-1]
     phi_covariance = per_dex @ covariance @ per_dex.T
     return {
@@ -158,8 +162,3 @@ def _in_bins(galaxies: Selected, density: Floats, covariance: Floats) -> dict[st
         "cumulative": above @ density,
         "cumulative_err": np.sqrt(np.diag(above @ covariance @ above.T)),
     }
-
-
-def rescaled(estimate: dict[str, Any], factor: float) -> dict[str, Any]:
-    powers = {"phi": 1, "phi_err": 1, "cumulative": 1, "cumulative_err": 1, "phi_covariance": 2}
-    return estimate | {key: estimate[key] * factor**power for key, power in powers.items()}

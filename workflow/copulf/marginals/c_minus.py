@@ -1,4 +1,9 @@
-"""Lynden-Bell's C⁻: the distribution of luminosities seen above cuts that differ from galaxy to galaxy."""
+"""The C⁻ estimator (Lynden-Bell 1971) of luminosities that are seen above cuts that differ from galaxy to galaxy.
+
+    N(> L) / N = Π_{L_k ≤ L} (1 − n_k / r_k)
+
+Here n_k galaxies have the luminosity L_k. The risk set, of r_k galaxies, is those with cut ≤ L_k ≤ luminosity.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -16,7 +21,7 @@ class CMinus:
     """The arrays have one entry for each distinct luminosity that was used."""
 
     log_l: Floats
-    """Ascending."""
+    """These luminosities ascend."""
     survival: Floats
     """The fraction of the population brighter than `log_l`, among those at least as bright as the first."""
     counts: Floats
@@ -30,7 +35,7 @@ class CMinus:
     """For each galaxy given, whether it is in that stretch."""
 
     def fraction_above(self, log_l: ArrayLike) -> Floats:
-        """The fraction of the population at or above any luminosity."""
+        """Return the fraction of the population at or above any luminosity."""
         return np.append(1.0, self.survival)[np.searchsorted(self.log_l, as_floats(log_l))]
 
 
@@ -84,9 +89,9 @@ def bootstrap_c_minus(
     seed: int | Sequence[int] = 0,
     copies: int = 1,
 ) -> tuple[Floats, Floats]:
-    """`fraction_above(at)` in each replicate, one to a row, and each replicate's total weight.
+    """Return `fraction_above(at)` in each replicate, one to a row, and each replicate's total weight.
 
-    Galaxies get exponential weights (the Bayesian bootstrap). Drawing them would empty further risk sets.
+    Galaxies get exponential weights (the Bayesian bootstrap; Rubin 1981). Drawing them would empty further risk sets.
     With `copies`, the arrays run through the same galaxies so many times, and a galaxy's copies share a draw.
     """
     log_l, cut, weight = _checked(log_l, log_l_cut, weight)
@@ -109,8 +114,8 @@ def _survival(counts: Floats, survivors: Floats) -> Floats:
     return np.cumprod(survivors / (survivors + counts), dtype=np.float64)
 
 
-def largest_stretch(counts: Ints, ends_stretch: Bools) -> slice:
-    """Of the runs that each finish at a true `ends_stretch`, the one with most counts; the last if tied."""
+def _largest_stretch(counts: Ints, ends_stretch: Bools) -> slice:
+    """Return the run with most counts, or the last if they tie. Each run finishes at a true `ends_stretch`."""
     stops = np.flatnonzero(ends_stretch) + 1
     starts = np.append(0, stops[:-1])
     best = len(stops) - 1 - np.argmax(np.add.reduceat(counts, starts)[::-1])
@@ -118,7 +123,7 @@ def largest_stretch(counts: Ints, ends_stretch: Bools) -> slice:
 
 
 class _RiskSets:
-    """What does not depend on the weights: who has entered, and who has left, at each luminosity."""
+    """The galaxies that have entered and left the risk set at each luminosity, which no weight changes."""
 
     def __init__(self, log_l: Floats, cut: Floats):
         self._log_l, self._cut = log_l, cut
@@ -127,13 +132,13 @@ class _RiskSets:
         distinct = ordered[left - 1]
         entered = np.searchsorted(np.sort(cut), distinct, side="right")
         counts = np.diff(left, prepend=0)
-        kept = largest_stretch(counts, entered == left)
+        kept = _largest_stretch(counts, entered == left)
         self.log_l, self.empty = distinct[kept], distinct[entered == left][:-1]
         self._counts, self._entered, self._left = counts[kept], entered[kept], left[kept]
         self._orders: tuple[Ints, Ints] | None = None
 
     def weighted(self, weight: Floats | None) -> tuple[Floats, Floats]:
-        """The weight at each luminosity, and that of brighter galaxies that could be seen there."""
+        """Return the weight at each luminosity, and that of brighter galaxies that could be seen there."""
         if weight is None:
             return self._counts.astype(float), (self._entered - self._left).astype(float)
         self._orders = self._orders or (np.argsort(self._log_l), np.argsort(self._cut))

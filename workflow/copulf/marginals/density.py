@@ -1,19 +1,27 @@
-"""Number densities counted directly, by 1/Vmax."""
+"""Number densities that are counted directly by 1/Vmax: above a luminosity, and field by field."""
+
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
+from copulf.core.arrays import Floats
 from copulf.core.errors import InputError
-from copulf.marginals.chances import chance, deciding_bands, lost_to_another_cut, members
-from copulf.marginals.volumes import volumes
-from copulf.samples.sample import Sample
+from copulf.marginals.binned import Selected, by_vmax
+from copulf.marginals.selection_probability import chance, deciding_bands, lost_to_another_cut, members
+from copulf.marginals.volumes import Volumes, cosmic_variance, mean_v_over_vmax, volumes
+from copulf.samples.sample import Field, Sample
 from copulf.samples.survey import shells_of
+
+WIDEST_FIELD_DEG2 = 3000
+"""This is about a steradian. The fit for cosmic variance takes the field for a box, which a wider one is not."""
 
 NEEDS_DEPTH = "needs galaxies at more than one distance, or z_range"
 NEEDS_ONE_BAND = "needs galaxies selected in this band alone, and this sample's had to pass both cuts"
 
 
 def why_no_density(sample: Sample, band: str) -> str | None:
-    """What the sample lacks for densities in Mpc⁻³ in this band, if anything."""
+    """Say what the sample lacks for densities in Mpc⁻³ in this band, if anything."""
     counted = members(sample, band)
     if not counted.any():
         return f"needs galaxies selected in {band}: detections at or above log_l_{band}_cut"
@@ -33,7 +41,7 @@ def why_no_density(sample: Sample, band: str) -> str | None:
 
 
 def selected_density(sample: Sample, band: str, log_l: float) -> tuple[float, float]:
-    """n(>L) in Mpc⁻³ and its Poisson error. Raises InputError if the sample cannot measure it."""
+    """Return n(>L) in Mpc⁻³ and its Poisson error. Raise InputError if the sample cannot measure it."""
     values, space = sample.bands[band], volumes(sample)
     reason = why_no_density(sample, band)
     if lost_to_another_cut(sample, band):
@@ -53,7 +61,7 @@ def selected_density(sample: Sample, band: str, log_l: float) -> tuple[float, fl
 
 
 def _lowest_measured(sample: Sample, band: str) -> float:
-    """The lowest cut; or, if that follows another band, where every galaxy's value of it could be seen somewhere."""
+    """Return the lowest cut; or, if it follows another band, the lowest value that is seen whatever that band is."""
     lowest = float(np.nanmin(sample.bands[band].cut))
     others = [name for name in deciding_bands(sample, band) if name != band]
     if not others:
@@ -62,3 +70,54 @@ def _lowest_measured(sample: Sample, band: str) -> float:
     ends = {name: np.linspace(*sample.bands[name].detected_range, 9)[:, None, None] for name in others}
     seen = chance(shells_of(sample).template, None, ends | {band: trials[:, None]}).any(axis=-1)
     return float(trials[seen.argmax(axis=1)].max())
+
+
+def field_results(sample: Sample, name: str, everyone: Selected, space: Volumes) -> dict[str, Any]:
+    """Return `cosmic_variance`, and for several fields `fields` and `field_scatter`. `everyone` has every row."""
+    own, counts = space.own[name], []
+    fields: dict[str, dict[str, Any]] = {}
+    for index, field in enumerate(sample.fields or [Field(sample.name, sample.area_deg2)]):
+        rows = (own > 0) & (sample.field_index == index) if sample.fields else own > 0
+        if not rows.any() or field.area_deg2 is None:
+            continue
+        area, typical = field.area_deg2, float(np.median(own[rows]))
+        variance = cosmic_variance(area, space.near_edges[index], typical, sample.cosmology.h0)
+        fields[field.name] = {
+            "area_deg2": area,
+            "cosmic_variance": variance if area <= WIDEST_FIELD_DEG2 else None,
+        }
+        counts.append(everyone.weights[rows].sum())
+        if sample.fields:
+            galaxies = replace(everyone.take(rows), volume=own[rows] * area)
+            fields[field.name] |= {
+                "v_over_vmax": mean_v_over_vmax(space.nearer[name][rows], own[rows], galaxies.weight),
+                "vmax": by_vmax(galaxies),
+            }
+    # Fields are taken as independent, and each moves the density by its share of the galaxies.
+    variances = np.array([each["cosmic_variance"] for each in fields.values()], float)
+    combined = float(np.linalg.norm(variances * counts) / sum(counts))
+    found: dict[str, Any] = {"cosmic_variance": None if np.isnan(combined) else combined}
+    if sample.fields:
+        edges = everyone.take(own > 0).edges
+        found |= {
+            "fields": fields,
+            "field_scatter": _scatter([each["vmax"] for each in fields.values()], edges),
+        }
+    return found
+
+
+def _scatter(estimates: list[dict[str, Any]], edges: Floats) -> dict[str, Any]:
+    """Return the scatter of φ in each bin that two or more fields span, and what counting alone would give."""
+    phi, err = np.full((2, len(estimates), len(edges) - 1), np.nan)
+    for row, estimate in enumerate(estimates):
+        bins, own = np.nonzero(np.abs(np.subtract.outer(edges[:-1], estimate["log_l_low"])) < 1e-9)
+        phi[row, bins], err[row, bins] = estimate["phi"][own], estimate["phi_err"][own]
+    count = np.isfinite(phi).sum(axis=0)
+    shared = count > 1
+    return {
+        "log_l_low": edges[:-1][shared],
+        "log_l_high": edges[1:][shared],
+        "n_fields": count[shared],
+        "phi_scatter": np.nanstd(phi[:, shared], axis=0, ddof=1),
+        "phi_poisson": np.sqrt(np.nanmean(err[:, shared] ** 2, axis=0)),
+    }

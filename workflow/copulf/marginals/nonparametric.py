@@ -9,19 +9,16 @@ import numpy as np
 from copulf.core.arrays import Bools
 from copulf.core.errors import ConvergenceError, MissingInput
 from copulf.core.uncertainty import poisson_fraction
-from copulf.marginals.binned import (
-    Selected,
-    by_c_minus,
-    by_cells,
-    by_swml,
-    by_vmax,
-    cuts_for_c_minus,
-    rescaled,
+from copulf.marginals.binned import Selected, by_c_minus, by_swml, by_vmax
+from copulf.marginals.density import (
+    NEEDS_DEPTH,
+    NEEDS_ONE_BAND,
+    WIDEST_FIELD_DEG2,
+    field_results,
+    why_no_density,
 )
-from copulf.marginals.by_field import WIDEST_FIELD_DEG2, field_results
-from copulf.marginals.chances import is_sharp, lost_to_another_cut, members
-from copulf.marginals.density import NEEDS_DEPTH, NEEDS_ONE_BAND, why_no_density
 from copulf.marginals.forms import Form
+from copulf.marginals.selection_probability import lost_to_another_cut, members
 from copulf.marginals.volumes import Volumes, mean_v_over_vmax, volumes
 from copulf.samples.sample import Sample
 
@@ -42,7 +39,7 @@ def estimate_marginals(
     replicates: int = 200,
     seed: Sequence[int] = (0,),
 ) -> dict[str, Any]:
-    """The content of marginals.json. `analytic` holds the bands that have a function to compare with."""
+    """Return the content of marginals.json. `analytic` holds the bands that have a function to compare with."""
     space = volumes(sample)
     overall = space and mean_v_over_vmax(space.any_nearer, space.any_cut, sample.weight)
     bands, counted = {}, {}
@@ -72,7 +69,7 @@ def estimate_marginals(
 def _describe_band(
     sample: Sample, name: str, space: Volumes | None, form: Form | None, bin_width: float
 ) -> tuple[dict[str, Any], _Counted | None]:
-    """All but the estimates, and the galaxies that they are to use."""
+    """Return all of a band's results but the estimates, and the galaxies that they are to use."""
     band, counted = sample.bands[name], members(sample, name)
     result: dict[str, Any] = {
         "quantity": band.quantity,
@@ -147,17 +144,10 @@ def _add_one_band_estimates(
     if sample.selection.couples_bands(sample):
         reason = "needs galaxies selected in this band alone; here, who is seen depends on another band too"
         result["skipped"] |= dict.fromkeys(("swml", "c_minus"), reason)
-    elif is_sharp(sample, name):
-        _attempt([result], "swml", lambda: [by_swml(galaxies)])
-        _attempt([result], "c_minus", lambda: [by_c_minus(galaxies, replicates, seed)])
     else:
         part = sample.take(counted.rows)
-        _attempt([result], "swml", lambda: by_cells(part, {name: galaxies}).values())
-        _attempt(
-            [result],
-            "c_minus",
-            lambda: [by_c_minus(galaxies, replicates, seed, cuts_for_c_minus(part, name))],
-        )
+        _attempt([result], "swml", lambda: by_swml(part, {name: galaxies}))
+        _attempt([result], "c_minus", lambda: [by_c_minus(part, name, galaxies, replicates, seed)])
 
 
 def _bivariate(sample: Sample, counted: Mapping[str, _Counted]) -> Iterable[dict[str, Any]]:
@@ -166,14 +156,11 @@ def _bivariate(sample: Sample, counted: Mapping[str, _Counted]) -> Iterable[dict
     rows = [each.rows for each in counted.values()]
     if len(rows) != 2 or (rows[0] != rows[1]).any():
         raise MissingInput(f"needs every galaxy detected in {' and '.join(sample.selecting_bands)}")
-    first, second = (each.galaxies for each in counted.values())
-    found = by_cells(sample.take(rows[0]), dict(zip(counted, (first, second), strict=True))).values()
-    # With no area, each band has a scale of its own.
-    return map(rescaled, found, (1, first.volume[0] / second.volume[0]))
+    return by_swml(sample.take(rows[0]), {name: each.galaxies for name, each in counted.items()})
 
 
 def _normalisation(galaxies: Selected, form: Form | None, area_deg2: float | None) -> tuple[str, float]:
-    """Its name, and the area that gives it: failing the true one, that which makes the counts agree."""
+    """Return the normalisation's name and its area. If the true area is unknown, take one that gives the counts."""
     if area_deg2:
         return "density", area_deg2
     if form and (expected := galaxies.expected_count(form)) > 1e-100:

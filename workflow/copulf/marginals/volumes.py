@@ -1,24 +1,34 @@
-"""The volume in which each galaxy could have been selected, over all fields, and the tests that rest on it."""
+"""Vmax: the volume in which each galaxy could have been selected (Schmidt 1968; Avni & Bahcall 1980).
 
-from dataclasses import dataclass
+    Vmax = Σ_fields area × ∫ P(selected | the galaxy's values, the field's limits at D) dV(D)
+
+A galaxy keeps its values as it is moved along the line of sight, and the limits follow their `LimitLaw`.
+"""
+
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from copulf.core.arrays import Floats
+from copulf.core.arrays import Floats, Ints, legendre
 from copulf.core.cosmology import WHOLE_SKY_DEG2
 from copulf.core.uncertainty import poisson_fraction
-from copulf.marginals.chances import chance, deciding_bands, members
-from copulf.marginals.reach import reach_in_field
-from copulf.samples.sample import Sample
+from copulf.marginals.selection_probability import chance, deciding_bands, is_sharp, members
+from copulf.samples.limit_laws import LimitLaw, distance_enclosing, volume_range, volume_within
+from copulf.samples.sample import Band, Sample
 from copulf.samples.survey import Shells, shells_of
 
-# The grid on which fields' volumes are compared: its points in all, and along one band.
+# The layer at a field's near edge holds this share of the volume in front of the field, or of its own if less.
+_EDGE_LAYER = 0.1
+# Soft limits are tabulated on a ladder of distances, even in ln V, from this share of the nearest galaxy's V.
+_TOP_RUNG, _LOWEST_RUNG = 2**14, 1e-4
+_NODES, _BLOCK = 8, 16_384
+# The fields' volumes are compared on a grid with at most so many points in all, and along one band.
 _GRID_POINTS, _MOST_ALONG_A_BAND = 10_000, 400
 
 
 @dataclass(frozen=True, eq=False)
 class Volumes:
-    """Comoving, in Mpc³ for each deg² of sky. NaN for a galaxy that a band's estimates do not use."""
+    """Comoving volumes, in Mpc³ for each deg² of sky. They are NaN for a galaxy that an estimate does not use."""
 
     accessible: dict[str, Floats]
     """Vmax for each band, summed over the fields and divided by the whole area."""
@@ -34,7 +44,7 @@ class Volumes:
 
 
 def volumes(sample: Sample) -> Volumes | None:
-    """None if a field has every galaxy at one distance, and no redshift range."""
+    """Return None if a field has every galaxy at one distance, and no redshift range."""
     parts, coupled = sample.by_field(), sample.selection.couples_bands(sample)
     whole = np.full((2, len(sample)), np.nan)
     by_band = {name: whole.copy() for name in sample.bands}
@@ -42,13 +52,16 @@ def volumes(sample: Sample) -> Volumes | None:
     for index, part in enumerate(parts):
         if not len(part):
             continue
-        found = reach_in_field(part, coupled)
-        if found is None:
+        sight = _LineOfSight(part)
+        if sight.far <= sight.near:
             return None
         rows = np.flatnonzero(sample.field_index == index) if sample.fields else slice(None)
-        whole[:, rows], near_edges[index] = found.whole, found.near_edge
-        for name, pair in found.by_band.items():
+        alone = {} if coupled else {name: sight.volumes(name) for name in sight.bands}
+        for name, pair in alone.items():
             by_band[name][:, rows] = pair
+        if sight.bands:
+            whole[:, rows] = alone[sight.bands[0]] if len(alone) == 1 else sight.volumes(None)
+        near_edges[index] = sight.near
     if coupled:
         by_band |= {name: np.where(members(sample, name), whole, np.nan) for name in sample.selecting_bands}
     own = {name: pair[1] for name, pair in by_band.items()}
@@ -63,8 +76,137 @@ def volumes(sample: Sample) -> Volumes | None:
     return Volumes(accessible, own, nearer, whole[1], whole[0], near_edges)
 
 
+def _has_z_max(band: Band) -> bool:
+    return band.z_max is not None and not np.isnan(band.z_max[band.selected]).any()
+
+
+class _LineOfSight:
+    """One deg² of one field, along which its own galaxies are moved."""
+
+    def __init__(self, field: Sample):
+        self._field, distance = field, field.luminosity_distance
+        self._log_distance, self._own = np.log10(distance), volume_within(field.cosmology, distance)
+        self.near, self.far = volume_range(field)
+        self.bands = [name for name, band in field.bands.items() if band.selected.any()]
+
+    def volumes(self, alone: str | None) -> Floats:
+        """Return V and Vmax in two rows, under one band's limit `alone`, or else under the whole selection.
+
+        Vmax falls linearly to zero as a luminosity comes down to the limit at the near edge, so 1/Vmax has no finite
+        variance, and one galaxy could outweigh all others. A galaxy that could be seen only in a thin layer at that
+        edge therefore gets the mean Vmax of all such luminosities, which is half of the layer. For these galaxies
+        the estimate is then N / ∫ Vmax dlog L, as in Page & Carrera 2000, and has the same expectation.
+        """
+        field, names = self._field, [alone] if alone else self.bands
+        needs_all = field.selection.couples_bands(field)
+        if is_sharp(field, None) if needs_all else all(is_sharp(field, name) for name in names):
+            last = (np.fmin if needs_all else np.fmax).reduce([self._out_to_cut(name) for name in names])
+            found = np.clip([np.minimum(self._own, last), last], self.near, self.far) - self.near
+        else:
+            found = self._integrated(alone)
+        layer = _EDGE_LAYER * min(self.near, self.far - self.near)
+        in_layer = (found[1] > 0) & (found[1] < layer)
+        found[:, in_layer] *= layer / 2 / found[1, in_layer]
+        return np.asarray(found)
+
+    def _out_to_cut(self, name: str) -> Floats:
+        """Return the volume out to where each galaxy falls to this band's cut, or NaN if it is below it already."""
+        band, cosmology = self._field.bands[name], self._field.cosmology
+        rows, found = band.selected, np.full(len(self._own), np.nan)
+        if band.z_max is not None and _has_z_max(band):
+            found[rows] = cosmology.volume(np.clip(band.z_max[rows], 0, 1e3), 1)
+        else:
+            law = LimitLaw.of(band, self._log_distance)
+            farthest = law.reach((law.at(self._log_distance) + band.log_l - band.cut)[rows])
+            found[rows] = volume_within(cosmology, 10**farthest)
+        return np.maximum(found, self._own)
+
+    def _integrated(self, alone: str | None) -> Floats:
+        """Integrate the probability of any selection, in blocks of galaxies that fit the processor's cache."""
+        field, cosmology = self._field, self._field.cosmology
+        names = [alone] if alone else field.selecting_bands
+        lowest = max(self.near, _LOWEST_RUNG * min(self._own.min(), self.far))
+        rungs = np.geomspace(lowest, self.far, _TOP_RUNG + 1)
+        distance = distance_enclosing(cosmology, rungs)
+        z = cosmology.redshift_at_luminosity_distance(distance)
+        rises = {name: self._rise(field.bands[name], np.log10(distance)) for name in names}
+        found = np.full((2, len(field)), np.nan)
+        counted = np.flatnonzero(np.any([field.bands[name].selected for name in names], axis=0))
+        for rows in np.array_split(counted, -(-len(counted) // _BLOCK)):
+            own = {name: (law, start[rows], rate[rows]) for name, (law, start, rate) in rises.items()}
+            found[:, rows] = _Ladder(field.take(rows), alone, own, rungs, z, distance).volumes(
+                self._own[rows]
+            )
+        return found
+
+    def _rise(self, band: Band, log_distance: Floats) -> tuple[Floats, Floats, Floats]:
+        """Return the law at these distances, and each galaxy's limit as a start plus a rate times that law."""
+        law, rate = LimitLaw.of(band, self._log_distance), np.ones(len(band.cut))
+        here = law.at(self._log_distance)
+        if band.z_max is not None and _has_z_max(band):
+            farthest = self._field.cosmology.luminosity_distance(band.z_max.clip(1e-9, 1e3))
+            rise = law.at(np.log10(farthest)) - here
+            np.divide(band.log_l - band.cut, rise, out=rate, where=(rise > 0) & band.selected)
+        return law.at(log_distance), band.level - rate * here, rate
+
+
+@dataclass(frozen=True, eq=False)
+class _Ladder:
+    """Galaxies that keep their values, while their limits follow the rung that they are put on."""
+
+    galaxies: Sample
+    alone: str | None
+    rises: dict[str, tuple[Floats, Floats, Floats]]
+    rungs: Floats
+    """The volume in front of each rung. `z` and `distance` are those of the rungs too."""
+    z: Floats
+    distance: Floats
+
+    def volumes(self, own: Floats) -> Floats:
+        """Return V and Vmax by Gauss's rule in comoving distance, which is exact where the probability is constant."""
+        own = own.clip(self.rungs[0], self.rungs[-1])
+        first, last = (self.rungs[self._last_seen(self._rung_of(own), end)] for end in (0, _TOP_RUNG))
+        parts = []
+        for start, stop in ((np.minimum(first, own), own), (own, np.maximum(last, own))):
+            low, width = np.cbrt(start), np.cbrt(stop) - np.cbrt(start)
+            total = np.zeros(len(own))
+            for node, weight in zip(*legendre(_NODES), strict=True):
+                radius = low + width * node
+                total += weight * radius**2 * self._chance_at(self._rung_of(radius * radius * radius))
+            parts.append(3 * width * total)
+        return np.cumsum(parts, axis=0)
+
+    def _rung_of(self, volume: Floats) -> Ints:
+        first, last = self.rungs[[0, -1]]
+        return (
+            np.rint(np.log(volume / first) * (_TOP_RUNG / np.log(last / first)))
+            .astype(int)
+            .clip(0, _TOP_RUNG)
+        )
+
+    def _chance_at(self, rung: Ints) -> Floats:
+        bands = self.galaxies.bands
+        values = {name: np.where(bands[name].is_limit, -np.inf, bands[name].log_l) for name in self.rises}
+        moved = {
+            name: bands[name].at_level(start + rate * law[rung])
+            for name, (law, start, rate) in self.rises.items()
+        }
+        there = replace(self.galaxies, z=self.z[rung], distance=self.distance[rung], bands=bands | moved)
+        return chance(there, self.alone, values)
+
+    def _last_seen(self, own: Ints, end: int) -> Ints:
+        """Find by bisection where each galaxy is last seen, on the way from its own rung to one end."""
+        lost = np.full(len(own), end)
+        seen = np.where(self._chance_at(lost) > 0, end, own)
+        while np.abs(lost - seen).max() > 1:
+            middle = (seen + lost) // 2
+            visible = self._chance_at(middle) > 0
+            seen, lost = np.where(visible, middle, seen), np.where(visible, lost, middle)
+        return seen
+
+
 def _over_fields(sample: Sample, name: str, own: Floats, shells: Shells) -> Floats:
-    """The sum over fields of Avni & Bahcall 1980, as a galaxy's own volume over its field's share of the sum.
+    """Return the sum over fields, as a galaxy's own volume over its field's share of the shells' volumes.
 
     Shares add up to one, so the densities are unbiased even where a field's depths are only roughly known.
     """
@@ -97,7 +239,7 @@ def _over_fields(sample: Sample, name: str, own: Floats, shells: Shells) -> Floa
 
 
 def mean_v_over_vmax(nearer: Floats, accessible: Floats, weight: Floats | None) -> dict[str, float] | None:
-    """A complete, uniform sample has 0.5; the error is the scatter that such a sample would show."""
+    """Return ⟨V/Vmax⟩ (Schmidt 1968). A complete, uniform sample of N galaxies has 0.5 ± 1/√(12 N)."""
     rows = accessible > 0
     if not rows.any():
         return None
@@ -107,7 +249,9 @@ def mean_v_over_vmax(nearer: Floats, accessible: Floats, weight: Floats | None) 
 
 
 def cosmic_variance(area_deg2: float, near_edge: float, volume: float, h0: float) -> float:
-    """The fractional scatter in density between square fields, by the fit of Driver & Robotham 2010.
+    """Return the fractional scatter in density between square fields, by the fit of Driver & Robotham 2010.
+
+        σ = (219.7 − 52.4 x + 3.21 x²) / √(depth / 291 Mpc) per cent, with x = log₁₀(291 Mpc × the area of a face)
 
     The volumes are for one deg². The fit is for H0 = 70, and is held at its minimum for larger volumes.
     """

@@ -14,7 +14,7 @@ PLAIN = ("ra", "dec")
 
 
 def catalogue(names: tuple[str, str], at: Positions, unit: str | None = None, /, **columns: Any) -> Table:
-    """`unit` goes to every column of floating-point numbers that does not come as (values, unit)."""
+    """Make a table. `unit` goes to every column of floating-point numbers that does not come as (values, unit)."""
     table = Table(dict(zip(names, at, strict=True)), units=dict.fromkeys(names, "deg"))
     for name, given in columns.items():
         values, own = given if isinstance(given, tuple) else (given, unit)

@@ -15,7 +15,7 @@ from copulf.simulation.observer import (
     undo,
 )
 
-# The covered patch, one that only COMBO-17 observed, and one without MIPS.
+# The centres are those of the covered patch, one that only COMBO-17 observed, and one without MIPS.
 _PATCHES = ((53.122, -27.805), (53.122, -27.4), (53.122, -28.2))
 _EBV = 0.008
 _FAINTEST_NUV = 25.8
@@ -23,7 +23,7 @@ _MICRO = 1e-6
 # In the NUV, 25.3 mag is 5σ.
 _NUV, _U, _F24 = Noise(0.028, float(jansky(25.3)) / 5), Noise(0, 0.05 * _MICRO), Noise(0, 3 * _MICRO)
 _OTHERS_PER_DEG2 = 165_000
-# The share of the other sources that COMBO-17 lists.
+# COMBO-17 lists this share of the other sources.
 _IDENTIFIED = 0.9
 
 

@@ -73,7 +73,7 @@ def observe_in_ultraviolet(
 def _all_sky_survey(
     observer: Observer, at: Positions, centroid: Positions, jy: Floats, covered: Bools
 ) -> Table:
-    """Only the sources near a galaxy and the next one out, since a match on the server returns no others."""
+    """List only the sources near a galaxy and the next one out, since a match on the server returns no others."""
     rng, count = observer.rng, len(jy)
     ebv = rng.lognormal(np.log(0.03), 0.5, count)
     # Some galaxies lie just past a field's edge, where a neighbour is no proof of coverage.

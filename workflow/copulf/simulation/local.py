@@ -21,7 +21,7 @@ from copulf.simulation.observer import (
     undo,
 )
 
-# The covered patch, one without GALEX, and one without IRAS or outside the SDSS.
+# The centres are those of the covered patch, one without GALEX, and one without IRAS or outside the SDSS.
 _IRAS_PATCHES = ((0, -65), (160, -15), (200, -15))
 _AKARI_PATCHES = ((0, 60), (120, 5), (240, 5))
 _TEMPERATURES_K = (26, 40)
@@ -182,7 +182,7 @@ def _iifscz_positions(observer: Observer, galaxies: Population, arcmin: Floats) 
 
 
 def _sdss(area_deg2: float) -> Table:
-    """A MOC as FITS holds it, over the first two patches."""
+    """Return a MOC, as FITS holds it, that covers the first two patches."""
     from mocpy import MOC
 
     caps = [

@@ -31,7 +31,7 @@ DEFAULTS = {
     "position_error": 1,
     "agn": 0,
 }
-# In dex above the knee of the FUV function.
+# Quasars lie this many dex above the knee of the FUV function.
 _QUASARS = (1.3, 1.7)
 # Each of two outlying patches, which some survey never observed, has this share of the covered area.
 _OUTLYING = 0.08
@@ -42,7 +42,7 @@ Centre = tuple[float, float]
 
 class Sky(NamedTuple):
     catalogues: dict[str, Table]
-    """By source, in the archive's own columns and units."""
+    """Each source's table has the archive's own columns and units."""
     truth: Table
     """The id, redshift and true luminosities of each galaxy."""
 
@@ -71,7 +71,7 @@ class Positions(NamedTuple):
         return Positions(self.ra[rows], self.dec[rows])
 
     def moved(self, degrees: Floats, rng: np.random.Generator) -> "Positions":
-        """Each by its own angle, in a random direction."""
+        """Move each position by its own angle, in a random direction."""
         angle, dec = np.radians(degrees), np.radians(self.dec)
         bearing = rng.uniform(0, 2 * np.pi, len(angle))
         north, east = np.sin(angle) * np.cos(bearing), np.sin(angle) * np.sin(bearing)
@@ -90,7 +90,7 @@ def jansky(magnitude: Floats | float) -> Floats:
 
 
 def magnitude(flux_jy: Floats) -> Floats:
-    """NaN for a flux that is not positive."""
+    """Return the AB magnitude, or NaN for a flux that is not positive."""
     return 8.9 - 2.5 * np.log10(np.where(flux_jy > 0, flux_jy, np.nan))
 
 
@@ -104,7 +104,7 @@ def solar_per_jansky(z: Floats, wavelength_um: float) -> Floats:
 
 
 def undo(formula: str, log_l_tir: Floats) -> Floats:
-    """The linear luminosity that a formula turns into this L_TIR."""
+    """Return the linear luminosity that a formula turns into this L_TIR."""
     grid = np.linspace(0, 16, 16001)
     return 10 ** np.interp(log_l_tir, FORMULAE[formula](grid), grid)
 
@@ -115,7 +115,7 @@ class Population:
     log_l: dict[str, Floats]
     at: Positions
     patch: np.ndarray
-    """0 where every survey looked; 1 and 2 in the outlying patches."""
+    """This is 0 where every survey looked, and 1 or 2 in the outlying patches."""
     is_agn: Bools
 
     def __len__(self) -> int:
@@ -150,7 +150,7 @@ class Observer:
     def populate(
         self, limits: Mapping[str, Limit], centres: tuple[Centre, Centre, Centre], noise_dex: float
     ) -> Population:
-        """Every galaxy that passes either limit, or that noise could carry past one. `noise_dex` is that at a limit."""
+        """Draw every galaxy that passes either limit, or that a noise of `noise_dex` could carry past one."""
         settings = self.settings
         margin = 0.05 + 3 * np.hypot(settings["flux_noise"], settings["flux_error"] * noise_dex)
         model = CopulaModel.of(self.marginals("fuv", "tir"), Gaussian((settings["rho"],)))
@@ -171,11 +171,11 @@ class Observer:
         return Population(z, log_l, at, patch, np.isin(np.arange(len(z)), hosts))
 
     def around(self, centres: Positions, area_deg2: float | Floats) -> Positions:
-        """Uniformly within a cap about each centre."""
+        """Draw a position uniformly within a cap about each centre."""
         return centres.moved(cap_radius(area_deg2 * self.rng.random(len(centres.ra))), self.rng)
 
     def unrelated(self, centres: tuple[Centre, ...], per_deg2: float) -> Positions:
-        """Sources spread over the covered patch, which comes first, and over any outlying ones."""
+        """Spread sources over the covered patch, which comes first, and over any outlying ones."""
         areas = self.settings["area_deg2"] * np.array([1, _OUTLYING, _OUTLYING])[: len(centres)]
         patch = np.repeat(np.arange(len(centres)), self.rng.poisson(per_deg2 * areas))
         return self.around(Positions(*np.array(centres, float)[patch].T), areas[patch])
@@ -185,20 +185,20 @@ class Observer:
         return at.moved(self.rng.rayleigh(size=len(at.ra)) * scale, self.rng)
 
     def photometry(self, jy: Floats, noise: Noise) -> tuple[Floats, Floats]:
-        """Measured fluxes, and the errors that a catalogue would work out from them."""
+        """Return measured fluxes, and the errors that a catalogue would work out from them."""
         scale = self.settings["flux_error"]
         measured = self.noisy(jy) + scale * noise.sigma(jy) * self.rng.standard_normal(len(jy))
         return measured, scale * noise.sigma(measured)
 
     def noisy(self, flux: Floats) -> Floats:
-        """With a scatter that no catalogue reports."""
+        """Add a scatter that no catalogue reports."""
         return flux * 10 ** (self.settings["flux_noise"] * self.rng.standard_normal(len(flux)))
 
     def not_lost(self, n: int) -> Bools:
         return self.rng.random(n) >= self.settings["lost_fraction"]
 
     def faint_counts(self, n: int, faintest_jy: float) -> Floats:
-        """Fluxes of unrelated sources, with Euclidean number counts."""
+        """Draw the fluxes of unrelated sources, with Euclidean number counts."""
         return faintest_jy * (1 + self.rng.pareto(1.5, n))
 
 

@@ -23,12 +23,12 @@ _SURVEYS: dict[str, Callable[[Observer], Sky]] = {
 
 
 def simulate_sky(settings: Mapping[str, Any], seed: int | Sequence[int]) -> Sky:
-    """`settings` is a sample's `simulation`."""
+    """Simulate the survey that a sample's `simulation` settings describe."""
     return _SURVEYS[settings["survey"]](Observer(settings, np.random.default_rng(seed)))
 
 
 def whole_sky(simulations: Iterable[Mapping[str, Any]], seed: int) -> dict[str, Table]:
-    """One table for each source, which holds the rows of every survey that shares it."""
+    """Return one table for each source, which holds the rows of every survey that shares it."""
     skies = [simulate_sky(settings, [seed, index]).catalogues for index, settings in enumerate(simulations)]
     names = dict.fromkeys(name for sky in skies for name in sky)
     return {name: stacked(*(sky[name] for sky in skies if name in sky)) for name in names}

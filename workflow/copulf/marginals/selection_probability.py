@@ -1,4 +1,4 @@
-"""What the binned estimators ask of a sample's selection."""
+"""The probability that a galaxy is selected, in the forms that the binned estimators need."""
 
 from dataclasses import replace
 
@@ -15,24 +15,24 @@ _HALVINGS = 14
 
 
 def deciding_bands(sample: Sample, name: str) -> list[str]:
-    """Those whose values decide whether a galaxy counts towards this band's function."""
+    """Return the bands whose values decide whether a galaxy counts towards this band's function."""
     return sample.selecting_bands if sample.selection.couples_bands(sample) else [name]
 
 
 def members(sample: Sample, name: str) -> Bools:
-    """The galaxies that count towards a band's function. Where bands are coupled, it needs no cut of its own."""
+    """Mark the galaxies that count towards a band's function. Where bands are coupled, it needs no cut of its own."""
     band = sample.bands[name]
     coupled = sample.selection.couples_bands(sample) and name in sample.selecting_bands
     return band.detected if coupled and band.detected.all() else band.selected
 
 
 def lost_to_another_cut(sample: Sample, name: str) -> bool:
-    """Whether galaxies that are bright in this band can be too faint in another to be seen at any distance."""
+    """Say whether galaxies that are bright in this band can be too faint in another to be seen at any distance."""
     return any(sample.bands[other].selects.any() for other in deciding_bands(sample, name) if other != name)
 
 
 def chance(sample: Sample, alone: str | None, log_l: Columns) -> Floats:
-    """That galaxies with these values are selected: by one band `alone`, or else by the whole selection."""
+    """Return the probability that galaxies with these values are selected: by one band `alone`, or else at all."""
     values = {name: log_l.get(name, np.full(1, np.nan)) for name in sample.bands}
     if alone is None:
         return sample.selection.probability(sample, values)
@@ -45,7 +45,7 @@ def chance(sample: Sample, alone: str | None, log_l: Columns) -> Floats:
 
 
 def is_sharp(sample: Sample, alone: str | None) -> bool:
-    """Whether to be above fixed cuts is to be selected for certain, which allows exact and faster sums."""
+    """Say whether to be above fixed cuts is to be selected for certain, which allows exact and faster sums."""
     names = [alone] if alone else sample.selecting_bands
     rows = np.arange(0, len(sample), -(-len(sample) // _PROBED_GALAXIES))
     if sample.field_index is not None:
@@ -61,7 +61,7 @@ def is_sharp(sample: Sample, alone: str | None) -> bool:
 
 
 def thresholds(sample: Sample, name: str, copies: int) -> Floats:
-    """Sharp cuts that stand for a completeness curve, as (copies, galaxies).
+    """Return sharp cuts that stand for a completeness curve, as (copies, galaxies).
 
     A curve acts as a cut drawn at random. Given that a galaxy was seen, that cut has the curve's own
     distribution below the galaxy's value, whatever the luminosity function. These are its quantiles.
