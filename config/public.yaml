@@ -121,8 +121,8 @@ samples:
       h2: {column: log_mh2, unit: log Msun, limit_if: co_flag == 2, limit: log_mh2_limit, depth_follows: mstar}
     carry: {xgass_weight: xgass.weight}
     marginals: masses
+    given: mstar
     vine:
-      given: mstar
       compare:
         paper: {order: [h2, mstar, hi], pairs: {"h2,mstar": bb8, "h2,hi": frank, "mstar,hi|h2": student}}
         gaussian: {order: [mstar, hi, h2], families: [gaussian]}

@@ -144,12 +144,12 @@ SINGLE = "  s: {table: s.csv, bands: [l60], marginals: z0%s}\n"
     ("text", "message"),
     [
         (
-            MINE.replace("z0", "z0, vine: {given: fuv}"),
+            MINE.replace("z0", "z0, vine: {criterion: bic}"),
             "samples.a.vine has no effect on a sample of fuv, tir",
         ),
         (MINE + VINE % ", joint: {family: frank}", "samples.v.joint.family has no effect"),
         (MINE + VINE % ", families: [frank]", "use `vine.pairs` or `vine.families`"),
-        (MINE + VINE % ", given: mstar, vine: {given: hi}", "give only one"),
+        (MINE + VINE % ", vine: {hold: [hi]}", "write it as the sample's `joint.hold`"),
         (MINE + VINE % ", vine: {predict: co}", "'co' is not one of"),
         (MINE + SINGLE % ", n0_scan: [1]", "samples.s.n0_scan has no effect"),
         (MINE + SINGLE % ", published: {tir: {source: rbgs}}", "'tir' is not one of"),
@@ -171,10 +171,3 @@ def test_a_top_level_key_goes_only_to_the_samples_that_it_affects(load):
     assert (pair["bootstrap"], pair["joint"]["family"], pair["joint"]["hold"]) == (7, "frank", ["tir"])
     assert (vine["given"], vine["joint"]) == ("mstar", {"anchor": "auto", "priors": {}, "evolve": True})
     assert not ({"given", "vine"} & pair.keys() or "bootstrap" in vine or {"joint", "n0"} & single.keys())
-
-
-def test_a_vines_own_spellings_mean_the_same(load):
-    keys = "given: mstar, ignore_errors: true, %s"
-    joint = "hold: [mstar], priors: {hi.alpha: 0.1}"
-    under_vine = load(MINE + VINE % f", vine: {{{keys % joint}}}").samples
-    assert under_vine == load(MINE + VINE % f", {keys % f'joint: {{{joint}}}'}").samples

@@ -90,7 +90,7 @@ def test_a_vine_takes_errors_the_joint_settings_and_variants(tmp_path):
 
 def test_a_vine_has_a_posterior(tmp_path):
     sample = survey(gas_model(0.6), 100, 0, name="own")
-    steps = Steps(tmp_path, sample, marginals="masses", vine=GAUSSIAN | {"hold": BANDS}).fitted()
+    steps = Steps(tmp_path, sample, marginals="masses", vine=GAUSSIAN, joint={"hold": BANDS}).fitted()
     steps.run("sample_posterior", "draws.ecsv").run("posterior_figure", "figure.png")
     draws = Table.read(*steps.files["draws"])
     assert {name: draws[name].std() for name in draws.colnames} == pytest.approx(
@@ -103,9 +103,9 @@ def test_vines_with_the_same_bands_get_the_evolution_test_in_one_structure(tmp_p
     bins = []
     for seed, (own, order) in enumerate([(0.6, BANDS), (rho, BANDS[::-1])]):
         sample = survey(gas_model(own), 200, seed + 1, {"mstar": 9.0}, name=f"bin{seed}")
-        vine = GAUSSIAN | {"order": order, "hold": BANDS}
+        settings = {"vine": GAUSSIAN | {"order": order}, "joint": {"hold": BANDS}}
         bins.append(
-            Steps(tmp_path, replace(sample, z=sample.z + seed), marginals="masses", vine=vine).run(
+            Steps(tmp_path, replace(sample, z=sample.z + seed), marginals="masses", **settings).run(
                 "fit", "fixed"
             )
         )
@@ -147,7 +147,7 @@ def test_a_bin_whose_model_is_rejected_gets_no_test_of_evolution(tmp_path, famil
         (2, 50, {"joint": {"hold": ["hi.sigma"]}}, "'hi.sigma' is not a free parameter"),
         (2, 50, {"joint": {"rotation": 90}}, "rotat"),
         (2, 50, {"compare_columns": ["a", "b"]}, "no column of numbers"),
-        (3, 50, {"vine": {"priors": {"hi.sigma": 1}}}, "'hi.sigma' is not a free parameter"),
+        (3, 50, {"joint": {"priors": {"hi.sigma": 1}}}, "'hi.sigma' is not a free parameter"),
         (3, 50, {"vine": {"order": ["mstar", "hi", "co"]}}, "must name each"),
         (3, 50, {"vine": {"compare": {"x": {"pairs": {"hi,h2": "frank"}}}}}, "give the `order` too"),
     ],

@@ -21,8 +21,8 @@ def run_on(snakemake, folder, sample, settings, *targets):
 @pytest.mark.slow
 def test_a_table_of_masses_runs_from_its_config(snakemake, tmp_path):
     sample = survey(GAS, 250, 1, {"mstar": 9.0}, {"hi": 8.3, "h2": 7.5})
-    vine = {"given": "mstar", "families": ["gaussian"], "compare": {"frank": {"families": ["frank"]}}}
-    settings = {"marginals": "masses", "vine": vine}
+    vine = {"families": ["gaussian"], "compare": {"frank": {"families": ["frank"]}}}
+    settings = {"marginals": "masses", "given": "mstar", "vine": vine}
     targets = "figures/vine_sums.pdf", "vine_models.ecsv", "vine_predictions.ecsv"
     results = run_on(snakemake, tmp_path, sample, settings, *targets)
     saved = json.loads((results / "vine.json").read_text())
@@ -46,7 +46,8 @@ def test_four_luminosities_with_gaps_get_every_output(snakemake, tmp_path):
     settings = {
         "marginals": dict.fromkeys("abcd", "masses:hi"),
         "goodness_replicates": 19,
-        "vine": {"order": list("abcd"), "kind": "D", "families": ["gaussian", "frank"], "hold": list("acd")},
+        "vine": {"order": list("abcd"), "kind": "D", "families": ["gaussian", "frank"]},
+        "joint": {"hold": list("acd")},
     }
     targets = [
         "figures/vine_trees.png",

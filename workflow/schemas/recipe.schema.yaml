@@ -100,6 +100,7 @@ properties:
       h0: {type: number, exclusiveMinimum: 0, description: The Hubble constant that the catalogue assumed.}
   redshift_error: {$ref: "#/$defs/amount", description: "The redshift's 1σ error, which moves all bands together."}
   distance_error: {$ref: "#/$defs/amount", description: "The same for `distance`, in its unit."}
+  position: {$ref: "#/$defs/pair", description: "The RA and Dec columns, where their names are unusual."}
   weight: {type: string, description: A column of completeness weights.}
   where: {$ref: "#/$defs/texts", description: Conditions that a galaxy must all meet.}
   exclude: {$ref: "#/$defs/texts", description: "Conditions of which any one, such as an AGN flag, removes a galaxy."}
@@ -198,6 +199,7 @@ $defs:
       column: {$ref: "#/$defs/texts", description: "The measurement; of several columns, the first with a value."}
       unit: {type: string, description: "As in mJy, ABmag, erg/s/cm2, W/Hz, Lsun, log Msun or km/s."}
       label: {type: string, maxLength: 200, description: "The quantity's name on figures, as in $W_{50}$."}
+      signed: {type: boolean, description: "Take no logarithm: the quantity, such as a colour, may be negative."}
       zero_point: {type: string, description: "For `unit: mag`, the flux at magnitude 0, as in 309.5 Jy."}
       ab_offset: {type: number, minimum: -30, maximum: 30, description: "For `unit: mag`, what to add to get AB."}
       confirm:

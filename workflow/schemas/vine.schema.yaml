@@ -6,8 +6,8 @@ properties:
     description: Whatever `order` and `pairs` leave open is selected.
     type: object
     additionalProperties: false
+    moved: {given: given, ignore_errors: ignore_errors, hold: joint.hold, priors: joint.priors}
     properties:
-      given: {type: string, description: Another name for the sample's `given`.}
       order: &order
         description: The roots of a C-vine's trees, or the path of a D-vine's first tree.
         type: array
@@ -46,20 +46,6 @@ properties:
           additionalProperties: false
           properties: {order: *order, kind: *kind, pairs: *pairs, families: *families}
         default: {}
-      hold:
-        description: Another name for `joint.hold`.
-        type: array
-        items: {type: string}
-      priors:
-        description: Another name for `joint.priors`.
-        type: object
-        additionalProperties:
-          type: [number, array]
-          exclusiveMinimum: 0
-          items: {type: number}
-          minItems: 2
-          maxItems: 2
-      ignore_errors: {type: boolean, description: Another name for the sample's `ignore_errors`.}
       helium:
         description: The factors that take the sample's gas masses to masses with helium, for the summed functions.
         type: object

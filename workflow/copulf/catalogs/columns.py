@@ -185,7 +185,7 @@ def positions(table: Table, ra: str | Sequence[str], dec: str | Sequence[str]) -
 
     The parts are hours, minutes and seconds for RA; a sign (optional), degrees, minutes and seconds for Dec.
     """
-    return _angle(table, ra, is_ra=True) % 360, _angle(table, dec, is_ra=False)
+    return angle(table, ra, "RA"), angle(table, dec, "Dec")
 
 
 def _split_element(table: Table, name: str) -> tuple[str, int | None]:
@@ -235,7 +235,9 @@ def _number(cell: str) -> float | None:
         return None
 
 
-def _angle(table: Table, columns: str | Sequence[str], is_ra: bool) -> Floats:
+def angle(table: Table, columns: str | Sequence[str], axis: str) -> Floats:
+    """Return one axis of `positions`, which is "RA" or "Dec"."""
+    is_ra = axis == "RA"
     names = [columns] if isinstance(columns, str) else list(columns)
     if len(names) > 1:
         parts = [texts(table, name) for name in names]
@@ -245,9 +247,9 @@ def _angle(table: Table, columns: str | Sequence[str], is_ra: bool) -> Floats:
         degrees = _sexagesimal(table, names[0], texts(table, names[0]).tolist(), is_ra)
     else:
         degrees = numbers_in(table, names[0], "deg")
-    limit, axis = (360, "RA") if is_ra else (90, "Dec")
+    limit = 360 if is_ra else 90
     _refuse(table, names[-3:][0], np.abs(degrees) > limit, f"is beyond {limit}°, so it is no {axis}")
-    return degrees
+    return degrees % 360 if is_ra else degrees
 
 
 def _is_sexagesimal(table: Table, name: str) -> bool:

@@ -56,7 +56,9 @@ def _explain(error: ValidationError, prefix: str) -> Iterator[str]:
     elif error.validator == "additionalProperties":
         known = definition.get("properties", {})
         for key in instance:
-            if key not in known:
+            if key in definition.get("moved", {}):
+                yield f"{where}: '{key}' has moved; write it as the sample's `{definition['moved'][key]}`"
+            elif key not in known:
                 yield f"{where}: unknown key '{key}'; {suggestion(key, known)}"
     elif error.validator == "enum":
         yield f"{where}: {instance!r} is not allowed; {suggestion(instance, map(str, expected))}"

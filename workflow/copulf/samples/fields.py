@@ -97,7 +97,7 @@ def mismatches(parts: Mapping[str, Sample]) -> Iterator[str]:
 
 def _meaning(band: Band) -> tuple[Any, ...]:
     is_solar = band.quantity != "other" and band.distance_power is None
-    return band.quantity, read_unit(band.unit), 2 if is_solar else band.distance_power
+    return band.quantity, band.is_signed, read_unit(band.unit), 2 if is_solar else band.distance_power
 
 
 def join_fields(parts: Mapping[str, Sample]) -> Sample:
@@ -127,6 +127,8 @@ def join_fields(parts: Mapping[str, Sample]) -> Sample:
         weight=optional("weight", 1),
         z_err=optional("z_err", 0),
         distance_err=optional("distance_err", 0),
+        ra=optional("ra", np.nan),
+        dec=optional("dec", np.nan),
         field_index=np.repeat(np.arange(len(parts)), list(map(len, parts.values()))),
         extra={key: _stacked([part.extra.get(key) for part in samples], sizes) for key in keys},
         selection=_one_selection([selections.get(name, selections[next(iter(held))]) for name in parts]),

@@ -17,7 +17,9 @@ def catalogues_of(recipe: Settings) -> dict[str, Settings]:
     """A `table`, `file` or `source` is short for a single catalogue."""
     if "catalogues" in recipe:
         return recipe["catalogues"]
-    single: Settings = {key: recipe[key] for key in ("file", "source", "format", "hdu") if key in recipe}
+    single: Settings = {
+        key: recipe[key] for key in ("file", "source", "format", "hdu", "position") if key in recipe
+    }
     if "table" in recipe:
         single["file"] = recipe["table"]
     return {"catalogue": single} if single else {}

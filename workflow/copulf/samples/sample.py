@@ -23,7 +23,7 @@ def _take_arrays(record: Any, rows: Rows) -> dict[str, Any]:
 
 @dataclass(frozen=True, eq=False)
 class Band:
-    """One luminosity, mass or other positive quantity for every galaxy, as base-10 logarithms."""
+    """One luminosity, mass or other quantity for every galaxy, as base-10 logarithms unless it `is_signed`."""
 
     log_l: Floats
     """Measured, or an upper limit. NaN where missing."""
@@ -53,6 +53,8 @@ class Band:
     rival_err: Floats | None = None
     rival_ln_prior: Floats | None = None
     """ln of how much likelier the match took this value to be than the adopted one, before it saw any position."""
+    is_signed: bool = False
+    """Whether the arrays hold an `other` quantity itself, such as a colour, and not its logarithm."""
 
     @property
     def detected(self) -> Bools:
@@ -136,6 +138,8 @@ class Sample:
     bands : dict of str to Band
         Each has `log_l`, `is_limit` and `cut`, and may have `err` and `depth`: arrays, in dex.
     weight : ndarray or None
+    ra, dec : ndarray or None
+        Positions in degrees, which are NaN for a galaxy that has none.
     selection : Selection
     area_deg2 : float or None
     z_range : (float, float) or None
@@ -161,6 +165,8 @@ class Sample:
     """The standard deviation of the redshift, which moves all of a galaxy's luminosities together."""
     distance_err: Floats | None = None
     """The same for `distance`, in Mpc."""
+    ra: Floats | None = None
+    dec: Floats | None = None
     fields: tuple[Field, ...] = ()
     """Empty for a sample of one field. Otherwise `area_deg2` is the sum of theirs, and `z_range` spans theirs."""
     field_index: Ints | None = None

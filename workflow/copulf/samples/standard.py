@@ -53,6 +53,7 @@ def read_sample(
     name: str | None = None,
     hdu: int | str | None = None,
     confirm: Literal["independent_cuts"] | None = None,
+    signed: Sequence[str] = (),
 ) -> Sample:
     """Read and check a standard sample table.
 
@@ -74,6 +75,8 @@ def read_sample(
         The number or name of the table, in a file that holds several.
     confirm : {"independent_cuts"}, optional
         States that no cut depends on another band's value, though the table suggests it.
+    signed : sequence of str, optional
+        The bands, such as a colour, whose columns hold the quantity itself and not its logarithm.
 
     Returns
     -------
@@ -114,7 +117,7 @@ def read_sample(
         return restated(source, None) if area_deg2 is None else without_false_area(restated(source, None))
 
     table = as_table(source, text=["id", "field"], hdu=hdu)
-    sample = restated(sample_from_table(table, bands), table)
+    sample = restated(sample_from_table(table, bands, [signed] if isinstance(signed, str) else signed), table)
     validate_sample(sample, columns.file_of(table), lambda row: columns.locate(table, row))
     if selection is None and "copulf" not in table.meta:
         raise_if_any(
@@ -157,18 +160,22 @@ def _with_areas(sample: Sample, areas: Mapping[str, float], table: Table | None)
     return with_fields(sample, [replace(field, area_deg2=areas[field.name]) for field in sample.fields])
 
 
-def sample_from_table(table: Table, bands: Sequence[str] | None = None) -> Sample:
-    """One galaxy for each row, not yet validated."""
+def sample_from_table(table: Table, bands: Sequence[str] | None = None, signed: Sequence[str] = ()) -> Sample:
+    """Return one galaxy for each row, not yet validated."""
     where = columns.file_of(table)
     check_size(len(table), where)
     saved = table.meta.get("copulf", {})
     if saved and saved.get("format") not in range(1, FORMAT_VERSION + 1):
         raise InputError(f"{where} has format {saved.get('format')}, not {FORMAT_VERSION}; upgrade copulf")
-    sample = _from_columns(table, list(bands or saved.get("bands") or _bands_in(table)), saved)
+    bands = list(bands or saved.get("bands") or _bands_in(table))
+    if unknown := [name for name in signed if name not in bands]:
+        raise InputError(f"{where} has no band '{unknown[0]}' to be signed; it has {some_of(bands)}")
+    sample = _from_columns(table, bands, saved, signed)
     sample = with_rival_columns(sample, table)
     if saved:
         for name in sample.bands:
-            sample = sample.with_band(name, **saved.get("labels", {}).get(name, {}))
+            if name not in signed:
+                sample = sample.with_band(name, **saved.get("labels", {}).get(name, {}))
         sample = require_deciding_bands(replace(sample, **from_description(saved["sample"])))
         return _in_fields(sample, sample.fields, field_names(table)) if sample.fields else sample
     file = Path(table.meta.get("file", sample.name))
@@ -201,7 +208,7 @@ def write_sample(sample: Sample, path: str | Path) -> None:
     arrays: dict[str, Any] = {"id": sample.id, "z": sample.z}
     for name, band in sample.bands.items():
         arrays |= {pattern.format(name): getattr(band, key) for key, pattern in _BAND_COLUMNS.items()}
-    arrays |= {key: getattr(sample, key) for key in _OPTIONAL} | rival_columns(sample)
+    arrays |= {key: getattr(sample, key) for key in (*_OPTIONAL, "ra", "dec")} | rival_columns(sample)
     if sample.fields:
         arrays["field"] = np.array([field.name for field in sample.fields])[sample.field_index]
     arrays = {name: values for name, values in arrays.items() if values is not None}
@@ -249,10 +256,10 @@ def _bands_in(table: Table) -> list[str]:
     return bands or ["fuv", "tir"]
 
 
-def _from_columns(table: Table, bands: list[str], saved: dict[str, Any]) -> Sample:
+def _from_columns(table: Table, bands: list[str], saved: dict[str, Any], signed: Sequence[str]) -> Sample:
     where = columns.file_of(table)
     masses = saved.get("masses", MASS_BANDS)
-    problems = _column_problems(table, bands, masses)
+    problems = _column_problems(table, bands, [*masses, *signed])
 
     def read(reader: Callable[..., Any], name: str, *arguments: Any) -> Any:
         """None for a column that is absent or unreadable, so that every mistake is found in one pass."""
@@ -266,6 +273,8 @@ def _from_columns(table: Table, bands: list[str], saved: dict[str, Any]) -> Samp
         names = {key: pattern.format(band) for key, pattern in _BAND_COLUMNS.items()}
         blank = np.full(len(table), np.nan)
         unit = "dex(Msun)" if band in masses else "dex(Lsun)"
+        if band in signed:
+            unit = read(lambda table, name: str(columns.column_of(table, name).unit or ""), names["log_l"])
         log_l, marked = read(_logarithms_and_limits, names["log_l"], unit) or (blank, np.isnan(blank))
         flagged = read(columns.booleans, names["is_limit"], np.isnan(log_l) | marked)
         cut = read(columns.numbers_in, names["cut"], unit)
@@ -273,7 +282,11 @@ def _from_columns(table: Table, bands: list[str], saved: dict[str, Any]) -> Samp
             log_l=log_l,
             is_limit=marked if flagged is None else marked | flagged,
             cut=blank if cut is None else cut,
-            quantity="mass" if band in masses else "luminosity",
+            **(
+                {"quantity": "other", "is_signed": True, "unit": unit, "distance_power": 0}
+                if band in signed
+                else {"quantity": "mass" if band in masses else "luminosity"}
+            ),
             err=_unless_blank(read(_errors_in_dex, names["err"], unit)),
             depth=_unless_blank(read(columns.numbers_in, names["depth"], unit)),
             z_max=_unless_blank(read(columns.numbers_in, names["z_max"], "")),
@@ -287,6 +300,8 @@ def _from_columns(table: Table, bands: list[str], saved: dict[str, Any]) -> Samp
         for key, unit in _OPTIONAL.items()
         if key not in extra
     }
+    if columns.has_column(table, "dec") and (position := read(columns.positions, "ra", "dec")):
+        optional["ra"], optional["dec"] = map(_unless_blank, position)
     sample = Sample(
         id=read(_labels if saved else columns.identifiers, "id"),
         z=read(columns.numbers_in, "z", ""),
@@ -299,14 +314,14 @@ def _from_columns(table: Table, bands: list[str], saved: dict[str, Any]) -> Samp
     return sample
 
 
-def _column_problems(table: Table, bands: list[str], masses: Sequence[str]) -> list[str]:
+def _column_problems(table: Table, bands: list[str], need_no_cut: Sequence[str]) -> list[str]:
     needed = {"id": "a name for each galaxy", "z": "the redshift"}
     for band in bands:
         value, flag, cut = (_BAND_COLUMNS[key].format(band) for key in ("log_l", "is_limit", "cut"))
         needed[value] = "the logarithm of the measurement or upper limit"
         if not (columns.has_column(table, value) and _marks_limits(table, value)):
             needed[flag] = "true for an upper limit"
-        if band not in masses:
+        if band not in need_no_cut:
             needed[cut] = "the selection cut, empty where the band does not select"
     spare = [
         name for name in table.colnames if columns.column_key(name) not in map(columns.column_key, needed)

@@ -17,7 +17,7 @@ from copulf.samples.selection import ByField, Cuts, Given, Selection
 from copulf.samples.soft_limits import Completeness, FollowingCut
 
 FORMAT_VERSION = 3
-LABELS = ("unit", "label", "distance_power", "is_sky_limited")
+LABELS = ("unit", "label", "distance_power", "is_sky_limited", "is_signed")
 """What a band has beside its arrays and its `quantity`."""
 
 

@@ -24,6 +24,8 @@ Check = tuple[Bools, str, str]
 
 
 def log_range(band: Band) -> tuple[float, float]:
+    if band.is_signed:
+        return -1e6, 1e6
     return _OTHER_LOG_RANGE if band.quantity == "other" else LOG_RANGE
 
 
@@ -139,7 +141,7 @@ def _band_checks(name: str, band: Band, allow_missing: bool) -> Iterator[Check]:
             )
     if band.err is not None:
         yield (
-            band.detected & ~((band.err >= 0) & (band.err <= MAX_ERROR_DEX)),
+            band.detected & ~((band.err >= 0) & ((band.err <= MAX_ERROR_DEX) | band.is_signed)),
             f"{column}_err is missing, negative or above {MAX_ERROR_DEX:g} dex for a detection",
             "give the standard deviation of the logarithm, or drop the column",
         )

@@ -91,7 +91,7 @@ def load_analysis(config: Settings, config_files: Sequence[str | Path] = ()) -> 
             continue
         written = merge({} if built_in else own, overrides.get(sample, {}))
         found += idle_problems(written, settings, f"{'override' if built_in else 'samples'}.{sample}")
-        bins = _split_into_bins(sample, in_effect(settings, written))
+        bins = _split_into_bins(sample, in_effect(settings))
         found += [f"two samples or bins are both named '{key}'; rename one" for key in bins.keys() & samples]
         samples |= bins
     for source, settings in sources.items():

@@ -23,13 +23,6 @@ _AFFECTS = {
 }
 # These name bands, and have no effect on a sample that has none of them.
 _NAMING_BANDS = ("given", "joint.hold", "joint.priors")
-# A vine's own spelling of keys that every fit has.
-_SYNONYMS = {
-    "vine.given": "given",
-    "vine.ignore_errors": "ignore_errors",
-    "vine.hold": "joint.hold",
-    "vine.priors": "joint.priors",
-}
 
 
 def shape_of(sample: Settings) -> str:
@@ -85,22 +78,14 @@ def idle_problems(own: Settings, sample: Settings, prefix: str) -> Iterator[str]
         instead = "; for a vine, use `vine.pairs` or `vine.families`" * ("famil" in key and len(bands) > 2)
         named = ", ".join(bands) or "these bands"
         yield f"{prefix}.{key} has no effect on a sample of {named}: {why}. Remove it{instead}"
-    for synonym, key in _SYNONYMS.items():
-        if None not in (_get(own, synonym), _get(own, key)):
-            yield f"{prefix}: {synonym} is another name for {key}; give only one"
     if _get(own, "vine.helium") and not {"hi", "h2"} <= set(bands):
         yield f"{prefix}.vine.helium has no effect without bands named hi and h2. Remove it"
 
 
-def in_effect(settings: Settings, own: Settings) -> Settings:
-    """Without the defaults and top-level keys that are for other samples, and with one name for each key."""
+def in_effect(settings: Settings) -> Settings:
+    """Return the settings without the defaults and top-level keys that are for other samples."""
     for key in idle_keys(settings, settings):
         settings = _changed(settings, key, None)
-    for synonym, key in _SYNONYMS.items():
-        if (value := _get(settings, synonym)) is not None:
-            settings = _changed(settings, synonym, None)
-            if _get(own, key) is None:
-                settings = _changed(_changed(settings, key, None), key, value)
     return (
         merge({"vine": {"predict": list(settings["bands"])[-1]}}, settings)
         if "vine" in settings

@@ -147,7 +147,7 @@ class BandColumns:
         return errors * own.size / self.unit.size / self._size_beside(name, of)
 
 
-def amounts(galaxies: Galaxies, amount: float | str, unit: str | None) -> Floats:
-    """A setting that is a number or a column."""
-    number = number_in(amount)
-    return galaxies.numbers(str(amount), unit) if number is None else np.full(len(galaxies), number)
+def amounts(galaxies: Galaxies, amount: Any, unit: str | None) -> Floats:
+    """Return a setting that is a number, a column or a list of columns, for each galaxy."""
+    number = None if isinstance(amount, list) else number_in(amount)
+    return galaxies.numbers(amount, unit) if number is None else np.full(len(galaxies), number)

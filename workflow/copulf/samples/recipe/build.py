@@ -30,7 +30,7 @@ from copulf.samples.recipe.fields import one_sample, rows_of_field
 from copulf.samples.recipe.galaxies import Galaxies
 from copulf.samples.recipe.joins import Joined, join_catalogues
 from copulf.samples.recipe.photometry import Measured, measure
-from copulf.samples.recipe.positions import find_errors, find_names, find_places
+from copulf.samples.recipe.positions import find_errors, find_names, find_places, find_positions
 from copulf.samples.recipe.rivals import with_rivals
 from copulf.samples.recipe_keys import by_field
 from copulf.samples.sample import Band, Sample
@@ -210,7 +210,9 @@ def _from_table(
 ) -> tuple[Sample, Galaxies]:
     """A galaxy below its cut is a mistake in a standard table, so it stays in to be reported."""
     (catalogue,) = galaxies.catalogues.values()
-    sample = catalogue.parse(sample_from_table, tuple(recipe.get("bands", ())))
+    bands = recipe["bands"] if isinstance(recipe.get("bands"), dict) else {}
+    signed = tuple(name for name, own in bands.items() if own.get("signed"))
+    sample = catalogue.parse(sample_from_table, tuple(recipe.get("bands", ())), signed)
     if field and (rows := rows_of_field(*field, galaxies)) is not None:
         ledger.record("field", len(sample), int(rows.sum()), "in another field")
         parts = dict(zip([own.name for own in sample.fields], sample.by_field(), strict=False))
@@ -219,7 +221,6 @@ def _from_table(
     sample, galaxies = sample.take(kept), galaxies.take(kept)
     if "selection" in recipe:
         sample = replace(sample, selection=with_rule(sample.selection, recipe["selection"]))
-    bands = recipe["bands"] if isinstance(recipe.get("bands"), dict) else {}
     for name, own in bands.items():
         sample = sample.with_band(
             name, **{key: own[key] for key in ("distance_power", "label") if key in own}
@@ -258,7 +259,8 @@ def _from_catalogues(recipe: Settings, galaxies: Galaxies, ledger: Ledger) -> tu
     sample = finished(sample.take(kept), galaxies)
     for name, own in settings.items():
         _refuse_unexplained(sample, name, own, galaxies)
-        refuse_codes(name, own, readable[name].ruler.unit, readable[name].written[kept], galaxies)
+        if not own.get("signed"):
+            refuse_codes(name, own, readable[name].ruler.unit, readable[name].written[kept], galaxies)
         galaxies.problems.extend(band_contradictions(name, own, readable[name].ruler.unit, sample))
     if galaxies.problems:
         # The bands' mistakes are already told in the recipe's own terms; ids and redshifts are still to check.
@@ -337,7 +339,7 @@ def _refuse_unexplained(sample: Sample, name: str, settings: Settings, galaxies:
         mistakes.append((band.detected & np.isnan(band.err), "a detection's error is blank or negative", fix))
         fix = "make such a galaxy an upper limit with `min_snr` or `limit_if`, or leave it out with `where`"
         mistake = f"an error of over {MAX_ERROR_DEX:g} dex ({2.5 * MAX_ERROR_DEX:g} mag) marks no detection"
-        mistakes.append((band.detected & (band.err > MAX_ERROR_DEX), mistake, fix))
+        mistakes.append((band.detected & (band.err > MAX_ERROR_DEX) & (not band.is_signed), mistake, fix))
     catalogue = galaxies.home(listed(settings["column"])[0])
     for wrong, mistake, fix in mistakes:
         galaxies.refuse(wrong, f"bands.{name}: {mistake}", fix, catalogue)
@@ -349,6 +351,8 @@ def _described(sample: Sample, recipe: Settings, galaxies: Galaxies) -> Sample:
         sample = with_area(sample, recipe["area_deg2"])
     cosmology = Cosmology(**recipe["cosmology"]) if "cosmology" in recipe else sample.cosmology
     changes: dict[str, Any] = {"cosmology": cosmology, **find_errors(recipe, galaxies, cosmology)}
+    if sample.ra is None or "position" in recipe:
+        changes |= find_positions(recipe, galaxies)
     if "weight" in recipe:
         known = len(galaxies.problems)
         weight = galaxies.numbers(recipe["weight"], "")

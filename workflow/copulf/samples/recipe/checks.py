@@ -9,7 +9,19 @@ from copulf.samples.recipe.curves import follows, has_limit
 from copulf.samples.recipe_keys import by_field, key_problems, only_keys
 
 _NOT_FOR_TABLES = ("id", "redshift", "velocity", "distance")
-_FOR_A_TABLES_BAND = {"cut", "completeness", "distance_power", "label"}
+_FOR_A_TABLES_BAND = {"cut", "completeness", "distance_power", "label", "signed"}
+_FOR_A_SIGNED_BAND = {
+    "signed",
+    "column",
+    "unit",
+    "label",
+    "error",
+    "cut",
+    "limit_if",
+    "covered_if",
+    "if_missing",
+    "confirm",
+}
 _FOR_PROBABILITIES = ("brightness", "missed", "density_within_arcsec")
 _NEEDS = {
     "rest_wavelength": "spectral_index",
@@ -58,7 +70,7 @@ def _problems(recipe: Settings) -> Iterator[str]:
         ):
             yield (
                 "a standard `table` takes its `bands` as a list, or with only `completeness`, a `cut` that follows, "
-                "`distance_power` and `label`; for a catalogue, write `file` in its place"
+                "`distance_power`, `signed` and `label`; for a catalogue, write `file` in its place"
             )
         for key in filter(recipe.__contains__, _NOT_FOR_TABLES):
             yield f"`{key}` is for catalogues: a standard `table` has the columns id, z and distance"
@@ -113,6 +125,10 @@ def _curve_problems(name: str, recipe: Settings) -> Iterator[str]:
 
 def _band_problems(band: Settings) -> Iterator[str]:
     columns = listed(band["column"])
+    if band.get("signed"):
+        yield from (f"`{key}` cannot go with `signed`" for key in band if key not in _FOR_A_SIGNED_BAND)
+        if follows(band) or band.get("if_missing") == "limit":
+            yield "a signed band takes neither a cut that follows another nor `if_missing: limit`"
     for key, needed in _NEEDS.items():
         if key in band and needed not in band:
             yield f"`{key}` needs `{needed}`"

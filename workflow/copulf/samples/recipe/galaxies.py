@@ -289,10 +289,17 @@ class Galaxies:
                     origins[name] = placed
         return ra, dec, origins
 
+    def angles(self, references: Sequence[str]) -> Sequence[Floats]:
+        """Return RA and Dec in degrees, from two columns or expressions."""
+        return [
+            self.read(each, np.nan, columns.angle, axis)
+            for each, axis in zip(references, ("RA", "Dec"), strict=True)
+        ]
+
     def _angles(self, name: str) -> Sequence[Floats]:
         catalogue, whole = self.catalogues[name], self.whole(name)
-        if catalogue.position and any(map(whole._expression, catalogue.position)):
-            return [whole.numbers(reference, "deg") for reference in catalogue.position]
+        if catalogue.position:
+            return whole.angles(catalogue.position)
         try:
             return catalogue.parse(columns.positions, *catalogue.position_columns or ())
         except InputError as error:

@@ -44,7 +44,7 @@ def measure(name: str, settings: Settings, galaxies: Galaxies, place: Place) -> 
     """None for a band that cannot be read; `galaxies.problems` then says why."""
     own = replace(galaxies, problems=[])
     try:
-        measured = _Photometry(name, settings, own, place).measure()
+        measured = _measure(name, settings, own, place)
     except InputError as error:
         own.problems.append(str(error))
     galaxies.problems.extend(f"bands.{name}: {problem}" for problem in own.problems)
@@ -54,10 +54,31 @@ def measure(name: str, settings: Settings, galaxies: Galaxies, place: Place) -> 
 def reread(name: str, settings: Settings, galaxies: Galaxies, place: Place) -> Band:
     """A band that has been measured, for other rows. One that the recipe would refuse or leave out has no value."""
     with np.errstate(all="ignore"):
-        measured = _Photometry(name, settings, replace(galaxies, problems=[]), place).measure()
+        measured = _measure(name, settings, replace(galaxies, problems=[]), place)
     is_known = measured.covered & np.isfinite(measured.band.log_l)
     log_l = np.where(is_known, measured.band.log_l, np.nan)
     return replace(measured.band, log_l=log_l, is_limit=measured.band.is_limit & is_known)
+
+
+def _measure(name: str, settings: Settings, galaxies: Galaxies, place: Place) -> Measured:
+    if not settings.get("signed"):
+        return _Photometry(name, settings, galaxies, place).measure()
+    # A signed quantity, such as a colour, is taken as it stands.
+    unit = settings["unit"]
+    value = galaxies.numbers(settings["column"], unit)
+    band = Band(
+        log_l=value,
+        is_limit=any_holds(galaxies, settings.get("limit_if")),
+        cut=np.where(np.isnan(value), np.nan, amounts(galaxies, settings.get("cut", np.nan), unit)),
+        err=amounts(galaxies, settings["error"], unit) if "error" in settings else None,
+        quantity="other",
+        unit=unit,
+        label=settings.get("label"),
+        distance_power=0,
+        is_signed=True,
+    )
+    ruler = Ruler(Unit("other", 1, dex=1), np.ones(len(value)))
+    return Measured(band, ruler, value, all_hold(galaxies, settings.get("covered_if")), {})
 
 
 class _Photometry:

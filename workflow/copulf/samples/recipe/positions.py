@@ -1,4 +1,4 @@
-"""Each galaxy's name, redshift and distance."""
+"""Each galaxy's name, redshift, distance and place on the sky."""
 
 from dataclasses import dataclass, replace
 from typing import Any
@@ -60,6 +60,15 @@ def _distances(setting: str | Settings, galaxies: Galaxies, cosmology: Cosmology
     return _in_megaparsecs(
         galaxies.numbers(setting["column"], setting.get("unit", "Mpc")), setting, cosmology
     )
+
+
+def find_positions(recipe: Settings, galaxies: Galaxies) -> dict[str, Floats]:
+    """Return `ra` and `dec`, if there are any. Only a position that the recipe states must be readable."""
+    if "position" in recipe and "catalogues" in recipe:
+        ra, dec = galaxies.angles(recipe["position"])
+    else:
+        ra, dec = (galaxies if "position" in recipe else replace(galaxies, problems=[])).positions()
+    return {} if np.isnan(ra + dec).all() else {"ra": ra, "dec": dec}
 
 
 def find_errors(recipe: Settings, galaxies: Galaxies, cosmology: Cosmology) -> dict[str, Any]:

@@ -182,7 +182,7 @@ class Passband:
             if (zero := _AB_ZERO if unit == u.ABmag else self.zero_point) is None:
                 raise InputError(
                     "a magnitude needs its system: write `unit: ABmag`, or give `ab_offset` (AB minus Vega) "
-                    "or `zero_point` (the flux at magnitude 0)"
+                    "or `zero_point` (the flux at magnitude 0); for a colour, write `signed: true`"
                 )
             return zero * (1 if apparent == text else _TEN_PARSECS), MAGNITUDE
         if isinstance(unit := read_unit(text) or u.one, u.DexUnit):
