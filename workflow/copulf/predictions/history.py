@@ -7,13 +7,14 @@ from typing import Any
 import numpy as np
 
 from copulf.core.arrays import Floats
-from copulf.core.errors import ConvergenceError, InputError, MissingInput, Skipped, attempt
+from copulf.core.errors import ConvergenceError, InputError, MissingInput, attempt
 from copulf.fitting.model import Model
 from copulf.fitting.result import Fit
 from copulf.marginals.volumes import Volumes, cosmic_variance, volumes
 from copulf.models.smooth.fit import smooth_fit_of
 from copulf.predictions.coverage import Coverage
 from copulf.predictions.sums import measured_light, rates_of, star_formation, total_lights
+from copulf.predictions.totals import why_no_total
 from copulf.samples.sample import Sample
 
 ASSUMED_SLOPE, ASSUMED_SLOPE_ERR = -1.5, 0.2
@@ -50,18 +51,19 @@ def _point(sample: Sample, fit: Fit[Model], calibration: Mapping[str, float]) ->
     coverage.require_population()
     sample, rates = coverage.sample, rates_of(coverage, calibration)
     bands, limits = list(rates), {band: coverage.lowest_seen(band) for band in rates}
-    measured = star_formation(coverage, measured_light(coverage, limits), rates)
-    for band, value, variance in zip(bands, measured[0], np.diag(measured[1]), strict=True):
-        if not variance < (_LARGEST_RELATIVE_ERROR * value) ** 2:
+    lights = measured_light(coverage, limits)
+    for band, light in lights.items():
+        if not light or coverage.fit.errors_of(light.gradient) > _LARGEST_RELATIVE_ERROR * light.value:
             raise MissingInput(f"The limits of {sample.name} hide too much of the light in {band} to sum it.")
     totals = total_lights(coverage)
     hidden = bands.index("tir") if "tir" in bands else 1
     fields = _Fields(sample, bands)
     low, high = sample.z_range or (sample.z.min(), sample.z.max())
     row = {"sample": sample.name, "z_low": low, "z_high": high, "z": coverage.z}
-    for prefix, parts in ("", star_formation(coverage, totals, rates)), ("measured_", measured):
+    for prefix, own in ("", totals), ("measured_", lights):
+        parts = star_formation(coverage, own, rates)
         row |= {prefix + key: value for key, value in _summed(*parts, hidden, fields).items()}
-    reasons = [total.reason for band in bands if isinstance(total := totals[band], Skipped)]
+    reasons = filter(None, (why_no_total(coverage, band, totals[band]) for band in bands))
     return row | {
         "log_l_visible_limit": limits[bands[1 - hidden]],
         "log_l_hidden_limit": limits[bands[hidden]],
@@ -69,7 +71,7 @@ def _point(sample: Sample, fit: Fit[Model], calibration: Mapping[str, float]) ->
         "n_fields": len(fields.shares),
         "cosmic_variance": fields.cosmic_variance,
         "calibration": rates,
-        "note": " ".join(["No total.", *reasons]) if reasons else "",
+        "note": " ".join(["No total.", *reasons]) if np.isnan(row["sfr_density"]) else "",
     }
 
 

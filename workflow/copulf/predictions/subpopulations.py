@@ -31,7 +31,7 @@ _STRIDE, _NEGLIGIBLE = 5, 1e-5
 # An expression is held to its value by a Gaussian window, whose σ is this part of the expression's range.
 _HELD_WITHIN = 0.01
 # A band that the fit is conditioned on, and the question leaves open, takes so many of the sample's own quantiles.
-_STRATA = 16
+_STRATA = 32
 # Upper limits do not say how far below them galaxies lie. We lower those galaxies by so much, and watch the result.
 _LOWERED_DEX = 1.0
 # The survey reaches as deep as this part of the neighbours' limits, or of their detections.
@@ -69,8 +69,7 @@ class Question:
         self.averaged = None if coverage.given in self.held else coverage.given
         named = {band for each in (*asked, *self.keys) for band in each.bands} - {*self.held, self.averaged}
         self.free = [band for band in bands if band in named]
-        if not self.free or (self.averaged and self.held):
-            # The sample's own values of the given band would have to be weighed anew for each row.
+        if not self.free:
             coverage.require_population()
         more = len(self.free) + len(self.keys) - len(self.held) + bool(self.averaged) - 1
         self._size, self._draws = min(_POINTS * _POINTS_FACTOR**more, _MOST_POINTS), _DRAWS
@@ -144,10 +143,9 @@ class Question:
         spread = np.linalg.cholesky(np.cov(drawn) + 1e-12 * np.eye(len(drawn)))
         points = dict(zip(self.free, drawn.mean(axis=1, keepdims=True) + spread @ standard, strict=True))
         points |= {band: np.resize(values, self._size) for band, values in held.items()}
-        weights = self.coverage.density(points) / own_density
-        return points, weights / np.resize(
-            self.coverage.density(held), self._size
-        ) if self.averaged else weights
+        if self.averaged:
+            own_density = own_density * self.coverage.density({self.averaged: points[self.averaged]})
+        return points, self.coverage.density(points) / own_density
 
     def _lowered(self, points: Columns, among: Bools) -> dict[str, Floats]:
         """Lower the points in each band where they lie under nearly all the neighbours' limits and detections."""

@@ -13,7 +13,7 @@ from copulf.fitting.model import Model
 from copulf.fitting.preparation import SampleSource
 from copulf.fitting.result import Fit
 from copulf.predictions.coverage import MOST_UNSEEN, Coverage, as_rows
-from copulf.predictions.totals import Light, light_above, total_light
+from copulf.predictions.totals import Light, is_determined, light_above, total_light, why_no_total
 
 Calibration = Mapping[str, float]
 """The star-formation rate, in M☉/yr, that one L☉ of each band stands for."""
@@ -88,17 +88,20 @@ def tabulate_sums(
     results = {}
     for kind, lights in ("measured", measured), ("extrapolated", totals):
         values, covariance = with_covariance(coverage, [*lights.values()])
-        errors = np.sqrt(np.diag(covariance))
+        errors, determined = np.sqrt(np.diag(covariance)), [is_determined([own]) for own in lights.values()]
         if rates:
             parts, covariance = star_formation(coverage, lights, rates)
             by_part = np.array([[1, 1], [-parts[1], parts[0]] / parts.sum() ** 2])
             values = np.append(values, [parts.sum(), parts[1] / parts.sum()])
             errors = np.append(errors, np.sqrt(np.diag(by_part @ covariance @ by_part.T)))
-        results[kind] = values, errors, known
+            determined += [True, True]
+        results[kind] = values, errors, known & determined
     table = coverage.table(
         {"quantity": names, "above": [limits.get(name, np.nan) for name in names]}, results
     )
-    table.meta["no_total"] = {band: own.reason for band, own in totals.items() if isinstance(own, Skipped)}
+    table.meta["no_total"] = {
+        band: why for band in bands if (why := why_no_total(coverage, band, totals[band]))
+    }
     return table
 
 
@@ -106,7 +109,7 @@ def measured_light(coverage: Coverage, limits: Mapping[str, float]) -> dict[str,
     return {
         band: light_above(coverage, band, limit)
         if coverage.is_seen_above(band, np.array(limit))
-        else Skipped(f"The limits of {coverage.sample.name} hide too much of the light in {band} to sum it.")
+        else Skipped(f"{band} is not seen down to {limit:g}.")
         for band, limit in limits.items()
     }
 
@@ -129,9 +132,12 @@ def with_covariance(coverage: Coverage, lights: list[Light | Skipped]) -> tuple[
 def star_formation(
     coverage: Coverage, lights: Mapping[str, Light | Skipped], rates: Calibration
 ) -> tuple[Floats, Floats]:
-    """Return the star-formation density that each calibrated band traces, and their covariance."""
-    values, covariance = with_covariance(coverage, [lights[band] for band in rates])
-    factors = np.array([*rates.values()])
+    """Return the star-formation density that each calibrated band traces, and their covariance.
+
+    Both are NaN unless their sum is determined, which a poorly known band need not prevent if it adds little.
+    """
+    values, covariance = with_covariance(coverage, own := [lights[band] for band in rates])
+    factors = np.array([*rates.values()]) * (1 if is_determined(own, rates.values()) else np.nan)
     return factors * values, np.outer(factors, factors) * covariance
 
 
