@@ -29,7 +29,7 @@ _DRAWS = 400
 # An error needs less precision than a value, so it takes only one point in so many, and none that weighs so little.
 _STRIDE, _NEGLIGIBLE = 5, 1e-5
 # An expression is held to its value by a Gaussian window, whose σ is this part of the expression's range.
-_HELD_WITHIN = 0.01
+_HELD_WITHIN = 0.007
 # A band that the fit is conditioned on, and the question leaves open, takes so many of the sample's own quantiles.
 _STRATA = 32
 # Upper limits do not say how far below them galaxies lie. We lower those galaxies by so much, and watch the result.

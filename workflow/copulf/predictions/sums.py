@@ -121,7 +121,7 @@ def total_lights(coverage: Coverage) -> dict[str, Light | Skipped]:
 def with_covariance(coverage: Coverage, lights: list[Light | Skipped]) -> tuple[Floats, Floats]:
     """Return the values, with NaN for those that are left out, and their covariance."""
     blank = Light(np.nan, np.zeros(len(coverage.model.values)))
-    values, gradients, further = map(np.array, zip(*(each or blank for each in lights), strict=True))
+    values, gradients, further, _ = map(np.array, zip(*(each or blank for each in lights), strict=True))
     # The covariance of two is a quarter of the variance of their sum less that of their difference.
     sums, differences = (
         coverage.fit.errors_of((gradients[:, None] + sign * gradients).T) for sign in (1, -1)

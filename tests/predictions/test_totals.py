@@ -1,0 +1,34 @@
+"""Total light from surveys that stop near the knee. All the galaxies here are simulated."""
+
+import numpy as np
+import pytest
+
+import copulf
+from support.shallow import FUNCTIONS, KNEE, LOG_L, shallow_survey, true_light
+
+
+def sums(phi, below_knee, area_deg2=0.4):
+    sample = shallow_survey(phi, below_knee, area_deg2, seed=0)
+    return copulf.luminosity_density_table(sample, copulf.fit_smooth(sample, outliers="keep"))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("below_knee", [0.3, 0.6, 1.0])
+@pytest.mark.parametrize("name", ["schechter", "saunders", "double schechter"])
+def test_a_total_is_right_or_blank_with_its_reason(name, below_knee):
+    table = sums(FUNCTIONS[name], below_knee)
+    for row in table:
+        truth = true_light(FUNCTIONS[name], row["quantity"])
+        if np.isnan(row["extrapolated"]):
+            assert row["quantity"] in table.meta["no_total"]
+            assert (row["quantity"], below_knee) != ("tir", 1.0)
+        else:
+            assert abs(row["extrapolated"] - truth) < min(0.15 * truth, 2.5 * row["extrapolated_err"])
+
+
+@pytest.mark.slow
+def test_a_bright_tail_keeps_its_light():
+    plain = FUNCTIONS["schechter"]
+    tailed = plain + 2e-4 * 10 ** (-1.2 * (LOG_L - KNEE - 0.5)) * (np.abs(LOG_L - KNEE - 1.1) < 0.6)
+    assert true_light(tailed) > 1.1 * true_light(plain)
+    assert sums(tailed, 1.0)["extrapolated"][1] == pytest.approx(true_light(tailed), rel=0.06)
