@@ -71,10 +71,11 @@ class Question:
         self.free = [band for band in bands if band in named]
         if not self.free:
             coverage.require_population()
-        more = len(self.free) + len(self.keys) - len(self.held) + bool(self.averaged) - 1
-        self._size, self._draws = min(_POINTS * _POINTS_FACTOR**more, _MOST_POINTS), _DRAWS
-        if len(self.keys) > len(self.held):
-            self._size, self._draws = _MOST_POINTS, int(_DRAWS / _HELD_WITHIN / 4)
+        windows = len(self.keys) - len(self.held)
+        dimensions = len(self.free) + windows + bool(self.averaged)
+        self._size = min(_POINTS * _POINTS_FACTOR ** (dimensions - 1), _MOST_POINTS)
+        # Few of the drawn galaxies fall inside a window.
+        self._draws = _DRAWS * (40 if windows else 1)
 
     def table(self, names: Sequence[str], statistics: Statistics) -> Table:
         """Tabulate the statistics in each row, with a note of the galaxies that they hold for."""
@@ -122,7 +123,8 @@ class Question:
             or not coverage.is_complete(drawn, held, among, window)
         ):
             return np.nan
-        points, density = self._points(held, np.array([drawn[band][has_values] for band in self.free]))
+        free = np.array([drawn[band][has_values] for band in self.free])
+        points, density = self._points(held, free, window[has_values])
 
         def summary(values: Columns) -> tuple[Floats, Floats, Floats, Floats]:
             values = {band: np.minimum(x, coverage.brightest[band]) for band, x in values.items()}
@@ -137,14 +139,17 @@ class Question:
         errors = np.hypot(self._errors(points, weights, influence), _PART_OF_CHANGE * change)
         return np.where(change <= scales, [values, errors], np.nan)
 
-    def _points(self, held: Columns, drawn: Floats) -> tuple[dict[str, Floats], Floats]:
-        """Spread points over the drawn galaxies, and weigh each by the model's density over its own."""
+    def _points(self, held: Columns, drawn: Floats, window: Floats) -> tuple[dict[str, Floats], Floats]:
+        """Spread points over the drawn galaxies in the window, and weigh each by the model's density over its own."""
         standard, own_density = _standard_points(len(drawn), self._size)
-        spread = np.linalg.cholesky(np.cov(drawn) + 1e-12 * np.eye(len(drawn)))
-        points = dict(zip(self.free, drawn.mean(axis=1, keepdims=True) + spread @ standard, strict=True))
+        centre = np.average(drawn, axis=1, weights=window, keepdims=True)
+        spread = np.linalg.cholesky(np.cov(drawn, aweights=window) + 1e-12 * np.eye(len(drawn)))
+        points = dict(zip(self.free, centre + spread @ standard, strict=True))
         points |= {band: np.resize(values, self._size) for band, values in held.items()}
         if self.averaged:
-            own_density = own_density * self.coverage.density({self.averaged: points[self.averaged]})
+            own_density = own_density * np.resize(
+                self.coverage.density({self.averaged: held[self.averaged]}), self._size
+            )
         return points, self.coverage.density(points) / own_density
 
     def _lowered(self, points: Columns, among: Bools) -> dict[str, Floats]:
