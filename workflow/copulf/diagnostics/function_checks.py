@@ -10,8 +10,9 @@ from copulf.core.errors import Skipped, attempt
 from copulf.core.uncertainty import poisson_fraction, standard_error
 from copulf.fitting.counts import ExpectedCounts
 from copulf.marginals.marginal import Marginal
-from copulf.models.function.fit import FunctionFit, fit_own_function
+from copulf.models.function.fit import fit_own_function
 from copulf.models.function.model import FunctionModel
+from copulf.models.function.shape import FunctionFit
 from copulf.samples.sample import Sample
 from copulf.samples.survey import shells_of
 
@@ -21,7 +22,7 @@ _PERCENTILES = (1, 5, 16, 84, 95, 99)
 
 
 def quoted(fit: FunctionFit) -> dict[str, float]:
-    """The function's own parameters, each followed by its error."""
+    """Return the function's own parameters, each followed by its error."""
     own = [parameter.label for parameter in fit.model.parameters if not parameter.owner]
     return {
         key: value
@@ -31,8 +32,9 @@ def quoted(fit: FunctionFit) -> dict[str, float]:
 
 
 def by_field(sample: Sample, fit: FunctionFit, form: Any) -> dict[str, dict[str, Any]]:
-    """Each field's own function; and its `overdensity`, the galaxies found over those that the common one gives."""
-    model, z_ref, found = fit.model, fit.model.marginal.z_ref, {}
+    """Fit each field alone, and find its `overdensity`: its galaxies over those that the common function gives."""
+    model, found = fit.model, {}
+    terms = [model.parameter_of(term).label for term in model.evolution.coefficients]
     for field, own in zip(sample.fields, sample.by_field(), strict=False):
         part = model.part_of(own)
         weights = np.ones(len(part)) if part.weight is None else part.weight
@@ -40,7 +42,7 @@ def by_field(sample: Sample, fit: FunctionFit, form: Any) -> dict[str, dict[str,
         if model.is_absolute and len(part):
             ratio = float(weights.sum() / ExpectedCounts(shells_of(part), model)(model).sum())
             counted |= {"overdensity": ratio, "overdensity_err": ratio * poisson_fraction(weights)}
-        alone = attempt(partial(fit_own_function, own, model.band, form, z_ref is not None, z_ref))
+        alone = attempt(partial(fit_own_function, own, model.band, form, terms, model.z_ref))
         found[field.name] = counted | (
             {"no_fit": alone.reason} if isinstance(alone, Skipped) else quoted(alone)
         )
@@ -48,7 +50,7 @@ def by_field(sample: Sample, fit: FunctionFit, form: Any) -> dict[str, dict[str,
 
 
 def scatter_between(fields: dict[str, dict[str, Any]]) -> dict[str, float]:
-    """The standard deviation of each number that two or more fields determine."""
+    """Return the standard deviation of each number that two or more fields determine."""
     names = dict.fromkeys(
         key.removesuffix("_err") for entry in fields.values() for key in entry if key.endswith("_err")
     )
@@ -60,19 +62,18 @@ def scatter_between(fields: dict[str, dict[str, Any]]) -> dict[str, float]:
 
 
 def worst_departure(sample: Sample, fit: FunctionFit, marginal: Marginal) -> dict[str, Any]:
-    """Of another function's shape from the fitted one, among the galaxies; both are scaled alike at the median."""
+    """Find where another function's shape is furthest from the fitted one's. Both are scaled alike at the median."""
     part = fit.model.part_of(sample)
     z = float(np.median(part.z))
     log_l = np.percentile(part.bands[fit.model.band].log_l, [50, *_PERCENTILES])
 
-    def shape(of: Marginal) -> Floats:
-        ln_phi = of.ln_pdf(log_l, z)
+    def shape(ln_phi: Floats) -> Floats:
         return (ln_phi[1:] - ln_phi[0]) / LN10
 
     def own_shape(model: FunctionModel) -> Floats:
-        return shape(model.marginal)
+        return shape(np.log(model.density(log_l, z)))
 
-    dex = shape(marginal) - own_shape(fit.model)
+    dex = shape(marginal.ln_pdf(log_l, z)) - own_shape(fit.model)
     sigmas = standard_error(own_shape, fit.model, fit.nudged_models)
     excess = np.abs(dex) / np.maximum(_SIGNIFICANT * sigmas, _MATERIAL_DEX)
     at = int(excess.argmax())

@@ -13,8 +13,8 @@ from copulf.core.uncertainty import with_band
 from copulf.figures import style
 from copulf.figures.curves import legend_above
 from copulf.marginals.forms import Form, form_from_dict
-from copulf.models.function.fit import FunctionFit
 from copulf.models.function.model import FunctionModel
+from copulf.models.function.shape import FunctionFit
 from copulf.reporting.references import short
 from copulf.samples.sample import Band, Sample
 

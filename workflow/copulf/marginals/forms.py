@@ -1,6 +1,7 @@
 """Analytic luminosity and mass functions, φ in Mpc⁻³ dex⁻¹. The faint end rises when α > 1."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, ClassVar, Self
@@ -48,6 +49,10 @@ class Form(ABC):
 
     def to_dict(self) -> dict[str, Any]:
         return {"form": self.name, **self.values}
+
+    def with_values(self, values: Mapping[str, Any], z: Floats | None = None) -> Self:
+        """Return it with some parameters changed. The redshifts matter only to a form with its own evolution."""
+        return replace(self, **values)
 
     def shifted(self, log_l: float = 0, log_phi: float = 0) -> Self:
         """The same shape, brighter and denser by so many dex."""

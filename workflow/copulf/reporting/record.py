@@ -13,7 +13,7 @@ from copulf.core.files import read_result
 from copulf.fitting.preparation import conditioned_on
 from copulf.fitting.result import Fit
 from copulf.models.copula.model import CopulaFit
-from copulf.models.function.fit import FunctionFit
+from copulf.models.function.shape import FunctionFit
 from copulf.models.loading import fit_from_dict
 from copulf.models.smooth.model import SmoothModel
 from copulf.reporting.conventions import relation_name

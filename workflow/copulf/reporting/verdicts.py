@@ -14,7 +14,7 @@ from copulf.diagnostics.function_checks import worst_departure
 from copulf.diagnostics.goodness import REJECT_BELOW, verdict_text
 from copulf.fitting.result import Fit
 from copulf.models.copula.model import CopulaFit
-from copulf.models.function.fit import FunctionFit
+from copulf.models.function.shape import FunctionFit
 from copulf.models.loading import fit_from_dict
 from copulf.reporting.conventions import (
     bands_in_words,

@@ -4,34 +4,37 @@ It is a sinh-arcsinh distribution (Jones & Pewsey 2009), whose centre, width and
 band. Line widths, for one, are skewed by inclination.
 """
 
-from dataclasses import dataclass
-from typing import Literal
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 from scipy.special import log_ndtr
 
 from copulf.core.arrays import Floats, ln_normal_pdf
 from copulf.core.parameter import Parameter, Role
+from copulf.models.factored.factors import Side
 
-Side = Literal["at", "below", "above"]
-
-# The degree of each polynomial, and the width of a prior that only keeps its coefficients finite.
+# Each polynomial has a degree, and the width of a prior that only keeps its coefficients finite.
 _SHAPES = {"centre": (3, 3.0), "ln_width": (2, 1.0), "skew": (1, 1.0), "ln_tail": (0, 0.5)}
 _TERMS = [(shape, power) for shape, (degree, _) in _SHAPES.items() for power in range(degree + 1)]
 
 
 @dataclass(frozen=True)
 class Companion:
+    """y = centre + width × sinh((asinh(s) + skew) / tail), where s is a standard normal score."""
+
     band: str
     x_range: tuple[float, float]
-    """Of the first band in the sample. Beyond it the polynomials are held."""
+    """The sample's range in the first band. Beyond it the polynomials are held."""
     y_range: tuple[float, float]
-    """Of this one."""
     values: tuple[float, ...]
+    drift: tuple[float, float] | None = None
+    """The q and z_ref of a fit from an older file, in which `x_range` moved with the knee."""
 
     @classmethod
     def guessed(cls, band: str, x: Floats, y: Floats) -> "Companion":
-        """A straight line with normal scatter, through values taken as they are."""
+        """Start from a straight line with normal scatter, through values taken as they are."""
         x_range = float(x.min()), float(x.max())
         line = np.polynomial.Polynomial.fit(x, y, 1, domain=x_range)
         start = {("centre", 0): line.coef[0], ("centre", 1): line.coef[1]}
@@ -56,11 +59,17 @@ class Companion:
             )
         return found
 
-    def _powers(self, x: Floats) -> tuple[list[Floats], Floats]:
-        """Of x scaled to ±1; and the derivative of that by x."""
+    def with_values(self, values: Sequence[Any], z: Floats | None = None) -> Self:
+        shift: Any = 0.0
+        if self.drift and z is not None:
+            shift = self.drift[0] * np.log10((1 + z) / (1 + self.drift[1]))
+        return replace(self, values=tuple(values), x_range=(self.x_range[0] + shift, self.x_range[1] + shift))
+
+    def _powers(self, x: Floats) -> list[Floats]:
+        """Return the powers of x, once it is scaled to ±1."""
         low, high = self.x_range
         u = np.clip(2 * (x - low) / (high - low) - 1, -1, 1)
-        return [np.ones_like(u), u, u * u, u * u * u], np.where(np.abs(u) < 1, 2 / (high - low), 0.0)
+        return [np.ones_like(u), u, u * u, u * u * u]
 
     def _shapes(self, powers: list[Floats]) -> dict[str, Floats]:
         shapes = dict.fromkeys(_SHAPES, np.zeros(1))
@@ -68,9 +77,8 @@ class Companion:
             shapes[shape] = shapes[shape] + value * powers[power]
         return shapes
 
-    def ln_probability(self, side: Side, x: Floats, y: Floats) -> tuple[Floats, Floats, Floats]:
-        """Of lying on this side of y, given x. With its derivatives by the parameters, in rows, and by x."""
-        powers, u_by_x = self._powers(x)
+    def ln_probability(self, side: Side, x: Floats, y: Floats) -> tuple[Floats, list[Floats]]:
+        powers = self._powers(x)
         shapes = self._shapes(powers)
         width, tail = np.exp(shapes["ln_width"]), np.exp(shapes["ln_tail"])
         t = (y - shapes["centre"]) / width
@@ -92,12 +100,9 @@ class Companion:
             "skew": -by_angle,
             "ln_tail": by_angle * stretched + (side == "at"),
         }
-        slopes = self._shapes([0 * u_by_x, *(power * powers[power - 1] * u_by_x for power in (1, 2, 3))])
-        by_x = sum((by_shape[shape] * slopes[shape] for shape in _SHAPES), np.zeros(1))
-        return value, np.array([by_shape[shape] * powers[power] for shape, power in _TERMS]), by_x
+        return value, [by_shape[shape] * powers[power] for shape, power in _TERMS]
 
     def at_score(self, x: Floats, score: Floats) -> Floats:
-        """The value that has this normal score, given x."""
-        shapes = self._shapes(self._powers(x)[0])
+        shapes = self._shapes(self._powers(x))
         t = np.sinh((np.arcsinh(score) + shapes["skew"]) * np.exp(-shapes["ln_tail"]))
         return shapes["centre"] + np.exp(shapes["ln_width"]) * t

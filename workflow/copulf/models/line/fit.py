@@ -5,28 +5,32 @@ from dataclasses import replace
 
 import numpy as np
 
-from copulf.core.errors import ConvergenceError, InputError, MissingInput
-from copulf.fitting.estimation import fit_model, rough_fit
+from copulf.core.errors import InputError, MissingInput
+from copulf.fitting.estimation import best_fit, fit_model, rough_fit
 from copulf.fitting.likelihood import Likelihood
 from copulf.fitting.measurement_errors import errors_of
 from copulf.fitting.outliers import fit_both_ways
 from copulf.fitting.preparation import SampleSource, as_sample, conditioned_on
 from copulf.fitting.requirements import abrupt_bands, check_measurements
 from copulf.fitting.result import Fit
+from copulf.marginals.density import why_no_density
+from copulf.models.factored.evolution import Evolve, evolving_from, named_terms, with_density, with_evolution
+from copulf.models.factored.factors import Term
 from copulf.models.line.line import Line
 from copulf.models.line.model import RelationModel
 from copulf.models.line.population import Population
-from copulf.models.line.selection import allows_conditioning, is_unselected, pair_of
+from copulf.models.line.selection import allows_conditioning, is_unselected, regression_pair
 from copulf.models.smooth.outliers import marked
 from copulf.samples.sample import Sample
 
 RelationFit = Fit[RelationModel]
 
 _FEWEST_DETECTIONS, _FEWEST_TO_BEND, _FEWEST_TO_SEE_AN_EDGE = 5, 20, 50
-# Of the detections in x: between which a bend may lie, and where the searches for it start.
+# These quantiles of the detections in x say between which a bend may lie, and where the searches for it start.
 _BEND_QUANTILES, _BEND_STARTS = (0.03, 0.97), (0.2, 0.5, 0.8)
-# In ln L. A straight line's best bend gains so much by chance in about one sample in twenty.
+# A straight line's best bend gains so much in ln L by chance in about one sample in twenty.
 _BEND_GAIN = 3.5
+_NORMALISATION, _TILT = "normalisation", "population0"
 
 
 def fit_relation(
@@ -37,6 +41,7 @@ def fit_relation(
     bend: bool = False,
     pivot: float | None = None,
     given: str | None = None,
+    evolve: Evolve = None,
     ignore_errors: bool = False,
     outliers: str = "set_aside",
 ) -> RelationFit:
@@ -56,6 +61,10 @@ def fit_relation(
         The log x at which the normalisation holds. By default the median detection, to 0.1 dex.
     given : str, optional
         Name x here if the sample was chosen on it by a rule that its cuts do not state.
+    evolve : bool or list of str, optional
+        By default the normalisation follows a polynomial in log(1 + z), about the median redshift, if the data
+        demand it by 3 σ. True fits its first term, `normalisation_z`, in any case, and False allows no evolution.
+        A list names exactly the terms to fit, as in ``["normalisation_z", "slope_z"]``.
     ignore_errors : bool, default False
         Describe the measured values, where by default their errors are folded in to describe the true ones.
     outliers : {"set_aside", "keep"}, default "set_aside"
@@ -87,21 +96,40 @@ def fit_relation(
     """
     if pivot is not None and not np.isfinite(pivot):
         raise InputError(f"The pivot must be a finite value of log {x}, not {pivot}.")
-    pair = pair_of(conditioned_on(marked(as_sample(sample), outliers), given), x, y)
+    pair = regression_pair(conditioned_on(marked(as_sample(sample), outliers), given), x, y)
     check_measurements(pair)
-    return fit_both_ways(lambda part: _fitted(part, bend, pivot, ignore_errors), pair)
+    return fit_both_ways(lambda part: _fitted(part, bend, pivot, evolve, ignore_errors), pair)
 
 
-def _fitted(pair: Sample, bend: bool, pivot: float | None, ignore_errors: bool) -> RelationFit:
+def _fitted(
+    pair: Sample, bend: bool, pivot: float | None, evolve: Evolve, ignore_errors: bool
+) -> RelationFit:
     pair = pair.without_errors() if ignore_errors else pair
     start = _starting_model(pair, _FEWEST_TO_BEND if bend else _FEWEST_DETECTIONS)
+    start = evolving_from(start, pair, [])
     likelihood = Likelihood(start.part_of(pair), start)
     fit = _bent(likelihood, start) if bend else fit_model(likelihood, start)
-    return fit if pivot is None else _at_pivot(fit, float(pivot))
+    fit = fit if pivot is None else _at_pivot(fit, float(pivot))
+    # Brighter galaxies at higher redshift tilt the distribution of x, which is no evolution of the line.
+    tilt = [_TILT] if start.population else []
+    if terms := named_terms(fit.model, evolve, _NORMALISATION):
+        evolving = evolving_from(fit.model, pair, [*terms, *(Term(label, 1) for label in tilt)])
+        fit = fit_model(likelihood, evolving).with_undetermined(set(fit.undetermined))
+    fit = with_evolution(likelihood, fit, evolve, [_NORMALISATION], tilt).with_undetermined(
+        set(fit.undetermined)
+    )
+    if pair.given and start.population:
+        # The population served only to undo the errors in x, so the fit is judged at each galaxy's measured x.
+        at_given = Likelihood(pair, fit.model, fit.nodes).total(fit.model)
+        return replace(fit, given=pair.given, log_likelihood=at_given)
+    if start.population and any(why_no_density(pair, band) is None for band in pair.bands):
+        with suppress(MissingInput):
+            return with_density(fit, likelihood.sample, evolve)
+    return fit
 
 
 def _starting_model(pair: Sample, fewest: int) -> RelationModel:
-    """Least squares, through the limits as if they were detections."""
+    """Start from least squares, through the limits as if they were detections."""
     (x_name, x), (y_name, y) = pair.bands.items()
     both = x.detected & y.detected
     if (count := min(len(np.unique(band.log_l[both])) for band in (x, y))) < fewest:
@@ -136,14 +164,14 @@ def _bent(likelihood: Likelihood, start: RelationModel) -> RelationFit:
     straight, x = rough_fit(likelihood, start), likelihood.sample.bands[start.x]
     line, detections = straight.model.line, x.log_l[x.detected]
     low, high = np.quantile(detections, _BEND_QUANTILES).tolist()
-    trials = []
-    for place in np.quantile(detections, _BEND_STARTS).tolist():
-        bent = replace(line, values=(*line.values, place, line.values[0]), bend_range=(low, high))
-        with suppress(ConvergenceError):
-            trials.append(rough_fit(likelihood, replace(straight.model, line=bent)))
-    if not trials:
-        raise ConvergenceError(f"{likelihood.sample.name}: no bend could be fitted. Fit a straight line.")
-    fit = fit_model(likelihood, max(trials, key=lambda trial: trial.log_posterior).model)
+    starts = [
+        replace(
+            straight.model,
+            line=replace(line, values=(*line.values, place, line.values[0]), bend_range=(low, high)),
+        )
+        for place in np.quantile(detections, _BEND_STARTS).tolist()
+    ]
+    fit = best_fit(likelihood, starts)
     is_needed = fit.log_posterior > straight.log_posterior + _BEND_GAIN
     return fit if is_needed else fit.with_undetermined({"slope", "bend", "slope_above"})
 

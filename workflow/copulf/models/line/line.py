@@ -1,14 +1,15 @@
 """A line, straight or with one bend, and normal scatter about it."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 from scipy.special import expit, log_ndtr
 
-from copulf.copulas.ranks import Ranks
 from copulf.core.arrays import Floats, ln_normal_pdf
 from copulf.core.parameter import Parameter, Role
-from copulf.models.function.companion import Side
+from copulf.models.factored.factors import Side
 
 # A corner would put a kink in the likelihood at every galaxy.
 _BEND_WIDTH_DEX = 0.1
@@ -17,9 +18,11 @@ _SLOPES, _SCATTERS = (-30.0, 30.0), (0.002, 10.0)
 
 @dataclass(frozen=True)
 class Line:
+    """y is normal about normalisation + slope × (x − pivot). A bend is rounded by the function ln(1 + eᵗ)."""
+
     pivot: float
     values: tuple[float, ...]
-    """The slope, y at the pivot and the scatter; then, if it bends, where it does and the slope above."""
+    """These are the slope, y at the pivot and the scatter; then, if it bends, where it does and the slope above."""
     bend_range: tuple[float, float] | None = None
 
     @property
@@ -36,6 +39,9 @@ class Line:
             ]
         return found
 
+    def with_values(self, values: Sequence[Any], z: Floats | None = None) -> Self:
+        return replace(self, values=tuple(values))
+
     @property
     def scatter(self) -> float:
         return self.values[2]
@@ -46,7 +52,7 @@ class Line:
         return straight + (bent[1] - slope) * self._past_bend(x) if bent else straight
 
     def _past_bend(self, x: Floats) -> Floats:
-        """How much of the way from the pivot to x lies above the bend."""
+        """Return how much of the way from the pivot to x lies above the bend."""
         there, at_pivot = (
             np.logaddexp(0, (end - self.values[3]) / _BEND_WIDTH_DEX) for end in (x, self.pivot)
         )
@@ -55,7 +61,7 @@ class Line:
     def ln_probability(
         self, side: Side, x: Floats, y: Floats, error: Floats | float = 0.0
     ) -> tuple[Floats, list[Floats]]:
-        """Of lying on this side of y, given x and after a normal error; and its derivative by each parameter."""
+        """A normal error in y adds to the scatter in quadrature."""
         width = np.sqrt(self.scatter**2 + error**2)
         score = (y - self.mean(x)) / width
         if side == "at":
@@ -81,10 +87,5 @@ class Line:
             by_mean * past,
         ]
 
-    def draw(self, side: Side | None, x: Floats, y: Floats, rng: np.random.Generator) -> Floats:
-        """On this side of y, or on any."""
-        if side == "at":
-            return y
-        ln_chance = self.ln_probability(side, x, y)[0] if side else 0
-        score = Ranks(ln_s=ln_chance - rng.exponential(size=len(x))).score
-        return self.mean(x) + self.scatter * (-score if side == "below" else score)
+    def at_score(self, x: Floats, score: Floats) -> Floats:
+        return self.mean(x) + self.scatter * score

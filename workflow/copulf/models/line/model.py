@@ -8,20 +8,20 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from copulf.core.arrays import Floats
-from copulf.core.parameter import Parameter
+from copulf.core.errors import MissingInput
 from copulf.core.regions import Region
-from copulf.fitting.model import Integral, Model
-from copulf.models.function.companion import Side
-from copulf.models.function.tail import Tail
-from copulf.models.line.integral import AtX, OverX, either_parts, tail_of, x_part, y_part
+from copulf.models.factored.factors import Evolution, with_tuples
+from copulf.models.factored.model import FactoredModel
 from copulf.models.line.line import Line
 from copulf.models.line.population import Population
-from copulf.models.line.selection import cut_at, for_regression, pair_of
+from copulf.models.line.selection import cut_at, for_regression, regression_pair
 from copulf.samples.sample import Sample
+
+_COLUMNS = 160
 
 
 @dataclass(frozen=True)
-class RelationModel(Model):
+class RelationModel(FactoredModel):
     """The `model` of a `fit_relation`.
 
     Attributes
@@ -31,7 +31,7 @@ class RelationModel(Model):
     pivot : float
         The x at which the `normalisation` is the mean y.
     x_range : (float, float)
-        Of the detections. Beyond it the line is extrapolated.
+        The range of the detections. Beyond it the line is extrapolated.
 
     Examples
     --------
@@ -47,90 +47,86 @@ class RelationModel(Model):
     line: Line
     x_range: tuple[float, float]
     y_range: tuple[float, float]
-    """Of the tables. Edges beyond it count as if they were at its ends."""
+    """The range of the tables."""
     population: Population | None = None
-    """Of x. Without one, the model is conditional on x."""
+    """The distribution of x. Without one, the model is conditional on x."""
     edges: dict[str, float] = field(default_factory=dict)
     """Where a sample with no cuts ended abruptly, which is taken as a cut."""
-    _tails: dict[tuple[int, Side | None], Tail] = field(
-        default_factory=dict, init=False, compare=False, repr=False
-    )
+    evolution: Evolution = field(default_factory=Evolution)
+
+    level = "population_level"
 
     @property
     def bands(self) -> list[str]:
         return [self.x, self.y]
 
     @property
+    def given(self) -> str | None:
+        return None if self.population else self.x
+
+    @property
+    def is_absolute(self) -> bool:
+        return self.population is not None and self.population.level is not None
+
+    @property
     def pivot(self) -> float:
         return self.line.pivot
 
-    def part_of(self, sample: Sample) -> Sample:
-        return for_regression(
-            cut_at(pair_of(sample, self.x, self.y), self.edges), is_conditional=self.population is None
-        )
+    @property
+    def factors(self) -> tuple[Population | None, Line]:
+        return self.population, self.line
+
+    def with_factors(self, density: Population | None, conditional: Line, evolution: Evolution) -> Self:
+        return replace(self, population=density, line=conditional, evolution=evolution)
 
     @cached_property
-    def parameters(self) -> tuple[Parameter, ...]:
-        return (*self.line.parameters, *(self.population.parameters if self.population else ()))
+    def grid(self) -> tuple[Floats, Floats]:
+        assert self.population
+        return self.population.grid, np.linspace(*self.y_range, _COLUMNS)
 
-    @property
-    def values(self) -> Floats:
-        return np.array([*self.line.values, *(self.population.values if self.population else ())])
+    def check_region(self, region: Region) -> None:
+        if self.given and self.x not in region.at:
+            raise MissingInput(
+                f"This relation is conditional on {self.x}, so it describes only galaxies with a measured {self.x}."
+            )
 
-    def with_values(self, values: Floats) -> Self:
-        numbers, count = tuple(map(float, values)), len(self.line.values)
-        population = self.population and replace(self.population, values=numbers[count:])
-        return replace(self, line=replace(self.line, values=numbers[:count]), population=population)
+    def blurs(self, region: Region) -> list[str]:
+        return [self.y] if self.x in region.at else []
+
+    def denser(self, coefficients: Floats) -> Self:
+        if self.population is None:
+            return super().denser(coefficients)
+        population = replace(self.population, level=self.population.level or 0.0)
+        return replace(self, population=population).scaled(coefficients)
+
+    def part_of(self, sample: Sample) -> Sample:
+        pair = cut_at(regression_pair(sample, self.x, self.y), self.edges)
+        return for_regression(pair, is_conditional=self.population is None)
 
     @property
     def context(self) -> list[str]:
         cuts = [f"taken as cut at log {band} = {edge:.4g}" for band, edge in self.edges.items()]
-        return [f"pivot at log {self.x} = {self.pivot:g}", *cuts]
+        return [f"pivot at log {self.x} = {self.pivot:g}", *super().context, *cuts]
 
-    def mean(self, x: ArrayLike) -> Floats:
+    def mean(self, x: ArrayLike, z: ArrayLike | None = None) -> Floats:
         """The line itself.
 
         Parameters
         ----------
         x : array_like
             True values, as base-10 logarithms.
+        z : array_like, optional
+            Redshifts, if it evolves. By default the sample's median.
 
         Returns
         -------
         ndarray
             The mean, and median, of the true log y at each.
         """
-        return self.line.mean(np.asarray(x, float))
-
-    def tail(self, sign: int, side: Side | None) -> Tail:
-        if (sign, side) not in self._tails:
-            self._tails[sign, side] = tail_of(self, sign, side)
-        return self._tails[sign, side]
-
-    def blurs(self, region: Region) -> list[str]:
-        return [self.y] if self.x in region.at else []
-
-    def integral(self, region: Region, nodes: int) -> Integral:
-        return AtX(self, region) if self.x in region.at else OverX(self, region)
-
-    def draw_from(self, region: Region, rng: np.random.Generator) -> dict[str, Floats]:
-        if parts := either_parts(self, region):
-            share = np.exp(OverX(self, parts[0]).value(self) - OverX(self, region).value(self))
-            is_first, (first, second) = (
-                rng.random(len(share)) < share,
-                (self.draw_from(part, rng) for part in parts),
-            )
-            return {band: np.where(is_first, first[band], second[band]) for band in self.bands}
-        side, y = y_part(self, region)
-        if (x := region.at.get(self.x)) is None:
-            sign, start = x_part(self, region)
-            tail = self.tail(sign, side)
-            inside = np.exp(OverX(self, region).value(self) - tail.at(start, y, slice(1))[0][0])
-            falls = -np.log1p(-inside * rng.random(len(y)))
-            x = np.minimum(
-                sign * np.maximum(tail.beyond(start, y, falls, rng), start), region.below.get(self.x, np.inf)
-            )
-        return {self.x: x, self.y: self.line.draw(side, x, y, rng)}
+        redshifts = np.asarray(self.z_ref if z is None else z, float)
+        line = self.factors_at(redshifts)[1]
+        assert line
+        return line.at_score(np.asarray(x, float), np.zeros_like(redshifts))
 
     def __str__(self) -> str:
         return f"{'bent' if self.line.bend_range else 'straight'} relation of {self.y} to {self.x}"
@@ -138,15 +134,17 @@ class RelationModel(Model):
     def to_dict(self) -> dict[str, Any]:
         own = {name: getattr(self, name) for name in ("x", "y", "x_range", "y_range", "edges")}
         parts = {"line": asdict(self.line), "population": self.population and asdict(self.population)}
-        return {"model": {"kind": "relation"} | own | parts}
+        return {"model": {"kind": "relation"} | own | parts | {"evolution": self.evolution.to_dict()}}
 
     @classmethod
     def from_dict(cls, saved: dict[str, Any]) -> Self:
-        own = _with_tuples(saved["model"])
-        line, population = Line(**_with_tuples(own["line"])), own["population"]
-        population = population and Population(**_with_tuples(population))
-        return cls(own["x"], own["y"], line, own["x_range"], own["y_range"], population, own["edges"])
-
-
-def _with_tuples(saved: dict[str, Any]) -> dict[str, Any]:
-    return {key: tuple(value) if isinstance(value, list) else value for key, value in saved.items()}
+        own = with_tuples(saved["model"])
+        population = None
+        if kept := own["population"]:
+            # Older files have another name for the shape.
+            shape = tuple(kept.get("shape") or kept["values"])
+            population = Population(tuple(kept["span"]), shape, kept["margin"], kept.get("level"))
+        line, evolution = Line(**with_tuples(own["line"])), Evolution.from_dict(own.get("evolution"))
+        return cls(
+            own["x"], own["y"], line, own["x_range"], own["y_range"], population, own["edges"], evolution
+        )

@@ -3,29 +3,38 @@
 Its logarithm is a parabola, which alone gives a normal distribution or a power law, plus a few cosines.
 """
 
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 
-from copulf.core.arrays import Floats, ln_sum_and_shares
+from copulf.core.arrays import LN10, Floats
 from copulf.core.parameter import Parameter, Role
 
 _WAVES = 6
-# Of the normal priors, in ln φ: the parabola's two terms, then the cosines.
+# These are the widths of the normal priors, in ln φ: the parabola's two terms, then the cosines.
 _PRIOR_WIDTHS = (20.0, 10.0, *(3 / wave for wave in range(1, _WAVES + 1)))
-# In half spans from the middle: where it starts to fade whatever its parameters, how fast, and where sums end.
+# In half spans from the middle, these say where it always starts to fade, how fast, and where sums end.
 _FADES_FROM, _FADE_WIDTH, _END = 1.3, 0.08, 1.8
 _CELLS = 256
+_SHAPE = [
+    Parameter(f"population{index}", Role.COEFFICIENT, (-20 * width, 20 * width), (0.0, width))
+    for index, width in enumerate(_PRIOR_WIDTHS)
+]
+_LEVEL = Parameter("population_level", Role.COEFFICIENT)
 
 
 @dataclass(frozen=True)
 class Population:
+    """ln φ = a u + b u² + Σₖ cₖ cos(kπ (1 − u) / 2), where u runs from −1 to 1 across the span."""
+
     span: tuple[float, float]
-    """Within which it is flexible."""
-    values: tuple[float, ...]
+    shape: tuple[float, ...]
     margin: float = 0.0
     """How many dex more it must reach either way, to hold the galaxies that errors carry into the span."""
+    level: float | None = None
+    """What the counts add to log φ to make it a density per Mpc³. None leaves its scale arbitrary."""
 
     @classmethod
     def normal(
@@ -38,13 +47,19 @@ class Population:
 
     @property
     def parameters(self) -> list[Parameter]:
-        return [
-            Parameter(f"population{index}", Role.COEFFICIENT, (-20 * width, 20 * width), (0.0, width))
-            for index, width in enumerate(_PRIOR_WIDTHS)
-        ]
+        return [*_SHAPE, *([] if self.level is None else [_LEVEL.starting_at(self.level)])]
+
+    @property
+    def values(self) -> tuple[float, ...]:
+        return self.shape if self.level is None else (*self.shape, self.level)
+
+    def with_values(self, values: Sequence[Any], z: Floats | None = None) -> Self:
+        return replace(
+            self, shape=tuple(values[: len(_SHAPE)]), level=None if self.level is None else values[-1]
+        )
 
     def terms(self, x: Floats) -> Floats:
-        """In rows: the part of ln φ that is fixed, then what each parameter multiplies."""
+        """Return in rows the part of ln φ that is fixed, then what each parameter multiplies."""
         half = (self.span[1] - self.span[0]) / 2
         u = (x - self.span[0]) / half - 1
         fade = -((np.maximum(np.abs(u) - _FADES_FROM - self.margin / half, 0) / _FADE_WIDTH) ** 2) / 2
@@ -58,16 +73,11 @@ class Population:
             -1, 1, _CELLS + 1
         )
 
-    @cached_property
-    def _total(self) -> tuple[Floats, Floats]:
-        """The logarithm of the integral, and its derivatives."""
-        grid = self.grid
-        terms = self.terms((grid[1:] + grid[:-1]) / 2)
-        ln_sum, shares = ln_sum_and_shares(terms[0] + self.values @ terms[1:])
-        return ln_sum + np.log(grid[1] - grid[0]), terms[1:] @ shares
-
     def ln_density(self, terms: Floats) -> Floats:
-        return terms[0] + self.values @ terms[1:] - self._total[0]
+        ln_level = 0.0 if self.level is None else LN10 * self.level
+        return sum(
+            (value * term for value, term in zip(self.shape, terms[1:], strict=True)), terms[0] + ln_level
+        )
 
     def gradient(self, terms: Floats) -> Floats:
-        return terms[1:] - self._total[1][:, None]
+        return terms[1:] if self.level is None else np.vstack([terms[1:], np.full(terms.shape[1], LN10)])

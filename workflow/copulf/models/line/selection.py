@@ -14,7 +14,7 @@ from copulf.samples.selection import Chance, Cuts, Given, Selection
 
 @dataclass(frozen=True)
 class CutsAtX(Selection):
-    """Sharp cuts, for a galaxy whose x is known: all that is left to chance is whether its y passes."""
+    """Under sharp cuts, and for a galaxy whose x is known, all that is left to chance is whether its y passes."""
 
     x: str
     y: str
@@ -33,7 +33,7 @@ class CutsAtX(Selection):
 
 @dataclass(frozen=True)
 class Between(Selection):
-    """Every galaxy whose measured value lies in one range."""
+    """It takes every galaxy whose measured value lies in one range."""
 
     band: str
     low: float
@@ -50,8 +50,8 @@ class Between(Selection):
         return [self.band]
 
 
-def pair_of(sample: Sample, x: str, y: str) -> Sample:
-    """Where any one cut is enough, the galaxies that only a third band selects are left out."""
+def regression_pair(sample: Sample, x: str, y: str) -> Sample:
+    """Keep two bands. Where any one cut is enough, the galaxies that only a third band selects are left out."""
     for name in (y, x):
         if name not in sample.bands:
             raise InputError(f"{sample.name} has no band '{name}'; {suggestion(name, sample.bands)}")
@@ -80,7 +80,7 @@ def is_unselected(sample: Sample) -> bool:
 
 
 def cut_at(pair: Sample, edges: Mapping[str, float]) -> Sample:
-    """A sample that states no selection, with these cuts, or lower ones if it has fainter galaxies."""
+    """Give these cuts to a sample that states no selection, or lower ones if it has fainter galaxies."""
     if not edges or not is_unselected(pair):
         return pair
     for name, edge in edges.items():
@@ -90,14 +90,14 @@ def cut_at(pair: Sample, edges: Mapping[str, float]) -> Sample:
 
 
 def allows_conditioning(pair: Sample) -> bool:
-    """Whether each galaxy's chance of selection is known at its own x."""
+    """Say whether each galaxy's chance of selection is known at its own x."""
     x, y = pair.bands
     is_sharp = isinstance(pair.selection, Cuts | CutsAtX)
     return bool(pair.bands[x].detected.all()) and (is_sharp or y not in pair.selecting_bands)
 
 
 def for_regression(pair: Sample, is_conditional: bool) -> Sample:
-    """With the selection that the likelihood uses."""
+    """Give the sample the selection that the likelihood uses."""
     x, y = pair.bands
     if not is_conditional:
         # True values behind noisy ones depend on the population, of which an unknown rule leaves only the sample.

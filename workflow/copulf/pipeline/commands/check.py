@@ -10,7 +10,7 @@ from copulf.core.errors import InputError, Skipped, attempt
 from copulf.diagnostics.comparisons import compared_columns
 from copulf.fitting.distance_errors import distance_errors, distance_powers
 from copulf.models.copula.configured import plan_of
-from copulf.models.function.fit import starting_function
+from copulf.models.function.shape import starting_function
 from copulf.models.smooth.outliers import marked
 from copulf.pipeline.configuration.analysis import Analysis
 from copulf.pipeline.job import Job

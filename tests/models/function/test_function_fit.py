@@ -12,7 +12,8 @@ from copulf.diagnostics.function_checks import by_field, scatter_between, worst_
 from copulf.fitting.likelihood import Likelihood
 from copulf.fitting.mocks import observe
 from copulf.marginals.literature import LITERATURE
-from copulf.models.function.fit import starting_function
+from copulf.models.factored.factors import Term
+from copulf.models.function.shape import starting_function
 from support import skies
 from support.mocks import assert_gradient_matches_differences, mock, model, recovery
 from support.skies import TRUTH
@@ -63,7 +64,7 @@ def test_a_function_with_a_companion_has_the_right_gradient_and_mocks(survey):
     band = next(iter(sample.bands))
     fit = copulf.fit_function(sample, band, evolve=True)
     start = starting_function(sample, band, "schechter")
-    start = replace(start, marginal=replace(start.marginal, z_ref=0.02, q=2.0), free=(*start.free, "q"))
+    start = start.with_terms({Term("log_l_star", 1): 2.0})
     assert_gradient_matches_differences(sample.thinned(40), start, rel=5e-3, abs=0.05)
     mocked = observe(fit.model, sample, np.random.default_rng(0))
     gradients = Likelihood(mocked, fit.model).gradient_per_galaxy(fit.model)[1]
@@ -83,6 +84,12 @@ def test_a_cut_in_another_band_is_allowed_for():
 def test_evolution_is_fitted_only_where_the_data_demand_it():
     assert np.abs(pulls(copulf.fit_function(skies.evolving_pair(0), "a"), {"q": 3, "slope": -1.3})).max() < 3
     assert "q" not in copulf.fit_function(skies.evolving_pair(0, q=0), "a").parameters
+
+
+def test_errors_can_be_ignored():
+    noisy, exact = skies.noisy_fluxes(0)
+    ignored = copulf.fit_function(noisy, "a", "schechter", ignore_errors=True)
+    assert ignored.parameters == copulf.fit_function(exact, "a", "schechter").parameters
 
 
 def test_a_depth_that_varies_over_the_sky_needs_no_map():

@@ -9,6 +9,7 @@ from scipy import optimize, stats
 import copulf
 from copulf.samples.selection import Given
 from copulf.samples.soft_limits import Completeness
+from support import skies
 from support.mocks import assert_gradient_matches_differences
 from support.relations import PIVOT, SURVEYS, TRUTH, observed
 
@@ -157,7 +158,11 @@ def test_it_is_a_fit_like_any_other(name, tmp_path):
     loaded = copulf.load_fit(tmp_path / "line.json")
     assert (loaded.model, loaded.slope_err) == (line.model, line.slope_err)
     assert loaded.log_probability(sample).sum() == pytest.approx(line.log_likelihood, abs=0.05)
-    assert not copulf.goodness_of_fit(sample, loaded, replicates=19).rejected
+    # One true line in twenty is rejected by chance, so the test takes several samples.
+    others = [observed(seed, **SURVEYS[name]) for seed in range(3)]
+    tests = [copulf.goodness_of_fit(each, fit(each, outliers="keep"), replicates=19) for each in others]
+    assert sum(test.rejected for test in tests) <= 1
+    assert copulf.goodness_of_fit(sample, loaded, replicates=1).counts.observed.sum() == len(sample)
 
 
 def test_a_straight_line_through_a_bend_is_rejected():
@@ -206,3 +211,43 @@ def test_a_third_band_that_selects():
 def test_what_cannot_be_fitted_is_refused(size, options, message):
     with pytest.raises(copulf.InputError, match=message):
         copulf.fit_relation(observed(0, size), **{"y": "y", "x": "x", **options})
+
+
+def test_a_small_error_in_the_given_band_does_not_reject_a_true_line():
+    """Low masses were chosen nearby and high masses further away, as in surveys of gas."""
+    rejected = 0
+    for seed in range(4):
+        sample = observed(seed, shape="flat", errors=(0.02, 0))
+        sample = replace(sample, z=np.where(sample.bands["x"].log_l < 10, 0.01, 0.03) + sample.z / 5)
+        line = fit(sample, given="x", outliers="keep")
+        rejected += copulf.goodness_of_fit(sample, line, replicates=19).rejected
+    assert rejected <= 1 and line.given == "x"
+
+
+@pytest.mark.parametrize("errors", [(0, 0), (0.1, 0.1)])
+def test_a_line_follows_the_redshift_only_if_the_data_demand_it(errors):
+    """The galaxies are also brighter in x at higher redshift, which must not pass for evolution of the line."""
+    sample = observed(14, 600, shape="normal", errors=errors)
+    z = np.random.default_rng(0).uniform(0.5, 1.2, 600)
+    dex = np.log10((1 + z) / (1 + np.median(z)))
+
+    def evolved(rate):
+        x, y = sample.bands.values()
+        return replace(sample, z=z, bands={"x": x.shifted(4 * dex), "y": y.shifted((0.7 * 4 + rate) * dex)})
+
+    assert "normalisation_z" not in fit(evolved(0), outliers="keep").parameters
+    line = fit(evolved(2), outliers="keep")
+    assert abs(line.normalisation_z - 2) < 3 * line.normalisation_z_err and np.abs(pulls(line)).max() < 3
+    assert line.model.mean(PIVOT, z=1.2) == pytest.approx(9.5 + 2 * dex.max(), abs=0.08)
+    assert not fit(evolved(2), outliers="keep", evolve=False).model.evolves
+
+
+def test_a_line_with_a_population_and_an_area_has_a_density(tmp_path):
+    sample = skies.evolving_pair(0, q=0)
+    line = copulf.fit_relation(sample, y="b", x="a", outliers="keep")
+    assert line.model.given == "a" and not line.model.is_absolute
+    line = copulf.fit_relation(sample, y="a", x="b", outliers="keep")
+    schechter = np.log(10) * 10**-2.4 * np.exp(-1)
+    assert np.log10(line.model.density({"a": 10.0}) / schechter) == pytest.approx(0, abs=0.1)
+    line.save(tmp_path / "line.json")
+    assert copulf.load_fit(tmp_path / "line.json").model == line.model

@@ -1,0 +1,106 @@
+"""Fitting the shape of one band's function in one stated form."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from copulf.core.errors import InputError, MissingInput, suggestion
+from copulf.core.parameter import Role
+from copulf.fitting.estimation import best_fit, fit_model
+from copulf.fitting.likelihood import Likelihood
+from copulf.fitting.result import Fit
+from copulf.marginals.forms import DoubleSchechter
+from copulf.marginals.literature import UnfittedForm, resolve_marginals
+from copulf.marginals.typical import typical_form
+from copulf.models.factored.evolution import Evolve, with_evolution
+from copulf.models.factored.factors import KNEE, LEVEL, Term
+from copulf.models.function.companion import Companion
+from copulf.models.function.function import SECOND_KNEE, SLOPE_OF, Function
+from copulf.models.function.model import FunctionModel, selected_part
+from copulf.samples.sample import Sample
+
+FunctionFit = Fit[FunctionModel]
+
+# Further starts move the knee by so many dex, and any second knee the other way.
+_KNEE_SHIFTS = (0.5, -0.5)
+_N0 = 0.1
+
+
+def companion_of(sample: Sample, band: str) -> Companion | None:
+    """Start the other band that decides which galaxies this one selects, if there is one."""
+    if band not in sample.bands:
+        raise InputError(f"{sample.name} has no band '{band}'; {suggestion(band, sample.bands)}")
+    if sample.given or not sample.bands[band].selected.any():
+        raise MissingInput(
+            f"The function of {band} needs galaxies that it selects: give its cut (log_l_{band}_cut). In a complete "
+            "sample, that is the value down to which it is complete."
+        )
+    others = [name for name in sample.selecting_bands if name != band]
+    if not (others and sample.selection.couples_bands(sample)):
+        return None
+    if len(others) > 1:
+        raise MissingInput(
+            f"The function of {band} can allow for a cut in one other band, not in {' and '.join(others)}."
+        )
+    x, y = (each.log_l for each in selected_part(sample, [band, *others]).bands.values())
+    return Companion.guessed(others[0], x[~np.isnan(y)], y[~np.isnan(y)])
+
+
+def starting_function(sample: Sample, band: str, form: str | Mapping[str, Any] | None) -> FunctionModel:
+    """Start a form, by default Schechter's. Whatever would stop the fit before it starts is raised here."""
+    companion = companion_of(sample, band)
+    setting = dict(form) if isinstance(form, Mapping) else {"form": form or "schechter"}
+    if (knees := setting.pop("knees", 2 if SECOND_KNEE in setting else 1)) not in (1, 2):
+        raise InputError(f"The function of {band} may have 1 or 2 `knees`, not {knees}.")
+    resolved = resolve_marginals({band: setting}, [band])[band]
+    if not isinstance(resolved, UnfittedForm) or any(name.startswith(LEVEL) for name in resolved.given):
+        raise MissingInput(f"The density of {band} is to be fitted, so leave log_phi_star out of its form.")
+    x = sample.bands[band].log_l[sample.bands[band].selected]
+    function = Function(typical_form(resolved.name, resolved.given, x, _N0))
+    if isinstance(own := function.form, DoubleSchechter):
+        # Stellar mass functions have a flat first term, and a steep second one that is four times rarer.
+        usual = {"alpha": 0.5, "alpha2": 1.5, "log_phi_star2": own.log_phi_star - 0.6}
+        usual |= {SECOND_KNEE: own.log_l_star} if knees == 1 else {}
+        function = Function(
+            own.with_values(usual | resolved.given), knees == 1 and SECOND_KNEE not in setting
+        )
+    held = (LEVEL, *(SLOPE_OF.get(name, name) for name in resolved.given))
+    if len(held) == len(function.values) or np.ptp(x) == 0:
+        raise MissingInput(
+            f"The function of {band} has no shape to fit: leave a parameter free, and check its values."
+        )
+    return FunctionModel(band, function, held, companion)
+
+
+def fit_shape(likelihood: Likelihood, start: FunctionModel, evolve: Evolve) -> FunctionFit:
+    """Fit the form, and then any evolution that the data demand of it."""
+    knees = [each.label for each in start.parameters if each.role is Role.KNEE]
+    moved = [
+        start.with_terms(
+            {
+                Term(knee, 0): start.constants[knee] + sign * shift
+                for knee, sign in zip(knees, (1, -1), strict=False)
+            }
+        )
+        for shift in _KNEE_SHIFTS
+    ]
+    # A form with two knees has lesser maxima that look like good fits.
+    fit = best_fit(likelihood, [start, *moved]) if len(knees) > 1 else best_fit(likelihood, [start], moved)
+    if ordered := _in_order(fit.model):
+        fit = fit_model(likelihood, ordered)
+    free = [term.of for term in fit.model.terms if not term.power and not fit.model.declared[term.of].owner]
+    labels = [label for label in free if label == KNEE or label not in fit.undetermined]
+    centre = [f"{start.companion.band}.centre0"] if start.companion else []
+    return with_evolution(likelihood, fit, evolve, labels, centre)
+
+
+def _in_order(model: FunctionModel) -> FunctionModel | None:
+    """Swap the terms of a double Schechter function if the first is the steeper, unless the user told them apart."""
+    form = model.function.form
+    if not isinstance(form, DoubleSchechter) or form.alpha <= form.alpha2 or model.held != (LEVEL,):
+        return None
+    values = form.values
+    swapped = {name: values[name[:-1] if name.endswith("2") else f"{name}2"] for name in values}
+    return replace(model, function=replace(model.function, form=form.with_values(swapped)))
