@@ -75,26 +75,26 @@ samples:
     where: l1600 < 2e11 or l1600 is missing
     columns:
       ujy: 0.3631 * f24
-      # L_TIR over νLν at 24 µm, observed. It follows the catalogue's own L_IR (Whitaker et al. 2014) to
-      # 0.02 dex from z = 0.5 to 2.5, and unlike that it also gives the limits.
-      bolometric: >-
-        10 ** (1.169 - 0.22 * z - 0.344 * max(z - 0.78, 0) + 1.064 * max(z - 0.9, 0) + 0.223 * max(z - 1.16, 0)
-        - 1.016 * max(z - 1.38, 0) - 0.595 * max(z - 1.57, 0) + 0.934 * max(z - 1.82, 0) + 0.172 * max(z - 2.1, 0))
+      wuyts08: {source: wuyts08_conversion, x: z, y: per_mjy_24, at: z}
+      # L_TIR for 1 µJy at 24 µm, for H0 = 70. The catalogue's own L_IR (Whitaker et al. 2014) is 1.06 to 1.08 times
+      # the template's. Unlike that column, the curve also gives the limits.
+      per_ujy: 1.07e-3 * wuyts08
     bands:
       fuv: {<<: *goods_s_fuv, cut: 25.0 ABmag}
       tir:
-        column: bolometric * ujy
-        unit: uJy
-        wavelength: 24 um
-        cut: bolometric * limit24
-        depth: bolometric * limit24
+        column: per_ujy * ujy
+        unit: Lsun
+        cut: per_ujy * limit24
+        depth: per_ujy * limit24
         if_missing: drop
     variants:
       24 µm zero point of 0.44 µJy: {columns: {ujy: 0.44 * f24}}
       L_TIR from mips_12:
-        bands: {tir: {column: ujy, cut: limit24, depth: limit24, formula: mips_12, confirm: formula}}
+        bands:
+          tir: &from_mips
+            {column: ujy, unit: uJy, wavelength: 24 um, cut: limit24, depth: limit24, formula: mips_12, confirm: formula}
       L_TIR from mips_15:
-        bands: {tir: {column: ujy, cut: limit24, depth: limit24, formula: mips_15, confirm: formula}}
+        bands: {tir: {<<: *from_mips, formula: mips_15}}
     notes:
       - L_FUV comes from a template fit at rest-frame 1600 Å, not from GALEX or U-band photometry.
       - Objects above 2e11 L☉ in the FUV are left out as probable quasars. Other AGN are not removed.

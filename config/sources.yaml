@@ -59,6 +59,18 @@ goods_s_3dhst: &hst
     f24: {names: [f24tot]}  # AB zero point 25
     f24_err: {names: [ef24tot]}
 
+wuyts08_conversion:
+  service: file
+  url: https://raw.githubusercontent.com/jrleja/prospector_alpha/3302b791b638724d299aaf867f3808a92735e64e/data/Wuyts08_conversion.txt
+  sha256: 4ac7ca8eee212bf64c8edb58aea9dbf93dc5aaf8bc0cca2830fcfeb43536788a
+  saved_as: 3dhst/Wuyts08_conversion.txt
+  format: no_header
+  rows: 500
+  citation: Wuyts et al. 2008, ApJ 682, 985
+  columns:
+    z: {names: [col1]}
+    per_mjy_24: {names: [col2]}  # L_IR in solar luminosities, for 1 mJy at 24 µm
+
 goods_n_3dhst:
   <<: *hst
   url: https://raw.githubusercontent.com/jrleja/prospector_alpha/704962cb4775e6e388923d1abc58e5d351833933/data/3dhst/GOODSN_huge.dat

@@ -218,7 +218,7 @@ def test_one_of_several_tables_must_be_named(tmp_path, format):
 
 
 def test_hdu_in_recipes_and_sources(tmp_path):
-    path, bands = str(two_tables(tmp_path / "t", "fits")), {"m": {"column": "s", "unit": "Msun"}}
+    path, bands = str(two_tables(tmp_path / "t", "fits")), {"m": {"column": "s", "unit": "1e9 Msun"}}
     for origin in ({"file": path, "hdu": 2}, {"catalogues": {"a": {"file": path, "hdu": "south"}}}):
         assert build_sample(origin | {"bands": bands}).z.tolist() == [0.2, 0.3]
     assert len(build_sample({"source": "a", "hdu": 2, "bands": bands}, {"a": path})) == 2

@@ -171,3 +171,25 @@ def test_a_top_level_key_goes_only_to_the_samples_that_it_affects(load):
     assert (pair["bootstrap"], pair["joint"]["family"], pair["joint"]["hold"]) == (7, "frank", ["tir"])
     assert (vine["given"], vine["joint"]) == ("mstar", {"anchor": "auto", "priors": {}, "evolve": True})
     assert not ({"given", "vine"} & pair.keys() or "bootstrap" in vine or {"joint", "n0"} & single.keys())
+
+
+@pytest.mark.parametrize(
+    "path", ["results/mine/a/sample.ecsv", "link.ecsv", "data/../results/mine/b.csv", "disk/t"]
+)
+@pytest.mark.parametrize("key", ["table", "variant", "source", "mirror"])
+def test_no_input_may_lie_among_the_results(tmp_path, monkeypatch, path, key):
+    monkeypatch.chdir(tmp_path)
+    for folder in ("results/mine", "data", "disk"):
+        (tmp_path / folder).mkdir(parents=True)
+    (tmp_path / "results/mine/a").symlink_to(tmp_path / "disk")
+    (tmp_path / "link.ecsv").symlink_to("results/mine/a/sample.ecsv")
+    config = {"analysis": "mine", "samples": {"a": {"table": "data/t.csv"}}}
+    load_analysis(config)
+    change = {
+        "table": {"samples": {"a": {"table": str(tmp_path / path)}}},
+        "variant": {"variants": {"v": {"table": path}}},
+        "source": {"sources": {"theirs": {"file": path}}},
+        "mirror": {"mirror": path},
+    }
+    with pytest.raises(InputError, match="where a run deletes and rewrites files"):
+        load_analysis(config | change[key])

@@ -154,7 +154,8 @@ def test_rivals_move_with_their_band(doubtful):
 def test_fields_keep_their_own_doubts():
     tables, far = sky(4, size=200), sky(5, size=200, per_deg2=0)
     tables |= {"far": far["first"], "far_sources": far["second"]}
-    sure = {"first": {"source": "far"}, "second": {"source": "far_sources", "position_error": None}}
+    sure = {"first": {"source": "far"}, "second": {"source": "far_sources"}}
+    sure = {name: own | {"position_error": None} for name, own in sure.items()}
     whole = build(tables, fields={"clean": {"catalogues": sure}, "crowded": {}})
     parts = build(tables, catalogues=sure), build(tables)
     assert parts[0].rival_odds is None

@@ -1,4 +1,4 @@
-"""Cuts that follow another band unannounced, and fields stacked by hand; and sound tables that look alike."""
+"""Cuts that depend on the galaxies' values unannounced, and sound tables that look alike."""
 
 import numpy as np
 import pytest
@@ -6,7 +6,7 @@ from astropy.table import Table
 
 import copulf
 from copulf.core.errors import InputError
-from copulf.marginals.density import selected_density
+from copulf.samples.plausibility import independence_tests
 from support.surveys import HI, WIDTH, hi_sky, width_limit
 
 
@@ -48,17 +48,24 @@ def test_a_cut_that_follows_a_band_stops_the_run_until_it_is_confirmed(load, tmp
     assert len(copulf.read_sample(tmp_path / "sample.ecsv")) == len(sky)
 
 
-def test_stacked_fields_have_no_density(load, tmp_path):
-    sample = load(observed(lambda _, place: np.where(place > 1, 0.1, 1)), area_deg2=100)
-    assert sample.area_deg2 is None
-    assert "1.0 dex apart" in sample.why_no_area and "`fields`" in sample.why_no_area
-    assert sample.notes == (sample.why_no_area,)
-    with pytest.raises(InputError, match="area"):
-        selected_density(sample, "hi", 9.5)
-    copulf.write_sample(sample, tmp_path / "sample.ecsv")
-    for source in (sample, tmp_path / "sample.ecsv"):
-        again = copulf.read_sample(source, area_deg2=100)
-        assert (again.area_deg2, len(again.notes)) == (None, 1)
+def test_a_cut_that_follows_a_column_that_is_no_band_stops_the_run():
+    sky = observed(lambda sky, place: width_limit(sky["w50"]))
+    with pytest.raises(InputError, match="the cut of hi follows its own value"):
+        copulf.build_sample({"source": "sky", "bands": {"hi": HI | {"cut": "limit"}}}, {"sky": sky})
+
+
+def test_two_depths_keep_their_area(load):
+    assert load(observed(lambda _, place: np.where(place > 1, 0.1, 1)), area_deg2=100).area_deg2 == 100
+
+
+def test_the_statistic_is_standard_normal_for_independent_limits():
+    rng, found = np.random.default_rng(0), []
+    for _ in range(200):
+        value, limit = rng.exponential(0.5, 800), rng.uniform(0, 1, 800)
+        value, limit = value[value >= limit], limit[value >= limit]
+        tests = independence_tests(rng.random(len(value)), value, limit, {"y": rng.normal(value, 0.3)})
+        found.append([sigmas for sigmas, _ in tests.values()])
+    assert np.sqrt(np.mean(np.square(found), axis=0)) == pytest.approx([1, 1], abs=0.15)
 
 
 def test_the_same_galaxies_keep_their_areas_as_fields():
@@ -73,7 +80,7 @@ SOUND = {
     "a K-correction": lambda sky, place: 10 ** (8 * sky["z"]),
     "depth varies over the sky": lambda sky, place: 10 ** (0.5 * place),
     "extinction": lambda sky, place: 10 ** (0.03 * np.exp(place)),
-    "noise grows with the flux": lambda sky, place: 0.5 * np.sqrt(1 + sky["flux"]),
+    "two templates": lambda sky, place: np.where(place > 0.5, 2, 1),
     "mass limits that rise in steps": lambda sky, place: (
         sky["flux"] * 10 ** (9 + sky["z"] // 0.01 / 5 - sky["log_m"])
     ),

@@ -45,7 +45,7 @@ def test_every_unit_gives_astropys_luminosity(unit, values):
 
 
 def test_masses():
-    band = one_band({"s": [2.0, 30.0]}, {"unit": "1e9 Msun"}).bands["x"]
+    band = one_band({"s": [2.0, 30.0]}, {"unit": "1e9 Msun", "wavelength": None}).bands["x"]
     assert_allclose(band.log_l, np.log10([2e9, 3e10]))
     assert band.quantity == "mass"
 
@@ -245,11 +245,11 @@ def test_a_third_band_may_be_missing():
 @pytest.mark.parametrize(("unit", "good"), [("log Msun", 9.0), ("log Lsun", 9.0), ("ABmag", 20.0)])
 @pytest.mark.parametrize("code", [0, -1])
 def test_a_code_never_passes_for_a_logarithm_or_magnitude(unit, good, code):
-    table = {"s": [good, code]}
-    assert "looks like a code or a limit (source 't', row 2)" in refusal(one_band, table, {"unit": unit})
-    named = one_band(table, {"unit": unit, "sentinel": code, "depth": good})
+    table, band = {"s": [good, code]}, {"unit": unit} | ({"wavelength": None} if "Msun" in unit else {})
+    assert "looks like a code or a limit (source 't', row 2)" in refusal(one_band, table, band)
+    named = one_band(table, band | {"sentinel": code, "depth": good})
     assert named.bands["x"].is_limit.tolist() == [False, True]
-    assert one_band(table, {"unit": unit, "confirm": code}).bands["x"].detected.all()
+    assert one_band(table, band | {"confirm": code}, confirm="values").bands["x"].detected.all()
 
 
 def test_zero_is_a_measurement_in_the_logarithm_of_a_flux():

@@ -16,7 +16,8 @@ def fluxes(n, seed=0):
 @pytest.mark.parametrize("key", ["limit_if", "selects_if"])
 def test_a_condition_that_no_row_meets(key):
     table, band = {"s": [1.0, 2, 3], "q": ["good", "good", "limit"]}, {key: "q == L", "cut": 1}
-    assert f"no row meets `{key}: q == L` ('q' holds good, limit)" in refusal(one_band, table, band)
+    message = refusal(one_band, table, band)
+    assert f"no row meets `{key}: q == L`" in message and "'q' holds good, limit" in message
     assert len(one_band(table, {"limit_if": "q == L", "confirm": "limit_if"})) == 3
 
 

@@ -133,7 +133,8 @@ def test_positions_in_radians():
 )
 def test_any_positive_quantity_keeps_its_unit_and_label(tmp_path, file, write, read):
     table = {"s": [200.0, 50], "e": [20e3, 5e3] * u.m / u.s}
-    sample = one_band(table, {"unit": "km/s", "label": "$W_{50}$", "error": "e", "cut": "60000 m/s"})
+    width = {"unit": "km/s", "wavelength": None, "label": "$W_{50}$", "error": "e", "cut": "60000 m/s"}
+    sample = one_band(table, width)
     write(sample, tmp_path / file)
     band = read(tmp_path / file).bands["x"]
     assert (band.quantity, band.unit, band.label) == ("other", "km/s", "$W_{50}$")
@@ -142,7 +143,7 @@ def test_any_positive_quantity_keeps_its_unit_and_label(tmp_path, file, write, r
 
 @pytest.mark.parametrize(("unit", "name"), [("log Msun/yr", "Msun/yr"), ("log(1/yr)", "1/yr"), ("dex", "")])
 def test_logarithms_of_other_quantities_may_be_zero_or_very_small(unit, name):
-    band = one_band({"s": [0.0, -1, -11]}, {"unit": unit}).bands["x"]
+    band = one_band({"s": [0.0, -1, -11]}, {"unit": unit, "wavelength": None}).bands["x"]
     assert band.unit == name
     assert_allclose(band.log_l, [0, -1, -11], atol=1e-12)
 
@@ -167,13 +168,13 @@ def test_hi_mass_from_redshifts_and_from_distances():
     [
         ({"formula": "hi_mass"}, "needs a flux in Jy km/s"),
         ({"unit": "km/s", "formula": "iras_60"}, "needs a flux or luminosity"),
-        ({"unit": "km/s", "cut": "2 kpc"}, "cannot be converted"),
+        ({"unit": "km/s", "wavelength": None, "cut": "2 kpc"}, "cannot be converted"),
         ({"unit": "mJy/beam"}, "gives no luminosity"),
         ({"unit": "ph/s/cm2"}, "gives no luminosity"),
         ({"unit": "log Msun/h"}, "would be an hour"),
         ({"unit": "mag/arcsec2"}, "is not a unit"),
         ({"ab_offset": 2.7}, "go with `unit: mag`"),
-        ({"unit": "mag", "zero_point": "25"}, "flux at magnitude 0"),
+        ({"unit": "mag", "zero_point": "25", "wavelength": None}, "flux at magnitude 0"),
     ],
 )
 def test_a_unit_that_does_not_suit_is_refused(band, words):

@@ -42,7 +42,7 @@ def test_the_eight_columns(tmp_path, opened):
 
 
 def test_other_bands_marked_limits_and_units():
-    table = Table({"id": [1, 2], "z": [-0.001, 0.2], "distance": [800, 2000], "log_l_radio": ["5", "<4"]})
+    table = Table({"id": [1, 2], "z": [-0.001, 0.0005], "distance": [800, 2000], "log_l_radio": ["5", "<4"]})
     table["log_l_radio_cut"], table["log_l_radio_error"], table["distance"].unit = np.nan, 0.1, "kpc"
     sample = read_sample(table, area_deg2=2)
     assert sample.bands.keys() == {"radio"}

@@ -45,6 +45,7 @@ def with_fixed_radii(name):
             "to": to,
         }
         plain[key] = {"position_error": None, "diameter": None, "join": join}
+    plain[next(iter(recipe["catalogues"]))] = {"position_error": None}
     return merge(recipe, {"catalogues": plain})
 
 

@@ -19,9 +19,10 @@ def log_l(flux, z, wavelength=1.4 * u.GHz, h0=70, omega_m=0.3):
 
 
 def one_band(table, band=None, /, **recipe):
-    """The sample of a mapping of columns, with a radio band called `x`."""
+    """The sample of a mapping of columns, with a radio band called `x`. None removes a key of the band."""
     table = {"z": [0.1] * len(next(iter(table.values())))} | table
-    return build_sample({"source": "t", "bands": {"x": RADIO | (band or {})}} | recipe, {"t": table})
+    band = {key: value for key, value in (RADIO | (band or {})).items() if value is not None}
+    return build_sample({"source": "t", "bands": {"x": band}} | recipe, {"t": table})
 
 
 def joined(join, first, second, band=None, **recipe):

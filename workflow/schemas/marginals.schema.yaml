@@ -35,4 +35,5 @@ properties:
         h0:
           description: The Hubble constant of its values, 70 if not given. They are converted to the sample's.
           type: number
-          exclusiveMinimum: 0
+          minimum: 10
+          maximum: 200

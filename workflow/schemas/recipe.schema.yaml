@@ -69,22 +69,36 @@ properties:
         file: {type: string, description: A MOC in FITS format.}
         source: {type: string, description: A name in the table of sources.}
   columns:
-    description: Derived columns, each an expression. They are usable wherever a column is.
+    description: Derived columns, each an expression or a curve. They are usable wherever a column is.
     type: object
     propertyNames: {$ref: "#/$defs/word"}
-    additionalProperties: {$ref: "#/$defs/amount"}
+    additionalProperties:
+      type: [number, string, object]
+      required: [x, y, at]
+      additionalProperties: false
+      if: {type: object}
+      then: {$ref: "#/$defs/one_origin"}
+      properties:
+        <<: &curve_origin
+          file: {type: string, description: The file that holds the curve.}
+          source: {type: string, description: A name in the table of sources.}
+          format: {type: string, description: "The astropy format, where it is not recognised."}
+          hdu: {type: [integer, string], description: "The table's number or name, if the file holds several."}
+        x: {type: string, description: The curve's column of arguments.}
+        y: {type: string, description: Its column of values.}
+        at: {type: string, description: "The galaxies' column at which to read the curve, such as z."}
   units:
     description: The true units of columns, where the file declares none or a wrong one.
     type: object
     additionalProperties: {type: string}
   blank:
-    description: For each column, further codes that stand for no value.
+    description: For each column, further numbers or words that stand for no value.
     type: object
-    additionalProperties: {type: [number, array], items: {type: number}}
+    additionalProperties: {type: [number, string, array], items: {type: [number, string]}}
   confirm:
     description: What is meant, though the data seem to contradict it.
     anyOf: [{$ref: "#/$defs/meant"}, {type: array, items: {$ref: "#/$defs/meant"}}]
-    message: give exclude or independent_cuts, or a list of them
+    message: give exclude, text, values, duplicates or independent_cuts, or a list of them
   id: {$ref: "#/$defs/texts", description: "The galaxies' names. By default `id`, or else the row number."}
   redshift: {$ref: "#/$defs/texts", description: "The redshift column. By default `z`."}
   velocity: {$ref: "#/$defs/texts", description: "A column of cz in km/s, in place of a redshift."}
@@ -97,7 +111,7 @@ properties:
       column: {$ref: "#/$defs/texts", description: The distance column.}
       unit: {enum: [pc, kpc, Mpc, Gpc, mag], description: "Mpc by default; `mag` for a distance modulus."}
       kind: {enum: [luminosity, comoving], description: Luminosity distance by default.}
-      h0: {type: number, exclusiveMinimum: 0, description: The Hubble constant that the catalogue assumed.}
+      h0: {type: number, minimum: 10, maximum: 200, description: The Hubble constant that the catalogue assumed.}
   redshift_error: {$ref: "#/$defs/amount", description: "The redshift's 1σ error, which moves all bands together."}
   distance_error: {$ref: "#/$defs/amount", description: "The same for `distance`, in its unit."}
   position: {$ref: "#/$defs/pair", description: "The RA and Dec columns, where their names are unusual."}
@@ -175,7 +189,9 @@ if: {not: {required: [table]}}
 then: {properties: {bands: {additionalProperties: {required: [column, unit]}}}}
 
 $defs:
-  meant: {enum: [exclude, independent_cuts]}
+  meant: {enum: [exclude, text, values, duplicates, independent_cuts]}
+  one_origin: {oneOf: [{required: [file]}, {required: [source]}], message: give either `file` or `source`}
+  amounts: {type: [number, string, array], minimum: 0, items: {type: [number, string], minimum: 0}, minItems: 1}
   points:
     type: array
     minItems: 2
@@ -207,9 +223,9 @@ $defs:
         anyOf: [{$ref: "#/$defs/confirmed"}, {type: array, items: {$ref: "#/$defs/confirmed"}}]
         message: give limit_if, selects_if, cut, formula, extinction or a number, or a list of them
       wavelength: {type: string, description: "The observed wavelength or frequency, as in 60 um or 1.4 GHz."}
-      spectral_index: {type: number, description: "α in Sν ∝ ν^α, for a K-correction."}
+      spectral_index: {type: number, minimum: -10, maximum: 10, description: "α in Sν ∝ ν^α, for a K-correction."}
       rest_wavelength: {type: string, description: "Where the K-correction leads; by default `wavelength`."}
-      error: {$ref: "#/$defs/texts", description: "The 1σ error, one for each `column`."}
+      error: {$ref: "#/$defs/amounts", description: "The 1σ error: a number, or a column for each `column`."}
       scale: {$ref: "#/$defs/amount", description: A number or column that multiplies the catalogued fluxes.}
       divide_by: {$ref: "#/$defs/amount", description: A number or column that divides them.}
       extinction:
@@ -230,6 +246,15 @@ $defs:
           follows: {type: string, description: The band whose measured value sets the cut.}
           points: {$ref: "#/$defs/points", description: "[that band's value, the cut], each in its band's unit."}
       completeness: {$ref: "#/$defs/points", description: "In place of `cut`: [value, fraction found]."}
+      area_curve:
+        description: In place of `cut` and the sample's `area_deg2`, the area in which each value would be found.
+        type: object
+        required: [columns]
+        additionalProperties: false
+        $ref: "#/$defs/one_origin"
+        properties:
+          <<: *curve_origin
+          columns: {$ref: "#/$defs/pair", description: "The values, in the band's unit, and the areas, in deg²."}
       distance_power:
         description: The power of the distance in the quantity, for errors in redshift or distance.
         type: number
@@ -248,7 +273,7 @@ $defs:
         type: [number, array]
         items: {type: number}
       min_snr: {type: number, exclusiveMinimum: 0, description: The signal-to-noise ratio of a detection.}
-      noise: {$ref: "#/$defs/texts", description: "As `error`, but used only for `min_snr` and not in the fit."}
+      noise: {$ref: "#/$defs/amounts", description: "As `error`, but used only for `min_snr` and not in the fit."}
       limit: {$ref: "#/$defs/amount", description: "The upper limit of a non-detection, if not in `column`."}
       if_missing:
         description: Whether a blank or unmatched galaxy is dropped, is an upper limit, or is kept with no value.

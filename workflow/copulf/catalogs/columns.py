@@ -90,7 +90,10 @@ def texts(table: Table, name: str) -> Texts:
     if values.dtype.kind == "S":
         values = np.strings.decode(values, "utf-8", "replace")
     elif values.dtype.kind == "O":
-        values = np.array([str(value)[: MAX_TEXT_LENGTH + 1] for value in values], object)
+        decoded = (
+            value.decode("utf-8", "replace") if isinstance(value, bytes) else value for value in values
+        )
+        values = np.array([str(value)[: MAX_TEXT_LENGTH + 1] for value in decoded], object)
         if too_long := [row for row, value in enumerate(values) if len(value) > MAX_TEXT_LENGTH]:
             raise InputError(
                 f"{file_of(table)}, column '{name}', {locate(table, too_long[0])}: the value is longer than "
@@ -161,9 +164,9 @@ def blanks(table: Table, name: str) -> Bools:
     blank = np.strings.str_len(cells) <= max(map(len, _BLANKS))
     blank[blank] = np.isin(np.strings.lower(cells[blank]), _BLANKS)
     negative = np.flatnonzero(np.strings.startswith(cells, "-9"))
-    codes = Table({name: [_number(cell) or 0.0 for cell in cells[negative].tolist()]})
+    codes = Table({name: [number_or_none(cell) or 0.0 for cell in cells[negative].tolist()]})
     blank[negative] = np.isnan(numbers(codes, name))
-    return blank
+    return blank | (cells == "inf")
 
 
 def booleans(table: Table, name: str, ignore: Bools | None = None) -> Bools:
@@ -221,13 +224,14 @@ def _parse_numbers(table: Table, name: str) -> tuple[Floats, Bools]:
             complaint = "has a comma that could mark decimals or thousands; use a point, and no grouping"
             _refuse(table, name, wrong, complaint)
         cells = [cell.replace(",", ".") for cell in cells]
-    floats = [_number(cell) for cell in cells]
+    floats = [number_or_none(cell) for cell in cells]
     wrong = np.array([value is None for value in floats], bool)
-    _refuse(table, name, wrong, "is not a number; write a plain number, or leave a missing one blank")
+    fix = "write a plain number, leave a missing one blank, or name its mark under `blank`"
+    _refuse(table, name, wrong, f"is not a number; {fix}")
     return np.array(floats, float), is_limit
 
 
-def _number(cell: str) -> float | None:
+def number_or_none(cell: str) -> float | None:
     try:
         # Python would read 1_2 as 12; Fortran writes 1.5D+10.
         return None if "_" in cell else float(cell.replace("D", "e"))

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from copulf.catalogs.values import as_floats
+from copulf.catalogs.values import as_degrees, as_floats
 from copulf.core.arrays import Bools, Floats, Ints
 from copulf.core.errors import InputError
 
@@ -41,7 +41,7 @@ def cross_match(
     Parameters
     ----------
     ra1, dec1, ra2, dec2 : array_like
-        Positions in degrees.
+        Positions in degrees, or with a unit, or as sexagesimal text.
     radius_arcsec : float, default 36
         The widest separation of a pair. A tie goes to the earlier row.
 
@@ -104,14 +104,14 @@ def chance_match_rate(
 
 
 def radius_in_degrees(radius_arcsec: float) -> float:
-    radius = float(as_floats(radius_arcsec, "arcsec"))
-    if not 0 < radius <= MAX_RADIUS_ARCSEC:
-        raise InputError(f"the match radius is {radius:g}″; it must be above 0 and at most 36,000″")
-    return radius / 3600
+    radius = as_floats(radius_arcsec, "arcsec")
+    if radius.ndim or not 0 < radius <= MAX_RADIUS_ARCSEC:
+        raise InputError(f"the match radius is {radius}″; it must be one number, above 0 and at most 36,000″")
+    return float(radius) / 3600
 
 
 def checked_positions(ra: ArrayLike, dec: ArrayLike) -> Positions:
-    ra, dec = np.atleast_1d(as_floats(ra, "deg"), as_floats(dec, "deg"))
+    ra, dec = np.atleast_1d(as_degrees(ra, "RA"), as_degrees(dec, "Dec"))
     if ra.shape != dec.shape or ra.ndim != 1:
         raise InputError(f"RA and Dec must be lists of one length, not of shapes {ra.shape} and {dec.shape}")
     found = Positions(np.arange(len(ra)), ra, dec)

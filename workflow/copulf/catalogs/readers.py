@@ -6,21 +6,25 @@ import re
 import warnings
 import zlib
 from collections.abc import Collection
+from contextlib import suppress
 from fnmatch import fnmatch
+from itertools import compress
 from pathlib import Path
 from typing import Any, BinaryIO
+from urllib.parse import unquote
 
 import numpy as np
 from astropy.io import ascii
-from astropy.table import Column, MaskedColumn, Table, represent_mixins_as_columns
+from astropy.table import Column, MaskedColumn, Table, represent_mixins_as_columns, vstack
 from astropy.units import UnrecognizedUnit
 from astropy.utils.data import get_readable_fileobj
 from astropy.utils.exceptions import AstropyWarning
 
 from copulf.catalogs import containers
+from copulf.catalogs.columns import number_or_none
 from copulf.catalogs.containers import Hdu
 from copulf.core.errors import InputError, suggestion
-from copulf.core.files import MAX_ROWS, check_size
+from copulf.core.files import MAX_ROWS, check_size, files_in
 
 MAX_TEXT_BYTES = 4 * 2**30
 
@@ -73,6 +77,8 @@ def read_catalogue(
     path, format = Path(path), format and format.lower().removeprefix("ascii.").removeprefix("fast_")
     if format is not None and format not in FORMATS:
         raise InputError(f"{path}: '{format}' is not a table format; {suggestion(format, FORMATS)}")
+    if path.is_dir():
+        return _read_parts(path)
     if not path.is_file():
         raise InputError(f"{path}: there is no such file")
     try:
@@ -97,16 +103,58 @@ def read_catalogue(
     return table
 
 
+def _read_parts(folder: Path) -> Table:
+    """Read a Parquet catalogue in parts. A folder called KEY=VALUE gives its parts that column."""
+    parts = []
+    for file in files_in(folder):
+        if file.suffix in (".parquet", ".parq", ".pq"):
+            parts.append(part := read_catalogue(file))
+            check_size(sum(map(len, parts)), folder)
+            for key, equals, value in (name.partition("=") for name in file.relative_to(folder).parts[:-1]):
+                if equals and key not in part.colnames:
+                    part[key] = np.full(len(part), unquote(value))
+    layouts = {frozenset((column.name, column.unit) for column in part.itercols()) for part in parts}
+    with suppress(ValueError):
+        if len(layouts) == 1:
+            return Table(vstack(parts, metadata_conflicts="silent"), copy=False, meta={"file": str(folder)})
+    raise InputError(
+        f"{folder} is a folder, so it must hold Parquet files that have the same columns, types and units; "
+        "or name one file"
+    )
+
+
 def as_table(source: Any, text: Collection[str] = (), hdu: Hdu = None) -> Table:
-    """From a path, an astropy Table, a DataFrame or a mapping of columns."""
+    """Make a table of a path, an astropy Table, a DataFrame or a mapping of columns."""
     if isinstance(source, str | Path):
         return read_catalogue(source, text=text, hdu=hdu)
-    if hasattr(source, "iloc") and not isinstance(source, Table):
-        check_size(len(source), "The table")
-        return Table.from_pandas(source.rename(columns=str), index=source.index.name is not None)
-    table = Table(source, copy=False)
+    try:
+        if hasattr(source, "iloc") and not isinstance(source, Table):
+            check_size(len(source), "The table")
+            return Table.from_pandas(source.rename(columns=str), index=source.index.name is not None)
+        table = Table(source, copy=False)
+    except (TypeError, ValueError) as error:
+        raise InputError(
+            f"Give a path, a Table, a DataFrame or a mapping of equal columns: {error}"
+        ) from None
     table.line_numbers = getattr(source, "line_numbers", None)
     return _with_plain_columns(table)
+
+
+class _NullsAsNumbers(ascii.TableOutputter):
+    """Astropy compares a declared null as text, so it misses 9.9900 for 9.99, and fails on dashes."""
+
+    def __call__(self, cols: list[Any], meta: dict[str, Any]) -> Table:
+        for column in (each for each in cols if issubclass(each.type, ascii.NumType)):
+            declared = re.search(r"\?=(\S+)", getattr(column, "description", None) or "")
+            null = number_or_none(declared[1] if declared else getattr(column, "null", ""))
+            numbers = [number_or_none(cell) for cell in column.str_vals]
+            blank = np.array([not cell.strip("-. ") for cell in column.str_vals], bool)
+            blank |= np.array([null is not None and number == null for number in numbers], bool)
+            column.mask = blank | getattr(column, "mask", False)
+            column.str_vals = np.where(blank, "0", column.str_vals).tolist()
+            if any(number is None for number in compress(numbers, ~blank)):
+                column.type = ascii.StrType  # The cell is named when the column is used.
+        return super().__call__(cols, meta)
 
 
 def _with_plain_columns(table: Table) -> Table:
@@ -164,10 +212,11 @@ def _read(file: BinaryIO, path: Path, format: str, text: Collection[str], hdu: H
         table = ascii.BaseReader.read(reader, lines) if format == "html" else reader.read(lines)
         return delimited.with_numbers(table, text)
     if format == "cds" and (readme := _readme_of(path)) and not any("Byte-by-byte" in line for line in lines):
-        reader = ascii.get_reader(ascii.Cds, readme=str(readme))
+        reader = ascii.get_reader(ascii.Cds, readme=str(readme), outputter_cls=_NullsAsNumbers)
         reader.data.table_name = path.name.removesuffix(".gz")
         return reader.read(lines)
-    return ascii.read(lines, format=format, guess=False)
+    options = {"outputter_cls": _NullsAsNumbers} if format in ("cds", "mrt", "ipac") else {}
+    return ascii.read(lines, format=format, guess=False, **options)
 
 
 def _readme_of(path: Path) -> Path | None:

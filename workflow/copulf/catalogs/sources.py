@@ -8,7 +8,7 @@ import numpy as np
 from astropy import units
 from astropy.table import Column, MaskedColumn, Table
 
-from copulf.catalogs.columns import column_of, has_column, numbers_as_written, positions, texts
+from copulf.catalogs.columns import column_of, has_column, numbers, numbers_as_written, positions, texts
 from copulf.catalogs.declared_units import converted, read_unit
 from copulf.catalogs.readers import read_catalogue
 from copulf.core.arrays import Floats
@@ -16,6 +16,9 @@ from copulf.core.errors import InputError, raise_if_any
 
 if TYPE_CHECKING:
     from mocpy import MOC
+
+# Astropy knows that a dex is 2.5 magnitudes.
+_PUBLISHED_VALUES, _PUBLISHED_DENSITIES = (units.Lsun, units.Msun), (units.Mpc**-3 / units.dex, units.Mpc**-3)
 
 
 def read_source(name: str, settings: dict[str, Any], path: Path, ids: Sequence[str] = ()) -> Table:
@@ -25,6 +28,28 @@ def read_source(name: str, settings: dict[str, Any], path: Path, ids: Sequence[s
     if problem := row_count_problem(len(table), settings):
         raise InputError(f"Source '{name}' ({path}) {problem}; if that is right, change sources.{name}.rows.")
     return map_columns(name, settings, table)
+
+
+def read_published_function(name: str, settings: dict[str, Any], path: Path) -> Table:
+    """Read a source of published points, with each declared unit converted to solar units, Mpc⁻³ and dex⁻¹."""
+    table = Table(read_source(name, settings, path), copy=False)
+    for column in [
+        own for own in table.colnames if own.lower().startswith(("luminosity", "log_l", "phi", "log_phi"))
+    ]:
+        if (unit := read_unit(table[column].unit)) in (None, units.dex):
+            continue
+        # A logarithm's column often carries the unit of what it is the logarithm of.
+        linear = unit.physical_unit if isinstance(unit, units.DexUnit) else unit
+        kinds = _PUBLISHED_DENSITIES if "phi" in column.lower() else _PUBLISHED_VALUES
+        size = next((abs(linear.to(own)) for own in kinds if linear.is_equivalent(own)), None)
+        if size is None:
+            raise InputError(
+                f"{table.meta['file']}: the column '{column}' is declared in the unit '{table[column].unit}', which "
+                "is neither a luminosity, a mass, nor a density per Mpc³ and dex or magnitude; convert it"
+            )
+        values = numbers(table, column)
+        table[column] = values + np.log10(size) if column.lower().startswith("log") else values * size
+    return table
 
 
 def read_footprint(path: Path) -> "MOC":

@@ -63,7 +63,20 @@ def read_result(path: Path) -> Result:
     return json.loads(path.read_text(encoding="utf-8"), object_hook=typed)
 
 
+def files_in(path: Path) -> list[Path]:
+    """Return the file itself, or those of a folder, without the hidden ones."""
+    if not path.is_dir():
+        return [path]
+    visible = (
+        file for file in path.rglob("*") if not any(part[0] in "._" for part in file.relative_to(path).parts)
+    )
+    return sorted(filter(Path.is_file, visible))
+
+
 def sha256(path: Path) -> str:
+    if path.is_dir():
+        listing = [(str(file.relative_to(path)), sha256(file)) for file in files_in(path)]
+        return hashlib.sha256(json.dumps(listing).encode()).hexdigest()
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
@@ -71,7 +84,11 @@ def sha256(path: Path) -> str:
 def remembered_sha256(path: Path, memory: Path) -> str:
     """A large file is read again only if its inode has changed, which no edit or replacement can hide."""
     status = path.stat()
-    if status.st_size < _WORTH_REMEMBERING_BYTES or time.time() - status.st_ctime < _SETTLED_SECONDS:
+    if (
+        path.is_dir()
+        or status.st_size < _WORTH_REMEMBERING_BYTES
+        or time.time() - status.st_ctime < _SETTLED_SECONDS
+    ):
         return sha256(path)
     state = f"{status.st_ino} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns} {path.absolute()!r}"
     record = memory / hashlib.sha256(state.encode()).hexdigest()

@@ -24,9 +24,7 @@ def _parser() -> argparse.ArgumentParser:
     commands = parser.add_subparsers(dest="command", required=True)
     init = commands.add_parser("init", help="write a commented config, and a simulated catalogue for it")
     init.add_argument("path", nargs="?", type=Path, default=Path(), help="a folder, or the config's own name")
-    check = commands.add_parser(
-        "check", help="validate a config and its data, and print each sample's ledger"
-    )
+    check = commands.add_parser("check", help="validate a config and its data, and show what was understood")
     check.add_argument("files", nargs="*", type=Path, metavar="CONFIG")
     check.add_argument("--configfile", "--configfiles", nargs="+", type=Path, default=[], metavar="CONFIG")
     check.add_argument("--config", "-C", nargs="+", default=[], metavar="KEY=VALUE")
@@ -61,7 +59,7 @@ def _check(files: list[Path], assignments: list[str]) -> None:
 
     for ledger in check(analysis):
         print(ledger, end="\n\n", flush=True)
-    print(f"No mistakes found in the analysis '{analysis.name}'.")
+    print(f"No mistakes found in the analysis '{analysis.name}'.", flush=True)
 
 
 def _run(arguments: list[str]) -> None:
@@ -88,5 +86,9 @@ def main() -> int:
             _check([*options.files, *options.configfile], options.config)
     except CopulfError as error:
         print(f"Error: {error}", file=sys.stderr)
+        return 1
+    except BrokenPipeError:
+        # The reader has gone, as `head` does. Python would otherwise complain as it flushes the rest.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1
     return 0

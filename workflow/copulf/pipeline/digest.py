@@ -55,6 +55,4 @@ def code_digest(step: str) -> str:
 def content_digests(paths: Iterable[str | Path]) -> list[str]:
     """The SHA-256 of each file, and of any CDS ReadMe beside it, which may say what its columns are."""
     files = [file for path in map(Path, paths) for file in (path, path.with_name("ReadMe"))]
-    return [
-        remembered_sha256(file, _CHECKSUMS) for file in files if file.is_file() and os.access(file, os.R_OK)
-    ]
+    return [remembered_sha256(file, _CHECKSUMS) for file in files if os.access(file, os.R_OK)]

@@ -1,14 +1,36 @@
 """A survey's flux limit as a luminosity at each redshift, for planning."""
 
-from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 
+from copulf.catalogs.values import as_floats
 from copulf.core.arrays import Floats
 from copulf.core.cosmology import Cosmology
 from copulf.core.errors import InputError, suggestion
 from copulf.samples.luminosities import FORMULAE
 from copulf.samples.recipe.units import Passband
+
+
+@dataclass(frozen=True)
+class FluxLimit:
+    """Call it with redshifts to get the lowest log L at each."""
+
+    value: float
+    passband: Passband
+    formula: str | None
+    cosmology: Cosmology | None
+
+    def __call__(self, z: Floats, cosmology: Cosmology | None = None) -> Floats:
+        """A survey gives its own `cosmology`, which must be the limit's if that has one."""
+        if cosmology and self.cosmology not in (None, cosmology):
+            raise InputError(
+                f"A flux limit has {self.cosmology}, but its survey has {cosmology}; state only that."
+            )
+        z, unit = np.atleast_1d(as_floats(z)), self.passband.unit(self.passband.own_unit)
+        distance = (cosmology or self.cosmology or Cosmology()).luminosity_distance(z)
+        log_l = np.log10(unit.linear(np.array(self.value)) * self.passband.solar_per_unit(unit, z, distance))
+        return FORMULAE[self.formula](log_l) if self.formula in FORMULAE else log_l
 
 
 def flux_limit(
@@ -17,7 +39,7 @@ def flux_limit(
     wavelength: str | None = None,
     formula: str | None = None,
     cosmology: Cosmology | None = None,
-) -> Callable[[Floats], Floats]:
+) -> FluxLimit:
     """Turn a survey's flux limit into the lowest luminosity at each redshift, for a `Survey`.
 
     Parameters
@@ -46,11 +68,6 @@ def flux_limit(
     if formula is not None and formula not in (known := [*FORMULAE, "hi_mass"]):
         raise InputError(f"'{formula}' is not a formula; {suggestion(formula, known)}")
     passband = Passband.of({"unit": unit, "wavelength": wavelength, "formula": formula})
-    parsed, distances = passband.unit(unit), cosmology or Cosmology()
-
-    def log_l(z: Floats) -> Floats:
-        per_unit = passband.solar_per_unit(parsed, z, distances.luminosity_distance(z))
-        in_band = np.log10(parsed.linear(np.full(len(z), value, float)) * per_unit)
-        return FORMULAE[formula](in_band) if formula in FORMULAE else in_band
-
-    return log_l
+    if (number := as_floats(value)).ndim or not 0 < passband.unit(unit).linear(number) < np.inf:
+        raise InputError(f"The limit {value} {unit} is not one positive, finite flux.")
+    return FluxLimit(float(number), passband, formula, cosmology)

@@ -25,6 +25,15 @@ def catalogues_of(recipe: Settings) -> dict[str, Settings]:
     return {"catalogue": single} if single else {}
 
 
+def bands_of(recipe: Settings) -> dict[str, Settings]:
+    """A standard table may only list its bands, and they then have no settings."""
+    return recipe["bands"] if isinstance(recipe.get("bands"), dict) else {}
+
+
+def curves_of(recipe: Settings) -> dict[str, Settings]:
+    return {name: own for name, own in recipe.get("columns", {}).items() if isinstance(own, dict)}
+
+
 def _changed(recipe: Settings, changes: Settings, *without: str) -> Settings:
     """A new origin takes the place of one of another kind."""
     replaced = [key for key in ORIGINS if key not in changes] if any(map(changes.get, ORIGINS)) else []
@@ -70,6 +79,8 @@ def _origins(recipe: Settings) -> Iterator[Settings]:
         for each in fields_of(variant).values() or [variant]:
             yield from catalogues_of(each).values()
             yield from each.get("footprints", {}).values()
+            yield from curves_of(each).values()
+            yield from (band["area_curve"] for band in bands_of(each).values() if "area_curve" in band)
 
 
 def files_of(recipe: Settings) -> list[str]:

@@ -8,6 +8,9 @@ import numpy as np
 from copulf.core.arrays import Bools
 from copulf.samples.sample import Sample
 
+Test = tuple[str, Bools, str]
+"""A test has a step, the rows that pass it, and why the others fail."""
+
 
 @dataclass
 class Ledger:
@@ -18,8 +21,8 @@ class Ledger:
             {"step": step, "n_in": n_in, "n_dropped": n_in - n_out, "n_out": n_out, "reason": reason}
         )
 
-    def sift(self, n: int, tests: list[tuple[str, Bools, str]]) -> Bools:
-        """The rows that pass each (step, passes, why the others fail). A row counts at its first failure."""
+    def sift(self, n: int, tests: list[Test]) -> Bools:
+        """Return the rows that pass every test. A row counts at its first failure."""
         kept = np.ones(n, bool)
         for step, passes, reason in tests:
             before, kept = kept, kept & passes

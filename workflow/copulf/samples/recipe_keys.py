@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from copulf.core.settings import Settings, problems, schema
 from copulf.samples.inputs import fields_of
 
-_OF_THE_WHOLE_SAMPLE = ("fields", "variants", "redshift_bins", "cosmology", "paper_rho")
+_OF_THE_WHOLE_SAMPLE = ("fields", "variants", "redshift_bins", "cosmology", "outliers", "paper_rho")
 
 
 def only_keys(keys: Iterable[str]) -> Settings:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from copulf.core.arrays import Floats, legendre
+from copulf.core.errors import InputError
 from copulf.core.regions import Columns, Observation, Region
 from copulf.samples.selection import Chance, Cuts, Selection
 
@@ -20,25 +21,40 @@ _THRESHOLDS, _RANDOM_THRESHOLDS = 5, 8
 # Past the top of a curve: a threshold that no galaxy near its cut could pass.
 _UNREACHED_DEX = 3.0
 _PANEL_DEX, _NODES_A_PANEL, _MOST_PANELS = 0.25, 4, 16
+_LEVELS = (np.arange(2000) + 0.5) / 2000
+# The panels of a falling curve reach as far above the cut as any galaxy does, in dex.
+_FALLING_EDGES = np.arange(0, 8.1, 0.5)
 
 
 @dataclass(frozen=True)
 class Completeness(Selection):
-    """The chance of being listed rises with the measured value, as if each galaxy met a cut drawn at random.
+    """The chance of being listed is a curve c(x) of the measured value, which begins at the band's `cut`.
 
-    A band's `cut` is where its curve begins. Bands with no curve keep a sharp cut.
+    The number selected is ∫ c(x) n(x) dx. For a curve that never falls this is ∫ N(> x) dc(x), as if each galaxy met
+    a cut drawn at random, and a few such cuts give it. A curve that falls in places is summed over values of x
+    instead, so that every weight stays positive. Bands with no curve keep a sharp cut.
     """
 
     curves: Mapping[str, Points]
-    """For a band, (dex above the cut, fraction): never falling, joined by straight lines, and level after the last."""
+    """A band's points are (dex above the cut, fraction). Straight lines join them, and the last fraction holds on."""
     rule: Cuts = Cuts.EITHER
     reads_only_limits = True
 
     def events(self, sample: "Sample", rng: Chance = None) -> Iterator[Observation]:
         for event in self.rule.events(sample):
             cuts, size = event.region.above, len(event.rows)
+            is_either = event.region.either and len(cuts) > 1
+            falling = [band for band in cuts if band in self.curves and self._falls(band)]
+            if falling and is_either:
+                raise InputError(
+                    f"The completeness of {falling[0]} falls in places, so it cannot be one of several ways into the "
+                    "sample. Smooth the curve, or let only that band select."
+                )
             rules = [
-                self._thresholds(band, size, event.region.either and len(cuts) > 1, rng) for band in cuts
+                self._values(band, size, rng)
+                if band in falling
+                else self._thresholds(band, size, is_either, rng)
+                for band in cuts
             ]
             offsets, weights = np.array(
                 [
@@ -47,22 +63,35 @@ class Completeness(Selection):
                 ]
             ).transpose(1, 2, 0, 3)
             above = {band: (cuts[band] + own).ravel() for band, own in zip(cuts, offsets, strict=True)}
-            region = replace(event.region, z=np.tile(event.region.z, offsets.shape[1]), above=above)
+            at = {band: above.pop(band) for band in falling}
+            region = replace(event.region, z=np.tile(event.region.z, offsets.shape[1]), at=at, above=above)
             yield Observation(event.rows, region, np.log(weights).sum(axis=0))
 
+    def _falls(self, band: str) -> bool:
+        return any(later[1] < earlier[1] for earlier, later in pairwise(self.curves[band]))
+
+    def _values(self, band: str, size: int, rng: Chance) -> tuple[Floats, Floats]:
+        """Return dex above the cut and the weights c(x) dx, as (nodes, galaxies), by a rule for each panel."""
+        dex, fractions = np.transpose(self.curves[band])
+        offsets, weights = [], []
+        for start, end in pairwise(_FALLING_EDGES):
+            grid = np.linspace(start, end, len(_LEVELS))
+            area = np.append(
+                0, np.interp((grid[1:] + grid[:-1]) / 2, dex, fractions) * np.diff(grid)
+            ).cumsum()
+            if area[-1] > 0:
+                nodes, shares = _rule(area / area[-1], grid, (_NODES_A_PANEL, _NODES_A_PANEL), size, rng)
+                offsets.append(nodes)
+                weights.append(area[-1] * shares)
+        return np.vstack(offsets), np.concatenate(weights)[:, None] + np.zeros(size)
+
     def _thresholds(self, band: str, size: int, others_select: bool, rng: Chance) -> tuple[Floats, Floats]:
-        """Dex above the cut, and their probabilities, as (nodes, galaxies)."""
+        """Return dex above the cut, and their probabilities, as (nodes, galaxies)."""
         if band not in self.curves:
             return np.zeros((1, size)), np.ones((1, size))
         dex, fractions = np.transpose(self.curves[band])
         top = fractions[-1]
-        if rng is None:
-            levels = (np.arange(2000) + 0.5) / 2000
-            nodes, weights = _gauss_rule(np.interp(top * levels, fractions, dex), _THRESHOLDS)
-            offsets = nodes[:, None] + np.zeros(size)
-        else:
-            levels = (np.arange(_RANDOM_THRESHOLDS)[:, None] + rng.random(size)) / _RANDOM_THRESHOLDS
-            offsets, weights = np.interp(top * levels, fractions, dex), np.full(len(levels), 1 / len(levels))
+        offsets, weights = _rule(fractions / top, dex, (_THRESHOLDS, _RANDOM_THRESHOLDS), size, rng)
         weights = top * weights
         if top < 1 and others_select:
             offsets = np.vstack([offsets, np.full(size, dex[-1] + _UNREACHED_DEX)])
@@ -82,8 +111,17 @@ class Completeness(Selection):
         return self.rule.couples_bands(sample)
 
 
+def _rule(cdf: Floats, dex: Floats, counts: tuple[int, int], size: int, rng: Chance) -> tuple[Floats, Floats]:
+    """Return (nodes, galaxies) and weights for a distribution: Gauss's, or stratified draws if there is an `rng`."""
+    if rng is None:
+        nodes, weights = _gauss_rule(np.interp(_LEVELS, cdf, dex), counts[0])
+        return nodes[:, None] + np.zeros(size), weights
+    levels = (np.arange(counts[1])[:, None] + rng.random(size)) / counts[1]
+    return np.interp(levels, cdf, dex), np.full(counts[1], 1 / counts[1])
+
+
 def _gauss_rule(values: Floats, count: int) -> tuple[Floats, Floats]:
-    """The few nodes and weights that have the first 2 × count moments of these values (Golub and Welsch)."""
+    """Return the few nodes and weights that have the first 2 × count moments of these values (Golub and Welsch)."""
     count = min(count, len(np.unique(values)))
     spread = np.ptp(values) or 1
     basis = np.linalg.qr(np.vander((values - values.mean()) / spread, count, increasing=True))[0]

@@ -20,7 +20,7 @@ from copulf.core.cosmology import Cosmology
 from copulf.core.errors import InputError, raise_if_any, some_of
 from copulf.core.files import atomic, check_size, spreadsheet_text
 from copulf.samples.fields import require_deciding_bands, with_area, with_fields, with_rule, within
-from copulf.samples.hidden_selection import hidden_dependences, with_confirmation, without_false_area
+from copulf.samples.plausibility import doubts
 from copulf.samples.rival_columns import rival_columns, with_rival_columns
 from copulf.samples.sample import Band, Field, Sample
 from copulf.samples.storage import FORMAT_VERSION, LABELS, describe, from_description
@@ -52,7 +52,7 @@ def read_sample(
     cosmology: Cosmology | None = None,
     name: str | None = None,
     hdu: int | str | None = None,
-    confirm: Literal["independent_cuts"] | None = None,
+    confirm: str | Sequence[str] = (),
     signed: Sequence[str] = (),
 ) -> Sample:
     """Read and check a standard sample table.
@@ -73,8 +73,8 @@ def read_sample(
     name : str, optional
     hdu : int or str, optional
         The number or name of the table, in a file that holds several.
-    confirm : {"independent_cuts"}, optional
-        States that no cut depends on another band's value, though the table suggests it.
+    confirm : str or sequence of str, optional
+        What is meant, though the table is hard to believe: "independent_cuts", "values" or "duplicates".
     signed : sequence of str, optional
         The bands, such as a colour, whose columns hold the quantity itself and not its logarithm.
 
@@ -114,19 +114,18 @@ def read_sample(
         if absent := [band for band in bands or () if band not in source.bands]:
             raise InputError(f"The sample has no band '{absent[0]}'; it has {some_of(source.bands)}")
         settings |= {"bands": {band: source.bands[band] for band in bands}} if bands else {}
-        return restated(source, None) if area_deg2 is None else without_false_area(restated(source, None))
+        return restated(source, None)
 
     table = as_table(source, text=["id", "field"], hdu=hdu)
     sample = restated(sample_from_table(table, bands, [signed] if isinstance(signed, str) else signed), table)
     validate_sample(sample, columns.file_of(table), lambda row: columns.locate(table, row))
-    if selection is None and "copulf" not in table.meta:
+    if "copulf" not in table.meta:
+        problems = doubts(sample, [confirm] if isinstance(confirm, str) else confirm or ())
         raise_if_any(
-            selection_problems(sample),
-            f"{columns.file_of(table)} needs `selection`, as in read_sample(..., selection=)",
+            [*(() if selection else selection_problems(sample)), *problems],
+            f"{columns.file_of(table)} has problems",
         )
-    sample = with_confirmation(sample, [confirm] if confirm else [])
-    raise_if_any(hidden_dependences(sample), f"{columns.file_of(table)} hides a part of its selection")
-    return without_false_area(sample)
+    return sample
 
 
 def field_names(table: Table) -> NDArray[np.str_]:
@@ -182,6 +181,31 @@ def sample_from_table(table: Table, bands: Sequence[str] | None = None, signed: 
     return replace(sample, name=Path(file.name.removesuffix(".gz")).stem)
 
 
+def columns_of(sample: Sample) -> tuple[dict[str, NDArray[Any]], dict[str, NDArray[Any]]]:
+    """Return the standard columns and the extra ones. Two that differ may not share a name."""
+    named: list[tuple[str, Any]] = [("id", sample.id), ("z", sample.z)]
+    for name, band in sample.bands.items():
+        named += [(pattern.format(name), getattr(band, key)) for key, pattern in _BAND_COLUMNS.items()]
+    named += [
+        *((key, getattr(sample, key)) for key in (*_OPTIONAL, "ra", "dec")),
+        *rival_columns(sample).items(),
+    ]
+    if sample.fields:
+        named.append(("field", np.array([field.name for field in sample.fields])[sample.field_index]))
+    standard = {name: values for name, values in named if values is not None}
+    # Positions that the recipe carries over take the place of the sample's own.
+    standard |= {
+        name: sample.extra[name] for name in ("ra", "dec") if name in sample.extra and name in standard
+    }
+    for name, values in [*(each for each in named if each[0] not in ("ra", "dec")), *sample.extra.items()]:
+        taken = standard.get(name, values)
+        if taken is not values and not np.array_equal(taken, values, equal_nan=taken.dtype.kind == "f"):
+            raise InputError(
+                f"{sample.name} would have two columns called '{name}' in its table; rename a band, flag or column"
+            )
+    return standard, {name: values for name, values in sample.extra.items() if name not in standard}
+
+
 def write_sample(sample: Sample, path: str | Path) -> None:
     """Write a sample as a standard table, which `read_sample` opens with nothing lost.
 
@@ -205,16 +229,8 @@ def write_sample(sample: Sample, path: str | Path) -> None:
     import pyarrow as pa
     import pyarrow.csv
 
-    arrays: dict[str, Any] = {"id": sample.id, "z": sample.z}
-    for name, band in sample.bands.items():
-        arrays |= {pattern.format(name): getattr(band, key) for key, pattern in _BAND_COLUMNS.items()}
-    arrays |= {key: getattr(sample, key) for key in (*_OPTIONAL, "ra", "dec")} | rival_columns(sample)
-    if sample.fields:
-        arrays["field"] = np.array([field.name for field in sample.fields])[sample.field_index]
-    arrays = {name: values for name, values in arrays.items() if values is not None}
-    extra = {name: values for name, values in sample.extra.items() if name not in arrays}
+    arrays, extra = columns_of(sample)
     arrays |= extra
-
     header = Table({name: values[:0] for name, values in arrays.items()})
     header.meta["copulf"] = {
         "format": FORMAT_VERSION,

@@ -5,10 +5,15 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from copulf.catalogs.archives import plan
-from copulf.core.errors import InputError, Skipped, attempt
+from copulf.core.arrays import Floats
+from copulf.core.errors import InputError, Skipped, attempt, some_of
 from copulf.diagnostics.comparisons import compared_columns
 from copulf.fitting.distance_errors import distance_errors, distance_powers
+from copulf.fitting.preparation import conditioned_on
+from copulf.fitting.requirements import check_measurements
 from copulf.models.copula.configured import plan_of
 from copulf.models.function.shape import starting_function
 from copulf.models.smooth.outliers import marked
@@ -17,14 +22,14 @@ from copulf.pipeline.job import Job
 from copulf.pipeline.sample_fits import forms_to_fit
 from copulf.pipeline.steps.marginals import read_published
 from copulf.reporting.outliers import named_outliers
-from copulf.samples.inputs import sources_of
+from copulf.samples.inputs import fields_of, listed, sources_of
 from copulf.samples.ledger import format_ledger, format_limits
 from copulf.samples.recipe.build import build_with_variants
 from copulf.samples.sample import Sample
 
 
 def check(analysis: Analysis) -> Iterator[str]:
-    """Yields each sound sample's ledger, and then raises for all the others together. Downloads nothing."""
+    """Yield what was understood of each sound sample, and then raise for all the others. Nothing is downloaded."""
     plan.check_plan(analysis.sources)
     problems = []
     for name in analysis.samples:
@@ -50,7 +55,50 @@ def _check_sample(analysis: Analysis, name: str) -> str:
     heading = (
         f"{name}{' (SIMULATED DATA)' * sample.simulated}: {len(sample):,} galaxies; upper limits: {limits}"
     )
-    return "\n".join([heading, format_ledger(sample.provenance["ledger"]), *(f"Note: {n}" for n in notes)])
+    ledger = format_ledger(sample.provenance["ledger"])
+    return "\n".join([heading, ledger, *_format_understood(sample, recipe), *(f"Note: {n}" for n in notes)])
+
+
+def _format_understood(sample: Sample, recipe: dict[str, Any]) -> Iterator[str]:
+    """Show each quantity's range and the columns that it came from, since no list of guards is complete."""
+    rows = [("quantity", "lowest", "median", "highest", "from")]
+    for label, values, keys in _quantities(sample):
+        if values is not None and not np.isnan(values).all():
+            stated = [_setting(field, keys) for field in fields_of(recipe).values() or [recipe]]
+            chosen = sample.provenance.get("chosen_columns", {}).get(keys[-1], "")
+            origin = some_of(dict.fromkeys(filter(None, stated)), 3) or chosen
+            low, median, high = (f"{each:.4g}" for each in np.nanquantile(values, [0, 0.5, 1]))
+            rows.append((label, low, median, high, origin or "the table" * ("table" in recipe)))
+    width = max(len(row[0]) for row in rows)
+    for label, low, median, high, origin in rows:
+        yield f"{label:<{width}} {low:>9} {median:>9} {high:>9}  {origin}".rstrip()
+
+
+def _quantities(sample: Sample) -> Iterator[tuple[str, Floats | None, tuple[str, ...]]]:
+    """Yield a label, the values, and the keys under which a recipe says where they are."""
+    yield "redshift", sample.z, ("redshift",)
+    yield "redshift error", sample.z_err, ("redshift_error",)
+    yield "distance (Mpc)", sample.distance, ("distance",)
+    yield "distance error (Mpc)", sample.distance_err, ("distance_error",)
+    yield "RA (deg)", sample.ra, ("position",)
+    yield "Dec (deg)", sample.dec, ("position",)
+    for name, band in sample.bands.items():
+        unit = {"luminosity": "Lsun", "mass": "Msun"}.get(band.quantity, band.unit) or "no unit"
+        unit, step = (unit, unit) if band.is_signed else (f"log {unit}", "dex")
+        yield f"{name} ({unit})", np.where(band.detected, band.log_l, np.nan), ("bands", name, "column")
+        yield f"{name} upper limits", np.where(band.is_limit, band.log_l, np.nan), ("bands", name, "depth")
+        yield f"{name} cut", band.cut, ("bands", name, "cut")
+        yield f"{name} error ({step})", band.err, ("bands", name, "error")
+    yield "weight", sample.weight, ("weight",)
+
+
+def _setting(settings: Any, keys: tuple[str, ...]) -> str:
+    for key in keys:
+        owner, settings = settings, settings.get(key) if isinstance(settings, dict) else None
+    if settings is None:
+        return ""
+    text = ", ".join(map(str, listed(settings)))
+    return f"{text}, in {owner['unit']}" if keys[-1] == "column" else text
 
 
 def _sources(analysis: Analysis, name: str, recipe: dict[str, Any]) -> dict[str, Any]:
@@ -70,8 +118,9 @@ def _path_of(analysis: Analysis, name: str) -> Path:
 
 
 def _prepare_as_the_jobs_do(analysis: Analysis, sample: Sample) -> Iterator[str]:
-    """Raises whatever a job would be stopped by, and yields what one would leave out."""
+    """Raise whatever a job would be stopped by, and yield what one would leave out."""
     settings = analysis.samples[sample.name]
+    check_measurements(conditioned_on(sample, settings.get("given")))
     compared_columns(sample, settings.get("compare_columns", []))
     for entry in settings.get("published", {}).values():
         definition, path = analysis.sources[entry["source"]], _path_of(analysis, entry["source"])

@@ -14,7 +14,7 @@ from copulf.marginals.forms import Form
 from copulf.marginals.literature import resolve_marginals, stated_marginals
 from copulf.pipeline.configuration.effects import idle_keys, idle_problems, in_effect, shape_of
 from copulf.pipeline.configuration.user_config import as_meant
-from copulf.samples.inputs import bin_suffix, fields_of, in_bin
+from copulf.samples.inputs import bin_suffix, fields_of, files_of, in_bin
 from copulf.samples.recipe_keys import key_problems
 
 BUILT_IN = ("simulated", "public", "paper")
@@ -98,8 +98,22 @@ def load_analysis(config: Settings, config_files: Sequence[str | Path] = ()) -> 
         found += problems(settings, schema("source"), f"sources.{source}")
     found += [] if found else _idle_at_top_level(_shared(config), samples)
     found += _name_problems(name, list(samples))
-    raise_if_any(list(dict.fromkeys(found)), where)
-    return Analysis(name, samples, sources, config.get("mirror"))
+    analysis = Analysis(name, samples, sources, config.get("mirror"))
+    raise_if_any(list(dict.fromkeys(found or _inputs_among_results(analysis, files))), where)
+    return analysis
+
+
+def _inputs_among_results(analysis: Analysis, config_files: Sequence[Path]) -> Iterator[str]:
+    """A run deletes and rewrites its results, so nothing that it reads may lie among them, by any path or link."""
+    results = Path("results", analysis.name)
+    folders = {(results / name).resolve() for name in ("", *_RESERVED_NAMES, *analysis.samples)}
+    paths = [*config_files, analysis.mirror, *(source.get("file") for source in analysis.sources.values())]
+    for path in filter(
+        None, [*paths, *(file for own in analysis.samples.values() for file in files_of(own))]
+    ):
+        real = Path(path).resolve()
+        if folders.intersection([real, *real.parents]):
+            yield f"{path} is in {results}, where a run deletes and rewrites files; move it, or rename the analysis"
 
 
 def _built_in(name: str) -> Settings:
@@ -176,6 +190,9 @@ def _sample_problems(settings: Settings, sources: Settings, prefix: str) -> Iter
     for key in ("redshift_bins", "z_range"):
         if any(low >= high for low, high in pairwise(settings.get(key, ()))):
             yield f"{prefix}.{key}: the redshifts must increase"
+    edges, z_range = settings.get("redshift_bins"), settings.get("z_range")
+    if edges and z_range and (edges[0] < z_range[0] or edges[-1] > z_range[1]):
+        yield f"{prefix}: `redshift_bins` reach beyond `z_range`; remove one, as with `z_range: null`"
     for name, field in settings.get("fields", {}).items():
         if any(low >= high for low, high in pairwise(field.get("z_range") or ())):
             yield f"{prefix}.fields.{name}.z_range: the redshifts must increase"

@@ -8,7 +8,7 @@ import numpy as np
 from astropy.table import Table
 
 from copulf.catalogs.columns import numbers
-from copulf.catalogs.sources import read_source
+from copulf.catalogs.sources import read_published_function
 from copulf.core.arrays import LN10
 from copulf.marginals.forms import Form
 from copulf.marginals.literature import stated_marginals
@@ -38,7 +38,7 @@ def run(job: Job) -> None:
 
 
 def read_published(entry: dict[str, Any], path: Path, h0: float) -> dict[str, Any]:
-    table = read_source(entry["source"], entry["definition"], path)
+    table = read_published_function(entry["source"], entry["definition"], path)
     ratio = h0 / entry.get("h0", 70)
     if "log_phi" in table.colnames:
         log_l, phi = numbers(table, "log_l"), 10 ** numbers(table, "log_phi")

@@ -2,18 +2,20 @@
 
 import ast
 import operator
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
 from functools import partial, reduce
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
+from astropy import units as u
 from numpy.typing import NDArray
 from simpleeval import InvalidExpression, SimpleEval
 
 from copulf.catalogs.declared_units import is_linear
-from copulf.core.arrays import Bools
+from copulf.core.arrays import Bools, Floats
+from copulf.core.errors import InputError
 
 LARGEST_EXACT_FLOAT = 2**53
 
@@ -48,32 +50,83 @@ _COMPARISONS = {
     ast.Eq: operator.eq,
     ast.NotEq: operator.ne,
 }
+_POWERS = {np.multiply: (1, 1), np.divide: (1, -1), np.sqrt: (0.5,)}
+_KEEP_THE_UNIT = (np.add, np.subtract, np.hypot, np.minimum, np.maximum, np.abs, np.negative, np.positive)
 
 
 @dataclass(frozen=True)
 class Operand:
-    """A value for each galaxy, or one for all. Integers stay integers, so that long ids compare exactly."""
+    """An operand has a value for each galaxy, or one for all. Integers stay exact, for the sake of long ids."""
 
     values: NDArray[Any]
+    """Where a column is blank by a code such as −99, this holds the code."""
     blank: Bools | bool = False
     unit: Any = None
+    factor: float | None = None
+    """The numbers with no unit that it was multiplied by, if any. They may have been meant as a conversion."""
     is_sentinel: Bools | bool = False
     """Such a cell can be compared, but is no number to calculate with."""
+    span: tuple[float, float] | None = None
+    """A column's real values lie in this range, so a comparison that looks beyond it asks for the codes."""
+    measured: "Operand | None" = None
+    """This is the first column in it, other than a redshift or distance. The rest are taken for corrections."""
+    is_undecided: Bools | bool = False
+    """These galaxies lack a value that a condition needs."""
     is_bit_test: bool = False
 
     @property
-    def floats(self) -> NDArray[np.float64]:
+    def floats(self) -> Floats:
         return np.where(self.blank | self.is_sentinel, np.nan, self.values.astype(float))
+
+    def unit_beside(self, wanted: Any) -> Any:
+        """Return its unit where `wanted` is expected: degrees halved are degrees, but times 3600 they are arcsec."""
+        if self.factor is None:
+            return self.unit
+        if not (is_linear(wanted) and self.unit.is_equivalent(wanted)):
+            return None
+        ratio = self.unit.to(wanted)
+        from_one, from_ratio = np.abs(np.log([self.factor, self.factor / ratio]))
+        if np.isclose(ratio, 1) or 2 * from_one <= from_ratio:
+            return self.unit
+        if 2 * from_ratio <= from_one:
+            return wanted
+        raise InputError(
+            f"{self.factor:.3g} times a column in {self.unit} may be in that unit or in {wanted}; "
+            "name the expression under `columns`, and state its unit under `units`"
+        )
+
+    def floats_in(self, wanted: Any) -> Floats:
+        """Return the values in this unit, if they have one of its kind."""
+        unit = self.unit_beside(wanted)
+        return self.floats * (unit.to(wanted) if _are_alike(unit, wanted) else 1)
+
+
+@dataclass(frozen=True, eq=False)
+class Curve:
+    """A curve joins its points by straight lines, and is blank beyond them."""
+
+    x: Operand
+    y: Operand
+
+    def __call__(self, at: Operand) -> Operand:
+        values = np.interp(at.floats_in(self.x.unit), self.x.values, self.y.values, np.nan, np.nan)
+        return Operand(np.asarray(values), np.isnan(values), self.y.unit)
 
 
 class Evaluator(SimpleEval):
-    """`numbers` and `flags` give the column of a name, as an operand or as true and false."""
+    """`numbers` and `flags` give the column of a name, as numbers or as true and false."""
 
-    def __init__(self, numbers: Callable[[str], Operand], flags: Callable[[str], Bools]):
+    def __init__(
+        self,
+        numbers: Callable[[str], Operand],
+        flags: Callable[[str], Bools | Operand],
+        curves: Mapping[str, Curve] | None = None,
+    ):
         super().__init__(
             operators={node: partial(_calculate, function) for node, function in _ARITHMETIC.items()}
             | {node: partial(_combine_bits, function) for node, function in _BITWISE.items()},
-            functions={name: partial(_calculate, function) for name, function in FUNCTIONS.items()},
+            functions={name: partial(_calculate, function) for name, function in FUNCTIONS.items()}
+            | dict(curves or {}),
         )
         self._flags = flags
         # Python's own `and`, `if` and `<` take one truth value, and these take a column of them.
@@ -91,44 +144,55 @@ class Evaluator(SimpleEval):
     def value(self, node: ast.expr) -> Operand:
         return self._eval(node)
 
-    def truth(self, node: ast.expr) -> Bools:
-        if isinstance(node, ast.Name):
-            return self._flags(node.id)
-        result = self.value(node)
+    def truth(self, node: ast.expr) -> Operand:
+        result = self._flags(node.id) if isinstance(node, ast.Name) else self.value(node)
+        if not isinstance(result, Operand):
+            return Operand(result)
         if result.values.dtype.kind != "b" and not result.is_bit_test:
             raise InvalidExpression("a number is neither true nor false, so compare it with something")
-        return (result.values != 0) & np.logical_not(result.blank)
+        met = (result.values != 0) & np.logical_not(result.blank)
+        return Operand(met, is_undecided=result.is_undecided | result.blank)
 
     def _unary(self, node: ast.UnaryOp) -> Operand:
-        return (
-            Operand(~self.truth(node.operand)) if isinstance(node.op, ast.Not) else self._eval_unaryop(node)
-        )
+        if not isinstance(node.op, ast.Not):
+            return self._eval_unaryop(node)
+        condition = self.truth(node.operand)
+        return replace(condition, values=~condition.values)
 
     def _and_or(self, node: ast.BoolOp) -> Operand:
-        join = operator.and_ if isinstance(node.op, ast.And) else operator.or_
-        return Operand(reduce(join, map(self.truth, node.values)))
+        is_or, parts = isinstance(node.op, ast.Or), [self.truth(each) for each in node.values]
+        met = reduce(operator.or_ if is_or else operator.and_, (part.values for part in parts))
+        # One true part settles an `or`, and one false part an `and`.
+        settled = reduce(operator.or_, ((p.values == is_or) & np.logical_not(p.is_undecided) for p in parts))
+        return Operand(met, is_undecided=reduce(operator.or_, (p.is_undecided for p in parts)) & ~settled)
 
     def _choose(self, node: ast.IfExp) -> Operand:
-        chosen, first, second = self.truth(node.test), self.value(node.body), self.value(node.orelse)
-        unit = _shared_unit(first, second)
-        if first.values.dtype != second.values.dtype or first.values.dtype.kind == "f":
-            return Operand(values := np.where(chosen, first.floats, second.floats), np.isnan(values), unit)
-        return Operand(
-            np.where(chosen, first.values, second.values), np.where(chosen, first.blank, second.blank)
-        )
+        return _chosen(self.truth(node.test).values, self.value(node.body), self.value(node.orelse))
 
     def _compare(self, node: ast.Compare) -> Operand:
         operands = [self.value(each) for each in (node.left, *node.comparators)]
         if len(operands) > 2 and any(each.is_bit_test for each in operands):
             raise InvalidExpression("join comparisons with `and` or `or`")
         result: Any = np.True_
+        undecided: Any = np.False_
         for sign, (left, right) in zip(node.ops, pairwise(operands), strict=True):
             if type(sign) not in _COMPARISONS:
                 raise InvalidExpression("`in` and `is` need a column's name on their left")
             _shared_unit(left, right)
-            met = _COMPARISONS[type(sign)](left.values, right.values)
-            result = result & np.where(left.blank | right.blank, isinstance(sign, ast.NotEq), met)
-        return Operand(result)
+            met, blank = _COMPARISONS[type(sign)](left.values, right.values), left.blank | right.blank
+            if isinstance(sign, ast.Eq | ast.NotEq) and 0 in (left.values.ndim, right.values.ndim):
+                blank = blank & ((left.values != right.values) | (left.span is right.span))
+            elif _asks_for_codes(*((right, left) if isinstance(sign, ast.Gt | ast.GtE) else (left, right))):
+                blank = blank & ~met
+            result, undecided = result & np.where(blank, isinstance(sign, ast.NotEq), met), undecided | blank
+        return Operand(result, is_undecided=undecided)
+
+
+def _asks_for_codes(smaller: Operand, larger: Operand) -> bool:
+    """Tell whether only a code could meet `smaller < larger`, as with `error < 0` or `90 < magnitude`."""
+    if smaller.span and larger.values.ndim == 0:
+        return bool(larger.values <= min(smaller.span[0], 0))
+    return bool(larger.span and smaller.values.ndim == 0 and smaller.values >= larger.span[1])
 
 
 def _constant(node: ast.Constant) -> Operand:
@@ -137,31 +201,73 @@ def _constant(node: ast.Constant) -> Operand:
     return Operand(np.array(node.value if node.value < 2**64 else float(node.value)))
 
 
+def _chosen(is_first: Bools, first: Operand, second: Operand) -> Operand:
+    def pick(key: str, one: Operand, other: Operand) -> Any:
+        return np.where(is_first, getattr(one, key), getattr(other, key))
+
+    sources = first.measured or first, second.measured or second
+    measured = (
+        Operand(pick("values", *sources), pick("blank", *sources))
+        if first.measured or second.measured
+        else None
+    )
+    if first.values.dtype == second.values.dtype and first.values.dtype.kind != "f":
+        values, blank = pick("values", first, second), pick("blank", first, second)
+    else:
+        blank = np.isnan(values := pick("floats", first, second))
+    return Operand(values, blank, *_shared_unit(first, second), measured=measured)
+
+
 def _calculate(function: Any, *operands: Operand) -> Operand:
     """What has no finite result, such as the logarithm of 0, is blank."""
     if len(operands) != function.nin:
         raise InvalidExpression(f"{function.__name__} takes {function.nin} value{'s' * (function.nin > 1)}")
-    unit = (
-        _shared_unit(*operands)
-        if function in (np.add, np.subtract, np.hypot, np.minimum, np.maximum)
-        else None
-    )
-    floats = [each.floats for each in operands]
+    floats = [each.floats_in(u.rad) if function in (np.sin, np.cos) else each.floats for each in operands]
     with np.errstate(all="ignore"):
         values = np.asarray(function(*floats))
-    return Operand(values, ~np.isfinite(values) | reduce(operator.or_, map(np.isnan, floats)), unit)
+    blank = ~np.isfinite(values) | reduce(operator.or_, map(np.isnan, floats))
+    measured = next((each.measured for each in operands if each.measured), None)
+    return Operand(values, blank, *_unit_of(function, *operands), measured=measured)
 
 
-def _shared_unit(first: Operand, second: Operand) -> Any:
+def _unit_of(function: Any, *operands: Operand) -> tuple[Any, float | None]:
+    """Return the `unit` and `factor` of a result."""
+    first, last = operands[0], operands[-1]
+    if function is np.subtract and first.unit == last.unit and hasattr(first.unit, "function_unit"):
+        return first.unit.function_unit, None
+    if function in _KEEP_THE_UNIT:
+        return _shared_unit(first, last)
+    powers = (float(last.values),) if function is np.power and not last.values.ndim else _POWERS.get(function)
+    declared = [each.unit for each in operands if each.unit is not None]
+    if not (powers and declared and np.isfinite(powers).all() and all(map(is_linear, declared))):
+        return None, None
+    unit, factor = u.one, 1.0
+    for each, power in zip(operands, powers, strict=False):
+        if each.unit is not None:
+            unit, factor = unit * each.unit**power, factor * (each.factor or 1) ** power
+        elif len(sizes := np.abs(each.floats[np.abs(each.floats) > 0])):
+            factor *= float(np.median(sizes)) ** power
+    return (None, None) if unit == u.one else (unit, None if factor == 1 else factor)
+
+
+def _shared_unit(first: Operand, second: Operand) -> tuple[Any, float | None]:
+    """Return the `unit` and `factor` of two terms of a sum. A term with no unit is in that of the other."""
     if first.unit is None or second.unit is None:
-        return None
-    if first.unit == second.unit:
-        return first.unit
-    if is_linear(first.unit) and is_linear(second.unit) and first.unit.is_equivalent(second.unit):
+        known = second if first.unit is None else first
+        # A number that is added to a logarithm may change its unit.
+        return (None, None) if isinstance(known.unit, u.DexUnit) else (known.unit, known.factor)
+    scaled, plain = sorted((first, second), key=lambda each: each.factor is None)
+    if scaled.unit_beside(plain.unit) == plain.unit:
+        return plain.unit, plain.factor
+    if _are_alike(first.unit, second.unit):
         raise InvalidExpression(
             f"it mixes columns in {first.unit} and {second.unit}; multiply one by their ratio"
         )
-    return None
+    return None, None
+
+
+def _are_alike(unit: Any, other: Any) -> bool:
+    return is_linear(unit) and is_linear(other) and unit.is_equivalent(other)
 
 
 def _combine_bits(function: Any, left: Operand, right: Operand) -> Operand:

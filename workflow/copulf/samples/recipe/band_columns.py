@@ -1,6 +1,6 @@
 """A band's columns as numbers in its unit. A unit that a column declares is converted, or refused by name."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from astropy import units as u
@@ -18,6 +18,17 @@ from copulf.samples.recipe.units import MAGNITUDE, Passband, Unit
 _RESTATE = "state the column's true unit under the sample's `units`"
 
 
+class Values(NamedTuple):
+    written: Floats
+    """Each galaxy has the value of the first column that holds one."""
+    origin: Ints
+    """This is that column's place in the list."""
+    is_marked_limit: Bools
+    is_sentinel: Bools
+    is_faulty: Bools
+    """These are blank though something was measured, because a number overflowed or a correction failed."""
+
+
 class BandColumns:
     """Linear values here are in `unit` once they are multiplied by `scale`."""
 
@@ -32,34 +43,46 @@ class BandColumns:
         # The size of each column's own unit, over `unit`. It is not 1 where `scale` converts between them.
         self._sizes = {name: self._size(name) for name in self.names}
 
-    def values(self) -> tuple[Floats, Ints, Bools, Bools]:
-        """Each galaxy's first value, which column gave it, whether it had a `<`, and whether it is a sentinel."""
+    def values(self) -> Values:
         count = len(self._galaxies)
         written, origin = np.full(count, np.nan), np.zeros(count, np.intp)
-        marked, is_sentinel = np.zeros((2, count), bool)
+        marked, is_sentinel, is_faulty = np.zeros((3, count), bool)
+        codes = listed(self._settings.get("sentinel"))
         for index, name in enumerate(self.names):
             values, marks = self._galaxies.numbers_and_limits(name, self.unit.dex == MAGNITUDE)
-            coded = np.isin(self._galaxies.sentinels(name), listed(self._settings.get("sentinel")))
+            cells = self._galaxies.written(name)
+            coded = np.isin(cells, codes)
+            if self.unit.dex != MAGNITUDE:
+                is_faulty |= cells == np.inf
+            if (computed := self._galaxies.computed(name)) and (measured := computed.measured):
+                coded = coded | np.isin(measured.values, codes)
+                is_seen = (measured.floats > 0) | (self.unit.dex == MAGNITUDE) & ~np.isnan(measured.floats)
+                is_faulty |= np.isnan(cells) & is_seen
             used = np.isnan(written) & ~np.isnan(values) & ~coded
             written[used], origin[used], marked[used] = values[used], index, marks[used]
             is_sentinel |= coded
-        return written, origin, marked, is_sentinel & np.isnan(written)
+        blank = np.isnan(written)
+        return Values(written, origin, marked, is_sentinel & blank, is_faulty & blank & ~is_sentinel)
 
     def errors(self, key: str, written: Floats, origin: Ints) -> Floats:
         """Linear, from the columns under `error` or `noise`."""
-        pairs = zip(listed(self._settings[key]), self.names, strict=True)
+        stated = [str(each) for each in listed(self._settings[key])]
+        pairs = zip(stated * (len(self.names) // len(stated)), self.names, strict=True)
         errors = np.choose(origin, [self._error(name, of, written) for name, of in pairs])
         return np.where(np.isfinite(errors), errors, np.nan)
 
     def level(self, name: str) -> tuple[Floats, Unit]:
         """A column of cuts, depths or limits as linear values, and the unit that they are in."""
-        declared, unit, size = self._galaxies.declared_unit(name), self.unit, 1.0
-        if declared is not None and declared != self._galaxies.declared_unit(self.names[0]):
+        declared, unit, size = self._declared(name), self.unit, 1.0
+        if declared is not None and declared != self._declared(self.names[0]):
             size = self._size_beside(name, self.names[0])
             unit = self.unit if self._is_unit(declared) else self._convertible(name, declared)
         values = self._galaxies.numbers_and_limits(name, unit.dex == MAGNITUDE)[0]
         is_code = MAGNITUDE_CODES.among(values) & (unit.dex == MAGNITUDE)
         return unit.linear(np.where(is_code, np.nan, values)) / size, unit
+
+    def _declared(self, name: str) -> Any:
+        return self._galaxies.declared_unit(name, self._settings["unit"])
 
     def _scale(self, over: float | str, under: float | str) -> Floats:
         """Two columns may be in any one unit; a single one is a pure number."""
@@ -89,7 +112,7 @@ class BandColumns:
         return same_scale and bool(np.isclose(own.size / self.unit.size, scale, rtol=1e-3, atol=0))
 
     def _size(self, name: str) -> float | None:
-        if (declared := self._galaxies.declared_unit(name)) is None:
+        if (declared := self._declared(name)) is None:
             return None
         for size in (1, self._stated_scale):
             if self._is_unit(declared, size):
@@ -120,12 +143,12 @@ class BandColumns:
         return own
 
     def _error(self, name: str, of: str, written: Floats) -> Floats:
-        errors, declared = self._galaxies.numbers(name), self._galaxies.declared_unit(name)
+        errors, declared = self._galaxies.numbers(name), self._declared(name)
         if declared is None and "ivar" in name.lower() and self._galaxies.holders(name.rpartition(".")[2]):
             raise InputError(
                 f"'{name}' is named like an inverse variance; write `1 / sqrt({name})` in its place, or {_RESTATE}"
             )
-        if declared is None or declared == self._galaxies.declared_unit(of):
+        if declared is None or declared == self._declared(of):
             return self.unit.linear_error(written, errors)
         if isinstance(declared, u.UnitBase) and not isinstance(declared, u.UnrecognizedUnit):
             root = declared**-0.5

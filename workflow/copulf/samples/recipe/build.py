@@ -3,24 +3,25 @@
 import json
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
+from os import fspath
 from textwrap import indent
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from copulf.core.arrays import Bools, Floats
+from copulf.core.arrays import Floats
 from copulf.core.cosmology import Cosmology
 from copulf.core.errors import InputError, raise_if_any, some_of
 from copulf.core.settings import Settings
 from copulf.samples.fields import mismatches, with_area, with_rule, within
-from copulf.samples.hidden_selection import hidden_dependences, with_confirmation, without_false_area
-from copulf.samples.inputs import catalogues_of, fields_of, listed, variants_of
-from copulf.samples.ledger import Ledger, format_ledger
+from copulf.samples.inputs import bands_of, catalogues_of, curves_of, fields_of, listed, variants_of
+from copulf.samples.ledger import Ledger, Test, format_ledger
+from copulf.samples.plausibility import doubts, repeated_galaxies
 from copulf.samples.recipe.catalogue_cache import Shelf
-from copulf.samples.recipe.checks import recipe_problems
+from copulf.samples.recipe.checks import idle_position_errors, recipe_problems
 from copulf.samples.recipe.column_rules import rules_of
-from copulf.samples.recipe.conditions import all_hold, holds
+from copulf.samples.recipe.conditions import all_hold, holds, where_tests
 from copulf.samples.recipe.contradictions import band_contradictions, refuse_codes, unmet_conditions
 from copulf.samples.recipe.curves import finished, has_limit, unjudged, with_curves
 from copulf.samples.recipe.depths import with_estimated_depth
@@ -36,7 +37,7 @@ from copulf.samples.recipe_keys import by_field
 from copulf.samples.sample import Band, Sample
 from copulf.samples.selection import Cuts
 from copulf.samples.soft_limits import Completeness
-from copulf.samples.standard import sample_from_table
+from copulf.samples.standard import columns_of, sample_from_table
 from copulf.samples.validation import (
     MAX_ERROR_DEX,
     log_range,
@@ -44,8 +45,6 @@ from copulf.samples.validation import (
     selection_problems,
     setting_problems,
 )
-
-Test = tuple[str, Bools, str]
 
 _SIMULATED = "Simulated data. Recovering its truth tests the pipeline, and confirms no published result."
 _TRUTH = ("rho", "vine", "marginals", "n0")
@@ -87,6 +86,15 @@ def build_sample(
     >>> sample.bands["width"].log_l.tolist()
     [2.0]
     """
+    try:
+        # Paths, tuples and NumPy's numbers become what a config file would hold.
+        recipe = json.loads(
+            json.dumps({**recipe}, default=lambda v: v.tolist() if hasattr(v, "tolist") else fspath(v))
+        )
+    except (TypeError, ValueError) as error:
+        raise InputError(
+            f"A recipe is a dictionary of text, numbers, lists and dictionaries: {error}"
+        ) from None
     return _Builder(Shelf(sources or {}, definitions or {})).build(recipe)
 
 
@@ -114,13 +122,22 @@ class _Builder:
     def __init__(self, shelf: Shelf):
         self._shelf = shelf
         self._joined: dict[str, Joined] = {}
+        self._absent_words: dict[tuple[str, str], str | None] = {}
 
     def build(self, recipe: Settings, variant: str | None = None) -> Sample:
         name = recipe.get("name", "sample")
         where = f"The sample {name!r}{f' (variant {variant!r})' if variant else ''} has problems"
-        raise_if_any(recipe_problems(recipe), where)
+        raise_if_any(
+            recipe_problems(recipe) or ([] if variant else list(idle_position_errors(recipe))), where
+        )
         built = self._fields(recipe, where) if "fields" in recipe else self._part(recipe, where)
         sample, problems = replace(built.sample, name=name), built.problems
+        problems += [
+            f"a condition looks for '{word}', but '{column}' holds {held}; correct it (a list is written "
+            f"`{column} in A, B`, and conditions are joined by `and`), or add `confirm: text` to the sample"
+            for (column, word), held in self._absent_words.items()
+            if held
+        ]
         if not len(sample) and not problems:
             account = indent(format_ledger(built.ledger), " " * 4)
             problems.append(
@@ -128,6 +145,7 @@ class _Builder:
                 "    Loosen the step that drops them, or take this sample or bin out of the config."
             )
         raise_if_any(list(dict.fromkeys(problems)), where)
+        columns_of(sample)
         diagnostics = diagnostics_of(sample)
         # An exported table has these notes already.
         notes = sample.notes if "table" in recipe else (*sample.notes, *findings(sample, diagnostics))
@@ -140,9 +158,10 @@ class _Builder:
         }
         if recipe.get("outliers") == "keep":
             sample = replace(sample, is_outlier=np.zeros(len(sample), bool))
-        return without_false_area(replace(sample, notes=notes, provenance=sample.provenance | record))
+        return replace(sample, notes=notes, provenance=sample.provenance | record)
 
     def _part(self, recipe: Settings, where: str, field: tuple[str, Settings] | None = None) -> _Part:
+        recipe = self._shelf.with_area_curve(recipe)
         joined = self._join(recipe, where)
         ledger = Ledger(list(joined.ledger.entries))
         everyone = replace(joined.galaxies, problems=list(joined.galaxies.problems))
@@ -158,9 +177,8 @@ class _Builder:
             problems += selection_problems(sample)
         if len(sample):
             problems += sample_problems(sample, recipe.get("name", "sample"), galaxies.locate)
-        if not problems:
-            sample = with_confirmation(sample, listed(recipe.get("confirm")))
-            problems += hidden_dependences(sample)
+        if not problems and not _is_exported(recipe, galaxies):
+            problems += doubts(sample, listed(recipe.get("confirm")))
         if "z_range" in recipe and not problems:
             sample = within(sample, recipe["z_range"])
         return _Part(sample, ledger.entries, joined.matches, problems)
@@ -181,15 +199,20 @@ class _Builder:
         ledger = [{"field": name, **entry} for name, part in parts.items() for entry in part.ledger]
         matches = [{"field": name, **match} for name, part in parts.items() for match in part.matches]
         sample = one_sample(samples, recipes) if size else next(iter(samples.values()))
-        return _Part(
-            sample, [*ledger, {"field": "", **total.entries[0]}], matches, [*setting_problems(sample)]
-        )
+        problems = [*setting_problems(sample), *repeated_galaxies(sample, listed(recipe.get("confirm")))]
+        return _Part(sample, [*ledger, {"field": "", **total.entries[0]}], matches, problems)
 
     def _join(self, recipe: Settings, where: str) -> Joined:
         """Variants seldom change the catalogues, and then share the reading and the matching."""
-        catalogues, rules = catalogues_of(recipe), rules_of(recipe)
-        if (key := json.dumps([catalogues, recipe.get("footprints"), repr(rules)])) not in self._joined:
-            self._joined[key] = join_catalogues(catalogues, *self._shelf.open(recipe, where), rules)
+        catalogues, origins = catalogues_of(recipe), curves_of(recipe)
+        rules = rules_of(
+            recipe, {name: self._shelf.curve(own, (own["x"], own["y"])) for name, own in origins.items()}
+        )
+        if (
+            key := json.dumps([catalogues, recipe.get("footprints"), origins, repr(rules)])
+        ) not in self._joined:
+            opened = self._shelf.open(recipe, where)
+            self._joined[key] = join_catalogues(catalogues, *opened, rules, self._absent_words)
         return self._joined[key]
 
 
@@ -198,7 +221,7 @@ def _is_exported(recipe: Settings, galaxies: Galaxies) -> bool:
 
 
 def _conditions(recipe: Settings, galaxies: Galaxies, z: Floats) -> list[Test]:
-    tests = [("where", holds(galaxies, c), f"fails `{c}`") for c in listed(recipe.get("where"))]
+    tests = where_tests(galaxies, "where", recipe.get("where"))
     if "z_range" in recipe:
         low, high = recipe["z_range"]
         tests.append(("z_range", ~((z < low) | (z >= high)), f"not in {low:g} ≤ z < {high:g}"))
@@ -210,7 +233,7 @@ def _from_table(
 ) -> tuple[Sample, Galaxies]:
     """A galaxy below its cut is a mistake in a standard table, so it stays in to be reported."""
     (catalogue,) = galaxies.catalogues.values()
-    bands = recipe["bands"] if isinstance(recipe.get("bands"), dict) else {}
+    bands = bands_of(recipe)
     signed = tuple(name for name, own in bands.items() if own.get("signed"))
     sample = catalogue.parse(sample_from_table, tuple(recipe.get("bands", ())), signed)
     if field and (rows := rows_of_field(*field, galaxies)) is not None:
@@ -239,6 +262,10 @@ def _from_catalogues(recipe: Settings, galaxies: Galaxies, ledger: Ledger) -> tu
     located = ("distance", ~np.isnan(place.distance), "no positive redshift or distance")
     kept = ledger.sift(len(galaxies), [located, *_conditions(recipe, galaxies, place.z)])
     galaxies, place = galaxies.take(kept), place.take(kept)
+    for name, curve in curves_of(recipe).items():
+        mistake = f"columns.{name}: {curve['at']} lies beyond the ends of the curve"
+        fix = "extend it, or leave these out with `z_range` or `where`"
+        galaxies.refuse(galaxies.blank(name) & ~galaxies.blank(curve["at"]), mistake, fix)
 
     measured = {name: measure(name, band, galaxies, place) for name, band in recipe["bands"].items()}
     readable = {name: result for name, result in measured.items() if result}
@@ -307,7 +334,11 @@ def _band_tests(settings: dict[str, Settings], sample: Sample, measured: dict[st
             tests.append((f"{name}: missing", has_value, f"no measurement in {name}"))
     if any(map(has_limit, settings.values())):
         has_cut = np.any([band.selects for band in sample.bands.values()], axis=0)
-        tests.append(("cuts", (sample.passes_cuts & has_cut) | unjudged(sample), _why_cut(sample)))
+        passes = (sample.passes_cuts & has_cut) | unjudged(sample)
+        blank = np.any([np.isnan(band.log_l) & band.selects for band in sample.bands.values()], axis=0)
+        if (blank & ~passes).any():
+            tests.append(("cuts, no value", passes | ~blank, "lacks a value in a band that selects"))
+        tests.append(("cuts", passes, _why_cut(sample)))
     return tests
 
 
@@ -361,6 +392,11 @@ def _described(sample: Sample, recipe: Settings, galaxies: Galaxies) -> Sample:
     extra |= {name: all_hold(galaxies, conditions) for name, conditions in recipe.get("flags", {}).items()}
     extra |= {name: galaxies.numbers(column) for name, column in recipe.get("carry", {}).items()}
     notes, provenance = [*listed(recipe.get("notes")), *sample.notes], dict(sample.provenance)
+    pairs = (pair for name in galaxies.rows for pair in galaxies.catalogues[name].position_columns)
+    provenance["chosen_columns"] = {
+        "redshift": recipe.get("velocity", "the distance" if "distance" in recipe else "z"),
+        "position": some_of(np.hstack(next(pairs, [()]))),
+    }
     if "paper_rho" in recipe:
         provenance["paper_rho"] = recipe["paper_rho"]
     if (recipe.get("simulated") or "simulation" in recipe) and not sample.simulated:

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from copulf.catalogs.counterparts import Matches, Search, Sources, find_counterparts
+from copulf.catalogs.crossmatch import chance_match_rate, cross_match
 from copulf.core.arrays import Floats, Ints
 from copulf.core.errors import CopulfError
 from copulf.core.settings import Settings
@@ -15,6 +16,7 @@ from copulf.samples.sample import DOUBTFUL_BELOW
 
 _MOST_CANDIDATES = 6
 _LEAST_PROBABILITY = 1e-4
+_LEAST_ACCEPTED = 0.8
 
 
 def by_probability(
@@ -35,6 +37,16 @@ def by_probability(
     except CopulfError as error:
         galaxies.problems.append(f"catalogues.{name}: {error}")
         return partner, summary, None
+    # However wrong the errors are, the pairs beyond chance within the radius are real.
+    places = (first.ra, first.dec, second.ra, second.dec, join["within_arcsec"])
+    offsets, accepted = cross_match(*places)[2], found.probability.sum()
+    real = len(offsets) - chance_match_rate(*places) * len(galaxies)
+    if accepted < _LEAST_ACCEPTED * real - 3 * np.sqrt(len(offsets)) and "confirm" not in join:
+        galaxies.problems.append(
+            f"catalogues.{name}: {real:,.0f} more galaxies have a source within the radius than chance would give, "
+            f"typically {np.median(offsets):.2g}″ away, but `position_error` allows only {accepted:,.0f} of them; "
+            "check that it is in arcsec, or state its unit under `units`. If it is right, add `confirm: few_matches`"
+        )
     adopted = found.adopted
     partner[found.i[adopted]] = found.j[adopted]
     probability = found.no_counterpart.copy()

@@ -1,17 +1,21 @@
-"""The tables and footprints that a recipe and its variants draw on, each read once."""
+"""The tables, footprints and curves that a recipe and its variants draw on, each read once."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from astropy.table import Table
 
+from copulf.catalogs import columns
+from copulf.catalogs.declared_units import read_unit
 from copulf.catalogs.readers import as_table, read_catalogue
 from copulf.catalogs.sources import footprint_of, map_columns, read_footprint, read_source
 from copulf.core.errors import InputError, raise_if_any, suggestion
 from copulf.core.files import sha256
-from copulf.core.settings import Settings
-from copulf.samples.inputs import catalogues_of, listed
+from copulf.core.settings import Settings, merge
+from copulf.samples.inputs import bands_of, catalogues_of, listed
+from copulf.samples.recipe.arithmetic import Curve, Operand
 from copulf.samples.recipe.galaxies import Catalogue
 
 
@@ -40,6 +44,37 @@ class Shelf:
         raise_if_any(list(dict.fromkeys(problems)), where)
         return catalogues, footprints
 
+    def curve(self, origin: Settings, names: Sequence[str], wanted: Sequence[str] | None = None) -> Curve:
+        """Return two columns as a curve, in the `wanted` units or their own. Points that share an x are averaged."""
+        table = self._load(origin, ())
+        if wanted:
+            x, y = (columns.numbers_in(table, *each) for each in zip(names, wanted, strict=True))
+        else:
+            x, y = (columns.numbers(table, name) for name in names)
+        known = np.isfinite(x + y)
+        x, point, repeats = np.unique(x[known], return_inverse=True, return_counts=True)
+        if len(x) < 2:
+            raise InputError(f"{columns.file_of(table)} has under two points in {' and '.join(names)}")
+        x_unit, y_unit = wanted or [columns.column_of(table, name).unit for name in names]
+        y = np.bincount(point, y[known]) / repeats
+        return Curve(Operand(x, unit=read_unit(x_unit)), Operand(y, unit=read_unit(y_unit)))
+
+    def with_area_curve(self, recipe: Settings) -> Settings:
+        """Restate an `area_curve` as its widest area, and the share of that in which each value would be found."""
+        for name, band in bands_of(recipe).items():
+            if origin := band.get("area_curve"):
+                curve = self.curve(origin, origin["columns"], (band["unit"], "deg2"))
+                values, areas = curve.x.values, curve.y.values
+                if areas.min() < 0 or not areas.any():
+                    raise InputError(
+                        f"bands.{name}: the second column of `area_curve` must hold areas in deg²"
+                    )
+                points = np.column_stack([values, areas / areas.max()]).tolist()
+                return merge(
+                    recipe, {"area_deg2": float(areas.max()), "bands": {name: {"completeness": points}}}
+                )
+        return recipe
+
     def _load(self, origin: Settings, ids: tuple[str, ...] | None) -> Any:
         """A table whose `ids` columns stay text, or with no `ids` a footprint."""
         key = (origin.get("source"), origin.get("file"), origin.get("format"), origin.get("hdu"), ids)
@@ -65,6 +100,8 @@ class Shelf:
         definition = self._definitions.get(name, {}) | reading
         if isinstance(held, str | Path):
             table = read_source(name, definition, Path(held), ids)
+        elif reading:
+            raise InputError(f"the source '{name}' is a table already, so `format` and `hdu` have no effect")
         else:
             table = map_columns(name, definition, as_table(held, ids))
         return table if "file" in table.meta else Table(table, copy=False, meta={"file": f"source '{name}'"})

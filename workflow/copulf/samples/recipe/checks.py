@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from copulf.core.errors import suggestion
 from copulf.core.settings import Settings, problems, schema, stage_names
-from copulf.samples.inputs import ORIGINS, fields_of, listed
+from copulf.samples.inputs import ORIGINS, bands_of, fields_of, listed
 from copulf.samples.recipe.curves import follows, has_limit
 from copulf.samples.recipe_keys import by_field, key_problems, only_keys
 
@@ -23,11 +23,7 @@ _FOR_A_SIGNED_BAND = {
     "confirm",
 }
 _FOR_PROBABILITIES = ("brightness", "missed", "density_within_arcsec")
-_NEEDS = {
-    "rest_wavelength": "spectral_index",
-    "spectral_index": "wavelength",
-    "noise": "min_snr",
-}
+_NEEDS = (("rest_wavelength", "spectral_index"), ("rest_wavelength", "wavelength"), ("noise", "min_snr"))
 
 
 def recipe_problems(recipe: Settings) -> list[str]:
@@ -41,6 +37,21 @@ def recipe_problems(recipe: Settings) -> list[str]:
             for problem in problems(changes, only_keys(schema("recipe")["properties"]), f"variants.{label}")
         ),
     ]
+
+
+def idle_position_errors(recipe: Settings) -> Iterator[str]:
+    """A field or variant may leave them unused, but the recipe as a whole may not."""
+    stated = [
+        (name, "within_arcsec" in catalogue.get("join", {}))
+        for field in fields_of(recipe).values() or [recipe]
+        for name, catalogue in field.get("catalogues", {}).items()
+        if "position_error" in catalogue
+    ]
+    if stated and not any(is_used for _, is_used in stated):
+        yield (
+            f"catalogues.{stated[0][0]}: `position_error` has no effect until a catalogue that is joined "
+            "`within_arcsec` has one too"
+        )
 
 
 def _field_problems(recipe: Settings) -> Iterator[str]:
@@ -60,7 +71,7 @@ def _field_problems(recipe: Settings) -> Iterator[str]:
 
 
 def _problems(recipe: Settings) -> Iterator[str]:
-    bands = recipe["bands"] if isinstance(recipe.get("bands"), dict) else {}
+    bands = bands_of(recipe)
     if sum(key in recipe for key in ORIGINS) != 1:
         yield "give exactly one of `table` (a standard sample table), `file`, `source` and `catalogues`"
     elif "table" in recipe:
@@ -83,7 +94,14 @@ def _problems(recipe: Settings) -> Iterator[str]:
         yield "give `redshift` or `velocity`, not both"
     if "distance_error" in recipe and not recipe.keys() & {"distance", "table"}:
         yield "`distance_error` needs `distance`; for a redshift, give `redshift_error`"
-    for index, (name, catalogue) in enumerate(recipe.get("catalogues", {}).items()):
+    if sum("area_curve" in band for band in bands.values()) + ("area_deg2" in recipe) > 1:
+        yield "an `area_curve` gives the area, so it cannot go with `area_deg2` or with another"
+    for name in recipe.get("flags", {}).keys() & recipe.get("carry", {}).keys():
+        yield f"'{name}' is under both `flags` and `carry`; rename one"
+    catalogues = recipe.get("catalogues", {})
+    for key in filter(recipe.__contains__, ("format", "hdu") if catalogues else ()):
+        yield f"`{key}` has no effect beside `catalogues`; give it to the catalogue that it describes"
+    for index, (name, catalogue) in enumerate(catalogues.items()):
         if index and "join" not in catalogue:
             yield f"catalogues.{name} needs a `join`, such as {{id: NAME}} or {{within_arcsec: 3}}"
         if not index and "join" in catalogue:
@@ -92,6 +110,8 @@ def _problems(recipe: Settings) -> Iterator[str]:
         if not ("position_error" in catalogue and "within_arcsec" in join):
             for key in filter(join.__contains__, _FOR_PROBABILITIES):
                 yield f"catalogues.{name}: `{key}` needs `within_arcsec`, and the catalogue's `position_error`"
+        if join.keys() >= {"id", "to"}:
+            yield f"catalogues.{name}: `to` has no effect on a join by `id`"
         if "diameter" in catalogue and "position_error" not in catalogue:
             yield f"catalogues.{name}: `diameter` needs `position_error`"
     for name, band in bands.items():
@@ -103,19 +123,21 @@ def _problems(recipe: Settings) -> Iterator[str]:
 
 def _curve_problems(name: str, recipe: Settings) -> Iterator[str]:
     bands, band = recipe["bands"], recipe["bands"][name]
-    if "completeness" in band:
-        if "cut" in band:
-            yield "give `cut` or `completeness`, not both; in a field or variant, `cut: null` removes the cut"
-        yield from (
-            f"`completeness` cannot go with `{key}`" for key in ("akari", "depth_follows") if key in band
-        )
+    if len(limits := [key for key in ("cut", "completeness", "area_curve") if key in band]) > 1:
+        yield f"give `{limits[0]}` or `{limits[1]}`, not both; in a field or variant, `{limits[0]}: null` removes it"
+    for curve in set(limits) - {"cut"}:
+        yield from (f"`{curve}` cannot go with `{key}`" for key in ("akari", "depth_follows") if key in band)
     if (other := follows(band)) is None:
         return
     if other == name or other not in bands:
         yield f"`follows` must name another band; {suggestion(other, bands.keys() - {name})}"
         return
     for key, own in bands.items():
-        clashes = ["completeness", *(["cut"] if key != name and (key != other or follows(own)) else [])]
+        clashes = [
+            "completeness",
+            "area_curve",
+            *(["cut"] if key != name and (key != other or follows(own)) else []),
+        ]
         clashes += ["selects_if", "selects_below_z", "akari"] * (key in (name, other))
         for clash in filter(own.__contains__, clashes):
             yield f"a cut that follows {other} cannot go with the `{clash}` of {key}"
@@ -129,7 +151,7 @@ def _band_problems(band: Settings) -> Iterator[str]:
         yield from (f"`{key}` cannot go with `signed`" for key in band if key not in _FOR_A_SIGNED_BAND)
         if follows(band) or band.get("if_missing") == "limit":
             yield "a signed band takes neither a cut that follows another nor `if_missing: limit`"
-    for key, needed in _NEEDS.items():
+    for key, needed in _NEEDS:
         if key in band and needed not in band:
             yield f"`{key}` needs `{needed}`"
     for key in ("selects_if", "selects_below_z"):
@@ -138,7 +160,7 @@ def _band_problems(band: Settings) -> Iterator[str]:
     if "min_snr" in band and not band.keys() & {"error", "noise"}:
         yield "`min_snr` needs `error` or `noise`"
     for key in ("error", "noise"):
-        if key in band and len(listed(band[key])) != len(columns):
+        if isinstance(band.get(key), str | list) and len(listed(band[key])) != len(columns):
             yield f"`{key}` needs one column for each entry of `column`"
     if band.keys() >= {"zero_point", "ab_offset"}:
         yield "give `zero_point` or `ab_offset`, not both"

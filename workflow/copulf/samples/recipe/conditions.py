@@ -6,18 +6,16 @@ Columns' names and the phrases about them are no Python, so each gives way to a 
 import ast
 import re
 from collections.abc import Callable
-from dataclasses import replace
 from difflib import get_close_matches
-from typing import Any
 
 import numpy as np
-from astropy.table import MaskedColumn
 from simpleeval import InvalidExpression
 
 from copulf.catalogs import columns
 from copulf.core.arrays import Bools
-from copulf.core.errors import some_of
+from copulf.core.errors import InputError
 from copulf.samples.inputs import listed
+from copulf.samples.ledger import Test
 from copulf.samples.recipe import phrases
 from copulf.samples.recipe.arithmetic import FUNCTIONS, Evaluator, Operand
 from copulf.samples.recipe.galaxies import Galaxies
@@ -41,49 +39,48 @@ def any_holds(galaxies: Galaxies, conditions: str | list[str] | None) -> Bools:
 
 
 def holds(galaxies: Galaxies, condition: str) -> Bools:
-    """A blank cell meets only `!=`, `not in` and `is missing`."""
-    return np.zeros(len(galaxies), bool) | _evaluate(galaxies, condition, Evaluator.truth, False)
+    """A blank cell meets only `!=`, `not in`, `is missing`, and a comparison that asks for its code."""
+    return np.full(len(galaxies), _evaluate(galaxies, condition, Evaluator.truth).floats == 1)
 
 
-def compute(galaxies: Galaxies, expression: str) -> MaskedColumn:
-    result = _evaluate(galaxies, expression, Evaluator.value, Operand(np.array(np.nan), True))
-    values, blank = (np.broadcast_to(each, len(galaxies)) for each in (result.values, result.blank))
-    return MaskedColumn(values.copy(), mask=blank.copy(), unit=result.unit)
+def where_tests(galaxies: Galaxies, step: str, conditions: str | list[str] | None) -> list[Test]:
+    """Return the ledger's tests, in which rows that fail for want of a value are counted apart."""
+    tests = []
+    for condition in listed(conditions):
+        result = _evaluate(galaxies, condition, Evaluator.truth)
+        met = np.broadcast_to(result.floats == 1, len(galaxies))
+        if (lacking := ~met & result.is_undecided).any():
+            tests.append((f"{step}, no value", ~lacking, f"lacks a value for `{condition}`"))
+        tests.append((step, met, f"fails `{condition}`"))
+    return tests
 
 
-def texts_compared(galaxies: Galaxies, condition: str) -> str:
-    """What the columns of text hold that a condition looks for words in; empty if it looks in none."""
-    rewriter = _Rewriter(replace(galaxies, problems=[]), condition)
-    rewriter.rewrite(condition)
-    found = {column: phrases.spellings(rewriter.galaxies, column) for column in rewriter.searched}
-    return "; ".join(f"'{column}' holds {some_of(words, 8)}" for column, words in found.items() if words)
+def compute(galaxies: Galaxies, expression: str) -> Operand:
+    return _evaluate(galaxies, expression, Evaluator.value)
 
 
-def _evaluate(
-    galaxies: Galaxies, text: str, method: Callable[[Evaluator, ast.expr], Any], failed: Any
-) -> Any:
+def _evaluate(galaxies: Galaxies, text: str, method: Callable[[Evaluator, ast.expr], Operand]) -> Operand:
     rewriter = _Rewriter(galaxies, text)
     try:
         # Python would take the rest of the line for a comment.
         tree = ast.parse(rewriter.rewrite(text).strip().replace("#", "?"), mode="eval")
         if method is Evaluator.truth and not any(isinstance(node, ast.Name) for node in ast.walk(tree)):
             raise InvalidExpression("it names no column; put backticks around a name that is a number")
-        return method(Evaluator(rewriter.operand, rewriter.flags), tree.body)
+        return method(Evaluator(rewriter.operand, rewriter.flags, galaxies.rules.curves), tree.body)
     except (InvalidExpression, SyntaxError, ValueError, OverflowError, RecursionError, MemoryError) as error:
-        reason = str(error) if type(error) is InvalidExpression else _GRAMMAR
+        reason = str(error) if type(error) in (InvalidExpression, InputError) else _GRAMMAR
         for near in get_close_matches(text[:200], _column_names(galaxies), 1, 0.8):
             reason += f"; the nearest column is '{near}'"
         galaxies.problems.append(
             f"'{text[:200]}' is no column, and is not understood as an expression: {reason}"
         )
-        return failed
+        return Operand(np.array(np.nan), True)
 
 
 class _Rewriter:
     def __init__(self, galaxies: Galaxies, text: str):
         self.galaxies = galaxies
-        self.searched: list[str] = []
-        self._meanings: dict[str, str | Bools] = {}
+        self._meanings: dict[str, str | Operand] = {}
         odd = "".join(f"{pattern}(?![\\w.])|" for pattern in _odd_names(galaxies, text))
         name = rf"(?:`[^`]+`|(?:\w+\.)?(?i:{odd}(?!))|(?!{_NUMBER}|{_KEYWORD})\w[\w.]*+)(?:\[\d+\])?"
         self._pattern = re.compile(
@@ -104,18 +101,18 @@ class _Rewriter:
 
     def operand(self, placeholder: str) -> Operand:
         meaning = self._meaning(placeholder)
-        return phrases.operand(self.galaxies, meaning) if isinstance(meaning, str) else Operand(meaning)
+        return phrases.operand(self.galaxies, meaning) if isinstance(meaning, str) else meaning
 
-    def flags(self, placeholder: str) -> Bools:
+    def flags(self, placeholder: str) -> Bools | Operand:
         meaning = self._meaning(placeholder)
         return self.galaxies.read(meaning, False, columns.booleans) if isinstance(meaning, str) else meaning
 
-    def _meaning(self, placeholder: str) -> str | Bools:
+    def _meaning(self, placeholder: str) -> str | Operand:
         if placeholder not in self._meanings:
             raise InvalidExpression(f"`{placeholder}` is out of place")
         return self._meanings[placeholder]
 
-    def _placeholder(self, meaning: str | Bools) -> str:
+    def _placeholder(self, meaning: str | Operand) -> str:
         self._meanings[name := f"_{len(self._meanings)}"] = meaning
         return f" {name} "
 
@@ -141,9 +138,9 @@ class _Rewriter:
             sign = "!=" if verb == "!=" else "=="
             return part["lead"].lower() + self._placeholder(column) + sign + self.rewrite(found["text"])
         else:
-            self.searched.append(column)
             met = phrases.has_text(galaxies, column, verb, part["text"])
-        return part["lead"].lower() + self._placeholder(met)
+        is_undecided = bool(verb) and galaxies.blank(column)
+        return part["lead"].lower() + self._placeholder(Operand(met, is_undecided=is_undecided))
 
 
 def _column_names(galaxies: Galaxies) -> list[str]:

@@ -8,9 +8,9 @@ import numpy as np
 
 from copulf.core.arrays import Floats, Ints
 from copulf.core.settings import Settings
-from copulf.samples.inputs import listed
+from copulf.samples.inputs import bands_of, listed
 from copulf.samples.luminosities import REST_WAVELENGTHS_UM
-from copulf.samples.recipe.conditions import holds, texts_compared
+from copulf.samples.recipe.conditions import holds
 from copulf.samples.recipe.galaxies import Galaxies
 from copulf.samples.recipe.units import MAGNITUDE, Unit, frequency, micrometres
 from copulf.samples.sample import Sample
@@ -30,21 +30,21 @@ def is_confirmed(settings: Settings, what: str) -> bool:
 
 
 def unmet_conditions(recipe: Settings, galaxies: Galaxies) -> Iterator[str]:
-    """Judged on whole catalogues, since one redshift bin may well have no upper limit."""
-    for condition in () if is_confirmed(recipe, "exclude") else listed(recipe.get("exclude")):
-        if _is_never_met(galaxies, condition) and (found := texts_compared(galaxies, condition)):
-            yield f"no row meets `exclude: {condition}` ({found}); correct it, or add `confirm: exclude` to the sample"
-    for name, band in recipe["bands"].items() if isinstance(recipe.get("bands"), dict) else ():
+    """Judge on whole catalogues, since one redshift bin may well have no upper limit."""
+    confirmed = listed(recipe.get("exclude")) * is_confirmed(recipe, "exclude")
+    for name, band in bands_of(recipe).items():
         for key in ("limit_if", "selects_if"):
-            for condition in () if is_confirmed(band, key) else listed(band.get(key)):
-                if _is_never_met(galaxies, condition):
-                    found = (
-                        texts_compared(galaxies, condition) or "a null code meets only `==` and `is missing`"
-                    )
+            for condition in listed(band.get(key)):
+                if is_confirmed(band, key):
+                    confirmed.append(condition)
+                elif _is_never_met(galaxies, condition):
                     yield (
-                        f"bands.{name}: no row meets `{key}: {condition}` ({found}); "
+                        f"bands.{name}: no row meets `{key}: {condition}`; "
                         f"correct it, or add `confirm: {key}` to the band"
                     )
+    for column, word in galaxies.absent_words:
+        if is_confirmed(recipe, "text") or any(word in condition for condition in confirmed):
+            galaxies.absent_words[column, word] = None
 
 
 def _is_never_met(galaxies: Galaxies, condition: str) -> bool:

@@ -52,7 +52,7 @@ def follows(band: Settings) -> str | None:
 
 
 def has_limit(band: Settings) -> bool:
-    return "cut" in band or "completeness" in band
+    return bool(band.keys() & {"cut", "completeness", "area_curve"})
 
 
 def _logarithms(unit: Unit, values: Sequence[float]) -> Floats:
@@ -71,18 +71,19 @@ def _in_order(unit: Unit, points: Sequence[Sequence[float]]) -> tuple[Floats, Fl
     return dex[order], np.array(others, float)[order]
 
 
-def completeness_curve(unit: Unit, points: Sequence[Sequence[float]]) -> tuple[Floats, Floats]:
-    """Logarithms and fractions, from where the curve leaves 0."""
-    dex, fractions = _in_order(unit, points)
+def completeness_curve(unit: Unit, band: Settings) -> tuple[Floats, Floats]:
+    """Return logarithms and fractions, from where the curve leaves 0 to where it levels off."""
+    dex, fractions = _in_order(unit, band["completeness"])
     if fractions.min() < 0 or not 0 < fractions.max() <= 1:
         raise InputError("each point of `completeness` is [value, fraction], with fractions from 0 to 1")
-    if len(falls := np.flatnonzero(np.diff(fractions) < 0)):
+    if "area_curve" not in band and len(falls := np.flatnonzero(np.diff(fractions) < 0)):
         raise InputError(
             f"`completeness` falls from {fractions[falls[0]]:g} to {fractions[falls[0] + 1]:g} toward brighter or "
             "larger values, and may only rise; smooth it, or put a loss of bright galaxies in `weight`"
         )
-    start = max(np.count_nonzero(fractions == 0) - 1, 0)
-    return dex[start:], fractions[start:]
+    last_change = np.flatnonzero(np.diff(fractions)).max(initial=0) if "area_curve" in band else len(dex)
+    part = slice(max(np.argmax(fractions > 0) - 1, 0), last_change + 2)
+    return dex[part], fractions[part]
 
 
 def _points(x: Floats, y: Floats) -> Points:
@@ -98,7 +99,7 @@ def with_curves(
             if rulers is None and has_limit(own):
                 _check_table(sample, name)
             if "completeness" in own:
-                sample = _with_completeness(sample, name, own["completeness"], rulers)
+                sample = _with_completeness(sample, name, own, rulers)
             elif follows(own) in sample.bands:
                 sample = _with_following_cut(sample, name, own["cut"], rulers)
         except InputError as error:
@@ -115,9 +116,9 @@ def _check_table(sample: Sample, name: str) -> None:
 
 
 def _with_completeness(
-    sample: Sample, name: str, points: Sequence[Sequence[float]], rulers: Mapping[str, Ruler] | None
+    sample: Sample, name: str, band: Settings, rulers: Mapping[str, Ruler] | None
 ) -> Sample:
-    dex, fractions = completeness_curve(rulers[name].unit if rulers else _LOGARITHM, points)
+    dex, fractions = completeness_curve(rulers[name].unit if rulers else _LOGARITHM, band)
     if rulers:
         steps = rulers[name].above(dex[0], dex)
     elif np.abs(dex).max() > _WIDEST_IN_A_TABLE:

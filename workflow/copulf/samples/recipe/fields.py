@@ -14,7 +14,7 @@ from copulf.samples.sample import Sample
 from copulf.samples.standard import field_names
 
 _LIMITS = ("cut", "completeness", "depth")
-_LOCAL = ("selects_if", "covered_if", "min_snr", "extinction", "akari")
+_LOCAL = ("area_curve", "selects_if", "covered_if", "min_snr", "extinction", "akari")
 _READING = ("column", "error", "noise", "scale", "divide_by", "sentinel", "limit_if", "limit", "confirm")
 
 
@@ -62,7 +62,7 @@ def _limits(recipe: Settings) -> Settings | None:
         return None
     bands = {}
     for name, band in recipe["bands"].items():
-        if band.keys() & {*_LIMITS[:2]}:
+        if band.keys() & {"area_curve", *_LIMITS[:2]}:
             if band.keys() & {*_LOCAL} or any(_is_column(band.get(key)) for key in _LIMITS):
                 return None
             bands[name] = {key: value for key, value in band.items() if key not in _READING}

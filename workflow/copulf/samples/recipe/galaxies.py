@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import groupby
 from typing import Any
@@ -16,6 +17,7 @@ from copulf.catalogs.declared_units import converted, read_unit
 from copulf.core.arrays import Bools, Floats, Ints
 from copulf.core.errors import InputError, some_of, suggestion
 from copulf.samples.inputs import listed
+from copulf.samples.recipe.arithmetic import Operand
 from copulf.samples.recipe.column_rules import MAGNITUDE_CODES, ColumnRules
 
 _USUAL_POSITIONS = (
@@ -28,6 +30,7 @@ _USUAL_POSITIONS = (
     (("RAh", "RAm", "RAs"), ("DE-", "DEd", "DEm", "DEs")),
 )
 _ROWS_NAMED = 5
+_SAME_PLACE_ARCSEC = 2
 _NO_CELL = np.array((np.nan, False), [("value", float), ("marked", bool)])
 _PLAIN_NAME = re.compile(r"(?![\d.]+$)[\w.]+(\[\d+\])?")
 
@@ -39,7 +42,7 @@ class Catalogue:
     _parsed: dict[Any, Any] = field(default_factory=dict)
 
     def parse(self, reader: Callable[..., Any], *arguments: Any) -> Any:
-        """Once for the whole table, whose messages can then name the file's lines."""
+        """Read once for the whole table, so that messages can name the file's lines."""
         if (key := (reader, *arguments)) not in self._parsed:
             self._parsed[key] = reader(self.table, *arguments)
         return self._parsed[key]
@@ -49,10 +52,23 @@ class Catalogue:
         table[columns.find_column(table, column)].unit = read_unit(unit)
         return Catalogue(table, self.position)
 
+    def with_blanks(self, column: str, codes: Sequence[str | float]) -> "Catalogue":
+        """Mask the cells that hold these codes. Asterisks are an overflow, which must not pass for a non-detection."""
+        table, name = _copy(self.table), columns.find_column(self.table, column)
+        cells = columns.texts(table, name)
+        masked = np.isin(cells, [code.strip() for code in codes if isinstance(code, str)])
+        if numbers := [code for code in codes if not isinstance(code, str)]:
+            masked |= np.isin(columns.numbers_as_written(table, name)[0], numbers)
+        if (overflows := masked & np.strings.startswith(cells, "**")).any():
+            table[name] = MaskedColumn(np.where(overflows, "inf", cells), unit=table[name].unit)
+        table[name] = MaskedColumn(table[name], mask=masked & ~overflows)
+        return Catalogue(table, self.position)
+
     @property
-    def position_columns(self) -> Sequence[Any] | None:
-        usual = (pair for pair in _USUAL_POSITIONS if columns.has_column(self.table, np.ravel(pair[0])[0]))
-        return self.position or next(usual, None)
+    def position_columns(self) -> list[Any]:
+        """Return every pair of columns that could be meant, the likeliest first."""
+        usual = [pair for pair in _USUAL_POSITIONS if columns.has_column(self.table, np.ravel(pair[0])[0])]
+        return [self.position] if self.position else usual
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,13 +110,17 @@ class Galaxies:
     footprints: dict[str, Any]
     problems: list[str]
     rules: ColumnRules
-    compute: Callable[["Galaxies", str], MaskedColumn]
-    """Evaluates an expression, which may stand wherever a column does."""
+    compute: Callable[["Galaxies", str], Operand]
+    """This evaluates an expression, which may stand wherever a column does."""
+    absent_words: dict[tuple[str, str], str | None]
+    """Each (column, word) that a condition names has what the column holds instead, or None once it is found."""
+    trial_z: Floats | None = None
+    """Expressions take these for the redshifts, to find what a limit would be elsewhere."""
     outmatched: dict[str, Bools] = field(default_factory=dict)
     """For each one-to-one match, the galaxies whose nearest row in that catalogue is nearer to another."""
     candidates: dict[str, Candidates] = field(default_factory=dict)
     """For each join by probability."""
-    _computed: dict[str, Catalogue | None] = field(default_factory=dict, init=False)
+    _computed: dict[str, tuple[Catalogue, Operand] | None] = field(default_factory=dict, init=False)
 
     def __len__(self) -> int:
         return len(next(iter(self.rows.values())))
@@ -166,18 +186,27 @@ class Galaxies:
             return self.catalogues[name], column, self.rows[name]
         if reference not in self._computed:
             self._computed[reference] = None
-            table = Table({reference: self.compute(self, expression)}, meta={"file": "the recipe"})
-            table[reference].unit = read_unit(self.rules.units.get(reference, table[reference].unit))
-            self._computed[reference] = Catalogue(table)
+            result = self.compute(self, expression)
+            values, blank = (np.full(len(self), each) for each in (result.values, result.blank))
+            unit = read_unit(self.rules.units.get(reference, result.unit_beside(None)))
+            table = Table(
+                {reference: MaskedColumn(values, mask=blank, unit=unit)}, meta={"file": "the recipe"}
+            )
+            self._computed[reference] = Catalogue(table), result
         if (computed := self._computed[reference]) is None:
             raise InputError(f"columns.{reference} is defined by way of itself")
-        return computed, reference, np.arange(len(self))
+        return computed[0], reference, np.arange(len(self))
 
-    def _ask(self, reference: str, unknown: Any, reader: Callable[[Table, str], Any]) -> Any:
-        """For what describes a column. Reading its values reports one that is absent."""
+    def computed(self, reference: str) -> Operand | None:
+        """Return the value of an expression or derived column, or None for a catalogue's own column."""
+        self.kind(reference)
+        return found[1] if (found := self._computed.get(reference)) else None
+
+    def ask(self, reference: str, unknown: Any, reader: Callable[[Table, str], Any]) -> Any:
+        """Return what describes a whole column. One that is absent is reported when its values are read."""
         try:
             catalogue, column, _ = self._source(reference)
-            return reader(catalogue.table, column)
+            return catalogue.parse(reader, column)
         except InputError:
             return unknown
 
@@ -190,11 +219,17 @@ class Galaxies:
             return np.full(len(self), blank)
 
     def kind(self, reference: str) -> str:
-        return self._ask(reference, "U", columns.kind)
+        return self.ask(reference, "U", columns.kind)
 
-    def declared_unit(self, reference: str) -> Any:
-        """The astropy unit that the file states, or None."""
-        return read_unit(self._ask(reference, None, _unit_as_written))
+    def declared_unit(self, reference: str, wanted: str | None = None) -> Any:
+        """Return the astropy unit that the file states, or None. That of an expression may depend on what is wanted."""
+        return read_unit(self._stated_unit(reference, wanted))
+
+    def _stated_unit(self, reference: str, wanted: str | None) -> Any:
+        stated = self.ask(reference, None, _unit_as_written)
+        if stated is None and wanted is not None and (computed := self.computed(reference)):
+            return computed.unit_beside(read_unit(wanted) or units.one)
+        return stated
 
     def _is(self, reference: str, named: str) -> bool:
         """Whether the recipe's `named` is this column, with or without its catalogue."""
@@ -205,8 +240,8 @@ class Galaxies:
             names = [reference, *(f"{name}.{reference}" for name in self.holders(reference))]
         return columns.column_key(named) in map(columns.column_key, names)
 
-    def is_id(self, reference: str) -> bool:
-        return any(self._is(reference, named) for named in self.rules.ids)
+    def is_among(self, reference: str, names: Sequence[str]) -> bool:
+        return any(self._is(reference, named) for named in names)
 
     def _without_codes(self, reference: str, values: Floats) -> Floats:
         codes = [each for named, each in self.rules.codes if self._is(reference, named)]
@@ -219,11 +254,13 @@ class Galaxies:
     def numbers(self, references: str | list[str], unit: str | None = None) -> Floats:
         """From the first column that has a value; in `unit`, if one is given."""
         values = np.full(len(self), np.nan)
-        for reference in listed(references):
+        for reference in map(str, listed(references)):
+            if self.trial_z is not None and self.is_among(reference, self.rules.redshifts):
+                return self.trial_z
             own = self._without_codes(reference, self.read(reference, np.nan, columns.numbers))
             if unit is not None:
                 try:
-                    own = converted(own, self._ask(reference, None, _unit_as_written), unit, f"'{reference}'")
+                    own = converted(own, self._stated_unit(reference, unit), unit, f"'{reference}'")
                 except InputError as error:
                     self.problems.append(str(error))
             values = np.where(np.isnan(values), own, values)
@@ -239,15 +276,18 @@ class Galaxies:
         """The codes that a band names as its non-detections, and NaN elsewhere."""
         if not (codes := [code for named, code in self.rules.sentinels if self._is(reference, named)]):
             return np.full(len(self), np.nan)
-        written = self.read(reference, _NO_CELL, _cells, columns.numbers_as_written, True)["value"]
-        return np.where(np.isin(written, codes), written, np.nan)
+        return np.where(np.isin(written := self.written(reference), codes), written, np.nan)
+
+    def written(self, reference: str) -> Floats:
+        """Return the numbers as the file has them, codes included."""
+        return self.read(reference, _NO_CELL, _cells, columns.numbers_as_written, True)["value"]
 
     def blank(self, reference: str) -> Bools:
         """The galaxies with no value, for fallbacks, conditions and joins alike. A sentinel is a value."""
         blank = self.read(reference, True, columns.blanks)
         if self.kind(reference) in "fiu" or any(self._is(reference, named) for named, _ in self.rules.codes):
             blank = blank | np.isnan(self.numbers_and_limits(reference, True)[0])
-        if self.is_id(reference):
+        if self.is_among(reference, self.rules.ids):
             # Catalogues write −1 for no counterpart.
             blank = blank | (self.read(reference, "", columns.identifiers) == "-1")
         return blank & np.isnan(self.sentinels(reference))
@@ -301,7 +341,7 @@ class Galaxies:
         if catalogue.position:
             return whole.angles(catalogue.position)
         try:
-            return catalogue.parse(columns.positions, *catalogue.position_columns or ())
+            return catalogue.parse(_usual_positions, tuple(catalogue.position_columns))
         except InputError as error:
             self.problems.append(str(error))
             return list(np.full((2, len(whole)), np.nan))
@@ -329,6 +369,25 @@ class Galaxies:
             places = "; ".join(", ".join([file, *(place[2] for place in group)]) for file, group in by_file)
             more = f" and {len(found) - _ROWS_NAMED:,} more" if len(found) > _ROWS_NAMED else ""
             self.problems.append(f"{mistake} ({places}{more}): {fix}")
+
+
+def _usual_positions(table: Table, pairs: Sequence[tuple[Any, Any]]) -> tuple[Floats, Floats]:
+    """Return the first of these pairs of columns, if the others say the same."""
+    ra, dec = columns.positions(table, *pairs[0])
+    for pair in pairs[1:]:
+        with suppress(InputError):
+            other_ra, other_dec = columns.positions(table, *pair)
+            offsets = np.hypot((ra - other_ra) * np.cos(np.radians(dec)), dec - other_dec) * 3600
+            if np.count_nonzero(offsets > _SAME_PLACE_ARCSEC) > np.count_nonzero(
+                offsets <= _SAME_PLACE_ARCSEC
+            ):
+                break
+    else:
+        return ra, dec
+    raise InputError(
+        f"{columns.file_of(table)} has two positions that differ, {pairs[0]} and {pair}; "
+        "name the one that is meant, as `position: [RA, DEC]`"
+    )
 
 
 def _gather(values: NDArray[Any], rows: Ints, blank: Any) -> NDArray[Any]:

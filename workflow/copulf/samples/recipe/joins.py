@@ -7,13 +7,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from copulf.catalogs import columns
 from copulf.catalogs.crossmatch import chance_match_rate, cross_match, has_neighbour, nearest
 from copulf.core.arrays import Bools, Floats, Ints
 from copulf.core.settings import Settings
 from copulf.samples.inputs import listed
 from copulf.samples.ledger import Ledger
 from copulf.samples.recipe.column_rules import ColumnRules
-from copulf.samples.recipe.conditions import compute, holds
+from copulf.samples.recipe.conditions import compute, where_tests
 from copulf.samples.recipe.contradictions import is_confirmed
 from copulf.samples.recipe.galaxies import Catalogue, Galaxies
 
@@ -35,21 +36,20 @@ def join_catalogues(
     catalogues: dict[str, Catalogue],
     footprints: dict[str, Any],
     rules: ColumnRules,
+    absent_words: dict[tuple[str, str], str | None],
 ) -> Joined:
     ledger, matches = Ledger(), []
     problems: list[str] = []
     first, *later = settings
     parts = {}
-    empty = _with_rules(
-        Galaxies(catalogues, dict.fromkeys(catalogues, np.arange(0)), footprints, problems, rules, compute)
-    )
+    no_rows = dict.fromkeys(catalogues, np.arange(0))
+    empty = _with_rules(Galaxies(catalogues, no_rows, footprints, problems, rules, compute, absent_words))
     # The first catalogue goes last, so that the galaxies' own account runs unbroken from there.
     for name in [*later, first]:
         part = empty.whole(name)
-        conditions = listed(settings[name].get("where"))
         if name == first:
             ledger.record(f"read {name}", len(part), len(part), "")
-        tests = [(f"{name}: where", holds(part, c), f"fails `{c}`") for c in conditions]
+        tests = where_tests(part, f"{name}: where", settings[name].get("where"))
         parts[name] = part.take(ledger.sift(len(part), tests))
 
     galaxies = parts[first]
@@ -84,12 +84,15 @@ def join_catalogues(
 
 
 def _with_rules(galaxies: Galaxies) -> Galaxies:
-    """With the units that the recipe states, once the columns that it speaks of are found."""
+    """Apply the units and blanks that the recipe states, once the columns that it speaks of are found."""
     rules, catalogues = galaxies.rules, dict(galaxies.catalogues)
     for name in filter(galaxies.holders, rules.derived):
         galaxies.problems.append(f"columns.{name}: a catalogue has a column of that name; choose another")
-    for reference in rules.stated:
-        galaxies.blank(reference)
+    for reference in [*rules.units, *rules.blanks]:
+        galaxies.read(reference, True, columns.blanks)
+    for reference, codes in () if galaxies.problems else rules.blanks.items():
+        if codes and (home := galaxies.home(reference)):
+            catalogues[home] = catalogues[home].with_blanks(galaxies.find(reference)[1], codes)
     for reference, unit in () if galaxies.problems else rules.units.items():
         if home := galaxies.home(reference):
             catalogues[home] = catalogues[home].with_unit(galaxies.find(reference)[1], unit)

@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from copulf.core.arrays import LN10, Bools, Floats
+from copulf.core.arrays import LN10, Bools, Floats, Ints
 from copulf.core.cosmology import MAX_REDSHIFT
 from copulf.core.errors import InputError
 from copulf.core.settings import Settings
 from copulf.samples.inputs import listed
 from copulf.samples.luminosities import FORMULAE
+from copulf.samples.plausibility import REDDENING
 from copulf.samples.recipe.akari import akari_colours
 from copulf.samples.recipe.band_columns import BandColumns, amounts
 from copulf.samples.recipe.conditions import all_hold, any_holds
@@ -27,6 +28,7 @@ from copulf.samples.sample import Band
 _ROUNDING = 1e-9
 # Up to here the kinds of distance differ by less than 0.1 dex in an HI mass.
 _NEARBY_Z = 0.1
+_TRIAL_GALAXIES, _TRIAL_Z = 3, np.expm1(np.linspace(1e-4, np.log1p(MAX_REDSHIFT), 2000))
 _QUANTITY = re.compile(r"([-+]?\d*\.?\d+(?:[eE][-+]?\d+)?)\s+(.+)")
 
 
@@ -96,12 +98,15 @@ class _Photometry:
             )
         self.last_z = settings.get("selects_below_z", MAX_REDSHIFT)
         self.covered = all_hold(galaxies, settings.get("covered_if"))
-        self.dereddening = self._dereddening()
+        extinction = settings.get("extinction", {"ebv": 0, "per_ebv": 0})
+        self.ebv = amounts(galaxies, extinction["ebv"], "mag")
+        self.dereddening = 10 ** (0.4 * extinction["per_ebv"] * self.ebv.clip(*REDDENING))
         self.scale = _positive(self.columns.scale)
+        self._level_kinds: set[str] = set()
 
     def measure(self) -> Measured:
         settings, galaxies = self.settings, self.galaxies
-        written, origin, marked, is_sentinel = self.columns.values()
+        written, origin, marked, is_sentinel, is_faulty = self.columns.values()
         corrected = listed(settings.get("extinction", {}).get("already_in"))
         is_corrected = np.isin(self.columns.names, corrected)[origin]
         solar = self._solar(self.unit) * self.scale / np.where(is_corrected, self.dereddening, 1)
@@ -110,27 +115,35 @@ class _Photometry:
         def uncertainty(key: str) -> Floats:
             return self.columns.errors(key, written, origin) * solar
 
-        depth = self._level("depth")[0]
+        depth, stated = self._level("depth")[0], self._level("limit")[0]
         if "min_snr" in settings:
             noise = _positive(uncertainty("noise" if "noise" in settings else "error"))
             depth = np.fmax(depth, settings["min_snr"] * noise)
         cut, cut_unit = self._cut(depth)
+        if "spectral_index" in settings and "flux" not in {self.unit.kind, *self._level_kinds}:
+            raise InputError("`spectral_index` has no effect, since neither the values nor a limit is a flux")
         for level in (depth, cut):
             value = np.where(np.abs(value - level) < _ROUNDING * level, level, value)
 
         unseen = marked | is_sentinel | any_holds(galaxies, settings.get("limit_if")) | (value <= 0)
         if settings.get("if_missing") == "limit":
+            self._refuse(
+                is_faulty & ~unseen,
+                "a value overflowed, or its expression has no result though its first column has a value",
+                "that is no non-detection, so mend it or leave these out with `where`; in an expression, "
+                "name the measurement before its corrections",
+            )
             unseen |= np.isnan(written)
-        stated = self._level("limit")[0] if "limit" in settings else _positive(value)
+        self._check_corrections(~np.isnan(written), unseen)
+        stated = stated if "limit" in settings else _positive(value)
         limit = np.fmax(np.where(unseen, stated, np.nan), depth)
         is_limit = unseen | (value < depth)
         detected = np.where(is_limit | ~self.covered, np.nan, written)
         if "min_snr" in settings and not galaxies.problems:
-            galaxies.refuse(
+            self._refuse(
                 ~np.isnan(detected) & np.isnan(depth),
                 "`min_snr` cannot judge a value whose error is blank or not positive",
                 "give a `depth` to judge it by, or leave these out with `where`",
-                galaxies.home(self.columns.names[0]),
             )
         # A band that selects is complete above its cut, so what it did not detect is below that.
         if "completeness" not in settings:
@@ -183,7 +196,7 @@ class _Photometry:
         """One that follows another band is set later, when both are measured."""
         selects = all_hold(self.galaxies, self.settings.get("selects_if")) & (self.place.z < self.last_z)
         if "completeness" in self.settings:
-            foot = 10 ** completeness_curve(self.unit, self.settings["completeness"])[0][0]
+            foot = 10 ** completeness_curve(self.unit, self.settings)[0][0]
             return np.where(selects, foot * self._solar(self.unit), np.nan), self.unit
         if follows(self.settings):
             return np.full(len(depth), np.nan), self.unit
@@ -192,23 +205,48 @@ class _Photometry:
         return np.where(selects & ~np.isnan(cut), np.fmax(cut, depth), np.nan), unit
 
     def _z_max(self, value: Floats, cut: Floats, unit: Unit) -> Floats | None:
-        """None where cuts in luminosity vary, since nothing says how they depend on distance."""
+        """Return None where cuts in luminosity vary, and nothing says how they depend on distance."""
         if np.isnan(cut).all():
             return None
-        if unit.kind == "flux":
-            z_max = self.passband.redshift_at_cut(
-                unit, self.place.distance, value / cut, self.place.cosmology
-            )
+        trend = self._trend_of_cut(np.flatnonzero(~np.isnan(cut)))
+        if unit.kind == "flux" or trend is not None:
+            place, margin = self.place, value / cut
+            z_max = self.passband.redshift_at_cut(unit, place.distance, margin, place.cosmology, trend)
             return np.minimum(z_max, self.last_z)
         return np.where(value >= cut, self.last_z, np.nan) if np.nanmin(cut) == np.nanmax(cut) else None
 
-    def _dereddening(self) -> Floats | float:
-        if not (extinction := self.settings.get("extinction")):
-            return 1.0
-        ebv = amounts(self.galaxies, extinction["ebv"], "mag")
-        fix = "give it for undetected galaxies too, or leave them out with `covered_if`"
-        self.galaxies.refuse(self.covered & np.isnan(ebv), "E(B−V) is missing", fix)
-        return 10 ** (0.4 * extinction["per_ebv"] * ebv)
+    def _trend_of_cut(self, rows: Ints) -> tuple[Floats, Floats] | None:
+        """Return redshifts and the logarithm of the cut there, if it is an expression that depends on redshift.
+
+        A few galaxies are tried at every redshift, and the median of their cuts is taken.
+        """
+        if not isinstance(cut := self.settings.get("cut"), str) or self._quantity(cut):
+            return None
+        few = rows[:: -(-len(rows) // _TRIAL_GALAXIES)]
+        moved = replace(self.galaxies.take(few.repeat(len(_TRIAL_Z))), problems=[])
+        trial = BandColumns(self.settings, replace(moved, trial_z=np.tile(_TRIAL_Z, len(few))), self.passband)
+        ln_cut = np.median(np.log(_positive(trial.level(cut)[0] * trial.scale)).reshape(len(few), -1), axis=0)
+        known = ~np.isnan(ln_cut)
+        return (_TRIAL_Z[known], ln_cut[known]) if known.any() and np.ptp(ln_cut[known]) else None
+
+    def _refuse(self, wrong: Bools, mistake: str, fix: str) -> None:
+        if not self.galaxies.problems:
+            self.galaxies.refuse(
+                wrong & self.covered, mistake, fix, self.galaxies.home(self.columns.names[0])
+            )
+
+    def _check_corrections(self, has_value: Bools, is_limit: Bools) -> None:
+        """A correction is needed wherever there is a flux to correct, and its failure must not hide the flux."""
+        self._refuse(
+            has_value & np.isnan(self.scale),
+            "`scale` or `divide_by` is blank, zero or negative where there is a value",
+            "fill it in, as with `mu if mu > 0 else 1`, or leave these out with `where`",
+        )
+        self._refuse(
+            (has_value | is_limit) & ~((self.ebv >= REDDENING[0]) & (self.ebv <= REDDENING[1])),
+            f"E(B−V) is missing, or outside {REDDENING[0]:g} to {REDDENING[1]:g}",
+            "give it for undetected galaxies too, or leave them out with `covered_if`",
+        )
 
     def _solar(self, unit: Unit) -> Floats:
         return self.passband.solar_per_unit(unit, self.place.z, self.place.distance) * self.dereddening
@@ -217,25 +255,28 @@ class _Photometry:
         """A cut, depth or limit: a number in the band's unit, a number with a unit, or a column."""
         if (amount := self.settings.get(key)) is None:
             return np.full(len(self.galaxies), np.nan), self.unit
-        unit, number = self.unit, number_in(amount)
-        if (
-            number is None
-            and (quantity := _QUANTITY.fullmatch(amount))
-            and self._is_unit(amount, quantity[2])
-        ):
-            number, unit = float(quantity[1]), self.passband.unit(quantity[2])
-            if not self.unit.is_like(unit):
-                raise InputError(f"`{key}: {amount}` cannot be converted to {self.settings['unit']}")
+        unit, number = self.unit, None
+        if quantity := self._quantity(amount):
+            number, unit = quantity
         if number is None:
             level, unit = self.columns.level(amount)
+        self._level_kinds.add(unit.kind)
+        if number is None:
             return _positive(level * self._solar(unit) * self.scale), unit
         if not 0 < (linear := unit.linear(np.array(number))) < np.inf:
             raise InputError(f"`{key}: {amount}` is not a positive, finite {unit.kind}; is its unit right?")
         return linear * self._solar(unit), unit
 
-    def _is_unit(self, amount: str, rest: str) -> bool:
-        """Whether what follows a number is its unit, and not arithmetic as in `3 * rms`."""
-        return rest[0] not in "*/+-" and not rest.startswith("if ") and not self.galaxies.has(amount)
+    def _quantity(self, amount: float | str) -> tuple[float, Unit] | None:
+        """Return the number and unit of a setting, or None if it is a column or arithmetic such as `3 * rms`."""
+        if (number := number_in(amount)) is not None:
+            return number, self.unit
+        found = _QUANTITY.fullmatch(str(amount))
+        if not found or found[2].startswith((*"*/+-", "if ")) or self.galaxies.has(found[0]):
+            return None
+        if not self.unit.is_like(unit := self.passband.unit(found[2])):
+            raise InputError(f"`{amount}` cannot be converted to {self.settings['unit']}")
+        return float(found[1]), unit
 
 
 def _positive(values: Floats) -> Floats:

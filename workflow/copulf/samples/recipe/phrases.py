@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from decimal import Decimal, InvalidOperation
 
 import numpy as np
@@ -11,7 +12,7 @@ from numpy.typing import NDArray
 
 from copulf.catalogs import columns
 from copulf.core.arrays import Bools
-from copulf.core.errors import InputError, suggestion
+from copulf.core.errors import InputError, some_of, suggestion
 from copulf.samples.recipe.arithmetic import LARGEST_EXACT_FLOAT, Operand
 from copulf.samples.recipe.galaxies import Galaxies
 
@@ -24,18 +25,28 @@ def number_in(text: str | float) -> float | None:
 
 
 def operand(galaxies: Galaxies, column: str) -> Operand:
-    kind, unit = galaxies.kind(column), galaxies.declared_unit(column)
+    kind, computed = galaxies.kind(column), galaxies.computed(column)
     if kind == "b":
         return Operand(galaxies.read(column, False, columns.booleans), galaxies.blank(column))
-    sentinels = galaxies.sentinels(column)
-    is_sentinel = ~np.isnan(sentinels)
-    values = np.where(is_sentinel, sentinels, galaxies.numbers(column))
-    blank = ~np.isfinite(values)
+    if computed and column not in galaxies.rules.units and computed.factor is not None:
+        return computed
+    real, is_sentinel = galaxies.numbers(column), ~np.isnan(galaxies.sentinels(column))
+    blank, span = ~np.isfinite(real) & ~is_sentinel, None
+    values = real if np.isfinite(real).all() else np.where(np.isfinite(real), real, galaxies.written(column))
+    if np.isfinite(values[blank]).any():
+        # The whole catalogue decides, so that a condition means the same in every bin.
+        real = real if computed else galaxies.whole(galaxies.find(column)[0]).numbers(column)
+        real = real[np.isfinite(real)]
+        is_positive = galaxies.is_among(column, galaxies.rules.positive)
+        span = (0 if is_positive else real.min(initial=np.inf), real.max(initial=-np.inf))
     if (np.abs(values) >= LARGEST_EXACT_FLOAT).any() and kind != "f":
         with suppress(ValueError, OverflowError):
             digits = np.where(blank, "0", galaxies.read(column, "", columns.texts))
-            values = digits.astype(np.int64 if (values < 0).any() else np.uint64)
-    return Operand(values, blank, unit, is_sentinel)
+            values, span = digits.astype(np.int64 if (values < 0).any() else np.uint64), None
+    own = Operand(values, blank, galaxies.declared_unit(column), is_sentinel=is_sentinel, span=span)
+    if galaxies.is_among(column, galaxies.rules.places):
+        return own
+    return replace(own, measured=computed.measured if computed else own)
 
 
 def is_calculation(galaxies: Galaxies, column: str, text: str) -> bool:
@@ -46,25 +57,44 @@ def is_calculation(galaxies: Galaxies, column: str, text: str) -> bool:
 
 
 def has_text(galaxies: Galaxies, column: str, verb: str, text: str) -> Bools:
-    if verb == "starts with":
-        return galaxies.read(column, False, _starts, text)
     words = tuple(text.strip("[]() ").split(",")) if verb.endswith("in") else (text,)
-    met = galaxies.read(column, False, _is_among, words, galaxies.is_id(column))
+    if verb == "starts with":
+        _record_words(galaxies, column, words, is_start=True)
+        return galaxies.read(column, False, _starts, text)
+    met = galaxies.read(column, False, _is_among, words, galaxies.is_among(column, galaxies.rules.ids))
     if "=" in verb and not met.any() and galaxies.has(text):
         own, other = (galaxies.read(each, "", _plain_texts) for each in (column, text))
         met = (own == other) & ~galaxies.blank(column)
+    if verb.endswith("in") or not (galaxies.has(text) and met.any()):
+        _record_words(galaxies, column, words)
     return met ^ (verb in ("!=", "not in"))
 
 
-def spellings(galaxies: Galaxies, column: str) -> list[str]:
-    """The words in a column of text, commonest first. A column of numbers or of true and false has none."""
-    if galaxies.kind(column) in "fiub":
+def _record_words(galaxies: Galaxies, column: str, words: tuple[str, ...], is_start: bool = False) -> None:
+    """Record which of these words a column of text holds. A mistyped condition names one that it does not."""
+    if not (spellings := galaxies.ask(column, [], _spellings)):
+        return
+    cells = {"", *map(_plain, spellings)}
+    numbers = set(map(_exact, cells)) - {None}
+    for word in words:
+        plain, key = _plain(word), (column, word.strip())
+        if (
+            plain in cells
+            or _exact(plain) in numbers
+            or (is_start and any(c.startswith(plain) for c in cells))
+        ):
+            galaxies.absent_words[key] = None
+        else:
+            galaxies.absent_words.setdefault(key, some_of(spellings, 8))
+
+
+def _spellings(table: Table, column: str) -> list[str]:
+    """Return a column's words, commonest first. A column of numbers, or of true and false, has none."""
+    if columns.kind(table, column) in "fiub":
         return []
-    words, counts = np.unique(
-        galaxies.read(column, "", columns.texts)[~galaxies.blank(column)], return_counts=True
-    )
+    words, counts = np.unique(columns.texts(table, column), return_counts=True)
     is_flags = all(_flag(word) is not None for word in words.tolist())
-    return [] if is_flags else words[np.argsort(-counts, kind="stable")].tolist()
+    return [] if is_flags else list(filter(None, words[np.argsort(-counts, kind="stable")].tolist()))
 
 
 def in_footprint(galaxies: Galaxies, side: str, name: str) -> Bools:

@@ -1,5 +1,7 @@
 """Each galaxy's name, redshift, distance and place on the sky."""
 
+import re
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -15,6 +17,7 @@ from copulf.samples.recipe.band_columns import amounts
 from copulf.samples.recipe.galaxies import Galaxies
 from copulf.samples.recipe.phrases import number_in
 
+_REDSHIFT_NAME = re.compile(r"redshift|z_?(spec|sp|phot|best|cmb|helio)|(spec|photo?)_?z", re.IGNORECASE)
 # In standard deviations, for the slope of a conversion.
 _STEP = 1e-3
 
@@ -45,6 +48,8 @@ def find_places(recipe: Settings, galaxies: Galaxies) -> Place:
             )
         else:
             z = galaxies.numbers(recipe.get("redshift", "z"), "")
+        if "redshift" not in recipe and not galaxies.problems:
+            galaxies.problems.extend(_other_redshifts(z, galaxies))
     if "distance" in recipe:
         distance = _distances(recipe["distance"], galaxies, cosmology)
         z = np.where(np.isnan(z), cosmology.redshift_at_luminosity_distance(distance), z)
@@ -53,6 +58,16 @@ def find_places(recipe: Settings, galaxies: Galaxies) -> Place:
     return Place(
         z, np.where(np.isnan(distance), from_z, distance), cosmology, "distance" in recipe and not has_kind
     )
+
+
+def _other_redshifts(z: Floats, galaxies: Galaxies) -> Iterator[str]:
+    """A column `z` may be a magnitude or a metallicity, if another that is named like a redshift disagrees."""
+    for home, catalogue in galaxies.catalogues.items():
+        for name in filter(_REDSHIFT_NAME.fullmatch, catalogue.table.colnames):
+            other = replace(galaxies, problems=[]).numbers(f"{home}.{name}")
+            both = (z > 0) & (other > 0) & (other < 9)
+            if both.any() and np.median(np.abs(np.log(other[both] / z[both]))) > np.log(1.5):
+                yield f"both 'z' and '{name}' could be the redshift, and they disagree; name one in `redshift`"
 
 
 def _distances(setting: str | Settings, galaxies: Galaxies, cosmology: Cosmology) -> Floats:

@@ -33,6 +33,10 @@ def is_magnitude(text: str) -> bool:
     return read_unit(_ABSOLUTE.sub("", text)) in (u.mag, u.ABmag)
 
 
+def is_logarithm(text: str) -> bool:
+    return is_magnitude(text) or linear_name(text) != text.strip()
+
+
 def linear_name(text: str) -> str:
     """A unit as the user wrote it, without its `log`."""
     logarithm = _LOGARITHM.fullmatch(text.strip())
@@ -70,8 +74,6 @@ class Unit:
     kind: Literal["flux", "luminosity", "mass", "other"]
     size: float
     """Of one linear unit, in L☉ or M☉; for a flux, at a distance of 1 Mpc. Other kinds are in the band's own unit."""
-    is_density: bool = False
-    """Whether it is per unit of frequency or wavelength."""
     dex: float | None = None
     """The change in the logarithm for a step of one: `MAGNITUDE`, 1, or None for a linear unit."""
 
@@ -108,13 +110,17 @@ def _luminous(one: u.Quantity, text: str, dex: float | None, passband: "Passband
         if hertz is None:
             raise InputError(f"'{text}' needs the band's `wavelength`, as in `wavelength: 60 um`")
         width = hertz if solar.unit.is_equivalent(1 / u.Hz) else constants.c / hertz
-        return Unit(kind, (solar * width).to_value(u.one), is_density=True, dex=dex)
+        return Unit(kind, (solar * width).to_value(u.one), dex=dex)
     return None
 
 
 @dataclass(frozen=True)
 class Passband:
-    """Where a band was observed, and its K-correction for Sν ∝ ν^spectral_index."""
+    """A passband is where a band was observed, with its K-correction for Sν ∝ ν^α, where α is `spectral_index`.
+
+    νLν at the rest frequency ν_r is 4π D² νSν (ν_r / ν (1 + z))^(1 + α) (Hogg et al. 2002, astro-ph/0210394). The same
+    factor holds for a flux that is summed over a band.
+    """
 
     observed: u.Quantity | None = None
     rest: u.Quantity | None = None
@@ -146,6 +152,10 @@ class Passband:
         kind = passband.unit(band["unit"]).kind
         if band.get("formula") and kind not in ("flux", "luminosity"):
             raise InputError(f"`formula: {band['formula']}` needs a flux or luminosity, not {band['unit']}")
+        if observed is not None and kind not in ("flux", "luminosity"):
+            raise InputError(f"`wavelength` has no effect on a band in {band['unit']}; remove it")
+        if is_hi and "spectral_index" in band:
+            raise InputError("`spectral_index` has no effect on a line's flux; remove it")
         if zero_point is not None and kind not in ("flux", "luminosity"):
             raise InputError("`zero_point` is the flux at magnitude 0, as in `zero_point: 309.5 Jy`")
         return passband
@@ -195,17 +205,35 @@ class Passband:
         factor = unit.size * distance**2
         if self.hi_stretch is not None:
             return factor / (1 + z) ** self.hi_stretch
-        if self.spectral_index is None or not unit.is_density:
+        if self.spectral_index is None:
             return factor
         wanted = 1.0 if self.rest is None else float(self.rest / self.observed)
         return factor * (wanted / (1 + z)) ** (1 + self.spectral_index)
 
-    def redshift_at_cut(self, unit: Unit, distance: Floats, margin: Floats, cosmology: Cosmology) -> Floats:
-        """Where a galaxy that is `margin` times as bright as a flux cut would fall to it."""
-        grid = np.geomspace(1e-7, MAX_REDSHIFT, 32768)
-        ln_cut = np.log(self.solar_per_unit(unit, grid, cosmology.luminosity_distance(grid)))
-        here = self.solar_per_unit(unit, cosmology.redshift_at_luminosity_distance(distance), distance)
-        # On a steeply rising spectrum the cut peaks; a galaxy brighter than the peak is seen everywhere.
-        rising = slice(int(np.argmax(ln_cut)) + 1)
-        ln_z = np.interp(np.log(here * margin), ln_cut[rising], np.log(grid[rising]), right=np.log(grid[-1]))
-        return np.exp(ln_z)
+    def redshift_at_cut(
+        self,
+        unit: Unit,
+        distance: Floats,
+        margin: Floats,
+        cosmology: Cosmology,
+        trend: tuple[Floats, Floats] | None = None,
+    ) -> Floats:
+        """Return where a galaxy that is `margin` times as bright as its cut would fall to it.
+
+        If the cut varies in its own unit, `trend` has some redshifts and its logarithm at each.
+        """
+
+        def ln_cut(z: Floats, distance: Floats) -> Floats:
+            return np.log(self.solar_per_unit(unit, z, distance)) + (np.interp(z, *trend) if trend else 0)
+
+        grid, z = np.geomspace(1e-7, MAX_REDSHIFT, 32768), cosmology.redshift_at_luminosity_distance(distance)
+        curve, ln_value = (
+            ln_cut(grid, cosmology.luminosity_distance(grid)),
+            ln_cut(z, distance) + np.log(margin),
+        )
+        # Where the cut dips, a galaxy may cross it several times. Take the first crossing, unless it lies past that.
+        first, last = (
+            np.exp(np.interp(ln_value, rising, np.log(grid)))
+            for rising in (np.maximum.accumulate(curve), np.minimum.accumulate(curve[::-1])[::-1])
+        )
+        return np.where((first < z * (1 - 1e-3)) & (margin >= 1), last, first)
