@@ -105,10 +105,11 @@ def _approached(likelihood: Likelihood, model: Model, tolerance: float) -> tuple
     if pilot := likelihood.pilot:
         with suppress(ConvergenceError):
             near, start = _approached(pilot.adapted(model, likelihood.nodes), model, _PILOT_TOLERANCE)
-            start = near.maximum(start, curvature=False).x
-            # The pilot's maximum may be impossible for a galaxy that it did not see.
-            if np.isfinite(Objective(likelihood, model).ln_prior(start)):
-                model = model.with_values(start)
+            found = near.maximum(start, curvature=False)
+            # A pilot gains about ½ a parameter by chance, and its maximum may be impossible for another galaxy.
+            is_nearer = found.value > near.ln_posterior(model.values) + 2 * len(start)
+            if is_nearer and np.isfinite(Objective(likelihood, model).ln_prior(found.x)):
+                model = model.with_values(found.x)
     objective = Objective(likelihood.adapted(model), model, tolerance)
     for _ in range(0 if likelihood.is_exact else _MOST_PLACINGS):
         optimum = objective.maximum(curvature=False)

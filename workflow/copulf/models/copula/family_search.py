@@ -10,18 +10,14 @@ from copulf.copulas.vine import Vine
 from copulf.core.progress import progress
 from copulf.fitting.likelihood import Likelihood, Nodes
 from copulf.fitting.objective import Objective
-from copulf.models.copula.early_stopping import trial_maximum
-from copulf.models.copula.likeness import closest_member
 from copulf.models.copula.model import CopulaModel
+from copulf.models.copula.trial_fits import closest_member, trial_maximum
 from copulf.models.copula.vine_candidates import Choices, Family, Shortlists, family_of
 from copulf.samples.sample import Sample
 
-# How far below the best, in merit, a family stays on an edge's shortlist.
-SHORTLIST_MARGIN = 3.0
-# The same, once only small changes are to come.
-NARROW_MARGIN = 1.0
-_MOST_SWEEPS = 4
-# What a fit that was given up might yet have gained.
+# A family stays on an edge's shortlist this far below the best in merit; less, once only small changes are to come.
+SHORTLIST_MARGIN, NARROW_MARGIN = 3.0, 1.0
+# A fit that was given up might yet have gained this much.
 _SLACK = 1.0
 
 
@@ -29,7 +25,7 @@ _SLACK = 1.0
 class _Trial:
     model: CopulaModel
     merit: float = -np.inf
-    """ln L, less the penalty for the vine's parameters."""
+    """The merit is ln L, less the penalty for the vine's parameters."""
 
 
 class FamilySearch:
@@ -43,33 +39,23 @@ class FamilySearch:
         self._tried: dict[tuple[Family, ...], _Trial | None] = {}
         self._reached: dict[tuple[Family, ...], float] = {}
         self.unconverged: dict[str, float] = {}
-        """The merit that each unfinished fit had reached."""
+        """It has the merit that each unfinished fit had reached."""
         self.best, self.shortlists = _Trial(start), shortlists
         self._refit()
 
-    def try_every_family(self) -> bool:
-        """On each edge in turn. Returns whether any edge changed."""
-        return self._sweep(None, SHORTLIST_MARGIN)
-
-    def try_shortlists(self) -> None:
-        """Until nothing changes."""
-        for _ in range(_MOST_SWEEPS):
-            if not self._sweep(self.shortlists, NARROW_MARGIN):
-                break
-
     def try_vine(self, vine: Vine, margin: float = 0) -> _Trial | None:
-        """Its fit, or None if that is more than `margin` below the best. Each set of families is fitted once."""
+        """Return its fit, or None if that is more than `margin` below the best. Each set of families is fitted once."""
         if (key := _families(vine)) not in self._tried:
             self._tried[key] = trial = self._fit(vine, margin)
             if trial and trial.merit > self.best.merit:
                 self.best = trial
         return self._tried[key]
 
-    def _sweep(self, shortlists: Shortlists | None, margin: float) -> bool:
-        before, self.shortlists = self.best.model.vine, []
+    def sweep(self, margin: float, every_family: bool = False) -> bool:
+        """Try the shortlist, or every family, on each edge in turn. Return whether any edge changed."""
+        before, shortlists, self.shortlists = self.best.model.vine, self.shortlists, []
         for index in range(len(before.copulas)):
-            rivals = shortlists[index] if shortlists else None
-            trials = [self.best, *self._rivals_of(index, rivals, margin)]
+            trials = [self.best, *self._rivals_of(index, None if every_family else shortlists[index], margin)]
             close = [trial for trial in trials if trial.merit >= self.best.merit - margin]
             self.shortlists.append([trial.model.vine.copulas[index] for trial in close])
         has_changed = _families(self.best.model.vine) != _families(before)
@@ -78,7 +64,7 @@ class FamilySearch:
         return has_changed
 
     def _rivals_of(self, index: int, shortlist: list[Copula] | None, margin: float) -> Iterator[_Trial]:
-        """The fits with another family on this edge that come within the margin."""
+        """Yield the fits with another family on this edge that come within the margin."""
         vine = self.best.model.vine
         own = vine.copulas[index]
         rivals = shortlist or self._choices.starts(vine.structure, index, own.tau)
@@ -107,7 +93,7 @@ class FamilySearch:
             self.best = self._fit(self.best.model.vine) or self.best
 
     def _fit(self, vine: Vine, margin: float = 0) -> _Trial | None:
-        """With every parameter free. None unless it converges, to within `margin` of the best."""
+        """Fit every parameter. Return None unless the fit converges, to within `margin` of the best."""
         start = replace(self.best.model, vine=vine)
         objective = Objective(self._likelihood, start)
         penalty = self._penalty * len(vine.values)

@@ -15,21 +15,21 @@ from copulf.copulas.terms import Terms
 from copulf.copulas.vine import transposed
 from copulf.core.arrays import Floats
 from copulf.fitting.optimise import Evaluation, summarise
-from copulf.models.copula.early_stopping import trial_maximum
+from copulf.models.copula.trial_fits import trial_maximum
 
 _CORRELATIONS = np.tanh(np.linspace(-3.5, 3.5, 701))
-# In ln L. A smaller misfit of the shift hardly bears on the pair.
+# A misfit of the shift below this, in ln L, hardly bears on the pair.
 _CLEAR_GAIN = 3.0
 
 
 @dataclass(frozen=True)
 class FittedPair:
     ranks: dict[str, Ranks]
-    """Of its two bands, in the order of the copulas' arguments."""
+    """These are the ranks of its two bands, in the order of the copulas' arguments."""
     shortlist: list[Copula]
     """The best comes first."""
     merit: float
-    """The best one's ln L, less the penalty for its parameters."""
+    """The merit is the best one's ln L, less the penalty for its parameters."""
     _conditionals: dict[str, Ranks] = field(default_factory=dict)
 
     def given_the_other(self, band: str) -> Ranks:
@@ -44,7 +44,7 @@ class FittedPair:
 
 
 def swapped(copulas: Sequence[Copula]) -> list[Copula]:
-    """The same copulas, for arguments in the other order."""
+    """Return the same copulas, for arguments in the other order."""
     return [replace(copula, rotation=transposed(copula.rotation)) for copula in copulas]
 
 
@@ -55,7 +55,7 @@ class _Shift(NamedTuple):
     selecting: Ranks
 
     def gradients(self, parameters: Sequence[float], pair: Terms[Any]) -> tuple[Floats, Floats, Floats]:
-        """ln of its density at these parameters, and the gradients by the pair's parameters and by its own."""
+        """Return ln of its density at these parameters, and the gradients by the pair's parameters and by its own."""
         v_given_u, own = pair.hfunc(given_u=True), self.copula.with_parameters(parameters)
         ln_pdf, by_own, by_scores = own.slopes("log_pdf", v_given_u.ranks, self.selecting, by_score=True)
         assert by_scores is not None
@@ -63,7 +63,7 @@ class _Shift(NamedTuple):
 
 
 class PairFitter(NamedTuple):
-    """Fits the copula of ranks u and v, which is to fit the distribution of v given u.
+    """To fit the copula of ranks u and v is to fit the distribution of v given u.
 
     Selection on a third band shifts that distribution. So `selecting`, that band's rank given u, is joined to the rank
     of v given u by a second copula, which is fitted along with the pair and takes up the shift.
@@ -72,12 +72,12 @@ class PairFitter(NamedTuple):
     weights: Floats
     families: Sequence[str] | None
     penalty: float
-    """What a parameter must gain in ln L to be worth having."""
+    """A parameter must gain this much in ln L to be worth having."""
     margin: float
-    """How far below the best a family stays on the shortlist."""
+    """A family stays on the shortlist this far below the best."""
 
     def gaussian(self, ranks: dict[str, Ranks], selecting: Ranks | None = None) -> FittedPair:
-        """Its ln L needs only three sums, so every correlation can be tried."""
+        """Fit a Gaussian copula. Its ln L needs only three sums, so every correlation can be tried."""
         u, v = ranks.values()
         rho = _CORRELATIONS if selecting is None else np.array(self._regressed(u, v, selecting)[:1])
         squares, products = self.weights @ (u.score**2 + v.score**2), self.weights @ (u.score * v.score)
@@ -86,7 +86,7 @@ class PairFitter(NamedTuple):
         return FittedPair(ranks, [Gaussian.nearest([rho[ln_l.argmax()]])], ln_l.max() - self.penalty)
 
     def _regressed(self, u: Ranks, v: Ranks, selecting: Ranks) -> tuple[float, float]:
-        """The correlation of u and v before selection, and that of v and the selecting band given u."""
+        """Return the correlation of u and v before selection, and that of v and the selecting band given u."""
         scores = np.array([u.score, selecting.score, v.score])
         moments = scores * self.weights @ scores.T / self.weights.sum() + 1e-6 * np.eye(3)
         on_u, on_selecting = coefficients = np.linalg.solve(moments[:2, :2], moments[:2, 2])
@@ -96,7 +96,7 @@ class PairFitter(NamedTuple):
     def best(
         self, ranks: dict[str, Ranks], starts: Sequence[Copula], selecting: Ranks | None = None
     ) -> FittedPair:
-        """Of the families of `starts`."""
+        """Fit the family of each start, and keep the best."""
         u, v = ranks.values()
         if selecting is None:
             return FittedPair(ranks, *self._shortlist(u, v, starts))
@@ -113,7 +113,7 @@ class PairFitter(NamedTuple):
         return FittedPair(ranks, shortlist, ln_l - self.penalty * len(shortlist[0].parameters))
 
     def starts(self, ranks: dict[str, Ranks]) -> list[Copula]:
-        """A member of each allowed family, near these ranks' dependence."""
+        """Return a member of each allowed family, near these ranks' dependence."""
         tau = self.gaussian(ranks).shortlist[0].tau
         return [
             start for family, turn in candidates(self.families, tau) for start in family.starts(tau, turn)
@@ -122,7 +122,7 @@ class PairFitter(NamedTuple):
     def _shortlist(
         self, u: Ranks, v: Ranks, starts: Sequence[Copula], shift: _Shift | None = None
     ) -> tuple[list[Copula], float]:
-        """With the best one's merit."""
+        """Return the copulas that come within the margin, and the best one's merit."""
         of_shift, shift_bounds = (shift.copula.parameters, shift.copula.bounds) if shift else ((), ())
 
         @cache

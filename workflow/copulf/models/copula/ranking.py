@@ -40,7 +40,7 @@ class Ranking:
         return self.fits[0]
 
     def rows(self) -> list[dict[str, Any]]:
-        """One mapping for each family; `pandas.DataFrame(ranking.rows())` makes the table."""
+        """Return one mapping for each family; `pandas.DataFrame(ranking.rows())` makes the table."""
         rows: list[dict[str, Any]] = []
         for fit in self.fits:
             copula = fit.model.copula
@@ -69,7 +69,7 @@ class Ranking:
 def rank_families(
     gaussian: CopulaFit, likelihood: Likelihood, free: FreeMarginals, families: Sequence[str] | None
 ) -> Ranking:
-    """From the Gaussian fit that started at these marginals."""
+    """Fit each family from the Gaussian fit that started at these marginals."""
     fits, failures = [], {}
     for family, rotation in progress(candidates(families, gaussian.tau), "Families"):
         log.debug("%s: fitting %s, rotated by %d", likelihood.sample.name, family.family, rotation)
@@ -85,7 +85,7 @@ def rank_families(
 def ranking_both_ways(
     rank: Callable[[Sample], Ranking], sample: Sample, outliers: str = "set_aside"
 ) -> Ranking:
-    """The same for each family of a ranking."""
+    """Rank the families without the outliers, and give each fit its counterpart with them kept."""
     sample = marked(sample, outliers)
     ranking, kept = rank(sample.without_outliers()), if_kept(rank, sample)
 

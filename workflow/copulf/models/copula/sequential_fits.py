@@ -31,7 +31,7 @@ class Proposal(NamedTuple):
     shortlists: Shortlists
     """The best copula of each edge comes first."""
     merit: float
-    """The vine's ln L, less the penalty for its parameters."""
+    """The merit is the vine's ln L, less the penalty for its parameters."""
 
     @property
     def vine(self) -> Vine:
@@ -39,7 +39,7 @@ class Proposal(NamedTuple):
 
 
 class SequentialFits:
-    """Of one sample, on the marginals of its Gaussian fit. `penalty` and `margin` are those of `PairFitter`."""
+    """The fits to one sample, on the marginals of its Gaussian fit. `PairFitter` explains `penalty` and `margin`."""
 
     def __init__(
         self, sample: Sample, gaussian: CopulaModel, choices: Choices, penalty: float, margin: float
@@ -53,7 +53,7 @@ class SequentialFits:
         self._selecting = sample.given or max(
             sample.selecting_bands, key=lambda name: sample.bands[name].selected.sum(), default=None
         )
-        # Under the identity of their arguments, which stands for all the fits beneath them.
+        # Fits are kept under the identity of their arguments, which stands for all the fits beneath them.
         self._edges: dict[frozenset[Ranks], FittedPair] = {}
         # A link serves as an edge too, unless that edge's family may be stated.
         self._links = {} if choices.pairs else self._edges
@@ -83,7 +83,7 @@ class SequentialFits:
     def _with_selecting_band(
         self, pairs: Pairs, edge: Edge, ranks: dict[str, Ranks], trees: float
     ) -> tuple[dict[str, Ranks], Ranks | None]:
-        """The arguments for `PairFitter`. An edge that has the selecting band among its members is unbiased."""
+        """Return the arguments for `PairFitter`. An edge that has the selecting band among its members is unbiased."""
         if self._selecting is None or self._selecting in edge.members:
             return ranks, None
         given = frozenset(edge.given)
@@ -93,7 +93,7 @@ class SequentialFits:
         return {first: ranks[first], second: ranks[second]}, selecting
 
     def _link(self, pairs: Pairs, band: str, given: frozenset[str], trees: float) -> FittedPair:
-        """The copula of a band and the selecting band, given these others."""
+        """Fit the copula of a band and the selecting band, given these others."""
         assert self._selecting is not None
         selecting = self._ranks[self._selecting]
         if given:
@@ -108,7 +108,7 @@ class SequentialFits:
 
 
 def completed_ranks(sample: Sample, gaussian: CopulaModel) -> Mapping[str, Ranks]:
-    """Each galaxy's ranks, with upper limits and missing values drawn from the Gaussian fit by Gibbs sampling."""
+    """Return each galaxy's ranks, with limits and gaps drawn from the Gaussian fit (Geweke 1991)."""
     with np.errstate(invalid="ignore"):
         ranks = {
             name: gaussian.marginals[name].place(band.log_l, sample.z)[0]
@@ -121,7 +121,7 @@ def completed_ranks(sample: Sample, gaussian: CopulaModel) -> Mapping[str, Ranks
     ceilings = np.where(missing, np.inf, [each.score for each in ranks.values()])
     scores = np.where(missing, 0, ceilings)
     precision = np.linalg.inv(correlation_of(gaussian.vine, list(ranks)))
-    # A fixed seed, so that a sample always gives the same vine.
+    # The seed is fixed, so that a sample always gives the same vine.
     rng = np.random.default_rng(0)
     for _ in range(_GIBBS_ROUNDS):
         for band, rows in enumerate(unknown):

@@ -1,12 +1,13 @@
 """Narrowing the C- and D-vine structures down to a few, by fits made edge by edge.
 
-Three bands have 3 structures, four have 24 and five have 120, and all of those are tried. Six have 720, so from there
-on the search starts from the strongest correlations, and rearranges the best orders for a limited time.
+The search starts with the strongest correlations in the first tree, as Dissmann et al. (2013) advise. It then tries
+the neighbours of the best order, then those of the best whose neighbours are untried, and so on. That reaches all 24
+structures of four bands and all 120 of five, and the likeliest 250 of more.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
-from itertools import combinations, pairwise, permutations
+from itertools import combinations, permutations
 
 import numpy as np
 
@@ -17,44 +18,51 @@ from copulf.models.copula.sequential_fits import SequentialFits
 from copulf.models.copula.vine_candidates import Choices
 from copulf.samples.sample import Sample
 
-Order = tuple[str, ...]
-Strength = Callable[[Edge], float]
-
 FEWEST_FINALISTS = 3
 _MOST_FINALISTS = 6
-_MOST_BANDS_TO_TRY_ALL = 5
 _MOST_STRUCTURES = 250
 _MOST_GALAXIES = 1000
 # One tree says too little: a pair of bands can be far from Gaussian through a third.
 _FIRST_TREES = 2
-# How many structures go on from those trees to each of the next two. Half as many go on to each later one.
+# So many structures go on from those trees to each of the next two. Half as many go on to each later one.
 _MOST_CONTINUED = 20
-# How far behind the best a structure may be, in ln L a galaxy: with trees still to come, and at the end.
+# A structure may be this far behind the best, in ln L a galaxy: with trees still to come, and at the end.
 _EARLY_MARGIN, _FINAL_MARGIN = 0.05, 0.02
 
 
 def promising_structures(sample: Sample, gaussian: CopulaModel, choices: Choices) -> list[Structure]:
-    """The few that are worth a fit by the full likelihood."""
-    bands, selecting = list(sample.bands), sample.selecting_bands
+    """Return the few structures that are worth a fit by the full likelihood."""
+    bands, few = list(sample.bands), sample.thinned(_MOST_GALAXIES)
     if choices.order is not None:
         return [Structure(tuple(choices.order), choices.kind or "C")]
+
+    def allowed(orders: Iterable[Sequence[str]], kind: str) -> list[Structure]:
+        distinct = dict.fromkeys(_standard(tuple(order), kind, bands) for order in orders)
+        return [each for each in distinct if each.joins(sample.selecting_bands)]
+
     if len(bands) == 3:
         # Each D-vine is also a C-vine here.
-        return _allowed(_every_structure(bands, [choices.kind or "C"]), selecting)
-
-    kinds, few = [choices.kind] if choices.kind else KINDS, sample.thinned(_MOST_GALAXIES)
+        return allowed((np.roll(bands, -turn).tolist() for turn in range(3)), choices.kind or "C")
     fits = SequentialFits(few, gaussian, choices, choices.penalty(len(sample)) * len(few) / len(sample), 0)
-
-    def merits_of(structures: Iterable[Structure], trees: int = _FIRST_TREES) -> dict[Structure, float]:
-        return {structure: fits.fit(structure, trees).merit for structure in _allowed(structures, selecting)}
-
-    if len(bands) <= _MOST_BANDS_TO_TRY_ALL:
-        merits = merits_of(_every_structure(bands, kinds))
-    else:
-        merits = _rearranged(_greedy_structures(gaussian, kinds, selecting), merits_of)
+    untried = [
+        each
+        for kind in choices.kind or KINDS
+        for each in allowed(_greedy_orders(gaussian, kind, sample.selecting_bands), kind)
+    ]
+    merits: dict[Structure, float] = {}
+    explored: set[Structure] = set()
+    while len(merits) < _MOST_STRUCTURES:
+        new = [each for each in untried if each not in merits]
+        merits |= {each: fits.fit(each, _FIRST_TREES).merit for each in new[: _MOST_STRUCTURES - len(merits)]}
+        if not (unexplored := [each for each in merits if each not in explored]):
+            break
+        explored.add(best := max(unexplored, key=merits.__getitem__))
+        untried = allowed(_one_move_from(best.order), best.kind)
     for trees in range(_FIRST_TREES + 1, len(bands)):
-        most = _MOST_CONTINUED // 2 ** max(trees - _FIRST_TREES - 2, 0)
-        merits = merits_of(_leaders(merits, most, _EARLY_MARGIN * len(few)), trees)
+        leaders = _leaders(
+            merits, _MOST_CONTINUED // 2 ** max(trees - _FIRST_TREES - 2, 0), _EARLY_MARGIN * len(few)
+        )
+        merits = {each: fits.fit(each, trees).merit for each in leaders}
     return _leaders(merits, _MOST_FINALISTS, _FINAL_MARGIN * len(few))
 
 
@@ -64,89 +72,32 @@ def _leaders(merits: dict[Structure, float], most: int, margin: float) -> list[S
     return ranked[:FEWEST_FINALISTS] + close
 
 
-def _allowed(structures: Iterable[Structure], selecting: Sequence[str]) -> list[Structure]:
-    return [structure for structure in structures if structure.joins(selecting)]
-
-
-def _every_structure(bands: Sequence[str], kinds: Sequence[str]) -> list[Structure]:
-    return _distinct(((order, kind) for kind in kinds for order in permutations(bands)), bands)
-
-
-def _distinct(orders_and_kinds: Iterable[tuple[Order, str]], bands: Sequence[str]) -> list[Structure]:
+def _standard(order: tuple[str, ...], kind: str, bands: Sequence[str]) -> Structure:
     """A D-vine is the same backwards, and a C-vine with its last two bands exchanged: keep the order of `bands`."""
-    structures = []
-    for order, kind in orders_and_kinds:
-        twin = order[::-1] if kind == "D" else (*order[:-2], order[-1], order[-2])
-        structures.append(Structure(min(order, twin, key=lambda each: list(map(bands.index, each))), kind))
-    return list(dict.fromkeys(structures))
+    twin = order[::-1] if kind == "D" else (*order[:-2], order[-1], order[-2])
+    return Structure(min(order, twin, key=lambda each: list(map(bands.index, each))), kind)
 
 
-def _rearranged(
-    starts: list[Structure], merits_of: Callable[[Iterable[Structure]], dict[Structure, float]]
-) -> dict[Structure, float]:
-    """Try the neighbours of the best structure, then those of the best whose neighbours are untried, and so on."""
-    merits, explored = merits_of(starts), set[Structure]()
-    while (room := _MOST_STRUCTURES - len(merits)) > 0 and len(explored) < len(merits):
-        best = max((each for each in merits if each not in explored), key=merits.__getitem__)
-        explored.add(best)
-        neighbours = _distinct(
-            ((order, best.kind) for order in _one_move_from(best.order)), sorted(best.order)
-        )
-        merits |= merits_of([each for each in neighbours if each not in merits][:room])
-    return merits
-
-
-def _one_move_from(order: Order) -> Iterator[Order]:
-    """With one stretch reversed, or the band at one of its ends moved to the other."""
+def _one_move_from(order: tuple[str, ...]) -> Iterator[tuple[str, ...]]:
+    """Yield each order that has one stretch reversed, or the band at one end of it moved to the other."""
     for first, last in combinations(range(len(order)), 2):
         stretch = order[first : last + 1]
         for changed in (stretch[::-1], stretch[1:] + stretch[:1], stretch[-1:] + stretch[:-1]):
             yield order[:first] + changed + order[last + 1 :]
 
 
-def _greedy_structures(
-    gaussian: CopulaModel, kinds: Sequence[str], selecting: Sequence[str]
-) -> list[Structure]:
-    """Those that put the strongest correlations in the earliest trees, as Dissmann et al. (2013) advise."""
+def _greedy_orders(gaussian: CopulaModel, kind: str, selecting: Sequence[str]) -> Iterator[list[str]]:
+    """Grow an order from each band, by the strongest correlations. Two bands that select go first."""
     bands = gaussian.bands
     correlation = correlation_of(gaussian.vine, bands)
 
-    def strength(edge: Edge) -> float:
-        """Twice the information in a Gaussian pair."""
-        return float(-np.log1p(-(partial_correlation(correlation, bands, edge) ** 2)))
+    def strength(order: list[str], band: str) -> float:
+        """Return twice the information in the Gaussian pairs that this band would join, if it came next."""
+        as_root = [Edge(band, other, tuple(order)) for other in bands if other not in (band, *order)]
+        edges = as_root if kind == "C" else [Edge(order[-1], band)]
+        return -sum(np.log1p(-(partial_correlation(correlation, bands, edge) ** 2)) for edge in edges)
 
-    joined = selecting if len(selecting) == 2 else []
-    greedy = {"C": _greedy_roots, "D": _greedy_paths}
-    orders = [
-        (order, kind) for kind in kinds for order in greedy[kind](bands, strength, joined)[: len(bands)]
-    ]
-    return _distinct(orders, sorted(bands))
-
-
-def _greedy_roots(bands: Sequence[str], strength: Strength, joined: Sequence[str]) -> list[Order]:
-    """From each first root, the strongest first. Each later root is the most tied to the bands left."""
-
-    def ties(earlier: Order, root: str) -> float:
-        return sum(strength(Edge(root, band, earlier)) for band in bands if band not in (root, *earlier))
-
-    def grown(order: Order) -> Order:
+    for order in map(list, permutations(selecting) if len(selecting) == 2 else permutations(bands, 1)):
         while left := [band for band in bands if band not in order]:
-            order += (max(left, key=partial(ties, order)),)
-        return order
-
-    return [grown((root,)) for root in sorted(joined or bands, key=partial(ties, ()), reverse=True)]
-
-
-def _greedy_paths(bands: Sequence[str], strength: Strength, joined: Sequence[str]) -> list[Order]:
-    """From each starting pair, the strongest path first. A path grows at the end with the stronger link."""
-    links = {pair: strength(Edge(*pair)) for pair in permutations(bands, 2)}
-
-    def weight(path: Order) -> float:
-        return sum(links[pair] for pair in pairwise(path))
-
-    def grown(path: Order) -> Order:
-        while left := [band for band in bands if band not in path]:
-            path = max((longer for band in left for longer in ((*path, band), (band, *path))), key=weight)
-        return min(path, path[::-1])
-
-    return sorted(dict.fromkeys(map(grown, combinations(joined or bands, 2))), key=weight, reverse=True)
+            order.append(max(left, key=partial(strength, order)))
+        yield order

@@ -13,10 +13,10 @@ from copulf.core.errors import InputError, suggestion
 from copulf.samples.sample import Sample
 
 Family = tuple[type[Copula], int]
-"""With its rotation."""
+"""A family is named together with its rotation."""
 
 Shortlists = list[list[Copula]]
-"""For each edge, the copulas worth a try."""
+"""Each edge has a list of the copulas that are worth a try."""
 
 CRITERIA = ("aic", "bic")
 
@@ -28,9 +28,9 @@ class Choices:
     order: Sequence[str] | None = None
     kind: str | None = None
     pairs: Mapping[str, str | Mapping[str, Any]] = field(default_factory=dict)
-    """The family of each stated edge: its name, or a mapping with `family` and `rotation`."""
+    """Each stated edge has the name of its family, or a mapping with `family` and `rotation`."""
     families: Sequence[str] | None = None
-    """The candidates for the other edges."""
+    """The other edges choose among these."""
     criterion: str = "aic"
 
     @classmethod
@@ -58,7 +58,7 @@ class Choices:
             )
 
     def penalty(self, n_galaxies: int) -> float:
-        """What a parameter must gain in ln L to be worth having."""
+        """Return what a parameter must gain in ln L to be worth having."""
         return 1.0 if self.criterion == "aic" else log(n_galaxies) / 2
 
     def _stated(self, structure: Structure) -> dict[int, Family]:
@@ -74,17 +74,17 @@ class Choices:
         return stated
 
     def options(self, structure: Structure, index: int, tau: float) -> list[Family]:
-        """The families that an edge may have, if its Kendall's τ is about this."""
+        """Return the families that an edge may have, if its Kendall's τ is about this."""
         stated = self._stated(structure)
         return [stated[index]] if index in stated else candidates(self.families, tau)
 
     def starts(self, structure: Structure, index: int, tau: float) -> list[Copula]:
-        """A member of each family that the edge may have, with about this Kendall's τ."""
+        """Return a member of each family that the edge may have, with about this Kendall's τ."""
         options = self.options(structure, index, tau)
         return [start for family, rotation in options for start in family.starts(tau, rotation)]
 
     def is_open(self, structure: Structure) -> bool:
-        """Whether any edge has a choice of family or rotation."""
+        """Tell whether any edge has a choice of family or rotation."""
         return any(len(self.options(structure, index, 0)) > 1 for index in range(len(structure.edges)))
 
 

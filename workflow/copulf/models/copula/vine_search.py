@@ -3,7 +3,8 @@
 1. A Gaussian vine, which is the same in every structure, gives the marginals to start from.
 2. Fits made edge by edge pick a few structures (`structure_search`), and propose their families (`sequential_fits`).
 3. The full likelihood tries other families in the best of those (`family_search`).
-4. The best vine of each structure is fitted to the whole sample, and these are ranked.
+4. Ever larger parts of a large sample thin out the structures and families that are left (Jamieson & Talwalkar 2016).
+5. The best vine of each remaining structure is fitted to the whole sample, and these are ranked.
 """
 
 import logging
@@ -11,12 +12,13 @@ from dataclasses import replace
 from math import inf
 
 from copulf.copulas.structure import Structure
-from copulf.copulas.vine import Vine, correlation_of, gaussian_vine
+from copulf.copulas.vine import correlation_of, gaussian_vine
 from copulf.core.errors import ConvergenceError
 from copulf.core.progress import progress
 from copulf.fitting.estimation import FIRST_NODES, rough_fit
-from copulf.fitting.likelihood import Likelihood, Nodes
+from copulf.fitting.likelihood import Likelihood
 from copulf.models.copula.family_search import NARROW_MARGIN, SHORTLIST_MARGIN, FamilySearch
+from copulf.models.copula.floors import above_floors
 from copulf.models.copula.free_marginals import FreeMarginals
 from copulf.models.copula.model import CopulaFit, CopulaModel
 from copulf.models.copula.restarts import fit_from, fit_gaussian
@@ -27,66 +29,67 @@ from copulf.samples.sample import Sample
 
 log = logging.getLogger(__name__)
 
-# Every family is tried on at most so many galaxies, and only the shortlists on the rest.
-_PILOT_SIZE = 2000
-_PILOT_NODES, _SEARCH_NODES = Nodes(errors=2, limits=12), Nodes(limits=16)
-# What a structure might still gain, in ln L a galaxy, when every family is tried; more, if its rivals gained much.
+# Every family is tried on a part of a large sample that has about so many galaxies. Each later part is larger.
+_PILOT_SIZE, _GROWTH = 1000, 8
+_PILOT_NODES = FIRST_NODES._replace(errors=2)
+# A structure might still gain this, in ln L a galaxy, when every family is tried; more, if its rivals gained much.
 _LIKELY_GAIN = 0.02
-# How far selection may leave the right family below an edge's best, in ln L a galaxy, in a fit made edge by edge.
+# In a fit made edge by edge, selection may leave the right family this far below the best, in ln L a galaxy.
 _SELECTION_BIAS = 0.005
+_MOST_SWEEPS = 4
 
 
 def select_vine(sample: Sample, free: FreeMarginals, choices: Choices) -> CopulaFit:
-    """The best vine that the choices allow. Its `ranking` has the best of each structure that reached step 4."""
+    """Fit the best vine that the choices allow. Its `ranking` has the best of each structure that reached step 5."""
     gaussian = fit_gaussian(sample.without_errors(), free, rough=True)[0].model
     structures = promising_structures(sample, gaussian, choices)
     if not choices.is_open(structures[0]):
-        finalists = [replace(gaussian, vine=_vine_like(gaussian, each, choices)) for each in structures]
-        return _ranked(sample, free, choices, finalists, [])
+        return _ranked(sample, free, choices, [_like(gaussian, each, choices) for each in structures], [])
 
     log.info("%s: choosing the families of %s", sample.name, "; ".join(map(str, structures)))
+    parts = [sample]
+    while len(parts[0]) > 2 * _PILOT_SIZE:
+        parts.insert(0, sample.thinned(max(len(parts[0]) // _GROWTH, _PILOT_SIZE)))
     if _is_exact(sample, free) and not any(True for _ in sample.selection.events(sample)):
         searches = [
-            FamilySearch(sample, choices, replace(gaussian, vine=each.vine), each.shortlists, _SEARCH_NODES)
-            for each in _proposals(sample, gaussian, choices, structures, NARROW_MARGIN)
+            FamilySearch(sample, choices, replace(gaussian, vine=each.vine), each.shortlists, FIRST_NODES)
+            for each in _proposals(parts, gaussian, choices, structures, NARROW_MARGIN)
         ]
     else:
-        searches = _tried_on_pilot(sample, gaussian, choices, structures)
+        searches = _by_full_likelihood(parts, gaussian, choices, structures)
     for search in progress(_within(inf, searches)[:FEWEST_FINALISTS], "Vine structures"):
-        if search in _within(SHORTLIST_MARGIN, searches):
-            search.try_shortlists()
+        for _ in range(_MOST_SWEEPS if search in _within(SHORTLIST_MARGIN, searches) else 0):
+            if not search.sweep(NARROW_MARGIN):
+                break
     to_beat = max(search.best.merit for search in searches) + NARROW_MARGIN
     unconverged = [vine for each in searches for vine, merit in each.unconverged.items() if merit > to_beat]
     return _ranked(sample, free, choices, [search.best.model for search in searches], unconverged)
 
 
 def _is_exact(sample: Sample, free: FreeMarginals) -> bool:
-    """Whether every galaxy's ranks are known: no upper limits, gaps, measurement errors or free marginals."""
+    """Tell whether every galaxy's ranks are known: no upper limits, gaps, measurement errors or free marginals."""
     return not free.parameters and all(
         band.detected.all() and not band.has_errors for band in sample.bands.values()
     )
 
 
-def _vine_like(gaussian: CopulaModel, structure: Structure, choices: Choices) -> Vine:
-    """The Gaussian fit in this structure. An edge that may not be Gaussian takes an allowed family of the same τ."""
+def _like(gaussian: CopulaModel, structure: Structure, choices: Choices) -> CopulaModel:
+    """Put the Gaussian fit in this structure. An edge that may not be Gaussian takes another family of equal τ."""
     vine = gaussian_vine(structure, correlation_of(gaussian.vine, gaussian.bands), gaussian.bands)
     for index, copula in enumerate(vine.copulas):
         if family_of(copula) not in choices.options(structure, index, copula.tau):
             vine = vine.with_copula(index, choices.starts(structure, index, copula.tau)[0])
-    return vine
+    return replace(gaussian, vine=vine)
 
 
 def _proposals(
-    sample: Sample, gaussian: CopulaModel, choices: Choices, structures: list[Structure], margin: float
+    parts: list[Sample], gaussian: CopulaModel, choices: Choices, structures: list[Structure], margin: float
 ) -> list[Proposal]:
-    """Each structure fitted edge by edge. A large sample tries only the families that did well on a part of it."""
-    penalty, parts = choices.penalty(len(sample)), [sample]
-    while len(parts[0]) >= _PILOT_SIZE:
-        parts.insert(0, sample.thinned(max(len(parts[0]) // 8, _PILOT_SIZE // 2)))
-    proposals: dict[Structure, Proposal] = {}
+    """Fit each structure edge by edge. Each part tries only the families that did well on the one before."""
+    whole, proposals = parts[-1], dict[Structure, Proposal]()
     for part in parts:
-        kept = margin if part is sample else max(margin, SHORTLIST_MARGIN)
-        fits = SequentialFits(part, gaussian, choices, penalty * len(part) / len(sample), kept)
+        penalty = choices.penalty(len(whole)) * len(part) / len(whole)
+        fits = SequentialFits(part, gaussian, choices, penalty, margin if part is whole else SHORTLIST_MARGIN)
         proposals = {
             each: fits.fit(each, among=proposals[each].shortlists if proposals else None)
             for each in structures
@@ -94,53 +97,54 @@ def _proposals(
     return list(proposals.values())
 
 
-def _tried_on_pilot(
-    sample: Sample, gaussian: CopulaModel, choices: Choices, structures: list[Structure]
+def _by_full_likelihood(
+    parts: list[Sample], gaussian: CopulaModel, choices: Choices, structures: list[Structure]
 ) -> list[FamilySearch]:
-    """Searches of the whole sample, for when the families that are proposed edge by edge may be wrong."""
-    pilot, searches = sample.thinned(_PILOT_SIZE), []
+    """Take steps 3 and 4, for a sample in which the families that are proposed edge by edge may be wrong."""
+    pilot, searches = parts[0], []
     # Selection on one band is allowed for well enough that longer shortlists will do.
     shortlists_suffice = (
-        pilot is sample and _is_exact(sample, gaussian.free) and len(sample.selecting_bands) < 2
+        len(parts) == 1 and _is_exact(pilot, gaussian.free) and len(pilot.selecting_bands) < 2
     )
     margin = NARROW_MARGIN + shortlists_suffice * _SELECTION_BIAS * len(pilot)
-    for proposal in progress(_proposals(pilot, gaussian, choices, structures, margin), "Trial vines"):
-        start = replace(gaussian, vine=_vine_like(gaussian, proposal.structure, choices))
+    for proposal in progress(_proposals([pilot], gaussian, choices, structures, margin), "Trial vines"):
+        start = _like(gaussian, proposal.structure, choices)
         searches.append(FamilySearch(pilot, choices, start, proposal.shortlists, _PILOT_NODES))
         searches[-1].try_vine(proposal.vine)
     if shortlists_suffice:
         return searches
     _try_every_family(searches, _LIKELY_GAIN * len(pilot))
-    # The pilot's own marginals could put a floor above a galaxy that it did not see.
-    starts = [
-        each.best.model if pilot is sample else replace(each.best.model, free=gaussian.free)
-        for each in searches
-    ]
-    return [
-        FamilySearch(sample, choices, start, search.shortlists, _SEARCH_NODES)
-        for start, search in zip(starts, searches, strict=True)
-    ]
+    for part in parts[1:] or parts:
+        # A floor that was fitted to a smaller part may lie above a galaxy that it did not see.
+        searches = [
+            FamilySearch(part, choices, _possible_for(part, each.best.model), each.shortlists, FIRST_NODES)
+            for each in _within(inf if part is pilot else 2 * SHORTLIST_MARGIN, searches)
+        ]
+        for search in () if part is parts[-1] else searches:
+            search.sweep(SHORTLIST_MARGIN)
+    return searches
+
+
+def _possible_for(sample: Sample, model: CopulaModel) -> CopulaModel:
+    return replace(model, free=above_floors(model.free, sample))
 
 
 def _try_every_family(searches: list[FamilySearch], likely_gain: float) -> None:
-    """In the structures that could yet win."""
+    """Try every family on every edge of the structures that could yet win."""
     changed, largest_gain = [], 0.0
     for search in _within(inf, searches)[:FEWEST_FINALISTS]:
-        proposed = search.best.merit
-        if (
-            search in _within(SHORTLIST_MARGIN + likely_gain + 2 * largest_gain, searches)
-            and search.try_every_family()
-        ):
+        proposed, margin = search.best.merit, SHORTLIST_MARGIN + likely_gain + 2 * largest_gain
+        if search in _within(margin, searches) and search.sweep(SHORTLIST_MARGIN, every_family=True):
             changed.append(search)
             largest_gain = max(largest_gain, search.best.merit - proposed)
     # Their early edges were judged beside neighbours that have since been replaced.
     for search in _within(SHORTLIST_MARGIN, searches):
         if search in changed:
-            search.try_every_family()
+            search.sweep(SHORTLIST_MARGIN, every_family=True)
 
 
 def _within(margin: float, searches: list[FamilySearch]) -> list[FamilySearch]:
-    """Those whose merit is this close to the best, with the best first."""
+    """Return the searches whose merit is this close to the best, with the best first."""
     ranked = sorted(searches, key=lambda search: -search.best.merit)
     return [search for search in ranked if search.best.merit >= ranked[0].best.merit - margin]
 
@@ -152,7 +156,7 @@ def _ranked(
     finalists: list[CopulaModel],
     unconverged: list[str],
 ) -> CopulaFit:
-    """The fit of the best finalist. `unconverged` describes vines that seemed better, but could not be fitted."""
+    """Fit the best finalist. `unconverged` describes vines that seemed better, but could not be fitted."""
     fits, failures = [], []
     for model in progress(finalists, "Final vines"):
         try:
