@@ -13,7 +13,7 @@ from copulf.figures.floor import draw_floor
 from copulf.figures.ratios import draw_ratios
 from copulf.figures.redshift import draw_rho
 from copulf.figures.style import axis_label
-from copulf.models.copula.configured import Plan
+from copulf.models.copula.configured import CopulaFitter
 from copulf.reporting.symbols import symbol
 from copulf.reporting.verdicts import caveats, copula_verdicts, verdicts
 from support.steps import Steps
@@ -45,7 +45,7 @@ def test_fitted_marginals_are_not_called_given(steps):
 
 def test_a_joint_fit_that_frees_nothing_more_is_made_once(steps, monkeypatch):
     assert steps.analysis.may_repeat_its_fit("plain")
-    monkeypatch.setattr(Plan, "fit", lambda plan: pytest.fail("fitted again"))
+    monkeypatch.setattr(CopulaFitter, "fit", lambda plan: pytest.fail("fitted again"))
     steps.run("joint", "joint")
     assert copulf.load_fit(*steps.files["joint"]).parameters == steps.saved("fixed")["parameters"]
 

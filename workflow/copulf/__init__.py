@@ -35,7 +35,7 @@ _EXPORTS = {
     "load_fit": "models.loading",
     "luminosity_density_table": "predictions.sums",
     "make_copula": "copulas.families",
-    "make_model": "models.copula.construction",
+    "make_model": "models.copula.model",
     "make_vine": "copulas.vine",
     "match_probabilities": "catalogs.counterparts",
     "mock_catalogue": "predictions.survey",

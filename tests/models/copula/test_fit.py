@@ -248,3 +248,17 @@ def test_a_floor_that_meets_the_faintest_galaxy_still_gives_honest_errors():
     ]
     assert abs(np.mean(pulls)) < 0.8
     assert 0.5 < np.std(pulls) < 1.6
+
+
+@pytest.mark.parametrize("q", [0.0, 3.0])
+def test_unasked_only_a_fitted_marginal_evolves_and_only_if_the_data_demand_it(q):
+    still = model()
+    marginals = {band: replace(m, z_ref=0.4, q=q * (band == "fuv")) for band, m in still.marginals.items()}
+    planned = copulf.Survey(1, (0.1, 0.7), {"fuv": 9.0}, {"tir": 9.0})
+    sample = copulf.mock_catalogue(CopulaModel.of(marginals, still.copula), planned, n=600)
+    forms, options = {"fuv": {"form": "schechter"}, "tir": "z0"}, {"outliers": "keep"}
+    fit = copulf.fit_blf(sample, forms, **options)
+    assert [label for label in fit.parameters if label.endswith(".q")] == ["fuv.q"] * bool(q)
+    assert abs(fit.parameters.get("fuv.q", 0) - q) <= 3 * fit.errors.get("fuv.q", 0)
+    assert "fuv.q" not in copulf.fit_blf(sample, forms, evolve=False, **options).parameters
+    assert list(copulf.fit_blf(sample, "z0", **options).parameters) == ["rho"]

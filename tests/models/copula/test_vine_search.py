@@ -11,7 +11,7 @@ from copulf.marginals.marginal import Marginal
 from copulf.models.copula.fit import fit_vine
 from copulf.models.copula.model import CopulaModel
 from copulf.models.copula.sequential_fits import SequentialFits, completed_ranks
-from copulf.models.copula.vine_candidates import Choices
+from copulf.models.copula.vine_choices import Choices
 from support.vines import SHARP, forms_of, mixed_model, sample_of, survey
 
 CUT, DEPTHS = {"mstar": 8.5}, {"hi": 8.3, "h2": 7.5}

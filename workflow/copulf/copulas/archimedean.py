@@ -1,4 +1,8 @@
-"""The Archimedean families: the density and h-function from a kernel, and the rest from the generator."""
+"""The Archimedean families: the density and h-function from a kernel, and the rest from the generator.
+
+With C(u, v) = ψ(a + b), where ψ(a) = u and ψ(b) = v, the h-function is ψ′(a + b)/ψ′(a), and Kendall's τ is
+1 + 4 ∫ a ψ′(a) du (Genest & MacKay 1986). The families are those of Joe (1997).
+"""
 
 from abc import abstractmethod
 from math import sqrt
@@ -11,7 +15,7 @@ from copulf.copulas.kernels import JoeClayton, Kernel, Partials, PowerSum, Produ
 from copulf.copulas.logarithms import ln_sum
 from copulf.copulas.ranks import Ranks
 from copulf.copulas.rotatable import Rotatable, flip
-from copulf.copulas.terms import ByScore, RankSlopes, Slopes, Terms
+from copulf.copulas.terms import ByScore, Gradient, RankGradient, Terms
 from copulf.core.arrays import Floats, legendre
 
 _TAU_STEP = 0.1
@@ -31,12 +35,12 @@ class Archimedean(Rotatable):
 
     @abstractmethod
     def kernel(self, u: Ranks, v: Ranks) -> Kernel:
-        """Of the unrotated copula."""
+        """Return the kernel of the unrotated copula."""
 
     @staticmethod
     @abstractmethod
     def _near(tau: float) -> tuple[float, ...]:
-        """Parameters with roughly this positive τ."""
+        """Return parameters with roughly this positive τ."""
 
     @classmethod
     def starts(cls, tau: float, rotation: int = 0) -> list[Self]:
@@ -67,7 +71,7 @@ class Archimedean(Rotatable):
         return Ranks.from_depth(ln_decay)
 
     def _hinv(self, given: Ranks, w: Ranks) -> Ranks:
-        """Newton's method on ln(−ln h) against ln b, which is close to linear, inside a shrinking bracket."""
+        """Use Newton's method on ln(−ln h) against ln b, which is close to linear, inside a shrinking bracket."""
         generator = self._generator
         # h(v | u) ≤ v/u bounds b from above; the decay is concave in b, so its tangent bounds b from below.
         product = Ranks.from_depth(ln_sum(given.ln_depth, w.ln_depth))
@@ -106,7 +110,7 @@ class Archimedean(Rotatable):
         return self._generator.ln_fall(*self._arguments(u, v))
 
     def _ln_above(self, u: Ranks, v: Ranks) -> Floats:
-        """The rarer event, times the probability of the other given it."""
+        """Multiply the probability of the rarer event by the probability of the other given it."""
         generator = self._generator
         ln_a, ln_b = self._arguments(u, v)
         ln_common, ln_rare = np.maximum(ln_a, ln_b), np.minimum(ln_a, ln_b)
@@ -128,7 +132,7 @@ class _ArchimedeanTerms(Terms[Archimedean]):
         self._kernels: dict[bool, tuple[Kernel, list[list[Floats | None]], list[Floats]]] = {}
 
     def _kernel(self, u_first: bool) -> tuple[Kernel, list[list[Floats | None]], list[Floats]]:
-        """With how each side's coordinate follows the parameters and its score."""
+        """Return the kernel, and the derivatives of each side's coordinate by the parameters and by its score."""
         if u_first not in self._kernels:
             step = 1 if u_first else -1
             points, flips = (self.u, self.v)[::step], self.copula.flips[::step]
@@ -156,19 +160,19 @@ class _ArchimedeanTerms(Terms[Archimedean]):
         first, second = by_first * rates[0], by_second * rates[1]
         return by_parameter, (first, second) if u_first else (second, first)
 
-    def density(self) -> Slopes:
+    def density(self) -> Gradient:
         u_first = next(iter(self._kernels), True)
         kernel = self._kernel(u_first)[0]
-        return Slopes(kernel.ln_pdf(), *self._chained(kernel.ln_pdf_partials(), u_first))
+        return Gradient(kernel.ln_pdf(), *self._chained(kernel.ln_pdf_partials(), u_first))
 
-    def hfunc(self, given_u: bool) -> RankSlopes:
+    def hfunc(self, given_u: bool) -> RankGradient:
         kernel = self._kernel(given_u)[0]
         decay = kernel.decay()
         is_flipped = self.copula.flips[given_u]
         # Of ln decay, which rises with a flipped rank.
         factor = (1 if is_flipped else -1) / (inside := np.maximum(decay, 1e-290))
         by_parameter, by_score = self._chained(kernel.decay_partials(), given_u)
-        return RankSlopes(
+        return RankGradient(
             Ranks(ln_s=-inside) if is_flipped else Ranks(ln_u=-inside),
             by_parameter * factor,
             by_score and (by_score[0] * factor, by_score[1] * factor),

@@ -9,7 +9,7 @@ import numpy as np
 
 from copulf.copulas.logarithms import ln_sum
 from copulf.copulas.ranks import Ranks
-from copulf.copulas.terms import Slopes, Term, Terms
+from copulf.copulas.terms import Gradient, Term, Terms
 from copulf.core.arrays import Floats
 from copulf.core.parameter import Parameter, Role
 
@@ -24,10 +24,10 @@ class Copula(ABC):
     family: ClassVar[str]
     parameter_names: ClassVar[tuple[str, ...]]
     bounds: ClassVar[tuple[tuple[float, float], ...]]
-    """The closed range that a fit searches, for each parameter."""
+    """A fit searches this closed range of each parameter."""
     rotations: ClassVar[tuple[int, ...]] = (0,)
     special_case_of: ClassVar[tuple[str, ...]] = ()
-    """The families that hold this one, in the same rotation."""
+    """These families hold this one, in the same rotation."""
 
     @classmethod
     def declared(cls, owner: str = "") -> list[Parameter]:
@@ -37,54 +37,54 @@ class Copula(ABC):
     @classmethod
     @abstractmethod
     def starts(cls, tau: float, rotation: int = 0) -> list[Self]:
-        """Members with about this Kendall's τ, from which to start a fit."""
+        """Return members with about this Kendall's τ, from which to start a fit."""
 
     @abstractmethod
     def log_pdf(self, u: Ranks, v: Ranks) -> Floats: ...
 
     @abstractmethod
     def hfunc1(self, u: Ranks, v: Ranks) -> Ranks:
-        """Prob(V ≤ v given U = u)."""
+        """Return Prob(V ≤ v given U = u)."""
 
     @abstractmethod
     def hfunc2(self, u: Ranks, v: Ranks) -> Ranks:
-        """Prob(U ≤ u given V = v)."""
+        """Return Prob(U ≤ u given V = v)."""
 
     @abstractmethod
     def hinv1(self, u: Ranks, w: Ranks) -> Ranks:
-        """The v at which hfunc1(u, v) = w."""
+        """Return the v at which hfunc1(u, v) = w."""
 
     @abstractmethod
     def hinv2(self, w: Ranks, v: Ranks) -> Ranks:
-        """The u at which hfunc2(u, v) = w."""
+        """Return the u at which hfunc2(u, v) = w."""
 
     @abstractmethod
     def log_cdf(self, u: Ranks, v: Ranks) -> Floats:
-        """ln Prob(U ≤ u and V ≤ v)."""
+        """Return ln Prob(U ≤ u and V ≤ v)."""
 
     @abstractmethod
     def log_survival(self, u: Ranks, v: Ranks) -> Floats:
-        """ln Prob(U > u and V > v)."""
+        """Return ln Prob(U > u and V > v)."""
 
     @property
     @abstractmethod
     def tau(self) -> float:
-        """Kendall's τ."""
+        """This is Kendall's τ."""
 
     @property
     @abstractmethod
     def tail_dependence(self) -> tuple[float, float]:
-        """At the faint end, and at the bright end."""
+        """These are the coefficients of tail dependence at the faint end and at the bright end."""
 
     def log_either(self, u: Ranks, v: Ranks) -> Floats:
-        """ln Prob(U > u or V > v)."""
+        """Return ln Prob(U > u or V > v)."""
         ln_total = ln_sum(u.ln_s, v.ln_s)
         ln_both = np.minimum(self.log_survival(u, v), np.minimum(u.ln_s, v.ln_s))
         return np.minimum(ln_total + np.log1p(-np.exp(ln_both - ln_total)), 0)
 
     @classmethod
     def nearest(cls, values: Iterable[float], rotation: int = 0) -> Self:
-        """The member closest to these parameters that lies within the bounds."""
+        """Return the member closest to these parameters that lies within the bounds."""
         pairs = zip(values, cls.bounds, strict=True)
         return cls(tuple(float(min(max(value, low), high)) for value, (low, high) in pairs), rotation)
 
@@ -95,11 +95,11 @@ class Copula(ABC):
         return self.hfunc2(u, v).ln_u
 
     def log_above1(self, u: Ranks, v: Ranks) -> Floats:
-        """ln Prob(V > v given U = u)."""
+        """Return ln Prob(V > v given U = u)."""
         return self.hfunc1(u, v).ln_s
 
     def log_above2(self, u: Ranks, v: Ranks) -> Floats:
-        """ln Prob(U > u given V = v)."""
+        """Return ln Prob(U > u given V = v)."""
         return self.hfunc2(u, v).ln_s
 
     def with_parameters(self, values: Iterable[float]) -> Self:
@@ -114,8 +114,9 @@ class Copula(ABC):
         return {"family": self.family, "rotation": self.rotation, "parameters": parameters}
 
     def at(self, u: Ranks, v: Ranks, by_score: bool = False) -> Terms[Any]:
-        """For several terms at the same points. A family overrides this where it has closed forms."""
+        """Prepare several terms at the same points. A family overrides this where it has closed forms."""
         return Terms(self, u, v, by_score)
 
-    def slopes(self, term: Term, u: Ranks, v: Ranks, by_score: bool = False) -> Slopes:
-        return self.at(u, v, by_score).slopes(term)
+    def slopes(self, term: Term, u: Ranks, v: Ranks, by_score: bool = False) -> Gradient:
+        """Return a term, such as "log_pdf", with its derivatives by the parameters and, if asked, the scores."""
+        return self.at(u, v, by_score).gradient(term)

@@ -1,4 +1,7 @@
-"""What the Gaussian and Student-t copulas share: symmetry, and orthant probabilities as sums of wedges."""
+"""What the Gaussian and Student-t copulas share: symmetry, and orthant probabilities as sums of wedges.
+
+The division into wedges is that of Owen (1956).
+"""
 
 from abc import abstractmethod
 from math import asin, pi, sin, sqrt
@@ -21,11 +24,11 @@ class Elliptical(Copula):
 
     @abstractmethod
     def _variate(self, u: Ranks) -> Floats:
-        """The quantile of the marginal distribution."""
+        """Return the quantile of the marginal distribution."""
 
     @abstractmethod
     def _ln_wedge(self, h: Floats, m: Floats, ln_tail: Floats) -> Floats:
-        """ln Prob(X > h and Y/X > m/h) for the uncorrelated pair, given h > 0, m ≥ 0 and ln Prob(X > h)."""
+        """Return ln Prob(X > h and Y/X > m/h) for the uncorrelated pair, given h > 0, m ≥ 0 and ln Prob(X > h)."""
 
     @property
     def rho(self) -> float:

@@ -24,7 +24,7 @@ _CLEAR_TAU = 0.1
 
 
 def family_named(name: str, rotation: int = 0) -> type[Copula]:
-    """The family, once the name and the rotation are known to be valid."""
+    """Return the family, once the name and the rotation are known to be valid."""
     if name not in FAMILIES:
         raise InputError(f"'{name}' is not a copula family; {suggestion(name, FAMILIES)}")
     if rotation not in FAMILIES[name].rotations:
@@ -78,7 +78,7 @@ def copula_from_dict(saved: Mapping[str, Any]) -> Copula:
 def candidates(
     families: Iterable[str] | None = None, tau: float | None = None
 ) -> list[tuple[type[Copula], int]]:
-    """The families and rotations worth fitting to data with about this Kendall's τ."""
+    """Return the families and rotations worth fitting to data with about this Kendall's τ."""
     if families is not None and (isinstance(families, str) or not families):
         raise InputError(f"families must be a list of one or more names, not {families!r}.")
     kinds = [family_named(name) for name in dict.fromkeys(FAMILIES if families is None else families)]

@@ -1,4 +1,7 @@
-"""The Farlie–Gumbel–Morgenstern copula, written as sums of positive terms so that θ = ±1 keeps its tails."""
+"""The Farlie–Gumbel–Morgenstern copula, C = uv (1 + θ (1 − u)(1 − v)) (Nelsen 2006).
+
+It is written as sums of positive terms, so that θ = ±1 keeps its tails.
+"""
 
 from typing import Self
 

@@ -1,4 +1,11 @@
-"""The Gaussian copula, with every derivative in closed form."""
+"""The Gaussian copula, with every derivative in closed form.
+
+With x and y the normal scores of u and v, and e = (y − ρx)/√(1 − ρ²),
+
+    ln c(u, v) = (y² − e²)/2 − ln √(1 − ρ²),   Prob(V ≤ v given u) = Φ(e).
+
+A corner's probability comes from the T function of Owen (1956), or from Gauss's rules where that would cancel.
+"""
 
 from math import atanh, ceil, log, pi
 from typing import Self
@@ -9,7 +16,7 @@ from scipy.special import erfcx, owens_t
 from copulf.copulas.elliptical import RHO_BOUNDS, Elliptical, rho_at
 from copulf.copulas.quadrature import in_blocks
 from copulf.copulas.ranks import Ranks
-from copulf.copulas.terms import RankSlopes, Slopes, Term, Terms
+from copulf.copulas.terms import Gradient, RankGradient, Term, Terms
 from copulf.core.arrays import LN_2PI, Floats, legendre
 
 _LAGUERRE_NODES, _LAGUERRE_WEIGHTS = np.polynomial.laguerre.laggauss(16)
@@ -43,7 +50,7 @@ class Gaussian(Elliptical):
         return Ranks(score=self.rho * u.score + self.spread * w.score)
 
     def log_either(self, u: Ranks, v: Ranks) -> Floats:
-        """The value for independence, less the density integrated over the correlation, r = tanh t.
+        """Take the value for independence, less the density integrated over r = tanh t (Plackett 1954).
 
         Against the larger tail probability the integrand is equally smooth at any depth, so one rule serves.
         """
@@ -85,18 +92,18 @@ class _GaussianTerms(Terms[Gaussian]):
         self._rho, self.spread = copula.rho, copula.spread
         self._residuals = copula.residual(u.score, v.score), copula.residual(v.score, u.score)
 
-    def density(self) -> Slopes:
+    def density(self) -> Gradient:
         (y_given_x, x_given_y), rho, spread = self._residuals, self._rho, self.spread
         value = 0.5 * (self.v.score**2 - y_given_x**2) - log(spread)
         by_rho = spread**-2 * (rho + y_given_x * x_given_y)
         by_score = (rho / spread * y_given_x, rho / spread * x_given_y) if self.by_score else None
-        return Slopes(value, by_rho[None], by_score)
+        return Gradient(value, by_rho[None], by_score)
 
-    def hfunc(self, given_u: bool) -> RankSlopes:
+    def hfunc(self, given_u: bool) -> RankGradient:
         own, other = self._residuals if given_u else self._residuals[::-1]
         by_given, by_own = np.array(-self._rho / self.spread), np.array(1 / self.spread)
         by_score = ((by_given, by_own) if given_u else (by_own, by_given)) if self.by_score else None
-        return RankSlopes(Ranks(score=own), other[None] / -(self.spread**2), by_score)
+        return RankGradient(Ranks(score=own), other[None] / -(self.spread**2), by_score)
 
     def _probability_by_parameter(self, term: Term, value: Floats) -> Floats:
         by_rho = np.exp(-(self.u.score**2 + self._residuals[0] ** 2) / 2 - LN_2PI - value) / self.spread

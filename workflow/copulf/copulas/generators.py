@@ -21,23 +21,23 @@ def _ln(value: float) -> float:
 class Generator(ABC):
     @abstractmethod
     def value(self, ln_t: Floats) -> Ranks:
-        """ψ(t)."""
+        """Return ψ(t)."""
 
     @abstractmethod
     def invert(self, u: Ranks) -> tuple[Floats, Floats]:
-        """ln t and ln −ψ′(t), where ψ(t) = u."""
+        """Return ln t and ln −ψ′(t), where ψ(t) = u."""
 
     @abstractmethod
     def derivatives(self, ln_t: Floats) -> tuple[Floats, Floats | float]:
-        """ln −ψ′(t) and ln(−ψ″/ψ′)."""
+        """Return ln −ψ′(t) and ln(−ψ″/ψ′)."""
 
     @abstractmethod
     def ln_fall(self, ln_a: Floats, ln_b: Floats) -> Floats:
-        """ln(ψ(a) − ψ(a + b))."""
+        """Return ln(ψ(a) − ψ(a + b))."""
 
     @abstractmethod
     def ln_decay(self, ln_a: Floats, ln_b: Floats) -> Floats:
-        """ln ln(ψ′(a) / ψ′(a + b))."""
+        """Return ln ln(ψ′(a) / ψ′(a + b))."""
 
 
 class Exponential(Generator):
@@ -68,18 +68,18 @@ class BoxCox(Generator):
 
     @abstractmethod
     def _ln_w_and_growth(self, u: Floats, s: Floats) -> tuple[Floats, Floats | float]:
-        """ln w and ln(w/w₀) where ψ = u = 1 − s."""
+        """Return ln w and ln(w/w₀) where ψ = u = 1 − s."""
 
     def _ln_w(self, ln_t: Floats) -> Floats:
         ln_gained = self._ln_range + ln_saturation(ln_t)
         return ln_gained if self._ln_w0 == -inf else ln_sum(self._ln_w0, ln_gained)
 
     def _ln_growth(self, ln_a: Floats, ln_b: Floats) -> Floats:
-        """ln ln(w(a + b) / w(a))."""
+        """Return ln ln(w(a + b) / w(a))."""
         return ln_log1p(self._ln_range - np.exp(ln_a) + ln_saturation(ln_b) - self._ln_w(ln_a))
 
     def _ln_drop(self, ln_w: Floats | float, ln_growth: Floats) -> Floats:
-        """Of the fall in ψ while w grows, to end at this value."""
+        """Return ln of the fall in ψ while w grows, to end at this value."""
         if self._power == 0:
             return self._ln_k + ln_growth
         ln_p = log(self._power)
@@ -139,15 +139,15 @@ class Composed(Generator):
 
     @abstractmethod
     def _inner(self, ln_t: Floats) -> tuple[Floats, Floats, Floats]:
-        """ln g, ln g′ and ln(−g″/g′)."""
+        """Return ln g, ln g′ and ln(−g″/g′)."""
 
     @abstractmethod
     def _invert_inner(self, ln_g: Floats) -> tuple[Floats, Floats]:
-        """ln t and ln g′."""
+        """Return ln t and ln g′."""
 
     @abstractmethod
     def _step(self, ln_a: Floats, ln_b: Floats) -> tuple[Floats, Floats, Floats]:
-        """ln g(a), ln(g(a + b) − g(a)) and ln ln(g′(a) / g′(a + b))."""
+        """Return ln g(a), ln(g(a + b) − g(a)) and ln ln(g′(a) / g′(a + b))."""
 
     def value(self, ln_t: Floats) -> Ranks:
         return self._outer.value(self._inner(ln_t)[0])

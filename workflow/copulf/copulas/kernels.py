@@ -21,15 +21,15 @@ class Partials(NamedTuple):
     by_first: Floats
     by_second: Floats
     by_parameter: list[Floats]
-    """With both coordinates held."""
+    """These are taken with both coordinates held."""
 
 
 class Side(Protocol):
     def moves(self) -> list[Floats | None]:
-        """How its coordinate follows each parameter, if at all."""
+        """Return the derivative of its coordinate by each parameter, or None where that is zero."""
 
     def rate(self, ln_du: Floats) -> Floats:
-        """How far its coordinate falls when u rises by so much."""
+        """Return how far its coordinate falls when u rises by so much."""
 
 
 class Kernel(Protocol):
@@ -72,7 +72,7 @@ class PowerSum:
         self._gap = gap = b.x - a.x
         self._lesser = np.exp(np.maximum(np.abs(gap) * -self._delta, -700))
         self.growth = np.maximum(gap, 0) + np.log1p(self._lesser) / self._delta
-        """ln(M/X)."""
+        """This is ln(M/X)."""
         self.m = a.x + self.growth
         self.m_inside = np.maximum(self.m, _LN_TINY)
         if theta:
@@ -91,7 +91,7 @@ class PowerSum:
 
     @property
     def share(self) -> Floats:
-        """Of the second side in the sum."""
+        """The second side has this share of the sum."""
         return np.maximum(self._lesser, self._gap > 0) / (1 + self._lesser)
 
     def _m_by_delta(self, share: Floats) -> Floats:
@@ -123,7 +123,7 @@ class PowerSum:
     def decay(self) -> Floats:
         self.fall = -np.expm1(-self.growth)
         self.rise = self.r * self.fall
-        """Of t, from the first side to the sum."""
+        """t rises by this much from the first side to the sum."""
         if theta := self._theta:
             self.is_near = self.growth < 0.5
             self.near_step = np.minimum(np.maximum(theta * self.rise, 1e-300), 0.5)
@@ -150,7 +150,7 @@ class _JoeSide(_PowerSide):
         t = -log1mexp(inside)
         super().__init__(t, np.log(t) + (self.ln_w - inside), delta, False)
         self.odds = 1 / np.expm1(t)
-        """(1 − w)/w."""
+        """This is (1 − w)/w."""
         self.ln_w_by_x, self.ln_w_by_delta = self.r * self.odds, (self.r - t) * self.odds / delta
 
     def moves(self) -> list[Floats | None]:
@@ -172,7 +172,7 @@ class JoeClayton:
         self._odds = (1 - self._w) / self._w
 
     def _ln_w_partials(self) -> tuple[Floats, Floats]:
-        """By m and by δ."""
+        """Return the derivatives of ln W by m and by δ."""
         return self._inner.r * self._odds, (self._inner.r - self._inner.t) * self._odds / self._delta
 
     def ln_pdf(self) -> Floats:
@@ -241,13 +241,13 @@ class _ProductSide:
         else:
             self.x = theta * np.minimum(np.maximum(u.ln_s, _LN_TINY), -_TINY)
         self.q = -np.expm1(self.x)
-        """1 − w."""
+        """This is 1 − w."""
         self.f = 1.0 if self._growth is None else -np.expm1(-self._growth)
-        """1 − w₀/w."""
+        """This is 1 − w₀/w."""
 
     @property
     def by_floor(self) -> Floats:
-        """By ln w₀, times 1 − w₀."""
+        """This is the derivative of x by ln w₀, times 1 − w₀."""
         return self.q * (1 - self.f)
 
     def moves(self) -> list[Floats | None]:
@@ -286,7 +286,7 @@ class ProductShape(NamedTuple):
 
     @property
     def ln_floor(self) -> float:
-        """ln w₀."""
+        """This is ln w₀."""
         if self.delta is None:
             return -self.theta
         return self.theta * log1p(-self.delta) if self.delta < 1 else -inf
@@ -307,7 +307,7 @@ class Product:
         self._ratio = np.exp(inside)
         self._gained = a.q / self._span * b.f * self._ratio
         self._growth = np.log1p(self._gained) + (gap - inside)
-        """ln(W/w)."""
+        """This is ln(W/w)."""
 
     def _by_parameter(self, by_power: Floats, by_floor: Floats | None, by_ln_k: float) -> list[Floats]:
         theta, delta, has_delta = self._shape

@@ -23,7 +23,7 @@ def in_blocks(function: Callable[..., Floats], *arrays: Floats) -> Floats:
 
 
 def even_levels(bands: Sequence[str], shape: int | tuple[int, ...]) -> dict[str, Ranks]:
-    """Independent ranks that fill the cube far more evenly than random ones (Halton's sequence)."""
+    """Return independent ranks that fill the cube far more evenly than random ones (Halton 1960)."""
     primes = (number for number in count(2) if all(number % factor for factor in range(2, number)))
     return {
         band: Ranks.from_uniform(_digits_reversed(base, int(np.prod(shape))).reshape(shape))

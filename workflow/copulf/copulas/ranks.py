@@ -34,7 +34,7 @@ class Ranks:
 
     @classmethod
     def from_smaller(cls, ln_u: Floats, ln_s: Floats) -> "Ranks":
-        """From two tail probabilities, of which only the smaller need be accurate."""
+        """Take two tail probabilities, of which only the smaller need be accurate."""
         lower, smaller = ln_u < ln_s, np.minimum(ln_u, ln_s)
         larger = np.log1p(-np.exp(smaller))
         return cls(np.where(lower, smaller, larger), np.where(lower, larger, smaller))
@@ -46,12 +46,12 @@ class Ranks:
 
     @cached_property
     def ln_depth(self) -> Floats:
-        """ln(−ln u), which resolves both ends in one number."""
+        """This is ln(−ln u), which resolves both ends in one number."""
         return np.where(self.ln_s < LINEAR, self.ln_s, np.log(np.maximum(-self.ln_u, 1e-300)))
 
     @cached_property
     def both_tails(self) -> tuple[Floats, Floats]:
-        """u and 1 − u as plain numbers, kept from underflow."""
+        """These are u and 1 − u as plain numbers, kept from underflow."""
         if self._given.keys() == {"score"}:
             lesser = np.maximum(ndtr(-np.abs(self.score)), np.exp(_LN_TINY))
             is_low, greater = self.score < 0, 1 - lesser
@@ -74,7 +74,7 @@ class Ranks:
 
     @cached_property
     def ln_normal_pdf(self) -> Floats:
-        """ln of the derivative of u by its score."""
+        """This is ln of the derivative of u by its score."""
         return ln_normal_pdf(self.score)
 
     @property
@@ -87,7 +87,7 @@ class Ranks:
 
     @cached_property
     def flipped(self) -> "Ranks":
-        """1 − u."""
+        """This is 1 − u."""
         known = vars(self)
         return Ranks(known.get("ln_s"), known.get("ln_u"), -self.score if "score" in known else None)
 

@@ -33,7 +33,7 @@ class Rotatable(Copula):
 
     @abstractmethod
     def _ln_across(self, u: Ranks, v: Ranks) -> Floats:
-        """ln Prob(U ≤ u and V > v)."""
+        """Return ln Prob(U ≤ u and V > v)."""
 
     @abstractmethod
     def _tau(self) -> float: ...

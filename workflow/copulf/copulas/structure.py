@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
-from copulf.core.errors import InputError, suggestion
+from copulf.core.errors import InputError, MissingInput, suggestion
 
 KINDS = ("C", "D")
 
@@ -42,7 +42,7 @@ class Structure:
 
     @cached_property
     def edges(self) -> tuple[Edge, ...]:
-        """Tree by tree."""
+        """The edges are listed tree by tree."""
         order = self.order
         places = [(tree, end) for tree in range(len(order) - 1) for end in range(tree + 1, len(order))]
         if self.kind == "C":
@@ -51,15 +51,15 @@ class Structure:
 
     @cached_property
     def spanning(self) -> dict[frozenset[str], int]:
-        """The index of the edge that has exactly these members."""
+        """It maps the members of each edge to the edge's index."""
         return {edge.members: index for index, edge in enumerate(self.edges)}
 
     def joins(self, bands: Collection[str]) -> bool:
-        """Whether these bands have a vine of their own within this one."""
+        """Tell whether these bands have a vine of their own within this one."""
         return len(bands) < 2 or frozenset(bands) in self.spanning
 
     def index_of(self, label: str) -> tuple[int, bool]:
-        """The edge that a label such as `hi,h2` names, and whether it has the two the other way round."""
+        """Find the edge that a label such as `hi,h2` names, and whether it has the two the other way round."""
         pair, bar, given = ("".join(part.split()) for part in label.partition("|"))
         for index, edge in enumerate(self.edges):
             forms = [f"{edge.first},{edge.second}", f"{edge.second},{edge.first}"]
@@ -68,9 +68,9 @@ class Structure:
         raise InputError(f"'{label}' is not a pair of {self}; {suggestion(label, map(str, self.edges))}")
 
     def drawing_order(self, known: Collection[str] = ()) -> Sequence[str]:
-        """An order in which each band can be drawn given those before it, starting with the known ones."""
+        """Return an order in which each band can be drawn given those before it, starting with the known ones."""
         if not self.joins(known):
-            raise InputError(
+            raise MissingInput(
                 f"{self} cannot be drawn given {' and '.join(known)}: no edge joins exactly those bands."
             )
         left, backwards = frozenset(self.order), []

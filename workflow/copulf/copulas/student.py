@@ -1,4 +1,13 @@
-"""The Student-t copula."""
+"""The Student-t copula (Demarta & McNeil 2005).
+
+With x and y the quantiles of u and v under Student's distribution T_ν, whose density is t_ν,
+
+    c(u, v) = (1 + r²/ν)^−(ν/2 + 1) / (2π √(1 − ρ²) t_ν(x) t_ν(y)),   r² = (x² − 2ρxy + y²) / (1 − ρ²),
+    Prob(V ≤ v given u) = T_ν₊₁((y − ρx) √((ν + 1) / ((ν + x²)(1 − ρ²))))   (Aas et al. 2009).
+
+The probability of a corner is a sum of two wedges, as Owen (1956) has it for the normal distribution. A radius
+exceeds r with probability G = (1 + r²/ν)^(−ν/2), so each wedge is one integral, which Gauss's rules take.
+"""
 
 from functools import cached_property, lru_cache
 from math import log, pi, sqrt
@@ -11,7 +20,7 @@ from copulf.copulas.elliptical import RHO_BOUNDS, Elliptical, rho_at
 from copulf.copulas.quadrature import in_blocks
 from copulf.copulas.ranks import Ranks
 from copulf.copulas.t_distribution import Place, t_distribution
-from copulf.copulas.terms import ByScore, RankSlopes, Slopes, Term, Terms
+from copulf.copulas.terms import ByScore, Gradient, RankGradient, Term, Terms
 from copulf.core.arrays import LN_2PI, Floats, legendre
 
 _NEAR_ORIGIN = 2.5
@@ -20,7 +29,7 @@ _JACOBI_NODES = 16
 
 @lru_cache(maxsize=16)
 def _jacobi(power: float) -> tuple[Floats, Floats]:
-    """Gauss's rule for the weight w^power on (0, 1), from the recurrence of the Jacobi polynomials."""
+    """Return Gauss's rule for the weight w^power on (0, 1), from its recurrence (Golub & Welsch 1969)."""
     order = np.arange(_JACOBI_NODES)
     total = 2 * order + power
     diagonal = (1 + power**2 / (total * (total + 2))) / 2
@@ -68,7 +77,7 @@ class Student(Elliptical):
         return Ranks(score=t_distribution(self.nu).score(self.rho * x + self.spread * residual))
 
     def _ln_wedge(self, h: Floats, m: Floats, ln_tail: Floats) -> Floats:
-        """(h/2π) ∫ G(r²)/r² ds from s = m, where r² = h² + s² and G is the chance of a larger radius."""
+        """Return ln of (h/2π) ∫ G/r² ds from s = m to ∞, where r² = h² + s²."""
         result = np.empty_like(h)
         near = h**2 + m**2 < _NEAR_ORIGIN**2
         result[near] = np.log(np.exp(ln_tail[near]) / 2 - in_blocks(self._up_to, h[near], m[near]))
@@ -76,7 +85,7 @@ class Student(Elliptical):
         return result
 
     def _up_to(self, h: Floats, m: Floats) -> Floats:
-        """The integral from 0 to m, with the pole at r = 0 taken out in closed form."""
+        """Integrate from 0 to m, with the pole at r = 0 taken out in closed form."""
         nodes, weights = legendre(14)
         squared = h**2 + np.outer(nodes, m) ** 2
         smooth = np.expm1(-self.nu / 2 * np.log1p(squared / self.nu)) / squared
@@ -101,7 +110,7 @@ class Student(Elliptical):
         return _StudentTerms(self, u, v, by_score)
 
 
-class _Moves(NamedTuple):
+class _VariateGradient(NamedTuple):
     """How one variate follows ν and, if that is asked for, its score."""
 
     by_nu: Floats
@@ -109,7 +118,7 @@ class _Moves(NamedTuple):
 
 
 class _StudentTerms(Terms[Student]):
-    """Closed forms, except for how the t distribution's own tables, and the probabilities, follow ν."""
+    """Derivatives have closed forms, except for how the t distribution's tables and the corners follow ν."""
 
     def __init__(self, copula: Student, u: Ranks, v: Ranks, by_score: bool):
         super().__init__(copula, u, v, by_score)
@@ -122,15 +131,15 @@ class _StudentTerms(Terms[Student]):
 
     @cached_property
     def _radius(self) -> tuple[Floats, Floats]:
-        """1 + r²/ν, and its logarithm."""
-        lifted = 1 + (self._variates[0] ** 2 + self._residuals[0] ** 2) / self.copula.nu
-        return lifted, np.log(lifted)
+        """Return 1 + r²/ν, and its logarithm."""
+        kernel = 1 + (self._variates[0] ** 2 + self._residuals[0] ** 2) / self.copula.nu
+        return kernel, np.log(kernel)
 
     @cached_property
-    def _moves(self) -> list[_Moves]:
+    def _variate_gradients(self) -> list[_VariateGradient]:
         (moved, step), margin = self._nudged(1), self._margin
         return [
-            _Moves(
+            _VariateGradient(
                 (np.copysign(t_distribution(moved.nu).size_at(place)[0], x) - x) / step,
                 np.exp(ranks.ln_normal_pdf + (margin.nu + 1) / 2 * ln_x - margin.ln_peak)
                 if self.by_score
@@ -142,7 +151,7 @@ class _StudentTerms(Terms[Student]):
         ]
 
     def _chained(self, by_rho: Floats, by_nu: Floats, by_x: Floats, by_y: Floats) -> tuple[Floats, ByScore]:
-        x, y = self._moves
+        x, y = self._variate_gradients
         by_parameter = np.array([by_rho, by_nu + by_x * x.by_nu + by_y * y.by_nu])
         if x.by_score is None or y.by_score is None:
             return by_parameter, None
@@ -153,18 +162,18 @@ class _StudentTerms(Terms[Student]):
         nu, constant = self.copula.nu, LN_2PI + log(self.copula.spread) + 2 * self._margin.ln_peak
         return (nu + 1) / 2 * (self._logs[0] + self._logs[1]) - (nu / 2 + 1) * self._radius[1] - constant
 
-    def density(self) -> Slopes:
-        (rho, nu), spread, (lifted, ln_lifted) = self.copula.parameters, self.copula.spread, self._radius
+    def density(self) -> Gradient:
+        (rho, nu), spread, (kernel, ln_kernel) = self.copula.parameters, self.copula.spread, self._radius
         (x, y), (y_given_x, x_given_y) = self._variates, self._residuals
-        pull, x_pull, y_pull = (1 + 2 / nu) / lifted, (nu + 1) / (nu + x**2), (nu + 1) / (nu + y**2)
-        by_rho = (rho + pull * y_given_x * x_given_y) / spread**2
-        by_nu = (self._logs[0] + self._logs[1] - ln_lifted + x_pull + y_pull - pull) / 2
+        weight, x_weight, y_weight = (1 + 2 / nu) / kernel, (nu + 1) / (nu + x**2), (nu + 1) / (nu + y**2)
+        by_rho = (rho + weight * y_given_x * x_given_y) / spread**2
+        by_nu = (self._logs[0] + self._logs[1] - ln_kernel + x_weight + y_weight - weight) / 2
         by_nu += digamma(nu / 2) - digamma((nu + 1) / 2) + 1 / nu - 0.5
-        pull /= spread
-        by_x, by_y = x_pull * x - pull * x_given_y, y_pull * y - pull * y_given_x
-        return Slopes(self.ln_pdf, *self._chained(by_rho, by_nu, by_x, by_y))
+        weight /= spread
+        by_x, by_y = x_weight * x - weight * x_given_y, y_weight * y - weight * y_given_x
+        return Gradient(self.ln_pdf, *self._chained(by_rho, by_nu, by_x, by_y))
 
-    def hfunc(self, given_u: bool) -> RankSlopes:
+    def hfunc(self, given_u: bool) -> RankGradient:
         (rho, nu), spread, (moved, step) = self.copula.parameters, self.copula.spread, self._nudged(1)
         given, (own, other) = self._variates[not given_u], self._residuals[:: 1 if given_u else -1]
         width, conditional = nu + given**2, t_distribution(nu + 1)
@@ -175,7 +184,7 @@ class _StudentTerms(Terms[Student]):
         by_nu += slope * own * (0.5 / (nu + 1) - 0.5 / width)
         by_given, by_own = slope * (-rho / spread - own * (given / width)), slope / spread
         by_variates = (by_given, by_own) if given_u else (by_own, by_given)
-        return RankSlopes(ranks, *self._chained(slope * other / -(spread**2), by_nu, *by_variates))
+        return RankGradient(ranks, *self._chained(slope * other / -(spread**2), by_nu, *by_variates))
 
     def _probability_by_parameter(self, term: Term, value: Floats) -> Floats:
         by_rho = np.exp(-self.copula.nu / 2 * self._radius[1] - LN_2PI - value) / self.copula.spread

@@ -1,6 +1,6 @@
 """Student's t distribution against normal scores, by interpolation: SciPy's quantile costs fifty times more.
 
-The tables are in ω, where ω² = ν ln(1 + x²/ν), which stays close to the normal score at any depth.
+The tables are in ω, where ω² = ν ln(1 + x²/ν), which stays close to the normal score at any depth (Wallace 1959).
 """
 
 from functools import cached_property, lru_cache
@@ -12,7 +12,7 @@ from scipy.special import ndtri, stdtr
 from copulf.core.arrays import Floats, ln_normal_pdf
 
 DEEPEST_SCORE = 35.0
-"""A probability of 1e-268. Further out, x² would overflow at ν = 2."""
+"""That is a probability of 1e-268. Further out, x² would overflow at ν = 2."""
 
 # Nodes are even in ω/(ω + _KNEE), so they crowd where the curvature is.
 _KNEE, _CELLS = 6.0, 400
@@ -34,7 +34,7 @@ class Place:
 
 
 class _Hermite:
-    """A function from its values and slopes at the nodes; a straight line beyond them."""
+    """A cubic through the values and slopes at the nodes. It is a straight line beyond them."""
 
     def __init__(self, values: Floats, slopes: Floats):
         chord = np.diff(values) / _WIDTHS
@@ -76,20 +76,20 @@ class TDistribution:
         return _Hermite(omega, 1 / slope)
 
     def size_at(self, place: Place) -> tuple[Floats, Floats]:
-        """|x| at these scores, and ln(1 + x²/ν)."""
-        ln_lifted = self._omega(place) ** 2 / self.nu
-        return np.sqrt(self.nu * np.expm1(ln_lifted)), ln_lifted
+        """Return |x| at these scores, and ln(1 + x²/ν)."""
+        ln_kernel = self._omega(place) ** 2 / self.nu
+        return np.sqrt(self.nu * np.expm1(ln_kernel)), ln_kernel
 
     def quantile(self, score: Floats) -> Floats:
         return np.copysign(self.size_at(Place.of_score(score))[0], score)
 
     def score(self, x: Floats) -> Floats:
         if (size := np.abs(x)).max(initial=0) < 1e100:
-            ln_lifted = np.log1p(size**2 / self.nu)
+            ln_kernel = np.log1p(size**2 / self.nu)
         else:
             inside = np.minimum(size, 1e100)
-            ln_lifted = np.log1p(inside**2 / self.nu) + 2 * np.log(np.maximum(size * 1e-100, 1))
-        return np.copysign(self._score(Place(np.sqrt(self.nu * ln_lifted))), x)
+            ln_kernel = np.log1p(inside**2 / self.nu) + 2 * np.log(np.maximum(size * 1e-100, 1))
+        return np.copysign(self._score(Place(np.sqrt(self.nu * ln_kernel))), x)
 
     def ln_pdf(self, x: Floats) -> Floats:
         return self.ln_peak - (self.nu + 1) / 2 * np.log1p(x**2 / self.nu)

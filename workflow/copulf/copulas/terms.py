@@ -17,7 +17,7 @@ Term = Literal[
 ByScore = tuple[Floats, Floats] | None
 
 _STEP = 1e-7
-# Whether the term is given u, and whether it is the probability below.
+# Each entry says whether the term is given u, and whether it is the probability below.
 _CONDITIONAL = {
     "log_hfunc1": (True, True),
     "log_hfunc2": (False, True),
@@ -26,46 +26,46 @@ _CONDITIONAL = {
 }
 
 
-class Slopes(NamedTuple):
+class Gradient(NamedTuple):
     """A term and its derivatives at every point."""
 
     value: Floats
     by_parameter: Floats
-    """One row for each parameter."""
+    """It has a row for each parameter."""
     by_score: ByScore
-    """With respect to the normal scores of u and of v, where they were asked for."""
+    """These are the derivatives by the normal scores of u and of v, where they were asked for."""
 
 
-class RankSlopes(NamedTuple):
+class RankGradient(NamedTuple):
     """An h-function, and the derivatives of whichever rising function of it comes cheapest."""
 
     ranks: Ranks
     by_parameter: Floats
     by_score: ByScore
     ln_scale: Floats | None = None
-    """ln of the derivative of the rank by that function. None if the function is the normal score."""
+    """This is ln of the derivative of the rank by that function, or None if the function is the normal score."""
 
     def to_score(self) -> Floats | float:
-        """The factor that makes them derivatives of the normal score."""
+        """Return the factor that makes them derivatives of the normal score."""
         if self.ln_scale is None:
             return 1.0
         return np.exp(np.minimum(self.ln_scale - self.ranks.ln_normal_pdf, 600))
 
-    def of_tail(self, below: bool) -> Slopes:
+    def of_tail(self, below: bool) -> Gradient:
         value = self.ranks.ln_u if below else self.ranks.ln_s
         factor = np.exp((self.ranks.ln_normal_pdf if self.ln_scale is None else self.ln_scale) - value)
         factor = factor if below else -factor
         by_score = self.by_score and (factor * self.by_score[0], factor * self.by_score[1])
-        return Slopes(value, factor * self.by_parameter, by_score)
+        return Gradient(value, factor * self.by_parameter, by_score)
 
 
 class Terms(Generic[C]):
-    """They share their work. Derivatives are one-sided differences, good to about 1e-6, unless a family has better."""
+    """The terms at some points, which share their work. By default derivatives are differences, good to 1e-6."""
 
     def __init__(self, copula: C, u: Ranks, v: Ranks, by_score: bool):
         self.copula, self.u, self.v, self.by_score = copula, u, v, by_score
 
-    def slopes(self, term: Term) -> Slopes:
+    def gradient(self, term: Term) -> Gradient:
         if term == "log_pdf":
             return self.density()
         if term in _CONDITIONAL:
@@ -73,15 +73,15 @@ class Terms(Generic[C]):
             return self.hfunc(given_u).of_tail(below)
         value = getattr(self.copula, term)(self.u, self.v)
         by_score = self._probability_by_score(term, value) if self.by_score else None
-        return Slopes(value, self._probability_by_parameter(term, value), by_score)
+        return Gradient(value, self._probability_by_parameter(term, value), by_score)
 
-    def density(self) -> Slopes:
+    def density(self) -> Gradient:
         return self._differenced("log_pdf", self.copula.log_pdf(self.u, self.v))
 
-    def hfunc(self, given_u: bool) -> RankSlopes:
+    def hfunc(self, given_u: bool) -> RankGradient:
         ranks = (self.copula.hfunc1 if given_u else self.copula.hfunc2)(self.u, self.v)
         _, by_parameter, by_score = self._differenced("log_hfunc1" if given_u else "log_hfunc2", ranks.ln_u)
-        return RankSlopes(ranks, by_parameter, by_score, ranks.ln_u)
+        return RankGradient(ranks, by_parameter, by_score, ranks.ln_u)
 
     def _probability_by_parameter(self, term: Term, value: Floats) -> Floats:
         return np.array([self._by_parameter(term, value, at) for at in range(len(self.copula.parameters))])
@@ -96,20 +96,20 @@ class Terms(Generic[C]):
             sign * np.exp(ln_second + self.v.ln_normal_pdf - value),
         )
 
-    def _differenced(self, term: Term, value: Floats) -> Slopes:
+    def _differenced(self, term: Term, value: Floats) -> Gradient:
         rows = [self._by_parameter(term, value, at) for at in range(len(self.copula.parameters))]
         if not self.by_score:
-            return Slopes(value, np.array(rows), None)
+            return Gradient(value, np.array(rows), None)
         evaluate, u, v = getattr(self.copula, term), self.u, self.v
         moved = evaluate(u.shifted(_STEP), v), evaluate(u, v.shifted(_STEP))
-        return Slopes(value, np.array(rows), ((moved[0] - value) / _STEP, (moved[1] - value) / _STEP))
+        return Gradient(value, np.array(rows), ((moved[0] - value) / _STEP, (moved[1] - value) / _STEP))
 
     def _by_parameter(self, term: Term, value: Floats, index: int) -> Floats:
         moved, step = self._nudged(index)
         return (getattr(moved, term)(self.u, self.v) - value) / step
 
     def _nudged(self, index: int) -> tuple[C, float]:
-        """The copula with one parameter moved a little, and by how much."""
+        """Return the copula with one parameter moved a little, and by how much."""
         copula = self.copula
         moved, here = list(copula.parameters), copula.parameters[index]
         step = _STEP * max(abs(here), 0.5)

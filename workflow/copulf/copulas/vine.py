@@ -1,4 +1,4 @@
-"""A vine copula: one pair copula on each edge of a structure."""
+"""A vine copula: one pair copula on each edge of a structure (Bedford & Cooke 2002; Aas et al. 2009)."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -26,7 +26,7 @@ class Vine:
 
     structure: Structure
     copulas: tuple[Copula, ...]
-    """One for each of the structure's edges."""
+    """There is one for each of the structure's edges."""
 
     @property
     def pairs(self) -> dict[Edge, Copula]:
@@ -38,13 +38,13 @@ class Vine:
 
     @property
     def declared(self) -> list[Parameter]:
-        """Labelled as in `hi,h2|mstar.rho`. The edge of a lone pair needs no naming."""
+        """Parameters are labelled as in `hi,h2|mstar.rho`. The edge of a lone pair needs no naming."""
         named = len(self.copulas) > 1
         return [each for edge, copula in self.pairs.items() for each in copula.declared(str(edge) * named)]
 
     @cached_property
     def slices(self) -> list[slice]:
-        """Where each edge's parameters lie in `values`."""
+        """Each edge's parameters lie at these places in `values`."""
         ends = np.cumsum([0, *(len(copula.parameters) for copula in self.copulas)]).tolist()
         return list(map(slice, ends[:-1], ends[1:]))
 
@@ -61,14 +61,14 @@ class Vine:
         return np.asarray(sum(copula.log_pdf(*known.arguments(edge)) for edge, copula in self.pairs.items()))
 
     def rosenblatt(self, points: Mapping[str, Ranks]) -> dict[str, Ranks]:
-        """Each band's rank given those before it in the order: independent, if the vine is right."""
+        """Return each band's rank given those before it, which are independent under the vine (Rosenblatt 1952)."""
         known, order = Conditionals(self, points), self.structure.order
         return {band: known[band, frozenset(order[:place])] for place, band in enumerate(order)}
 
     def inverse_rosenblatt(
         self, levels: Mapping[str, Ranks], given: Mapping[str, Ranks] | None = None
     ) -> dict[str, Ranks]:
-        """From independent ranks to the vine's. `given` fixes one band, or all the members of an edge."""
+        """Turn independent ranks into the vine's. `given` fixes one band, or all the members of an edge."""
         known = Conditionals(self, given or {})
         order = self.structure.drawing_order(list(given or ()))
         for place in range(len(given or ()), len(order)):
@@ -103,7 +103,7 @@ class Conditionals(dict[Conditional, Ranks]):
         return self[edge.first, frozenset(edge.given)], self[edge.second, frozenset(edge.given)]
 
     def solve_for(self, band: str, given: frozenset[str], level: Ranks) -> Ranks:
-        """The band's own rank, when its rank given those others is `level`. It must end the edge of them all."""
+        """Find the band's own rank, when its rank given those others is `level`. It must end the edge of them all."""
         self[band, given] = level
         while given:
             index = self.vine.structure.spanning[given | {band}]
@@ -131,7 +131,7 @@ def family_label(copula: Copula) -> str:
 
 
 def transposed(rotation: int) -> int:
-    """The rotation that describes the same copula when its two arguments change places."""
+    """Return the rotation that describes the same copula when its two arguments change places."""
     return {90: 270, 270: 90}.get(rotation, rotation)
 
 
@@ -180,7 +180,7 @@ def partial_correlation(correlation: Floats, bands: Sequence[str], edge: Edge) -
 
 
 def gaussian_vine(structure: Structure, correlation: Floats, bands: Sequence[str]) -> Vine:
-    """The Gaussian copula with this correlation matrix, in any structure."""
+    """Return the Gaussian copula with this correlation matrix, in any structure."""
     partials = [partial_correlation(correlation, bands, edge) for edge in structure.edges]
     return Vine(structure, tuple(Gaussian.nearest((rho,)) for rho in partials))
 

@@ -1,7 +1,8 @@
 """A vine's density integrated over whatever is not measured, with its derivatives.
 
-The two bands of the last edge integrate in closed form. Others are summed over nodes in their normal score,
-placed for each galaxy where its integrand lies.
+The density is a product over the edges, c = Π c_{ij|D}(u_{i|D}, u_{j|D}) (Aas et al. 2009). The two bands of the last
+edge integrate in closed form. Others are summed over nodes in their normal score, which are placed for each galaxy
+where its integrand lies (Naylor & Smith 1982).
 """
 
 from collections.abc import Iterator, Mapping
@@ -11,61 +12,60 @@ import numpy as np
 
 from copulf.copulas.ranks import Ranks
 from copulf.copulas.structure import Structure
-from copulf.copulas.terms import RankSlopes, Slopes, Term, Terms
+from copulf.copulas.terms import Gradient, RankGradient, Term, Terms
 from copulf.copulas.vine import Conditional, Conditionals, Vine
 from copulf.core.arrays import Floats, legendre, ln_sum_and_shares
-from copulf.core.errors import InputError, MissingInput
+from copulf.core.errors import MissingInput
 from copulf.core.regions import Region
 
 _MAX_INTEGRALS = 2
 _BLOCK = 2**13
-# By whether the edge's first band is below a limit, and its second.
-_BELOW: dict[tuple[bool, bool], Term] = {
-    (False, True): "log_hfunc1",
-    (True, False): "log_hfunc2",
-    (True, True): "log_cdf",
+# The last edge has a closed form, by where its first band lies and where its second does.
+_CLOSED_FORMS: dict[tuple[str, str], Term] = {
+    ("at", "below"): "log_hfunc1",
+    ("below", "at"): "log_hfunc2",
+    ("at", "above"): "log_above1",
+    ("above", "at"): "log_above2",
+    ("below", "below"): "log_cdf",
+    ("above", "above"): "log_survival",
 }
 
 Points = Mapping[str, Ranks]
 
 
-class Gradient(NamedTuple):
+class VineGradient(NamedTuple):
     value: Floats
     by_edge: dict[int, Floats]
-    """One row for each parameter of that edge's copula."""
+    """Each edge has a row for each parameter of its copula."""
     by_score: dict[str, Floats]
 
 
 class _Formula(NamedTuple):
     terms: list[tuple[int, Term]]
-    """The edges whose terms are summed."""
+    """The terms of these edges are added up."""
     summed: tuple[str, ...] = ()
-    """The bands that need nodes."""
+    """These bands need nodes."""
 
 
 def _formula(structure: Structure, region: Region) -> _Formula:
     named = region.edges.keys()
-    if region.above:
-        if region.below or len(named) > 2 or not structure.joins(named):
-            raise InputError(
-                f"The chance of selection on {' and '.join(named)} is known only if they are two bands that the "
-                f"first tree joins, and in {structure} they are not."
-            )
-        index = structure.spanning[frozenset(named)]
-        if region.at:
-            return _Formula(
-                [(index, "log_above1" if structure.edges[index].first in region.at else "log_above2")]
-            )
-        return _Formula([(index, "log_either" if region.either else "log_survival")])
+    if region.either and len(region.above) > 1:
+        return _Formula([(structure.spanning[frozenset(named)], "log_either")])
     active = frozenset(structure.order)
     while absent := sorted((last := structure.edges[structure.spanning[active]]).pair - named):
         active -= {absent[0]}
-    closed = last.pair & region.below.keys()
+    first, second = (
+        "below" if band in region.below else "above" if band in region.above else "at" for band in last[:2]
+    )
+    if {first, second} == {"below", "above"}:
+        # This corner has no closed form, so the first band is put at each of its nodes.
+        first = "at"
+    closed = {band for band, side in zip(last[:2], (first, second), strict=True) if side != "at"}
     terms: list[tuple[int, Term]] = [
         (index, "log_pdf") for index, edge in enumerate(structure.edges) if edge.members <= active - closed
     ]
     if closed:
-        terms.append((structure.spanning[active], _BELOW[last.first in closed, last.second in closed]))
+        terms.append((structure.spanning[active], _CLOSED_FORMS[first, second]))
     summed = tuple(sorted(active - closed - region.at.keys()))
     if len(summed) > _MAX_INTEGRALS:
         raise MissingInput(
@@ -79,11 +79,11 @@ class _Step(NamedTuple):
     edge: int
     arguments: list[Conditional]
     results: list[Conditional]
-    """Those of its h-functions that later edges take."""
+    """Later edges take these of its h-functions."""
 
 
 def _steps(structure: Structure, terms: list[tuple[int, Term]]) -> list[_Step]:
-    """The edges that these terms rest on, from the first tree up."""
+    """Return the edges that these terms rest on, from the first tree up."""
     wanted: set[Conditional] = set()
     steps, summed = [], {at for at, _ in terms}
     for at, edge in reversed(list(enumerate(structure.edges))):
@@ -95,17 +95,19 @@ def _steps(structure: Structure, terms: list[tuple[int, Term]]) -> list[_Step]:
 
 
 class _Nodes:
-    """Those of a block of galaxies. Arrays run over (nodes of each summed band..., galaxies)."""
+    """The nodes of a block of galaxies. Arrays run over (nodes of each summed band..., galaxies)."""
 
-    def __init__(self, summed: tuple[str, ...], count: int, limited: Points, centre: Floats, width: Floats):
+    def __init__(self, summed: tuple[str, ...], count: int, region: Region, centre: Floats, width: Floats):
         self.axes = tuple(range(len(summed)))
         self.offsets: dict[str, Floats] = {}
         self._ln_step: Floats = np.zeros(1)
         for axis, band in enumerate(summed):
             # Gauss–Legendre through a sinh, which resolves the peak and still reaches the wings.
             scale = 2 * width[axis]
-            low = -np.arcsinh(np.clip(6, 7 * width[axis], 24 * width[axis]) / scale)
-            high = np.minimum(-low, np.arcsinh(-centre[axis] / scale)) if band in limited else -low
+            reach = np.arcsinh(np.clip(6, 7 * width[axis], 24 * width[axis]) / scale)
+            limit = np.arcsinh(-centre[axis] / scale)
+            low = np.maximum(-reach, limit) if band in region.above else -reach
+            high = np.minimum(reach, limit) if band in region.below else reach
             shape = [count if other == axis else 1 for other in self.axes] + [1]
             unit, weights = (column.reshape(shape) for column in legendre(count))
             growth = np.exp(low + (high - low) * unit)
@@ -114,7 +116,7 @@ class _Nodes:
             self._ln_step = self._ln_step + np.log(weights * ((high - low) * width[axis]) * (growth + decay))
 
     def around(self, points: Points) -> tuple[Points, Floats]:
-        """The ranks at the nodes, and the logarithms of their weights."""
+        """Return the ranks at the nodes, and the logarithms of their weights."""
         placed, ln_weight = (
             {band: ranks[(None,) * len(self.axes)] for band, ranks in points.items()},
             self._ln_step,
@@ -126,12 +128,15 @@ class _Nodes:
 
 
 class VineIntegral:
-    """ln of the copula's part in a region of two or more bands, for the vines of one structure."""
+    """ln of the copula's part in a region of two or more bands, for the vines of one structure.
+
+    A band has one edge at most. Being above `either` is allowed only for two bands that the first tree joins.
+    """
 
     def __init__(self, vine: Vine, region: Region, points: Points, nodes: int):
         """The nodes go where this vine puts the unmeasured values of galaxies at these points."""
         self._terms, self.summed = _formula(vine.structure, region)
-        self._steps, self._count = _steps(vine.structure, self._terms), nodes
+        self._steps, self._count, self._region = _steps(vine.structure, self._terms), nodes, region
         # The integrand's mean along each summed band, as a score measured from the limit if there is one.
         self._centre = np.zeros((len(self.summed), len(region.z)))
         self._width = np.full_like(self._centre, 1.5)
@@ -141,7 +146,7 @@ class VineIntegral:
                 break
 
     def _close_in(self, vine: Vine, points: Points) -> bool:
-        """Whether the nodes were already about right."""
+        """Move the nodes to the integrand, and tell whether they were already about right."""
         parts = []
         for nodes, placed, ln_weight in self._blocks(points):
             share = ln_sum_and_shares(self._ln_integrand(vine, placed) + ln_weight, nodes.axes)[1]
@@ -163,7 +168,9 @@ class VineIntegral:
             kept = self._only_block
             if kept is None or kept[1] != points:
                 nodes = (
-                    kept[0] if kept else _Nodes(self.summed, self._count, points, self._centre, self._width)
+                    kept[0]
+                    if kept
+                    else _Nodes(self.summed, self._count, self._region, self._centre, self._width)
                 )
                 self._only_block = kept = nodes, points, *nodes.around(points)
             yield kept[0], kept[2], kept[3]
@@ -171,7 +178,9 @@ class VineIntegral:
         for start in range(0, self._centre.shape[1], size):
             part = slice(start, start + size)
             own = {band: ranks[part] for band, ranks in points.items()}
-            nodes = _Nodes(self.summed, self._count, own, self._centre[:, part], self._width[:, part])
+            nodes = _Nodes(
+                self.summed, self._count, self._region, self._centre[:, part], self._width[:, part]
+            )
             yield nodes, *nodes.around(own)
 
     def _ln_integrand(self, vine: Vine, points: Points) -> Floats:
@@ -191,13 +200,13 @@ class VineIntegral:
             ]
         )
 
-    def gradient(self, vine: Vine, points: Points, by_score: bool) -> Gradient:
+    def gradient(self, vine: Vine, points: Points, by_score: bool) -> VineGradient:
         if len(self._terms) == 1 and not self.summed and len(points) == 2:
             ((at, term),) = self._terms
             pair = vine.structure.edges[at][:2]
-            slopes = vine.copulas[at].slopes(term, points[pair[0]], points[pair[1]], by_score)
-            by_band = dict(zip(pair, slopes.by_score or (), strict=False))
-            return Gradient(slopes.value, {at: slopes.by_parameter}, by_band)
+            gradient = vine.copulas[at].slopes(term, points[pair[0]], points[pair[1]], by_score)
+            by_band = dict(zip(pair, gradient.by_score or (), strict=False))
+            return VineGradient(gradient.value, {at: gradient.by_parameter}, by_band)
         if not self.summed:
             return self._backwards(vine, points, np.zeros(1), by_score)
         values, by_edge, by_scores = zip(
@@ -207,53 +216,53 @@ class VineIntegral:
             ),
             strict=True,
         )
-        return Gradient(
+        return VineGradient(
             np.concatenate(values),
             {at: np.concatenate([part[at] for part in by_edge], axis=1) for at in by_edge[0]},
             {band: np.concatenate([part[band] for part in by_scores]) for band in points if by_score},
         )
 
-    def _backwards(self, vine: Vine, points: Points, ln_weight: Floats, by_score: bool) -> Gradient:
-        """Back through the trees, so that the cost does not grow with the number of parameters."""
+    def _backwards(self, vine: Vine, points: Points, ln_weight: Floats, by_score: bool) -> VineGradient:
+        """Differentiate back through the trees (Griewank & Walther 2008), at one cost for any number of parameters."""
         edges, axes = vine.structure.edges, tuple(range(len(self.summed)))
         known: dict[Conditional, Ranks] = {(band, frozenset()): ranks for band, ranks in points.items()}
         terms: dict[int, Terms[Any]] = {}
-        hfuncs: dict[Conditional, tuple[int, RankSlopes]] = {}
+        hfuncs: dict[Conditional, tuple[int, RankGradient]] = {}
         for at, keys, wanted in self._steps:
             terms[at] = vine.copulas[at].at(known[keys[0]], known[keys[1]], by_score or bool(edges[at].given))
             for key in wanted:
                 hfuncs[key] = at, terms[at].hfunc(key[0] == edges[at].second)
                 known[key] = hfuncs[key][1].ranks
-        found = [terms[at].slopes(term) for at, term in self._terms]
-        value, share = ln_sum_and_shares(sum((slopes.value for slopes in found), ln_weight), axes)
+        found = [terms[at].gradient(term) for at, term in self._terms]
+        value, share = ln_sum_and_shares(sum((gradient.value for gradient in found), ln_weight), axes)
 
         by_edge: dict[int, Floats] = {}
-        pulls: dict[Conditional, Floats] = {}
+        adjoints: dict[Conditional, Floats] = {}
         arguments = {at: keys for at, keys, _ in self._steps}
 
-        def hand_down(at: int, slopes: Slopes | RankSlopes, pull: Floats) -> None:
-            pull = _reduced(pull, slopes.by_parameter.shape[1:])
-            rows = pull * slopes.by_parameter
+        def hand_down(at: int, gradient: Gradient | RankGradient, adjoint: Floats) -> None:
+            adjoint = _reduced(adjoint, gradient.by_parameter.shape[1:])
+            rows = adjoint * gradient.by_parameter
             rows = rows.sum(axis=tuple(axis + 1 for axis in axes)) if axes else rows
             by_edge[at] = by_edge[at] + rows if at in by_edge else rows
-            for key, slope in zip(arguments[at], slopes.by_score or (), strict=False):
-                own = _reduced(pull * slope, known[key].shape)
-                pulls[key] = pulls[key] + own if key in pulls else own
+            for key, slope in zip(arguments[at], gradient.by_score or (), strict=False):
+                own = _reduced(adjoint * slope, known[key].shape)
+                adjoints[key] = adjoints[key] + own if key in adjoints else own
 
-        for (at, _), slopes in zip(self._terms, found, strict=True):
-            hand_down(at, slopes, share)
+        for (at, _), gradient in zip(self._terms, found, strict=True):
+            hand_down(at, gradient, share)
         for key, (at, hfunc) in reversed(hfuncs.items()):
-            hand_down(at, hfunc, pulls[key] * hfunc.to_score())
+            hand_down(at, hfunc, adjoints[key] * hfunc.to_score())
 
         by_band = {}
         for band, ranks in points.items() if by_score else ():
             # The nodes move with the limit, and their normal weights with them.
             of_weight = _reduced(share, ranks.shape) * ranks.score if band in self.summed else 0
-            by_band[band] = (pulls[band, frozenset()] - of_weight).sum(axis=axes)
-        return Gradient(value, by_edge, by_band)
+            by_band[band] = (adjoints[band, frozenset()] - of_weight).sum(axis=axes)
+        return VineGradient(value, by_edge, by_band)
 
 
 def _reduced(array: Floats, shape: tuple[int, ...]) -> Floats:
-    """Summed over the axes along which something of this shape was broadcast."""
+    """Sum over the axes along which something of this shape was broadcast."""
     axes = tuple(axis for axis, size in enumerate(shape) if size < array.shape[axis])
     return array.sum(axis=axes, keepdims=True) if axes else array

@@ -12,7 +12,7 @@ from copulf.samples.selection import Cuts
 
 
 def as_in_the_paper(sample: Sample) -> Sample:
-    """The sample whose likelihood is eq. 26 of Takeuchi et al. 2012, with its exponents as they were intended.
+    """Return the sample whose likelihood is eq. 26 of Takeuchi et al. 2012, with its exponents as they were intended.
 
     Detections are normalised over the doubly detected region and upper limits over the selected one. That is
     not a probability, and biases ρ low.
@@ -42,12 +42,12 @@ def as_in_the_paper(sample: Sample) -> Sample:
 
 
 def detections_only(sample: Sample) -> Sample:
-    """The upper limits thrown away with no allowance for it, which is the common mistake."""
+    """Throw the upper limits away with no allowance for it, which is the common mistake."""
     return sample.take(np.all([band.detected for band in sample.bands.values()], axis=0))
 
 
 def with_offset(sample: Sample, name: str, dex: float) -> Sample:
-    """As if one band's zero point or calibration were brighter by `dex`."""
+    """Return the sample as it would be if one band's zero point or calibration were brighter by `dex`."""
     return replace(sample, bands=sample.bands | {name: sample.bands[name].shifted(dex)})
 
 

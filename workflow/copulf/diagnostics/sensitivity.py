@@ -9,15 +9,15 @@ from copulf.core.errors import CopulfError, Result, Skipped, attempt
 from copulf.diagnostics.comparisons import as_in_the_paper, detections_only
 from copulf.fitting.likelihood import Likelihood
 from copulf.models.copula.configured import Settings, plan_of
+from copulf.models.copula.fitter import CopulaFitter
 from copulf.models.copula.model import CopulaFit, CopulaModel
-from copulf.models.copula.plan import Plan
 from copulf.models.copula.restarts import fit_from, fit_gaussian
 from copulf.samples.sample import Sample
 from copulf.samples.selection import Cuts
 
 
 def brief(fit: Callable[[], CopulaFit], **context: Any) -> Result:
-    """The dependence with its context, or why that fit cannot be made."""
+    """Return the dependence with its context, or why that fit cannot be made."""
     if isinstance(found := attempt(fit, (CopulfError,), **context), Skipped):
         return found
     keys = ("rho", "rho_err") if "rho" in found.parameters else ("parameters", "errors")
@@ -30,7 +30,7 @@ def brief(fit: Callable[[], CopulaFit], **context: Any) -> Result:
 def other_readings(
     sample: Sample, fit: CopulaFit, settings: Settings, variants: Mapping[str, Sample]
 ) -> dict[str, Any]:
-    """Of a pair."""
+    """Refit a pair of bands under other selections, likelihoods and floors."""
 
     def on_same_marginals(change: Callable[[Sample], Sample]) -> Result:
         return brief(lambda: fit_gaussian(change(sample), fit.model.free.fixed())[0])
@@ -54,9 +54,9 @@ def other_readings(
 
 
 def other_vines(
-    plan: Plan, fit: CopulaFit, settings: Settings, variants: Mapping[str, Sample]
+    plan: CopulaFitter, fit: CopulaFit, settings: Settings, variants: Mapping[str, Sample]
 ) -> dict[str, Result]:
-    """The `compare` vines; and the fit's own vine on each variant, and on the detections alone."""
+    """Fit the `compare` vines; and the fit's own vine on each variant, and on the detections alone."""
     made = [(plan.choices, fit)]
 
     def compared(shape: Settings) -> dict[str, Any]:

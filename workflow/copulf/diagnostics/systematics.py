@@ -32,9 +32,9 @@ class Bin:
     sample: Sample
     settings: Settings
     fits: dict[str, CopulaFit] = field(default_factory=dict)
-    """The Gaussian fits made so far, by kind."""
+    """These are the Gaussian fits made so far, by kind."""
     p_values: dict[str, float] = field(default_factory=dict)
-    """Of their goodness, where it is known."""
+    """These say how well each of those fits, where that is known."""
 
     @cached_property
     def frees_more(self) -> bool:
@@ -68,7 +68,7 @@ def _distinct_kinds(bins: list[Bin]) -> tuple[str, ...]:
 
 
 def comparable(bins: list[Bin]) -> list[list[Bin]]:
-    """The bins of each evolution test: two or more with the same bands. Those of pairs come first."""
+    """Group the bins for each evolution test: two or more with the same bands. Those of pairs come first."""
     groups: dict[tuple[str, ...], list[Bin]] = {}
     for entry in sorted(bins, key=lambda entry: len(entry.sample.bands)):
         if entry.settings["evolution_test"]:
@@ -77,7 +77,7 @@ def comparable(bins: list[Bin]) -> list[list[Bin]]:
 
 
 def evolution_of(bins: list[Bin]) -> dict[str, Result]:
-    """For each distinct kind of fit, at the largest n0 among the bins: the one that holds all their galaxies.
+    """Test each distinct kind of fit at the largest n0 among the bins, which holds all their galaxies.
 
     A bin whose model is rejected is left out, since its misfit would pass for evolution.
     """
@@ -147,7 +147,7 @@ def _variations(
 
 
 def systematics(bins: list[Bin], variants: Mapping[str, Mapping[str, Sample]]) -> list[dict[str, Any]]:
-    """One row for each variation and kind of fit. `variants` holds each sample's own, by label."""
+    """Return one row for each variation and kind of fit. `variants` holds each sample's own, by label."""
     rows = []
     for label, varied in _variations(bins, variants):
         log.info("Systematics: %s", label)

@@ -6,20 +6,20 @@ from typing import Any
 
 from copulf.core.errors import InputError, attempt
 from copulf.fitting.outliers import fit_both_ways
+from copulf.models.copula.fitter import CopulaFitter
 from copulf.models.copula.model import CopulaFit
-from copulf.models.copula.plan import Plan
-from copulf.models.copula.vine_candidates import Choices
+from copulf.models.copula.vine_choices import Choices
 from copulf.models.smooth.outliers import marked
 from copulf.samples.sample import Sample
 
 Settings = Mapping[str, Any]
 
 KINDS = ("fixed", "joint")
-"""With the marginals as they are given, and with them free."""
+"""A fit has the marginals as they are given, or has them free."""
 
 
-def plan_of(sample: Sample, settings: Settings, kind: str = "fixed") -> Plan:
-    """Without any outliers that the sample is marked with."""
+def plan_of(sample: Sample, settings: Settings, kind: str = "fixed") -> CopulaFitter:
+    """Prepare the configured fit, without any outliers that the sample is marked with."""
     joint = settings["joint"] if kind == "joint" else {}
     options = {key: joint[key] for key in ("hold", "priors", "evolve", "anchor") if key in joint}
     options |= {key: settings[key] for key in ("given", "ignore_errors") if key in settings}
@@ -29,15 +29,17 @@ def plan_of(sample: Sample, settings: Settings, kind: str = "fixed") -> Plan:
     else:
         keys = ("order", "kind", "pairs", "families", "criterion")
         choices = Choices(**{key: value for key, value in settings["vine"].items() if key in keys})
-    return Plan.of(sample, settings["marginals"], settings.get("n0"), kind == "joint", choices, **options)
+    return CopulaFitter.of(
+        sample, settings["marginals"], settings.get("n0"), kind == "joint", choices, **options
+    )
 
 
 def configured_fit(sample: Sample, settings: Settings, kind: str = "fixed") -> CopulaFit:
-    """As it is saved: with its outliers named, and the result if they are kept."""
+    """Make the fit as it is saved: with its outliers named, and the result if they are kept."""
     return fit_both_ways(lambda part: plan_of(part, settings, kind).fit(), marked(sample))
 
 
 def frees_more(sample: Sample, settings: Settings) -> bool:
-    """False where the joint fit has the same marginals to fit as the first, as when each is a bare form."""
+    """Tell whether the joint fit frees more than the first. It does not if each marginal is a bare form."""
     fixed, joint = (attempt(partial(plan_of, sample, settings, kind), (InputError,)) for kind in KINDS)
     return not (fixed and joint and fixed.free == joint.free)

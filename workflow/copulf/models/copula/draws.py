@@ -1,15 +1,87 @@
-"""Drawing the ranks of galaxies that lie above their cuts, however far out in the tail those are."""
+"""Drawing the ranks of galaxies in any region, however far out in the tail it lies.
+
+Cuts are met by inverting a distribution function, and whatever they leave open by rejection (Devroye 1986).
+"""
 
 from collections.abc import Mapping
+from typing import NamedTuple
 
 import numpy as np
 
 from copulf.copulas.ranks import Ranks
 from copulf.copulas.vine import Conditionals, Vine
-from copulf.core.arrays import Floats
+from copulf.core.arrays import Bools, Floats, Ints
+from copulf.core.errors import MissingInput
+
+_TRIES_A_ROUND, _MOST_ROUNDS = 20_000, 200
 
 
-def above_either(vine: Vine, cuts: Mapping[str, Ranks], rng: np.random.Generator) -> dict[str, Ranks]:
+class RankRegion(NamedTuple):
+    """A `Region` of so many galaxies, with its edges as ranks."""
+
+    size: int
+    at: Mapping[str, Ranks]
+    below: Mapping[str, Ranks]
+    above: Mapping[str, Ranks]
+    either: bool
+
+    def take(self, rows: Ints) -> "RankRegion":
+        at, below, above = (
+            {band: each[rows] for band, each in side.items()} for side in (self.at, self.below, self.above)
+        )
+        return RankRegion(len(rows), at, below, above, self.either)
+
+    def holds(self, drawn: Mapping[str, Ranks]) -> Bools:
+        above = [drawn[band].ln_s <= edge.ln_s for band, edge in self.above.items()]
+        below = [drawn[band].ln_s > edge.ln_s for band, edge in self.below.items()]
+        return np.all([*([np.any(above, axis=0)] if self.either and above else above), *below], axis=0)
+
+
+def draw_within(vine: Vine, region: RankRegion, rng: np.random.Generator) -> dict[str, Ranks]:
+    """Draw one galaxy in each region."""
+    drawn, is_exact = _draw_around(vine, region, rng)
+    if is_exact:
+        return drawn
+    ln_s, pending = (
+        {band: np.array(each.ln_s) for band, each in drawn.items()},
+        np.flatnonzero(~region.holds(drawn)),
+    )
+    for _ in range(_MOST_ROUNDS):
+        if not pending.size:
+            return {band: Ranks(ln_s=values) for band, values in ln_s.items()}
+        rows = np.repeat(pending, 1 + _TRIES_A_ROUND // pending.size)
+        drawn = _draw_around(vine, tried := region.take(rows), rng)[0]
+        inside = tried.holds(drawn)
+        for band, values in ln_s.items():
+            values[rows[inside]] = drawn[band].ln_s[inside]
+        pending = np.setdiff1d(pending, rows[inside])
+    raise MissingInput(
+        f"The {vine} has too few galaxies within these limits on {' and '.join({**region.above, **region.below})} "
+        "to draw them. Widen the limits."
+    )
+
+
+def _draw_around(vine: Vine, region: RankRegion, rng: np.random.Generator) -> tuple[dict[str, Ranks], bool]:
+    """Draw from a region that holds this one and needs no rejection. Tell whether the two are the same."""
+    at, above, is_open = region.at, region.above, not region.below
+    if above and not at and (region.either or len(above) == 1):
+        return _above_either(vine, above, rng), is_open
+    if len(above) == 2 and not at and vine.structure.joins(above):
+        return _above_both(vine, above, rng), is_open
+    rarest = min(above, key=lambda band: above[band].ln_s.sum(), default=None)
+    if rarest and not at:
+        return _above_either(vine, {rarest: above[rarest]}, rng), False
+    if (
+        rarest
+        and (len(above) == 1 or not region.either)
+        and vine.structure.joins(at)
+        and vine.structure.joins([*at, rarest])
+    ):
+        return _above_given(vine, {**at, rarest: above[rarest]}, rarest, rng), is_open and len(above) == 1
+    return vine.simulate(region.size, rng, at), is_open and not above
+
+
+def _above_either(vine: Vine, cuts: Mapping[str, Ranks], rng: np.random.Generator) -> dict[str, Ranks]:
     """Draw from one band's bright end, in proportion; a galaxy that k bands could give is kept once in k."""
     bands, size = vine.structure.order, next(iter(cuts.values())).shape[0]
     ln_above = np.array([cuts[band].ln_s if band in cuts else np.full(size, -np.inf) for band in bands])
@@ -27,8 +99,8 @@ def above_either(vine: Vine, cuts: Mapping[str, Ranks], rng: np.random.Generator
     return {band: Ranks(ln_s=row) for band, row in zip(bands, ln_s, strict=True)}
 
 
-def above_both(vine: Vine, cuts: Mapping[str, Ranks], rng: np.random.Generator) -> dict[str, Ranks]:
-    """By inversion, since rejection can take for ever in this corner."""
+def _above_both(vine: Vine, cuts: Mapping[str, Ranks], rng: np.random.Generator) -> dict[str, Ranks]:
+    """Draw above two cuts by inversion, since rejection can take for ever in this corner."""
     index = vine.structure.spanning[frozenset(cuts)]
     edge, copula = vine.structure.edges[index], vine.copulas[index]
     u_cut, v_cut = cuts[edge.first], cuts[edge.second]
@@ -45,10 +117,10 @@ def above_both(vine: Vine, cuts: Mapping[str, Ranks], rng: np.random.Generator) 
     return vine.simulate(len(target), rng, {edge.first: u, edge.second: v})
 
 
-def above_given(
+def _above_given(
     vine: Vine, points: Mapping[str, Ranks], band: str, rng: np.random.Generator
 ) -> dict[str, Ranks]:
-    """Above one band's point, and at the other's."""
+    """Draw above one band's point, and at those of the others."""
     held, size = {name: ranks for name, ranks in points.items() if name != band}, points[band].shape[0]
     level = Ranks(ln_s=Conditionals(vine, points)[band, frozenset(held)].ln_s - rng.exponential(size=size))
     return vine.simulate(

@@ -12,7 +12,7 @@ from copulf.fitting.likelihood import Likelihood, Nodes
 from copulf.fitting.objective import Objective
 from copulf.models.copula.model import CopulaModel
 from copulf.models.copula.trial_fits import closest_member, trial_maximum
-from copulf.models.copula.vine_candidates import Choices, Family, Shortlists, family_of
+from copulf.models.copula.vine_choices import Choices, Family, Shortlists, family_of
 from copulf.samples.sample import Sample
 
 # A family stays on an edge's shortlist this far below the best in merit; less, once only small changes are to come.

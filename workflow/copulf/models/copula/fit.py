@@ -7,11 +7,11 @@ from copulf.core.errors import InputError
 from copulf.fitting.outliers import fit_both_ways
 from copulf.fitting.preparation import SampleSource, as_pair, as_sample
 from copulf.marginals.literature import MarginalsSetting
+from copulf.models.copula.fitter import CopulaFitter
 from copulf.models.copula.model import CopulaFit
-from copulf.models.copula.plan import Plan
 from copulf.models.copula.ranking import Ranking, ranking_both_ways
 from copulf.models.copula.starting_values import Priors
-from copulf.models.copula.vine_candidates import Choices
+from copulf.models.copula.vine_choices import Choices
 from copulf.models.smooth.outliers import marked
 
 
@@ -26,7 +26,7 @@ def fit_blf(
     given: str | None = None,
     hold: Sequence[str] | None = None,
     priors: Priors | None = None,
-    evolve: bool = False,
+    evolve: bool | None = None,
     anchor: str = "auto",
     ignore_errors: bool = False,
     outliers: str = "set_aside",
@@ -60,8 +60,9 @@ def fit_blf(
         Bands, or parameters such as "tir.sigma", to keep at their given values. By default, the `given` band.
     priors : mapping of str to float or (float, float), optional
         Normal priors on free parameters: a standard deviation about the given value, or a mean and one.
-    evolve : bool, default False
-        Let each L* scale as (1+z)^q within the sample.
+    evolve : bool, optional
+        Whether each L* scales as (1+z)^q about the median redshift. By default those of the marginals that are
+        being fitted do, if the sample spans enough redshift and the data demand it by 3 σ.
     anchor : {"auto", "measured", "literature"}, default "auto"
         What sets the density when every φ* is free: the sample's own counts, which need its area, or the
         published function. "auto" takes the first that is possible.
@@ -106,7 +107,8 @@ def fit_blf(
     }
     choices = Choices.of_pair(sample, family, rotation)
     return fit_both_ways(
-        lambda part: Plan.of(part, marginals, n0, joint, choices, **options).fit(), marked(sample, outliers)
+        lambda part: CopulaFitter.of(part, marginals, n0, joint, choices, **options).fit(),
+        marked(sample, outliers),
     )
 
 
@@ -147,7 +149,7 @@ def compare_families(
     sample = as_pair(sample)
     choices = Choices.of_pair(sample)
     return ranking_both_ways(
-        lambda part: Plan.of(part, marginals, n0, joint, choices, **options).ranking(families),
+        lambda part: CopulaFitter.of(part, marginals, n0, joint, choices, **options).ranking(families),
         sample,
         outliers,
     )
@@ -219,5 +221,6 @@ def fit_vine(
         )
     choices = Choices(order, kind, pairs or {}, families, criterion)
     return fit_both_ways(
-        lambda part: Plan.of(part, marginals, n0, joint, choices, **options).fit(), marked(sample, outliers)
+        lambda part: CopulaFitter.of(part, marginals, n0, joint, choices, **options).fit(),
+        marked(sample, outliers),
     )

@@ -1,6 +1,6 @@
 """Which parameters of the marginals a fit may move, and what holds their common scale."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -14,13 +14,13 @@ from copulf.marginals.marginal import Marginal
 
 @dataclass(frozen=True)
 class Anchor:
-    """n(>L) of one band at one luminosity. Held, because the scale of all the φ* together is nearly singular."""
+    """n(>L) of one band at one luminosity. A fit holds it, because the data barely set the scale of all the φ*."""
 
     band: str
     log_l: float
     density: float
     origin: str
-    """Either `measured`, in the sample's own volume, or `literature`."""
+    """It is either `measured`, in the sample's own volume, or `literature`."""
     relative_error: float | None = None
 
     def __str__(self) -> str:
@@ -28,12 +28,12 @@ class Anchor:
 
     @property
     def replaces(self) -> str:
-        """The label of the parameter that follows from it."""
+        """The parameter with this label follows from the anchor."""
         return f"{self.band}.log_phi_star"
 
 
 def declared_by(marginals: Mapping[str, Marginal]) -> dict[str, Parameter]:
-    """Every parameter of these marginals, by its label."""
+    """Return every parameter of these marginals, by its label."""
     owned = (replace(each, owner=band) for band, marginal in marginals.items() for each in marginal.declared)
     return {parameter.label: parameter for parameter in owned}
 
@@ -42,7 +42,7 @@ def declared_by(marginals: Mapping[str, Marginal]) -> dict[str, Parameter]:
 class FreeMarginals:
     marginals: dict[str, Marginal]
     parameters: tuple[Parameter, ...] = ()
-    """The free ones, band by band. With none, the marginals are fixed."""
+    """These are the free ones, band by band. With none, the marginals are fixed."""
     anchor: Anchor | None = None
 
     @property
@@ -59,9 +59,20 @@ class FreeMarginals:
 
     @property
     def rescaled_bands(self) -> set[str]:
-        """Those whose φ* moves."""
+        """These bands' φ* moves."""
         own = {parameter.owner for parameter in self.parameters if parameter.role is Role.DENSITY}
         return own | {self.anchor.band} if self.anchor else own
+
+    def evolving(self, bands: Collection[str], z_ref: float) -> "FreeMarginals":
+        """Free the evolution of these bands' L* too, starting from none."""
+        marginals = {band: replace(marginal, z_ref=z_ref) for band, marginal in self.marginals.items()}
+        own = {parameter.label: parameter for parameter in self.parameters}
+        parameters = (
+            own.get(label, each)
+            for label, each in declared_by(marginals).items()
+            if label in own or (each.owner in bands and each.role is Role.LUMINOSITY_EVOLUTION)
+        )
+        return replace(self, marginals=marginals, parameters=tuple(parameters))
 
     def fixed(self) -> "FreeMarginals":
         return FreeMarginals(self.marginals)
@@ -84,7 +95,7 @@ class FreeMarginals:
 
     @cached_property
     def jacobians(self) -> dict[str, tuple[slice, Floats]]:
-        """For each fitted band, where its free parameters lie, and how each (rows) moves those it declares."""
+        """Give the place of each band's free parameters, and how each (in rows) moves those that it declares."""
         found = {}
         for band, marginal in self.marginals.items():
             if own := [at for at, parameter in enumerate(self.parameters) if parameter.owner == band]:
@@ -100,7 +111,7 @@ class FreeMarginals:
 
     @property
     def response(self) -> Floats:
-        """Of `values` to the steps of `with_values`. They differ only where the anchor scales a second φ* too."""
+        """`values` follow the steps of `with_values` one for one, unless the anchor scales a second φ* too."""
         response = np.eye(len(self.parameters))
         if self.anchor and self.anchor.band in self.jacobians:
             own, jacobian = self.jacobians[self.anchor.band]

@@ -1,17 +1,66 @@
 """The number density in a region under marginals and a vine: the vine's part, times the marginals' own factors."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from copulf.copulas.ranks import Ranks
-from copulf.copulas.vine_integral import Gradient, VineIntegral
+from copulf.copulas.vine_integral import VineGradient, VineIntegral
 from copulf.core.arrays import Floats
+from copulf.core.errors import MissingInput
 from copulf.core.regions import Region
+from copulf.fitting.model import Integral
 from copulf.marginals.marginal import Marginal
 
 if TYPE_CHECKING:
     from copulf.models.copula.model import CopulaModel
+
+
+def integral_over(model: "CopulaModel", region: Region, nodes: int) -> Integral:
+    """Prepare any region, as a sum or a difference of those that a vine can integrate directly."""
+    between = sorted(region.above.keys() & region.below.keys())
+    if region.either and len(region.above) > 1:
+        if between:
+            raise MissingInput(
+                f"A copula cannot count galaxies above either cut that are also below a limit in {between[0]}."
+            )
+        if len(region.edges) > 2 or not model.vine.structure.joins(region.above):
+            return _Sum([(1, integral_over(model, part, nodes)) for part in region.disjoint_parts()])
+    if between:
+        # Galaxies lie in the bright tail, so n(> a) − n(> b) keeps the digits that n(< b) − n(< a) would lose.
+        below = dict(region.below)
+        top = {between[0]: below.pop(between[0])}
+        whole, excess = (
+            replace(region, below=below),
+            replace(region, below=below, above={**region.above, **top}),
+        )
+        return _Sum([(1, integral_over(model, whole, nodes)), (-1, integral_over(model, excess, nodes))])
+    return CopulaIntegral(model, region, nodes)
+
+
+class _Sum(Integral):
+    """Several integrals, each with its sign."""
+
+    def __init__(self, parts: list[tuple[int, Integral]]):
+        self._signs, self._parts = np.array([[sign] for sign, _ in parts]), [part for _, part in parts]
+        self.needs_nodes = any(part.needs_nodes for part in self._parts)
+
+    def _total_and_shares(self, values: Floats) -> tuple[Floats, Floats]:
+        # A part that lies above an infinite edge has no value, and holds no galaxies.
+        values = np.where(np.isnan(values), -np.inf, values)
+        largest = np.maximum(values.max(axis=0), np.finfo(float).min)
+        terms = self._signs * np.exp(values - largest)
+        total = np.maximum(terms.sum(axis=0), 0)
+        return largest + np.log(total), terms / total
+
+    def value(self, model: "CopulaModel") -> Floats:
+        return self._total_and_shares(np.array([part.value(model) for part in self._parts]))[0]
+
+    def gradient(self, model: "CopulaModel") -> tuple[Floats, Floats]:
+        values, gradients = zip(*(part.gradient(model) for part in self._parts), strict=True)
+        total, shares = self._total_and_shares(np.array(values))
+        return total, np.where(shares[:, None] == 0, 0, shares[:, None] * np.array(gradients)).sum(axis=0)
 
 
 class _Placed:
@@ -33,7 +82,7 @@ class _Placed:
         self.ln_factor = ln_factor
 
     def gradient(self, by_score: Floats | None, rescaled: bool) -> Floats:
-        """By the marginal's declared parameters, given the derivative of the vine's part by this band's score."""
+        """Differentiate by the marginal's parameters, given the derivative of the vine's part by this score."""
         marginal, log_l, z = self.marginal, self._log_l, self._z
         if self._tail is not None:
             by_ln_s = self._sign * np.exp(self.ranks.ln_s - self._tail) * self._above_floor
@@ -49,7 +98,7 @@ class _Placed:
         return gradient
 
 
-class CopulaIntegral:
+class CopulaIntegral(Integral):
     """The galaxies stay placed on a marginal for as long as it does not change."""
 
     def __init__(self, model: "CopulaModel", region: Region, nodes: int):
@@ -80,7 +129,7 @@ class CopulaIntegral:
     def gradient(self, model: "CopulaModel") -> tuple[Floats, Floats]:
         vine, free, points = model.vine, model.free, self._points(model)
         fitted = free.jacobians.keys() & points
-        part = Gradient(np.zeros(1), {}, {})
+        part = VineGradient(np.zeros(1), {}, {})
         if self._vine_part:
             part = self._vine_part.gradient(vine, points, bool(fitted))
         value = part.value + self._ln_factor

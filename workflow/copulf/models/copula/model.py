@@ -18,15 +18,17 @@ from copulf.core.errors import InputError
 from copulf.core.parameter import Parameter
 from copulf.core.regions import Region
 from copulf.fitting.conditionals import Evidence, Values
-from copulf.fitting.model import Model
+from copulf.fitting.model import Integral, Model
 from copulf.fitting.optimise import Evaluation
 from copulf.fitting.result import Fit
+from copulf.marginals.forms import Form
+from copulf.marginals.literature import MarginalsSetting, resolve_marginals
 from copulf.marginals.marginal import Marginal, check_values
 from copulf.models.copula.conditionals import conditional_quantiles
-from copulf.models.copula.draws import above_both, above_either, above_given
+from copulf.models.copula.draws import RankRegion, draw_within
 from copulf.models.copula.floors import barrier
 from copulf.models.copula.free_marginals import Anchor, FreeMarginals
-from copulf.models.copula.integral import CopulaIntegral
+from copulf.models.copula.integral import integral_over
 from copulf.samples.sample import Sample
 
 
@@ -119,8 +121,8 @@ class CopulaModel(Model):
     def layout(self) -> Hashable:
         return self.vine.structure
 
-    def integral(self, region: Region, nodes: int) -> CopulaIntegral:
-        return CopulaIntegral(self, region, nodes)
+    def integral(self, region: Region, nodes: int) -> Integral:
+        return integral_over(self, region, nodes)
 
     def barrier(self, sample: Sample) -> Evaluation | None:
         """Return the part of the prior that keeps each fitted floor below the sample's faintest galaxy."""
@@ -151,19 +153,12 @@ class CopulaModel(Model):
         }
 
     def log_l(self, points: Mapping[str, Ranks], z: ArrayLike | None = None) -> dict[str, Floats]:
-        """The inverse of `ranks`. −∞ is a galaxy with too little of a band ever to be detected in it."""
+        """Invert `ranks`. −∞ is a galaxy with too little of a band ever to be detected in it."""
         return {band: marginal.quantile(points[band], z) for band, marginal in self.marginals.items()}
 
     def draw_from(self, region: Region, rng: np.random.Generator) -> dict[str, Floats]:
-        points = self.ranks(region.edges, region.z)
-        if not region.above:
-            drawn = self.vine.simulate(len(region.z), rng, points)
-        elif region.at:
-            drawn = above_given(self.vine, points, next(iter(region.above)), rng)
-        elif region.either or len(points) == 1:
-            drawn = above_either(self.vine, points, rng)
-        else:
-            drawn = above_both(self.vine, points, rng)
+        at, below, above = (self.ranks(side, region.z) for side in (region.at, region.below, region.above))
+        drawn = draw_within(self.vine, RankRegion(len(region.z), at, below, above, region.either), rng)
         return self.log_l(drawn, region.z) | dict(region.at)
 
     def draw(self, n: int, rng: np.random.Generator, given: Values | None = None) -> dict[str, Floats]:
@@ -226,3 +221,43 @@ class CopulaModel(Model):
 
 
 CopulaFit = Fit[CopulaModel]
+
+
+def make_model(marginals: MarginalsSetting, dependence: Copula | Vine, n0: float = 0.1) -> CopulaModel:
+    """Build a model to plan a survey with, or to draw mocks from.
+
+    Parameters
+    ----------
+    marginals : str or mapping
+        As for `fit_blf`, with every parameter stated. A published set gives a pair copula `fuv` and `tir`.
+    dependence : Copula or Vine
+        From `make_copula` for two bands, or `make_vine` for more.
+    n0 : float, default 0.1
+        The density, in Mpc⁻³, at which each marginal is cut.
+
+    Returns
+    -------
+    CopulaModel
+
+    Examples
+    --------
+    >>> import copulf
+    >>> copulf.make_model({"uv": "z0:fuv", "ir": "z0:tir"}, copulf.make_copula("frank", [5.0])).bands
+    ['uv', 'ir']
+    """
+    if not n0 > 0:
+        raise InputError(f"n0 is a number density in Mpc^-3 and must be positive, not {n0}.")
+    joined = list(dependence.structure.order) if isinstance(dependence, Vine) else ["fuv", "tir"]
+    bands = joined if isinstance(marginals, str) else list(marginals)
+    if len(bands) != len(joined) or (isinstance(dependence, Vine) and set(bands) != set(joined)):
+        raise InputError(
+            f"The marginals are of {', '.join(bands)}, which are not the bands that {dependence} joins."
+        )
+    placed = {}
+    for band, form in resolve_marginals(marginals, bands).items():
+        if not isinstance(form, Form):
+            raise InputError(
+                f"marginals.{band}: with no fit, the {form.name} form needs all of its parameters."
+            )
+        placed[band] = Marginal(form, n0)
+    return CopulaModel.of(placed, dependence)

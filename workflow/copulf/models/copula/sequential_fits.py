@@ -17,7 +17,7 @@ from copulf.copulas.vine import Vine, correlation_of
 from copulf.fitting.likelihood import effective_weights
 from copulf.models.copula.model import CopulaModel
 from copulf.models.copula.pair_fits import FittedPair, PairFitter, swapped
-from copulf.models.copula.vine_candidates import Choices, Shortlists
+from copulf.models.copula.vine_choices import Choices, Shortlists
 from copulf.samples.sample import Sample
 
 _GIBBS_ROUNDS = 20

@@ -26,7 +26,7 @@ from copulf.samples.sample import Band, Sample
 log = logging.getLogger(__name__)
 
 Priors = Mapping[str, float | Sequence[float]]
-"""For each BAND.PARAMETER, a standard deviation about the starting value, or (mean, standard deviation)."""
+"""Each BAND.PARAMETER has a standard deviation about the starting value, or (mean, standard deviation)."""
 
 ANCHORS = ("auto", "measured", "literature")
 _FEWEST_TO_MEASURE = 10
@@ -41,12 +41,12 @@ def set_up_marginals(
     *,
     hold: Sequence[str] = (),
     priors: Priors | None = None,
-    evolve: bool = False,
+    evolve: bool | Collection[str] = False,
     anchor: str = "auto",
 ) -> FreeMarginals:
     """Free what a form leaves unstated and, if `joint`, the complete functions too; never what is in `hold`.
 
-    `hold` takes BAND.PARAMETER, or BAND for all of its parameters.
+    `hold` takes BAND.PARAMETER, or BAND for all of its parameters. `evolve` may name the bands whose L* evolves.
     """
     if not 0 < n0 < np.inf:
         raise InputError(f"n0 is a number density in Mpc^-3 and must be positive, not {n0}.")
@@ -69,6 +69,7 @@ def set_up_marginals(
         stated[band] = given
 
     declared = declared_by(started)
+    held |= set() if isinstance(evolve, bool) else {f"{band}.q" for band in forms if band not in evolve}
     movable = {
         label: _with_prior(parameter, priors.get(label), started[parameter.owner].values[parameter.name])
         for label, parameter in declared.items()
@@ -83,7 +84,7 @@ def set_up_marginals(
     free = FreeMarginals(started, tuple(movable.values()))
     if all(f"{band}.log_phi_star" in movable for band in forms):
         published = [band for band, form in forms.items() if isinstance(form, Form)]
-        free = _anchored(free, _choose_anchor(sample, started, published, anchor, evolve))
+        free = _anchored(free, _choose_anchor(sample, started, published, anchor, bool(evolve)))
     for key in set(priors).difference(free.labels):
         raise InputError(f"priors: {key} follows from the anchor, {free.anchor}, so it takes no prior.")
     free = above_floors(free, sample)
@@ -120,7 +121,7 @@ def _with_prior(parameter: Parameter, prior: float | Sequence[float] | None, sta
 
 
 def started_afresh(free: FreeMarginals, sample: Sample, bands: Collection[str]) -> FreeMarginals:
-    """These bands' free parameters at values typical of the data, with the density of bright galaxies kept."""
+    """Put these bands' free parameters at values typical of the data, with the density of bright galaxies kept."""
     started = {band: marginal.values for band, marginal in free.marginals.items()}
     for name in bands:
         form, band = free.marginals[name].form, sample.bands[name]
@@ -165,7 +166,7 @@ def _choose_anchor(
 def _measured_density(
     sample: Sample, band: str, start: Marginal, log_l: float, evolve: bool
 ) -> tuple[float, float]:
-    """n(>L) and its error: counted where that is fair, and otherwise from the band's own fitted function."""
+    """Return n(>L) and its error: counted where that is fair, and otherwise from the band's own fitted function."""
     if not (evolve or sample.has_errors or sample.selection.couples_bands(sample)):
         return selected_density(sample, band, log_l)
     if reason := why_no_density(sample, band):
@@ -196,7 +197,7 @@ def _anchored(free: FreeMarginals, anchor: Anchor) -> FreeMarginals:
     return anchored.with_values(anchored.values)
 
 
-# The logarithm of a chance below which a sample cannot be a fair draw.
+# A sample cannot be a fair draw if the logarithm of its chance is below this.
 _LN_NO_ACCIDENT = -25.0
 
 
@@ -209,11 +210,11 @@ def prepare(
     given: str | None = None,
     hold: Sequence[str] | None = None,
     priors: Priors | None = None,
-    evolve: bool = False,
+    evolve: bool | Collection[str] = False,
     anchor: str = "auto",
     ignore_errors: bool = False,
 ) -> tuple[Sample, FreeMarginals]:
-    """The arguments are those of `fit_blf`. Whatever would stop a fit before it starts is raised here."""
+    """Take the arguments of `fit_blf`. Whatever would stop a fit before it starts is raised here."""
     sample = conditioned_on(sample, given)
     sample = sample.without_errors() if ignore_errors else sample
     check_measurements(sample)
@@ -262,7 +263,7 @@ def _complete_forms(sample: Sample, marginals: MarginalsSetting) -> dict[str, Fo
 
 
 def _held_by_default(sample: Sample, marginals: MarginalsSetting, joint: bool) -> list[str]:
-    """The band that is given; or else the shape of a vine's first band, which then sets the density."""
+    """Hold the band that is given; or else the shape of a vine's first band, which then sets the density."""
     complete, reference = _complete_forms(sample, marginals), sample.reference_band
     if reference not in complete:
         return []
@@ -272,7 +273,7 @@ def _held_by_default(sample: Sample, marginals: MarginalsSetting, joint: bool) -
 
 
 def _evident_selection(sample: Sample, marginals: MarginalsSetting, n0: float) -> str | None:
-    """In a sample with no cut, the fully measured band whose faint end is most plainly absent, if any is."""
+    """In a sample with no cut, find the fully measured band whose faint end is most plainly absent, if any is."""
     ln_above = {
         name: float(Marginal(form, n0).ln_survival(sample.bands[name].log_l.min()))
         for name, form in _complete_forms(sample, marginals).items()
@@ -287,7 +288,7 @@ def _evident_selection(sample: Sample, marginals: MarginalsSetting, n0: float) -
     return name
 
 
-# Fewer than one galaxy in the observable universe, per Mpc³.
+# This density, per Mpc³, is under one galaxy in the observable universe.
 _NEVER_SEEN = 1e-13
 
 

@@ -15,7 +15,7 @@ from copulf.copulas.structure import KINDS, Edge, Structure
 from copulf.copulas.vine import correlation_of, partial_correlation
 from copulf.models.copula.model import CopulaModel
 from copulf.models.copula.sequential_fits import SequentialFits
-from copulf.models.copula.vine_candidates import Choices
+from copulf.models.copula.vine_choices import Choices
 from copulf.samples.sample import Sample
 
 FEWEST_FINALISTS = 3

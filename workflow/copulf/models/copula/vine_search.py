@@ -24,7 +24,7 @@ from copulf.models.copula.model import CopulaFit, CopulaModel
 from copulf.models.copula.restarts import fit_from, fit_gaussian
 from copulf.models.copula.sequential_fits import Proposal, SequentialFits
 from copulf.models.copula.structure_search import FEWEST_FINALISTS, promising_structures
-from copulf.models.copula.vine_candidates import Choices, family_of
+from copulf.models.copula.vine_choices import Choices, family_of
 from copulf.samples.sample import Sample
 
 log = logging.getLogger(__name__)
