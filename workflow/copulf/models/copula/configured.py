@@ -42,4 +42,6 @@ def configured_fit(sample: Sample, settings: Settings, kind: str = "fixed") -> C
 def frees_more(sample: Sample, settings: Settings) -> bool:
     """Tell whether the joint fit frees more than the first. It does not if each marginal is a bare form."""
     fixed, joint = (attempt(partial(plan_of, sample, settings, kind), (InputError,)) for kind in KINDS)
-    return not (fixed and joint and fixed.free == joint.free)
+    return not (
+        fixed and joint and (fixed.free, fixed.tries_evolution) == (joint.free, joint.tries_evolution)
+    )

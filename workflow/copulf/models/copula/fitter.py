@@ -43,7 +43,8 @@ class CopulaFitter:
     prepared: Callable[..., tuple[Sample, FreeMarginals]] = field(compare=False)
     """It prepares the same sample and marginals again, with another `n0` or `evolve`."""
     is_n0_stated: bool
-    is_evolution_stated: bool
+    tries_evolution: bool
+    """It is true if the data are to decide whether the fitted marginals evolve."""
 
     def __post_init__(self) -> None:
         self.choices.check(self.sample)
@@ -64,7 +65,8 @@ class CopulaFitter:
         n0, is_stated, evolve = USUAL_N0 if n0 is None else n0, n0 is not None, options.pop("evolve", None)
         sample, free = prepare(sample, marginals, n0, joint, evolve=bool(evolve), **options)
         prepared = partial(prepare, sample, marginals, n0=n0, joint=joint, evolve=bool(evolve), **options)
-        return cls(sample, free, choices, prepared, is_stated, evolve is not None)
+        tries_evolution = evolve is None and bool(free.parameters) and can_show_evolution(sample)
+        return cls(sample, free, choices, prepared, is_stated, tries_evolution)
 
     @property
     def _options(self) -> list[list[Family]]:
@@ -103,8 +105,7 @@ class CopulaFitter:
         """Decide on evolution and the floor by Gaussian fits, and name the bands that a stated floor shapes."""
         if not self.free.parameters:
             return self, set()
-        is_open = not self.is_evolution_stated and can_show_evolution(self.sample)
-        evolving = attempt(self._evolving_if_demanded) if is_open else None
+        evolving = attempt(self._evolving_if_demanded) if self.tries_evolution else None
         return (evolving or self)._above_the_floor()
 
     def _evolving_if_demanded(self) -> "CopulaFitter | None":
