@@ -1,5 +1,6 @@
 import io
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -8,20 +9,27 @@ from copulf.core.files import read_json, write_json
 from copulf.figures.marginals import draw_marginals
 from copulf.marginals.nonparametric import estimate_marginals
 from copulf.pipeline.steps.marginals import _as_table
+from copulf.reporting.record import Record
 from support.flux_limited import TRUTH, as_fields, flux_limited, width_limited
 
 
-def drawn(tmp_path, sample, analytic, fitted=None):
+def drawn(tmp_path, sample, analytic):
     write_json(tmp_path / "m.json", estimate_marginals(sample, analytic, replicates=20))
-    figure = draw_marginals(read_json(tmp_path / "m.json"), fitted)
+    figure = draw_marginals(Record(sample, {"marginals": read_json(tmp_path / "m.json")}))
     figure.savefig(io.BytesIO(), format="png", dpi=40)
     return figure
 
 
 @pytest.mark.parametrize("area", [30, None])
-def test_the_points_lie_on_the_true_curve_whatever_the_normalisation(tmp_path, area):
+def test_the_points_lie_on_the_true_curve_whatever_the_normalisation(tmp_path, monkeypatch, area):
     sample = replace(flux_limited(0), area_deg2=area, simulated=True, name="$a_")
-    figure = drawn(tmp_path, sample, {}, {"fuv": TRUTH})
+    # A joint fit with the true marginal is drawn on whatever scale the points have.
+    joint = SimpleNamespace(
+        fit=SimpleNamespace(model=SimpleNamespace(marginals={"fuv": SimpleNamespace(form=TRUTH)})),
+        verdict=None,
+    )
+    monkeypatch.setattr(Record, "fits", {"joint": joint})
+    figure = drawn(tmp_path, sample, {})
     handles, labels = figure.axes[0].get_legend_handles_labels()
     assert labels[0] == "joint fit" and len(labels) == 4
     assert "SIMULATED" in figure.texts[0].get_text()
@@ -30,13 +38,13 @@ def test_the_points_lie_on_the_true_curve_whatever_the_normalisation(tmp_path, a
         assert np.median(np.abs(y - np.interp(x.astype(float), *handles[0].get_data()))) < 0.15
 
 
-def test_bands_that_select_nothing_say_so(tmp_path):
+def test_bands_that_select_nothing_show_their_counts(tmp_path):
     sample = flux_limited(0, 2)
     idle = replace(sample.bands["fuv"], cut=np.full(len(sample), np.nan))
     sample = replace(sample, bands={**sample.bands, "a": idle, "b$": idle, "c": idle})
-    panels = [axes for axes in drawn(tmp_path, sample, {"fuv": TRUTH, "a": TRUTH}).axes if axes.axison]
-    assert ["does not select" in axes.get_title() for axes in panels[:2]] == [False, True]
-    for counted in draw_marginals(read_json(tmp_path / "m.json"), sample=sample).axes[1:4]:
+    panels = drawn(tmp_path, sample, {"fuv": TRUTH, "a": TRUTH}).axes
+    assert ["not corrected" in axes.get_title() for axes in panels] == [False, True, True, True]
+    for counted in panels[1:]:
         assert counted.patches[0].get_data().values.sum() == len(sample)
 
 

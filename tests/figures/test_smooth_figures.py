@@ -14,9 +14,11 @@ from scipy.spatial import KDTree
 
 import copulf
 from copulf.core import progress
-from copulf.figures.smooth import draw_smooth_relations
+from copulf.figures.overview import draw_overlay
+from copulf.figures.relations import draw_relations
 from copulf.pipeline import digest
-from copulf.reporting.symbols import typeset
+from copulf.reporting.markup import band_phrases
+from copulf.reporting.tables import Column, Row
 from support.steps import Steps
 from support.vines import GAS, survey
 
@@ -41,7 +43,7 @@ def smooth(sample):
 
 
 def test_the_lead_figure_covers_the_data_and_hides_nothing(steps, sample):
-    figure = draw_smooth_relations(steps.record)
+    figure = draw_relations(steps.record)
     FigureCanvasAgg(figure).draw()
     (legend,), (axes, _) = figure.legends, figure.axes
     assert "W_{50}" in axes.get_ylabel() and "km/s" in axes.get_ylabel() and "odot" not in axes.get_ylabel()
@@ -63,16 +65,21 @@ def test_with_no_smooth_fit_the_lead_figure_shows_the_galaxies(tmp_path, sample,
     steps = Steps(tmp_path, few).run(
         "functions", "functions", "relations", "smooth", "physical", sfr_per_luminosity={}
     )
-    (axes,) = draw_smooth_relations(steps.record).axes
+    (axes,) = draw_relations(steps.record).axes
     assert set(few.bands["tir"].log_l) == {y for line in axes.lines for y in line.get_ydata()}
     assert (
-        steps.run("figures", "smooth_overlap.ecsv") and Table.read(*steps.files["smooth_overlap"])["note"][0]
+        steps.run("report_sample", "smooth_overlap.ecsv")
+        and Table.read(*steps.files["smooth_overlap"])["note"][0]
     )
 
 
 def test_the_tables_hold_the_fits_numbers_under_printable_names(steps):
     steps.run(
-        "figures", "smooth_relations.ecsv", "smooth_functions.tex", "smooth_sums.ecsv", "smooth_overlap.ecsv"
+        "report_sample",
+        "smooth_relations.ecsv",
+        "smooth_functions.tex",
+        "smooth_sums.ecsv",
+        "smooth_overlap.ecsv",
     )
     table = Table.read(*steps.files["smooth_relations"])
     rows = table[table["band"] == "tir"]
@@ -87,12 +94,31 @@ def test_the_tables_hold_the_fits_numbers_under_printable_names(steps):
 
 def test_latex_names_are_symbols_and_users_labels_stay_text():
     gas = survey(GAS, 5, 0)
-    assert (
-        typeset({"parameter": "hi.log_l_star"}, gas)["parameter_latex"] == r"$\log M^*$ ($M_{\mathrm{HI}}$)"
-    )
+    assert band_phrases(gas)["M_HI"] == r"$M_{\mathrm{HI}}$"
     for label in (r"$\input{x}$", "$a & b$", "50%"):
-        shown = typeset({"band": "hi"}, gas.with_band("hi", label=label))["band_latex"]
+        shown = Row({"band": "hi"}, gas.with_band("hi", label=label)).latex(Column("band", "Band", "bands"))
         assert not any(raw in shown.replace(r"\&", "").replace(r"\%", "") for raw in (r"\input", "&", "%"))
+
+
+def test_a_rejected_fit_is_marked_and_limits_do_not_bury_the_detections(steps):
+    record = steps.record
+    record.saved["smooth"]["goodness"]["rejected"] = True
+    limits = record.whole.with_band("tir", is_limit=np.arange(len(record.whole)) % 4 > 0)
+    axes = draw_relations(replace(record, whole=limits)).axes[0]
+    assert "smooth median (rejected)" in axes.get_legend_handles_labels()[1]
+    drawn = sum(len(line.get_xdata()) for line in axes.lines if line.get_label() == "upper limits")
+    assert 100 < drawn <= 250 < limits.bands["tir"].is_limit.sum()
+
+
+def test_the_overlay_draws_each_sample_in_one_colour_in_every_panel(steps):
+    records = [
+        replace(steps.record, whole=replace(steps.record.whole, name=name)) for name in ("near", "far")
+    ]
+    panels = draw_overlay("mine", records).axes
+    colours = {tuple(line.get_color() for line in axes.lines) for axes in panels}
+    assert len(panels) == 4 and len(colours) == 1 and len(set(*colours)) == 2
+    saved = np.array(steps.saved("physical")["functions"]["fuv"]["log_phi"], float)
+    np.testing.assert_array_equal(panels[0].lines[0].get_ydata(), saved)
 
 
 FITS = {

@@ -3,11 +3,9 @@
 import pytest
 from matplotlib.figure import Figure
 
-from copulf.core.errors import Skipped
-from copulf.figures.points import draw_galaxies
+from copulf.figures.galaxies import draw_galaxies
 from copulf.pipeline.commands.check import check
-from copulf.reporting.methods import Methods
-from copulf.reporting.page import Answer, summary_page
+from support.documents import text_of
 from support.mocks import mock
 from support.steps import Steps
 
@@ -34,9 +32,7 @@ def test_every_result_has_the_same_outliers_and_they_are_told(tmp_path, settings
         assert fit["kept"]["n_galaxies"] == fit["n_galaxies"] + 1 if outliers else fit["kept"] is None
     assert fixed["n0_scan"][0]["n_galaxies"] == 400 - len(outliers)
 
-    page = summary_page(
-        "mine", [steps.record], Skipped("Not tested."), {}, Methods([steps.record], {}, {}), {}, Answer()
-    )
+    page = text_of(steps.page)
     named = "1 galaxy is set aside as unlike the rest: 8 (log L_FUV = 11.40"
     assert (named in page, named in "".join(check(steps.analysis))) == (bool(outliers),) * 2
     assert ("Joint fit: with the outliers kept, ρ is" in page) == bool(outliers)

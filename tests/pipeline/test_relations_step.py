@@ -1,9 +1,11 @@
 """Scaling relations from a config. The galaxies are simulated."""
 
+import numpy as np
 import pytest
 
 import copulf
-from copulf.reporting.verdicts import verdicts
+from copulf.figures.relations import draw_relations
+from support.documents import text_of
 from support.relations import SURVEYS, observed
 from support.steps import Steps
 
@@ -23,9 +25,17 @@ def test_chosen_lines_are_saved_and_shown(tmp_path):
     steps = ran(tmp_path, given="x", relations=[{"y": "y", "x": "x", "pivot": 10}, {"y": "x", "x": "y"}])
     line = steps.saved("relations")["lines"]["y on x, at 10"]
     assert abs(line["normalisation"] - 9.5) < 3 * line["normalisation_err"] < 0.1
-    shown = {verdict.model: verdict for verdict in verdicts(steps.record)}
-    assert f"slope = {line['slope']:.3f}" in shown["Relation of L_Y on L_X, at 10"].answer
-    assert "unknown rule" in shown["Relation of L_X on L_Y"].judgement
+    text = text_of(steps.page)
+    assert f"Relation of L_Y on L_X, at 10, as a line: slope = {line['slope']:.3f}" in text
+    assert "unknown rule" in text.partition("There is no relation of L_X on L_Y")[2]
+
+
+def test_a_chosen_line_is_drawn_only_over_the_detections(tmp_path):
+    record = ran(tmp_path, "cut in y", relations=[{"y": "y", "x": "x"}]).record
+    (axes,) = draw_relations(record, with_lines=True).axes
+    x, y = next(line for line in axes.lines if line.get_label().startswith("fitted line")).get_data()
+    assert (x[0], x[-1]) == record.sample.bands["x"].detected_range
+    assert np.abs(y - 9.5 - 0.7 * (x - 10)).max() < 0.2
 
 
 def test_an_unknown_band_is_refused_with_the_config(tmp_path):

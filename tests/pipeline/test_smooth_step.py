@@ -9,7 +9,7 @@ from astropy.table import Table
 
 import copulf
 from copulf.core.errors import MissingInput
-from copulf.reporting.summary_tables import _TABLES, write_summary_tables
+from copulf.reporting.table_rows import SUMMARY_TABLES, write_summary_tables
 from copulf.samples.pairs import pair_of
 from support.steps import Steps
 from support.vines import GAS, survey
@@ -43,14 +43,14 @@ def test_ratios_are_second_over_first_and_recover_the_truth(pair, given, other, 
 
 
 def test_the_summarys_densities_are_those_of_the_truth_above_the_stated_limits(pair):
-    paths = {name: [pair.folder / f"summary_{name}.ecsv"] for name in _TABLES}
+    paths = {name: [pair.folder / f"summary_{name}.ecsv"] for name in SUMMARY_TABLES}
     write_summary_tables(paths, [pair.record], {})
-    (row,) = Table.read(*paths["sfr"])
+    (row,) = Table.read(*paths["sfr_table"])
     drawn = TRUTH.draw(500_000, np.random.default_rng(0))
     for key, band, factor in (("visible", "fuv", 1.71e-10), ("hidden", "tir", 1.49e-10)):
         light = np.mean(10 ** drawn[band] * (drawn[band] > row[f"{key}_above"]))
         assert abs(row[key] - 0.1 * factor * light) < 3 * row[f"{key}_err"] < 0.5 * row[key]
-    assert Table.read(*paths["smooth"])["n"].tolist() == [len(pair.record.sample)]
+    assert Table.read(*paths["smooth_table"])["n"].tolist() == [len(pair.record.sample)]
 
 
 def test_the_grid_is_the_smooth_fit_and_stops_where_the_data_do(pair):

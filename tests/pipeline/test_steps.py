@@ -12,8 +12,9 @@ from copulf.core.files import read_result
 from copulf.pipeline.commands.check import check
 from copulf.pipeline.job import Job
 from copulf.pipeline.steps import evolution
-from copulf.reporting.fit_tables import parameter_rows, write_models
-from copulf.reporting.verdicts import caveats, evolution_sentences
+from copulf.reporting.caveats import caveats
+from copulf.reporting.history import evolution_sentences
+from copulf.reporting.table_rows import parameter_rows, write_sample_tables
 from support.mocks import mock, model
 from support.steps import Steps
 from support.vines import survey
@@ -62,7 +63,7 @@ def test_a_pairs_slopes_have_the_usual_sign(tmp_path):
     sample = mock(model(0.8), n=600)
     steps = Steps(tmp_path, sample, marginals="z0", joint={"hold": ["tir"]}, **QUICK).fitted()
     fit = steps.record.fits["joint"].fit
-    rows = {row["parameter"]: row for row in parameter_rows(fit)}
+    rows = {row.cells["parameter"]: row.cells for row in parameter_rows(steps.record.fits["joint"], sample)}
     assert rows["fuv.slope"]["value"] == -fit.parameters["fuv.alpha"] < -1
     assert rows["fuv.slope"]["error"] == fit.errors["fuv.alpha"]
     assert (rows["tir.slope"]["note"], "fuv.alpha" in rows) == ("held", False)
@@ -82,7 +83,7 @@ def test_a_vine_takes_errors_the_joint_settings_and_variants(tmp_path):
     saved = steps.saved("joint")
     assert [label for label in saved["parameters"] if "," not in label] == ["hi.alpha", "hi.q"]
     assert saved["errors"]["hi.alpha"] < 0.01 and saved["error_nodes"] > 1
-    write_models([tmp_path / "models.ecsv"], steps.record)
+    write_sample_tables({"models": [tmp_path / "models.ecsv"]}, steps.record)
     rows = {row["fit"]: row for row in Table.read(tmp_path / "models.ecsv")}
     assert "the same fit as" in rows["comparison: again"]["note"]
     assert rows["comparison: variant, half"]["n_galaxies"] == 75
@@ -91,7 +92,7 @@ def test_a_vine_takes_errors_the_joint_settings_and_variants(tmp_path):
 def test_a_vine_has_a_posterior(tmp_path):
     sample = survey(gas_model(0.6), 100, 0, name="own")
     steps = Steps(tmp_path, sample, marginals="masses", vine=GAUSSIAN, joint={"hold": BANDS}).fitted()
-    steps.run("sample_posterior", "draws.ecsv").run("posterior_figure", "figure.png")
+    steps.run("sample_posterior", "draws.ecsv").run("report_sample", "posterior.png")
     draws = Table.read(*steps.files["draws"])
     assert {name: draws[name].std() for name in draws.colnames} == pytest.approx(
         steps.saved("joint")["errors"], rel=0.25
@@ -163,10 +164,10 @@ def test_what_needs_a_joint_fit_that_is_left_out_is_left_out_too(tmp_path):
     sample = survey(gas_model(0.6), 7, 0, {"mstar": 9.0}, name="own")
     steps = Steps(tmp_path, sample, marginals="masses", vine=GAUSSIAN).fitted()
     assert "The joint fit will be left out" in next(check(steps.analysis))
-    steps.run("sample_posterior", "draws.ecsv").run("posterior_figure", "figure.png")
+    steps.run("sample_posterior", "draws.ecsv").run("report_sample", "posterior.png")
     assert Table.read(*steps.files["draws"]).meta["skipped"] == steps.saved("joint")["skipped"]
     steps.smoothed().run(
-        "figures", "sums.svg", "prediction.svg", "ratio.svg", "parameters.ecsv", "models.ecsv"
+        "report_sample", "sums.svg", "prediction.svg", "ratio.svg", "parameters.ecsv", "models.ecsv"
     )
     assert all(text in steps.files["sums"][0].read_text() for text in ("own has 7 galaxies", "redshift"))
     steps.run("predict", "predictions.ecsv")

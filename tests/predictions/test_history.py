@@ -9,7 +9,7 @@ from astropy.table import Table
 import copulf
 from copulf.core.errors import MissingInput
 from copulf.diagnostics.comparisons import with_offset, with_raised_cuts
-from copulf.figures.history import draw_history
+from copulf.figures.overview import draw_history
 from copulf.predictions.history import history_point
 from copulf.reporting.history import history_sentences, madau_dickinson, write_history
 from support.epochs import CALIBRATION, three_fields, true_sfr

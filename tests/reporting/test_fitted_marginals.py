@@ -9,13 +9,14 @@ from matplotlib.mathtext import MathTextParser
 
 import copulf
 from copulf.core.errors import MissingInput
-from copulf.figures.floor import draw_floor
-from copulf.figures.ratios import draw_ratios
-from copulf.figures.redshift import draw_rho
+from copulf.figures.copula import draw_floor
+from copulf.figures.overview import draw_rho
+from copulf.figures.relations import draw_ratios
 from copulf.figures.style import axis_label
 from copulf.models.copula.configured import CopulaFitter
-from copulf.reporting.symbols import symbol
-from copulf.reporting.verdicts import caveats, copula_verdicts, verdicts
+from copulf.reporting.markup import symbol
+from copulf.reporting.names import in_symbols
+from support.documents import text_of
 from support.steps import Steps
 from support.vines import sample_of
 
@@ -31,7 +32,7 @@ def steps(tmp_path_factory):
 
 def test_the_summary_claims_no_floor_and_no_density(steps):
     record = steps.record
-    text = " ".join([*caveats(record), *(verdict.answer for verdict in copula_verdicts(record))])
+    text = text_of(steps.page)
     assert "depends on the floor" not in text and "log_phi_star" not in text
     assert "are not measured" in text
     with pytest.raises(MissingInput, match="No marginal is cut"):
@@ -53,13 +54,9 @@ def test_a_joint_fit_that_frees_nothing_more_is_made_once(steps, monkeypatch):
 def test_one_fit_under_three_names_is_tested_and_shown_once(steps):
     steps.run("rank_families", "families", "table.ecsv")
     assert set(Table.read(*steps.files["table"])["marginals"]) == {"fixed"}
-    shown = [verdict.model for verdict in (*verdicts(steps.record), *copula_verdicts(steps.record))]
-    assert shown == ["Smooth model", "Relation of M_B on M_A", "Fitted marginals"]
-    assert [test.key for test in steps.record.tests] == [
-        "smooth model",
-        "fitted marginals",
-        "relation of b on a",
-    ]
+    shown = [each.label for each in steps.record.models]
+    assert shown == ["smooth model", "fitted marginals", "relation of M_B on M_A"]
+    assert text_of(steps.page).count("Gaussian copula:") == 1
     tests = steps.run("judge_goodness", "goodness").saved("goodness")["models"]
     assert tests["fixed"] == tests["joint"] == tests["best"]
     assert tests["fixed"]["p_value"] == steps.saved("fixed")["p_value"]
@@ -86,3 +83,9 @@ def test_another_quantity_is_drawn_under_its_own_label_and_unit(steps, label, sh
     )
     assert shown in text and "km/s" in text and "odot" not in text
     MathTextParser("path").parse(text)
+
+
+def test_a_signed_band_is_not_called_a_logarithm(steps):
+    sample = steps.record.sample.with_band("a", quantity="other", unit="mag", is_signed=True)
+    assert axis_label("a", sample.bands["a"]) == r"$\mathrm{a}$ ($\mathrm{mag}$)"
+    assert in_symbols("log a and log b", sample) == "a and log M_B"

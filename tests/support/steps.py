@@ -48,3 +48,9 @@ class Steps:
     @property
     def record(self):
         return Record.gather(self.files)[0]
+
+    @property
+    def page(self):
+        """The sample's page, with no figures."""
+        settings = {"analysis": "mine", "citations": [], "files": {}}
+        return self.run("report_sample", "page.html", "methods.tex", **settings).files["page"][0].read_text()

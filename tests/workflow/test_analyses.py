@@ -12,7 +12,8 @@ import copulf
 from copulf.fitting.likelihood import Likelihood
 from copulf.models.copula.floors import above_floors
 from copulf.models.copula.restarts import fit_from
-from copulf.reporting.conventions import with_error
+from copulf.reporting.numbers import Estimate
+from support.documents import follow_links, text_of, typeset
 from support.mocks import mock, model
 from support.projects import result, run, stamps
 
@@ -98,19 +99,35 @@ def test_the_report_opens_offline_with_the_answer(simulated, snakemake):
     shown = page[page.index('id="app"') :].split("<script")[0]
     assert "<h1>copulf: simulated</h1>" in shown
     fit = result(simulated, "simulated/cdfs_z07/blf.json")
-    assert f"ρ = {with_error(fit['rho'], fit['rho_err'])}" in shown
-    assert "SIMULATED DATA" in shown and "matched by probability" in shown
+    assert f"ρ = {Estimate.read(fit, 'rho')}" in text_of(shown)
+    assert "SIMULATED DATA" in shown and "The truth was recovered" in shown
+
+
+ANALYSES = ["simulated", pytest.param("public", marks=pytest.mark.slow)]
+
+
+@pytest.mark.parametrize("analysis", ANALYSES)
+def test_every_link_leads_somewhere_and_every_figure_and_table_is_linked(request, analysis):
+    results = (request.getfixturevalue(analysis) / "results" / analysis).resolve()
+    reached = follow_links(results / "summary/summary.html")
+    made = [
+        path
+        for suffix in ("html", "pdf", "png", "tex", "ecsv", "bib")
+        for path in results.rglob(f"*.{suffix}")
+        if "sources" not in path.parts
+    ]
+    # A table of one row only says why there is no result.
+    empty = {path.with_suffix("") for path in made if path.suffix == ".ecsv" and len(Table.read(path)) < 2}
+    assert [path for path in made if path not in reached and path.with_suffix("") not in empty] == []
 
 
 @pytest.mark.slow
-def test_every_latex_table_compiles(simulated, tmp_path):
-    if not shutil.which("pdflatex"):
-        pytest.skip("needs pdflatex on the PATH")
-    tables = "\\clearpage\n".join(path.read_text() for path in simulated.rglob("results/**/*.tex"))
-    (tmp_path / "all.tex").write_text(
-        f"\\documentclass{{article}}\\begin{{document}}\n{tables}\\end{{document}}\n"
-    )
-    assert "Output written" in run(tmp_path, "pdflatex", "-halt-on-error", "all.tex").stdout
+@pytest.mark.parametrize("analysis", ANALYSES)
+def test_the_methods_and_every_table_compile_at_a_journals_width(request, analysis, tmp_path):
+    results = request.getfixturevalue(analysis) / "results" / analysis
+    body = "\\clearpage\n".join(path.read_text() for path in results.rglob("*.tex"))
+    assert body.count("\\citep{") > 30 and body.count("\\begin{table*}") > 30
+    assert typeset(tmp_path, body, (results / "summary/references.bib").read_text()) == []
 
 
 @pytest.mark.slow
@@ -169,8 +186,9 @@ def test_the_named_targets_find_the_wrong_family_and_stay_up_to_date(snakemake, 
         ("gumbel", False),
     ]
     summary = tmp_path / "results/mine/summary"
-    assert "Rejected: p ≤" in (page := (summary / "summary.html").read_text())
+    assert "Rejected, p ≤" in (page := (summary / "summary.html").read_text())
     assert "no test of evolution" in page
+    assert summary.resolve().parent / "$x<i/families.tex" in follow_links(summary / "summary.html")
     assert "$x&lt;i" in page and "$x<i" not in page
     assert r"a \& b\_\%" in (summary / "systematics.tex").read_text()
     rows = {

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 import copulf
+from support.documents import text_of
 from support.mocks import model
 from support.projects import result, run
 
@@ -32,11 +33,10 @@ def test_the_tutorial(shared, tmp_path):
             printed = run(tmp_path, sys.executable, "-c", text).stdout
     assert "median" in printed and (tmp_path / "relation.pdf").exists()
     assert result(tmp_path, "tutorial/goods/smooth.json")["p_value"] > 0.05
-    page = (tmp_path / "results/tutorial/summary/summary.html").read_text()
-    quotable = page.split("What to quote")[1].split("To quote only")[0]
-    assert "Smooth model" in quotable and "Function of L_TIR" in quotable
+    page = text_of((tmp_path / "results/tutorial/goods/index.html").read_text())
+    assert re.search(r"function of L_TIR: [^†]*? Not rejected", page)
     # The error holds the scatter between the two fields, which is six times the fit's own.
-    assert "SFR density is 0.049 ± 0.013" in quotable
+    assert "SFR density is 0.049 ± 0.013 M☉" in page
     assert "copulf: tutorial" in (tmp_path / "report.html").read_text()
 
 

@@ -5,6 +5,7 @@ import re
 import pytest
 from astropy.table import Table
 
+from support.documents import follow_links
 from support.projects import TWO_BINS, result, two_bins
 
 
@@ -24,7 +25,8 @@ def test_the_summary_names_what_failed_and_nothing_stale_stands(snakemake, tmp_p
     assert "the sample is empty" in done.stdout[-1500:]
     assert not [path for path in (results / "far").rglob("*") if path.is_file()]
     assert not (results / "summary/evolution.json").exists()
-    failures, near = (results / "summary/summary.html").read_text().split("<h2>near")
+    failures, near = (results / "summary/summary.html").read_text().split("<h2>The samples")
+    assert results / "near/index.html" in follow_links(results / "summary/summary.html")
     assert "<th>far</th>" in failures and "the sample is empty" in failures
     rho = result(tmp_path, "mine/near/blf.json")["rho"]
     assert float(re.search(r"ρ = ([\d.]+)", near)[1]) == pytest.approx(rho, abs=5e-4)

@@ -52,10 +52,10 @@ def test_the_smallest_config_runs_and_says_what_it_left_out(built):
     assert list(record["catalogue_sha256"]["far"].values()) == [
         sha256((built / "far.csv").read_bytes()).hexdigest()
     ]
-    page = (built / "results/mine/summary/summary.html").read_text()
+    page = (built / "results/mine/near/index.html").read_text()
     assert "log_l_tir_depth" in page
     assert "area_deg2" in page
-    assert "near, far is rejected" in page
+    assert "near, far is rejected" in (built / "results/mine/summary/summary.html").read_text()
 
 
 def test_a_second_run_does_nothing(built, snakemake):
@@ -75,8 +75,8 @@ def test_a_copy_in_which_every_input_is_newer_than_its_results_does_nothing(buil
 @pytest.mark.parametrize(
     ("module", "rules"),
     [
-        ("figures/floor.py", {"figures", "summary"}),
-        ("marginals/swml.py", {"marginals", "marginal_figure", "summary"}),
+        ("figures/vines.py", {"report_pair", "summary"}),
+        ("marginals/swml.py", {"marginals", "report_pair", "summary"}),
         ("catalogs/archives/tap.py", set()),
     ],
 )

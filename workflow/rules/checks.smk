@@ -57,22 +57,6 @@ rule sample_posterior:
         RUN_STEP
 
 
-rule posterior_figure:
-    input:
-        sample_with("joint"),
-        draws=f"{SAMPLE}/posterior.ecsv",
-    output:
-        figure=figure(f"{SAMPLE}/figures/posterior", "posterior"),
-    log:
-        f"{LOGS}/{{sample}}/posterior_figure.log",
-    conda:
-        ENVIRONMENT
-    params:
-        **step("posterior_figure", settings_of()),
-    shell:
-        RUN_STEP
-
-
 rule vary_assumptions:
     input:
         sample=expand(f"{SAMPLE}/sample.fits", sample=PAIRS),

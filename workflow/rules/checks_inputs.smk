@@ -21,37 +21,3 @@ def wanted(check, sample):
 def ranked_families(samples):
     ranked = [sample for sample in samples if wanted("goodness", sample) or wanted("families", sample)]
     return {"families": results_of(ranked, "families")}
-
-
-def judged_results(wildcards):
-    """Every file that holds a fit of the job's sample, and its marginals."""
-    files = files_by_role([wildcards.sample], "marginals", "functions", "relations", *DEFAULT_ROLES)
-    return files | ranked_families([wildcards.sample])
-
-
-def summarised_results(wildcards):
-    return files_by_role(
-        ANALYSIS.samples, "marginals", "functions", "relations", *DEFAULT_ROLES
-    ) | ranked_families(FITTED)
-
-
-def lead_figure(sample):
-    return f"{RESULTS}/{sample}/figures/{'relation' if sample in JOINED else 'marginals'}.png"
-
-
-def summary_settings(wildcards):
-    """With the citations of each real sample's sources."""
-    settings = json.loads(settings_of_all(ANALYSIS.samples, *stage_names())(wildcards))
-    catalogues = {
-        name: list(
-            dict.fromkeys(
-                citation
-                for source in sources_of(own)
-                for citation in ANALYSIS.sources.get(source, {}).get("citation", "").split("; ")
-                if citation
-            )
-        )
-        for name, own in ANALYSIS.samples.items()
-        if name not in SIMULATED
-    }
-    return as_json(settings | {"catalogues": catalogues, "binned": BINS})

@@ -1,3 +1,4 @@
+import hashlib
 import json
 import os
 import re
@@ -54,7 +55,7 @@ RUN_STEP = "{params.command}{params.settings:q} {params.step} {log:q}"
 
 
 def one_of(names):
-    """A wildcard constraint; with no names it matches nothing."""
+    """Make a wildcard constraint; with no names it matches nothing."""
     return "|".join(map(re.escape, names)) or "(?!)"
 
 
@@ -82,7 +83,7 @@ def start_fork_server():
 
 
 def settings_of(*stages):
-    """The keys of these schemas, for the job's sample."""
+    """Give the keys of these schemas, for the job's sample."""
 
     def for_sample(wildcards):
         return as_json(ANALYSIS.settings(wildcards.sample, *stages))
@@ -100,8 +101,8 @@ def settings_of_all(samples, *stages):
 
 
 def reported(stem, suffixes, caption, category):
-    """The files of one result. The first goes in the report, with the caption report/CAPTION.rst."""
-    labels = {"result": caption.replace("_", " ")}
+    """Return the files of one result. The first goes in the report, with the caption report/CAPTION.rst."""
+    labels = {"sample": "all" if category == "Summary" else category, "result": caption.replace("_", " ")}
     caption_file = str(WORKFLOW_ROOT / "workflow" / "report" / f"{caption}.rst")
     shown = report(stem + suffixes[0], caption=caption_file, category=category, labels=labels)
     return [shown, *(stem + suffix for suffix in suffixes[1:])]
@@ -116,7 +117,7 @@ def table(stem, caption, category="{sample}"):
 
 
 def digest_of(step):
-    """Deferred, so that only the steps in the DAG are parsed."""
+    """Defer the digest, so that only the steps in the DAG are parsed."""
 
     def digest(wildcards):
         return code_digest(step)
@@ -124,8 +125,17 @@ def digest_of(step):
     return digest
 
 
+def digest_of_templates(wildcards):
+    """An edit to a template or a caption remakes the pages and tables."""
+    files = [
+        *(PACKAGE / "reporting" / "templates").iterdir(),
+        *(WORKFLOW_ROOT / "workflow" / "report").iterdir(),
+    ]
+    return hashlib.sha256(b"".join(path.read_bytes() for path in sorted(files))).hexdigest()[:16]
+
+
 def step(name, settings):
-    """The params of a rule that runs pipeline/steps/NAME.py."""
+    """Return the params of a rule that runs pipeline/steps/NAME.py."""
     return {"step": name, "command": launch_with_files, "settings": settings, "code": digest_of(name)}
 
 

@@ -14,7 +14,7 @@ def may_give_history(name):
 
 
 def bins_by_sample():
-    """Of each sample of two bands that `redshift_bins` split."""
+    """Return the bins of each sample of two bands that `redshift_bins` split."""
     found = {}
     for name in TWO_BANDS:
         settings = ANALYSIS.samples[name]
@@ -46,16 +46,3 @@ def history_settings(wildcards):
 def across_bins_settings(wildcards):
     ignored = [bool(ANALYSIS.samples[name].get("ignore_errors")) for name in BINS[wildcards.whole]]
     return as_json({"name": wildcards.whole, "ignore_errors": any(ignored)})
-
-
-def summary_figures():
-    """Those that the samples can give. If only a table's header could state an area, the report omits the history."""
-    figures = {"rho": figure(f"{SUMMARY}/rho", "rho", "Summary")} if PAIRS else {}
-    if IN_HISTORY:
-        stems = ["history", "sfr_density"]
-        figures["history_figure"] = expand(
-            f"{SUMMARY}/{{stem}}.{{suffix}}", stem=stems, suffix=["png", "pdf"]
-        )
-    if any(key in ANALYSIS.samples[name] for name in IN_HISTORY for key in ("area_deg2", "fields")):
-        figures["history_figure"][:2] = figure(f"{SUMMARY}/history", "history", "Summary")
-    return figures

@@ -2,7 +2,6 @@
 from copulf.pipeline.configuration.effects import SHAPES
 
 FITTED = ANALYSIS.samples_of("pair", "vine")
-JOINED = ANALYSIS.samples_of("plain", "pair", "vine")
 PAIRS = ANALYSIS.samples_of("pair")
 
 # Each JSON result by its role, which is how the steps know it.
@@ -21,27 +20,6 @@ DEFAULT_ROLES = ("smooth", "physical", "fixed", "joint")
 TESTED_ROLES = ("fixed", "joint", "families")
 
 PREFIXES = {"pair": "", "vine": "vine_"}
-# The stems of figures and tables, by the names that the step `figures` knows them by.
-FIGURES = {
-    "plain": {"relation": "relation"},
-    "pair": {"relation": "relation", "blf": "blf"},
-    "vine": {"relation": "relation", "trees": "vine_trees"},
-}
-FIGURES_WHEN_NAMED = {
-    "plain": {name: name for name in ("ratio", "sfr")},
-    "pair": {name: name for name in ("ratio", "sfr", "surveyed", "floor")},
-    "vine": {"surveyed": "vine_pairs", "ratio": "vine_ratios"}
-    | {name: f"vine_{name}" for name in ("slices", "sums", "prediction")},
-}
-SMOOTH_TABLES = [f"smooth_{key}" for key in ("relations", "functions", "overlap", "sums", "sfr_function")]
-TABLES = {
-    **dict.fromkeys(("plain", "pair"), {name: name for name in SMOOTH_TABLES}),
-    "vine": {
-        "smooth_relations": "smooth_relations",
-        "parameters": "vine_parameters",
-        "models": "vine_models",
-    },
-}
 
 
 def result(role, shape):
@@ -49,7 +27,7 @@ def result(role, shape):
 
 
 def results_of(samples, role):
-    """The files of those of the samples that have this result."""
+    """Return the files of those of the samples that have this result."""
 
     def has_it(sample):
         vine = ANALYSIS.samples[sample].get("vine")
@@ -67,7 +45,7 @@ def files_by_role(samples, *roles):
 
 
 def sample_with(*roles):
-    """The job's sample, and these of its results."""
+    """Ask for the job's sample, and these of its results."""
 
     def for_sample(wildcards):
         return files_by_role([wildcards.sample], *roles)
@@ -81,13 +59,3 @@ def fit_it_may_repeat(wildcards):
 
 def only_for_pairs(shape, **outputs):
     return outputs if shape == "pair" else {}
-
-
-def figures_and_tables(shape):
-    figures = {name: figure(f"{SAMPLE}/figures/{stem}", name) for name, stem in FIGURES[shape].items()}
-    return figures | {name: table(f"{SAMPLE}/{stem}", name) for name, stem in TABLES[shape].items()}
-
-
-def settings_of_figure(wildcards):
-    names = {stem: name for name, stem in FIGURES_WHEN_NAMED[ANALYSIS.shape(wildcards.sample)].items()}
-    return as_json(ANALYSIS.settings(wildcards.sample, "vine") | {"figure": names[wildcards.figure]})

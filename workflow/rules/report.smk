@@ -1,26 +1,35 @@
-for shape, prefix in (PREFIXES | {"plain": "plain_"}).items():
+include: "report_inputs.smk"
+
+
+for shape in SHAPES:
 
     rule:
         name:
-            f"{prefix}figures"
+            f"report_{shape}"
         input:
-            sample_with(*DEFAULT_ROLES),
+            unpack(page_inputs),
         output:
-            **figures_and_tables(shape),
+            **sample_outputs(shape),
+            page=f"{SAMPLE}/index.html",
+            methods=f"{SAMPLE}/methods.tex",
         log:
-            f"{LOGS}/{{sample}}/figures.log",
+            f"{LOGS}/{{sample}}/report.log",
         wildcard_constraints:
             sample=one_of(ANALYSIS.samples_of(shape)),
         conda:
             ENVIRONMENT
         params:
-            **step("figures", settings_of("vine")),
+            **step("report_sample", page_settings),
+            templates=digest_of_templates,
         shell:
             RUN_STEP
 
+
+for shape, stems in FIGURES_WHEN_NAMED.items():
+
     rule:
         name:
-            f"{prefix}named_figure"
+            f"named_figure_{shape}"
         input:
             sample_with(*DEFAULT_ROLES),
         output:
@@ -29,35 +38,19 @@ for shape, prefix in (PREFIXES | {"plain": "plain_"}).items():
             f"{LOGS}/{{sample}}/figure_{{figure}}.log",
         wildcard_constraints:
             sample=one_of(ANALYSIS.samples_of(shape)),
-            figure=one_of(FIGURES_WHEN_NAMED[shape].values()),
+            figure=one_of(stems.values()),
         conda:
             ENVIRONMENT
         params:
-            **step("figures", settings_of_figure),
+            **step("report_sample", figure_settings()),
         shell:
             RUN_STEP
 
-
-for prefix, shapes in {"": ("single", "plain", "pair"), "vine_": ("vine",)}.items():
-
-    rule:
-        name:
-            f"{prefix}marginal_figure"
-        input:
-            unpack(judged_results),
-        output:
-            figure=figure(f"{SAMPLE}/figures/marginals", "marginals"),
-            goodness=figure(f"{SAMPLE}/figures/{prefix}goodness", "goodness"),
-        log:
-            f"{LOGS}/{{sample}}/marginal_figure.log",
-        wildcard_constraints:
-            sample=one_of(ANALYSIS.samples_of(*shapes)),
-        conda:
-            ENVIRONMENT
-        params:
-            **step("marginal_figure", settings_of()),
-        shell:
-            RUN_STEP
+    # Once made, a figure is kept up to date.
+    named = expand(
+        f"{SAMPLE}/figures/{{stem}}.png", sample=ANALYSIS.samples_of(shape), stem=stems.values()
+    )
+    TARGETS += filter(os.path.exists, named)
 
 
 rule columns_figure:
@@ -70,53 +63,52 @@ rule columns_figure:
     conda:
         ENVIRONMENT
     params:
-        **step("columns_figure", settings_of("summary")),
+        **step("report_sample", figure_settings("columns")),
+    shell:
+        RUN_STEP
+
+
+rule posterior_figure:
+    input:
+        sample_with("joint"),
+        draws=f"{SAMPLE}/posterior.ecsv",
+    output:
+        figure=figure(f"{SAMPLE}/figures/posterior", "posterior"),
+    log:
+        f"{LOGS}/{{sample}}/posterior_figure.log",
+    conda:
+        ENVIRONMENT
+    params:
+        **step("report_sample", figure_settings("posterior")),
     shell:
         RUN_STEP
 
 
 rule summary:
     input:
-        unpack(summarised_results),
+        unpack(summary_inputs),
         **HISTORY_INPUTS,
         evolution=f"{SUMMARY}/evolution.json",
-        pictures=[lead_figure(sample) for sample in ANALYSIS.samples],
+        pages=expand(f"{SAMPLE}/index.html", sample=ANALYSIS.samples),
     output:
-        **summary_figures(),
+        **summary_outputs(),
         page=f"{SUMMARY}/summary.html",
         numbers=f"{SUMMARY}/numbers.tex",
         references=f"{SUMMARY}/references.bib",
         record=f"{SUMMARY}/run.json",
-        samples=table(f"{SUMMARY}/samples", "samples_table", "Summary"),
-        functions=table(f"{SUMMARY}/functions", "functions_table", "Summary"),
-        smooth=table(f"{SUMMARY}/smooth", "smooth_table", "Summary"),
-        fits=table(f"{SUMMARY}/fits", "fits_table", "Summary"),
-        floors=table(f"{SUMMARY}/floors", "floors_table", "Summary"),
-        joint=table(f"{SUMMARY}/joint", "joint_table", "Summary"),
-        ratios=table(f"{SUMMARY}/ratios", "ratios_table", "Summary"),
-        sfr=table(f"{SUMMARY}/sfr", "sfr_table", "Summary"),
-        history=table(f"{SUMMARY}/history", "history_table", "Summary"),
-        schematic=figure(f"{SUMMARY}/schematic", "schematic", "Summary"),
     log:
         f"{LOGS}/summary.log",
     conda:
         ENVIRONMENT
     params:
         **step("summary", summary_settings),
+        templates=digest_of_templates,
     shell:
         RUN_STEP
 
 
-COMPARED = [name for name, settings in ANALYSIS.samples.items() if "compare_columns" in settings]
-
 TARGETS += [f"{SUMMARY}/summary.html", f"{SUMMARY}/run.json"]
-TARGETS += expand(f"{SAMPLE}/figures/relation.png", sample=JOINED)
-# Once made, a figure is kept up to date.
-for shape, stems in FIGURES_WHEN_NAMED.items():
-    named = expand(f"{SAMPLE}/figures/{{stem}}.png", sample=ANALYSIS.samples_of(shape), stem=stems.values())
-    TARGETS += filter(os.path.exists, named)
-TARGETS += expand(f"{SAMPLE}/figures/marginals.png", sample=ANALYSIS.samples)
-TARGETS += expand(f"{SAMPLE}/figures/columns.png", sample=COMPARED)
+TARGETS += expand(f"{SAMPLE}/index.html", sample=ANALYSIS.samples)
 
 if Path(SUMMARY, "summary.html").exists():
 

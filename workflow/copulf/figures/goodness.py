@@ -1,6 +1,5 @@
 """Where each model fails: observed against predicted counts."""
 
-import re
 from itertools import combinations
 from typing import Any
 
@@ -8,16 +7,14 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
-from matplotlib.ticker import FormatStrFormatter, LogLocator, NullFormatter
 
 from copulf.core.arrays import Floats
 from copulf.core.errors import MissingInput
-from copulf.diagnostics.cells import Counts, bounded
-from copulf.diagnostics.goodness import p_value_text
-from copulf.figures.style import BLACK, axis_label, new_figure, plain
-from copulf.reporting.conventions import sentence_case
+from copulf.diagnostics.cells import Counts
+from copulf.figures.style import BLACK, axis_label, logarithmic_y, new_panels, with_symbols
+from copulf.reporting.names import sentence_case
+from copulf.reporting.numbers import Verdict
 from copulf.reporting.record import Record
-from copulf.reporting.symbols import symbol
 from copulf.samples.sample import Sample
 
 _COLOUR_RANGE = 5
@@ -27,50 +24,39 @@ _MOST_PAIRS = 3
 
 def draw_goodness(record: Record) -> Figure:
     sample = record.sample
-    panels = [(test.label, test.goodness, bands) for test in record.tests for bands in _shown(test.goodness)]
+    panels = [(each.label, v, bands) for each in record.models if (v := each.verdict) for bands in _shown(v)]
     if not panels:
         raise MissingInput("No model was fitted, so there is none to judge.")
     columns = 2 if len(panels) == 4 else min(len(panels), _COLUMNS)
     rows = -(-len(panels) // columns)
     margins = {"wspace": 0.28, "hspace": 0.42, "right": 1 - 0.1 / columns, "top": 1 - 0.2 / rows}
     title = f"{sample.name}: observed against predicted counts"
-    figure, grid = new_figure(title, sample.simulated, columns, rows, 0.9, gridspec_kw=margins)
-    for axes, (label, test, bands) in zip(grid, panels, strict=False):
-        saved, worst = test["counts"], test["worst"]
-        others = tuple(at for at, band in enumerate(saved["edges"]) if band not in bands)
-        sums = [np.sum(saved[key], axis=others) for key in ("observed", "predicted")]
-        counts = Counts({band: saved["edges"][band] for band in bands}, *sums)
-        mesh = _draw_counts(axes, sample, counts)
-        verdict = f"{sentence_case(label)}: p {p_value_text(test)}" + ", rejected" * test["rejected"]
-        if test["rejected"] and worst["cells"].keys() <= set(bands):
-            _mark_worst(axes, counts, worst)
-            verdict += f"\nworst at {bounded('z', worst['z_range'])}" if any(worst["z_range"]) else ""
-        axes.set_title(_with_symbols(verdict, sample), size=9)
-    for unused in grid[len(panels) :]:
-        unused.remove()
+    figure, grid = new_panels(title, sample.simulated, len(panels), columns, aspect=0.9, gridspec_kw=margins)
+    for axes, (label, verdict, bands) in zip(grid, panels, strict=True):
+        whole = verdict.counts
+        others = tuple(at for at, band in enumerate(whole.edges) if band not in bands)
+        sums = [np.sum(each, axis=others) for each in (whole.observed, whole.predicted)]
+        counts = Counts({band: whole.edges[band] for band in bands}, *sums)
+        mesh, heading = _draw_counts(axes, sample, counts), f"{sentence_case(label)}: {verdict}"
+        if verdict.rejected and verdict.worst_cells.keys() <= set(bands):
+            _mark_worst(axes, counts, verdict)
+            heading += f"\nworst at {verdict.worst_redshifts}" * bool(verdict.worst_redshifts)
+        axes.set_title(with_symbols(heading, sample), size=9)
     bar: Any = {"fraction": 0.1 / columns, "pad": 0.07 / columns, "aspect": 20 * rows}
-    is_marked = any(test["rejected"] for _, test, _ in panels)
+    is_marked = any(verdict.rejected for _, verdict, _ in panels)
     label = r"observed excess ($\sigma$)" + "; the worst is boxed" * is_marked
     figure.colorbar(mesh, ax=figure.axes, label=label, **bar)
     return figure
 
 
-def _with_symbols(text: str, sample: Sample) -> str:
-    """Each band's symbol, set as maths."""
-    maths = {plain(sample.symbol(name)): f"${symbol(name, band)}$" for name, band in sample.bands.items()}
-    known = "|".join(map(re.escape, sorted(maths, key=len, reverse=True)))
-    return re.sub(rf"(?<= )({known})(?=[ ,:])", lambda found: maths[found[1]], plain(text))
-
-
-def _shown(test: dict[str, Any]) -> list[tuple[str, ...]]:
-    """A lone band, or some pairs, among them one with the worst misfit."""
-    bands = list(test["counts"]["edges"])
-    pairs = list(combinations(bands, min(len(bands), 2)))
-    return sorted(pairs, key=lambda pair: not test["worst"]["cells"].keys() <= set(pair))[:_MOST_PAIRS]
+def _shown(verdict: Verdict) -> list[tuple[str, ...]]:
+    """Choose a lone band, or some pairs, among them one with the worst misfit."""
+    pairs = combinations(verdict.counts.edges, min(len(verdict.counts.edges), 2))
+    return sorted(pairs, key=lambda pair: not verdict.worst_cells.keys() <= set(pair))[:_MOST_PAIRS]
 
 
 def _mesh_edges(counts: Counts) -> list[Floats]:
-    """With a cell for the limits. A lone band gets one row."""
+    """Add a cell for the limits. A lone band gets one row."""
     along = [np.array([2 * edges[0] - edges[1], *edges]) for edges in counts.edges.values()]
     return [*along, np.array([0.0, 1.0])][:2]
 
@@ -91,13 +77,9 @@ def _draw_counts(axes: Axes, sample: Sample, counts: Counts) -> Any:
         mesh = axes.scatter(
             middles, observed[0, shown], 24, residuals[0, shown], edgecolors=BLACK, zorder=3, **colours
         )
-        axes.set(yscale="log", ylabel="galaxies (line: predicted)")
+        axes.set_ylabel("galaxies (line: predicted)")
+        logarithmic_y(axes)
         axes.set_ylim(0.6 * max(observed[0, shown].min(), 1), 2 * max(observed.max(), predicted.max()))
-        axes.yaxis.set(
-            major_locator=LogLocator(subs=(1, 2, 5)),
-            major_formatter=FormatStrFormatter("%g"),
-            minor_formatter=NullFormatter(),
-        )
     for index, (name, edges) in enumerate(zip(counts.edges, (x, y), strict=False)):
         axis, has_limits = (axes.xaxis, axes.yaxis)[index], filled.take(0, axis=1 - index).count() > 0
         axis.set_label_text(axis_label(name, sample.bands[name]))
@@ -111,8 +93,8 @@ def _draw_counts(axes: Axes, sample: Sample, counts: Counts) -> Any:
     return mesh
 
 
-def _mark_worst(axes: Axes, counts: Counts, worst: dict[str, Any]) -> None:
-    spans = [worst["cells"].get(name, (0, -1)) for name in [*counts.edges, None]]
+def _mark_worst(axes: Axes, counts: Counts, verdict: Verdict) -> None:
+    spans = [verdict.worst_cells.get(name, (0, -1)) for name in [*counts.edges, ""]]
     x, y = (edges[list(span)] for edges, span in zip(_mesh_edges(counts), spans, strict=False))
     place = axes.transData if len(counts.edges) > 1 else axes.get_xaxis_transform()
     axes.add_artist(Rectangle((x[0], y[0]), np.ptp(x), np.ptp(y), transform=place, fill=False, linewidth=1.8))

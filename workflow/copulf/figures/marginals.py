@@ -1,7 +1,6 @@
 """The nonparametric functions of each band, over the analytic ones."""
 
 import textwrap
-from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -9,16 +8,19 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from copulf.core.arrays import LN10, Floats
-from copulf.core.uncertainty import with_band
+from copulf.core.uncertainty import standard_error
 from copulf.figures import style
-from copulf.figures.curves import legend_above
-from copulf.marginals.forms import Form, form_from_dict
+from copulf.figures.style import legend_above
+from copulf.marginals.forms import form_from_dict
 from copulf.models.function.model import FunctionModel
 from copulf.models.function.shape import FunctionFit
-from copulf.reporting.references import short
-from copulf.samples.sample import Band, Sample
+from copulf.reporting.methods import short
+from copulf.reporting.names import proper_name
+from copulf.reporting.numbers import Verdict, flagged
+from copulf.reporting.record import Curve, Record
+from copulf.samples.sample import Band
 
-# Label, marker, colour, and the sideways shift in bin widths that keeps the three apart.
+# Each has a label, a marker, a colour, and the sideways shift in bin widths that keeps the three apart.
 _ESTIMATORS = {
     "vmax": (r"$1/V_\mathrm{max}$", "o", style.BLUE, -0.12),
     "swml": ("SWML", "s", style.VERMILION, 0.0),
@@ -29,42 +31,30 @@ _MOST_COLUMNS = 3
 _FIELD_MARKERS = "x+1234"
 
 
-def draw_marginals(
-    result: dict[str, Any],
-    fitted: dict[str, Form] | None = None,
-    own: dict[str, FunctionFit] | None = None,
-    sample: Sample | None = None,
-    smooth: dict[str, dict[str, Any]] | None = None,
-) -> Figure:
-    """`result` is the content of marginals.json. `fitted` adds each band's joint fit, `own` its own, and `smooth`
-    the columns of its `function_table`.
-
-    A band with no function from the data is shown by the `sample`'s plain counts.
-    """
-    bands = result["bands"]
-    columns = min(len(bands), _MOST_COLUMNS)
-    figure, panels = style.new_figure(
-        result["name"], result["simulated"], columns, -(-len(bands) // columns), aspect=1.05
+def draw_marginals(record: Record) -> Figure:
+    """Draw each band's binned function with its fits. A band that has none is shown by its plain counts."""
+    sample, joint = record.sample, record.fits.get("joint")
+    figure, panels = style.new_panels(
+        sample.name, sample.simulated, len(record.binned), _MOST_COLUMNS, aspect=1.05
     )
-    for axes, (name, band) in zip(panels, bands.items(), strict=False):
-        curve = _known_rows(name, (smooth or {}).get(name))
-        if band["estimators"] or curve is not None or (sample is None and band["analytic"]):
-            is_absolute = bool(sample and sample.area_deg2)
-            draw_band(axes, name, band, (fitted or {}).get(name), (own or {}).get(name), curve, is_absolute)
-        elif sample is not None:
+    for axes, (name, binned) in zip(panels, record.binned.items(), strict=True):
+        smooth = record.smooth_functions.get(name)
+        smooth = smooth if smooth and np.isfinite(smooth["log_phi"]).sum() > 2 else None
+        if not (binned["estimators"] or smooth):
             _draw_counts(axes, name, sample.bands[name])
-    for axes in panels[len(bands) :]:
-        axes.set_axis_off()
+            continue
+        draw_binned(axes, name, sample.bands[name], binned, smooth, record.is_absolute)
+        if own := record.functions.get(name):
+            draw_own_function(axes, own.fit, binned, own.verdict)
+        # Where a band does not select, its joint fit rests on galaxies that the sample lacks.
+        if joint and binned["estimators"]:
+            form, grid = joint.fit.model.marginals[name].form, np.linspace(*axes.get_xlim(), 200)
+            start = min(estimate["log_l_low"][0] for estimate in binned["estimators"].values())
+            ln_scale = form.ln_cumulative(np.array([start])) if binned["normalisation"] == "unit" else 0
+            label = flagged("joint fit", joint.verdict)
+            axes.plot(grid, (form.ln_phi(grid) - ln_scale) / LN10, "--", color=style.PURPLE, label=label)
     legend_above(figure)
     return figure
-
-
-def _known_rows(name: str, columns: dict[str, Any] | None) -> Floats | None:
-    """log L, log φ and its error, if the data support them in a few rows."""
-    if not columns:
-        return None
-    rows = style.floats([columns[key] for key in (f"log_l_{name}", "log_phi", "log_phi_err")])
-    return rows if np.isfinite(rows[1]).sum() > 2 else None
 
 
 def _draw_counts(axes: Axes, name: str, band: Band) -> None:
@@ -77,33 +67,31 @@ def _draw_counts(axes: Axes, name: str, band: Band) -> None:
     axes.set_title("Counts in the sample, not corrected for selection", size=8)
 
 
-def draw_band(
+def draw_binned(
     axes: Axes,
     name: str,
+    named: Band,
     band: dict[str, Any],
-    fitted: Form | None = None,
-    own: FunctionFit | None = None,
-    smooth: Floats | None = None,
-    smooth_is_absolute: bool = False,
+    smooth: Curve | None = None,
+    is_absolute: bool = False,
 ) -> None:
-    """`band` is its entry in marginals.json."""
+    """Draw a `band`'s entry in marginals.json. `is_absolute` says whether the `smooth` function is per Mpc³."""
     analytic = band["analytic"] and form_from_dict(band["analytic"])
-    is_unit = band["normalisation"] == "unit"
-    axes.set_xlabel(style.axis_label(name, SimpleNamespace(**{"unit": None, "label": None} | band)))
-    axes.set_ylabel(r"$\log\,(\mathrm{fraction\,/\,dex})$" if is_unit else style.PER_VOLUME)
+    axes.set_xlabel(style.axis_label(name, named))
+    axes.set_ylabel(
+        r"$\log\,(\mathrm{fraction\,/\,dex})$" if band["normalisation"] == "unit" else style.PER_VOLUME
+    )
     points = [_draw_estimate(axes, key, estimate) for key, estimate in band["estimators"].items()]
     _draw_fields(axes, band.get("fields", {}))
-    # The estimator that clustering biases least.
-    steadiest: dict[str, Any] = next(reversed(band["estimators"].values()), {})
-    if smooth is not None and (points or smooth_is_absolute or not analytic):
-        log_l, log_phi, error = smooth
-        if points and not (smooth_is_absolute and band["normalisation"] == "density"):
-            log_phi = log_phi + _offset(steadiest, log_l, log_phi)
-        elif not smooth_is_absolute:
+    if smooth and (points or is_absolute or not analytic):
+        log_phi = smooth["log_phi"]
+        if points and not (is_absolute and band["normalisation"] == "density"):
+            log_phi = log_phi + _offset(_steadiest(band), smooth.x, log_phi)
+        elif not is_absolute:
             axes.set_ylabel(style.RELATIVE)
-        axes.fill_between(log_l, log_phi - error, log_phi + error, color=style.SKY, alpha=0.35, linewidth=0)
-        axes.plot(log_l, log_phi, color=style.SKY, label="smooth fit", zorder=1.6)
-        points.append(np.array([log_l, log_phi])[:, np.isfinite(log_phi)])
+        label = flagged("smooth fit", smooth.verdict)
+        style.draw_curve(axes, smooth.x, log_phi, smooth["log_phi_err"], style.SKY, label=label, zorder=1.6)
+        points.append(np.array([smooth.x, log_phi])[:, np.isfinite(log_phi)])
     if points:
         log_l, log_phi = np.concatenate(points, axis=1)
         axes.set(xlim=(log_l.min() - 0.3, log_l.max() + 0.4), ylim=(log_phi.min() - 0.7, log_phi.max() + 0.7))
@@ -112,29 +100,25 @@ def draw_band(
         axes.set_ylim(analytic.log_phi_star - 5, analytic.log_phi_star + 2.5)
     axes.set_title(_heading(band), size=8)
     axes.text(0.04, 0.04, "\n".join(_facts(band)), transform=axes.transAxes, size=8)
-
-    grid = np.linspace(*axes.get_xlim(), 200)
     if analytic:
-        curve = analytic.ln_phi(grid) / LN10
+        curve = analytic.ln_phi(grid := np.linspace(*axes.get_xlim(), 200)) / LN10
         axes.plot(grid, curve, color=style.BLACK, label="given function")
         if over := band["overdensity"]:
             label = "the same, times the overdensity"
             axes.plot(grid, curve + np.log10(over["factor"]), ":", color=style.BLACK, label=label)
-    # Where a band does not select, its joint fit rests on galaxies that the sample lacks.
-    if fitted and steadiest:
-        start = min(estimate["log_l_low"][0] for estimate in band["estimators"].values())
-        ln_scale = fitted.ln_cumulative(np.array([start])) if is_unit else 0
-        axes.plot(grid, (fitted.ln_phi(grid) - ln_scale) / LN10, "--", color=style.PURPLE, label="joint fit")
-    if own and steadiest:
-        _draw_own_function(axes, own, steadiest, band["normalisation"])
     if published := band.get("published"):
         log_l, phi, err = (np.array(published[key], float) for key in ("log_l", "phi", "phi_err"))
         label = style.plain(textwrap.fill(short(published["label"]), 26))
         _draw_points(axes, log_l, phi, err, marker=".", color=style.GREY, alpha=0.6, zorder=1, label=label)
 
 
+def _steadiest(band: dict[str, Any]) -> dict[str, Any]:
+    """Return the estimate that clustering biases least, which is the last."""
+    return next(reversed(band["estimators"].values()))
+
+
 def _offset(estimate: dict[str, Any], log_l: Floats, curve: Floats) -> float:
-    """What lays a curve over the points."""
+    """Return the shift that lays a curve over the points."""
     low, high, phi, n = (style.floats(estimate[column]) for column in ("log_l_low", "log_l_high", "phi", "n"))
     at_points = np.interp((low + high) / 2, log_l, curve, left=np.nan, right=np.nan)
     shown = (phi > 0) & np.isfinite(at_points)
@@ -145,29 +129,29 @@ def _offset(estimate: dict[str, Any], log_l: Floats, curve: Floats) -> float:
     )
 
 
-def _draw_own_function(axes: Axes, fit: FunctionFit, estimate: dict[str, Any], normalisation: str) -> None:
-    """Over the range of the data, with its 68% band. With no density of its own it is scaled to the points."""
+def draw_own_function(
+    axes: Axes, fit: FunctionFit, band: dict[str, Any], verdict: Verdict | None = None
+) -> None:
+    """Draw a fitted function over a `band`'s binned points. With no density of its own it is scaled to them."""
+    if not band["estimators"]:
+        return
+    estimate, form = _steadiest(band), fit.model.marginal.form.name
     grid = np.linspace(estimate["log_l_low"][0], estimate["log_l_high"][-1], 100)
 
     def log_phi(model: FunctionModel) -> Floats:
         curve = model.marginal.form.ln_phi(grid) / LN10
-        return (
-            curve
-            if model.is_absolute and normalisation == "density"
-            else curve + _offset(estimate, grid, curve)
-        )
+        is_absolute = model.is_absolute and band["normalisation"] == "density"
+        return curve if is_absolute else curve + _offset(estimate, grid, curve)
 
-    band = with_band(log_phi, fit.model, fit.nudged_models)
-    label = f"fitted {fit.model.marginal.form.name.replace('_', ' ').title()} function"
-    dashes = "-" if fit.model.marginal.form.name == "schechter" else "-."
-    axes.plot(grid, band["best"], dashes, color=style.ORANGE, label=label, zorder=1.5)
     # The curvature of an undetermined parameter says nothing of how far it could move.
-    if not fit.undetermined:
-        axes.fill_between(grid, band["low"], band["high"], color=style.ORANGE, alpha=0.3, linewidth=0)
+    error = standard_error(log_phi, fit.model, fit.nudged_models) * (np.nan if fit.undetermined else 1)
+    look: Any = {"linestyle": style.dashes_of(verdict), "zorder": 1.5}
+    label = flagged(f"fitted {proper_name(form)} function", verdict)
+    style.draw_curve(axes, grid, log_phi(fit.model), error, style.ORANGE, label=label, **look)
 
 
 def _draw_estimate(axes: Axes, key: str, estimate: dict[str, Any]) -> Floats:
-    """Returns the points drawn. A bin of fewer than five galaxies gets an open symbol."""
+    """Draw one estimator, and return its points. A bin of fewer than five galaxies gets an open symbol."""
     label, marker, colour, shift = _ESTIMATORS[key]
     low, high, phi, err, n = (
         np.array(estimate[column], float) for column in ("log_l_low", "log_l_high", "phi", "phi_err", "n")
@@ -180,7 +164,7 @@ def _draw_estimate(axes: Axes, key: str, estimate: dict[str, Any]) -> Floats:
 
 
 def _draw_fields(axes: Axes, fields: dict[str, Any]) -> None:
-    """Each field's own 1/Vmax, named if there are few enough to tell apart."""
+    """Draw each field's own 1/Vmax, named if there are few enough to tell apart."""
     named = len(fields) <= len(_FIELD_MARKERS)
     for index, (name, field) in enumerate(fields.items()):
         low, high, phi = (style.floats(field["vmax"][key]) for key in ("log_l_low", "log_l_high", "phi"))

@@ -2,16 +2,20 @@
 
 import re
 from collections.abc import Sequence
-from itertools import combinations
 from pathlib import Path
 from typing import Any
 
 import matplotlib
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import FormatStrFormatter, LogLocator, NullFormatter
 from numpy.typing import NDArray
 
-from copulf.reporting.symbols import Named, _upright, symbol
+from copulf.core.arrays import Floats
+from copulf.reporting.markup import symbol, upright
+from copulf.reporting.numbers import Verdict
+from copulf.samples.sample import Band, Sample
 
 BLUE, ORANGE, GREEN, VERMILION = "#0072B2", "#E69F00", "#009E73", "#D55E00"
 SKY, PURPLE, GREY, BLACK = "#56B4E9", "#CC79A7", "#777777", "#000000"
@@ -19,7 +23,6 @@ PANEL_INCHES = 3.5
 PER_VOLUME = r"$\log\,(\phi\,/\,\mathrm{Mpc^{-3}\,dex^{-1}})$"
 RELATIVE = r"$\log\,\phi$ (relative, per dex)"
 _SOLAR = re.compile(r"([MLR])sun|sol([MLR])(?:ass|um|ad)")
-_MOST_PAIRS = 10
 
 _STYLE: Any = {
     "font.family": ["STIXGeneral", "DejaVu Sans"],
@@ -45,19 +48,21 @@ _STYLE: Any = {
 
 
 def use_style() -> None:
-    """Not on import, which would restyle a notebook's own plots."""
+    """Set the style now. Doing so on import would restyle a notebook's own plots."""
     matplotlib.rcParams.update(_STYLE)
 
 
 def plain(text: str) -> str:
-    """Users' text, kept out of matplotlib's maths."""
+    """Keep a user's text out of matplotlib's maths."""
     return text.replace("$", r"\$")
 
 
-def axis_label(name: str, band: Named) -> str:
+def axis_label(name: str, band: Band) -> str:
     unit = {"mass": r"M_\odot", "luminosity": r"L_\odot"}.get(band.quantity) or (
-        band.unit and _SOLAR.sub(lambda found: rf"{found[1] or found[2]}_\odot ", _upright(band.unit))
+        band.unit and _SOLAR.sub(lambda found: rf"{found[1] or found[2]}_\odot ", upright(band.unit))
     )
+    if band.is_signed:
+        return f"${symbol(name, band)}$" + rf" (${unit}$)" * bool(unit)
     if band.quantity == "other" and unit:
         unit = f"[{unit}]"
     return rf"$\log\,({symbol(name, band)}\,/\,{unit})$" if unit else rf"$\log\,{symbol(name, band)}$"
@@ -72,7 +77,7 @@ def new_figure(
     titled: bool = True,
     **subplots: Any,
 ) -> tuple[Figure, NDArray[Any]]:
-    """Panels one journal column wide, as a flat array. `title` is plain text; `titled` panels have one each too.
+    """Make panels one journal column wide, as a flat array. `title` is plain text; `titled` panels have their own.
 
     Margins are fixed, since matplotlib's layout engines double the time that a figure takes.
     """
@@ -92,25 +97,53 @@ def new_figure(
     return figure, np.ravel(axes)
 
 
+def new_panels(
+    title: str, simulated: bool, count: int, most_columns: int, **options: Any
+) -> tuple[Figure, list[Axes]]:
+    """Make a figure of this many panels, in as many rows as they need."""
+    columns = min(count, most_columns)
+    figure, panels = new_figure(title, simulated, columns, -(-count // columns), **options)
+    for unused in panels[count:]:
+        unused.remove()
+    return figure, list(panels[:count])
+
+
+def logarithmic_y(axes: Axes) -> None:
+    """Make the vertical axis logarithmic, with plain numbers at 1, 2 and 5."""
+    axes.set_yscale("log")
+    axes.yaxis.set(
+        major_locator=LogLocator(subs=(1, 2, 5)),
+        major_formatter=FormatStrFormatter("%g"),
+        minor_formatter=NullFormatter(),
+    )
+
+
+def with_symbols(text: str, sample: Sample) -> str:
+    """Set each band's symbol in a plain text as maths."""
+    maths = {plain(sample.symbol(name)): f"${symbol(name, band)}$" for name, band in sample.bands.items()}
+    known = "|".join(map(re.escape, sorted(maths, key=len, reverse=True)))
+    return re.sub(rf"(?<= )({known})(?=[ ,:]|$)", lambda found: maths[found[1]], plain(text))
+
+
+def dashes_of(verdict: Verdict | None) -> str:
+    """Return a solid line style, or a broken one for a model that is rejected."""
+    return "-." if verdict and verdict.rejected else "-"
+
+
+def draw_curve(
+    axes: Axes, x: Floats, y: Floats, error: Floats, colour: str, alpha: float = 0.3, **line: Any
+) -> None:
+    """Draw a curve with its 68% band. What is NaN is not drawn."""
+    axes.fill_between(
+        x, y - error, y + error, color=colour, alpha=alpha, linewidth=0, zorder=line.get("zorder", 1)
+    )
+    axes.plot(x, y, color=colour, **line)
+
+
 def add_heading(figure: Figure, title: str, simulated: bool) -> None:
     heading = plain(title) + (" (SIMULATED DATA)" if simulated else "")
     top = 1 - 0.06 / figure.get_figheight()
     figure.text(0.5, top, heading, ha="center", va="top", color=VERMILION if simulated else BLACK)
-
-
-def pair_panels(
-    bands: Sequence[str], title: str, simulated: bool, fits: int, **subplots: Any
-) -> tuple[Figure, NDArray[Any], list[tuple[str, str]]]:
-    """A panel for each fit and each pair of bands, as [fit, pair]. The fits of a lone pair stand side by side."""
-    pairs = list(combinations(bands, 2))
-    if len(pairs) > _MOST_PAIRS:
-        pairs, title = pairs[:_MOST_PAIRS], f"{title} (the first {_MOST_PAIRS} pairs)"
-    shape = (fits, 1) if len(pairs) == 1 else (3, fits * -(-len(pairs) // 3))
-    figure, panels = new_figure(title, simulated, *shape, **subplots)
-    by_fit = panels.reshape(fits, -1)
-    for unused in by_fit[:, len(pairs) :].flat:
-        unused.remove()
-    return figure, by_fit[:, : len(pairs)], pairs
 
 
 def floats(values: Any) -> NDArray[np.float64]:
@@ -119,7 +152,29 @@ def floats(values: Any) -> NDArray[np.float64]:
 
 
 def save(figure: Figure, paths: Sequence[Path]) -> None:
-    """In the format of each path's suffix. With no date inside, the same figure is the same file."""
+    """Save in the format of each path's suffix. With no date inside, the same figure is the same file."""
     for path in paths:
         options: Any = {"metadata": {"CreationDate": None}} if path.suffix == ".pdf" else {}
         figure.savefig(path, **options)
+
+
+def legend_above(figure: Figure) -> None:
+    """Give all the panels one legend. The figure grows to make room for it under the heading."""
+    entries = {
+        label: handle
+        for axes in figure.axes
+        for handle, label in zip(*axes.get_legend_handles_labels(), strict=True)
+    }
+    if not entries:
+        return
+    width, old = figure.get_size_inches()
+    columns = 2 if width < 5 else 3
+    height = old + 0.165 * -(-len(entries) // columns)
+    figure.set_figheight(height)
+    for axes in figure.axes:
+        box = axes.get_position()
+        axes.set_position((box.x0, box.y0 * old / height, box.width, box.height * old / height))
+    for text in figure.texts:
+        text.set_y(1 - (1 - text.get_position()[1]) * old / height)
+    place: Any = {"loc": "upper center", "bbox_to_anchor": (0.52, 1 - 0.18 / height)}
+    figure.legend(entries.values(), entries, ncols=columns, columnspacing=1.0, markerscale=1.6, **place)

@@ -6,15 +6,13 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from copulf.core.arrays import LN10, Floats
+from copulf.core.arrays import Floats
 from copulf.core.errors import InputError, suggestion
-from copulf.core.uncertainty import standard_error, with_band
-from copulf.figures.curves import draw_median
-from copulf.figures.marginals import draw_band
-from copulf.figures.points import draw_galaxies
-from copulf.figures.relation import draw_relation
-from copulf.figures.smooth import draw_smooth, supported_density
-from copulf.figures.style import BLACK, PER_VOLUME, RELATIVE, VERMILION, axis_label, plain
+from copulf.core.uncertainty import standard_error
+from copulf.figures.galaxies import draw_galaxies
+from copulf.figures.marginals import draw_binned, draw_own_function
+from copulf.figures.relations import draw_line, draw_median, draw_smooth
+from copulf.figures.style import BLACK, PER_VOLUME, RELATIVE, VERMILION, axis_label, draw_curve, plain
 from copulf.fitting.preparation import as_fitted_sample
 from copulf.fitting.result import Fit
 from copulf.marginals.forms import Form
@@ -25,6 +23,7 @@ from copulf.models.line.model import RelationModel
 from copulf.models.smooth.model import SmoothModel
 from copulf.notebook.tables import relations_of
 from copulf.predictions.ratios import ONE_SIGMA
+from copulf.reporting.record import Curve, relation_curve
 from copulf.samples.sample import Sample
 
 # With no sample to set the range, a function is drawn this far from its knee.
@@ -43,12 +42,14 @@ def plot(fit: Fit[Any], axes: Axes | None, sample: Sample | None, band: str | No
         names = [_draw_function(axes, sample, fit)]
     elif isinstance(fit.model, RelationModel):
         names = [fit.model.x, _chosen(band, [fit.model.y])]
-        draw_relation(axes, sample, fit)
+        if sample is not None:
+            draw_galaxies(axes, sample, (names[0], names[1]))
+        draw_line(axes, fit)
     elif isinstance(fit.model, SmoothModel):
         relations = relations_of(fit, sample)
         band = _chosen(band, list(relations))
         names = [relations[band]["given"], band]
-        draw_smooth(axes, sample, fit, supported_density(sample, fit), band, relations[band])
+        draw_smooth(axes, sample, fit, relation_curve(band, relations[band]))
     else:
         names = _draw_copula(axes, sample, fit, band)
     for name, key in zip(names, ("xlabel", "ylabel"), strict=False):
@@ -77,19 +78,19 @@ def _draw_function(axes: Axes, sample: Sample | None, fit: Fit[FunctionModel]) -
     if sample is not None:
         binned = estimate_marginals(as_fitted_sample(sample, fit), {})["bands"][fit.model.band]
         if binned["estimators"]:
-            draw_band(axes, fit.model.band, binned, own=fit)
+            draw_binned(axes, fit.model.band, sample.bands[fit.model.band], binned)
+            draw_own_function(axes, fit, binned)
             axes.set_title("")
             return fit.model.band
     x = _across(sample, fit, fit.model.band, fit.model.marginal.form)
-    curve = with_band(lambda model: np.log(model.density(x)) / LN10, fit.model, fit.nudged_models)
-    axes.fill_between(x, curve["low"], curve["high"], color=BLACK, alpha=0.25, linewidth=0)
-    axes.plot(x, curve["best"], color=BLACK, label="fitted function ± 1 σ")
+    error = standard_error(lambda model: np.log10(model.density(x)), fit.model, fit.nudged_models)
+    draw_curve(axes, x, np.log10(fit.model.density(x)), error, BLACK, label="fitted function ± 1 σ")
     axes.set_ylabel(PER_VOLUME if fit.model.is_absolute else RELATIVE)
     return fit.model.band
 
 
 def _draw_copula(axes: Axes, sample: Sample | None, fit: CopulaFit, band: str | None) -> list[str]:
-    """Against the band that is given, or the first; or that band itself against the next."""
+    """Draw a band against the one that is given, or the first; or draw that one against the next."""
     bands = sorted(fit.model.bands, key=lambda name: name != fit.given)
     upright = _chosen(band, [*bands[1:], *bands[: not fit.given]])
     given = next(name for name in bands if name != upright)
@@ -105,5 +106,5 @@ def _draw_copula(axes: Axes, sample: Sample | None, fit: CopulaFit, band: str | 
         curves |= {key: values, f"{key}_err": error + np.zeros(len(x))}
     if sample is not None:
         draw_galaxies(axes, sample, (given, upright))
-    draw_median(axes, x, curves, "copula's")
+    draw_median(axes, Curve(upright, given, x, curves), "copula's")
     return [given, upright]

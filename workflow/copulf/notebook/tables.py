@@ -11,14 +11,14 @@ from copulf.fitting.result import Fit
 from copulf.models.smooth.model import SmoothModel
 from copulf.predictions.coverage import Coverage
 from copulf.predictions.physical_results import smooth_relations
-from copulf.reporting.conventions import printed_label, printed_value
+from copulf.reporting.names import printed_label, printed_value
 from copulf.samples.sample import Sample
 
 _MOST_SHOWN = 16
 
 
 def relations_of(fit: Fit[SmoothModel], sample: Sample | None) -> dict[str, Any]:
-    """By the band that each predicts; with no sample, as they were saved."""
+    """Return the relations by the band that each predicts. With no sample they are those that were saved."""
     found = fit.saved_relations if sample is None else smooth_relations(Coverage(sample, fit, None))
     if not found:
         raise InputError("This smooth fit was saved without its results; give its `sample`.")

@@ -1,5 +1,6 @@
 """A fit as the workflow saves it: with its verdict, its caveats, and its medians beside the observed ones."""
 
+import math
 from collections.abc import Iterator
 from functools import partial
 from typing import Any, cast
@@ -14,7 +15,7 @@ from copulf.fitting.result import Fit
 from copulf.models.copula.configured import Settings
 from copulf.models.copula.model import CopulaFit, CopulaModel
 from copulf.predictions.ratios import Ratio, compared_ratios
-from copulf.reporting.conventions import is_plain_distribution, parameter_name
+from copulf.reporting.names import parameter_name
 from copulf.samples.sample import Sample
 
 
@@ -39,6 +40,13 @@ def _medians(sample: Sample, fit: CopulaFit, ratio: Ratio) -> list[dict[str, Any
     return [row | {key: ratio.sign * row[key] for key in ("observed", "model")} for row in rows]
 
 
+def _is_plain_distribution(fit: CopulaFit) -> bool:
+    forms = [marginal.form for marginal in fit.model.marginals.values()]
+    return not fit.anchor and all(
+        form.name == "log_normal" and math.isclose(10**form.log_phi_star, fit.n0) for form in forms
+    )
+
+
 def _inferred_selection(fit: Fit[Model], stated_given: str | None) -> Iterator[str]:
     if fit.given and not stated_given:
         yield (
@@ -51,7 +59,7 @@ def _selection_caveats(sample: Sample, fit: CopulaFit) -> Iterator[str]:
     if fit.given:
         given = sample.symbol(fit.given)
         yield f"The fit takes the sample as chosen on {given} alone, and that band's own function as given."
-    elif is_plain_distribution(fit):
+    elif _is_plain_distribution(fit):
         yield "The marginals are plain distributions scaled to n0, so their densities per Mpc³ are not measured."
     elif not sample.selecting_bands:
         yield (

@@ -1,1 +1,5 @@
-"""Tables and the summary page, made from saved results."""
+"""Pages, tables and methods, made from saved results.
+
+`record` reads a sample's files into typed results, and `numbers` writes every number. All text is first plain
+Unicode, which `markup` turns into HTML or LaTeX as the files in `templates` are filled.
+"""

@@ -1,150 +1,174 @@
-"""A methods paragraph for a paper, written from what the run did, and the works that it rests on."""
+"""Each sample's methods for a paper, written from what the run did, and the works that they cite."""
 
-from collections.abc import Iterator, Mapping, Sequence
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import yaml
 
 from copulf import __version__
-from copulf.core.errors import some_of
 from copulf.core.settings import defaults, schema
+from copulf.reporting.history import ASSUMED
+from copulf.reporting.markup import band_phrases, latex, latex_text, render
+from copulf.reporting.names import listed, value_name
 from copulf.reporting.record import Record
-from copulf.reporting.references import METHODS, short
 from copulf.samples.sample import Sample
 from copulf.samples.selection import ByField, Cuts
 from copulf.samples.soft_limits import Completeness, FollowingCut
 
-_ESTIMATORS = {
-    "vmax": "the 1/Vmax method",
-    "swml": "stepwise maximum likelihood",
-    "bivariate_swml": "bivariate stepwise maximum likelihood",
-    "c_minus": "the C⁻ method",
-}
-_MOST_DESCRIBED = 12
-_ACROSS_BINS = (
-    "To test for evolution, we fitted one joint function to all of a sample's bins, with the density and each band's "
-    "luminosity free at every redshift, and made a score test of a drift in its shape. Its variance is scaled to any "
-    "scatter between fields."
-)
+_WORK = re.compile(r"(?P<authors>.+?) (?P<year>\d{4})(?:, (?P<rest>.+))?")
+_PLACES = [
+    re.compile(r"(?P<journal>\S+) (?P<volume>\d+), (?P<pages>\w+)"),
+    re.compile(r"(?P<journal>.+), doi:(?P<doi>\S+)"),
+    re.compile(r"(?P<title>.+)"),
+]
+_SOFTWARE = "copulf: from survey catalogues to joint luminosity and mass functions"
+
+
+@cache
+def _works() -> dict[str, Any]:
+    return yaml.safe_load((Path(__file__).parent / "templates" / "works.yaml").read_text("utf-8"))
+
+
+def short(citation: str) -> str:
+    """Return the authors and the year of a citation such as `Bai et al. 2015, ApJS 220, 6`."""
+    return f"{work['authors']} {work['year']}" if (work := _WORK.fullmatch(citation)) else citation
+
+
+class Work(NamedTuple):
+    key: str
+    authors: list[str]
+    fields: dict[str, str]
+
+
+class Bibliography:
+    """The works that a run can cite. Each has one BibTeX key, which is the same in every sample's methods."""
+
+    def __init__(self, sources: Iterable[str] = ()):
+        """`sources` are the citations of all the catalogues and published functions of the run."""
+        software = Work(
+            "copulf", ["The copulf developers"], {"title": _SOFTWARE, "note": f"Version {__version__}"}
+        )
+        self.works, self.cited = {"copulf": software}, {"copulf": software}
+        marginals = [
+            work for bands in _works()["marginals"].values() for own in bands.values() for work in own
+        ]
+        for citation in dict.fromkeys([*_works()["methods"].values(), *marginals, *sources]):
+            self.works[citation] = self._parsed(citation)
+
+    def _parsed(self, citation: str) -> Work:
+        names, fields = [citation], {}
+        if work := _WORK.fullmatch(citation):
+            names = re.split(r", | & ", work["authors"].replace(" et al.", " & others"))
+            place = next(filter(None, (pattern.fullmatch(work["rest"] or "") for pattern in _PLACES)), None)
+            fields = {"year": work["year"], **(place.groupdict() if place else {})}
+        key = (re.sub(r"[^A-Za-z]", "", names[0]) or "source") + fields.get("year", "")
+        # BibTeX takes keys that differ only in case for the same.
+        while any(key.lower() == other.key.lower() for other in self.works.values()):
+            key += "b"
+        return Work(key, names, fields)
+
+    def bibtex(self) -> str:
+        """Return an entry for each work that has been cited."""
+        return render("references.tex", works=self.cited.values())
 
 
 class Methods:
-    def __init__(
-        self,
-        records: Sequence[Record],
-        catalogues: Mapping[str, Sequence[str]],
-        binned: Mapping[str, Sequence[str]],
-    ):
-        """`catalogues` has the citations of each sample's sources, and `binned` the bins of each that was split."""
-        self.citations = [citation for record in records for citation in catalogues.get(record.name, ())]
-        wholes = {name: whole for whole, names in binned.items() for name in names}
-        groups: dict[str, list[Record]] = {}
-        for record in records:
-            groups.setdefault(wholes.get(record.name, record.name), []).append(record)
-        described = [
-            _described(name, bins, catalogues.get(bins[0].name, ())) for name, bins in groups.items()
+    """One sample's methods, as paragraphs of plain text. Making them cites their works in the bibliography."""
+
+    def __init__(self, record: Record, settings: Mapping[str, Any], bibliography: Bibliography):
+        """Write the methods.
+
+        `settings` may have the sample's `marginals`, the `whole` that it is a redshift bin of, and the citations of
+        its `catalogues` and of the works that are `plotted` beside it.
+        """
+        self._record, self._bibliography = record, bibliography
+        self._phrases = band_phrases(record.sample) | {record.name: latex_text(record.name)}
+        text = render(
+            "methods.txt",
+            record=record,
+            sample=record.whole,
+            cite=self._cite,
+            version=__version__,
+            works=_works()["methods"],
+            catalogues=settings.get("catalogues", []),
+            whole=settings.get("whole"),
+            plotted=settings.get("plotted", []),
+            marginals=list(_marginal_works(record.sample, settings.get("marginals"))),
+            selection=selection_in_words(record.whole),
+            cuts=list(_cuts(record.whole)),
+            estimators={key for band in record.binned.values() for key in band["estimators"]},
+            is_usual_calibration=record.calibration == defaults(schema("joint"))["sfr_per_luminosity"],
+            assumed_slope=ASSUMED,
+        )
+        self.paragraphs = [
+            re.sub(r" (?=[,.](?: |$))", "", " ".join(each.split())) for each in text.split("\n\n")
         ]
-        if len(described) > _MOST_DESCRIBED:
-            described[_MOST_DESCRIBED:] = [f"There are {len(described) - _MOST_DESCRIBED} more samples."]
-        self.paragraph = " ".join([*described, *self._analysis(records), *[_ACROSS_BINS] * bool(binned)])
 
-    def _cite(self, method: str) -> str:
-        self.citations.append(METHODS[method])
-        return f"({short(METHODS[method])})"
-
-    def _analysis(self, records: Sequence[Record]) -> Iterator[str]:
-        samples = [record.sample for record in records]
-        for cosmology in dict.fromkeys(sample.cosmology for sample in samples):
-            yield f"The cosmology is flat, with H0 = {cosmology.h0:g} km/s/Mpc and Ωm = {cosmology.omega_m:g}."
-        yield (
-            f"We used copulf {__version__}, whose likelihood is conditional on each galaxy's redshift and includes its "
-            "upper limits and its chance of selection."
+    def _cite(self, *citations: str) -> str:
+        works = {citation: self._bibliography.works[citation] for citation in citations}
+        self._bibliography.cited |= works
+        # Two works of the same authors and year are told apart by their keys' endings.
+        names = (
+            short(citation) + "".join(re.findall(r"(?<=\d)b+$", work.key)) for citation, work in works.items()
         )
-        if any(
-            fit.error_nodes > 1
-            for record in records
-            for fit in (*record.functions.values(), *record.smooth.values())
-        ):
-            yield "It is averaged over the measurement errors, which allows for Eddington bias."
-        if any(sample.rival_odds is not None for sample in samples):
-            yield (
-                "Catalogues were matched by probability, from their position errors and the local density of sources, "
-                "and the likelihood sums over the possible counterparts of each doubtful match."
-            )
-        if aside := sum(len(record.whole) - len(record.sample) for record in records):
-            yield f"We set aside {aside} {'galaxy' if aside == 1 else 'galaxies'} that the rest could not explain."
-        made = {
-            key: None
-            for record in records
-            for band in record.result("marginals").get("bands", {}).values()
-            for key in band["estimators"]
-        }
-        if listed := [f"{words} {self._cite(key)}" for key, words in _ESTIMATORS.items() if key in made]:
-            summed = (
-                f", with volumes summed over fields {self._cite('fields')}"
-                if any(s.fields for s in samples)
-                else ""
-            )
-            yield f"Binned functions are by {_joined(listed)}{summed}."
-        if any(record.functions for record in records):
-            yield f"Each selecting band's own function is a maximum-likelihood fit {self._cite('function')}."
-        if any(record.smooth for record in records):
-            yield (
-                "Joint functions are penalised splines in the bands' normal scores, with the smoothing chosen by the "
-                "evidence, and results are quoted only where the data constrain them."
-            )
-        yield from self._star_formation(records)
-        for method, words, is_pair in (("copula", "copula", True), ("vine", "vine copula", False)):
-            if n0 := sorted(
-                {each.fit.n0 for r in records if r.is_pair == is_pair for each in r.distinct_fits}
-            ):
-                yield (
-                    f"We also fitted {words} models {self._cite(method)}, with each marginal cut at a cumulative "
-                    f"density of {_joined([f'{each:g}' for each in n0], 'or')} Mpc⁻³."
-                )
-        yield "Each model was tested against mock samples under the same selection, and is called rejected at p ≤ 0.05."
+        text = f"({'; '.join(names)})"
+        self._phrases[text] = rf"\citep{{{','.join(work.key for work in works.values())}}}"
+        return text
 
-    def _star_formation(self, records: Sequence[Record]) -> Iterator[str]:
-        sums = {}
-        for record in records:
-            if found := record.sfr_density or record.result("physical").get("sfr_function"):
-                terms = (f"{a:.3g} {record.sample.symbol(band)}" for band, a in found["calibration"].items())
-                is_default = found["calibration"] == defaults(schema("joint"))["sfr_per_luminosity"]
-                sums[" + ".join(terms)] = f" {self._cite('sfr')}" if is_default else ""
-        yield from (
-            f"Star-formation rates are {terms}, in M☉/yr and L☉{cited}." for terms, cited in sums.items()
+    def latex(self) -> str:
+        paragraphs = [latex(paragraph, self._phrases) for paragraph in self.paragraphs]
+        return render("methods.tex", paragraphs=paragraphs, simulated=self._record.sample.simulated)
+
+
+def _marginal_works(sample: Sample, marginals: Any) -> Iterator[str]:
+    """The marginals may be one published set, or a set or a form for each band."""
+    for band in sample.bands:
+        if isinstance(name := marginals.get(band) if isinstance(marginals, Mapping) else marginals, str):
+            yield from _works()["marginals"].get(name, {}).get(band, [])
+
+
+class Cut(NamedTuple):
+    symbol: str
+    value_name: str
+    low: float
+    high: float
+    """These two are the range of the cut's logarithm among the galaxies."""
+    stated: str
+    """The limit in the catalogue's own unit, if the recipe gives one number for the whole sample."""
+
+
+def _cuts(sample: Sample) -> Iterator[Cut]:
+    recipe = sample.provenance.get("settings", {})
+    bands = recipe["bands"] if isinstance(recipe.get("bands"), Mapping) else {}
+    for name in sample.selecting_bands:
+        differs = any(name in field.get("bands", {}) for field in recipe.get("fields", {}).values())
+        stated = "" if differs else _stated_cut(sample, bands, name)
+        yield Cut(
+            sample.symbol(name),
+            value_name(name, sample),
+            np.nanmin(sample.bands[name].cut),
+            np.nanmax(sample.bands[name].cut),
+            stated,
         )
-        if any(record.result("history") for record in records):
-            yield (
-                "Their total densities extrapolate each band's function below its limit, and are compared with a "
-                f"compilation {self._cite('history')} on Kroupa's IMF."
-            )
 
 
-def _joined(items: Sequence[str], word: str = "and") -> str:
-    return f"{', '.join(items[:-1])} {word} {items[-1]}" if len(items) > 1 else items[0]
+def _stated_cut(sample: Sample, bands: Mapping[str, Any], name: str) -> str:
+    """Return a recipe's cut with its unit. A cut that names a column means nothing to a reader, and gives ""."""
+    cut, unit = ((bands.get(name) or {}).get(key, "") for key in ("cut", "unit"))
+    if isinstance(cut, Mapping) and "points" in cut:
+        along, limits = (listed([f"{value:g}" for value in own]) for own in zip(*cut["points"], strict=True))
+        followed = f"{sample.symbol(cut['follows'])} = {along} {bands[cut['follows']].get('unit', '')}"
+        return f"a broken power law through {limits} {unit} at {followed}"
+    stated = f"{cut:g} {unit}" if isinstance(cut, int | float) else str(cut)
+    return stated if re.fullmatch(r"[-+\d.e]+ (?!log)[A-Za-zµ][\w/ ]*", stated) else ""
 
 
-def with_limits(*parts: Sample) -> str:
-    """The end of a sentence about a sample, or about all of its bins."""
-    counts = {name: sum(part.bands[name].is_limit.sum() for part in parts) for name in parts[0].bands}
-    limits = [f"{count:,} in {parts[0].symbol(name)}" for name, count in counts.items() if count]
-    return f", with upper limits for {_joined(limits)}" if limits else ""
-
-
-def _described(name: str, bins: Sequence[Record], citations: Sequence[str]) -> str:
-    parts = [record.whole for record in bins]
-    sample, edges = parts[0], sorted({edge for record in bins for edge in record.z_range})
-    origin = (
-        " (simulated)" if sample.simulated else f" ({'; '.join(map(short, citations))})" * bool(citations)
-    )
-    area = f" over {float(f'{sample.area_deg2:.4g}'):,g} deg²" if sample.area_deg2 else ""
-    area += f" in the fields {some_of(field.name for field in sample.fields)}" * bool(sample.fields)
-    split = f" It is split at z = {_joined([f'{edge:g}' for edge in edges[1:-1]])}." if len(edges) > 2 else ""
-    return (
-        f"The sample {name}{origin} has {sum(map(len, parts)):,} galaxies at z = {edges[0]:.3g} to {edges[-1]:.3g}"
-        f"{area}, {_selected(sample)}{with_limits(*parts)}.{split}"
-    )
-
-
-def _selected(sample: Sample) -> str:
+def selection_in_words(sample: Sample) -> str:
+    """Say how the galaxies were chosen, in words that can follow "They are"."""
     selection = sample.selection
     if sample.given:
         return f"chosen on {sample.symbol(sample.given)}"
@@ -152,10 +176,10 @@ def _selected(sample: Sample) -> str:
         return "taken as a fair draw"
     match selection:
         case FollowingCut():
-            band, followed = (sample.symbol(name) for name in (selection.band, selection.follows))
+            band, followed = sample.symbol(selection.band), sample.symbol(selection.follows)
             return f"above a limit in {band} that depends on {followed}"
         case ByField():
-            return f"selected in {_joined(names)} by each field's own rule"
+            return f"selected in {listed(names)} by each field's own rule"
     limit = "a completeness curve" if isinstance(selection, Completeness) else "a cut"
     is_either = getattr(selection, "rule", selection) is Cuts.EITHER
-    return f"selected by {limit} in {_joined(names, 'or' if is_either else 'and')}"
+    return f"selected by {limit} in {listed(names, 'or' if is_either else 'and')}"

@@ -21,7 +21,7 @@ from copulf.pipeline.configuration.analysis import Analysis
 from copulf.pipeline.job import Job
 from copulf.pipeline.sample_fits import forms_to_fit
 from copulf.pipeline.steps.marginals import read_published
-from copulf.reporting.outliers import named_outliers
+from copulf.reporting.caveats import named_outliers
 from copulf.samples.inputs import fields_of, listed, sources_of
 from copulf.samples.ledger import format_ledger, format_limits
 from copulf.samples.recipe.build import build_with_variants

@@ -1,3 +1,5 @@
+"""One fit to all the redshift bins of a sample, and its test of evolution."""
+
 from copulf.core.errors import ConvergenceError, InputError, attempt
 from copulf.diagnostics.across_bins import fit_across_bins
 from copulf.pipeline.job import Job

@@ -1,3 +1,5 @@
+"""The test of one copula for all the samples that have the same bands."""
+
 from copulf.diagnostics.systematics import Bin, comparable, evolution_of
 from copulf.models.copula.configured import KINDS
 from copulf.pipeline.job import Job

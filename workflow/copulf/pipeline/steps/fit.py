@@ -1,3 +1,5 @@
+"""The copula or vine on the given marginals, with its intervals and comparisons."""
+
 from copulf.diagnostics.sensitivity import other_readings, other_vines
 from copulf.fitting.likelihood import Likelihood
 from copulf.models.copula.configured import configured_fit, plan_of

@@ -1,3 +1,5 @@
+"""One sample's point in the history of star formation."""
+
 from copulf.core.errors import attempt, required
 from copulf.models.loading import fit_from_dict
 from copulf.pipeline.job import Job

@@ -1,3 +1,5 @@
+"""The copula or vine, fitted together with its marginals."""
+
 from copulf.core.errors import Skipped, attempt
 from copulf.fitting.preparation import as_fitted_sample
 from copulf.models.copula.configured import configured_fit, plan_of

@@ -1,3 +1,5 @@
+"""Every copula family, ranked; or, for a stated vine, the one that a search selects."""
+
 from functools import partial
 from typing import Any
 
@@ -8,7 +10,7 @@ from copulf.models.copula.ranking import ranking_both_ways
 from copulf.models.smooth.outliers import marked
 from copulf.pipeline.fit_description import described
 from copulf.pipeline.job import Job
-from copulf.reporting.rankings import write_ranking
+from copulf.reporting.table_rows import write_ranking
 from copulf.samples.storage import load_sample
 
 

@@ -1,3 +1,5 @@
+"""Draws from the posterior of the joint fit."""
+
 from astropy.table import Table
 
 from copulf.core.errors import Skipped

@@ -1,6 +1,8 @@
+"""ρ under other floors, zero points, calibrations and cuts."""
+
 from copulf.diagnostics.systematics import Bin, systematics
 from copulf.pipeline.job import Job
-from copulf.reporting.rankings import write_systematics
+from copulf.reporting.table_rows import write_systematics
 from copulf.samples.storage import load_sample, load_samples
 
 

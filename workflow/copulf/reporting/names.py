@@ -1,0 +1,82 @@
+"""The names of bands, models and parameters in running text.
+
+A faint end is always printed as its `slope`, with the sign that most papers give it: dn/dL ∝ L^slope.
+"""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from copulf.core.parameter import Parameter
+from copulf.marginals.forms import SLOPES
+from copulf.samples.sample import Sample
+
+_SLOPE_OF = {alpha: slope for slope, alpha in SLOPES.items()}
+_SYMBOLS = {
+    "rho": "ρ",
+    "nu": "ν",
+    "theta": "θ",
+    "delta": "δ",
+    "sigma": "σ",
+    "beta": "β",
+    "log_l_star": "log L*",
+    "log_phi_star": "log φ*",
+}
+
+
+def printed_label(parameter: Parameter) -> str:
+    return replace(parameter, name=_SLOPE_OF.get(parameter.name, parameter.name)).label
+
+
+def printed_value(parameter: Parameter, value: Any) -> Any:
+    return -value if parameter.name in _SLOPE_OF else value
+
+
+def parameter_symbol(name: str, sample: Sample, band: str = "") -> str:
+    """Return a parameter's symbol, such as `log φ*`. The knee takes the letter of its band's quantity."""
+    name = _SLOPE_OF.get(name, name)
+    first = name.removesuffix("2")
+    words = "second " * (first != name) + _SYMBOLS.get(first, first.replace("_", " "))
+    # Beside a stellar mass, M* would mean two things.
+    knees = {"mass": "M_knee" if "mstar" in sample.bands else "M*", "other": "knee"}
+    return (
+        words.replace("L*", knees.get(sample.bands[band].quantity, "L*")) if band in sample.bands else words
+    )
+
+
+def parameter_name(parameter: Parameter, sample: Sample) -> str:
+    """Return a parameter's symbol with its owner, such as `slope of L_FUV`."""
+    words = parameter_symbol(parameter.name, sample, parameter.owner)
+    return f"{words} of {bands_in_words(parameter.owner, sample)}" if parameter.owner else words
+
+
+def value_name(band: str, sample: Sample) -> str:
+    """Name the value that a sample holds of a band, which is its logarithm unless the band is signed."""
+    return "log " * (not sample.bands[band].is_signed) + sample.symbol(band)
+
+
+def bands_in_words(names: str, sample: Sample) -> str:
+    """Put symbols for the bands in `hi`, `tir/fuv`, `fuv and tir`, or a vine's pair such as `mstar,hi|h2`."""
+    words = {",": " and ", "|": " at given "} | {band: sample.symbol(band) for band in sample.bands}
+    return "".join(words.get(part, part) for part in re.split(r"([,|/]| and )", names))
+
+
+def in_symbols(text: str, sample: Sample) -> str:
+    """Put each band's symbol in place of its key, in phrases such as `log fuv` and `log L_fuv`."""
+    keys = "|".join(map(re.escape, sample.bands))
+    return re.sub(rf"\blog (?:L_)?({keys})\b", lambda found: value_name(found[1], sample), text)
+
+
+def proper_name(name: str) -> str:
+    """Spell a copula family or a function's form as a paper would, such as `BB8` or `Double Schechter`."""
+    words = re.sub(r"^(bb\d|fgm)", lambda found: found[0].upper(), name.replace("_", " "))
+    return sentence_case(words).replace(" schechter", " Schechter")
+
+
+def sentence_case(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def listed(items: Sequence[str], word: str = "and") -> str:
+    return f"{', '.join(items[:-1])} {word} {items[-1]}" if len(items) > 1 else "".join(items)

@@ -1,0 +1,121 @@
+"""The one way to write a number, so that pages, tables, macros and figures cannot disagree.
+
+An estimate carries its error and the verdict on its model. Printing it therefore never loses a warning.
+"""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from copulf.diagnostics.cells import Counts, bounded
+from copulf.diagnostics.goodness import p_value_text, verdict_text
+
+SIMULATED_LABEL = "SIMULATED DATA"
+SUPERSCRIPTS = "⁰¹²³⁴⁵⁶⁷⁸⁹⁻"
+MARKS = {"†": "comes from a model that the data reject"}
+"""The signs that may follow an estimate, and what each says of it."""
+
+
+@dataclass(frozen=True, eq=False)
+class Verdict:
+    """The outcome of a model's goodness-of-fit test."""
+
+    rejected: bool
+    p_value: float
+    p_text: str
+    """The p-value with its sign, which is `≤` if no mock sample fitted as badly as the real one."""
+    explanation: str
+    notes: tuple[str, ...]
+    counts: Counts
+    worst_cells: dict[str, tuple[int, int]]
+    worst_redshifts: str
+
+    @classmethod
+    def read(cls, saved: dict[str, Any]) -> Self:
+        counts, worst = saved["counts"], saved["worst"]
+        return cls(
+            saved["rejected"],
+            saved["p_value"],
+            p_value_text(saved),
+            verdict_text(saved),
+            tuple(saved["notes"]),
+            Counts(counts["edges"], np.array(counts["observed"]), np.array(counts["predicted"])),
+            worst["cells"],
+            bounded("z", worst["z_range"]) if any(worst["z_range"]) else "",
+        )
+
+    @property
+    def word(self) -> str:
+        return "rejected" if self.rejected else "not rejected"
+
+    @property
+    def mark(self) -> str:
+        return "†" * self.rejected
+
+    @property
+    def p(self) -> str:
+        """The p-value as a table shows it."""
+        return self.p_text.removeprefix("= ") + self.mark
+
+    def __str__(self) -> str:
+        return f"{self.word}, p {self.p_text}"
+
+
+def flagged(label: str, verdict: Verdict | None) -> str:
+    """Return a model's name for a figure, with a warning if the model is rejected."""
+    return f"{label} ({verdict.word})" if verdict and verdict.rejected else label
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A measured value. Its error is NaN if the data do not determine it."""
+
+    value: float
+    error: float
+    verdict: Verdict | None = None
+
+    @classmethod
+    def read(
+        cls, saved: Mapping[str, Any], key: str, verdict: Verdict | None = None, error: str = ""
+    ) -> Self:
+        """Take a saved value with its error, which by default is under `KEY_err`. An absent one is NaN."""
+        value, sigma = np.array([saved.get(key), saved.get(error or f"{key}_err")], float).tolist()
+        return cls(value, sigma, verdict)
+
+    def __bool__(self) -> bool:
+        return math.isfinite(self.value)
+
+    @property
+    def is_determined(self) -> bool:
+        return bool(self) and 0 < self.error < math.inf
+
+    def __str__(self) -> str:
+        """Round both numbers at the error's second figure, and factor out a power of ten if they need one."""
+        if not self.is_determined:
+            return "undetermined"
+        size = math.floor(math.log10(max(abs(self.value), self.error)))
+        power = 0 if -4 <= size <= 3 else size
+        value, error = self.value / 10.0**power, self.error / 10.0**power
+        spec = f"z.{max(0, 1 - math.floor(math.log10(error)))}f"
+        text = f"{number(value, spec)} ± {number(error, spec)}"
+        return (f"({text}){_times_ten_to(power)}" if power else text) + (
+            self.verdict.mark if self.verdict else ""
+        )
+
+
+def number(value: float, spec: str = ".3g") -> str:
+    """Write a number that has no error, with a true minus sign and a true power of ten."""
+    mantissa, _, power = format(value, spec).replace("inf", "∞").partition("e")
+    return mantissa.replace("-", "−") + (_times_ten_to(int(power)) if power else "")
+
+
+def _times_ten_to(power: int) -> str:
+    return " × 10" + str(power).translate(str.maketrans("0123456789-", SUPERSCRIPTS))
+
+
+def legend_of(text: str) -> str:
+    """Explain the marks that a text holds."""
+    return " ".join(f"A value with {mark} {meaning}." for mark, meaning in MARKS.items() if mark in text)
