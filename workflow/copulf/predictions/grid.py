@@ -35,19 +35,15 @@ def _flat(bands: Sequence[str], axes: Sequence[Floats]) -> dict[str, Floats]:
     return {band: x.ravel() for band, x in zip(bands, np.meshgrid(*axes, indexing="ij"), strict=True)}
 
 
-def density_on_grid(coverage: Coverage, axes: Sequence[Floats], bands: Sequence[str] | None = None) -> Floats:
+def density_on_grid(coverage: Coverage, axes: Sequence[Floats]) -> Floats:
     """Return two bands' joint density. It is NaN away from the galaxies detected in both, and beyond the cuts."""
-    bands = coverage.pair(bands)
+    bands = coverage.pair()
     points, values = _flat(bands, axes), np.array([coverage.log_l[band] for band in bands])
     density = coverage.model.density(points, z=coverage.z).reshape([len(x) for x in axes])
     supported = is_among(list(values[:, ~np.isnan(values).any(axis=0)]), axes, density)
     if supported.any():
         supported[supported] = coverage.is_visible({band: x[supported.ravel()] for band, x in points.items()})
     return np.where(supported, density, np.nan)
-
-
-def is_supported(coverage: Coverage, axes: Sequence[Floats]) -> Bools:
-    return ~np.isnan(density_on_grid(coverage, axes))
 
 
 def _ascii(text: str) -> str:
