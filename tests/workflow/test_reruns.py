@@ -76,7 +76,7 @@ def test_a_copy_in_which_every_input_is_newer_than_its_results_does_nothing(buil
     ("module", "rules"),
     [
         ("figures/vines.py", {"report_pair", "summary"}),
-        ("marginals/swml.py", {"marginals", "report_pair", "summary"}),
+        ("marginals/nonparametric.py", {"marginals", "report_pair", "summary"}),
         ("catalogs/archives/tap.py", set()),
     ],
 )

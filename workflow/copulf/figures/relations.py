@@ -32,7 +32,7 @@ from copulf.fitting.result import Fit
 from copulf.models.line.model import RelationModel
 from copulf.predictions.grid import is_among
 from copulf.predictions.ratios import Ratio, ratio_quantiles
-from copulf.reporting.markup import symbol
+from copulf.reporting.markup import latex, symbol
 from copulf.reporting.numbers import Verdict, flagged, number
 from copulf.reporting.record import Curve, Record
 from copulf.samples.sample import Sample
@@ -152,7 +152,7 @@ def _draw_ratio(axes: Axes, record: Record, saved: dict[str, Any]) -> None:
         median = np.where(
             np.isnan(curve["median"]), np.nan, ratio_quantiles(each.fit.model, ratio, curve.x)[1]
         )
-        label = flagged(f"{each.label}, $n_0$ = {each.fit.n0:g}", each.verdict)
+        label = flagged(f"{each.label}, copula at $n_0$ = {each.fit.n0:g}", each.verdict)
         axes.plot(curve.x, median, "-.", color=colour, linewidth=0.9, label=label)
     draw_median(axes, curve)
     x, y, error = (
@@ -172,7 +172,7 @@ def draw_sfr_function(record: Record) -> Figure:
     )
     figure, (axes,) = new_figure(sample.name, sample.simulated, aspect=0.9, titled=False)
     terms = [
-        f"{number(factor)} ${symbol(band, sample.bands[band])}$"
+        f"{latex(number(factor))} ${symbol(band, sample.bands[band])}$"
         for band, factor in record.calibration.items()
     ]
     label = f"{flagged('smooth fit', record.smooth_verdict())}\nSFR = {' + '.join(terms)}"
