@@ -14,7 +14,7 @@ dependencies:
   - jsonschema >=4.18
   - matplotlib-base >=3.9
   - mocpy >=0.17
-  - numpy >=2
+  - numpy >=2.1
   - pandas >=2.2
   - pyarrow >=17
   - pyvo >=1.7
@@ -22,6 +22,6 @@ dependencies:
   - requests >=2.32
   - ruamel.yaml >=0.18
   - scipy >=1.15
-  - simpleeval >=1.0.5,<2
+  - simpleeval >=1.0.6,<2
   - pip:
       - astroquery ==0.4.12

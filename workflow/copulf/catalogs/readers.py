@@ -130,7 +130,10 @@ def as_table(source: Any, text: Collection[str] = (), hdu: Hdu = None) -> Table:
     try:
         if hasattr(source, "iloc") and not isinstance(source, Table):
             check_size(len(source), "The table")
-            return Table.from_pandas(source.rename(columns=str), index=source.index.name is not None)
+            frame = source.rename(columns=str)
+            for name in [name for name, kind in frame.dtypes.items() if "pyarrow" in str(kind)]:
+                frame[name] = frame[name].convert_dtypes()  # Astropy 7.0 cannot read Arrow's types.
+            return Table.from_pandas(frame, index=source.index.name is not None)
         table = Table(source, copy=False)
     except (TypeError, ValueError) as error:
         raise InputError(

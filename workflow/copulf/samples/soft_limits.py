@@ -21,7 +21,8 @@ _THRESHOLDS, _RANDOM_THRESHOLDS = 5, 8
 # Past the top of a curve: a threshold that no galaxy near its cut could pass.
 _UNREACHED_DEX = 3.0
 _PANEL_DEX, _NODES_A_PANEL, _MOST_PANELS = 0.25, 4, 16
-_LEVELS = (np.arange(2000) + 0.5) / 2000
+# These quantiles crowd toward the foot of a curve, where few galaxies are found but many lie.
+_LEVELS = np.linspace(0, 1, 2001) ** 3
 # The panels of a falling curve reach as far above the cut as any galaxy does, in dex.
 _FALLING_EDGES = np.arange(0, 8.1, 0.5)
 
@@ -90,8 +91,8 @@ class Completeness(Selection):
         if band not in self.curves:
             return np.zeros((1, size)), np.ones((1, size))
         dex, fractions = np.transpose(self.curves[band])
-        top = fractions[-1]
-        offsets, weights = _rule(fractions / top, dex, (_THRESHOLDS, _RANDOM_THRESHOLDS), size, rng)
+        top, count = fractions[-1], _THRESHOLDS + min(int(dex[-1]), _THRESHOLDS)  # one more for each dex
+        offsets, weights = _rule(fractions / top, dex, (count, _RANDOM_THRESHOLDS), size, rng)
         weights = top * weights
         if top < 1 and others_select:
             offsets = np.vstack([offsets, np.full(size, dex[-1] + _UNREACHED_DEX)])
@@ -114,17 +115,19 @@ class Completeness(Selection):
 def _rule(cdf: Floats, dex: Floats, counts: tuple[int, int], size: int, rng: Chance) -> tuple[Floats, Floats]:
     """Return (nodes, galaxies) and weights for a distribution: Gauss's, or stratified draws if there is an `rng`."""
     if rng is None:
-        nodes, weights = _gauss_rule(np.interp(_LEVELS, cdf, dex), counts[0])
+        nodes, weights = _gauss_rule(
+            np.interp((_LEVELS[1:] + _LEVELS[:-1]) / 2, cdf, dex), np.diff(_LEVELS), counts[0]
+        )
         return nodes[:, None] + np.zeros(size), weights
     levels = (np.arange(counts[1])[:, None] + rng.random(size)) / counts[1]
     return np.interp(levels, cdf, dex), np.full(counts[1], 1 / counts[1])
 
 
-def _gauss_rule(values: Floats, count: int) -> tuple[Floats, Floats]:
-    """Return the few nodes and weights that have the first 2 × count moments of these values (Golub and Welsch)."""
+def _gauss_rule(values: Floats, weights: Floats, count: int) -> tuple[Floats, Floats]:
+    """Return the few nodes and weights that have the first 2 × count moments of these (Golub & Welsch 1969)."""
     count = min(count, len(np.unique(values)))
-    spread = np.ptp(values) or 1
-    basis = np.linalg.qr(np.vander((values - values.mean()) / spread, count, increasing=True))[0]
+    powers = np.vander((values - weights @ values) / (np.ptp(values) or 1), count, increasing=True)
+    basis = np.linalg.qr(np.sqrt(weights)[:, None] * powers)[0]
     nodes, vectors = np.linalg.eigh(basis.T @ (values[:, None] * basis))
     return nodes, vectors[0] ** 2
 
