@@ -29,7 +29,6 @@ def test_null_codes_never_become_values(kind):
     assert np.isnan(columns.numbers(one(codes), "x")).all()
     real = [99, -98, -99.5, -100, -9, 0.7, 0]
     assert_array_equal(columns.numbers(one(np.array(real, kind)), "x"), real)
-    assert np.isnan(columns.numbers(one(np.array(real, kind)), "x", nulls=[99])[0])
     assert columns.numbers_as_written(one(codes), "x")[0][0] == -99
 
 

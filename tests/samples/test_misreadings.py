@@ -16,6 +16,7 @@ from copulf.core.errors import InputError
 from support.recipes import RADIO, dropped, log_l, one_band, refusal
 
 LIMITS = {"depth": 0.2, "if_missing": "limit"}
+STANDARD = {"id": [1], "z": [0.1], "log_l_hi": [9.0], "hi_is_limit": [0]}
 MASS = {"unit": "Msun", "wavelength": None}
 
 
@@ -28,7 +29,10 @@ def from_file(path, band=None, **recipe):
 
 @pytest.mark.parametrize(
     "recipe",
-    [{"exclude": c} for c in ("s < -90", "s <= -99", "-50 > s", "s == -99", "-99 == s", "s < -1")]
+    [
+        {"exclude": c}
+        for c in ("s < -90", "s <= -99", "-50 > s", "s == -99", "-99 == s", "2 * s < -1", "abs(s) > 90")
+    ]
     + [{"where": c} for c in ("s > -90", "not s < -90", "s != -99")],
     ids=str,
 )
@@ -53,7 +57,8 @@ def test_codes_choose_between_columns():
     table = {"spec": [-1, 0.2, -0.001], "phot": [0.3] * 3, "s": [1.0] * 3}
     assert one_band(table, redshift="phot if spec < 0 else spec").z.tolist() == [0.3, 0.2, 0.3]
     band = {"unit": "ABmag", "limit_if": "s > 90", "depth": 25}
-    assert one_band({"s": [20, 99.0]}, band).bands["x"].is_limit.tolist() == [False, True]
+    sample = one_band({"s": [20, 99.0, -99]}, band | {"covered_if": "s > -90"})
+    assert sample.bands["x"].is_limit.tolist() == [False, True]
 
 
 def test_the_want_of_a_value_is_counted_apart():
@@ -99,6 +104,18 @@ def test_reddening_is_needed_only_where_there_is_a_flux():
 def test_a_unit_passes_through_arithmetic_unless_it_is_converted_by_hand(depth):
     band = one_band({"s": [1.0] * u.mJy, "rms": [100.0] * u.uJy}, {"depth": depth}).bands["x"]
     assert_allclose(band.depth, log_l([0.3] * u.mJy, 0.1))
+
+
+@pytest.mark.parametrize("error", [10 * u.percent, 0.1086 * u.mag, 0.04343 * u.dex, 100 * u.uJy], ids=str)
+def test_the_mean_of_two_errors_keeps_their_unit(error):
+    table = {"s": [1.0] * u.mJy, "up": error.reshape(1), "down": error.reshape(1)}
+    assert_allclose(one_band(table, {"error": "(up + down) / 2"}).bands["x"].err, 0.04343, 1e-3)
+
+
+def test_a_logarithm_keeps_its_unit():
+    band = {"column": "log10(s)", "unit": "log mJy"}
+    assert "in dex(Jy)" in refusal(one_band, {"s": [1.0] * u.Jy}, band)
+    assert_allclose(one_band({"s": [2.0] * u.mJy}, band).bands["x"].log_l, log_l([2] * u.mJy, 0.1))
 
 
 def test_a_factor_that_may_or_may_not_convert_is_refused():
@@ -197,6 +214,12 @@ def test_a_word_that_the_column_never_holds_is_refused(where):
     assert len(one_band(KINDS, where=where, confirm="text"))
 
 
+@pytest.mark.parametrize("flags", [["yes", "no"], [True, False]])
+def test_a_mistyped_flag_is_refused(flags):
+    assert "looks for 'ture'" in refusal(one_band, {"s": [1.0, 2], "agn": flags}, where="agn != ture")
+    assert len(one_band({"s": [1.0, 2], "agn": flags}, where="agn != true")) == 1
+
+
 def test_a_word_need_be_in_only_one_field():
     recipe = {
         "fields": {"a": {"source": "a"}, "b": {"source": "b"}},
@@ -244,6 +267,7 @@ def test_nines_are_no_redshift(code):
         ({"s": [9.5, 10.5]}, {"unit": "Lsun"}, {}, "log luminosity"),
         ({"s": [1e9, 1e10], "e": [0.15] * 2}, MASS | {"error": "e"}, {}, "error in dex of x"),
         ({"s": [1.0] * 2, "z": [18.5, 19.5]}, {}, {}, "may be a magnitude"),
+        ({"s": np.arange(1.0, 31), "z": [*np.linspace(0.1, 1, 27), 9, 9, 9]}, {}, {}, "may be a code"),
         ({"s": [1.0] * 2, "w": [1, 9999]}, {}, {"weight": "w"}, "the weight is outside"),
         ({"s": [1.0], "d": [38.3]}, {}, {"distance": "d", "redshift": "z"}, "distance over"),
     ],
@@ -317,6 +341,8 @@ def test_positions_as_text_or_with_units():
     [
         copulf.read_sample,
         copulf.build_sample,
+        lambda bad: copulf.read_sample(STANDARD, area_deg2=[bad]),
+        lambda bad: copulf.read_sample(STANDARD, z_range=[bad], cosmology=bad),
         lambda bad: copulf.build_sample({"source": "t", "bands": {"x": RADIO}}, {"t": bad}),
         lambda bad: copulf.cross_match(bad, [1, 2], [1], [1]),
         lambda bad: copulf.cross_match([1], [1], [1], [1], [bad]),

@@ -18,7 +18,7 @@ from copulf.core.files import require_writable
 from copulf.core.paths import PACKAGE, WORKFLOW_ROOT
 from copulf.pipeline import fork_server
 from copulf.pipeline.digest import code_digest, content_digests
-from copulf.pipeline.failures import cause_of_failure
+from copulf.pipeline.runner import cause_of_failure
 
 
 def as_written(config):

@@ -16,17 +16,17 @@ _MOST_STATES = 2**21
 
 
 def _others(owner: Ints, terms: Floats) -> Floats:
-    """For each pair, 1 plus the terms of the other pairs with the same owner."""
+    """Return, for each pair, 1 plus the terms of the other pairs with the same owner."""
     return 1 + np.maximum(np.bincount(owner, terms)[owner] - terms, 0)
 
 
 def passed_on(i: Ints, j: Ints, odds: Floats, available: Floats) -> Floats:
-    """One round of belief propagation: how far the other galaxies leave each pair's source to this one."""
+    """Do one round of belief propagation, to find how far the other galaxies leave each pair's source to this one."""
     return 1 / _others(j, odds / _others(i, odds * available))
 
 
 def unclaimed(i: Ints, j: Ints, odds: Floats, available: Floats, sources: int) -> Floats:
-    """Each source's own belief that it is no galaxy's. Summed over galaxies that still contest it, this could be 0."""
+    """Return each source's own belief that it is no galaxy's. A sum over galaxies that contest it could give 0."""
     return 1 / (1 + np.bincount(j, odds / _others(i, odds * available), sources))
 
 
@@ -67,7 +67,7 @@ def with_exact_groups(i: Ints, j: Ints, odds: Floats, probability: Floats) -> Fl
 
 
 def _ranks(group: Ints) -> Ints:
-    """Each member's place within its group."""
+    """Return each member's place within its group."""
     order = np.argsort(group, kind="stable")
     ranks = np.empty_like(order)
     ranks[order] = np.arange(len(group)) - np.searchsorted(group[order], group[order])
@@ -75,7 +75,7 @@ def _ranks(group: Ints) -> Ints:
 
 
 def _exact(odds: Floats) -> Floats:
-    """From odds as (sources, galaxies, groups), by taking the sources in turn. A state is a set of galaxies."""
+    """Sum odds of shape (sources, galaxies, groups) by taking the sources in turn. A state is a set of galaxies."""
     _, galaxies, groups = odds.shape
     states = np.arange(2**galaxies)
     without = [(states[states & 1 << galaxy == 0], 1 << galaxy) for galaxy in range(galaxies)]

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from difflib import get_close_matches
 
 import numpy as np
@@ -33,7 +33,7 @@ def file_of(table: Table) -> str:
 
 
 def locate(table: Table, row: int) -> str:
-    """A row as its owner sees it: the line of a text file, or else the row counted from 1."""
+    """Return a row as its owner sees it: the line of a text file, or else the row counted from 1."""
     lines = getattr(table, "line_numbers", None)
     return f"line {lines[row]}" if lines is not None and len(lines) == len(table) else f"row {row + 1}"
 
@@ -47,7 +47,7 @@ def has_column(table: Table, name: str) -> bool:
 
 
 def column_of(table: Table, name: str) -> Column:
-    """One value for each row. `MAG_APER[0]` is the first element of the vector column MAG_APER."""
+    """Return one value for each row. `MAG_APER[0]` is the first element of the vector column MAG_APER."""
     column, element = table[find_column(table, name)], _split_element(table, name)[1]
     if element is None and column.ndim == 1:
         return column
@@ -62,7 +62,7 @@ def column_of(table: Table, name: str) -> Column:
 
 
 def find_column(table: Table, name: str) -> str:
-    """The table's own spelling of a name, whatever the letter case. For an element, the vector's name."""
+    """Return the table's own spelling of a name, whatever the letter case. For an element, the vector's name."""
     name = _split_element(table, name)[0]
     if name in table.colnames:
         return name
@@ -80,12 +80,12 @@ def find_column(table: Table, name: str) -> str:
 
 
 def kind(table: Table, name: str) -> str:
-    """NumPy's letter for the column's type."""
+    """Return NumPy's letter for the column's type."""
     return _values(table, name)[0].dtype.kind
 
 
 def texts(table: Table, name: str) -> Texts:
-    """Without surrounding spaces, and empty where masked."""
+    """Return the cells without surrounding spaces, and empty where masked."""
     values, masked = _values(table, name)
     if values.dtype.kind == "S":
         values = np.strings.decode(values, "utf-8", "replace")
@@ -106,7 +106,7 @@ def texts(table: Table, name: str) -> Texts:
 
 
 def identifiers(table: Table, name: str) -> Texts:
-    """Ids as text, empty where missing. Leading zeros stay; 1.0, as a column with gaps stores it, is 1."""
+    """Return ids as text, empty where missing. Leading zeros stay; 1.0, as a column with gaps stores it, is 1."""
     values, masked = _values(table, name)
     if values.dtype.kind == "f":
         inexact = ~masked & (np.abs(values) > 2.0 ** (np.finfo(values.dtype).nmant + 1))
@@ -124,31 +124,31 @@ def identifiers(table: Table, name: str) -> Texts:
     return labels.astype(f"U{np.strings.str_len(labels).max(initial=1)}")
 
 
-def numbers(table: Table, name: str, nulls: Collection[float] = ()) -> Floats:
-    """NaN where masked, blank or a null code: -99 and its kin, and any in `nulls`."""
-    values, is_limit = numbers_and_limits(table, name, nulls)
+def numbers(table: Table, name: str) -> Floats:
+    """Return numbers, with NaN for what is masked, blank, or a null code such as -99."""
+    values, is_limit = numbers_and_limits(table, name)
     _refuse(table, name, is_limit, "is an upper limit, which this column cannot hold; give a plain number")
     return values
 
 
 def numbers_in(table: Table, name: str, unit: str) -> Floats:
-    """As `numbers`, in `unit`. A unit that the column declares is converted or refused."""
+    """Return `numbers` in `unit`. A unit that the column declares is converted or refused."""
     declared = getattr(table[find_column(table, name)], "unit", None)
     return converted(numbers(table, name), declared, unit, f"{file_of(table)}: column '{name}'")
 
 
-def numbers_and_limits(table: Table, name: str, nulls: Collection[float] = ()) -> tuple[Floats, Bools]:
-    """As `numbers`, and whether each was written with `<`."""
+def numbers_and_limits(table: Table, name: str) -> tuple[Floats, Bools]:
+    """Return `numbers`, and whether each was written with `<`."""
     floats, is_limit = numbers_as_written(table, name)
     negative = np.flatnonzero(floats < -98)
     for code in _NULL_CODES:
         floats[negative[np.abs(floats[negative] / code - 1) < 1e-7]] = np.nan
-    floats[np.isin(floats, list(nulls)) | (np.isfinite(floats) & (floats <= -1e20))] = np.nan
+    floats[np.isfinite(floats) & (floats <= -1e20)] = np.nan
     return floats, is_limit
 
 
 def numbers_as_written(table: Table, name: str) -> tuple[Floats, Bools]:
-    """As `numbers_and_limits`, but with null codes kept, for comparing with a catalogue's own codes."""
+    """Return `numbers_and_limits` with the null codes kept, for comparing with a catalogue's own codes."""
     values, masked = _values(table, name)
     if values.dtype.kind in "iu" or (values.dtype.kind == "f" and values.dtype.itemsize >= 8):
         return np.where(masked, np.nan, values.astype(float)), np.zeros(len(values), bool)
@@ -157,7 +157,7 @@ def numbers_as_written(table: Table, name: str) -> tuple[Floats, Bools]:
 
 
 def blanks(table: Table, name: str) -> Bools:
-    """The cells with no value, in a column of any type: masked, empty, a word such as NULL, or a null code."""
+    """Return the cells with no value, in a column of any type: masked, empty, a word such as NULL, or a null code."""
     if _values(table, name)[0].dtype.kind in "iuf":
         return ~np.isfinite(numbers(table, name))
     cells = texts(table, name)
@@ -184,7 +184,7 @@ def booleans(table: Table, name: str, ignore: Bools | None = None) -> Bools:
 
 
 def positions(table: Table, ra: str | Sequence[str], dec: str | Sequence[str]) -> tuple[Floats, Floats]:
-    """Degrees, NaN where missing. Each is one column, decimal or sexagesimal, or the columns of its parts.
+    """Return degrees, NaN where missing. Each is one column, decimal or sexagesimal, or the columns of its parts.
 
     The parts are hours, minutes and seconds for RA; a sign (optional), degrees, minutes and seconds for Dec.
     """

@@ -17,7 +17,7 @@ Hdu = int | str | None
 
 
 def chosen_table(names: Mapping[int, str], hdu: Hdu, path: Path) -> int:
-    """The number of the table that `hdu` means, among a file's tables by number and name."""
+    """Return the number of the table that `hdu` means, among a file's tables by number and name."""
     if not names:
         raise InputError(f"{path} holds no table")
     wanted = str(hdu).strip("/").casefold()

@@ -5,6 +5,7 @@ That density, the share of galaxies with a counterpart and the counterparts' bri
 """
 
 from dataclasses import dataclass
+from numbers import Real
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -35,7 +36,7 @@ _ARCSEC = np.pi / 648_000
 
 @dataclass(frozen=True, eq=False)
 class Sources:
-    """One catalogue, by row. Errors are 1σ along one axis, and in arcsec like the diameters, which may be NaN."""
+    """This is one catalogue, by row. Errors are 1σ along one axis, in arcsec like the diameters, which may be NaN."""
 
     ra: ArrayLike
     dec: ArrayLike
@@ -47,26 +48,26 @@ class Sources:
 @dataclass(frozen=True, eq=False)
 class Matches:
     i: Ints
-    """With `j`, the rows of each pair within the radius: by galaxy, and then from the likeliest."""
+    """`i` and `j` are the rows of each pair within the radius, in order of galaxy and then of probability."""
     j: Ints
     arcsec: Floats
     probability: Floats
     no_counterpart: Floats
-    """For each galaxy, that none of its pairs is right."""
+    """This is each galaxy's probability that none of its pairs is right."""
     missed: Floats
-    """The part of that in which a counterpart, if it has one, was out of reach or left out."""
+    """In this part of it, any counterpart was out of reach or left out."""
     fraction: float
-    """Of galaxies that have a counterpart."""
+    """This share of the galaxies has a counterpart."""
     unrelated: Floats
-    """For each source, that it is no galaxy's."""
+    """This is each source's probability of being no galaxy's."""
     favour: Floats
-    """For each source, how much commoner its brightness is among counterparts than among unrelated sources."""
+    """Each source's brightness is this much commoner among counterparts than among unrelated sources."""
     density_per_deg2: float
-    """Of unrelated sources, the median over the galaxies."""
+    """This is the density of unrelated sources, as the median over the galaxies."""
 
     @property
     def adopted(self) -> Ints:
-        """The pairs that are the likeliest for both their members, and likelier than no counterpart."""
+        """Return the pairs that are the likeliest for both their members, and likelier than no counterpart."""
         first = np.flatnonzero(np.diff(self.i, prepend=-1))
         first = first[self.probability[first] > self.no_counterpart[self.i[first]]]
         first = first[np.argsort(-self.probability[first], kind="stable")]
@@ -167,7 +168,7 @@ def match_probabilities(
 
 @dataclass(frozen=True)
 class Search:
-    """As the arguments of `match_probabilities`."""
+    """These are the arguments of `match_probabilities` that describe the search."""
 
     radius_arcsec: float
     missed: float = 0
@@ -180,14 +181,16 @@ class Search:
     def __post_init__(self) -> None:
         highest = {"area_deg2": 41_254, "density_per_deg2": np.inf, "counterpart_fraction": 1}
         for name, high in highest.items():
-            if (value := getattr(self, name)) is not None and not 0 < value < high:
-                raise InputError(f"{name} is {value:g}; it must be above 0 and below {high:g}")
-        if not 0 <= self.missed < 1:
-            raise InputError(f"missed is {self.missed:g}; it must be at least 0 and below 1")
+            if (value := getattr(self, name)) is not None and not (
+                isinstance(value, Real) and 0 < float(value) < high
+            ):
+                raise InputError(f"{name} is {value}; it must be a number above 0 and below {high:g}")
+        if not (isinstance(self.missed, Real) and 0 <= float(self.missed) < 1):
+            raise InputError(f"missed is {self.missed}; it must be at least 0 and below 1")
 
 
 class _Placed:
-    """The rows of a catalogue that have a position."""
+    """These are the rows of a catalogue that have a position."""
 
     def __init__(self, sources: Sources, which: str):
         self.size = np.size(sources.ra)
@@ -270,7 +273,7 @@ def _pairs(first: _Placed, second: _Placed, radius: float) -> tuple[Ints, Ints, 
 
 
 class _Field:
-    """The density of unrelated sources at each galaxy, per arcsec²."""
+    """This gives the density of unrelated sources at each galaxy, per arcsec²."""
 
     def __init__(self, first: _Placed, second: _Placed, i: Ints, j: Ints, radius: float, search: Search):
         self._j, self._search, self._circle, self.sources = j, search, np.pi * radius**2, len(second.row)
@@ -309,7 +312,7 @@ class _Field:
 
 
 class _Fit:
-    """The pairs' probabilities, with the priors that they themselves imply."""
+    """This finds the pairs' probabilities, with the priors that they themselves imply."""
 
     def __init__(
         self,
@@ -355,7 +358,7 @@ class _Fit:
 
 
 def _bins(brightness: Floats, claimed: Floats) -> Ints:
-    """With equal numbers of likely counterparts, and one more for sources with no value."""
+    """Make bins with equal numbers of likely counterparts, and one more for sources with no value."""
     known = np.isfinite(brightness)
     count = int(min(claimed[known].sum() // _PAIRS_A_BIN, _MOST_BINS))
     likely = known & (claimed > 0)

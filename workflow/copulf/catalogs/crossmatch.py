@@ -73,7 +73,7 @@ def cross_match(
 def nearest(
     ra1: ArrayLike, dec1: ArrayLike, ra2: ArrayLike, dec2: ArrayLike, radius_arcsec: float = 36
 ) -> Ints:
-    """For each position of the first catalogue, the nearest row of the second within the radius, or −1."""
+    """Return, for each position of the first catalogue, the nearest row of the second within the radius, or −1."""
     i, j, haversine = _pairs(
         checked_positions(ra1, dec1), checked_positions(ra2, dec2), radius_in_degrees(radius_arcsec)
     )
@@ -86,14 +86,14 @@ def nearest(
 def has_neighbour(
     ra1: ArrayLike, dec1: ArrayLike, ra2: ArrayLike, dec2: ArrayLike, radius_arcsec: float = 36
 ) -> Bools:
-    """For each position of the first catalogue, whether any of the second is within the radius."""
+    """Tell for each position of the first catalogue whether any of the second is within the radius."""
     return nearest(ra1, dec1, ra2, dec2, radius_arcsec) >= 0
 
 
 def chance_match_rate(
     ra1: ArrayLike, dec1: ArrayLike, ra2: ArrayLike, dec2: ArrayLike, radius_arcsec: float = 36
 ) -> float:
-    """The fraction of the first catalogue that finds a match when moved five radii north, or south."""
+    """Return the fraction of the first catalogue that finds a match when moved five radii north, or south."""
     _, ra, dec = checked_positions(ra1, dec1)
     matches = 0
     for moved in dec + _SHIFT_IN_RADII * radius_in_degrees(radius_arcsec) * np.array([[1], [-1]]):
@@ -127,7 +127,7 @@ def checked_positions(ra: ArrayLike, dec: ArrayLike) -> Positions:
 
 
 def _pairs(first: Positions, second: Positions, radius: float) -> tuple[Ints, Ints, Floats]:
-    """Rows and haversines of pairs within the radius, which include every position's nearest, maybe twice."""
+    """Return rows and haversines of pairs within the radius, which include every position's nearest, maybe twice."""
     a, b = _candidates_in_zones(first, second, radius) or _nearest_in_trees(first, second, radius)
     half = np.pi / 360
     across = np.cos(2 * half * a.dec) * np.cos(2 * half * b.dec) * np.sin(half * (a.ra - b.ra)) ** 2
@@ -139,7 +139,7 @@ def _pairs(first: Positions, second: Positions, radius: float) -> tuple[Ints, In
 def _candidates_in_zones(
     first: Positions, second: Positions, radius: float
 ) -> tuple[Positions, Positions] | None:
-    """Sorting by zone of declination, then RA, puts each position's candidates together. None if crowded."""
+    """Sort by zone of declination and then RA, which puts a position's candidates together. Return None if crowded."""
     reach = radius + _MARGIN
     height = max(_ZONE_HEIGHT_IN_RADII * reach, 0.005)
 
@@ -174,7 +174,7 @@ def _candidates_in_zones(
 
 
 def _sorted(keys: Floats, more_keys: Floats, more_rows: Ints) -> tuple[Floats, Ints]:
-    """All the keys in order, with the row of each."""
+    """Return all the keys in order, with the row of each."""
     rows = np.concatenate([np.arange(len(keys)), more_rows])
     keys = np.concatenate([keys, more_keys])
     order = np.argsort(keys)
@@ -203,7 +203,7 @@ def unit_vectors(positions: Positions) -> Floats:
 
 
 def _is_nearest(own: Ints, other: Ints, distance: Floats) -> Bools:
-    """Whether each pair is the closest of those that share its `own` row."""
+    """Tell whether each pair is the closest of those that share its `own` row."""
     size = own.max(initial=-1) + 1
     closest = np.bincount(own, minlength=size)[own] == 1
     contested = np.flatnonzero(~closest)

@@ -36,7 +36,7 @@ _LOGARITHM = re.compile(r"(?:log10|log|dex)(?:\s+(.+)|\((.+)\))")
 
 
 def read_unit(declared: Any) -> Any:
-    """An astropy unit; an `UnrecognizedUnit` for what is not understood; None where there is none.
+    """Return an astropy unit, an `UnrecognizedUnit` for what is not understood, or None where there is none.
 
     Square brackets are dropped, since they mark a logarithm in some files and nothing in others.
     """
@@ -68,13 +68,13 @@ def _without_maggies(unit: Any) -> Any:
 
 
 def is_linear(unit: Any) -> bool:
-    """Whether a unit is understood, and is no magnitude or logarithm."""
+    """Tell whether a unit is understood, and is no magnitude or logarithm."""
     is_plain = isinstance(unit, u.UnitBase) and not isinstance(unit, u.UnrecognizedUnit)
     return is_plain and not {u.mag, u.dex} & {*unit.bases} and not unit.is_equivalent(u.mag)
 
 
 def converted(values: Floats, declared: Any, wanted: str, what: str) -> Floats:
-    """`values` in the unit `wanted`, which is "" for a pure number. `what` names them in a refusal.
+    """Return `values` in the unit `wanted`, which is "" for a pure number. `what` names them in a refusal.
 
     Logarithms are `dex(Lsun)` and the like. Their columns often declare just `dex`, or the linear unit.
     """

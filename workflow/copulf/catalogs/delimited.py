@@ -34,9 +34,9 @@ class _Layout:
     separator: str
     names: list[str]
     start: int
-    """The index of the first line that may be a row."""
+    """This is the index of the first line that may be a row."""
     has_header: bool = True
-    """Whether a line that is no comment names the columns."""
+    """This tells whether a line that is no comment names the columns."""
     units: Sequence[str] = ()
 
 
@@ -62,7 +62,7 @@ def read_delimited(
 
 
 def with_numbers(table: Table, text: Collection[str]) -> Table:
-    """A table that was read as text throughout, typed as separated text is."""
+    """Return a table that was read as text throughout, typed as separated text is."""
     as_text = {name.casefold() for name in text}
     for name in table.colnames:
         if name.casefold() not in as_text:

@@ -66,7 +66,7 @@ _UNREADABLE = (OSError, EOFError, ValueError, TypeError, LookupError, zlib.error
 def read_catalogue(
     path: str | Path, format: str | None = None, text: Collection[str] = (), hdu: Hdu = None
 ) -> Table:
-    """The file's table, or of several the one that `hdu` numbers or names.
+    """Return the file's table, or of several the one that `hdu` numbers or names.
 
     The content, not the name, decides the format and the compression. Whatever the format, blanks are masked,
     integers keep every digit, and a declared unit stays on its column, as an `UnrecognizedUnit` if need be.
@@ -161,7 +161,7 @@ class _NullsAsNumbers(ascii.TableOutputter):
 
 
 def _with_plain_columns(table: Table) -> Table:
-    """Without quantities or coordinates, and with each mask that astropy stored apart back on its column."""
+    """Remove quantities and coordinates, and put each mask that astropy stored apart back on its column."""
     if not all(isinstance(column, Column) for column in table.itercols()):
         table = Table(represent_mixins_as_columns(table), copy=False)
     if table.meta.pop("__serialized_columns__", None):
@@ -223,7 +223,7 @@ def _read(file: BinaryIO, path: Path, format: str, text: Collection[str], hdu: H
 
 
 def _readme_of(path: Path) -> Path | None:
-    """The CDS ReadMe beside a file, if it describes that file by name or by a pattern such as table*.dat."""
+    """Return the CDS ReadMe beside a file, if it describes that file by name or by a pattern such as table*.dat."""
     readme, name = path.with_name("ReadMe"), path.name.removesuffix(".gz").encode()
     if not readme.is_file():
         return None
@@ -233,7 +233,7 @@ def _readme_of(path: Path) -> Path | None:
 
 
 def _within_limits(file: BinaryIO, path: Path, row_mark: bytes) -> io.BytesIO:
-    """Block by block, so that a file past the limits is refused before it fills the memory."""
+    """Read block by block, so that a file past the limits is refused before it fills the memory."""
     content, rows = io.BytesIO(), 0
     while block := file.read(2**24):
         content.write(block)

@@ -65,7 +65,7 @@ def read_footprint(path: Path) -> "MOC":
 
 
 def footprint_of(table: Table) -> "MOC":
-    """From the `UNIQ` column in which FITS holds a coverage map: 4 ** (order + 1) plus the cell's number."""
+    """Read the `UNIQ` column in which FITS holds a coverage map: 4 ** (order + 1) plus the cell's number."""
     from mocpy import MOC
 
     uniq = np.asarray(table["UNIQ"], dtype=np.int64)
@@ -85,7 +85,7 @@ def row_count_problem(count: int, settings: dict[str, Any]) -> str | None:
 
 
 def map_columns(name: str, settings: dict[str, Any], table: Table) -> Table:
-    """The source's `columns`, from a table in the archive's own names. Every mismatch is reported at once."""
+    """Return the source's `columns`, from a table in the archive's own names. Every mismatch is reported at once."""
     if "columns" not in settings:
         return table
     definitions = settings["columns"]
@@ -133,7 +133,7 @@ def _angle(table: Table, definitions: dict[str, Any], key: str) -> MaskedColumn:
 
 
 def _find(table: Table, names: Sequence[str]) -> str:
-    """The first name that arrived, or else the first that did but for case and underscores."""
+    """Return the first name that arrived, or else the first that did but for case and underscores."""
     for name in names:
         if name in table.colnames or (name.endswith("]") and has_column(table, name)):
             return name

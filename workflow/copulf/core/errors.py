@@ -7,7 +7,7 @@ from typing import Any, Literal, TypeVar
 
 
 class CopulfError(Exception):
-    """A failure whose message says what to do; it is shown without a traceback."""
+    """This failure has a message that says what to do, so it is shown without a traceback."""
 
 
 class InputError(CopulfError, ValueError):
@@ -24,11 +24,11 @@ class ConvergenceError(CopulfError, RuntimeError):
 
 @dataclass(frozen=True)
 class Skipped:
-    """In place of a result that could not be made. It is false, and files hold its reason under `skipped`."""
+    """This stands for a result that could not be made. It is false, and files hold its reason under `skipped`."""
 
     reason: str
     context: Mapping[str, Any] = field(default_factory=dict)
-    """What is known all the same, such as the n0 that was tried."""
+    """This is what is known all the same, such as the n0 that was tried."""
 
     def __bool__(self) -> Literal[False]:
         return False
@@ -46,7 +46,7 @@ def attempt(
     tolerated: tuple[type[CopulfError], ...] = (MissingInput, ConvergenceError),
     **context: Any,
 ) -> T | Skipped:
-    """A result that others do not depend on, or why there is none."""
+    """Return a result that others do not depend on, or why there is none."""
     try:
         return compute()
     except tolerated as error:
@@ -77,7 +77,7 @@ def some_of(items: Iterable[object], most: int = 5) -> str:
 
 
 def suggestion(word: object, valid: Iterable[str]) -> str:
-    """The nearest valid word, or all of them when none is near."""
+    """Return the nearest valid word, or all of them when none is near."""
     by_lower_case = {choice.lower(): choice for choice in valid}
     nearest = get_close_matches(str(word).lower(), by_lower_case, n=1)
     if nearest:

@@ -54,7 +54,7 @@ def read_json(path: Path) -> dict[str, Any]:
 
 
 def read_result(path: Path) -> Result:
-    """A step's JSON without its provenance, and with `Skipped` wherever a result was left out."""
+    """Return a step's JSON without its provenance, and with `Skipped` wherever a result was left out."""
 
     def typed(entry: dict[str, Any]) -> Result:
         entry.pop("provenance", None)
@@ -101,7 +101,7 @@ def remembered_sha256(path: Path, memory: Path) -> str:
 
 
 def require_writable(folder: Path) -> None:
-    """Or, if it does not exist yet, that it can be made."""
+    """Require that the folder can be written in or, if it does not exist yet, that it can be made."""
     existing = next(place for place in (folder, *folder.parents) if os.access(place, os.F_OK))
     try:
         tempfile.TemporaryFile(dir=existing).close()
@@ -111,7 +111,7 @@ def require_writable(folder: Path) -> None:
 
 @contextmanager
 def atomic(path: Path) -> Iterator[Path]:
-    """A temporary path with the same suffix, which becomes `path` if the block succeeds."""
+    """Yield a temporary path with the same suffix, which becomes `path` if the block succeeds."""
     partial = path.with_name(f".partial.{path.name}")
     require_writable(path.parent)
     path.parent.mkdir(parents=True, exist_ok=True)

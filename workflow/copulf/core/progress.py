@@ -21,7 +21,7 @@ _is_logged = threading.Event()
 
 
 def progress(items: Iterable[T], label: str) -> Iterator[T]:
-    """The items, unchanged. Quick work shows nothing."""
+    """Yield the items, unchanged. Quick work shows nothing."""
     is_shown = ("ipykernel" in sys.modules or sys.stderr.isatty()) and not _is_logged.is_set()
     total = f" of {len(items):,}" if isinstance(items, Sized) else ""
     start, line, key = time.monotonic(), "", object()
@@ -41,7 +41,7 @@ def progress(items: Iterable[T], label: str) -> Iterator[T]:
 
 @contextmanager
 def logged_progress(job: str) -> Iterator[None]:
-    """In whole lines, since jobs share a terminal."""
+    """Log the progress in whole lines, since jobs share a terminal."""
     start, finished = time.monotonic(), threading.Event()
 
     def report() -> None:

@@ -1,5 +1,7 @@
 """The config's schemas: one for each stage, holding that stage's keys and their defaults."""
 
+import json
+import os
 from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
@@ -8,14 +10,17 @@ from typing import Any
 import yaml
 from jsonschema import Draft202012Validator, ValidationError
 
-from copulf.core.errors import suggestion
+from copulf.core.errors import InputError, suggestion
 from copulf.core.paths import WORKFLOW_ROOT
 
 _TYPE_NAMES = {"object": "a mapping", "array": "a list", "string": "text", "integer": "a whole number"}
 
 
 def read_yaml(path: Path) -> dict[str, Any]:
-    """For our own files, which YAML 1.1 and 1.2 read alike. Every job loads some, so this is the fast parser."""
+    """Read one of our own files, on which YAML 1.1 and 1.2 agree.
+
+    Every job loads some, so the parser is the fast one.
+    """
     return yaml.load(path.read_bytes(), yaml.CSafeLoader)
 
 
@@ -25,13 +30,13 @@ def schema(name: str) -> dict[str, Any]:
 
 
 def stage_names() -> list[str]:
-    """The schemas whose keys are a sample's settings."""
+    """Return the schemas whose keys are a sample's settings."""
     files = sorted((WORKFLOW_ROOT / "workflow" / "schemas").glob("*.schema.yaml"))
     return [name for file in files if schema(name := file.name.split(".")[0]).get("stage")]
 
 
 def defaults(definition: dict[str, Any]) -> dict[str, Any]:
-    """The `default` of each key, with those of nested keys gathered into mappings."""
+    """Return the `default` of each key, with those of nested keys gathered into mappings."""
     found = {}
     for key, entry in definition.get("properties", {}).items():
         if "default" in entry:
@@ -118,3 +123,15 @@ def overlay(base: Any, layer: Any) -> Any:
     if not (isinstance(base, dict) and isinstance(layer, dict)):
         return layer
     return base | {key: overlay(base.get(key), value) for key, value in layer.items()}
+
+
+def as_settings(given: Any) -> Settings:
+    """Return a dictionary from Python as a config file would hold it, with no paths, tuples or NumPy numbers."""
+
+    def plain(value: Any) -> Any:
+        return value.tolist() if hasattr(value, "tolist") else os.fspath(value)
+
+    try:
+        return json.loads(json.dumps({**given}, default=plain))
+    except (TypeError, ValueError, NotImplementedError) as error:
+        raise InputError(f"Give settings as text, plain numbers, lists and dictionaries: {error}") from None

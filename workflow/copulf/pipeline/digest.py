@@ -32,7 +32,7 @@ def _statements(node: ast.AST) -> Iterator[ast.AST]:
 
 @cache
 def _parse(path: Path) -> tuple[str, frozenset[Path]]:
-    """The syntax tree, which ignores comments and layout, and the library files that it imports."""
+    """Return the syntax tree, which ignores comments and layout, and the library files that it imports."""
     tree = ast.parse(path.read_bytes())
     modules = []
     for node in _statements(tree):
@@ -53,6 +53,6 @@ def code_digest(step: str) -> str:
 
 
 def content_digests(paths: Iterable[str | Path]) -> list[str]:
-    """The SHA-256 of each file, and of any CDS ReadMe beside it, which may say what its columns are."""
+    """Return the SHA-256 of each file, and of any CDS ReadMe beside it, which may say what its columns are."""
     files = [file for path in map(Path, paths) for file in (path, path.with_name("ReadMe"))]
     return [remembered_sha256(file, _CHECKSUMS) for file in files if os.access(file, os.R_OK)]

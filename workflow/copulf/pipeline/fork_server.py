@@ -15,7 +15,7 @@ from contextlib import suppress
 from functools import partial
 
 ADDRESS = "COPULF_FORK_SERVER"
-"""The variable that tells a job where the server is."""
+"""This is the variable that tells a job where the server is."""
 
 _STREAMS = 0, 1, 2
 _LONGEST_REQUEST = 2**14
@@ -24,7 +24,7 @@ _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM
 
 
 def start(launcher: Sequence[str]) -> None:
-    """For the jobs that this process starts from now on. The server ends with it."""
+    """Start a server for the jobs that this process starts from now on. The server ends with it."""
     import atexit
     import subprocess
 
@@ -41,7 +41,7 @@ def start(launcher: Sequence[str]) -> None:
 
 
 def submit(*arguments: str) -> int:
-    """The job's exit status, which is 1 if it was killed."""
+    """Return the job's exit status, which is 1 if it was killed."""
     with socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET) as server:
         server.connect(f"\0{os.environ[ADDRESS]}")
         socket.send_fds(server, [os.fsencode("\0".join(arguments))], _STREAMS)
@@ -49,7 +49,7 @@ def submit(*arguments: str) -> int:
 
 
 def serve(descriptor: int, preload: Callable[[str], None], run: Callable[..., int]) -> int:
-    """Until standard input closes."""
+    """Serve until standard input closes."""
     # An interrupt reaches the jobs and Snakemake, which then closes standard input.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     with socket.socket(fileno=descriptor) as listener:

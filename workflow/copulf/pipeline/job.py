@@ -17,7 +17,7 @@ _RECORDED_PACKAGES = ("numpy", "scipy", "astropy", "pandas")
 class Job:
     inputs: dict[str, list[Path]]
     outputs: dict[str, list[Path]]
-    """Temporary paths, with the final suffix. They take their real names when the step has succeeded."""
+    """These are temporary paths, with the final suffix. They take their real names when the step has succeeded."""
     settings: dict[str, Any]
 
     def input(self, name: str) -> Path:

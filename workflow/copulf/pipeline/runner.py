@@ -1,4 +1,4 @@
-"""One step's run: its log, its progress, and outputs that are whole or absent."""
+"""One step's run: its log, its progress, outputs that are whole or absent, and the cause of a failure."""
 
 import importlib
 import json
@@ -10,7 +10,6 @@ from pathlib import Path
 from copulf.core.errors import CopulfError
 from copulf.core.files import atomic
 from copulf.core.progress import logged_progress
-from copulf.pipeline.failures import ERROR_MARK
 from copulf.pipeline.job import Job
 
 # What the library, or a package that it uses, imports only when it is first needed.
@@ -20,6 +19,7 @@ _DEFERRED = {
     "copulf.samples.recipe.build": ("pandas", "copulf.catalogs.delimited"),
     "matplotlib": ("matplotlib.backends.backend_pdf", "matplotlib.backends.backend_agg"),
 }
+ERROR_MARK = "Error: "
 
 
 def preload(step: str) -> None:
@@ -56,3 +56,10 @@ def run_step(step: str, log_path: str) -> int:
         log.exception("%sthe step %s failed unexpectedly.", ERROR_MARK, step)
         return 1
     return 0
+
+
+def cause_of_failure(log: Path, since: float) -> str:
+    """Snakemake's own account of a failure is long, and buries the one message that says what to do."""
+    text = log.read_text(encoding="utf-8") if log.exists() and log.stat().st_mtime >= since else ""
+    cause = ("\n" + text).partition("\n" + ERROR_MARK)[2].strip()
+    return cause or "The job was stopped with no message: it was interrupted, or ran out of memory or time."

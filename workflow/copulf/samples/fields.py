@@ -35,7 +35,7 @@ def with_area(sample: Sample, area_deg2: float) -> Sample:
 
 
 def within(sample: Sample, z_range: Sequence[float]) -> Sample:
-    """With every redshift range narrowed to this one. A field that lies outside it is left out."""
+    """Narrow every redshift range to this one. A field that lies outside it is left out."""
 
     def narrowed(own: tuple[float, float] | None) -> tuple[float, float]:
         low, high = zip(z_range, own or z_range, strict=True)
@@ -53,7 +53,7 @@ def within(sample: Sample, z_range: Sequence[float]) -> Sample:
 
 
 def with_rule(selection: Selection, rule: str) -> Selection:
-    """The same limits, of which a galaxy had to pass `either` or `both`."""
+    """Return the same limits, of which a galaxy had to pass `either` or `both`."""
     match selection:
         case ByField():
             return _one_selection([with_rule(each, rule) for each in selection.selections])
@@ -65,7 +65,7 @@ def with_rule(selection: Selection, rule: str) -> Selection:
 
 
 def require_deciding_bands(sample: Sample) -> Sample:
-    """For a sample of which only some bands were asked for."""
+    """Refuse a choice of bands that leaves out one on which the selection depends."""
     selection = sample.selection
     for own in selection.selections if isinstance(selection, ByField) else [selection]:
         if isinstance(own, FollowingCut) and not {own.band, own.follows} <= sample.bands.keys():
@@ -78,7 +78,7 @@ def has_volume(part: Sample | Field) -> bool:
 
 
 def mismatches(parts: Mapping[str, Sample]) -> Iterator[str]:
-    """What keeps these fields from being one sample."""
+    """Yield what keeps these fields from being one sample."""
     (first, model), *others = parts.items()
     for name, part in others:
         if part.bands.keys() != model.bands.keys():
@@ -185,7 +185,7 @@ def _joined_rivals(bands: Sequence[Band], width: int) -> dict[str, Any]:
 
 
 def _widened(tables: Sequence[NDArray[Any] | None], fillings: Sequence[Any], width: int) -> NDArray[Any]:
-    """The fields' tables of rivals as one. Where a field has fewer, its filling stands in."""
+    """Return the fields' tables of rivals as one. Where a field has fewer, its filling stands in."""
     wide = [np.tile(filling[:, None], width) for filling in fillings]
     for whole, own in zip(wide, tables, strict=True):
         if own is not None:

@@ -67,7 +67,7 @@ def flux_limit(
     """
     if formula is not None and formula not in (known := [*FORMULAE, "hi_mass"]):
         raise InputError(f"'{formula}' is not a formula; {suggestion(formula, known)}")
-    passband = Passband.of({"unit": unit, "wavelength": wavelength, "formula": formula})
-    if (number := as_floats(value)).ndim or not 0 < passband.unit(unit).linear(number) < np.inf:
+    passband = Passband.of({"unit": (unit := str(unit)), "wavelength": wavelength, "formula": formula})
+    if (number := as_floats(value, unit)).ndim or not 0 < passband.unit(unit).linear(number) < np.inf:
         raise InputError(f"The limit {value} {unit} is not one positive, finite flux.")
     return FluxLimit(float(number), passband, formula, cosmology)

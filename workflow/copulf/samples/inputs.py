@@ -1,15 +1,16 @@
-"""What a recipe reads. The Snakefile imports this, so it stays light."""
+"""What a recipe reads, and whether it fits its schema. The Snakefile imports this, so it stays light."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
-from copulf.core.settings import Settings, merge
+from copulf.core.settings import Settings, merge, problems, schema
 
 ORIGINS = ("table", "file", "source", "catalogues")
+_OF_THE_WHOLE_SAMPLE = ("fields", "variants", "redshift_bins", "cosmology", "outliers", "paper_rho")
 
 
 def listed(value: Any) -> list[Any]:
-    """A setting that may be absent, one item or several."""
+    """Return a setting that may be absent, one item or several."""
     return [] if value is None else value if isinstance(value, list) else [value]
 
 
@@ -48,7 +49,7 @@ def variants_of(recipe: Settings) -> dict[str, Settings]:
 
 
 def fields_of(recipe: Settings) -> dict[str, Settings]:
-    """Each field's whole recipe. A `fields` that is malformed gives none, and is left to the schema."""
+    """Return each field's whole recipe. A `fields` that is malformed gives none, and is left to the schema."""
     fields = recipe.get("fields")
     if not isinstance(fields, dict) or not all(isinstance(own, dict) for own in fields.values()):
         return {}
@@ -89,3 +90,37 @@ def files_of(recipe: Settings) -> list[str]:
 
 def sources_of(recipe: Settings) -> list[str]:
     return list(dict.fromkeys(origin["source"] for origin in _origins(recipe) if "source" in origin))
+
+
+def only_keys(keys: Iterable[str]) -> Settings:
+    return {"properties": dict.fromkeys(keys, True), "additionalProperties": False}
+
+
+def key_problems(recipe: Settings, prefix: str = "") -> Iterator[str]:
+    """With `fields`, only each field's recipe need be whole."""
+    definition = schema("recipe")
+    if not (fields := fields_of(recipe)):
+        yield from problems(recipe, definition, prefix)
+        return
+    yield from problems(
+        {key: recipe[key] for key in ("fields", "variants") if key in recipe}, definition, prefix
+    )
+    found = {}
+    for name, field in fields.items():
+        found[name] = list(problems(field, definition))
+        changes = recipe["fields"][name]
+        found[name] += problems(changes, only_keys(definition["properties"]))
+        found[name] += [
+            f"{key}: this belongs to the whole sample" for key in _OF_THE_WHOLE_SAMPLE if key in changes
+        ]
+    for problem in by_field(found, "fields.{}."):
+        yield f"{prefix}.{problem}".removeprefix(".").replace(".top level", "")
+
+
+def by_field(found: dict[str, list[str]], heading: str = "fields.{}: ") -> list[str]:
+    """Tell once what every field has, and anything else under its field's name."""
+    shared = set.intersection(*map(set, found.values()))
+    told = (
+        own if own in shared else heading.format(name) + own for name, each in found.items() for own in each
+    )
+    return list(dict.fromkeys(told))

@@ -1,15 +1,18 @@
-"""The account of every row that a recipe took in."""
+"""The account of a sample: every row that its recipe took in, and the counts of what was kept."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from copulf.core.arrays import Bools
 from copulf.samples.sample import Sample
 
 Test = tuple[str, Bools, str]
 """A test has a step, the rows that pass it, and why the others fail."""
+_FEWEST_FOR_A_SLOPE = 5
 
 
 @dataclass
@@ -31,7 +34,7 @@ class Ledger:
 
 
 def format_limits(sample: Sample) -> str:
-    """Each band's upper limits, and the galaxies that have no value in it."""
+    """Return each band's upper limits, and the galaxies that have no value in it."""
     limits = ", ".join(f"{band.is_limit.sum():,} in {name}" for name, band in sample.bands.items())
     blanks = {name: np.isnan(band.log_l).sum() for name, band in sample.bands.items()}
     unobserved = ", ".join(f"{count:,} in {name}" for name, count in blanks.items() if count)
@@ -48,3 +51,43 @@ def format_ledger(entries: list[dict[str, Any]]) -> str:
         f"{row['step']:<{width}} {row['n_in']:>9} {row['n_dropped']:>9} {row['n_out']:>9}  {row['reason']}"
         for row in [header, *entries]
     )
+
+
+def diagnostics_of(sample: Sample) -> dict[str, float]:
+    found: dict[str, float] = {}
+    for name, band in sample.bands.items():
+        found[f"n_{name}_selected"] = int(band.selected.sum())
+        found[f"n_{name}_limits"] = int(band.is_limit.sum())
+    for name, values in sample.extra.items():
+        if values.dtype.kind == "b":
+            found[f"n_{name}"] = int(values.sum())
+        elif values.dtype.kind == "U" and name.endswith("_from"):
+            counts = zip(*np.unique(values[values != ""], return_counts=True), strict=True)
+            found |= {f"n_{name}_{column}": int(count) for column, count in counts}
+    return found | akari_diagnostics(sample.extra)
+
+
+def findings(sample: Sample, diagnostics: dict[str, float]) -> Iterator[str]:
+    """Yield what a reader of the results should know, as notes."""
+    for name, values in sample.extra.items():
+        if values.dtype.kind == "b" and values.any():
+            yield f"{values.sum():,} of {len(sample):,} galaxies are flagged in {name}."
+    if "colour_slope" in diagnostics:
+        yield (
+            "The L_TIR cut assumes that colour does not depend on luminosity. The slope of log(S90/S60) against "
+            f"log L_TIR is {diagnostics['colour_slope']:.3f} ± {diagnostics['colour_slope_err']:.3f}."
+        )
+
+
+def akari_diagnostics(extra: dict[str, NDArray[Any]]) -> dict[str, float]:
+    """The cut assumes that colour does not depend on luminosity; the slope, in dex per dex, tests that."""
+    if "log_s90_over_s60" not in extra:
+        return {}
+    found: dict[str, float] = {}
+    log_l, colour = extra["log_l_tir_calibrated"], extra["log_s90_over_s60"]
+    if (usable := np.isfinite(log_l + colour)).sum() >= _FEWEST_FOR_A_SLOPE:
+        (slope, _), covariance = np.polyfit(log_l[usable], colour[usable], 1, cov=True)
+        found |= {"colour_slope": float(slope), "colour_slope_err": float(np.sqrt(covariance[0, 0]))}
+    if not np.isnan(offsets := extra["log_s140_over_predicted"]).all():
+        found["median_log_s140_over_predicted"] = float(np.nanmedian(offsets))
+    return found

@@ -13,7 +13,7 @@ FORMULAE: dict[str, Callable[[Floats], Floats]] = {
     "mips_15": lambda log_l15: 1.23 + 0.972 * log_l15,
     "mips_12": lambda log_l12: 2.27 + 0.707 * log_l12 + 0.0140 * log_l12**2,
 }
-"""log L_TIR from log νLν, or from the logarithm of AKARI's two-band sum."""
+"""Each formula gives log L_TIR from log νLν, or from the logarithm of AKARI's two-band sum."""
 REST_WAVELENGTHS_UM = {
     "iras_60": 60,
     "akari_two_band": 90,
@@ -29,7 +29,7 @@ _EMISSIVITY_INDEX = 1.5
 
 
 def greybody(wavelength_um: float, temperature: Floats) -> Floats:
-    """Sν of optically thin dust, up to a factor."""
+    """Return Sν of optically thin dust, up to a factor."""
     return wavelength_um ** -(3 + _EMISSIVITY_INDEX) / np.expm1(_HC_OVER_K_UM / wavelength_um / temperature)
 
 
@@ -41,12 +41,12 @@ def predict_s140(s60: Floats, flux: Floats, wavelength_um: float) -> Floats:
 
 
 def two_band_per_l90(s140_over_s90: Floats) -> Floats:
-    """AKARI's two-band sum as a multiple of νLν at 90 µm."""
+    """Return AKARI's two-band sum as a multiple of νLν at 90 µm."""
     return (_WIDTH_90_HZ + _WIDTH_140_HZ * s140_over_s90) / (_C_UM_HZ / 90)
 
 
 def akari_estimates(l90: Floats, s60_over_s90: Floats, s140_over_s90: Floats) -> dict[str, Floats]:
-    """Three estimates of log L_TIR for the same galaxies."""
+    """Return three estimates of log L_TIR for the same galaxies."""
     log_two_band = np.log10(l90 * two_band_per_l90(s140_over_s90))
     return {
         "log_l_tir_iras": FORMULAE["iras_60"](np.log10(l90 * s60_over_s90 * 90 / 60)),

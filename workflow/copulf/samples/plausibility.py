@@ -24,6 +24,7 @@ _ANY = (-np.inf, np.inf)
 _LOGARITHMS = "a column of logarithms needs `log` in its unit, as in `log Msun`"
 PLAUSIBLE = {
     "redshift": Plausible((-0.01, 20), (-0.01, 14), "the column may be a magnitude, or hold a code"),
+    "highest redshift over the next": Plausible((0, 3), _ANY, "it may be a code, to be named under `blank`"),
     "distance in Mpc": Plausible((0.005, 4e5), _ANY, "state its unit"),
     "distance over that of the redshift": Plausible(_ANY, (0.4, 2.5), "state the unit of each"),
     "log mass in M☉": Plausible((1.5, 16.5), (3, 16), _LOGARITHMS),
@@ -60,6 +61,8 @@ def doubts(sample: Sample, confirmed: Collection[str]) -> list[str]:
 def _quantities(sample: Sample) -> Iterator[tuple[str, str, Floats | None]]:
     """Yield each quantity of `PLAUSIBLE`, the band that it belongs to, and its values, which may be NaN."""
     yield "redshift", "", sample.z
+    if len(distinct := np.unique(sample.z)) > 10 and distinct[-1] >= 5:
+        yield "highest redshift over the next", "", distinct[-1:] / distinct[-2]
     yield "weight", "", sample.weight
     yield "Hubble constant", "", np.array([sample.cosmology.h0])
     yield "matter density", "", np.array([sample.cosmology.omega_m])

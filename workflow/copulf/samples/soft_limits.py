@@ -142,9 +142,9 @@ class FollowingCut(Selection):
     band: str
     follows: str
     points: Points
-    """(The followed band, the cut), in dex above their pivots; joined and extended by straight lines."""
+    """Each is (the followed band, the cut) in dex above their pivots. Straight lines join and extend them."""
     span: tuple[float, float]
-    """The followed band's lowest and highest value in the sample, in dex above its pivot."""
+    """This is the followed band's lowest and highest value in the sample, in dex above its pivot."""
     reads_only_limits = True
 
     def _pivots(self, sample: "Sample") -> tuple[Floats, Floats]:

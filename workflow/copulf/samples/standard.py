@@ -2,7 +2,7 @@
 
 import io
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from difflib import get_close_matches
 from pathlib import Path
@@ -19,12 +19,14 @@ from copulf.core.arrays import Bools, Floats
 from copulf.core.cosmology import Cosmology
 from copulf.core.errors import InputError, raise_if_any, some_of
 from copulf.core.files import atomic, check_size, spreadsheet_text
+from copulf.core.settings import as_settings
+from copulf.core.settings import problems as settings_problems
 from copulf.samples.fields import require_deciding_bands, with_area, with_fields, with_rule, within
 from copulf.samples.plausibility import doubts
 from copulf.samples.rival_columns import rival_columns, with_rival_columns
 from copulf.samples.sample import Band, Field, Sample
 from copulf.samples.storage import FORMAT_VERSION, LABELS, describe, from_description
-from copulf.samples.validation import selection_problems, validate_sample
+from copulf.samples.validation import sample_problems, selection_problems
 
 MASS_BANDS = ("mstar", "hi", "h2")
 _USUAL_ORDER = ("fuv", "tir", *MASS_BANDS)
@@ -40,6 +42,14 @@ _BAND_COLUMNS = {
 # With the unit of each.
 _OPTIONAL = {"distance": "Mpc", "weight": "", "z_err": "", "distance_err": "Mpc"}
 _LABELS = ("quantity", *LABELS)
+_NAMES = {"type": ["array", "null"], "items": {"type": "string"}}
+_ARGUMENTS = {
+    "properties": {
+        **dict.fromkeys(("bands", "confirm", "signed"), _NAMES),
+        "area_deg2": {"type": ["number", "object", "null"], "additionalProperties": {"type": "number"}},
+        "z_range": {"type": ["array", "null"], "items": {"type": "number"}, "minItems": 2, "maxItems": 2},
+    }
+}
 
 
 def read_sample(
@@ -96,7 +106,17 @@ def read_sample(
     """
     given = {"cosmology": cosmology, "name": name}
     settings: dict[str, Any] = {key: value for key, value in given.items() if value is not None}
-    bands = [bands] if isinstance(bands, str) else bands
+    bands, confirm, signed = (_as_list(each) for each in (bands, confirm, signed))
+    arguments = {
+        "bands": bands,
+        "area_deg2": area_deg2,
+        "z_range": z_range,
+        "confirm": confirm,
+        "signed": signed,
+    }
+    problems = list(settings_problems(as_settings(arguments), _ARGUMENTS))
+    problems += ["cosmology: give a copulf.Cosmology"] * (not isinstance(cosmology, Cosmology | None))
+    raise_if_any(problems, "The arguments of read_sample have problems")
 
     def restated(sample: Sample, table: Table | None) -> Sample:
         sample = require_deciding_bands(replace(sample, **settings)) if settings else sample
@@ -117,15 +137,17 @@ def read_sample(
         return restated(source, None)
 
     table = as_table(source, text=["id", "field"], hdu=hdu)
-    sample = restated(sample_from_table(table, bands, [signed] if isinstance(signed, str) else signed), table)
-    validate_sample(sample, columns.file_of(table), lambda row: columns.locate(table, row))
-    if "copulf" not in table.meta:
-        problems = doubts(sample, [confirm] if isinstance(confirm, str) else confirm or ())
-        raise_if_any(
-            [*(() if selection else selection_problems(sample)), *problems],
-            f"{columns.file_of(table)} has problems",
-        )
+    sample = restated(sample_from_table(table, bands, signed or ()), table)
+    where = columns.file_of(table)
+    problems = sample_problems(sample, where, lambda row: columns.locate(table, row))
+    if not problems and "copulf" not in table.meta:
+        problems = [*(() if selection else selection_problems(sample)), *doubts(sample, confirm or ())]
+    raise_if_any(problems, f"{where} has problems")
     return sample
+
+
+def _as_list(names: Any) -> Any:
+    return [names] if isinstance(names, str) else list(names) if isinstance(names, Iterable) else names
 
 
 def field_names(table: Table) -> NDArray[np.str_]:
@@ -278,7 +300,7 @@ def _from_columns(table: Table, bands: list[str], saved: dict[str, Any], signed:
     problems = _column_problems(table, bands, [*masses, *signed])
 
     def read(reader: Callable[..., Any], name: str, *arguments: Any) -> Any:
-        """None for a column that is absent or unreadable, so that every mistake is found in one pass."""
+        """Return None for a column that is absent or unreadable, so that every mistake is found in one pass."""
         try:
             return reader(table, name, *arguments) if columns.has_column(table, name) else None
         except InputError as error:
@@ -357,7 +379,7 @@ def _marks_limits(table: Table, name: str) -> bool:
 
 
 def _near_misses(table: Table, bands: list[str]) -> list[str]:
-    """A note for each unused column that looks like an optional one."""
+    """Return a note for each unused column that looks like an optional one."""
     known = [*_OPTIONAL, *(pattern.format(band) for band in bands for pattern in _BAND_COLUMNS.values())]
     absent = [name for name in known if not columns.has_column(table, name)]
     return [
@@ -388,5 +410,5 @@ def _integers(table: Table, name: str) -> NDArray[Any]:
 
 
 def _labels(table: Table, name: str) -> NDArray[Any]:
-    """Text as `write_sample` wrote it."""
+    """Return text as `write_sample` wrote it."""
     return np.array([label.removeprefix("'") for label in columns.texts(table, name).tolist()], str)

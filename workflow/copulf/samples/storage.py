@@ -18,11 +18,11 @@ from copulf.samples.soft_limits import Completeness, FollowingCut
 
 FORMAT_VERSION = 3
 LABELS = ("unit", "label", "distance_power", "is_sky_limited", "is_signed")
-"""What a band has beside its arrays and its `quantity`."""
+"""This is what a band has beside its arrays and its `quantity`."""
 
 
 def describe(sample: Sample) -> dict[str, Any]:
-    """All but the arrays, in types that JSON and YAML hold."""
+    """Return all but the arrays, in types that JSON and YAML hold."""
     description = {
         "name": sample.name,
         "simulated": sample.simulated,
@@ -38,7 +38,7 @@ def describe(sample: Sample) -> dict[str, Any]:
 
 
 def from_description(description: Mapping[str, Any]) -> dict[str, Any]:
-    """The arguments of `Sample` that `describe` saved."""
+    """Return the arguments of `Sample` that `describe` saved."""
     return {
         **description,
         "z_range": description["z_range"] and tuple(description["z_range"]),

@@ -6,7 +6,7 @@ import numpy as np
 
 from copulf.core.arrays import Bools
 from copulf.core.cosmology import MAX_REDSHIFT
-from copulf.core.errors import raise_if_any, some_of
+from copulf.core.errors import some_of
 from copulf.core.files import check_size
 from copulf.samples.sample import Band, Sample
 from copulf.samples.selection import Cuts
@@ -30,7 +30,7 @@ def log_range(band: Band) -> tuple[float, float]:
 
 
 def selection_problems(sample: Sample) -> list[str]:
-    """For a sample whose `selection` was not stated. Under `either`, many galaxies pass only one cut."""
+    """Question a `selection` that was not stated. Under `either`, many galaxies pass only one cut."""
     if isinstance(sample.selection, FollowingCut):
         return []
     n_cuts = np.sum([band.selects for band in sample.bands.values()], axis=0)
@@ -45,24 +45,15 @@ def selection_problems(sample: Sample) -> list[str]:
     ]
 
 
-def validate_sample(
-    sample: Sample, where: str, locate: Callable[[int], str] | None = None, allow_missing: bool | None = None
-) -> None:
-    """`locate` names a galaxy's place in the user's file. By default only a lone band must be complete."""
-    raise_if_any(sample_problems(sample, where, locate, allow_missing), f"{where} has problems")
-
-
-def sample_problems(
-    sample: Sample, where: str, locate: Callable[[int], str] | None = None, allow_missing: bool | None = None
-) -> list[str]:
+def sample_problems(sample: Sample, where: str, locate: Callable[[int], str]) -> list[str]:
+    """`locate` names a galaxy's place in the user's file. Only a lone band must be complete."""
     check_size(len(sample), where)
     if not len(sample):
         return ["the sample is empty: it holds no galaxies; check the file, its cuts and its redshift range"]
-    if allow_missing is None:
-        allow_missing = len(sample.bands) > 1
+    allow_missing = len(sample.bands) > 1
 
     def name(row: int) -> str:
-        return f"{locate(row)} (id '{sample.id[row]}')" if locate else f"id '{sample.id[row]}'"
+        return f"{locate(row)} (id '{sample.id[row]}')"
 
     checks = [*_id_checks(sample), *_place_checks(sample), *_selection_checks(sample, allow_missing)]
     for band_name, band in sample.bands.items():

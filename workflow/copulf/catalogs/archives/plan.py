@@ -21,7 +21,7 @@ def is_query(source: Source) -> bool:
 
 
 def saved_as(name: str, source: Source) -> str:
-    """The path inside the folder of sources, which is laid out as a mirror is."""
+    """Return the path inside the folder of sources, which is laid out as a mirror is."""
     if is_query(source):
         return f"{name}.fits"
     last_part = re.sub(r"[^\w.+-]", "_", PurePosixPath(urlsplit(source["url"]).path).name)
@@ -35,7 +35,7 @@ def source_named(name: str, sources: dict[str, Source]) -> Source:
 
 
 def parents(name: str, sources: dict[str, Source]) -> dict[str, Source]:
-    """The sources whose positions this one's request sends."""
+    """Return the sources whose positions this one's request sends."""
     around = sources[name].get("around", {}) if is_query(sources[name]) else {}
     return {parent: sources[parent] for parent in around}
 
@@ -47,7 +47,7 @@ def with_parents(names: list[str], sources: dict[str, Source]) -> dict[str, Sour
 
 
 def request_of(name: str, sources: dict[str, Source]) -> dict[str, Any]:
-    """The settings that change what the service is asked."""
+    """Return the settings that change what the service is asked."""
     positions = {
         parent: [source.get("columns", {}).get(axis) for axis in ("ra", "dec")]
         for parent, source in parents(name, sources).items()
@@ -56,7 +56,7 @@ def request_of(name: str, sources: dict[str, Source]) -> dict[str, Any]:
 
 
 def check_plan(sources: dict[str, Source]) -> None:
-    """The problems that the schema of a single source cannot see."""
+    """Refuse the problems that the schema of a single source cannot see."""
     problems = []
     owners: dict[str, str] = {}
     for name, source in sources.items():

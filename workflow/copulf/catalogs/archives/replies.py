@@ -43,7 +43,7 @@ class Replies:
         parse: Callable[[bytes], T],
         label: str = "part 1 of 1",
     ) -> list[T]:
-        """The content of one part of a download. `ask` returns only replies that it has checked."""
+        """Return the content of one part of a download. `ask` returns only replies that it has checked."""
         source = self.connection.source
         request = {key: source[key] for key in ("service", "url", "id")} | request
         record = self.folder / f"{_digest(json.dumps(request, sort_keys=True).encode())[:16]}.json"
@@ -92,7 +92,7 @@ def _keep(record: Path, request: dict[str, Any], replies: list[Reply[T]]) -> Non
 
 
 def _kept(record: Path) -> list[bytes] | None:
-    """None if the part is absent or damaged."""
+    """Return None if the part is absent or damaged."""
     try:
         content = read_json(record)
         if content["format_version"] != FORMAT_VERSION:

@@ -31,7 +31,7 @@ def obtain(replies: Replies, path: Path, parents: dict[str, Table]) -> None:
 
 
 def read_positions(name: str, source: Source, path: Path) -> Table:
-    """Only `ra` and `dec`, so that a problem with another column does not hold up a match."""
+    """Read only `ra` and `dec`, so that a problem with another column does not hold up a match."""
     columns = {
         axis: source.get("columns", {}).get(axis, {"names": [axis], "unit": "deg"}) for axis in ("ra", "dec")
     }
@@ -39,7 +39,7 @@ def read_positions(name: str, source: Source, path: Path) -> Table:
 
 
 def mismatches(connection: Connection, mirror: Path | None) -> list[str]:
-    """What a quick look shows to be wrong with a source."""
+    """Return what a quick look shows to be wrong with a source."""
     limits = {key: min(connection.setting(key), most) for key, most in _CHECK_LIMITS.items()}
     connection = Connection(connection.name, connection.source | limits, connection.folder)
     found: list[str] = []

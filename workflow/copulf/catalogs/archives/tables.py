@@ -27,7 +27,7 @@ def check_row_count(connection: Connection, count: int) -> None:
 
 
 def write_parts(parts: list[Table], path: Path) -> None:
-    """As one FITS table, a part at a time: stacking them and writing that takes six times their memory."""
+    """Write one FITS table a part at a time, since stacking the parts takes six times their memory."""
     parts = [part for part in parts if len(part)]
     for part in parts:
         for name in part.colnames:
@@ -57,7 +57,7 @@ def write_parts(parts: list[Table], path: Path) -> None:
 
 
 def _storable(column: Column) -> Column:
-    """Bytes, floats or 64-bit integers, holding FITS's code for a missing value."""
+    """Return bytes, floats or 64-bit integers, holding FITS's code for a missing value."""
     values, missing, unit = np.asarray(column), np.ma.getmaskarray(column), column.unit
     if values.dtype.kind in "OU":
         values = np.array([str(value).encode("ascii", "replace") for value in values], "S")

@@ -84,7 +84,7 @@ def _from(source: Source, condition: str | None = None) -> str:
 
 
 def _ranges(source: Source) -> list[str | None]:
-    """Conditions that every row meets exactly one of."""
+    """Return conditions that every row meets exactly one of."""
     split = source.get("split", {"parts": 1})
     if split["parts"] == 1:
         return [None]

@@ -33,7 +33,7 @@ class ArchiveError(CopulfError):
 
 
 class Outage(ArchiveError):
-    """A failure that may pass."""
+    """This failure may pass."""
 
     def __init__(self, message: str, retry_after: float = 0) -> None:
         super().__init__(message)
@@ -41,7 +41,7 @@ class Outage(ArchiveError):
 
 
 def excerpt(raw: bytes) -> str:
-    """The readable start of a reply."""
+    """Return the readable start of a reply."""
     text = re.sub(r"<[^>]*>", " ", raw[:20_000].decode(errors="replace"))
     return "".join(filter(str.isprintable, " ".join(text.split())))[:300]
 
@@ -76,7 +76,7 @@ class Connection:
     name: str
     source: Source
     folder: Path
-    """Where the jobs that share a host meet."""
+    """The jobs that share a host meet in this folder."""
 
     def setting(self, key: str) -> Any:
         return self.source.get(key, DEFAULTS[key])

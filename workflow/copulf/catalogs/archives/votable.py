@@ -77,7 +77,7 @@ def _only_table(root: ElementTree.Element) -> ElementTree.Element:
 
 
 def _plain_cells(raw: bytes, start: int, end: int, width: int) -> list[pa.ChunkedArray] | None:
-    """Each column's text, or None unless there are only bare rows and cells.
+    """Return each column's text, or None unless there are only bare rows and cells.
 
     astropy converts one cell at a time in Python, which takes minutes for a whole survey.
     """

@@ -35,7 +35,7 @@ def initialise(config: Path) -> list[Path]:
 
 
 def _example_catalogue() -> pd.DataFrame:
-    """The survey that config/template.yaml describes."""
+    """Return the survey that config/template.yaml describes."""
     marginals = {band: Marginal(LITERATURE["z0"][band], 0.1) for band in ("fuv", "tir")}
     fuv_at = {magnitude: flux_limit(magnitude, "ABmag", "1530 Angstrom") for magnitude in (0, 17, 19.9)}
     tir_at = {jansky: flux_limit(jansky, "Jy", "60 um", "iras_60") for jansky in (1, 0.6, 0.2)}

@@ -14,8 +14,7 @@ from copulf.marginals.forms import Form
 from copulf.marginals.literature import resolve_marginals, stated_marginals
 from copulf.pipeline.configuration.effects import idle_keys, idle_problems, in_effect, shape_of
 from copulf.pipeline.configuration.user_config import as_meant
-from copulf.samples.inputs import bin_suffix, fields_of, files_of, in_bin
-from copulf.samples.recipe_keys import key_problems
+from copulf.samples.inputs import bin_suffix, fields_of, files_of, in_bin, key_problems
 
 BUILT_IN = ("simulated", "public", "paper")
 MAX_SAMPLES = 1000
@@ -34,19 +33,19 @@ class Analysis:
     mirror: str | None
 
     def settings(self, sample: str, *stages: str) -> Settings:
-        """Only the keys that these stages read, so that changing another key reruns nothing."""
+        """Return only the keys that these stages read, so that changing another key reruns nothing."""
         keys = {key for stage in stages for key in schema(stage)["properties"]}
         return {"name": sample} | {key: value for key, value in self.samples[sample].items() if key in keys}
 
     def shape(self, sample: str) -> str:
-        """`single`, `plain`, `pair` or `vine`."""
+        """Return `single`, `plain`, `pair` or `vine`."""
         return shape_of(self.samples[sample])
 
     def samples_of(self, *shapes: str) -> list[str]:
         return [name for name in self.samples if self.shape(name) in shapes]
 
     def may_repeat_its_fit(self, sample: str) -> bool:
-        """Whether the joint fit might free nothing more than the first does. Only the sample can settle it."""
+        """Tell whether the joint fit might free nothing more than the first does. Only the sample can settle it."""
         settings = self.samples[sample]
         forms = resolve_marginals(settings["marginals"], list(settings["bands"]))
         held = {label.split(".")[0] for label in settings["joint"].get("hold", [])}
@@ -135,7 +134,7 @@ def _shared(config: Settings) -> Settings:
 
 
 def _default_bands(settings: Settings) -> list[str]:
-    """None, if only the sample's table can tell."""
+    """Return None, if only the sample's table can tell."""
     for field in fields_of(settings).values():
         if isinstance(field.get("bands"), dict | list) and "table" not in field:
             return list(field["bands"])
@@ -146,7 +145,7 @@ def _default_bands(settings: Settings) -> list[str]:
 
 
 def _top_level_problems(config: Settings) -> Iterator[str]:
-    """The problems that leave no way to go on to the samples."""
+    """Yield the problems that leave no way to go on to the samples."""
     fatal = list(problems(config, schema("config")))
     name = config.get("analysis", BUILT_IN[0])
     if "samples" in config and name in BUILT_IN:

@@ -49,7 +49,7 @@ def _changed(settings: Settings, key: str, value: Any) -> Settings:
 
 
 def idle_keys(settings: Settings, sample: Settings) -> dict[str, str]:
-    """Those of the settings that have no effect on a sample with these complete settings, and why."""
+    """Return the settings that have no effect on a sample with these complete settings, and why."""
     idle, bands = {}, list(sample.get("bands", ()))
     for key, shapes in _AFFECTS.items():
         if (

@@ -16,7 +16,7 @@ _TAG = "tag:yaml.org,2002:"
 
 
 def read_config(files: Sequence[Path], assignments: Sequence[str] = ()) -> Settings:
-    """The config that `--configfile` and `--config` give."""
+    """Return the config that `--configfile` and `--config` give."""
     config: Settings = {}
     for layer in [*map(_read_file, files), *map(_read_assignment, assignments)]:
         config = overlay(config, layer)
@@ -80,7 +80,7 @@ def _is_only_text(node: ScalarNode) -> bool:
 
 
 def _lost_settings(node: MappingNode) -> Iterator[str]:
-    """A key given twice, or a value that a comma inside braces cut short."""
+    """Find a key given twice, or a value that a comma inside braces cut short."""
     lines: dict[str, int] = {}
     for key, value in node.value:
         line = key.start_mark.line + 1
@@ -99,12 +99,12 @@ def _lost_settings(node: MappingNode) -> Iterator[str]:
 
 
 def as_meant(config: Settings, files: Sequence[Path]) -> Settings:
-    """With each path taken from the folder of the file that holds it."""
+    """Take each path from the folder of the file that holds it."""
     return _interpret(config, [(_folder_of(file), _read_file(file)) for file in files], "")
 
 
 def _folder_of(file: Path) -> Path:
-    """Relative where it can be, so that a project has the same settings wherever it is moved."""
+    """Keep it relative where possible, so that a project has the same settings wherever it is moved."""
     folder = file.absolute().parent
     return folder.relative_to(Path.cwd()) if folder.is_relative_to(Path.cwd()) else folder
 

@@ -11,7 +11,6 @@ from copulf.samples.luminosities import akari_estimates, predict_s140, two_band_
 from copulf.samples.recipe.conditions import all_hold
 from copulf.samples.recipe.galaxies import Galaxies
 
-_FEWEST_FOR_A_SLOPE = 5
 # The scatter of the predicted S140 about template fits to IRAS and Planck fluxes.
 _PREDICTION_DEX = 0.08
 
@@ -25,7 +24,9 @@ def akari_colours(
     l90_per_flux: Floats,
     relative_error: Floats | None,
 ) -> tuple[Floats, Floats, Floats | None, dict[str, NDArray[Any]]]:
-    """The two-band sum over νLν(90 µm), the cut in νLν(90 µm), the sum's relative error, and the columns to export."""
+    """Return the two-band sum over νLν(90 µm), the cut in νLν(90 µm), the sum's relative error, and the columns to
+    export.
+    """
 
     def flux(key: str) -> Floats:
         values = galaxies.numbers(settings[key], unit)
@@ -51,17 +52,3 @@ def akari_colours(
         "log_s140_over_predicted": np.log10(measured / predicted),
     }
     return boost, own_cut, relative_error, extra
-
-
-def akari_diagnostics(extra: dict[str, NDArray[Any]]) -> dict[str, float]:
-    """The cut assumes that colour does not depend on luminosity; the slope, in dex per dex, tests that."""
-    if "log_s90_over_s60" not in extra:
-        return {}
-    found: dict[str, float] = {}
-    log_l, colour = extra["log_l_tir_calibrated"], extra["log_s90_over_s60"]
-    if (usable := np.isfinite(log_l + colour)).sum() >= _FEWEST_FOR_A_SLOPE:
-        (slope, _), covariance = np.polyfit(log_l[usable], colour[usable], 1, cov=True)
-        found |= {"colour_slope": float(slope), "colour_slope_err": float(np.sqrt(covariance[0, 0]))}
-    if not np.isnan(offsets := extra["log_s140_over_predicted"]).all():
-        found["median_log_s140_over_predicted"] = float(np.nanmedian(offsets))
-    return found

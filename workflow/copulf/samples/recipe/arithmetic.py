@@ -18,6 +18,9 @@ from copulf.core.arrays import Bools, Floats
 from copulf.core.errors import InputError
 
 LARGEST_EXACT_FLOAT = 2**53
+_CODE_LIKE = -50
+# A factor in this range, as in the mean of two columns, converts no unit.
+_PLAIN_FACTORS = (0.45, 2.25)
 
 FUNCTIONS: dict[str, Callable[..., Any]] = {
     "abs": np.abs,
@@ -63,7 +66,7 @@ class Operand:
     blank: Bools | bool = False
     unit: Any = None
     factor: float | None = None
-    """The numbers with no unit that it was multiplied by, if any. They may have been meant as a conversion."""
+    """This is the numbers with no unit that it was multiplied by, if any. They may have been meant as a conversion."""
     is_sentinel: Bools | bool = False
     """Such a cell can be compared, but is no number to calculate with."""
     span: tuple[float, float] | None = None
@@ -192,7 +195,10 @@ def _asks_for_codes(smaller: Operand, larger: Operand) -> bool:
     """Tell whether only a code could meet `smaller < larger`, as with `error < 0` or `90 < magnitude`."""
     if smaller.span and larger.values.ndim == 0:
         return bool(larger.values <= min(smaller.span[0], 0))
-    return bool(larger.span and smaller.values.ndim == 0 and smaller.values >= larger.span[1])
+    if larger.span and smaller.values.ndim == 0:
+        # `-90 < magnitude` parts one code from another.
+        return bool(smaller.values >= larger.span[1] or smaller.values <= min(larger.span[0], _CODE_LIKE))
+    return False
 
 
 def _constant(node: ast.Constant) -> Operand:
@@ -223,11 +229,16 @@ def _calculate(function: Any, *operands: Operand) -> Operand:
     if len(operands) != function.nin:
         raise InvalidExpression(f"{function.__name__} takes {function.nin} value{'s' * (function.nin > 1)}")
     floats = [each.floats_in(u.rad) if function in (np.sin, np.cos) else each.floats for each in operands]
+    varying, span = [each for each in operands if each.values.ndim], None
     with np.errstate(all="ignore"):
         values = np.asarray(function(*floats))
-    blank = ~np.isfinite(values) | reduce(operator.or_, map(np.isnan, floats))
+        blank = ~np.isfinite(values) | reduce(operator.or_, map(np.isnan, floats))
+        if len(varying) == 1 and varying[0].span:
+            # A function of one column keeps its codes, for a comparison that asks for them.
+            span = values[~blank].min(initial=np.inf), values[~blank].max(initial=-np.inf)
+            values = np.where(blank, function(*(each.values.astype(float) for each in operands)), values)
     measured = next((each.measured for each in operands if each.measured), None)
-    return Operand(values, blank, *_unit_of(function, *operands), measured=measured)
+    return Operand(values, blank, *_unit_of(function, *operands), span=span, measured=measured)
 
 
 def _unit_of(function: Any, *operands: Operand) -> tuple[Any, float | None]:
@@ -237,17 +248,27 @@ def _unit_of(function: Any, *operands: Operand) -> tuple[Any, float | None]:
         return first.unit.function_unit, None
     if function in _KEEP_THE_UNIT:
         return _shared_unit(first, last)
+    if function is np.log10 and is_linear(first.unit) and first.factor is None:
+        return u.dex(first.unit), None
     powers = (float(last.values),) if function is np.power and not last.values.ndim else _POWERS.get(function)
-    declared = [each.unit for each in operands if each.unit is not None]
-    if not (powers and declared and np.isfinite(powers).all() and all(map(is_linear, declared))):
+    if not powers or not np.isfinite(powers).all() or all(each.unit is None for each in operands):
         return None, None
-    unit, factor = u.one, 1.0
+    factor, declared = 1.0, []
     for each, power in zip(operands, powers, strict=False):
         if each.unit is not None:
-            unit, factor = unit * each.unit**power, factor * (each.factor or 1) ** power
+            declared.append((each.unit, power))
+            factor *= (each.factor or 1) ** power
         elif len(sizes := np.abs(each.floats[np.abs(each.floats) > 0])):
             factor *= float(np.median(sizes)) ** power
-    return (None, None) if unit == u.one else (unit, None if factor == 1 else factor)
+    is_plain = _PLAIN_FACTORS[0] < factor < _PLAIN_FACTORS[1]
+    if all(is_linear(unit) for unit, _ in declared):
+        unit = reduce(operator.mul, (unit**power for unit, power in declared))
+        return (None, None) if unit == u.one else (unit, None if is_plain else factor)
+    # Magnitudes and logarithms can be averaged, but any other product of them has no unit that is known.
+    is_mean = (
+        is_plain and [power for _, power in declared] == [1] and not (first.values.ndim and last.values.ndim)
+    )
+    return (declared[0][0] if is_mean else None), None
 
 
 def _shared_unit(first: Operand, second: Operand) -> tuple[Any, float | None]:

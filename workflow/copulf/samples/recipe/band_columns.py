@@ -65,14 +65,14 @@ class BandColumns:
         return Values(written, origin, marked, is_sentinel & blank, is_faulty & blank & ~is_sentinel)
 
     def errors(self, key: str, written: Floats, origin: Ints) -> Floats:
-        """Linear, from the columns under `error` or `noise`."""
+        """Return linear errors, from the columns under `error` or `noise`."""
         stated = [str(each) for each in listed(self._settings[key])]
         pairs = zip(stated * (len(self.names) // len(stated)), self.names, strict=True)
         errors = np.choose(origin, [self._error(name, of, written) for name, of in pairs])
         return np.where(np.isfinite(errors), errors, np.nan)
 
     def level(self, name: str) -> tuple[Floats, Unit]:
-        """A column of cuts, depths or limits as linear values, and the unit that they are in."""
+        """Return a column of cuts, depths or limits as linear values, and the unit that they are in."""
         declared, unit, size = self._declared(name), self.unit, 1.0
         if declared is not None and declared != self._declared(self.names[0]):
             size = self._size_beside(name, self.names[0])
@@ -100,7 +100,7 @@ class BandColumns:
             return None
 
     def _is_unit(self, declared: Any, scale: float = 1) -> bool:
-        """Whether a declared unit is the band's, times `scale`."""
+        """Tell whether a declared unit is the band's, times `scale`."""
         if declared == (u.mag if self.unit.dex == MAGNITUDE else u.dex):
             return self.unit.dex is not None
         if declared == u.ABmag and "ab" in self._settings["unit"].lower().replace("absolute", ""):
@@ -124,7 +124,7 @@ class BandColumns:
         return 1
 
     def _size_beside(self, name: str, of: str) -> float:
-        """The size of the unit of the values `of`, for converting a column that declares its own."""
+        """Return the size of the unit of the values `of`, for converting a column that declares its own."""
         if (size := self._sizes[of]) is None and self._stated_scale != 1:
             raise InputError(
                 f"'{name}' declares a unit and '{of}' does not, so `scale` may or may not apply to it; "

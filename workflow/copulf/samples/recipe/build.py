@@ -3,7 +3,6 @@
 import json
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
-from os import fspath
 from textwrap import indent
 from typing import Any
 
@@ -13,34 +12,34 @@ from numpy.typing import NDArray
 from copulf.core.arrays import Floats
 from copulf.core.cosmology import Cosmology
 from copulf.core.errors import InputError, raise_if_any, some_of
-from copulf.core.settings import Settings
+from copulf.core.settings import Settings, as_settings
 from copulf.samples.fields import mismatches, with_area, with_rule, within
-from copulf.samples.inputs import bands_of, catalogues_of, curves_of, fields_of, listed, variants_of
-from copulf.samples.ledger import Ledger, Test, format_ledger
+from copulf.samples.inputs import bands_of, by_field, catalogues_of, curves_of, fields_of, listed, variants_of
+from copulf.samples.ledger import Ledger, Test, diagnostics_of, findings, format_ledger
 from copulf.samples.plausibility import doubts, repeated_galaxies
-from copulf.samples.recipe.catalogue_cache import Shelf
+from copulf.samples.recipe.catalogue_cache import CatalogueCache
 from copulf.samples.recipe.checks import idle_position_errors, recipe_problems
 from copulf.samples.recipe.column_rules import rules_of
 from copulf.samples.recipe.conditions import all_hold, holds, where_tests
-from copulf.samples.recipe.contradictions import band_contradictions, refuse_codes, unmet_conditions
+from copulf.samples.recipe.contradictions import (
+    band_contradictions,
+    check_extinction,
+    refuse_codes,
+    refuse_unexplained,
+    unmet_conditions,
+)
 from copulf.samples.recipe.curves import finished, has_limit, unjudged, with_curves
-from copulf.samples.recipe.depths import with_estimated_depth
-from copulf.samples.recipe.diagnostics import diagnostics_of, findings
-from copulf.samples.recipe.extinction import check_extinction
 from copulf.samples.recipe.fields import one_sample, rows_of_field
 from copulf.samples.recipe.galaxies import Galaxies
 from copulf.samples.recipe.joins import Joined, join_catalogues
-from copulf.samples.recipe.photometry import Measured, measure
+from copulf.samples.recipe.photometry import Measured, measure, with_estimated_depth
 from copulf.samples.recipe.positions import find_errors, find_names, find_places, find_positions
 from copulf.samples.recipe.rivals import with_rivals
-from copulf.samples.recipe_keys import by_field
 from copulf.samples.sample import Band, Sample
 from copulf.samples.selection import Cuts
 from copulf.samples.soft_limits import Completeness
 from copulf.samples.standard import columns_of, sample_from_table
 from copulf.samples.validation import (
-    MAX_ERROR_DEX,
-    log_range,
     sample_problems,
     selection_problems,
     setting_problems,
@@ -86,16 +85,7 @@ def build_sample(
     >>> sample.bands["width"].log_l.tolist()
     [2.0]
     """
-    try:
-        # Paths, tuples and NumPy's numbers become what a config file would hold.
-        recipe = json.loads(
-            json.dumps({**recipe}, default=lambda v: v.tolist() if hasattr(v, "tolist") else fspath(v))
-        )
-    except (TypeError, ValueError) as error:
-        raise InputError(
-            f"A recipe is a dictionary of text, numbers, lists and dictionaries: {error}"
-        ) from None
-    return _Builder(Shelf(sources or {}, definitions or {})).build(recipe)
+    return _Builder(CatalogueCache(sources, definitions)).build(as_settings(recipe))
 
 
 def build_with_variants(
@@ -103,14 +93,14 @@ def build_with_variants(
     sources: Mapping[str, Any] | None = None,
     definitions: Mapping[str, Settings] | None = None,
 ) -> tuple[Sample, dict[str, Sample]]:
-    builder = _Builder(Shelf(sources or {}, definitions or {}))
+    builder = _Builder(CatalogueCache(sources, definitions))
     sample = builder.build(recipe)
     return sample, {label: builder.build(changed, label) for label, changed in variants_of(recipe).items()}
 
 
 @dataclass(frozen=True)
 class _Part:
-    """One field, or a sample that has none."""
+    """A part is one field, or a sample that has none."""
 
     sample: Sample
     ledger: list[dict[str, Any]]
@@ -119,8 +109,8 @@ class _Part:
 
 
 class _Builder:
-    def __init__(self, shelf: Shelf):
-        self._shelf = shelf
+    def __init__(self, cache: CatalogueCache):
+        self._cache = cache
         self._joined: dict[str, Joined] = {}
         self._absent_words: dict[tuple[str, str], str | None] = {}
 
@@ -151,7 +141,7 @@ class _Builder:
         notes = sample.notes if "table" in recipe else (*sample.notes, *findings(sample, diagnostics))
         record = {
             "settings": recipe,
-            "input_sha256": dict(self._shelf.checksums),
+            "input_sha256": dict(self._cache.checksums),
             "ledger": built.ledger,
             "matches": built.matches,
             "diagnostics": diagnostics,
@@ -161,7 +151,7 @@ class _Builder:
         return replace(sample, notes=notes, provenance=sample.provenance | record)
 
     def _part(self, recipe: Settings, where: str, field: tuple[str, Settings] | None = None) -> _Part:
-        recipe = self._shelf.with_area_curve(recipe)
+        recipe = self._cache.with_area_curve(recipe)
         joined = self._join(recipe, where)
         ledger = Ledger(list(joined.ledger.entries))
         everyone = replace(joined.galaxies, problems=list(joined.galaxies.problems))
@@ -206,12 +196,12 @@ class _Builder:
         """Variants seldom change the catalogues, and then share the reading and the matching."""
         catalogues, origins = catalogues_of(recipe), curves_of(recipe)
         rules = rules_of(
-            recipe, {name: self._shelf.curve(own, (own["x"], own["y"])) for name, own in origins.items()}
+            recipe, {name: self._cache.curve(own, (own["x"], own["y"])) for name, own in origins.items()}
         )
         if (
             key := json.dumps([catalogues, recipe.get("footprints"), origins, repr(rules)])
         ) not in self._joined:
-            opened = self._shelf.open(recipe, where)
+            opened = self._cache.open(recipe, where)
             self._joined[key] = join_catalogues(catalogues, *opened, rules, self._absent_words)
         return self._joined[key]
 
@@ -278,17 +268,17 @@ def _from_catalogues(recipe: Settings, galaxies: Galaxies, ledger: Ledger) -> tu
         selection=recipe.get("selection", "either"),
     )
     settings = {name: recipe["bands"][name] for name in readable}
-    sample = with_curves(sample, settings, galaxies, {name: own.ruler for name, own in readable.items()})
+    sample = with_curves(sample, settings, galaxies, {name: own.conversion for name, own in readable.items()})
     kept = ledger.sift(len(sample), _band_tests(settings, sample, readable))
     # Judged on all the galaxies, since the cuts would tilt the comparison.
     notes = [note for name, own in settings.items() for note in check_extinction(name, own, galaxies)]
     galaxies, place = galaxies.take(kept), place.take(kept)
     sample = finished(sample.take(kept), galaxies)
     for name, own in settings.items():
-        _refuse_unexplained(sample, name, own, galaxies)
+        refuse_unexplained(sample, name, own, galaxies)
         if not own.get("signed"):
-            refuse_codes(name, own, readable[name].ruler.unit, readable[name].written[kept], galaxies)
-        galaxies.problems.extend(band_contradictions(name, own, readable[name].ruler.unit, sample))
+            refuse_codes(name, own, readable[name].conversion.unit, readable[name].written[kept], galaxies)
+        galaxies.problems.extend(band_contradictions(name, own, readable[name].conversion.unit, sample))
     if galaxies.problems:
         # The bands' mistakes are already told in the recipe's own terms; ids and redshifts are still to check.
         blank = np.full(len(sample), np.nan)
@@ -348,36 +338,8 @@ def _why_cut(sample: Sample) -> str:
     return "passes no cut" if sample.selection is Cuts.EITHER else "fails a cut"
 
 
-def _refuse_unexplained(sample: Sample, name: str, settings: Settings, galaxies: Galaxies) -> None:
-    """A blank may be a non-detection or no observation, and a wrong guess would bias the fit."""
-    band, (low, high) = sample.bands[name], log_range(sample.bands[name])
-    blank = np.isnan(band.log_l)
-    mistakes = [
-        (blank & band.is_limit, "a non-detection has no upper limit", "give `depth`, `limit` or `min_snr`"),
-        (
-            blank & ~band.is_limit & (settings.get("if_missing") != "keep"),
-            "a galaxy has no value",
-            "set `if_missing: limit` if the survey looked and saw nothing, or `if_missing: drop` if it never looked",
-        ),
-        (
-            (band.log_l < low) | (band.log_l > high),
-            "no galaxy is so bright or so faint",
-            f"check that the column is in {settings['unit']}, and list any code for a non-detection in `sentinel`",
-        ),
-    ]
-    if band.err is not None:
-        fix = "fill it in, leave these out with `where`, or remove `error`"
-        mistakes.append((band.detected & np.isnan(band.err), "a detection's error is blank or negative", fix))
-        fix = "make such a galaxy an upper limit with `min_snr` or `limit_if`, or leave it out with `where`"
-        mistake = f"an error of over {MAX_ERROR_DEX:g} dex ({2.5 * MAX_ERROR_DEX:g} mag) marks no detection"
-        mistakes.append((band.detected & (band.err > MAX_ERROR_DEX) & (not band.is_signed), mistake, fix))
-    catalogue = galaxies.home(listed(settings["column"])[0])
-    for wrong, mistake, fix in mistakes:
-        galaxies.refuse(wrong, f"bands.{name}: {mistake}", fix, catalogue)
-
-
 def _described(sample: Sample, recipe: Settings, galaxies: Galaxies) -> Sample:
-    """With what the recipe says of the whole sample. An exported table keeps what it recorded otherwise."""
+    """Add what the recipe says of the whole sample. An exported table keeps what it recorded otherwise."""
     if "area_deg2" in recipe:
         sample = with_area(sample, recipe["area_deg2"])
     cosmology = Cosmology(**recipe["cosmology"]) if "cosmology" in recipe else sample.cosmology

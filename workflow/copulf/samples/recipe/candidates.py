@@ -22,7 +22,7 @@ _LEAST_ACCEPTED = 0.8
 def by_probability(
     galaxies: Galaxies, other: Galaxies, settings: dict[str, Settings]
 ) -> tuple[Ints, dict[str, Any], Candidates | None]:
-    """Each galaxy's partner in `other` or −1, a summary, and the candidates if the columns could be read."""
+    """Return each galaxy's partner in `other` or −1, a summary, and the candidates if the columns could be read."""
     ((name, own_rows),) = other.rows.items()
     join, partner = settings[name]["join"], np.full(len(galaxies), -1)
     summary = {"by": "probability", "radius_arcsec": join["within_arcsec"]}
@@ -64,7 +64,7 @@ def by_probability(
 def _placed(
     galaxies: Galaxies, preferred: list[str], settings: dict[str, Settings]
 ) -> tuple[Floats, Floats, Floats, Floats]:
-    """Positions, each with the error and the diameter that its own catalogue gives."""
+    """Return positions, each with the error and the diameter that its own catalogue gives."""
     ra, dec, origin = galaxies.positions_and_origins(preferred)
     error, diameter = np.full((2, len(galaxies)), np.nan)
     for name, is_here in origin.items():

@@ -1,11 +1,12 @@
 """The tables, footprints and curves that a recipe and its variants draw on, each read once."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from astropy.table import Table
+from astropy.table import MaskedColumn, Table
 
 from copulf.catalogs import columns
 from copulf.catalogs.declared_units import read_unit
@@ -16,19 +17,66 @@ from copulf.core.files import sha256
 from copulf.core.settings import Settings, merge
 from copulf.samples.inputs import bands_of, catalogues_of, listed
 from copulf.samples.recipe.arithmetic import Curve, Operand
-from copulf.samples.recipe.galaxies import Catalogue
+
+_USUAL_POSITIONS = (
+    ("ra", "dec"),
+    ("RAJ2000", "DEJ2000"),
+    ("_RAJ2000", "_DEJ2000"),
+    ("RAdeg", "DEdeg"),
+    ("RA_ICRS", "DE_ICRS"),
+    ("ALPHA_J2000", "DELTA_J2000"),
+    (("RAh", "RAm", "RAs"), ("DE-", "DEd", "DEm", "DEs")),
+)
 
 
-class Shelf:
+@dataclass
+class Catalogue:
+    table: Table
+    position: Sequence[str] | None = None
+    _parsed: dict[Any, Any] = field(default_factory=dict)
+
+    def parse(self, reader: Callable[..., Any], *arguments: Any) -> Any:
+        """Read once for the whole table, so that messages can name the file's lines."""
+        if (key := (reader, *arguments)) not in self._parsed:
+            self._parsed[key] = reader(self.table, *arguments)
+        return self._parsed[key]
+
+    def with_unit(self, column: str, unit: str) -> "Catalogue":
+        table = shallow_copy(self.table)
+        table[columns.find_column(table, column)].unit = read_unit(unit)
+        return Catalogue(table, self.position)
+
+    def with_blanks(self, column: str, codes: Sequence[str | float]) -> "Catalogue":
+        """Mask the cells that hold these codes. Asterisks are an overflow, which must not pass for a non-detection."""
+        table, name = shallow_copy(self.table), columns.find_column(self.table, column)
+        cells = columns.texts(table, name)
+        masked = np.isin(cells, [code.strip() for code in codes if isinstance(code, str)])
+        if numbers := [code for code in codes if not isinstance(code, str)]:
+            masked |= np.isin(columns.numbers_as_written(table, name)[0], numbers)
+        if (overflows := masked & np.strings.startswith(cells, "**")).any():
+            table[name] = MaskedColumn(np.where(overflows, "inf", cells), unit=table[name].unit)
+        table[name] = MaskedColumn(table[name], mask=masked & ~overflows)
+        return Catalogue(table, self.position)
+
+    @property
+    def position_columns(self) -> list[Any]:
+        """Return every pair of columns that could be meant, the likeliest first."""
+        usual = [pair for pair in _USUAL_POSITIONS if columns.has_column(self.table, np.ravel(pair[0])[0])]
+        return [self.position] if self.position else usual
+
+
+class CatalogueCache:
     """`sources` maps a name to a path, a Table or a DataFrame; `definitions` is the table of sources."""
 
-    def __init__(self, sources: Mapping[str, Any], definitions: Mapping[str, Settings]):
-        self._sources, self._definitions = sources, definitions
+    def __init__(self, sources: Mapping[str, Any] | None, definitions: Mapping[str, Settings] | None):
+        if not all(isinstance(each, Mapping | None) for each in (sources, definitions)):
+            raise InputError("`sources` and `definitions` are dictionaries, as in {'mine': table}")
+        self._sources, self._definitions = sources or {}, definitions or {}
         self._read: dict[Any, Any] = {}
         self.checksums: dict[str, str] = {}
 
     def open(self, recipe: Settings, where: str) -> tuple[dict[str, Catalogue], dict[str, Any]]:
-        """The recipe's catalogues and footprints by name. Every unreadable one is reported at once."""
+        """Return the recipe's catalogues and footprints by name. Every unreadable one is reported at once."""
         ids, problems = _id_columns(recipe), []
         catalogues, footprints = {}, {}
         for name, origin in catalogues_of(recipe).items():
@@ -76,7 +124,7 @@ class Shelf:
         return recipe
 
     def _load(self, origin: Settings, ids: tuple[str, ...] | None) -> Any:
-        """A table whose `ids` columns stay text, or with no `ids` a footprint."""
+        """Return a table whose `ids` columns stay text, or with no `ids` a footprint."""
         key = (origin.get("source"), origin.get("file"), origin.get("format"), origin.get("hdu"), ids)
         if key in self._read:
             return self._read[key]
@@ -114,3 +162,9 @@ def _id_columns(recipe: Settings) -> tuple[str, ...]:
     return tuple(
         name for reference in references for name in (reference, reference.partition(".")[2]) if name
     )
+
+
+def shallow_copy(table: Table) -> Table:
+    copy = table.copy(copy_data=False)
+    copy.line_numbers = getattr(table, "line_numbers", None)
+    return copy

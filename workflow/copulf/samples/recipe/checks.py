@@ -4,9 +4,8 @@ from collections.abc import Iterator
 
 from copulf.core.errors import suggestion
 from copulf.core.settings import Settings, problems, schema, stage_names
-from copulf.samples.inputs import ORIGINS, bands_of, fields_of, listed
+from copulf.samples.inputs import ORIGINS, bands_of, by_field, fields_of, key_problems, listed, only_keys
 from copulf.samples.recipe.curves import follows, has_limit
-from copulf.samples.recipe_keys import by_field, key_problems, only_keys
 
 _NOT_FOR_TABLES = ("id", "redshift", "velocity", "distance")
 _FOR_A_TABLES_BAND = {"cut", "completeness", "distance_power", "label", "signed"}
@@ -115,7 +114,9 @@ def _problems(recipe: Settings) -> Iterator[str]:
         if "diameter" in catalogue and "position_error" not in catalogue:
             yield f"catalogues.{name}: `diameter` needs `position_error`"
     for name, band in bands.items():
-        if "depth_follows" in band and ("depth" in band or band["depth_follows"] not in bands):
+        if "depth_follows" in band and (
+            "depth" in band or band["depth_follows"] not in bands.keys() - {name}
+        ):
             yield f"bands.{name}: `depth_follows` must name another band, and cannot go with `depth`"
         found = [*_curve_problems(name, recipe), *(() if "table" in recipe else _band_problems(band))]
         yield from (f"bands.{name}: {problem}" for problem in found)

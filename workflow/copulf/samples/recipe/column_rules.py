@@ -44,7 +44,7 @@ class ColumnRules:
     """The expressions in `derived` call these by name."""
     units: dict[str, str]
     blanks: dict[str, list[Any]]
-    """The columns under `blank`, with the cells to mask in the table itself, where `codes` would not serve."""
+    """This is the columns under `blank`, with the cells to mask in the table itself, where `codes` would not serve."""
     codes: list[tuple[str, Codes]]
     sentinels: list[tuple[str, float]]
     ids: list[str]

@@ -148,7 +148,7 @@ def _column_names(galaxies: Galaxies) -> list[str]:
 
 
 def _odd_names(galaxies: Galaxies, text: str) -> list[str]:
-    """Patterns for the names in `text` that are more than a word, such as E(B-V). The longest come first."""
+    """Return patterns for the names in `text` that are more than a word, such as E(B-V). The longest come first."""
     keys, within = {columns.column_key(name) for name in _column_names(galaxies)}, columns.column_key(text)
     odd = [key for key in keys if key in within and not key.isalnum() and phrases.number_in(key) is None]
     return [

@@ -22,8 +22,8 @@ _LOGARITHM = Unit("other", 1, dex=1)
 
 
 @dataclass(frozen=True)
-class Ruler:
-    """What a number in a band's unit amounts to at each galaxy."""
+class Conversion:
+    """This is what a number in a band's unit amounts to at each galaxy."""
 
     unit: Unit
     solar: Floats
@@ -35,7 +35,7 @@ class Ruler:
         return FORMULAE[self.formula](log_l) if self.formula in FORMULAE else log_l
 
     def above(self, start: float, dex: Floats) -> Floats:
-        """How far these values lie above `start` once converted, which must be alike for all galaxies."""
+        """Return how far these values lie above `start` once converted, which must be alike for all galaxies."""
         known = self.solar[np.isfinite(self.solar)]
         few = replace(self, solar=np.quantile(known if len(known) else [1], [0, 0.5, 1])[:, None])
         steps = few.log_l(dex) - few.log_l(start)
@@ -63,7 +63,7 @@ def _logarithms(unit: Unit, values: Sequence[float]) -> Floats:
 
 
 def _in_order(unit: Unit, points: Sequence[Sequence[float]]) -> tuple[Floats, Floats]:
-    """The logarithms of the first numbers, rising, and the second numbers."""
+    """Return the logarithms of the first numbers, rising, and the second numbers."""
     values, others = zip(*points, strict=True)
     order = np.argsort(dex := _logarithms(unit, values))
     if (np.diff(dex[order]) == 0).any():
@@ -91,17 +91,17 @@ def _points(x: Floats, y: Floats) -> Points:
 
 
 def with_curves(
-    sample: Sample, bands: Settings, galaxies: Galaxies, rulers: Mapping[str, Ruler] | None = None
+    sample: Sample, bands: Settings, galaxies: Galaxies, conversions: Mapping[str, Conversion] | None = None
 ) -> Sample:
-    """With no `rulers` it is a standard table, whose column of cuts places each galaxy's curve."""
+    """With no `conversions` it is a standard table, whose column of cuts places each galaxy's curve."""
     for name, own in bands.items():
         try:
-            if rulers is None and has_limit(own):
+            if conversions is None and has_limit(own):
                 _check_table(sample, name)
             if "completeness" in own:
-                sample = _with_completeness(sample, name, own, rulers)
+                sample = _with_completeness(sample, name, own, conversions)
             elif follows(own) in sample.bands:
-                sample = _with_following_cut(sample, name, own["cut"], rulers)
+                sample = _with_following_cut(sample, name, own["cut"], conversions)
         except InputError as error:
             galaxies.problems.append(f"bands.{name}: {error}")
     return sample
@@ -116,11 +116,11 @@ def _check_table(sample: Sample, name: str) -> None:
 
 
 def _with_completeness(
-    sample: Sample, name: str, band: Settings, rulers: Mapping[str, Ruler] | None
+    sample: Sample, name: str, band: Settings, conversions: Mapping[str, Conversion] | None
 ) -> Sample:
-    dex, fractions = completeness_curve(rulers[name].unit if rulers else _LOGARITHM, band)
-    if rulers:
-        steps = rulers[name].above(dex[0], dex)
+    dex, fractions = completeness_curve(conversions[name].unit if conversions else _LOGARITHM, band)
+    if conversions:
+        steps = conversions[name].above(dex[0], dex)
     elif np.abs(dex).max() > _WIDEST_IN_A_TABLE:
         raise InputError(f"in a standard table the values of `completeness` are dex above log_l_{name}_cut")
     else:
@@ -134,13 +134,13 @@ def _with_completeness(
 
 
 def _with_following_cut(
-    sample: Sample, name: str, cut: Settings, rulers: Mapping[str, Ruler] | None
+    sample: Sample, name: str, cut: Settings, conversions: Mapping[str, Conversion] | None
 ) -> Sample:
     other, band, followed = cut["follows"], sample.bands[name], sample.bands[cut["follows"]]
     if third := [key for key in sample.selecting_bands if key not in (name, other)]:
         raise InputError(f"a cut that follows {other} cannot go with a cut in {third[0]}; remove one")
-    as_written = Ruler(_LOGARITHM, np.ones(len(sample)))
-    own, theirs = (rulers[name], rulers[other]) if rulers else (as_written, as_written)
+    as_written = Conversion(_LOGARITHM, np.ones(len(sample)))
+    own, theirs = (conversions[name], conversions[other]) if conversions else (as_written, as_written)
     x, levels = _in_order(theirs.unit, cut["points"])
     y = _logarithms(own.unit, levels.tolist())
     pivot, low = theirs.log_l(0), -np.inf
@@ -152,13 +152,13 @@ def _with_following_cut(
     selection = FollowingCut(name, other, _points(theirs.above(0, x), own.above(y[0], y)), (low, np.inf))
     sample = sample.with_band(other, pivot=pivot).with_band(name, pivot=np.zeros(len(sample)))
     rise = selection.cuts(sample, {other: followed.log_l})[name]
-    own_pivot = own.log_l(y[0]) if rulers else band.cut - rise
+    own_pivot = own.log_l(y[0]) if conversions else band.cut - rise
     own_cut = np.where(np.abs(own_pivot + rise - band.log_l) < _ROUNDING, band.log_l, own_pivot + rise)
     return replace(sample.with_band(name, pivot=own_pivot, cut=own_cut, z_max=None), selection=selection)
 
 
 def unjudged(sample: Sample) -> Bools:
-    """The galaxies whose cut is unknown, for want of a value in the band that it follows."""
+    """Return the galaxies whose cut is unknown, for want of a value in the band that it follows."""
     if not isinstance(sample.selection, FollowingCut):
         return np.zeros(len(sample), bool)
     followed = sample.bands[sample.selection.follows]
@@ -166,7 +166,7 @@ def unjudged(sample: Sample) -> Bools:
 
 
 def finished(sample: Sample, galaxies: Galaxies) -> Sample:
-    """Once the galaxies are chosen: refuses what no curve can describe, and notes the followed band's span."""
+    """Refuse the chosen galaxies that no curve can describe, and note the followed band's span."""
     selection = sample.selection
     curved = list(selection.curves) if isinstance(selection, Completeness) else []
     if isinstance(selection, FollowingCut):

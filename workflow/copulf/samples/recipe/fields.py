@@ -19,7 +19,7 @@ _READING = ("column", "error", "noise", "scale", "divide_by", "sentinel", "limit
 
 
 def rows_of_field(name: str, changes: Settings, galaxies: Galaxies) -> Bools | None:
-    """Those that a standard table's `field` column gives this field. None where the column does not decide."""
+    """Return those that a standard table's `field` column gives this field. None where the column does not decide."""
     (catalogue,) = galaxies.catalogues.values()
     if not galaxies.holders("field"):
         return None
@@ -57,7 +57,7 @@ def one_sample(parts: Mapping[str, Sample], recipes: Mapping[str, Settings]) -> 
 
 
 def _limits(recipe: Settings) -> Settings | None:
-    """All that sets a field's limits, unless they depend on its catalogue's columns."""
+    """Return all that sets a field's limits, unless they depend on its catalogue's columns."""
     if "table" in recipe:
         return None
     bands = {}

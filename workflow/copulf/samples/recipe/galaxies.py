@@ -18,65 +18,21 @@ from copulf.core.arrays import Bools, Floats, Ints
 from copulf.core.errors import InputError, some_of, suggestion
 from copulf.samples.inputs import listed
 from copulf.samples.recipe.arithmetic import Operand
+from copulf.samples.recipe.catalogue_cache import Catalogue, shallow_copy
 from copulf.samples.recipe.column_rules import MAGNITUDE_CODES, ColumnRules
 
-_USUAL_POSITIONS = (
-    ("ra", "dec"),
-    ("RAJ2000", "DEJ2000"),
-    ("_RAJ2000", "_DEJ2000"),
-    ("RAdeg", "DEdeg"),
-    ("RA_ICRS", "DE_ICRS"),
-    ("ALPHA_J2000", "DELTA_J2000"),
-    (("RAh", "RAm", "RAs"), ("DE-", "DEd", "DEm", "DEs")),
-)
 _ROWS_NAMED = 5
 _SAME_PLACE_ARCSEC = 2
 _NO_CELL = np.array((np.nan, False), [("value", float), ("marked", bool)])
 _PLAIN_NAME = re.compile(r"(?![\d.]+$)[\w.]+(\[\d+\])?")
 
 
-@dataclass
-class Catalogue:
-    table: Table
-    position: Sequence[str] | None = None
-    _parsed: dict[Any, Any] = field(default_factory=dict)
-
-    def parse(self, reader: Callable[..., Any], *arguments: Any) -> Any:
-        """Read once for the whole table, so that messages can name the file's lines."""
-        if (key := (reader, *arguments)) not in self._parsed:
-            self._parsed[key] = reader(self.table, *arguments)
-        return self._parsed[key]
-
-    def with_unit(self, column: str, unit: str) -> "Catalogue":
-        table = _copy(self.table)
-        table[columns.find_column(table, column)].unit = read_unit(unit)
-        return Catalogue(table, self.position)
-
-    def with_blanks(self, column: str, codes: Sequence[str | float]) -> "Catalogue":
-        """Mask the cells that hold these codes. Asterisks are an overflow, which must not pass for a non-detection."""
-        table, name = _copy(self.table), columns.find_column(self.table, column)
-        cells = columns.texts(table, name)
-        masked = np.isin(cells, [code.strip() for code in codes if isinstance(code, str)])
-        if numbers := [code for code in codes if not isinstance(code, str)]:
-            masked |= np.isin(columns.numbers_as_written(table, name)[0], numbers)
-        if (overflows := masked & np.strings.startswith(cells, "**")).any():
-            table[name] = MaskedColumn(np.where(overflows, "inf", cells), unit=table[name].unit)
-        table[name] = MaskedColumn(table[name], mask=masked & ~overflows)
-        return Catalogue(table, self.position)
-
-    @property
-    def position_columns(self) -> list[Any]:
-        """Return every pair of columns that could be meant, the likeliest first."""
-        usual = [pair for pair in _USUAL_POSITIONS if columns.has_column(self.table, np.ravel(pair[0])[0])]
-        return [self.position] if self.position else usual
-
-
 @dataclass(frozen=True, eq=False)
 class Candidates:
-    """What a join by probability found. The last three are as in `Matches`, and 0 for a row that it left out."""
+    """This is what a join by probability found. The last three are as in `Matches`, and 0 for a row left out."""
 
     rows: Ints
-    """In the catalogue, as (galaxies, candidates), padded with −1."""
+    """These rows of the catalogue have the shape (galaxies, candidates), and are padded with −1."""
     probability: Floats
     none: Floats
     missed: Floats
@@ -89,7 +45,7 @@ class Candidates:
         return replace(self, **{key: getattr(self, key)[chosen] for key in keys})
 
     def extended(self, rows: Ints) -> "Candidates":
-        """With more galaxies, each sure of its row, or with −1 that it has none."""
+        """Add galaxies that are each sure of their row, or with −1 that they have none."""
         first = np.arange(self.rows.shape[1]) == 0
         return replace(
             self,
@@ -106,7 +62,7 @@ class Galaxies:
 
     catalogues: dict[str, Catalogue]
     rows: dict[str, Ints]
-    """Each galaxy's row in each catalogue, or −1."""
+    """This is each galaxy's row in each catalogue, or −1."""
     footprints: dict[str, Any]
     problems: list[str]
     rules: ColumnRules
@@ -117,9 +73,9 @@ class Galaxies:
     trial_z: Floats | None = None
     """Expressions take these for the redshifts, to find what a limit would be elsewhere."""
     outmatched: dict[str, Bools] = field(default_factory=dict)
-    """For each one-to-one match, the galaxies whose nearest row in that catalogue is nearer to another."""
+    """For each one-to-one match, these galaxies have a nearest row that is nearer to another galaxy."""
     candidates: dict[str, Candidates] = field(default_factory=dict)
-    """For each join by probability."""
+    """Each join by probability has its own."""
     _computed: dict[str, tuple[Catalogue, Operand] | None] = field(default_factory=dict, init=False)
 
     def __len__(self) -> int:
@@ -134,15 +90,15 @@ class Galaxies:
         )
 
     def whole(self, name: str) -> "Galaxies":
-        """Every row of one catalogue."""
+        """Return every row of one catalogue."""
         return replace(self.only(name), rows={name: np.arange(len(self.catalogues[name].table))})
 
     def only(self, name: str) -> "Galaxies":
-        """With the columns of one catalogue."""
+        """Keep only the columns of one catalogue."""
         return replace(self, rows={name: self.rows.get(name, np.arange(0))}, outmatched={}, candidates={})
 
     def has(self, reference: str) -> bool:
-        """Whether it names a column, in a catalogue or derived."""
+        """Tell whether it names a column, in a catalogue or derived."""
         prefix, _, column = reference.partition(".")
         return (
             bool(self.holders(reference)) or prefix in self.holders(column) or bool(self._derived(reference))
@@ -152,7 +108,7 @@ class Galaxies:
         return [name for name in self.rows if columns.has_column(self.catalogues[name].table, column)]
 
     def find(self, reference: str) -> tuple[str, str]:
-        """The catalogue and column that `CATALOGUE.COLUMN`, or a column's name alone, refers to."""
+        """Return the catalogue and column that `CATALOGUE.COLUMN`, or a column's name alone, refers to."""
         prefix, _, column = reference.partition(".")
         if column and prefix in self.rows:
             return prefix, column
@@ -166,7 +122,7 @@ class Galaxies:
         raise InputError(f"no catalogue has a column '{reference}'; {suggestion(reference, known)}")
 
     def home(self, reference: str) -> str | None:
-        """The catalogue that a column is in. An expression has none."""
+        """Return the catalogue that a column is in. An expression has none."""
         return None if self._expression(reference) else self.find(reference)[0]
 
     def _derived(self, reference: str) -> str | None:
@@ -180,7 +136,7 @@ class Galaxies:
         return self._derived(reference) or (None if is_column else reference)
 
     def _source(self, reference: str) -> tuple[Catalogue, str, Ints]:
-        """The table and column to read, and each galaxy's row there."""
+        """Return the table and column to read, and each galaxy's row there."""
         if (expression := self._expression(reference)) is None:
             name, column = self.find(reference)
             return self.catalogues[name], column, self.rows[name]
@@ -232,7 +188,7 @@ class Galaxies:
         return stated
 
     def _is(self, reference: str, named: str) -> bool:
-        """Whether the recipe's `named` is this column, with or without its catalogue."""
+        """Tell whether the recipe's `named` is this column, with or without its catalogue."""
         prefix, _, column = reference.partition(".")
         if prefix in self.rows and column:
             names = [reference, column]
@@ -252,7 +208,7 @@ class Galaxies:
         return values
 
     def numbers(self, references: str | list[str], unit: str | None = None) -> Floats:
-        """From the first column that has a value; in `unit`, if one is given."""
+        """Take each galaxy's number from the first column that has one, in `unit` if that is given."""
         values = np.full(len(self), np.nan)
         for reference in map(str, listed(references)):
             if self.trial_z is not None and self.is_among(reference, self.rules.redshifts):
@@ -267,13 +223,13 @@ class Galaxies:
         return values
 
     def numbers_and_limits(self, reference: str, is_magnitude: bool) -> tuple[Floats, Bools]:
-        """As `numbers`, and which were written as limits."""
+        """Return `numbers`, and which of them were written as limits."""
         cells = self.read(reference, _NO_CELL, _cells, columns.numbers_and_limits, is_magnitude)
         values = np.where(np.isinf(cells["value"]), np.nan, cells["value"])
         return self._without_codes(reference, values), cells["marked"]
 
     def sentinels(self, reference: str) -> Floats:
-        """The codes that a band names as its non-detections, and NaN elsewhere."""
+        """Return the codes that a band names as its non-detections, and NaN elsewhere."""
         if not (codes := [code for named, code in self.rules.sentinels if self._is(reference, named)]):
             return np.full(len(self), np.nan)
         return np.where(np.isin(written := self.written(reference), codes), written, np.nan)
@@ -283,7 +239,7 @@ class Galaxies:
         return self.read(reference, _NO_CELL, _cells, columns.numbers_as_written, True)["value"]
 
     def blank(self, reference: str) -> Bools:
-        """The galaxies with no value, for fallbacks, conditions and joins alike. A sentinel is a value."""
+        """Return the galaxies with no value, for fallbacks, conditions and joins alike. A sentinel is a value."""
         blank = self.read(reference, True, columns.blanks)
         if self.kind(reference) in "fiu" or any(self._is(reference, named) for named, _ in self.rules.codes):
             blank = blank | np.isnan(self.numbers_and_limits(reference, True)[0])
@@ -304,11 +260,11 @@ class Galaxies:
         return self.rows[name] >= 0
 
     def positions(self, preferred: Sequence[str] = ()) -> tuple[Floats, Floats]:
-        """Each galaxy's, from the first catalogue that has one."""
+        """Take each galaxy's position from the first catalogue that has one."""
         return self.positions_and_origins(preferred)[:2]
 
     def positions_and_origins(self, preferred: Sequence[str]) -> tuple[Floats, Floats, dict[str, Bools]]:
-        """With the galaxies that each catalogue placed, for those that placed any."""
+        """Return `positions`, and the galaxies that each catalogue placed, if it placed any."""
         for name in preferred:
             self.matched(name)
         names = [name for name in dict.fromkeys([*preferred, *self.rows]) if name in self.rows]
@@ -347,7 +303,7 @@ class Galaxies:
             return list(np.full((2, len(whole)), np.nan))
 
     def listing(self) -> list[str]:
-        """The first catalogue, and those that added galaxies to it."""
+        """Return the first catalogue, and those that added galaxies to it."""
         names: list[str] = []
         seen = np.zeros(len(self), bool)
         for name, rows in self.rows.items():
@@ -357,7 +313,7 @@ class Galaxies:
         return names
 
     def locate(self, galaxy: int, prefer: str | None = None) -> str:
-        """The file and line, in the preferred catalogue if the galaxy is there."""
+        """Return the file and line, in the preferred catalogue if the galaxy is there."""
         name = next(name for name in [*listed(prefer), *self.rows] if self.rows[name][galaxy] >= 0)
         table = self.catalogues[name].table
         return f"{columns.file_of(table)}, {columns.locate(table, int(self.rows[name][galaxy]))}"
@@ -394,12 +350,6 @@ def _gather(values: NDArray[Any], rows: Ints, blank: Any) -> NDArray[Any]:
     return np.append(values, blank)[rows]
 
 
-def _copy(table: Table) -> Table:
-    copy = table.copy(copy_data=False)
-    copy.line_numbers = getattr(table, "line_numbers", None)
-    return copy
-
-
 def _unit_as_written(table: Table, column: str) -> Any:
     return table[columns.find_column(table, column)].unit
 
@@ -407,7 +357,7 @@ def _unit_as_written(table: Table, column: str) -> Any:
 def _cells(table: Table, column: str, reader: Callable[..., Any], is_magnitude: bool) -> NDArray[Any]:
     if is_magnitude and columns.kind(table, column) not in "fiub":
         # Fainter than a magnitude is written with `>`.
-        texts, table = columns.texts(table, column), _copy(table)
+        texts, table = columns.texts(table, column), shallow_copy(table)
         table[column] = np.strings.replace(texts, ">", "<")
     cells = np.full(len(table), _NO_CELL)
     cells["value"], cells["marked"] = reader(table, column)

@@ -13,10 +13,11 @@ from copulf.core.arrays import Bools, Floats, Ints
 from copulf.core.settings import Settings
 from copulf.samples.inputs import listed
 from copulf.samples.ledger import Ledger
+from copulf.samples.recipe.catalogue_cache import Catalogue
 from copulf.samples.recipe.column_rules import ColumnRules
 from copulf.samples.recipe.conditions import compute, where_tests
 from copulf.samples.recipe.contradictions import is_confirmed
-from copulf.samples.recipe.galaxies import Catalogue, Galaxies
+from copulf.samples.recipe.galaxies import Galaxies
 
 # Spaces and leading zeros, as between NGC 0055 and NGC55. A space that parts two numbers counts.
 _PADDING = re.compile(r"(?<!\d)\s+|\s+(?!\d)|(?<![\d.])0+(?=\d)")
@@ -125,7 +126,7 @@ def _refuse_few_matches(galaxies: Galaxies, other: Galaxies, join: Settings, mat
 
 
 def _in_same_cells(own: tuple[Floats, Floats], other: tuple[Floats, Floats]) -> int:
-    """How many positions share a cell of 0.1° with one of the other list."""
+    """Return how many positions share a cell of 0.1° with one of the other list."""
     own_cells, other_cells = (np.floor(10 * ra) + 3600 * np.floor(10 * dec) for ra, dec in (own, other))
     return int(np.isin(own_cells, other_cells).sum())
 
@@ -218,7 +219,7 @@ def _by_id(galaxies: Galaxies, other: Galaxies, join: Settings) -> tuple[Ints, d
 
 
 def _refuse_near_misses(galaxies: Galaxies, wanted: NDArray[np.str_], offered: NDArray[np.str_]) -> None:
-    """Among the ids left over. Unpaired, such a galaxy would pass for a non-detection."""
+    """Refuse ids that are left over but nearly agree, since such a galaxy would pass for a non-detection."""
     rows = np.flatnonzero((wanted != "") & ~np.strings.isdigit(wanted))
     spellings = {_PADDING.sub("", name.casefold()): name for name in offered.tolist()} if len(rows) else {}
     if not spellings:

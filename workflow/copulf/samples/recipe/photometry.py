@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from copulf.core.arrays import LN10, Bools, Floats, Ints
@@ -17,7 +18,7 @@ from copulf.samples.plausibility import REDDENING
 from copulf.samples.recipe.akari import akari_colours
 from copulf.samples.recipe.band_columns import BandColumns, amounts
 from copulf.samples.recipe.conditions import all_hold, any_holds
-from copulf.samples.recipe.curves import Ruler, completeness_curve, follows
+from copulf.samples.recipe.curves import Conversion, completeness_curve, follows
 from copulf.samples.recipe.galaxies import Galaxies
 from copulf.samples.recipe.phrases import number_in
 from copulf.samples.recipe.positions import Place
@@ -30,20 +31,21 @@ _ROUNDING = 1e-9
 _NEARBY_Z = 0.1
 _TRIAL_GALAXIES, _TRIAL_Z = 3, np.expm1(np.linspace(1e-4, np.log1p(MAX_REDSHIFT), 2000))
 _QUANTITY = re.compile(r"([-+]?\d*\.?\d+(?:[eE][-+]?\d+)?)\s+(.+)")
+_NEIGHBOURS = 9
 
 
 @dataclass(frozen=True)
 class Measured:
     band: Band
-    ruler: Ruler
+    conversion: Conversion
     written: Floats
-    """The detections as the catalogue has them; NaN for the other galaxies."""
+    """This is the detections as the catalogue has them; NaN for the other galaxies."""
     covered: Bools
     extra: dict[str, NDArray[Any]]
 
 
 def measure(name: str, settings: Settings, galaxies: Galaxies, place: Place) -> Measured | None:
-    """None for a band that cannot be read; `galaxies.problems` then says why."""
+    """Return None for a band that cannot be read; `galaxies.problems` then says why."""
     own = replace(galaxies, problems=[])
     try:
         measured = _measure(name, settings, own, place)
@@ -54,7 +56,10 @@ def measure(name: str, settings: Settings, galaxies: Galaxies, place: Place) -> 
 
 
 def reread(name: str, settings: Settings, galaxies: Galaxies, place: Place) -> Band:
-    """A band that has been measured, for other rows. One that the recipe would refuse or leave out has no value."""
+    """Return a band that has been measured, for other rows.
+
+    One that the recipe would refuse or leave out has no value.
+    """
     with np.errstate(all="ignore"):
         measured = _measure(name, settings, replace(galaxies, problems=[]), place)
     is_known = measured.covered & np.isfinite(measured.band.log_l)
@@ -79,8 +84,8 @@ def _measure(name: str, settings: Settings, galaxies: Galaxies, place: Place) ->
         distance_power=0,
         is_signed=True,
     )
-    ruler = Ruler(Unit("other", 1, dex=1), np.ones(len(value)))
-    return Measured(band, ruler, value, all_hold(galaxies, settings.get("covered_if")), {})
+    conversion = Conversion(Unit("other", 1, dex=1), np.ones(len(value)))
+    return Measured(band, conversion, value, all_hold(galaxies, settings.get("covered_if")), {})
 
 
 class _Photometry:
@@ -189,11 +194,11 @@ class _Photometry:
                 "distance_power", distance_power(settings["unit"]) if is_other else None
             ),
         )
-        ruler = Ruler(self.unit, self._solar(self.unit), settings.get("formula"))
-        return Measured(band, ruler, detected, self.covered, extra)
+        conversion = Conversion(self.unit, self._solar(self.unit), settings.get("formula"))
+        return Measured(band, conversion, detected, self.covered, extra)
 
     def _cut(self, depth: Floats) -> tuple[Floats, Unit]:
-        """One that follows another band is set later, when both are measured."""
+        """Return the cut and its unit. One that follows another band is set later, when both are measured."""
         selects = all_hold(self.galaxies, self.settings.get("selects_if")) & (self.place.z < self.last_z)
         if "completeness" in self.settings:
             foot = 10 ** completeness_curve(self.unit, self.settings)[0][0]
@@ -252,7 +257,7 @@ class _Photometry:
         return self.passband.solar_per_unit(unit, self.place.z, self.place.distance) * self.dereddening
 
     def _level(self, key: str) -> tuple[Floats, Unit]:
-        """A cut, depth or limit: a number in the band's unit, a number with a unit, or a column."""
+        """Return a cut, depth or limit: a number in the band's unit, a number with a unit, or a column."""
         if (amount := self.settings.get(key)) is None:
             return np.full(len(self.galaxies), np.nan), self.unit
         unit, number = self.unit, None
@@ -281,3 +286,17 @@ class _Photometry:
 
 def _positive(values: Floats) -> Floats:
     return np.where((values > 0) & np.isfinite(values), values, np.nan)
+
+
+def with_estimated_depth(band: Band, guide: Band) -> Band:
+    """A detection takes the median limit of the non-detections nearest in `guide`, or its own value if lower."""
+    known = np.flatnonzero(band.is_limit & guide.detected)
+    if not len(known):
+        return band
+    known = known[np.argsort(guide.log_l[known])]
+    width = min(_NEIGHBOURS, len(known))
+    centres, limits = (
+        np.median(sliding_window_view(each.log_l[known], width), axis=1) for each in (guide, band)
+    )
+    estimate = np.fmin(np.interp(guide.log_l, centres, limits), band.log_l)
+    return replace(band, depth=np.where(band.is_limit, band.log_l, estimate))

@@ -28,7 +28,7 @@ def operand(galaxies: Galaxies, column: str) -> Operand:
     kind, computed = galaxies.kind(column), galaxies.computed(column)
     if kind == "b":
         return Operand(galaxies.read(column, False, columns.booleans), galaxies.blank(column))
-    if computed and column not in galaxies.rules.units and computed.factor is not None:
+    if computed and column not in galaxies.rules.units and (computed.factor or computed.span):
         return computed
     real, is_sentinel = galaxies.numbers(column), ~np.isnan(galaxies.sentinels(column))
     blank, span = ~np.isfinite(real) & ~is_sentinel, None
@@ -50,7 +50,7 @@ def operand(galaxies: Galaxies, column: str) -> Operand:
 
 
 def is_calculation(galaxies: Galaxies, column: str, text: str) -> bool:
-    """Whether `column == text` compares numbers with another column or an expression."""
+    """Tell whether `column == text` compares numbers with another column or an expression."""
     if number_in(_plain(text)) is not None or galaxies.kind(column) not in "fiu":
         return False
     return (galaxies.has(text) or _flag(text) is None) and not galaxies.blank(column).all()
@@ -76,10 +76,13 @@ def _record_words(galaxies: Galaxies, column: str, words: tuple[str, ...], is_st
         return
     cells = {"", *map(_plain, spellings)}
     numbers = set(map(_exact, cells)) - {None}
+    is_flags = all(_flag(cell) is not None for cell in cells)
     for word in words:
         plain, key = _plain(word), (column, word.strip())
+        is_flag = is_flags and _flag(word) is not None
         if (
-            plain in cells
+            is_flag
+            or plain in cells
             or _exact(plain) in numbers
             or (is_start and any(c.startswith(plain) for c in cells))
         ):
@@ -89,12 +92,11 @@ def _record_words(galaxies: Galaxies, column: str, words: tuple[str, ...], is_st
 
 
 def _spellings(table: Table, column: str) -> list[str]:
-    """Return a column's words, commonest first. A column of numbers, or of true and false, has none."""
-    if columns.kind(table, column) in "fiub":
+    """Return a column's words, commonest first. A column of numbers has none."""
+    if columns.kind(table, column) in "fiu":
         return []
     words, counts = np.unique(columns.texts(table, column), return_counts=True)
-    is_flags = all(_flag(word) is not None for word in words.tolist())
-    return [] if is_flags else list(filter(None, words[np.argsort(-counts, kind="stable")].tolist()))
+    return list(filter(None, words[np.argsort(-counts, kind="stable")].tolist()))
 
 
 def in_footprint(galaxies: Galaxies, side: str, name: str) -> Bools:

@@ -26,10 +26,10 @@ _STEP = 1e-3
 class Place:
     z: Floats
     distance: Floats
-    """Luminosity distance in Mpc; NaN where it is unknown."""
+    """This is luminosity distance in Mpc; NaN where it is unknown."""
     cosmology: Cosmology
     is_as_catalogued: bool = False
-    """Whether the distances are a column whose `kind` the recipe does not state."""
+    """This tells whether the distances are a column whose `kind` the recipe does not state."""
 
     def take(self, rows: Rows) -> "Place":
         return replace(self, z=self.z[rows], distance=self.distance[rows])
@@ -87,7 +87,7 @@ def find_positions(recipe: Settings, galaxies: Galaxies) -> dict[str, Floats]:
 
 
 def find_errors(recipe: Settings, galaxies: Galaxies, cosmology: Cosmology) -> dict[str, Any]:
-    """`z_err` and `distance_err`, where the recipe gives them and they can be read."""
+    """Return `z_err` and `distance_err`, where the recipe gives them and they can be read."""
     found, known = {}, len(galaxies.problems)
     if (error := recipe.get("redshift_error")) is not None:
         declared = galaxies.declared_unit(error) if number_in(error) is None else None

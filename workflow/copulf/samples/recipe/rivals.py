@@ -29,7 +29,7 @@ class _Choices:
 
     odds: Floats
     bands: dict[str, dict[str, NDArray[Any]]]
-    """Each band's arrays, under their names in `Band`."""
+    """This is each band's arrays, under their names in `Band`."""
 
     def picked(self, order: Ints) -> "_Choices":
         bands = {
@@ -39,7 +39,7 @@ class _Choices:
         return _Choices(np.take_along_axis(self.odds, order, 1), bands)
 
     def crossed(self, other: "_Choices") -> "_Choices":
-        """The likeliest combinations of two catalogues' readings."""
+        """Return the likeliest combinations of two catalogues' readings."""
         odds = (self.odds[:, :, None] * other.odds[:, None]).reshape(len(self.odds), -1)
         odds[odds < _LEAST_ODDS] = 0
         width = min(np.count_nonzero(odds, axis=1).max() - 1, _MOST_RIVALS)
@@ -77,7 +77,7 @@ def with_rivals(sample: Sample, settings: dict[str, Settings], galaxies: Galaxie
 def _read(
     catalogue: str, rows: Ints, among: Ints, settings: dict[str, Settings], galaxies: Galaxies, place: Place
 ) -> dict[str, Band]:
-    """The bands of some galaxies, had they these rows of the catalogue."""
+    """Return the bands of some galaxies, had they these rows of the catalogue."""
     chosen = galaxies.take(among)
     chosen = replace(chosen, rows=chosen.rows | {catalogue: rows})
     return {name: reread(name, own, chosen, place.take(among)) for name, own in settings.items()}
@@ -140,7 +140,7 @@ def _shaped(band: Band, shape: tuple[int, ...]) -> Band:
 
 
 def _same(bands: list[Band], column: int) -> Bools:
-    """Whether each reading is, in all these bands, the galaxy's reading in this column."""
+    """Tell whether each reading is, in all these bands, the galaxy's reading in this column."""
     same = np.ones(bands[0].log_l.shape, bool)
     for band in bands:
         log_l, other = band.log_l, band.log_l[:, [column]]
@@ -150,7 +150,7 @@ def _same(bands: list[Band], column: int) -> Bools:
 
 
 class _Field:
-    """The catalogue's unrelated sources and some candidates' `rows`, as one typical galaxy would read them all.
+    """This reads the catalogue's unrelated sources and some candidates' `rows` as one typical galaxy would.
 
     The match expected a counterpart's values to be those of an unrelated source, but for its `favour`.
     """
@@ -175,17 +175,17 @@ class _Field:
         self._weights = weights / weights.sum()
         is_faint = ~np.any([band.detected for band in self._bands.values()], axis=0)
         self.faint = float(np.average(is_faint, weights=weights * candidates.favour[field]))
-        """The share of counterparts that the match expected to be detected in no band."""
+        """This is the share of counterparts that the match expected to be detected in no band."""
 
     def chance(self, name: str, is_detected: Bools) -> Floats:
-        """That an unrelated source reads as each candidate does: per dex for a detection."""
+        """Return the chance that an unrelated source reads as each candidate does, per dex for a detection."""
         band, weights = self._bands[name], self._weights
         density = _density(band.log_l[band.detected], weights[band.detected], self._values[name])
         return np.where(is_detected, density, max(weights[~band.detected].sum(), 1 / len(weights)))
 
 
 def _density(values: Floats, weights: Floats, at: Floats) -> Floats:
-    """Per dex, from the span of the nearest values in rank. Sources that are some galaxy's have no weight."""
+    """Return a density per dex, from the span of the nearest values in rank. Claimed sources have no weight."""
     if len(values) < 2:
         return np.ones(at.shape)
     order = np.argsort(values)

@@ -38,13 +38,13 @@ def is_logarithm(text: str) -> bool:
 
 
 def linear_name(text: str) -> str:
-    """A unit as the user wrote it, without its `log`."""
+    """Return a unit as the user wrote it, without its `log`."""
     logarithm = _LOGARITHM.fullmatch(text.strip())
     return logarithm[1] or logarithm[2] if logarithm else text.strip().removeprefix("dex")
 
 
 def distance_power(text: str) -> float | None:
-    """Of a quantity that is no luminosity or mass, where its unit tells. A length in Å is an equivalent width."""
+    """Return the power of the distance in an `other` quantity, if its unit tells. Å marks an equivalent width."""
     unit = read_unit(linear_name(text))
     if not isinstance(unit, u.UnitBase):
         return None
@@ -73,12 +73,12 @@ def frequency(text: str) -> u.Quantity:
 class Unit:
     kind: Literal["flux", "luminosity", "mass", "other"]
     size: float
-    """Of one linear unit, in L☉ or M☉; for a flux, at a distance of 1 Mpc. Other kinds are in the band's own unit."""
+    """One linear unit is this many L☉ or M☉, at 1 Mpc for a flux. Other kinds are in the band's own unit."""
     dex: float | None = None
-    """The change in the logarithm for a step of one: `MAGNITUDE`, 1, or None for a linear unit."""
+    """This is the change in the logarithm for a step of one: `MAGNITUDE`, 1, or None for a linear unit."""
 
     def is_like(self, other: "Unit") -> bool:
-        """Whether one band can have values in both."""
+        """Tell whether one band can have values in both."""
         return self.kind == other.kind or {self.kind, other.kind} == {"flux", "luminosity"}
 
     def linear(self, values: Floats) -> Floats:
@@ -126,15 +126,15 @@ class Passband:
     rest: u.Quantity | None = None
     spectral_index: float | None = None
     own_unit: str = ""
-    """The band's `unit`, which a quantity other than a luminosity or mass stays in."""
+    """This is the band's `unit`, which a quantity other than a luminosity or mass stays in."""
     zero_point: u.Quantity | None = None
-    """The flux density at magnitude 0, for `mag`."""
+    """This is the flux density at magnitude 0, for `mag`."""
     hi_stretch: int | None = None
-    """For a 21 cm flux, the power of 1 + z that divides the mass."""
+    """For a 21 cm flux, this power of 1 + z divides the mass."""
 
     @classmethod
     def of(cls, band: Settings, hi_stretch: int = 2) -> "Passband":
-        observed, rest = (frequency(band[key]) if band.get(key) else None for key in _WAVELENGTHS)
+        observed, rest = (None if band.get(key) is None else frequency(band[key]) for key in _WAVELENGTHS)
         zero_point = _AB_ZERO * 10 ** (MAGNITUDE * band["ab_offset"]) if "ab_offset" in band else None
         if "zero_point" in band:
             zero_point = 1 * _linear_unit(band["zero_point"], read_unit(band["zero_point"]))
@@ -186,7 +186,7 @@ class Passband:
         return Unit("other", float((one / own).to_value(u.one)), dex=dex)
 
     def _one(self, text: str) -> tuple[u.Quantity, float | None]:
-        """What a linear value of 1 stands for, and `Unit.dex`."""
+        """Return what a linear value of 1 stands for, and `Unit.dex`."""
         unit = read_unit(apparent := _ABSOLUTE.sub("", text))
         if unit in (u.mag, u.ABmag):
             if (zero := _AB_ZERO if unit == u.ABmag else self.zero_point) is None:
