@@ -331,7 +331,7 @@ def _from_columns(table: Table, bands: list[str], saved: dict[str, Any], signed:
             pivot=_unless_blank(read(columns.numbers, names["pivot"])) if saved else None,
         )
 
-    readers = {"b": columns.booleans, "f": columns.numbers, "i": _integers, "u": _integers}
+    readers: dict[str, Any] = {"b": columns.booleans, "f": columns.numbers, "i": _integers, "u": _integers}
     extra = {name: read(readers.get(kind, _labels), name) for name, kind in saved.get("extra", {}).items()}
     optional: dict[str, Any] = {
         key: _unless_blank(read(columns.numbers_in, key, unit))
