@@ -298,6 +298,10 @@ def test_galaxies_that_are_listed_twice(columns):
     assert len(one_band(twice, confirm="duplicates")) == 360
 
 
+def test_a_row_of_totals_is_no_galaxy():
+    assert "sums up the others" in refusal(one_band, {"id": ["a", "b", "Total"], "s": [1.0, 2, 3]})
+
+
 def test_names_that_would_share_a_column():
     assert "two columns called 'z'" in refusal(one_band, {"s": [1.0]}, carry={"z": "s"})
     recipe = {"source": "t", "bands": {"x": RADIO | {"cut": 0.5}, "x_cut": RADIO}}

@@ -78,6 +78,8 @@ def _id_checks(sample: Sample) -> Iterator[Check]:
     blank = sample.id == ""
     yield blank, "no id", "give every galaxy a name or number"
     names = sample.id.tolist()
+    if names[-1].lower().rstrip("s:") in ("total", "sum", "mean", "average"):
+        yield sample.id == names[-1], "the last row sums up the others", "remove it"
     if len(set(names)) < len(names):
         _, group, count = np.unique(sample.id, return_inverse=True, return_counts=True)
         yield (count[group] > 1) & ~blank, "duplicate ids", "list each galaxy once, under an id of its own"

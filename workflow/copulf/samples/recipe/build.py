@@ -168,7 +168,9 @@ class _Builder:
         if len(sample):
             problems += sample_problems(sample, recipe.get("name", "sample"), galaxies.locate)
         if not problems and not _is_exported(recipe, galaxies):
-            problems += doubts(sample, listed(recipe.get("confirm")))
+            # An AKARI cut follows each galaxy's colour by design, and a note says how far that follows luminosity.
+            is_akari = any("akari" in band for band in bands_of(recipe).values())
+            problems += doubts(sample, listed(recipe.get("confirm")) + ["independent_cuts"] * is_akari)
         if "z_range" in recipe and not problems:
             sample = within(sample, recipe["z_range"])
         return _Part(sample, ledger.entries, joined.matches, problems)
