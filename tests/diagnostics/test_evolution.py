@@ -9,7 +9,7 @@ from copulf.diagnostics.comparisons import with_offset
 from support.mocks import mock
 
 FITS = {
-    "function": (lambda sample: copulf.fit_function(sample, "tir", outliers="keep"), "tir"),
+    "function": (lambda sample: copulf.fit_function(sample, "tir", "schechter", outliers="keep"), "tir"),
     "line": (lambda sample: copulf.fit_relation(sample, y="fuv", x="tir", pivot=10, outliers="keep"), "fuv"),
 }
 

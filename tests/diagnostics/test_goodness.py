@@ -60,11 +60,13 @@ def test_evolution_that_the_model_lacks_is_rejected_and_named():
     fuv, tir = model().marginals.values()
     truth = CopulaModel.of({"fuv": replace(fuv, z_ref=0.3).with_values(q=4.0), "tir": tir}, model().copula)
     sample = copulf.mock_catalogue(truth, copulf.Survey(1, (0.1, 0.6), {"fuv": 9.0}), n=1500)
-    test = copulf.goodness_of_fit(sample, copulf.fit_function(sample, "fuv", evolve=False))
+    test = copulf.goodness_of_fit(sample, copulf.fit_function(sample, "fuv", "schechter", evolve=False))
     assert test.rejected
     assert any(test.worst.z_range)
     assert test.trend.startswith("less L_FUV at high z")
-    assert not copulf.goodness_of_fit(sample, copulf.fit_function(sample, "fuv", evolve=True)).rejected
+    assert not copulf.goodness_of_fit(
+        sample, copulf.fit_function(sample, "fuv", "schechter", evolve=True)
+    ).rejected
 
 
 def test_the_worst_misfit_is_where_it_was_planted_and_is_counted_right():
@@ -97,7 +99,7 @@ def test_a_line_through_two_populations_is_rejected():
 
 def test_the_linear_response_is_that_of_a_refit():
     sample, rng = mock(selection="uv", n=2000), np.random.default_rng(1)
-    fit = copulf.fit_function(sample, "fuv")
+    fit = copulf.fit_function(sample, "fuv", "schechter")
     twins, part = Twins(fit.model.part_of(sample), fit, rng), fit.model.part_of(sample)
     bright = twins.values["fuv"] > 9.8
     sets = rng.integers(twins.count + 1, size=(12, twins.groups))

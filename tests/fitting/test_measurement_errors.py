@@ -107,6 +107,6 @@ def test_sky_noise_leaves_a_function_and_its_density_right():
     table = {"z": z, "l": 10**log_l + rng.normal(0, noise), "e": noise, "cut": 5 * noise}
     band = {"column": "l", "unit": "Lsun", "error": "e", "min_snr": 5, "cut": "cut"}
     recipe = {"source": "t", "bands": {"a": band}, "area_deg2": 300, "z_range": [0.01, 0.1]}
-    fit = copulf.fit_function(copulf.build_sample(recipe, {"t": table}), "a", outliers="keep")
+    fit = copulf.fit_function(copulf.build_sample(recipe, {"t": table}), "a", "schechter", outliers="keep")
     for name, truth in skies.TRUTH.items():
         assert abs(fit.parameters[name] - truth) < 3 * fit.errors[name]

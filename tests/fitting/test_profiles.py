@@ -20,7 +20,7 @@ def likelihood_of(sample, fit):
 
 def test_an_interval_ends_where_scipy_finds_that_ln_l_has_fallen_by_a_half():
     sample = mock(selection="uv", n=60)
-    fit = copulf.fit_function(sample, "fuv", outliers="keep")
+    fit = copulf.fit_function(sample, "fuv", "schechter", outliers="keep")
     likelihood, labels = likelihood_of(sample, fit), list(fit.parameters)
 
     def minus_ln_l(slope, knee):
@@ -41,7 +41,7 @@ def test_an_interval_ends_where_scipy_finds_that_ln_l_has_fallen_by_a_half():
 
 def test_a_density_that_was_counted_has_an_interval_and_a_posterior_as_wide_as_its_error():
     sample = mock(selection="uv", n=500)
-    fit = copulf.fit_function(sample, "fuv", outliers="keep")
+    fit = copulf.fit_function(sample, "fuv", "schechter", outliers="keep")
     ends = np.subtract(profile_interval(likelihood_of(sample, fit), fit, "log_phi_star"), fit.log_phi_star)
     assert ends / fit.log_phi_star_err == pytest.approx([-1, 1], abs=0.15)
     draws = copulf.sample_posterior(sample, fit).samples

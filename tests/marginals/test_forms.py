@@ -11,7 +11,7 @@ from scipy.special import gamma
 from copulf.copulas.ranks import Ranks
 from copulf.core.cosmology import Cosmology
 from copulf.core.errors import InputError
-from copulf.marginals.forms import DoublePowerLaw, LogNormal, Schechter
+from copulf.marginals.forms import DoublePowerLaw, LogNormal, ModifiedSchechter, Schechter
 from copulf.marginals.literature import LITERATURE, resolve_marginals
 from copulf.marginals.marginal import Marginal
 
@@ -25,6 +25,7 @@ FORMS = [
     LITERATURE["masses"]["mstar"],
     DoublePowerLaw(alpha=1.4, beta=3.2, log_l_star=10.4, log_phi_star=-3),
     LogNormal(log_l_star=9, sigma=0.7, log_phi_star=-1),
+    ModifiedSchechter(alpha=1.2, beta=0.7, log_l_star=10.2, log_phi_star=-2.5),
     SHALLOW,
 ]
 each_form = pytest.mark.parametrize("form", FORMS, ids=lambda form: form.name)

@@ -42,7 +42,7 @@ def test_the_shape_is_that_of_the_incomplete_gamma_function():
         return -np.sum(np.log(np.log(10) * x**s * np.exp(-x) / above))
 
     expected = minimize(cost, [10.2, -1.4], method="Nelder-Mead", options={"xatol": 1e-5, "fatol": 1e-7})
-    fit = copulf.fit_function(sample, "a")
+    fit = copulf.fit_function(sample, "a", "schechter")
     assert [fit.parameters["log_l_star"], fit.parameters["slope"]] == pytest.approx(expected.x, abs=1e-3)
     assert fit.log_likelihood == pytest.approx(-expected.fun, abs=1e-3)
 
@@ -50,8 +50,8 @@ def test_the_shape_is_that_of_the_incomplete_gamma_function():
 @pytest.mark.parametrize("survey", SURVEYS[:4])
 def test_the_truth_is_recovered_and_saved_whole(survey, tmp_path):
     sample, control = survey(1)
-    fit = copulf.fit_function(sample, "a")
-    assert np.abs(pulls(fit)).max() < 3 < np.abs(pulls(copulf.fit_function(control, "a"))).max()
+    fit = copulf.fit_function(sample, "a", "schechter")
+    assert np.abs(pulls(fit)).max() < 3 < np.abs(pulls(copulf.fit_function(control, "a", "schechter"))).max()
     fit.save(tmp_path / "fit.json")
     loaded = copulf.load_fit(tmp_path / "fit.json")
     assert (loaded.model, loaded.errors) == (fit.model, fit.errors)
@@ -62,7 +62,7 @@ def test_the_truth_is_recovered_and_saved_whole(survey, tmp_path):
 def test_a_function_with_a_companion_has_the_right_gradient_and_mocks(survey):
     sample = survey(2)[0].thinned(1500)
     band = next(iter(sample.bands))
-    fit = copulf.fit_function(sample, band, evolve=True)
+    fit = copulf.fit_function(sample, band, "schechter", evolve=True)
     start = starting_function(sample, band, "schechter")
     start = start.with_terms({Term("log_l_star", 1): 2.0})
     assert_gradient_matches_differences(sample.thinned(40), start, rel=5e-3, abs=0.05)
@@ -76,14 +76,20 @@ def test_a_cut_in_another_band_is_allowed_for():
     truth = {"log_l_star": form.log_l_star, "slope": -form.alpha}
     ignored = replace(sample.with_band("tir", cut=np.full(4000, np.nan)), selection="either")
     right, wrong = (
-        np.abs(pulls(copulf.fit_function(each, "fuv"), truth)).max() for each in (sample, ignored)
+        np.abs(pulls(copulf.fit_function(each, "fuv", "schechter"), truth)).max()
+        for each in (sample, ignored)
     )
     assert right < 3 < wrong
 
 
 def test_evolution_is_fitted_only_where_the_data_demand_it():
-    assert np.abs(pulls(copulf.fit_function(skies.evolving_pair(0), "a"), {"q": 3, "slope": -1.3})).max() < 3
-    assert "q" not in copulf.fit_function(skies.evolving_pair(0, q=0), "a").parameters
+    assert (
+        np.abs(
+            pulls(copulf.fit_function(skies.evolving_pair(0), "a", "schechter"), {"q": 3, "slope": -1.3})
+        ).max()
+        < 3
+    )
+    assert "q" not in copulf.fit_function(skies.evolving_pair(0, q=0), "a", "schechter").parameters
 
 
 def test_errors_can_be_ignored():
@@ -94,13 +100,15 @@ def test_errors_can_be_ignored():
 
 def test_a_depth_that_varies_over_the_sky_needs_no_map():
     sample = replace(skies.two_fields(3)[0], fields=(), field_index=None)
-    assert np.abs(pulls(copulf.fit_function(sample, "a"))).max() < 3
+    assert np.abs(pulls(copulf.fit_function(sample, "a", "schechter"))).max() < 3
 
 
 def test_each_field_has_its_own_result():
     sample = skies.two_fields(0)[0]
     dense = replace(sample, fields=(sample.fields[0], replace(sample.fields[1], area_deg2=0.75)))
-    wide, deep = (found := by_field(dense, copulf.fit_function(dense, "a"), "schechter")).values()
+    wide, deep = (
+        found := by_field(dense, copulf.fit_function(dense, "a", "schechter"), "schechter")
+    ).values()
     assert deep["overdensity"] / wide["overdensity"] == pytest.approx(2, rel=0.2)
     assert wide["n_galaxies"] + deep["n_galaxies"] == len(sample)
     assert scatter_between(found)["slope"] == pytest.approx(abs(wide["slope"] - deep["slope"]) / 2**0.5)
@@ -108,7 +116,7 @@ def test_each_field_has_its_own_result():
 
 def test_a_marginal_of_another_shape_is_flagged():
     sample, truth = mock(selection="uv", n=3000), model().marginals["fuv"]
-    fit = copulf.fit_function(sample, "fuv")
+    fit = copulf.fit_function(sample, "fuv", "schechter")
     assert not worst_departure(sample, fit, truth)["disagrees"]
     assert worst_departure(sample, fit, truth.with_values(alpha=1.6))["disagrees"]
 
@@ -144,7 +152,9 @@ def is_calibrated(biases, coverages):
 @pytest.mark.parametrize("survey", SURVEYS)
 def test_functions_are_unbiased_and_their_intervals_cover(survey):
     right, wrong = (
-        calibration([copulf.fit_function(sample, "a", evolve=False) for sample in samples], TRUTH)
+        calibration(
+            [copulf.fit_function(sample, "a", "schechter", evolve=False) for sample in samples], TRUTH
+        )
         for samples in zip(*map(survey, range(100)), strict=True)
     )
     print(

@@ -33,7 +33,7 @@ def quoted(fit: FunctionFit) -> dict[str, float]:
 
 def by_field(sample: Sample, fit: FunctionFit, form: Any) -> dict[str, dict[str, Any]]:
     """Fit each field alone, and find its `overdensity`: its galaxies over those that the common function gives."""
-    model, found = fit.model, {}
+    model, form, found = fit.model, form or fit.model.function.form.name, {}
     terms = [model.parameter_of(term).label for term in model.evolution.coefficients]
     for field, own in zip(sample.fields, sample.by_field(), strict=False):
         part = model.part_of(own)

@@ -34,6 +34,7 @@ FORMAT_VERSION = 2
 M = TypeVar("M", bound=Model, covariant=True)
 
 Influence = dict[str, dict[str, float]]
+Intervals = dict[str, tuple[float, float]]
 
 
 class NoSuchResult(MissingInput, AttributeError):
@@ -66,6 +67,10 @@ class Fit(Generic[M]):
         At the fitted values; a `CopulaModel` for `fit_blf` and `fit_vine`, and a `SmoothModel` for `fit_smooth`.
     parameters, errors : dict of str to float
         The free parameters, named as in `rho`, `fuv.alpha` or `hi,h2|mstar.rho`.
+    intervals : dict of str to (float, float)
+        The ends of each quoted parameter's 68% interval. In a function or line of up to 200 galaxies they follow the
+        profile likelihood, and an end that the data do not set is infinite. Otherwise they are the value ± its
+        error, and an undetermined parameter has none.
     covariance : ndarray
         Of the `parameters`, in order.
     undetermined : tuple of str
@@ -131,6 +136,17 @@ class Fit(Generic[M]):
     """The one that it was made to. A saved fit has none."""
     saved_relations: dict[str, Any] | None = None
     """What a saved smooth fit has in its place: the percentiles of each band, where the data supported them."""
+    find_intervals: Callable[[], Intervals] = dict
+    """It gives any intervals that are better than the errors, and is also called only on demand."""
+
+    @cached_property
+    def intervals(self) -> Intervals:
+        rows = zip(self.model.parameters, self.parameters.values(), self.errors.values(), strict=True)
+        return {
+            each.label: (value - error, value + error)
+            for each, value, error in rows
+            if each.role is not Role.COEFFICIENT and error > 0
+        } | self.find_intervals()
 
     @cached_property
     def influential(self) -> Influence:
@@ -359,6 +375,7 @@ class Fit(Generic[M]):
             "pinned",
             "outliers",
             "influential",
+            "intervals",
         )
         return {
             **({"rho": self.rho, "rho_err": self.rho_err} if "rho" in self.parameters else {}),

@@ -17,7 +17,7 @@ _E_FOLDS = 20.0
 
 
 class CumulativeTable:
-    """Tabulates ln(n/φ), which is smooth even where ln n plunges, from 10 dex below the knee to 9 above."""
+    """It tabulates ln(n/φ), which is smooth even where ln n plunges, from 10 dex below the knee to 9 above."""
 
     def __init__(self, ln_phi: Callable[[Floats], Floats], gradient: Callable[[Floats], Floats], knee: float):
         self._ln_phi, self._gradient = ln_phi, gradient
@@ -35,7 +35,7 @@ class CumulativeTable:
     def scaled(
         self, ln_factor: float, ln_phi: Callable[[Floats], Floats], gradient: Callable[[Floats], Floats]
     ) -> "CumulativeTable":
-        """For a function that is a multiple of this one."""
+        """Return the table of a function that is a multiple of this one."""
         table = copy(self)
         table._ln_phi, table._gradient = ln_phi, gradient
         table._ln_phi_grid, table._ln_n = self._ln_phi_grid + ln_factor, self._ln_n + ln_factor
@@ -90,7 +90,7 @@ class CumulativeTable:
 
 
 class _Cubic:
-    """Four-point interpolation along the last axis of values on the table's grid; constant beyond it."""
+    """It interpolates through four points along the last axis of the table's grid, and is constant beyond it."""
 
     def __init__(self, start: float, values: Floats):
         self._start = start + _STEP

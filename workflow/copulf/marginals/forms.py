@@ -55,12 +55,12 @@ class Form(ABC):
         return replace(self, **values)
 
     def shifted(self, log_l: float = 0, log_phi: float = 0) -> Self:
-        """The same shape, brighter and denser by so many dex."""
+        """Return the same shape, brighter and denser by so many dex."""
         shifts = {Role.KNEE: log_l, Role.DENSITY: log_phi}
         return replace(self, **{p.name: getattr(self, p.name) + shifts.get(p.role, 0) for p in self.declared})
 
     def scaled_to(self, ln_cumulative: float, log_l: float) -> Self:
-        """The same shape, with this ln n(>L)."""
+        """Return the same shape, with this ln n(>L)."""
         ln_factor = float(ln_cumulative - self.ln_cumulative(np.array(log_l)))
         scaled = self.shifted(log_phi=ln_factor / LN10)
         if "_table" in vars(self):
@@ -72,24 +72,26 @@ class Form(ABC):
         return CumulativeTable(self.ln_phi, self.ln_phi_gradient, self.log_l_star)
 
     def ln_cumulative(self, log_l: Floats) -> Floats:
-        """ln n(>L)."""
+        """Return ln n(>L)."""
         return self._table.ln_cumulative(log_l)
 
     def ln_cumulative_gradient(self, log_l: Floats) -> Floats:
         return self._table.ln_cumulative_gradient(log_l)
 
     def log_l_at(self, ln_cumulative: Floats) -> Floats:
-        """The inverse of `ln_cumulative`; −∞ for more galaxies than there are."""
+        """Invert `ln_cumulative`, giving −∞ for more galaxies than there are."""
         return self._table.log_l_at(ln_cumulative)
 
     @property
     def ln_total(self) -> float:
-        """Of the density of all galaxies, which is infinite when α ≥ 1."""
+        """The logarithm of the density of all galaxies, which is infinite when α ≥ 1."""
         return self._table.ln_total
 
 
 @dataclass(frozen=True, kw_only=True)
 class Schechter(Form):
+    """φ = ln 10 φ* x^(1−α) exp(−x), with x = L/L* (Schechter 1976)."""
+
     alpha: float
     name = "schechter"
     declared = (_KNEE, _DENSITY, _ALPHA)
@@ -104,7 +106,57 @@ class Schechter(Form):
 
 
 @dataclass(frozen=True, kw_only=True)
+class ModifiedSchechter(Form):
+    """φ = ln 10 φ* x^(1−α) exp(−x^β), with x = L/L*, as fitted to functions of line width (Sheth et al. 2003).
+
+    It is a Schechter function of x^β, and takes its integrals from that.
+    """
+
+    alpha: float
+    beta: float
+    name = "modified_schechter"
+    declared = (*Schechter.declared, Parameter("beta", Role.SHAPE, (0.2, 6.0)))
+
+    @cached_property
+    def _plain(self) -> Schechter:
+        return Schechter(
+            log_l_star=0.0, log_phi_star=self.log_phi_star, alpha=1 + (self.alpha - 1) / self.beta
+        )
+
+    def _stretched(self, log_l: Floats) -> Floats:
+        return self.beta * (log_l - self.log_l_star)
+
+    def _gradient(self, log_l: Floats, by_plain: Floats) -> Floats:
+        by_knee, by_density, by_alpha = by_plain
+        by_beta = -by_knee * (log_l - self.log_l_star) - by_alpha * (self.alpha - 1) / self.beta**2
+        return np.array([by_knee * self.beta, by_density, by_alpha / self.beta, by_beta])
+
+    def ln_phi(self, log_l: Floats) -> Floats:
+        return self._plain.ln_phi(self._stretched(log_l))
+
+    def ln_phi_gradient(self, log_l: Floats) -> Floats:
+        return self._gradient(log_l, self._plain.ln_phi_gradient(self._stretched(log_l)))
+
+    def ln_cumulative(self, log_l: Floats) -> Floats:
+        return self._plain.ln_cumulative(self._stretched(log_l)) - np.log(self.beta)
+
+    def ln_cumulative_gradient(self, log_l: Floats) -> Floats:
+        gradient = self._gradient(log_l, self._plain.ln_cumulative_gradient(self._stretched(log_l)))
+        gradient[-1] -= 1 / self.beta
+        return gradient
+
+    def log_l_at(self, ln_cumulative: Floats) -> Floats:
+        return self.log_l_star + self._plain.log_l_at(ln_cumulative + np.log(self.beta)) / self.beta
+
+    @property
+    def ln_total(self) -> float:
+        return float(self._plain.ln_total - np.log(self.beta))
+
+
+@dataclass(frozen=True, kw_only=True)
 class DoubleSchechter(Form):
+    """φ is the sum of two Schechter functions."""
+
     alpha: float
     log_l_star2: float
     log_phi_star2: float
@@ -149,13 +201,15 @@ class DoubleSchechter(Form):
 
 
 def _gradient_of_sum(terms: list[tuple[Floats, Floats]]) -> Floats:
-    """Of the logarithm of a sum, from each of two terms' logarithm and its gradient."""
+    """Return the gradient of the logarithm of a sum, from each of two terms' logarithm and its gradient."""
     (first, by_first), (second, by_second) = terms
     return np.concatenate([expit(first - second) * by_first, expit(second - first) * by_second])
 
 
 @dataclass(frozen=True, kw_only=True)
 class Saunders(Form):
+    """φ = φ* x^(1−α) exp(−log²(1 + x) / 2σ²), with x = L/L* (Saunders et al. 1990)."""
+
     alpha: float
     sigma: float
     name = "saunders"
@@ -229,6 +283,7 @@ class LogNormal(Form):
 FORMS: dict[str, type[Form]] = {
     "schechter": Schechter,
     "double_schechter": DoubleSchechter,
+    "modified_schechter": ModifiedSchechter,
     "saunders": Saunders,
     "double_power_law": DoublePowerLaw,
     "log_normal": LogNormal,

@@ -27,7 +27,7 @@ _L60 = _at_h0(Saunders(alpha=1.23, log_l_star=log10(4.34e8), log_phi_star=log10(
 
 
 def _tir(z: float) -> Form:
-    """2.5 L60, evolved as Le Floc'h et al. 2005 found."""
+    """Take L_TIR as 2.5 L60, evolved as Le Floc'h et al. 2005 found."""
     return _L60.shifted(log10(2.5) + 3.2 * log10(1 + z), 0.7 * log10(1 + z))
 
 
@@ -65,7 +65,7 @@ class UnfittedForm:
 def resolve_marginals(
     setting: MarginalsSetting, bands: Sequence[str], h0: float = _H0
 ) -> dict[str, Form | UnfittedForm]:
-    """One function for each band. Published ones are rescaled to `h0`; the user's are taken as they are."""
+    """Return one function for each band. Published ones are rescaled to `h0`; the user's are taken as they are."""
     by_band = dict.fromkeys(bands, setting) if isinstance(setting, str) else setting
     if set(by_band) != set(bands):
         raise InputError(
@@ -78,7 +78,7 @@ def resolve_marginals(
 def stated_marginals(
     setting: MarginalsSetting | None, bands: Sequence[str], h0: float = _H0
 ) -> dict[str, Form | UnfittedForm]:
-    """Of those bands that the setting speaks of, which may be none."""
+    """Resolve only those bands that the setting speaks of, which may be none."""
     if not isinstance(setting, Mapping):
         return resolve_marginals(setting, bands, h0) if setting else {}
     for band in setting.keys() - set(bands):

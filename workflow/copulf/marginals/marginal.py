@@ -36,18 +36,18 @@ class Marginal:
     p: float = 0.0
 
     def dex(self, z: ArrayLike | None) -> Floats | float:
-        """log(1 + z), from where the form holds."""
+        """Return log(1 + z), measured from where the form holds."""
         if self.z_ref is None or z is None:
             return 0.0
         return np.log10(np.add(1, z) / (1 + self.z_ref))
 
     def _frame(self, log_l: ArrayLike, z: ArrayLike | None) -> tuple[Floats, Floats | float]:
-        """log L carried to z_ref, and the logarithm of the factor from densities there to probabilities."""
+        """Return log L carried to z_ref, and ln of the factor from densities there to probabilities."""
         dex, values = self.dex(z), np.asarray(log_l, float)
         return values - self.q * dex if self.q else values, LN10 * (self.p * dex - np.log10(self.n0))
 
     def ln_pdf(self, log_l: ArrayLike, z: ArrayLike | None = None) -> Floats:
-        """Per dex. Below the floor, where `ln_survival` is 0, it is up to the caller to count no galaxies."""
+        """Return ln p per dex. Below the floor, where `ln_survival` is 0, the caller must count no galaxies."""
         at_reference, ln_scale = self._frame(log_l, z)
         return self.form.ln_phi(at_reference) + ln_scale
 
@@ -63,7 +63,7 @@ class Marginal:
         )
 
     def place(self, log_l: ArrayLike, z: ArrayLike | None = None) -> tuple[Ranks, Bools]:
-        """Ranks for a copula, and which of them are above the floor. The others are put just inside it."""
+        """Return ranks for a copula, and which of them are above the floor. The others are put just inside it."""
         if self.is_normal:
             scores = (self._frame(log_l, z)[0] - self.form.log_l_star) / self.values["sigma"]
             return Ranks(score=scores), np.isfinite(scores)
@@ -71,7 +71,7 @@ class Marginal:
         return Ranks(ln_s=np.minimum(ln_s, LN_CERTAIN)), ln_s < LN_CERTAIN
 
     def quantile(self, ranks: Ranks, z: ArrayLike | None = None) -> Floats:
-        """log L; −∞ for the galaxies that are too faint to detect."""
+        """Return log L, which is −∞ for the galaxies that are too faint to detect."""
         dex = self.dex(z)
         return self.form.log_l_at(ranks.ln_s - self._frame(0, z)[1]) + self.q * dex
 
@@ -97,15 +97,15 @@ class Marginal:
         return replace(self, form=replace(self.form, **values), q=q, p=p)
 
     def ln_pdf_gradient(self, log_l: Floats, z: Floats | None = None) -> Floats:
-        """One row for each of `declared`."""
+        """Return a row for each of `declared`."""
         return self._with_evolution(self.form.ln_phi_gradient(self._frame(log_l, z)[0]), z)
 
     def ln_survival_gradient(self, log_l: Floats, z: Floats | None = None) -> Floats:
-        """One row for each of `declared`; valid above the floor."""
+        """Return a row for each of `declared`, which is valid above the floor."""
         return self._with_evolution(self.form.ln_cumulative_gradient(self._frame(log_l, z)[0]), z)
 
     def normal_score_gradient(self, log_l: Floats, z: Floats | None = None) -> Floats | None:
-        """One row for each of `declared`, with the density held; None unless it `is_normal`."""
+        """Return a row for each of `declared`, with the density held, or None unless it `is_normal`."""
         if not self.is_normal:
             return None
         scores = self.place(log_l, z)[0].score

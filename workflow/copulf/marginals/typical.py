@@ -9,7 +9,7 @@ from copulf.marginals.forms import FORMS, Form
 
 
 def typical_form(name: str, given: Mapping[str, float], log_l: Floats, n0: float) -> Form:
-    """With the knee among these values, and a density that suits `n0` galaxies per Mpc³."""
+    """Start a form with its knee among these values, and a density that suits `n0` galaxies per Mpc³."""
     values = log_l[~np.isnan(log_l)]
     common, rare = np.percentile(values, [85, 99.5])
     knee = float(values.mean() if name == "log_normal" else max(common, rare - 0.8))
@@ -17,7 +17,7 @@ def typical_form(name: str, given: Mapping[str, float], log_l: Floats, n0: float
         "log_l_star": knee - 1.0 * (name == "saunders"),
         "log_phi_star": np.log10(n0) - 1.5 * (name != "log_normal"),
         "alpha": 1.1,
-        "beta": 3.5,
+        "beta": 1.0 if name == "modified_schechter" else 3.5,
         "sigma": max(float(values.std()), 0.1) if name == "log_normal" else 0.7,
         "log_l_star2": knee + 0.3,
         "log_phi_star2": np.log10(n0) - 2.5,

@@ -24,6 +24,11 @@ _KINDS: dict[str, Any] = {
 
 def fit_from_dict(saved: dict[str, Any]) -> Fit[Any]:
     kept: Any = saved.get("kept")
+    # JSON has no infinity, so an open end is saved as null.
+    intervals = {
+        label: (-np.inf if low is None else low, np.inf if high is None else high)
+        for label, (low, high) in saved.get("intervals", {}).items()
+    }
     return Fit(
         _KINDS[saved["model"].get("kind", "copula")].from_dict(saved),
         # Format 1 has only the search's, under the plain name.
@@ -41,6 +46,7 @@ def fit_from_dict(saved: dict[str, Any]) -> Fit[Any]:
         outliers=tuple(saved.get("outliers", ())),
         kept=kept and (Skipped(kept["skipped"]) if "skipped" in kept else fit_from_dict(kept)),
         find_influential=partial(dict, saved.get("influential", {})),
+        find_intervals=partial(dict, intervals),
         saved_relations=saved.get("relations"),
     )
 

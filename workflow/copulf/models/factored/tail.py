@@ -54,7 +54,7 @@ def _cell_of(values: Floats, grid: Floats) -> tuple[Ints, Floats]:
 
 def tail_of(
     density: Density,
-    conditional: Conditional,
+    conditional: Conditional | None,
     x: Floats,
     y: Floats,
     sign: int,
@@ -65,9 +65,10 @@ def tail_of(
     edges = np.sort(sign * x)
     middles = sign * (edges[1:] + edges[:-1]) / 2
     terms = density.terms(middles)
-    if side:
+    if conditional and side:
         ln_chance, by_conditional = conditional.ln_probability(side, middles[:, None], y)
     else:
-        y, ln_chance, by_conditional = y[:2], np.zeros(2), [np.zeros(2)] * len(conditional.values)
+        y, ln_chance = y[:2], np.zeros(2)
+        by_conditional = [ln_chance] * len(conditional.values if conditional else ())
     gradient = [*density.gradient(terms)[..., None], *by_conditional] if with_gradient else []
     return Tail(edges[:-1], y, side, density.ln_density(terms)[:, None] + ln_chance, gradient)

@@ -2,39 +2,88 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
-from copulf.core.errors import MissingInput
+from copulf.core.errors import ConvergenceError, InputError, MissingInput
 from copulf.fitting.likelihood import Likelihood
-from copulf.fitting.outliers import fit_both_ways
+from copulf.fitting.outliers import fit_both_ways, if_kept, with_outliers
 from copulf.fitting.preparation import SampleSource, as_sample
 from copulf.marginals.density import why_no_density
 from copulf.models.factored.evolution import Evolve, evolving_from, named_terms, with_density
 from copulf.models.factored.factors import KNEE
+from copulf.models.factored.intervals import with_intervals
+from copulf.models.function.form_choice import akaike_weights, widened, with_rivals
+from copulf.models.function.model import FunctionModel
 from copulf.models.function.shape import FunctionFit, fit_shape, starting_function
+from copulf.models.function.user_fit import fit_user_form
+from copulf.models.function.user_form import Phi
 from copulf.models.smooth.outliers import marked
 from copulf.samples.sample import Sample
 
+FormSetting = str | Mapping[str, Any] | None
+
+_LEAST_WEIGHT = 0.01
+
 
 def fit_own_function(
-    sample: Sample, band: str, form: str | Mapping[str, Any], evolve: Evolve, z_ref: float | None = None
+    sample: Sample, band: str, form: FormSetting, evolve: Evolve, z_ref: float | None = None
 ) -> FunctionFit:
     """Do the work of `fit_function`, with no search for outliers. The form holds at `z_ref`, or else at the median."""
+    likelihood, start = _prepared(sample, band, form, evolve, z_ref)
+    fit, part = fit_shape(likelihood, start, evolve), likelihood.sample
+    if form is not None:
+        return with_intervals(_counted(fit, sample, evolve), part)
+    rivals = with_rivals(likelihood, fit)
+    if rivals[0] is not fit:
+        # The wrong form may have made up for its misfit with evolution, so that is chosen afresh.
+        fit = fit_shape(likelihood, replace(rivals[0].model, evolution=start.evolution), evolve)
+    narrow = _counted(fit, sample, evolve)
+    return with_intervals(widened(narrow, rivals), part, narrow)
+
+
+def candidate_fits(sample: Sample, band: str, evolve: Evolve = None) -> list[tuple[FunctionFit, float]]:
+    """Return the fit of each form that the data allow, with its Akaike weight. The weights sum to 1.
+
+    Each fit has only its own errors, and a density if the sample has an area. No outliers are looked for.
+    """
+    likelihood, start = _prepared(sample, band, None, evolve, None)
+    rivals, fits = with_rivals(likelihood, fit_shape(likelihood, start, evolve)), []
+    for rival, weight in zip(rivals, akaike_weights(rivals), strict=True):
+        if weight > _LEAST_WEIGHT:
+            with suppress(ConvergenceError):
+                fits.append(fit_shape(likelihood, rival.model, evolve=False))
+    if not fits:
+        raise ConvergenceError(f"{sample.name}: no form that suits the function of {band} could be fitted.")
+    return [
+        (_counted(fit, sample, evolve), weight)
+        for fit, weight in zip(fits, akaike_weights(fits), strict=True)
+    ]
+
+
+def _prepared(
+    sample: Sample, band: str, form: FormSetting, evolve: Evolve, z_ref: float | None
+) -> tuple[Likelihood, FunctionModel]:
     start = starting_function(sample, band, form)
     part = start.part_of(sample)
     start = evolving_from(start, part, named_terms(start, evolve, KNEE), z_ref)
-    fit = fit_shape(Likelihood(part, start), start, evolve)
-    if why_no_density(sample, band) is None:
+    return Likelihood(part, start), start
+
+
+def _counted(fit: FunctionFit, sample: Sample, evolve: Evolve) -> FunctionFit:
+    """Give a fit its density, if the sample can measure one."""
+    if why_no_density(sample, fit.model.band) is None:
         with suppress(MissingInput):
-            return with_density(fit, part, evolve)
+            return with_density(fit, fit.model.part_of(sample), evolve)
     return fit
 
 
 def fit_function(
     sample: SampleSource,
     band: str,
-    form: str | Mapping[str, Any] = "schechter",
+    form: FormSetting | Phi = None,
     *,
+    start: Mapping[str, float] | None = None,
     evolve: Evolve = None,
     ignore_errors: bool = False,
     outliers: str = "set_aside",
@@ -51,9 +100,14 @@ def fit_function(
         The galaxies, or a standard table of them.
     band : str
         One that has a cut.
-    form : str or mapping, default "schechter"
-        One of schechter, double_schechter, saunders, double_power_law and log_normal. A mapping holds some
-        parameters, as in ``{"form": "schechter", "slope": -1.3}``.
+    form : str, mapping or callable, optional
+        One of schechter, double_schechter, modified_schechter, saunders, double_power_law and log_normal. By default
+        the data choose, and the errors allow for forms that fit nearly as well. A mapping holds some parameters, as
+        in ``{"form": "schechter", "slope": -1.3}``, or gives a double Schechter function ``"knees": 2``. A callable
+        ``form(log_l, z, **parameters)`` returns the density per Mpc³ and dex. It is fitted to the counts as well as
+        to the shape, so clustering does affect it.
+    start : mapping of str to float, optional
+        A first guess at each parameter of a callable form.
     evolve : bool or list of str, optional
         By default any parameter follows a polynomial in log(1 + z), about the median redshift, if the data demand
         it by 3 σ. True makes L* scale as (1+z)^q in any case, and False allows no evolution. A list names exactly
@@ -67,8 +121,8 @@ def fit_function(
     -------
     Fit
         Its `parameters` and `errors` have `slope`, `log_l_star` and any others of the form. Where the area is known
-        they have `log_phi_star` too, in Mpc⁻³, whose error leaves out cosmic variance. `model.density(log_l)` is
-        the function.
+        they have `log_phi_star` too, in Mpc⁻³, whose error leaves out cosmic variance. `model.density(log_l, z)` is
+        the function, and `intervals` has asymmetric intervals for a small sample.
 
     Raises
     ------
@@ -86,4 +140,15 @@ def fit_function(
     """
     whole = marked(as_sample(sample), outliers)
     whole = whole.without_errors() if ignore_errors else whole
-    return fit_both_ways(lambda part: fit_own_function(part, band, form, evolve), whole)
+    if callable(form):
+        if evolve is not None:
+            raise InputError("A form of your own has its evolution written into it, so leave `evolve` out.")
+        fit = fit_both_ways(lambda part: fit_user_form(part, band, form, start), whole)
+        # The search for influential galaxies refits the shape alone, which would mislead here.
+        return replace(fit, find_influential=dict)
+    if start is not None:
+        raise InputError("`start` is for a form of your own. A built-in form finds its own start.")
+    fit = fit_own_function(whole.without_outliers(), band, form, evolve)
+    # The fit that keeps the outliers is for comparison, so it must have the same form.
+    same = form or fit.model.function.form.name
+    return with_outliers(fit, whole, if_kept(lambda part: fit_own_function(part, band, same, evolve), whole))

@@ -18,10 +18,13 @@ from copulf.models.factored.factors import KNEE, LEVEL, Evolution, Side, Term, w
 from copulf.models.factored.model import FactoredModel
 from copulf.models.function.companion import Companion
 from copulf.models.function.function import SLOPE_OF, Function
+from copulf.models.function.user_form import UserForm
 from copulf.samples.sample import Sample
 
 _STEP_DEX = 0.02
 _MOST_COLUMNS = 128
+# A user's own form is tabulated so far from the middle of the galaxies.
+_USER_GRID = np.arange(-8, 6, 0.01)
 # A companion's tables reach so far past the sample's own range. Lower cuts count as if they were at that edge.
 _MARGIN_DEX, _BRIGHT_MARGIN_DEX = 0.5, 1.5
 
@@ -53,6 +56,19 @@ class FunctionModel(FactoredModel):
         return replace(self, function=density, companion=conditional, evolution=evolution)
 
     @property
+    def _has_own_law(self) -> bool:
+        """Whether a factor follows the redshift by itself, and not through the `evolution`."""
+        return isinstance(self.function.form, UserForm) or bool(self.companion and self.companion.drift)
+
+    @property
+    def evolves(self) -> bool:
+        return self._has_own_law or super().evolves
+
+    @property
+    def changes_shape(self) -> bool:
+        return self._has_own_law or super().changes_shape
+
+    @property
     def marginal(self) -> Marginal:
         """The form at `z_ref`, with only the first powers of the evolution in L* and φ*."""
         q, p = (self.evolution.coefficients.get(Term(label, 1), 0.0) for label in (KNEE, LEVEL))
@@ -64,7 +80,8 @@ class FunctionModel(FactoredModel):
 
     @cached_property
     def grid(self) -> tuple[Floats, Floats]:
-        assert self.companion
+        if not self.companion:
+            return self.function.form.log_l_star + _USER_GRID, np.arange(2.0)
         (low, high), (first, last) = self.companion.x_range, self.companion.y_range
         columns = min(int((last - first + 2 * _MARGIN_DEX) / _STEP_DEX), _MOST_COLUMNS)
         return (
@@ -83,8 +100,8 @@ class FunctionModel(FactoredModel):
     def summed(
         self, factors: Any, sign: int, side: Side | None, with_gradient: bool
     ) -> Callable[..., Floats]:
-        """Where the companion may be anything, the form's own n(>L) serves, which is exact at any L."""
-        if side:
+        """Where the companion may be anything, a built-in form's own n(>L) serves, which is exact at any L."""
+        if side or isinstance(self.function.form, UserForm):
             return super().summed(factors, sign, side, with_gradient)
         function, count = factors[0], len(self.companion.values) if self.companion else 0
 
@@ -149,7 +166,8 @@ class FunctionModel(FactoredModel):
     @classmethod
     def from_dict(cls, saved: dict[str, Any]) -> Self:
         own = with_tuples(saved["model"])
-        function = Function(form_from_dict(own["function"]), own.get("one_knee", False))
+        read = UserForm.from_dict if own["function"]["form"] == UserForm.name else form_from_dict
+        function = Function(read(own["function"]), own.get("one_knee", False))
         companion = own["companion"] and Companion(**with_tuples(own["companion"]))
         if "held" not in own:
             # Older files name the free parameters, and their companion moves with the knee.

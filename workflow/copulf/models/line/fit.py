@@ -16,6 +16,7 @@ from copulf.fitting.result import Fit
 from copulf.marginals.density import why_no_density
 from copulf.models.factored.evolution import Evolve, evolving_from, named_terms, with_density, with_evolution
 from copulf.models.factored.factors import Term
+from copulf.models.factored.intervals import with_intervals
 from copulf.models.line.line import Line
 from copulf.models.line.model import RelationModel
 from copulf.models.line.population import Population
@@ -120,12 +121,13 @@ def _fitted(
     )
     if pair.given and start.population:
         # The population served only to undo the errors in x, so the fit is judged at each galaxy's measured x.
-        at_given = Likelihood(pair, fit.model, fit.nodes).total(fit.model)
-        return replace(fit, given=pair.given, log_likelihood=at_given)
-    if start.population and any(why_no_density(pair, band) is None for band in pair.bands):
+        fit = replace(
+            fit, given=pair.given, log_likelihood=Likelihood(pair, fit.model, fit.nodes).total(fit.model)
+        )
+    elif start.population and any(why_no_density(pair, band) is None for band in pair.bands):
         with suppress(MissingInput):
-            return with_density(fit, likelihood.sample, evolve)
-    return fit
+            fit = with_density(fit, likelihood.sample, evolve)
+    return with_intervals(fit, likelihood.sample)
 
 
 def _starting_model(pair: Sample, fewest: int) -> RelationModel:
