@@ -127,14 +127,13 @@ class Question:
         points, density = self._points(held, free, window[has_values])
 
         def summary(values: Columns) -> tuple[Floats, Floats, Floats, Floats]:
-            values = {band: np.minimum(x, coverage.brightest[band]) for band, x in values.items()}
             weights = density * self._window(row, values)
             return weights / weights.sum(), *statistics(values, weights / weights.sum())
 
-        weights, values, influence, scales = summary(points)
-        if not np.isfinite(weights).all():
-            return np.nan
         lowered = self._lowered(points, among)
+        if not all(density @ self._window(row, each) > 0 for each in (points, points | lowered)):
+            return np.nan
+        weights, values, influence, scales = summary(points)
         change = np.abs(summary(points | lowered)[1] - values) if lowered else 0 * values
         errors = np.hypot(self._errors(points, weights, influence), _PART_OF_CHANGE * change)
         return np.where(change <= scales, [values, errors], np.nan)
@@ -150,7 +149,8 @@ class Question:
             own_density = own_density * np.resize(
                 self.coverage.density({self.averaged: held[self.averaged]}), self._size
             )
-        return points, self.coverage.density(points) / own_density
+        weights = self.coverage.density(points) / own_density
+        return {band: np.minimum(x, self.coverage.brightest[band]) for band, x in points.items()}, weights
 
     def _lowered(self, points: Columns, among: Bools) -> dict[str, Floats]:
         """Lower the points in each band where they lie under nearly all the neighbours' limits and detections."""
