@@ -1,5 +1,6 @@
 """Integrals and draws of functions and lines in every kind of region, against sums over a fine grid."""
 
+from dataclasses import replace
 from itertools import product
 
 import numpy as np
@@ -95,6 +96,13 @@ def test_integrals_gradients_and_draws(model, density, sides):
     for band, own, weights in zip("xy", points, (counts.sum(axis=1), counts.sum(axis=0)), strict=True):
         below = np.searchsorted(np.sort(drawn[band]), own + STEP / 2) / 4000
         assert np.abs(below - weights.cumsum() / weights.sum()).max() < 0.03
+
+
+def test_the_whole_of_a_population_that_does_not_evolve():
+    static = replace(LINE, evolution=Evolution())
+    whole, above = (static.integral(Region(np.ones(2), above=edge), 32) for edge in ({}, {"x": np.zeros(2)}))
+    assert np.exp(whole.value(static)) == pytest.approx(0.5 * np.sqrt(2 * np.pi))
+    assert whole.gradient(static)[1] == pytest.approx(above.gradient(static)[1], abs=1e-9)
 
 
 def test_either_cut():

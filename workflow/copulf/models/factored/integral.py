@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from copulf.core.arrays import LN10, Floats, Ints
+from copulf.core.arrays import LN10, Floats, Ints, ln_sum_and_shares
 from copulf.core.regions import Columns, Region
 from copulf.fitting.model import Integral
 from copulf.models.factored.factors import Side
@@ -27,7 +27,7 @@ def integral_over(model: "FactoredModel", region: Region) -> Integral:
     for part in region.disjoint_parts():
         model.check_region(part)
         corners += list(_corners(part))
-    kind = _AtX if model.bands[0] in region.at else _OverX
+    kind = _AtX if model.bands[0] in region.at else _OverX if region.edges else _Whole
     integrals = [kind(model, corner) for _, corner in corners]
     return integrals[0] if len(corners) == 1 else _Sum([sign for sign, _ in corners], integrals)
 
@@ -104,9 +104,9 @@ class _OverX(Integral):
 
         def read(tabulated_at: float, rows: Ints | slice) -> tuple[Floats, Floats]:
             found = model.tail(tabulated_at, self._sign, self._side, with_gradient)(x[rows], self._y[rows])
-            return found[0], model.by_parameters(
-                found[1:], z[rows], tabulated_at
-            ) if with_gradient else found[1:]
+            if not with_gradient:
+                return found[0], found[1:]
+            return found[0], model.by_parameters(found[1:], z[rows], tabulated_at)
 
         if model.changes_shape:
             value, gradient = np.zeros(len(z)), np.zeros((with_gradient * len(model.terms), len(z)))
@@ -123,6 +123,26 @@ class _OverX(Integral):
 
     def gradient(self, model: "FactoredModel") -> tuple[Floats, Floats]:
         return self._evaluated(model, True)
+
+
+class _Whole(_OverX):
+    """Unless the model evolves, the whole population is one sum that serves every galaxy."""
+
+    def __init__(self, model: "FactoredModel", corner: Region):
+        super().__init__(model, corner)
+        (density, _), edges = model.factors, model.grid[0]
+        assert density
+        self._terms, self._ln_step = density.terms((edges[1:] + edges[:-1]) / 2), np.log(edges[1] - edges[0])
+
+    def _evaluated(self, model: "FactoredModel", with_gradient: bool) -> tuple[Floats, Floats]:
+        if model.evolves or not (density := model.factors[0]):
+            return super()._evaluated(model, with_gradient)
+        ln_sum, shares = ln_sum_and_shares(density.ln_density(self._terms))
+        by_constants = [
+            *density.gradient(self._terms) @ shares,
+            *np.zeros((len(model.declared) - len(density.values), 1)),
+        ]
+        return np.full(len(self._z), ln_sum + self._ln_step), model.by_parameters(by_constants, self._z)
 
 
 class _Sum(Integral):

@@ -34,21 +34,17 @@ class Tail:
     def __call__(self, x: Floats, y: Floats) -> Floats:
         """Return ln T in the first row, and any derivatives in the others."""
         (i, along), (j, across) = _cell_of(x, self._x), _cell_of(y, self._y)
-        along, across, corner = np.clip(along, 0, 1), np.clip(across, *self._reach), i * len(self._y) + j
-        found = self._table.take(corner, axis=1) * ((1 - along) * (1 - across))
-        for step, weight in (
-            (1, (1 - along) * across),
-            (len(self._y), along * (1 - across)),
-            (len(self._y) + 1, along * across),
-        ):
-            found += self._table.take(corner + step, axis=1) * weight
-        return found
+        along, across, columns = along.clip(0, 1), across.clip(*self._reach), len(self._y)
+        corners = i * columns + j + np.array([[0], [1], [columns], [columns + 1]])
+        weights = [(1 - along) * (1 - across), (1 - along) * across, along * (1 - across), along * across]
+        # Every corner is in the table, and `take` is faster if it need not check that.
+        return np.einsum("pcn,cn->pn", self._table.take(corners, axis=1, mode="clip"), weights)
 
 
 def _cell_of(values: Floats, grid: Floats) -> tuple[Ints, Floats]:
     """Return each value's cell of an even grid, or the nearest, and how far through it the value lies."""
-    position = np.clip((values - grid[0]) / (grid[1] - grid[0]), -1e6, 1e6)
-    cell = np.clip(position.astype(np.intp), 0, len(grid) - 2)
+    position = ((values - grid[0]) / (grid[1] - grid[0])).clip(-1e6, 1e6)
+    cell = position.astype(np.intp).clip(0, len(grid) - 2)
     return cell, position - cell
 
 

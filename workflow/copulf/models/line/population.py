@@ -17,7 +17,7 @@ _WAVES = 6
 _PRIOR_WIDTHS = (20.0, 10.0, *(3 / wave for wave in range(1, _WAVES + 1)))
 # In half spans from the middle, these say where it always starts to fade, how fast, and where sums end.
 _FADES_FROM, _FADE_WIDTH, _END = 1.3, 0.08, 1.8
-_CELLS = 256
+_UNIT_GRID = np.linspace(-1, 1, 257)
 _SHAPE = [
     Parameter(f"population{index}", Role.COEFFICIENT, (-20 * width, 20 * width), (0.0, width))
     for index, width in enumerate(_PRIOR_WIDTHS)
@@ -69,15 +69,15 @@ class Population:
     @property
     def grid(self) -> Floats:
         """The edges of the cells that sums run over."""
-        return np.mean(self.span) + (_END * np.ptp(self.span) / 2 + self.margin) * np.linspace(
-            -1, 1, _CELLS + 1
-        )
+        low, high = self.span
+        reach = _END * (high - low) / 2 + self.margin
+        return (low + high) / 2 + reach * _UNIT_GRID
 
     def ln_density(self, terms: Floats) -> Floats:
         ln_level = 0.0 if self.level is None else LN10 * self.level
-        return sum(
-            (value * term for value, term in zip(self.shape, terms[1:], strict=True)), terms[0] + ln_level
-        )
+        # A coefficient that evolves has a value for each galaxy.
+        shape = np.array(np.broadcast_arrays(*self.shape))
+        return terms[0] + ln_level + np.einsum("p...,p...->...", shape, terms[1:])
 
     def gradient(self, terms: Floats) -> Floats:
         return terms[1:] if self.level is None else np.vstack([terms[1:], np.full(terms.shape[1], LN10)])
