@@ -154,12 +154,19 @@ class Question:
 
     def _lowered(self, points: Columns, among: Bools) -> dict[str, Floats]:
         """Lower the points in each band where they lie under nearly all the neighbours' limits and detections."""
-        lowered = {}
+        lowered, near = {}, self.coverage.near
         for band in self.free:
-            own, x = self.coverage.near.bands[band], points[band]
-            if (limits := own.log_l[among & own.is_limit]).size:
-                depth = min(np.quantile(each, _DEEPEST) for each in (limits, own.log_l[among & own.detected]))
-                lowered[band] = x - _LOWERED_DEX * (x < depth)
+            own, x = near.bands[band], points[band]
+            if not (is_limit := among & own.is_limit).any():
+                continue
+            log_l, height = own.log_l, x
+            if self.averaged and is_limit.sum() >= FEW:
+                # Limits often follow the band that chose the sample, as those on a gas fraction do.
+                given = near.bands[self.averaged].log_l
+                slope = np.linalg.lstsq(np.vander(given[is_limit], 2), log_l[is_limit])[0][0]
+                log_l, height = log_l - slope * given, x - slope * points[self.averaged]
+            depth = min(np.quantile(log_l[rows], _DEEPEST) for rows in (is_limit, among & own.detected))
+            lowered[band] = x - _LOWERED_DEX * (height < depth)
         return lowered
 
     def _errors(self, points: Columns, weights: Floats, influence: Floats) -> Floats:
