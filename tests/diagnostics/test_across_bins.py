@@ -7,7 +7,7 @@ from scipy.stats import kstest
 import copulf
 from copulf.core.files import read_result
 from copulf.diagnostics import across_bins
-from copulf.diagnostics.drift import drift_test
+from copulf.diagnostics.across_bins import drift_test
 from copulf.pipeline.job import Job
 from copulf.pipeline.steps import across_bins as step
 from copulf.reporting.history import history_sentences

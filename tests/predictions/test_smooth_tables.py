@@ -102,7 +102,7 @@ def test_nothing_is_given_where_a_cut_or_the_limits_hide_it():
 def test_a_wide_and_a_deep_field_give_one_density():
     parts = [
         copulf.mock_catalogue(TRUTH, copulf.Survey(area, (0.01, 0.05), {"tir": mocks.flux_limit(cut)}), seed)
-        for seed, (area, cut) in enumerate([(30, 8.8), (1500, 10.6)])
+        for seed, (area, cut) in enumerate([(60, 8.8), (3000, 10.6)])
     ]
 
     def joined(column):
@@ -125,7 +125,7 @@ def test_a_wide_and_a_deep_field_give_one_density():
         bands,
         fields=fields,
         field_index=index,
-        area_deg2=1530,
+        area_deg2=3060,
     )
     at = np.array([9.0, 10, 10.5, 11])
     table = copulf.function_table(sample, copulf.fit_smooth(sample), "tir", at)

@@ -13,9 +13,9 @@ from copulf.core.settings import merge
 from copulf.diagnostics.comparisons import with_offset
 from copulf.fitting.likelihood import Likelihood
 from copulf.fitting.mocks import observe
-from copulf.models.smooth.objective import SmoothObjective
 from copulf.pipeline.configuration.analysis import load_analysis
 from copulf.samples.storage import load_sample, save_sample
+from support.mocks import assert_gradient_matches_differences
 from support.recipes import joined, refusal
 
 RHO, DEPTH, ERROR, PER_DEG2 = 0.8, 8.7, 2.0, 200_000
@@ -105,14 +105,10 @@ def test_the_gradient(doubtful, error):
 
 def test_the_smooth_model_and_the_line_take_doubts_too(doubtful):
     smooth = copulf.fit_smooth(doubtful, outliers="keep")
-    likelihood = Likelihood(doubtful, smooth.model)
-    objective = SmoothObjective.of(likelihood, smooth.model, steps=200)
-    other = smooth.model.with_values(smooth.model.values * 1.01)
-    change = objective.value_and_gradient(other)[0] - objective.value_and_gradient(smooth.model)[0]
-    selected = likelihood.selected.value
-    # The objective imagines one more galaxy, a stray.
-    stray = np.mean(selected(other) - selected(smooth.model)) + np.log(other.mass / smooth.model.mass)
-    assert change == pytest.approx(likelihood.total(other) - likelihood.total(smooth.model) - stray, abs=0.01)
+    assert np.ptp(smooth.model.conditional_quantile("b", [0.16, 0.84], 9.2)) / 2 == pytest.approx(
+        0.3, abs=0.03
+    )
+    assert_gradient_matches_differences(doubtful.take(slice(60)), smooth.model, abs=1e-3)
     line, sure = (copulf.fit_relation(each, y="b", x="a") for each in (doubtful, doubtful.without_rivals()))
     assert abs(line.scatter - 0.3) < 2.5 * line.scatter_err < sure.scatter - 0.3
 

@@ -164,6 +164,8 @@ def test_a_flux_summed_over_a_band_is_k_corrected(keys, dex):
 
 def test_a_flux_limit_takes_the_cosmology_that_it_is_given():
     z, other = np.array([0.1]), copulf.Cosmology(h0=100)
+    survey = copulf.Survey(1, (0, 1), {"x": copulf.flux_limit(2, "mJy", "1.4 GHz")}, cosmology=other)
+    assert_allclose(survey.template(["x"], z).bands["x"].cut, log_l(2 * u.mJy, z, h0=100))
     assert_allclose(copulf.flux_limit(2, "mJy", "1.4 GHz")(z, other), log_l(2 * u.mJy, z, h0=100))
     assert "state only" in refusal(
         copulf.flux_limit(2, "mJy", "1.4 GHz", cosmology=other), z, copulf.Cosmology()

@@ -42,6 +42,9 @@ class Region:
             below[band] = edge
         return parts
 
+    def take(self, rows: Rows) -> "Region":
+        return self.mapped(lambda array: array[rows])
+
     def mapped(self, change: Callable[[Floats], Floats]) -> "Region":
         """With every array changed alike."""
         return replace(self.moved(lambda _, edge: change(edge)), z=change(self.z))

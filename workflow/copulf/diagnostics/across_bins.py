@@ -1,40 +1,39 @@
-"""One smooth surface for several redshift bins, and a test of whether more than the luminosities evolves."""
+"""One smooth fit for several redshift bins, and a test of whether more than the luminosities evolves.
 
-from collections.abc import Iterator, Sequence
+The null model is the smooth model with one shape at every redshift, and a free shift in each band. The alternatives
+multiply its density by exp(t T(x)), where t is log(1 + z) and T is a band, its square, or the product of the two. A
+score test needs no fit of those. It uses the part of their scores that the null model's parameters cannot mimic
+(Neyman 1959).
+"""
+
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from astropy.table import Table
 
 from copulf.core.arrays import Floats, Ints
-from copulf.core.errors import ConvergenceError, InputError, MissingInput, raise_if_any
-from copulf.core.progress import progress
-from copulf.diagnostics.drift import Drift, drift_test
+from copulf.core.errors import InputError, MissingInput, raise_if_any
 from copulf.diagnostics.goodness import REJECT_BELOW
 from copulf.fitting.likelihood import Likelihood
-from copulf.fitting.preparation import SampleSource, as_pair, conditioned_on
-from copulf.models.smooth.fit import SmoothFit, smooth_fit_of
+from copulf.fitting.preparation import SampleSource, as_pair
+from copulf.models.smooth.averaging import SmoothFit
+from copulf.models.smooth.frame import Frame
+from copulf.models.smooth.model import SmoothModel
 from copulf.models.smooth.outliers import marked
-from copulf.models.smooth.roughness import precision
-from copulf.models.smooth.search import refit_smooth
+from copulf.models.smooth.search import fit_mixtures, prepared
 from copulf.samples.fields import join_fields, mismatches
 from copulf.samples.sample import Sample
 
-_MOST_STEPS = 12
-# Shapes that differ by this p slide apart along the surface, so their shifts mean nothing and may not settle.
+# Shapes that differ by this p slide apart along the surface, so their shifts mean nothing.
 _DECISIVE = 1e-4
-_LONGEST_STEP_DEX = 0.3
-# In standard errors of the offsets.
-_SETTLED = 0.3
-_NUDGE_DEX = 1e-3
+_FEWEST_IN_FIELD = 30
 # Each band's luminosity is free at so many redshifts of a bin, and linear between them.
 _GALAXIES_A_KNOT, _MOST_KNOTS = 400, 6
 # How far that may depart from a power of 1 + z, before the data. It keeps a function with no knee from sliding.
 _OFFSET_PRIOR_DEX = 0.3
-# Of the two bands' normal scores, in the terms by which ln φ may drift. Only the last joins the bands.
-_POWERS = (1, 0), (0, 1), (2, 0), (0, 2), (1, 1)
 
 
 @dataclass(frozen=True)
@@ -55,8 +54,7 @@ class AcrossBins:
         For each `sample`, with its median `z`: the mean shift `BAND` and `BAND_err`, in dex from the first. They
         are NaN if `p_value` is under 1e-4, since unlike shapes have no one shift.
     fit : Fit or None
-        The common surface, with the galaxies moved onto one power of 1 + z in each band. None if the shapes differ
-        so widely that no shifts settle. The p-values are then those of the shifts that came nearest to passing.
+        The smooth fit with one shape for all the bins. None if `p_value` is under 1e-4.
     left_out : list of str
         The bins that `goodness` rejects.
     """
@@ -120,24 +118,18 @@ def fit_across_bins(samples: Sequence[SampleSource], goodness: Sequence[float] |
         )
     bins = sorted(passed, key=lambda each: np.median(each.z))
     pooled, index = _pooled(bins)
-    names = {"sample": [each.name for each in bins], "z": [np.median(each.z) for each in bins]}
-    left_out, drifts = [each.name for each in listed if each not in passed], []
+    pooled = prepared(pooled)
+    fit = fit_mixtures(pooled, _frame_with_free_shifts(pooled, bins))
     assert pooled.field_index is not None
-    try:
-        for scores in _steps(pooled, _offset_basis(bins)):
-            drifts.append(scores.drift(index, pooled.field_index))
-            if scores.is_settled:
-                break
-        drift = drifts[-1] if scores.is_settled else max(drifts)
-        if not scores.is_settled and drift.p_value >= _DECISIVE:
-            raise ConvergenceError("the bins' luminosities do not settle. Compare each bin's own smooth fit.")
-    except ConvergenceError as error:
-        raise ConvergenceError(f"The fit across bins failed: {error}") from None
-    shifts = scores.brightening(index, drift.scale_factor)
-    if drift.p_value < _DECISIVE:
-        shifts = {name: np.full(len(bins), np.nan) for name in shifts}
-    fit = scores.common_fit(drift.scale_factor) if scores.is_settled else None
-    return AcrossBins(*drift, Table(names | shifts), fit, left_out)
+    drift = drift_test(*_drift_scores(pooled, fit.model), index, pooled.field_index)
+    fit = replace(fit, search_covariance=fit.search_covariance * drift.scale_factor**2)
+    is_alike = drift.p_value >= _DECISIVE
+    table = Table({"sample": [each.name for each in bins], "z": [np.median(each.z) for each in bins]})
+    for name, column in _brightening(fit, bins).items():
+        table[name] = column if is_alike else np.nan
+    return AcrossBins(
+        *drift, table, fit if is_alike else None, [each.name for each in listed if each not in passed]
+    )
 
 
 def _pooled(bins: Sequence[Sample]) -> tuple[Sample, Ints]:
@@ -156,95 +148,94 @@ def _pooled(bins: Sequence[Sample]) -> tuple[Sample, Ints]:
     return replace(join_fields(parts), name="all bins"), np.repeat(np.arange(len(bins)), list(map(len, bins)))
 
 
-def _offset_basis(bins: Sequence[Sample]) -> Floats:
-    """Functions of each galaxy's redshift, as (functions, galaxies), less the straight line that the model has."""
-    from scipy.linalg import block_diag, null_space
+def _frame_with_free_shifts(pooled: Sample, bins: Sequence[Sample]) -> Frame:
+    """Each band's shift is free at a few redshifts of each bin, and may jump from one bin to the next."""
+    from scipy.linalg import block_diag  # Deferred: it is slow to import.
 
-    hats, knots = [], []
+    frame, knots, hats = Frame.of(pooled, evolve=True), [], []
     for each in bins:
-        epoch, count = np.log10(1 + each.z), min(len(each) // _GALAXIES_A_KNOT, _MOST_KNOTS)
-        knots.append(np.unique(np.quantile(epoch, np.linspace(0, 1, count) if count > 1 else [0.5])))
-        hats.append([np.interp(epoch, knots[-1], height) for height in np.eye(len(knots[-1]))])
-    return null_space(np.vander(np.concatenate(knots), 2).T).T @ block_diag(*hats)
+        count = min(len(each) // _GALAXIES_A_KNOT, _MOST_KNOTS)
+        knots.append(np.quantile(frame.epoch(each.z), np.linspace(0, 1, max(count, 2))))
+        hats.append(np.eye(count) if count > 1 else np.ones((1, 2)))
+    waves = block_diag(*hats)
+    priors = np.full(len(waves), _OFFSET_PRIOR_DEX)
+    return replace(
+        frame,
+        knots=np.concatenate(knots),
+        waves=waves,
+        wave_priors=priors,
+        density_priors=frame.density_priors[:1],
+        drift=0,
+    )
 
 
-def _dimmed(sample: Sample, dex: Floats) -> Sample:
-    """With its limits, by `dex` as (bands, galaxies)."""
-    bands = {
-        name: replace(band.shifted(-own), z_max=None)
-        for (name, band), own in zip(sample.bands.items(), dex, strict=True)
-    }
-    return replace(sample, bands=bands)
+def _brightening(fit: SmoothFit, bins: Sequence[Sample]) -> dict[str, Floats]:
+    """Return each band's mean shift in each bin from the first, and its error."""
+    model, columns = fit.model, {}
+    terms = np.transpose([model.frame.terms(each.z)[1:].mean(axis=1) for each in bins])
+    for place, band in enumerate(model.bands):
+        gradient = np.zeros((len(model.values), len(bins)))
+        shifts = []
+        for mixture, rows in zip(model.mixtures, model.by_mixture(gradient), strict=True):
+            mixture.split(rows)["shift"][place] = terms - terms[:, :1]
+            shifts.append(mixture.values @ rows)
+        columns[band] = np.mean(shifts, axis=0)
+        columns[f"{band}_err"] = np.hypot(fit.errors_of(gradient / len(shifts)), np.std(shifts, axis=0))
+    return columns
 
 
-class _Scores:
-    """Each galaxy's gradient of ln p: by the model's parameters, then by each band's offsets."""
-
-    def __init__(self, moved: Sample, basis: Floats, offsets: Floats, fit: SmoothFit):
-        self.fit, self.basis, self.offsets, model = fit, basis, offsets, fit.model
-        self.epoch = model.grid.epoch(moved.z)
-        likelihood = Likelihood(moved, model, fit.nodes)
-        self.weights = np.ones(len(moved)) if likelihood.weights is None else likelihood.weights
-        terms, gradients = likelihood.gradient_per_galaxy(model)
-        nudged = (_dimmed(moved, dex[:, None]) for dex in _NUDGE_DEX * np.eye(2))
-        slopes = [(Likelihood(each, model, fit.nodes).terms(model) - terms) / _NUDGE_DEX for each in nudged]
-        self.each = np.vstack([gradients, *(basis * slope for slope in slopes)])
-        self.prior = np.eye(len(self.each)) / _OFFSET_PRIOR_DEX**2
-        self.prior[: len(gradients), : len(gradients)] = precision(model.grid.splines, model.smoothing)
-        self.gradient = self.each @ self.weights - self.prior @ np.append(model.values, offsets)
-        # The surface's height sets only the share of strays, of which gradients say next to nothing. It is held.
-        height = np.arange(len(self.prior)) < model.grid.splines**2
-        information = self.each * self.weights @ self.each.T
-        self.inverse = np.linalg.inv(information + self.prior + np.outer(height, height))
-        scatter = information if likelihood.weights is None else self.each * self.weights**2 @ self.each.T
-        self.covariance = self.inverse @ (scatter + self.prior) @ self.inverse
-        self.step = (self.inverse @ self.gradient)[len(gradients) :]
-        """Newton's, in the offsets."""
-        self.errors = np.sqrt(self.covariance.diagonal()[len(gradients) :])
-        self.is_settled = bool((np.abs(self.step) < _SETTLED * self.errors).all())
-
-    def common_fit(self, scale_factor: float) -> SmoothFit:
-        size = len(self.fit.model.values)
-        return replace(self.fit, search_covariance=self.covariance[:size, :size] * scale_factor**2)
-
-    def brightening(self, index: Ints, scale_factor: float) -> dict[str, Floats]:
-        model, columns = self.fit.model, {}
-        size, count = len(model.values), len(self.basis)
-        design = np.transpose([np.bincount(index, each) for each in (self.epoch, *self.basis)])
-        design = design / np.bincount(index)[:, None]
-        design -= design[0]
-        for place, band in enumerate(model.bands):
-            rows = [size - 2 + place, *(size + place * count + np.arange(count))]
-            variances = np.diag(design @ self.covariance[np.ix_(rows, rows)] @ design.T)
-            columns[band] = design @ np.append(model.evolution[place], self.offsets[place])
-            columns[f"{band}_err"] = scale_factor * np.sqrt(variances)
-        return columns
-
-    def drift(self, bins: Ints, fields: Ints) -> Drift:
-        """Of the drifts' scores, less what the fitted parameters can mimic of them (Neyman's C(α) test)."""
-        along = np.linspace(-1, 1, self.fit.model.grid.splines)
-        terms = np.array([np.outer(along**first, along**second).ravel() for first, second in _POWERS])
-        drifts = terms @ self.each[: terms.shape[1]] * self.epoch
-        mimicked = drifts * self.weights @ self.each.T @ self.inverse
-        score = drifts @ self.weights - mimicked @ self.gradient
-        residuals = (drifts - mimicked @ self.each) * self.weights
-        return drift_test(score, residuals, mimicked @ self.prior @ mimicked.T, bins, fields)
+def _drift_scores(pooled: Sample, model: SmoothModel) -> tuple[Floats, Floats, Floats]:
+    """Return the scores of the drifts, each galaxy's part in them, and the variance that the prior adds."""
+    likelihood = Likelihood(pooled, model)
+    weights = np.ones(len(pooled)) if likelihood.weights is None else likelihood.weights
+    gradients, (_, by_prior, precision) = likelihood.gradient_per_galaxy(model)[1], model.prior()
+    # Only the last of these joins the bands.
+    tilts = [(axis, np.zeros((2, 2))) for axis in np.eye(2)]
+    tilts += [(np.zeros(2), square) for square in (*map(np.diag, np.eye(2)), 1 - np.eye(2))]
+    changes = np.array(
+        [np.concatenate([mixture.tilt(*tilt) for mixture in model.mixtures]) for tilt in tilts]
+    )
+    drifts = changes @ gradients * model.frame.epoch(pooled.z)
+    mimicked = np.linalg.solve(
+        gradients * weights @ gradients.T + precision, gradients * weights @ drifts.T
+    ).T
+    score = drifts @ weights - mimicked @ (gradients @ weights + by_prior)
+    return score, (drifts - mimicked @ gradients) * weights, mimicked @ precision @ mimicked.T
 
 
-def _steps(pooled: Sample, basis: Floats) -> Iterator[_Scores]:
-    """Newton's steps in the offsets, with the surface fitted anew after each."""
-    offsets, fit = np.zeros((2, len(basis))), smooth_fit_of(pooled)
-    moved = pooled = conditioned_on(pooled, fit.given)
-    laid_out_at, last, damping = offsets, np.zeros(offsets.size), 1.0
-    for _ in progress(iter(range(_MOST_STEPS)), "Steps across the bins"):
-        yield (scores := _Scores(moved, basis, offsets, fit))
-        # Where the bins' shapes differ, the scatter of the scores misjudges the curvature, and steps overshoot.
-        damping, last = damping / (2 if scores.step / scores.errors**2 @ last < 0 else 1), scores.step
-        step = scores.step.reshape(2, -1)
-        offsets = offsets + step * min(_LONGEST_STEP_DEX / np.abs(step @ basis).max(), damping)
-        moved = _dimmed(pooled, offsets @ basis)
-        # A long way outdates the grid and the smoothing.
-        if ((offsets - laid_out_at) @ basis).std(axis=1).max() > _LONGEST_STEP_DEX / 3:
-            laid_out_at, fit = offsets, smooth_fit_of(moved)
-        else:
-            fit = refit_smooth(moved, fit)
+class Drift(NamedTuple):
+    p_value: float
+    p_last: float
+    """The p-value of the last drift, when the others are free."""
+    sigma_last: float
+    scale_factor: float
+
+
+def drift_test(score: Floats, parts: Floats, further_variance: Floats, bins: Ints, fields: Ints) -> Drift:
+    """`parts` is each galaxy's part in the `score`, as (drifts, galaxies). No two bins share a field's number."""
+    from scipy.special import chdtrc
+
+    inverse = np.linalg.inv(parts @ parts.T + further_variance)
+    dispersion = _dispersion(parts, bins, fields)
+    sigma = (inverse @ score)[-1] / np.sqrt(inverse[-1, -1] * dispersion)
+    p_value = chdtrc(len(score), score @ inverse @ score / dispersion)
+    return Drift(float(p_value), float(chdtrc(1, sigma**2)), float(sigma), dispersion**0.5)
+
+
+def _dispersion(parts: Floats, bins: Ints, fields: Ints) -> float:
+    """χ² of each bin's fields about one another, for each degree of freedom; and never under 1.
+
+    Galaxies in one cluster, or under one field's calibration, are not independent.
+    """
+
+    def chi_square(groups: Ints, number: int) -> float:
+        own = parts[:, groups == number]
+        return float(
+            own.sum(axis=1) @ np.linalg.pinv(np.cov(own) * own.shape[1], hermitian=True) @ own.sum(axis=1)
+        )
+
+    counted = np.bincount(fields)[fields] >= _FEWEST_IN_FIELD
+    parts, bins, fields = parts[:, counted], bins[counted], fields[counted]
+    apart, together = ([chi_square(groups, each) for each in np.unique(groups)] for groups in (fields, bins))
+    freedom = len(parts) * (len(apart) - len(together))
+    return max((sum(apart) - sum(together)) / freedom, 1.0) if freedom else 1.0

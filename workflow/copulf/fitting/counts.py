@@ -52,12 +52,12 @@ class ExpectedCounts:
             return np.nan_to_num(self._selected.gradient(model, len(model.values))[1])
 
 
-def normalised(fit: Fit[M], sample: Sample) -> Fit[M]:
+def normalised(fit: Fit[M], sample: Sample, shells: Shells | None = None) -> Fit[M]:
     """Give a fit the density that its sample's counts ask for, with errors from both the shape and the counting.
 
-    Raise MissingInput if the sample has no volume.
+    The `shells` are by default the sample's own. Raise MissingInput if it has no volume.
     """
-    model, expected = fit.model, ExpectedCounts(shells_of(sample), fit.model)
+    model, expected = fit.model, ExpectedCounts(shells or shells_of(sample), fit.model)
     counts, weights = expected(model), np.ones(len(sample)) if sample.weight is None else sample.weight
     if not 0 < counts.sum() < np.inf:
         raise MissingInput(f"{sample.name} could have held none of its galaxies within its z_range.")

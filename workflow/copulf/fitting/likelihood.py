@@ -1,11 +1,13 @@
 """The likelihood, for any model, any selection and any number of bands.
 
-Each galaxy's p is the probability of what was measured of it, over the probability that it was selected. Both are
-the model's integral over an event, averaged over the measurement errors where there are any. A galaxy whose
-counterpart is in doubt has a weighted sum of such integrals as its numerator.
+    ln L = Σᵢ wᵢ ln pᵢ,   pᵢ = n(what was measured of galaxy i) / n(what would have selected it),
+
+where n is the model's number density at the galaxy's redshift (Sandage, Tammann & Yahil 1979). Both are observations:
+weighted sets of regions of true values. Errors spread a region into several, and so do rival matches. `counts` has
+the further term that sets the density itself.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
@@ -23,7 +25,7 @@ from copulf.fitting.measurement_errors import (
     left_to_model,
     slight_nodes,
 )
-from copulf.fitting.model import Integral, Model
+from copulf.fitting.model import Model
 from copulf.samples.pooling import pooled
 from copulf.samples.readings import Readings, readings_of
 from copulf.samples.sample import Sample
@@ -33,6 +35,8 @@ from copulf.samples.selection import Cuts
 _BLOCK = 2**14
 _PILOT_SIZE = 4000
 _FEWEST_TO_POOL = 300
+# A reading that is less probable than this may have no finite gradient, and adds nothing to the sum.
+_NEGLIGIBLE = 1e-12
 
 
 class Nodes(NamedTuple):
@@ -53,64 +57,89 @@ class Nodes(NamedTuple):
 _USUAL_NODES = Nodes()
 
 
-class _Block(NamedTuple):
-    rows: Ints | slice
-    ln_weights: Floats | None
-    integral: Integral
-
-
 class Probability:
-    """The logarithm of each galaxy's probability for its event, which is 0 for a galaxy in none."""
+    """ln n of one observation for each galaxy.
+
+    The observations' rows may stand for pools of galaxies, or for each of the rival readings of a galaxy. `rows` then
+    says which is each galaxy's, and `readings` which others are added to it.
+    """
 
     def __init__(
-        self, events: Iterable[Observation], errors: list[Error], model: Model, nodes: Nodes, size: int
+        self,
+        observations: Iterable[Observation],
+        sample: Sample,
+        model: Model,
+        nodes: Nodes,
+        rows: Ints | slice = slice(None),
+        readings: Readings | None = None,
     ):
-        self._size = size
-        self._blocks = []
-        self.events: list[Observation] = []
-        """About true values, in blocks."""
-        for event in events:
-            for block in _about_true_values(event, errors, model, nodes):
-                self.events.append(block)
-                first, last = block.rows[0], block.rows[-1]
-                rows = slice(first, last + 1) if last - first + 1 == len(block.rows) else block.rows
-                self._blocks.append(
-                    _Block(rows, block.ln_weights, model.integral(block.region, nodes.limits))
-                )
-
-    def by_event_row(self, weights: Floats) -> Floats:
-        """The galaxies' weights, summed for each row that the events speak of."""
-        return weights
-
-    def doubtful_sums(self, most: int) -> Iterator[tuple[Ints, list[Observation], Ints]]:
-        """In batches: some galaxies, the weighted events of their readings, and which of them each row of those is."""
-        return iter(())
+        errors, self.readings = errors_of(sample), readings
+        blocks = [
+            block
+            for observation in with_the_rest(observations, sample.z)
+            for block in _about_true_values(observation, errors, model, nodes)
+        ]
+        self._blocks = [(block.ln_weights, model.integral(block.region, nodes.limits)) for block in blocks]
+        # The blocks' results are laid end to end, and this finds each row among them.
+        places = np.empty(len(sample), np.intp)
+        places[np.concatenate([places[:0], *(block.rows for block in blocks)])] = np.arange(len(sample))
+        self._places = places[rows]
+        self._is_in_order = np.array_equal(self._places, np.arange(len(sample)))
+        self._places_of_readings = places[readings.rows] if readings else places[:0]
 
     @property
     def needs_nodes(self) -> bool:
-        return any(block.integral.needs_nodes for block in self._blocks)
+        return any(integral.needs_nodes for _, integral in self._blocks)
 
     def value(self, model: Model) -> Floats:
-        values = np.zeros(self._size)
-        for rows, ln_weights, integral in self._blocks:
-            value = integral.value(model)
-            if ln_weights is not None:
-                value = ln_sum_and_shares(value.reshape(ln_weights.shape) + ln_weights)[0]
-            values[rows] = value
-        return values
+        values = self._values(model)
+        found = self._by_galaxy(values)
+        if self.readings:
+            found[self.readings.doubtful] = self._summed(values)[0]
+        return found
+
+    def shares(self, model: Model) -> Floats:
+        """Return the probability of each of `readings.rows` under this model."""
+        return self._summed(self._values(model))[1]
 
     def gradient(self, model: Model, count: int) -> tuple[Floats, Floats]:
-        """The values, and their derivatives: one row for each of the model's `count` parameters."""
-        both = np.zeros((1 + count, self._size))
-        for rows, ln_weights, integral in self._blocks:
+        """Return the values, and their derivatives with a row for each of the model's `count` parameters."""
+        by_block = []
+        for ln_weights, integral in self._blocks:
             value, gradient = integral.gradient(model)
             if ln_weights is not None:
                 value, shares = ln_sum_and_shares(value.reshape(ln_weights.shape) + ln_weights)
                 gradient = np.einsum("pkn,kn->pn", gradient.reshape(count, *shares.shape), shares)
-            # Indexing one row at a time is several times faster than indexing them all.
-            for whole, part in zip(both, [value, *gradient], strict=True):
-                whole[rows] = part
-        return both[0], both[1:]
+            by_block.append((value, gradient))
+        values, gradients = (_joined(parts) for parts in zip(*by_block, strict=True))
+        found, derivatives = self._by_galaxy(values), self._by_galaxy(gradients)
+        if self.readings:
+            found[self.readings.doubtful], shares = self._summed(values)
+            of_readings = np.where(shares > _NEGLIGIBLE, gradients[:, self._places_of_readings], 0)
+            derivatives[:, self.readings.doubtful] = np.einsum("prn,rn->pn", of_readings, shares)
+        return found, derivatives
+
+    def _values(self, model: Model) -> Floats:
+        by_block = []
+        for ln_weights, integral in self._blocks:
+            value = integral.value(model)
+            if ln_weights is not None:
+                value = ln_sum_and_shares(value.reshape(ln_weights.shape) + ln_weights)[0]
+            by_block.append(value)
+        return _joined(by_block)
+
+    def _by_galaxy(self, results: Floats) -> Floats:
+        return results if self._is_in_order else results.take(self._places, axis=-1)
+
+    def _summed(self, values: Floats) -> tuple[Floats, Floats]:
+        assert self.readings
+        terms = values[self._places_of_readings] + self.readings.ln_weights
+        # A rival may lie where the model has nothing.
+        return ln_sum_and_shares(np.where(np.isnan(terms), -np.inf, terms))
+
+
+def _joined(parts: Sequence[Floats]) -> Floats:
+    return parts[0] if len(parts) == 1 else np.concatenate(parts or [np.empty(0)], axis=-1)
 
 
 def _about_true_values(
@@ -129,107 +158,36 @@ def _about_true_values(
             yield block
 
 
-class PooledProbability(Probability):
-    """Its events are about pools of galaxies, and its results about each galaxy."""
-
-    def __init__(self, sample: Sample, model: Model, nodes: Nodes):
-        few, self._pool = pooled(sample)
-        super().__init__(
-            with_the_rest(few.selection.events(few), few.z), errors_of(few), model, nodes, len(few)
-        )
-
-    def by_event_row(self, weights: Floats) -> Floats:
-        return np.bincount(self._pool, weights).astype(float)
-
-    def value(self, model: Model) -> Floats:
-        return super().value(model)[self._pool]
-
-    def gradient(self, model: Model, count: int) -> tuple[Floats, Floats]:
-        values, gradients = super().gradient(model, count)
-        return values[self._pool], gradients.take(self._pool, axis=1)
-
-
-class DoubtfulProbability(Probability):
-    """Its events are about every reading of each galaxy, and its results about their weighted sum."""
-
-    def __init__(self, size: int, readings: Readings, model: Model, nodes: Nodes):
-        self._galaxies, self.readings, every = size, readings, readings.sample
-        super().__init__(_measured(every), errors_of(every), model, nodes, len(every))
-
-    def by_event_row(self, weights: Floats) -> Floats:
-        """0 for the readings of a doubtful galaxy, which count only as a sum; see `doubtful_sums`."""
-        weights = np.pad(weights, (0, self._size - self._galaxies))
-        weights[self.readings.doubtful] = 0
-        return weights
-
-    def doubtful_sums(self, most: int) -> Iterator[tuple[Ints, list[Observation], Ints]]:
-        rows, ln_weights = self.readings.rows, self.readings.ln_weights
-        for start in range(0, rows.shape[1], most):
-            part = slice(start, start + most)
-            place, column = np.nonzero(np.isfinite(ln_weights[:, part]))
-            owner, ln_weight = np.full(self._size, -1), np.zeros(self._size)
-            own = rows[:, part][place, column]
-            owner[own], ln_weight[own] = column, ln_weights[:, part][place, column]
-            events = [event.part(owner[event.rows] >= 0) for event in self.events]
-            events = [event.weighted(ln_weight[event.rows]) for event in events if len(event.rows)]
-            yield self.readings.doubtful[part], events, owner[np.concatenate([each.rows for each in events])]
-
-    def _summed(self, values: Floats) -> tuple[Floats, Floats]:
-        terms = values[self.readings.rows] + self.readings.ln_weights
-        # A rival may lie where the model has nothing.
-        sums, shares = ln_sum_and_shares(np.where(np.isnan(terms), -np.inf, terms))
-        values[self.readings.doubtful] = sums
-        return values[: self._galaxies], shares
-
-    def shares(self, model: Model) -> Floats:
-        """The probability of each of `readings.rows` under this model."""
-        return self._summed(super().value(model))[1]
-
-    def value(self, model: Model) -> Floats:
-        return self._summed(super().value(model))[0]
-
-    def gradient(self, model: Model, count: int) -> tuple[Floats, Floats]:
-        values, gradients = super().gradient(model, count)
-        values, shares = self._summed(values)
-        place, column = np.nonzero(shares > 1e-12)
-        sums = np.zeros((shares.shape[1], count))
-        np.add.at(sums, column, (gradients[:, self.readings.rows[place, column]] * shares[place, column]).T)
-        gradients[:, self.readings.doubtful] = sums.T
-        return values, gradients[:, : self._galaxies]
-
-
 def _measured(sample: Sample) -> Iterator[Observation]:
     # A band that is given has to be where its selection has it.
     log_l = {
         name: band.log_l if name == sample.given else band.likeliest_log_l
         for name, band in sample.bands.items()
     }
-    is_limit = {name: band.is_limit for name, band in sample.bands.items()}
-    return with_the_rest(measurements(sample.z, log_l, is_limit), sample.z)
+    return measurements(sample.z, log_l, {name: band.is_limit for name, band in sample.bands.items()})
 
 
 def probability_measured(sample: Sample, model: Model, nodes: Nodes) -> Probability:
-    nodes = nodes.suited_to(sample)
-    if readings := readings_of(sample):
-        return DoubtfulProbability(len(sample), readings, model, nodes)
-    return Probability(_measured(sample), errors_of(sample), model, nodes, len(sample))
+    """Prepare the numerator of each galaxy's p."""
+    readings = readings_of(sample)
+    every = readings.sample if readings else sample
+    return Probability(_measured(every), every, model, nodes.suited_to(sample), slice(len(sample)), readings)
 
 
 def chance_of_selection(sample: Sample, model: Model, nodes: Nodes = _USUAL_NODES) -> Probability:
-    """Galaxies are pooled where each one's chance would take many nodes."""
+    """Prepare the denominator of each galaxy's p. Galaxies are pooled where each one's own would be costly."""
     selection, nodes = sample.selection, nodes.suited_to(sample)
     if isinstance(selection, Cuts):
         sample = replace(sample, bands={name: band.at_its_cut() for name, band in sample.bands.items()})
     if len(sample) > _FEWEST_TO_POOL and selection.reads_only_limits:
         few = sample.thinned(_FEWEST_TO_POOL)
         errors = errors_of(few)
-        if any(
+        if model.pools_selection or any(
             event.nodes > 1 or any(error.moves(event) for error in errors) for event in selection.events(few)
         ):
-            return PooledProbability(sample, model, nodes)
-    return Probability(
-        with_the_rest(selection.events(sample), sample.z), errors_of(sample), model, nodes, len(sample)
-    )
+            pools, rows = pooled(sample)
+            return Probability(selection.events(pools), pools, model, nodes, rows)
+    return Probability(selection.events(sample), sample, model, nodes)
 
 
 def effective_weights(sample: Sample) -> Floats | None:
@@ -251,6 +209,7 @@ class Likelihood:
         with np.errstate(all="ignore"):
             self.numerator = probability_measured(sample, model, nodes)
             self.selected = chance_of_selection(sample, model, nodes)
+        self._strays = model.strays(sample)
         self.sums_limits = self.numerator.needs_nodes or self.selected.needs_nodes
 
     @property
@@ -275,7 +234,17 @@ class Likelihood:
 
     def terms(self, model: Model) -> Floats:
         """ln p of each galaxy."""
-        return self.numerator.value(model) - self.selected.value(model)
+        terms = self.numerator.value(model) - self.selected.value(model)
+        return self._with_strays(terms)[0] if self._strays else terms
+
+    def _with_strays(self, terms: Floats) -> tuple[Floats, Floats]:
+        """Return ln p where a galaxy may be one of the model's strays, and the probability that it is not."""
+        assert self._strays
+        share, ln_probability = self._strays
+        ln_sum, shares = ln_sum_and_shares(
+            np.array([np.log1p(-share) + terms, np.log(share) + ln_probability])
+        )
+        return ln_sum, shares[0]
 
     def total(self, model: Model) -> float:
         """−∞ where some galaxy is impossible."""
@@ -289,6 +258,8 @@ class Likelihood:
         count = len(model.values)
         terms, gradients = self.numerator.gradient(model, count)
         ln_selected, of_selected = self.selected.gradient(model, count)
-        terms -= ln_selected
-        gradients -= of_selected
+        terms, gradients = terms - ln_selected, gradients - of_selected
+        if self._strays:
+            terms, is_ordinary = self._with_strays(terms)
+            gradients *= is_ordinary
         return terms, gradients

@@ -8,7 +8,7 @@ import numpy as np
 from copulf.core.arrays import Floats, Ints
 from copulf.core.errors import MissingInput
 from copulf.core.regions import Observation, Region
-from copulf.fitting.likelihood import DoubtfulProbability, Nodes, probability_measured
+from copulf.fitting.likelihood import Nodes, probability_measured
 from copulf.fitting.measurement_errors import (
     Error,
     ErrorRule,
@@ -162,9 +162,9 @@ def with_doubts_settled(model: Model, sample: Sample, rng: np.random.Generator) 
         return sample
     with np.errstate(all="ignore"):
         measured = probability_measured(sample, model, Nodes())
-        if not isinstance(measured, DoubtfulProbability):
+        if not (readings := measured.readings):
             return sample.without_rivals()
-        shares, readings = measured.shares(model), measured.readings
+        shares = measured.shares(model)
     drawn = np.argmax(shares.cumsum(axis=0) > rng.random(shares.shape[1]), axis=0)
     rows = np.arange(len(sample))
     rows[readings.doubtful] = readings.rows[drawn, np.arange(len(drawn))]

@@ -110,6 +110,11 @@ class Model(Protocol):
         return None
 
     @property
+    def pools_selection(self) -> bool:
+        """Whether its chance of selection is so costly that galaxies which were selected alike should share it."""
+        return False
+
+    @property
     def layout(self) -> Hashable:
         """Models with equal layouts can share their integrals."""
         return type(self)
@@ -140,6 +145,14 @@ class Model(Protocol):
     def to_dict(self) -> dict[str, Any]:
         """Return what a saved fit holds of the model."""
         return {}
+
+    def saved_estimates(self, estimates: dict[str, Any]) -> dict[str, Any]:
+        """Return what a saved fit holds of its parameters, errors and covariances. By default that is all of them."""
+        return estimates
+
+    def covariance_from(self, saved: dict[str, Any]) -> Floats:
+        """Read the `search_covariance` of a saved fit. Format 1 has it under the plain name."""
+        return np.array(saved.get("search_covariance", saved["covariance"]), float)
 
     def check_values(self, values: Values) -> None:
         """Refuse a band that the model lacks."""

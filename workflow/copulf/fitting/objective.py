@@ -77,7 +77,7 @@ class Objective:
         if not np.isfinite((prior := self._prior(model)).value):
             return None
         found = summarise(*self.likelihood.gradient_per_galaxy(model), self.likelihood.weights)
-        return found and _plus(found, prior)
+        return found and found.plus(prior)
 
     def _barrier(self, model: Model) -> Evaluation | None:
         if self.barrier_weight and isinstance(model, HasBarrier):
@@ -88,8 +88,8 @@ class Objective:
         """Return all that is added to the galaxies' ln p."""
         total, sample = model.prior(), self.likelihood.sample
         if barrier := self._barrier(model):
-            total = _plus(total, barrier, self.barrier_weight)
-        return _plus(total, _ln_poisson(self.counts, model, sample)) if self.counts else total
+            total = total.plus(barrier, self.barrier_weight)
+        return total.plus(_ln_poisson(self.counts, model, sample)) if self.counts else total
 
     def ln_prior(self, x: Floats) -> float:
         with np.errstate(all="ignore"):
@@ -124,14 +124,6 @@ class Objective:
                     f"Some of {self.likelihood.sample.name} is impossible under the {self.model}."
                 )
         return bool(np.linalg.eigvalsh(here.scatter[own][:, own])[0] < _NO_INFORMATION)
-
-
-def _plus(one: Evaluation, other: Evaluation, weight: float = 1.0) -> Evaluation:
-    return Evaluation(
-        one.value + weight * other.value,
-        one.gradient + weight * other.gradient,
-        one.scatter + weight * other.scatter,
-    )
 
 
 def _ln_poisson(expected: ExpectedCounts, model: Model, sample: Sample) -> Evaluation:

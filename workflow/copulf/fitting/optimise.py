@@ -19,6 +19,7 @@ from copulf.core.progress import progress
 TOLERANCE = 1e-6
 _STALLED_TOLERANCE = 1e-2
 _MAX_ITERATIONS = 300
+_FIRST_DAMPING = 30.0
 _MOST_IMPOSSIBLE = 60
 _LEAST_REACH = 0.3
 # A parameter is undetermined when ±3 standard errors span its whole range.
@@ -36,6 +37,9 @@ class Evaluation(NamedTuple):
     gradient: Floats
     scatter: Floats
     """An estimate of minus its Hessian: the covariance of the galaxies' scores, or a prior's precision."""
+
+    def plus(self, other: "Evaluation", weight: float = 1.0) -> "Evaluation":
+        return Evaluation(*(own + weight * added for own, added in zip(self, other, strict=True)))
 
 
 Function = Callable[[Floats], Evaluation | None]
@@ -97,14 +101,17 @@ def maximise(
     held: Bools | None = None,
     curvature: bool = True,
     tolerance: float = TOLERANCE,
+    damping: Floats | None = None,
 ) -> Optimum:
     """`bounds` has a finite (low, high) for each parameter. Raises ConvergenceError where it finds no maximum.
 
     Without `curvature` the covariance is only the search's own estimate, which is enough for replicates.
-    `tolerance` is the squared distance from the maximum that will do, in standard errors, and at most 0.01.
+    `tolerance` is the squared distance from the maximum that will do, in standard errors.
+    A step that fails is shortened along its line; or, if a `damping` matrix is given, by adding more of that to the
+    curvature (Marquardt 1963). That turns it away from the loose axes, and so suits a model that has many.
     """
     with np.errstate(all="ignore"):
-        return _Search(objective, np.asarray(start, float), np.asarray(bounds, float), held).run(
+        return _Search(objective, np.asarray(start, float), np.asarray(bounds, float), held, damping).run(
             curvature, tolerance
         )
 
@@ -112,8 +119,10 @@ def maximise(
 class _Search:
     """Works in units of each parameter's range."""
 
-    def __init__(self, objective: Function, start: Floats, bounds: Floats, held: Bools | None):
-        self.objective = objective
+    def __init__(
+        self, objective: Function, start: Floats, bounds: Floats, held: Bools | None, damping: Floats | None
+    ):
+        self.objective, self.damping, self.damping_factor = objective, damping, _FIRST_DAMPING
         self.low, self.high = bounds.T
         self.width = self.high - self.low
         self.held = np.zeros(len(start), bool) if held is None else held
@@ -129,16 +138,16 @@ class _Search:
         """The longest next step, in standard errors. After one that went too far, the next few are kept short."""
 
     def run(self, curvature: bool, tolerance: float) -> Optimum:
-        measured = None
+        measured, stalled = None, max(tolerance, _STALLED_TOLERANCE)
         for _ in progress(iter(range(_MAX_ITERATIONS)), "Steps of a fit"):
             information = self._estimated_information() if measured is None else measured
             step, free = self._newton_step(information)
             distance = float(step @ (self.here.gradient * self.width))
             if distance > tolerance * (1 if measured is None else 100) and self._advance(step, distance):
                 measured = None
-            elif measured is None and (curvature or distance > _STALLED_TOLERANCE):
+            elif measured is None and (curvature or distance > stalled):
                 measured = self._measure_information(information)
-            elif distance > _STALLED_TOLERANCE:
+            elif distance > stalled:
                 raise ConvergenceError(f"The fit stalled short of a maximum. {_ADVICE}")
             elif measured is not None and self._leave_saddle(measured, free):
                 measured = None
@@ -185,7 +194,9 @@ class _Search:
         return np.where(x < self.low + margin, self.low, np.where(x > self.high - margin, self.high, x))
 
     def _advance(self, step: Floats, slope: float) -> bool:
-        """Backtrack until the value rises. False if it never does."""
+        """Backtrack until the value rises. Return False if it never does."""
+        if self.damping is not None:
+            return self._advance_damped(self.damping)
         room = np.where(step > 0, self.high - self.x, self.x - self.low) / self.width
         length = min(1.0, float(np.min((np.minimum(room, 0.25) / np.abs(step))[step != 0])))
         length = min(length, self.reach / np.sqrt(slope))
@@ -205,6 +216,24 @@ class _Search:
             length *= min(0.5, max(0.15, 0.5 * length * slope / (length * slope - gain)))
             if length * slope < TOLERANCE / 100:
                 break
+        return False
+
+    def _advance_damped(self, damping: Floats) -> bool:
+        """The damping falls while each step gains what was predicted, and rises when one does not."""
+        value, gradient, curvature = self.here
+        for _ in range(25):
+            step = np.linalg.solve(curvature + self.damping_factor * damping, gradient)
+            trial = self.objective(x := self._moved(step / self.width))
+            success = (
+                -1 if trial is None else (trial.value - value) / (step @ (gradient - curvature @ step / 2))
+            )
+            if success > 0.6:
+                self.damping_factor /= 3
+            elif success < 0.25:
+                self.damping_factor = max(3 * self.damping_factor, 1)
+            if trial is not None and success > 0:
+                self.x, self.here = x, trial
+                return True
         return False
 
     def _accept(self, x: Floats, there: Evaluation) -> None:

@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 
     from copulf.fitting.preparation import SampleSource
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 M = TypeVar("M", bound=Model, covariant=True)
 
@@ -274,7 +274,7 @@ class Fit(Generic[M]):
             if name not in unquoted and name not in self.pinned
         ]
         values += [f"{', '.join(self.pinned)} set by the floor (raise n0)"] * bool(self.pinned)
-        return f"{', '.join(values)}; {', '.join(self.context)}"
+        return "; ".join(", ".join(part) for part in (values, self.context) if part)
 
     @property
     def context(self) -> list[str]:
@@ -377,14 +377,17 @@ class Fit(Generic[M]):
             "influential",
             "intervals",
         )
-        return {
-            **({"rho": self.rho, "rho_err": self.rho_err} if "rho" in self.parameters else {}),
-            "format_version": FORMAT_VERSION,
-            **self.summary(),
+        estimates = {
             "parameters": self.parameters,
             "errors": self.errors | self.implied_errors,
             "covariance": self.covariance,
             "search_covariance": self.search_covariance,
+        }
+        return {
+            **({"rho": self.rho, "rho_err": self.rho_err} if "rho" in self.parameters else {}),
+            "format_version": FORMAT_VERSION,
+            **self.summary(),
+            **self.model.saved_estimates(estimates),
             **{key: getattr(self, key) for key in plain},
             "kept": None if self.kept is None else self.kept.to_dict(),
             **self.model.to_dict(),

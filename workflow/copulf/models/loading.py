@@ -4,8 +4,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from copulf.core.errors import InputError, Skipped, suggestion
 from copulf.core.files import read_json
 from copulf.fitting.result import FORMAT_VERSION, Fit
@@ -13,10 +11,12 @@ from copulf.models.copula.model import CopulaModel
 from copulf.models.function.model import FunctionModel
 from copulf.models.line.model import RelationModel
 from copulf.models.smooth.model import SmoothModel
+from copulf.models.smooth.stored_spline import StoredSpline
 
 _KINDS: dict[str, Any] = {
     "copula": CopulaModel,
-    "smooth": SmoothModel,
+    "mixtures": SmoothModel,
+    "smooth": StoredSpline,
     "function": FunctionModel,
     "relation": RelationModel,
 }
@@ -29,10 +29,10 @@ def fit_from_dict(saved: dict[str, Any]) -> Fit[Any]:
         label: (-np.inf if low is None else low, np.inf if high is None else high)
         for label, (low, high) in saved.get("intervals", {}).items()
     }
+    model = _KINDS[saved["model"].get("kind", "copula")].from_dict(saved)
     return Fit(
-        _KINDS[saved["model"].get("kind", "copula")].from_dict(saved),
-        # Format 1 has only the search's, under the plain name.
-        np.array(saved.get("search_covariance", saved["covariance"]), float),
+        model,
+        model.covariance_from(saved),
         tuple(saved["undetermined"]),
         saved["log_likelihood"],
         saved["n_galaxies"],

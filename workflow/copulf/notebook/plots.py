@@ -20,7 +20,6 @@ from copulf.marginals.nonparametric import estimate_marginals
 from copulf.models.copula.model import CopulaFit
 from copulf.models.function.model import FunctionModel
 from copulf.models.line.model import RelationModel
-from copulf.models.smooth.model import SmoothModel
 from copulf.notebook.tables import relations_of
 from copulf.predictions.ratios import ONE_SIGMA
 from copulf.reporting.record import Curve, relation_curve
@@ -45,7 +44,7 @@ def plot(fit: Fit[Any], axes: Axes | None, sample: Sample | None, band: str | No
         if sample is not None:
             draw_galaxies(axes, sample, (names[0], names[1]))
         draw_line(axes, fit)
-    elif isinstance(fit.model, SmoothModel):
+    elif fit.effective_parameters:
         relations = relations_of(fit, sample)
         band = _chosen(band, list(relations))
         names = [relations[band]["given"], band]

@@ -26,7 +26,7 @@ def relations_of(fit: Fit[SmoothModel], sample: Sample | None) -> dict[str, Any]
 
 
 def as_table(fit: Fit[Any], sample: Sample | None) -> Table:
-    table = _percentiles(fit, sample) if isinstance(fit.model, SmoothModel) else _parameters(fit)
+    table = _percentiles(fit, sample) if fit.effective_parameters else _parameters(fit)
     table.meta = fit.summary() | {key: getattr(fit, key) for key in ("n_galaxies", "given", "simulated")}
     table.meta |= {"context": list(fit.model.context), "outliers": list(fit.outliers)}
     for column in table.itercols():
@@ -56,7 +56,7 @@ def _percentiles(fit: Fit[SmoothModel], sample: Sample | None) -> Table:
 
 def as_html(fit: Fit[Any]) -> str:
     heading = f"<p><b>{escape(str(fit.model))}</b>: {escape(', '.join(fit.context))}</p>"
-    if isinstance(fit.model, SmoothModel):
+    if fit.effective_parameters:
         if fit.sample is None and not fit.saved_relations:
             return heading
         table = as_table(fit, fit.sample)
@@ -69,6 +69,6 @@ def as_html(fit: Fit[Any]) -> str:
 
 def saved_results(fit: Fit[Any]) -> dict[str, Any]:
     """Return what a saved fit needs, beside its parameters, to show its results without its sample."""
-    if isinstance(fit.model, SmoothModel) and (fit.sample is not None or fit.saved_relations):
+    if fit.effective_parameters and (fit.sample is not None or fit.saved_relations):
         return {"relations": relations_of(fit, fit.sample)}
     return {}

@@ -8,12 +8,14 @@ from copulf.core.errors import MissingInput, Result, Skipped, as_dict, attempt
 from copulf.diagnostics.function_checks import by_field, quoted, scatter_between
 from copulf.fitting.outliers import fit_both_ways
 from copulf.fitting.preparation import conditioned_on
+from copulf.fitting.requirements import abrupt_bands
 from copulf.marginals.forms import SLOPES, Form
 from copulf.marginals.literature import MarginalsSetting, UnfittedForm, stated_marginals
 from copulf.models.copula.configured import Settings
 from copulf.models.function.fit import fit_own_function
 from copulf.models.line.fit import fit_relation
-from copulf.models.smooth.fit import SmoothFit, abrupt_band, fit_smooth
+from copulf.models.smooth.averaging import SmoothFit
+from copulf.models.smooth.fit import fit_smooth
 from copulf.pipeline.fit_description import described
 from copulf.samples.pairs import pair_of
 from copulf.samples.sample import Sample
@@ -84,7 +86,9 @@ def smooth_fits(sample: Sample, settings: Mapping[str, Any]) -> SmoothFits:
     sample = conditioned_on(sample, settings.get("given"))
     first = next(iter(sample.bands))
     if len(sample.bands) > 2:
-        chosen = sample.given or next(iter(sample.selecting_bands), None) or abrupt_band(sample)
+        chosen = (
+            sample.given or next(iter(sample.selecting_bands), None) or next(iter(abrupt_bands(sample)), None)
+        )
         first = chosen or first
 
     def fitted(band: str) -> SmoothFit:

@@ -11,7 +11,7 @@ from copulf.core.errors import ConvergenceError, InputError, MissingInput, attem
 from copulf.fitting.model import Model
 from copulf.fitting.result import Fit
 from copulf.marginals.volumes import Volumes, cosmic_variance, volumes
-from copulf.models.smooth.fit import smooth_fit_of
+from copulf.models.smooth.search import smooth_fit_of
 from copulf.predictions.coverage import Coverage
 from copulf.predictions.sums import measured_light, rates_of, star_formation, total_lights
 from copulf.predictions.totals import why_no_total

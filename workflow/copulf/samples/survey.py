@@ -51,6 +51,10 @@ class Shells:
     zone: Ints
     """The zone of each depth. A zone's depths share its field's area."""
 
+    @classmethod
+    def of_one_depth(cls, template: Sample, volume: Floats) -> "Shells":
+        return cls(template, volume, np.zeros(len(volume), np.intp), np.ones(1), np.zeros(1, np.intp))
+
     def counts_at(self, densities: Floats) -> Floats:
         """Return the galaxies in each shell, given the density of those that it would select.
 
@@ -189,6 +193,9 @@ class Survey:
         size, errors, depths = len(z), errors or {}, {**self.cuts, **self.depths}
 
         def at_each(limit: Limit) -> Floats:
+            if hasattr(limit, "cosmology"):
+                # A `flux_limit` is known by this, since importing it would bring in astropy's units.
+                return limit(z, self.cosmology)  # type: ignore[call-arg, operator]
             return limit(z) if callable(limit) else np.full(size, limit, float)
 
         return Sample(
@@ -221,4 +228,4 @@ class Survey:
         edges = self.shell_edges
         template = self.template(bands, (edges[1:] + edges[:-1]) / 2, errors)
         volume = np.diff(self.cosmology.volume(edges, self.area_deg2))
-        return Shells(template, volume, np.zeros(len(volume), np.intp), np.ones(1), np.zeros(1, np.intp))
+        return Shells.of_one_depth(template, volume)

@@ -4,8 +4,6 @@ Where the density falls exponentially, the gaps between the outermost galaxies a
 A galaxy's isolation is the gap that parts it from the others, in units of the scale length that they show.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 
 from copulf.core.arrays import Bools, Floats, Ints
@@ -22,14 +20,6 @@ _CELL = 0.5
 _CELLS = 64
 _ENOUGH_FOR_SPREAD = 2048
 _BLOCK = 256
-
-
-class Isolated(NamedTuple):
-    rows: Ints
-    anchor: Floats
-    """The middle of each one's nearest neighbours, as (galaxies, bands)."""
-    edge: Floats
-    """How far along the way from there to the galaxy the others reach, from 0 to 1."""
 
 
 def _largest_group(size: int) -> int:
@@ -77,14 +67,14 @@ def too_bright(band: Band, least: float, allowance: Floats | None = None) -> Int
     return rows[: apart[-1] + 1 if apart.size else 0]
 
 
-def isolated(first: Band, second: Band, least: float) -> Isolated | None:
-    """The galaxies whose isolation in the plane exceeds `least`, if there are any. Limits count at face value."""
+def isolated(first: Band, second: Band, least: float) -> Ints:
+    """Return the galaxies whose isolation in the plane exceeds `least`. Limits count at face value."""
     x, y, rows = first.log_l, second.log_l, None
     if np.isnan(x.sum() + y.sum()):
         rows = np.flatnonzero(~np.isnan(x + y))
         x, y = x[rows], y[rows]
     if len(x) < FEWEST_GALAXIES or (plane := _in_cells(x, y)) is None:
-        return None
+        return np.empty(0, np.intp)
     groups = _largest_group(len(x))
     lonely, others, crowds = _outskirts(plane, groups)
     found = []
@@ -98,13 +88,10 @@ def isolated(first: Band, second: Band, least: float) -> Isolated | None:
         for index in np.flatnonzero(isolation.max(axis=1) > least):
             own, group = block[index], isolation[index].argmax()
             near = _neighbours(plane, own, group + 1)
-            way = np.hypot(*(plane[:, near].mean(axis=1) - plane[:, own])) * _CELL
-            edge = 1 - nearest[index, group + 1] / max(way, 1e-9)
             row, anchor = own if rows is None else rows[own], (x[near].mean(), y[near].mean())
-            if _could_be_among(first, row, anchor[0]) or _could_be_among(second, row, anchor[1]):
-                continue
-            found.append((row, anchor, np.clip(edge, 0.1, 1)))
-    return Isolated(*map(np.array, zip(*found, strict=True))) if found else None
+            if not (_could_be_among(first, row, anchor[0]) or _could_be_among(second, row, anchor[1])):
+                found.append(row)
+    return np.array(found, np.intp)
 
 
 def _could_be_among(band: Band, row: int, neighbours: float) -> bool:

@@ -1,12 +1,12 @@
 """The galaxies that the rest of a sample cannot explain. They depend on the sample alone, and on no fitted model.
 
-Where any galaxy is isolated in the plane, the smooth model is fitted without all the suspects, and continued along its
-tangent past the other galaxies. Suspects that it can explain return, and the fit is repeated. With more bands, each
-is paired with the one that selects.
+Where any galaxy is isolated in the plane of two bands, the smooth model is fitted without all such suspects. Those
+that it can explain return, and the fit is repeated.
 """
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import combinations
 
 import numpy as np
 
@@ -18,13 +18,12 @@ from copulf.core.errors import (
     some_of,
     suggestion,
 )
-from copulf.fitting.likelihood import Likelihood
 from copulf.fitting.measurement_errors import errors_of
 from copulf.fitting.requirements import UNITS
-from copulf.models.smooth.isolation import Isolated, isolated, too_bright
-from copulf.models.smooth.model import SmoothModel
+from copulf.models.smooth.averaging import SmoothFit
+from copulf.models.smooth.isolation import isolated, too_bright
+from copulf.models.smooth.search import smooth_fit_of
 from copulf.samples.sample import Sample
-from copulf.samples.selection import Cuts, Given
 
 # Isolations. A power law, the longest tail that a luminosity function has, gives the first once in 500 samples.
 _TOO_BRIGHT = 7.3
@@ -35,10 +34,7 @@ _EXPECTED = 0.002
 _ERRORS_ALLOWED = 3
 # In dex from the median. No galaxy is so far out, but a value in other units is.
 _ABSURD = 8
-_MOST_GALAXIES = 15_000
-_STEPS = np.linspace(0, 1, 41)
-# Added to the spline, so that the strays count for nothing.
-_LN_BOOST = 60
+_MOST_GALAXIES = 4000
 
 
 def find_outliers(sample: Sample) -> Bools:
@@ -49,50 +45,37 @@ def find_outliers(sample: Sample) -> Bools:
     for name, band in sample.bands.items():
         if too_bright(band, _TOO_BRIGHT).size:
             found[too_bright(band, _TOO_BRIGHT, _allowances(sample, [name])[0])] = True
-    for rows, pair in _pairs(sample, ~found):
-        found[rows[_out_of_place(pair, int(np.count_nonzero(found)))]] = True
+    rest = np.flatnonzero(~found)
+    found[rest[_out_of_place(sample.take(rest) if found.any() else sample, int(np.count_nonzero(found)))]] = (
+        True
+    )
     if found.any():
         raise_if_any(list(_unit_problems(sample, found)), f"{sample.name} has values that no galaxy can have")
     return found
 
 
-def _pairs(sample: Sample, among: Bools) -> Iterator[tuple[Ints, Sample]]:
-    """Each band with the one that selects, and the galaxies whose selection those two describe."""
-    selecting = sample.selecting_bands if len(sample.bands) > 2 else []
-    hub = selecting[0] if selecting else sample.reference_band
-    for other in (name for name in sample.bands if name != hub):
-        rows, part = np.flatnonzero(among), sample if among.all() else sample.take(among)
-        if not {hub, other} >= set(selecting):
-            if sample.selection.couples_bands(sample):
-                continue
-            rows, part = rows[part.bands[hub].selected], replace(part.selected_in(hub), selection=Cuts.EITHER)
-        if len(part.bands) > 2:
-            part = replace(part, bands={name: part.bands[name] for name in (hub, other)})
-        yield rows, part
+def _isolated_rows(sample: Sample, least: float) -> Ints:
+    found = (isolated(first, second, least) for first, second in combinations(sample.bands.values(), 2))
+    return np.unique(np.concatenate([np.empty(0, np.intp), *found]))
 
 
-def _out_of_place(pair: Sample, known: int) -> Ints:
+def _out_of_place(sample: Sample, known: int) -> Ints:
     """All suspects are left out at first, since they can hide one another. Those that the rest explain then return."""
-    first, second = pair.bands.values()
-    suspects = isolated(first, second, _SUSPECT) if known or isolated(first, second, _ALARMING) else None
-    if suspects is None:
-        return np.empty(0, np.intp)
-    from copulf.models.smooth.fit import smooth_fit_of  # Deferred: it imports this module.
-
-    plain = replace(pair.without_errors(), weight=None)
-    allowance = _allowances(pair, list(pair.bands))
-    while True:
-        rest = plain.take(np.delete(np.arange(len(pair)), suspects.rows)).thinned(_MOST_GALAXIES)
+    if not known and not (alarming := _isolated_rows(sample, _ALARMING)).size:
+        return alarming
+    suspects = _isolated_rows(sample, _SUSPECT)
+    while suspects.size:
+        rest = sample.take(np.delete(np.arange(len(sample)), suspects)).thinned(_MOST_GALAXIES)
         try:
-            fit = smooth_fit_of(rest)
+            fit = smooth_fit_of(replace(rest, weight=None))
         except (InputError, ConvergenceError):
             # With no description of the rest, nothing can be said to contradict it.
-            return np.empty(0, np.intp)
-        judged = replace(plain, selection=Given(fit.given)) if fit.given else plain
-        is_out = _too_few(_ln_expected(judged, fit.model, suspects, allowance), known)
-        suspects = Isolated._make(column[is_out] for column in suspects)
-        if is_out.all() or not is_out.any():
-            return suspects.rows
+            return suspects[:0]
+        is_out = _too_few(_ln_expected(fit, rest, sample.take(suspects), len(sample)), known)
+        if is_out.all():
+            break
+        suspects = suspects[is_out]
+    return suspects
 
 
 def _too_few(ln_expected: Floats, known: int) -> Bools:
@@ -102,46 +85,15 @@ def _too_few(ln_expected: Floats, known: int) -> Bools:
     return ln_expected <= passing.max(initial=-np.inf)
 
 
-def _ln_expected(pair: Sample, model: SmoothModel, suspects: Isolated, allowance: Floats) -> Floats:
-    """ln of how many galaxies as improbable as each suspect the sample should hold.
+def _ln_expected(fit: SmoothFit, rest: Sample, suspects: Sample, size: int) -> Floats:
+    """Return ln of how many galaxies as improbable as each suspect a sample of this size should hold.
 
-    The model's density is followed from the suspect's neighbours out to it. Past the other galaxies the spline
-    is a guess, so from there on the density falls no faster than along its tangent.
+    Let D be the fall in ln p from a typical galaxy's. A sample reaches to D₀ = ln(size), and beyond that the model's
+    normal tail is a guess. So the tail is continued along its tangent, which falls only by 2 √(D D₀) − D₀.
     """
-    own = pair.take(suspects.rows)
-    end = np.array([band.log_l for band in own.bands.values()])
-    way = end - suspects.anchor.T
-    way -= np.clip(way, -allowance[:, suspects.rows], allowance[:, suspects.rows])
-    path = suspects.anchor.T[..., None] + way[..., None] * _STEPS
-    copies = own.take(np.repeat(np.arange(len(own)), len(_STEPS)))
-    is_known = suspects.edge[:, None] >= _STEPS
-    for (name, nodes), along, q in zip(model.grid.inner.items(), path, model.evolution, strict=True):
-        copies = copies.with_band(name, log_l=along.ravel())
-        at_reference = along - q * model.grid.epoch(own.z)[:, None]
-        is_known &= (at_reference > nodes[2]) & (at_reference < nodes[-3])
-    boosted = model.with_values(model.values + np.pad(np.full(len(model.values) - 2, _LN_BOOST), (0, 2)))
-    with np.errstate(all="ignore"):
-        ln_p = Likelihood(copies, boosted).terms(boosted).reshape(is_known.shape)
-    ln_found = np.zeros(len(own))
-    for index, (curve, known) in enumerate(zip(ln_p, is_known, strict=True)):
-        if len(steps := np.flatnonzero(known)) > 1:
-            before, last = steps[-2:]
-            slope = (curve[last] - curve[before]) / (last - before)
-            ln_found[index] = curve[last] + slope * (len(curve) - 1 - last)
-    return ln_found + np.log(len(pair) * _areas(pair, own))
-
-
-def _areas(pair: Sample, own: Sample) -> Floats:
-    """From a galaxy's density to the chance of one as low, as for a normal distribution like the sample."""
-    values = np.array([band.log_l for band in pair.thinned(_MOST_GALAXIES).bands.values()])
-    values = values[:, ~np.isnan(values).any(axis=0)]
-    covariance = 2 * np.pi * np.cov(np.clip(values, *np.percentile(values, [1, 99], axis=1)[..., None]))
-
-    def area(bands: list[bool]) -> float:
-        return float(np.sqrt(np.linalg.det(covariance[np.ix_(bands, bands)])))
-
-    detected = np.transpose([band.detected for band in own.bands.values()]).tolist()
-    return np.array([area(each) for each in detected]) / area([name == pair.given for name in pair.bands])
+    fit = replace(fit, model=replace(fit.model, stray_share=0.0))
+    falls = np.maximum(np.median(fit.log_probability(rest)) - fit.log_probability(suspects), 0)
+    return 2 * np.log(size) - 2 * np.sqrt(falls * np.log(size))
 
 
 def _allowances(sample: Sample, names: list[str]) -> Floats:

@@ -1,157 +1,222 @@
-"""Newton's method for the smooth model, at one strength of smoothing or at the one that the data choose."""
+"""Fitting the smooth model: the sizes of its mixtures, the climb to each one's maximum, and its errors there.
 
-from dataclasses import dataclass, replace
-from functools import cached_property
+Nothing here is random, so a sample always gives the same fit.
+"""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
-from copulf.core.arrays import Floats
-from copulf.core.errors import ConvergenceError
+from copulf.core.errors import ConvergenceError, MissingInput
 from copulf.core.progress import progress
-from copulf.fitting.likelihood import Likelihood
+from copulf.fitting.likelihood import Likelihood, effective_weights
+from copulf.fitting.optimise import Evaluation, maximise, summarise
+from copulf.fitting.preparation import conditioned_on
+from copulf.fitting.requirements import abrupt_bands, check_measurements, require_enough_galaxies
 from copulf.fitting.result import Fit
-from copulf.models.smooth.model import Smoothing, SmoothModel
-from copulf.models.smooth.objective import SmoothObjective
-from copulf.models.smooth.roughness import better_smoothing, precision
+from copulf.models.smooth.averaging import SmoothFit, averaged, given_band_alone, with_densities
+from copulf.models.smooth.evidence import likeliest_scale, ln_evidences
+from copulf.models.smooth.frame import Frame
+from copulf.models.smooth.mixture import Mixture
+from copulf.models.smooth.model import SmoothModel
+from copulf.models.smooth.starting_values import most_components, starting_mixtures
 from copulf.samples.sample import Sample
 
-_MOST_HESSIANS = 60
-_STEPS_A_HESSIAN = 12
-_MOST_SMOOTHINGS = 12
-# What a further step may promise in ln L: 0.1 σ along the worst axis.
-_TOLERANCE = 0.005
-_REPLICATE_TOLERANCE = 0.1
-# In ln strength. At the evidence's own peak the bias of smoothing is as large as the noise, and 68% bands cover 50%.
-_UNDERSMOOTHING = 2.0
+# A Gaussian copula with its marginals has so many, and no fit is simpler.
+_FEWEST_PARAMETERS = 5
+_FEWEST_DETECTIONS = 20
+_MOST_BANDS = 6
+_MIXTURES = 4
+# However simple a part of the sample looks, the largest mixture has this share of the components that it could bear.
+_LEAST_SHARE = 0.7
+# The climb starts on at most so many galaxies, and goes on with so many times more.
+_FIRST_GALAXIES, _GROWTH = 4000, 6
+_BLOCK = 2**15
+# A sample that is conditioned on a band says nothing of that band's distribution, which errors in the band need and
+# which the mixtures must share if they are to be averaged. It is taken to be like the sample's own, with this weight,
+# or in full if the band has errors.
+_GIVEN_BAND_WEIGHT = 0.2
+# A few normal distributions miss a real population by about 0.01 dex, which more galaxies do not cure. So the errors of
+# the shape never fall below those of so many galaxies (the coarsened posterior of Miller & Dunson 2019).
+_MOST_EFFECTIVE_GALAXIES = 15_000
 
 
-@dataclass(frozen=True, eq=False)
-class Point:
-    """A model, with ln L and its derivatives there. None of them holds the prior."""
+def smooth_fit_of(
+    sample: Sample, given: str | None = None, ignore_errors: bool = False, evolve: bool | None = None
+) -> SmoothFit:
+    """Fit every galaxy of the sample, outliers too."""
+    sample = prepared(sample, given, ignore_errors)
+    return fit_mixtures(sample, Frame.of(sample, evolve))
 
-    model: SmoothModel
-    value: float
-    gradient: Floats
-    information: Floats
 
-    @property
-    def prior(self) -> Floats:
-        return precision(self.model.grid.splines, self.model.smoothing)
+def prepared(sample: Sample, given: str | None = None, ignore_errors: bool = False) -> Sample:
+    """Return the sample as the fit sees it. Whatever would stop the fit before it starts is raised here."""
+    if len(sample.bands) > _MOST_BANDS:
+        raise MissingInput(
+            f"{sample.name} has {len(sample.bands)} bands, and a smooth fit takes at most {_MOST_BANDS}. Name "
+            "fewer in `bands`."
+        )
+    sample = conditioned_on(sample.without_errors() if ignore_errors else sample, given)
+    check_measurements(sample)
+    if sample.given and len(sample.bands) == 1:
+        raise MissingInput(f"{sample.name} is conditioned on its only band, which leaves nothing to fit.")
+    for name, band in sample.bands.items():
+        if (count := len(np.unique(band.log_l[band.detected]))) < _FEWEST_DETECTIONS:
+            raise MissingInput(
+                f"{sample.name} has {count} different detected values of {name}, and a smooth fit needs "
+                f"{_FEWEST_DETECTIONS}."
+            )
+    require_enough_galaxies(sample, _FEWEST_PARAMETERS)
+    if any(True for _ in sample.selection.events(sample)):
+        return sample
+    if len(sample.bands) == 1 and abrupt_bands(sample):
+        raise MissingInput(f"{sample.name} ends abruptly at low {sample.reference_band}; state that cut.")
+    return conditioned_on(sample, next(iter(abrupt_bands(sample)), None))
 
-    @cached_property
-    def covariance(self) -> Floats:
-        from scipy.linalg.lapack import dtrtri
 
-        try:
-            root = dtrtri(np.linalg.cholesky(self.information + self.prior), lower=True)[0]
-        except np.linalg.LinAlgError:
-            # Along an axis that curves upwards, the size of the curvature still says how far a step can go.
-            curvatures, axes = np.linalg.eigh(self.information + self.prior)
-            root = (axes / np.sqrt(np.abs(curvatures) + 1e-7)).T
-        return root.T @ root
+def fit_mixtures(sample: Sample, frame: Frame) -> SmoothFit:
+    """Fit mixtures of a few sizes to every galaxy of a sample, and average them."""
+    # The likelihood is blind to the density, whose terms are therefore left out until the counts set them.
+    density_priors, frame = frame.density_priors, replace(frame, density_priors=np.empty(0))
+    first, *larger = _growing_parts(sample)
+    starts = list(starting_mixtures(first, frame, most_components(sample, frame)))
+    model = SmoothModel(tuple(starts[-_MIXTURES:]), 1 / len(sample), sample.given)
+    posterior = _Posterior(first, model)
+    peaks = posterior.peaks(starts[: _largest_size(posterior, starts, len(sample) / len(first))][-_MIXTURES:])
+    for part in larger:
+        frame = _with_likeliest_priors(peaks)
+        model = replace(model, mixtures=tuple(replace(peak.mixture, frame=frame) for peak in peaks))
+        peaks = (posterior := _Posterior(part, model)).peaks(model.mixtures)
+    return averaged(with_densities(list(map(posterior.fit_at, peaks)), sample, density_priors), sample)
+
+
+def _growing_parts(sample: Sample) -> list[Sample]:
+    """The long walk to a maximum is cheap on a part of the sample, and leaves few steps for the whole."""
+    # The whole is climbed twice if that is all, since the first climb sets the priors and the nodes of any errors.
+    parts = [sample] * (1 + (len(sample) <= _FIRST_GALAXIES))
+    while len(parts[0]) > _FIRST_GALAXIES:
+        parts.insert(0, sample.thinned(max(len(parts[0]) // _GROWTH, _FIRST_GALAXIES // 2)))
+    return parts
+
+
+class _Peak(NamedTuple):
+    """One mixture at the maximum of its posterior."""
+
+    mixture: Mixture
+    posterior: Evaluation
+    prior: Evaluation
 
     @property
     def effective_parameters(self) -> float:
-        return float((self.covariance * self.information).sum())
-
-    def holding_evolution(self) -> "Point":
-        firm = np.diag([0] * (len(self.gradient) - 2) + [1e12] * 2)
-        return replace(self, information=self.information + firm)
-
-
-def point_at(objective: SmoothObjective, model: SmoothModel) -> Point:
-    return Point(model, *objective.derivatives(model))
-
-
-def maximum(
-    objective: SmoothObjective, point: Point, tolerance: float = _TOLERANCE, evolve: bool = True
-) -> Point:
-    for _ in range(_MOST_HESSIANS):
-        covariance = (point if evolve else point.holding_evolution()).covariance
-        gradient = point.gradient - point.prior @ point.model.values
-        if gradient @ covariance @ gradient / 2 < tolerance:
-            return point
-        model = _climbed(objective, point.model, (point.value, point.gradient), covariance, tolerance)
-        if model is point.model:
-            break
-        point = point_at(objective, model)
-    raise ConvergenceError("the search found no maximum. Is one band a fixed function of the other?")
-
-
-def _climbed(
-    objective: SmoothObjective,
-    model: SmoothModel,
-    here: tuple[float, Floats],
-    covariance: Floats,
-    tolerance: float,
-) -> SmoothModel:
-    """A few steps that start as Newton's and learn from each other (BFGS), since a Hessian costs several of them."""
-    prior = precision(model.grid.splines, model.smoothing)
-
-    def posterior(x: Floats, value: float, gradient: Floats) -> tuple[float, Floats]:
-        return value - float(x @ prior @ x) / 2, gradient - prior @ x
-
-    value, gradient = posterior(model.values, *here)
-    for _ in range(_STEPS_A_HESSIAN):
-        step = covariance @ gradient
-        if (slope := gradient @ step) < tolerance / 2:
-            break
-        for length in 0.3 ** np.arange(16):
-            trial = model.with_values(model.values + length * step)
-            with np.errstate(all="ignore"):
-                new_value, new_gradient = posterior(trial.values, *objective.value_and_gradient(trial))
-            if 0.1 * length * slope < new_value - value < np.inf and np.isfinite(new_gradient).all():
-                break
-        else:
-            break
-        step, change = length * step, gradient - new_gradient
-        model, value, gradient = trial, new_value, new_gradient
-        if (bend := step @ change) <= 0 or length < 0.05:
-            break
-        response = covariance @ change
-        half = np.outer(step / bend, (1 + change @ response / bend) * step / 2 - response)
-        covariance = covariance + half + half.T
-    return model
-
-
-def best_smoothed(objective: SmoothObjective, point: Point) -> Point:
-    """The maximum under a smoothing somewhat weaker than the one with the highest evidence."""
-    tried: set[Smoothing] = set()
-    for _ in progress(iter(range(_MOST_SMOOTHINGS)), "Smoothings"):
-        if point.model.smoothing in tried:
-            break
-        point = maximum(objective, point, 0.5)
-        model = point.model
-        tried.add(model.smoothing)
-        start = model.smoothing.stronger(_UNDERSMOOTHING)
-        best, gain = better_smoothing(
-            model.grid.splines, start, model.values, point.gradient, point.information
+        return len(self.prior.scatter) - float(
+            np.linalg.solve(self.posterior.scatter, self.prior.scatter).trace()
         )
-        point = replace(point, model=replace(model, smoothing=best.stronger(-_UNDERSMOOTHING)))
-        if gain < 0.5:
+
+    def ln_evidence(self, growth: float) -> float:
+        """Return Laplace's approximation, for a sample like this one but so many times as large."""
+        volumes = np.linalg.slogdet(np.array([self.posterior.scatter, self.prior.scatter]))[1]
+        return (
+            growth * (self.posterior.value - self.prior.value)
+            + self.prior.value
+            - (volumes[0] - volumes[1]) / 2
+        )
+
+
+def _largest_size(posterior: "_Posterior", starts: list[Mixture], growth: float) -> int:
+    """The evidence chooses a mixture as small as the data allow. Averages predict best with up to three times that."""
+    best, largest = -np.inf, 0
+    for size, start in enumerate(starts, 1):
+        # One more component may only take up a few strays, so two more are tried.
+        if 3 * largest - 1 >= len(starts) or size > largest + 2:
             break
-    return maximum(objective, point)
+        with suppress(ConvergenceError):
+            if (evidence := posterior.peaks([start])[0].ln_evidence(growth)) > best:
+                best, largest = evidence, size
+    return max(3 * largest - 1, _MIXTURES, round(_LEAST_SHARE * len(starts)))
 
 
-def as_fit(point: Point, likelihood: Likelihood) -> Fit[SmoothModel]:
-    sample = likelihood.sample
-    return Fit(
-        point.model,
-        point.covariance,
-        undetermined=(),
-        log_likelihood=likelihood.total(point.model),
-        n_galaxies=len(sample),
-        simulated=sample.simulated,
-        given=sample.given,
-        error_nodes=likelihood.nodes.errors if likelihood.errors else 1,
-        effective_parameters=point.effective_parameters,
+def _with_likeliest_priors(peaks: list[_Peak]) -> Frame:
+    """Let the data say how freely the components drift, and how high the waves of the shift are."""
+    frame, drifts, waves = peaks[0].mixture.frame, [], []
+    for mixture, posterior, prior in peaks:
+        places, arguments = mixture.split(np.arange(len(mixture.values))), (posterior.scatter, prior.scatter)
+        rows = np.append(places["ln_weight"][:, 1:], places["mean"][:, 1:])
+        drifts.append(ln_evidences(mixture.values, *arguments, rows))
+        waves.append(ln_evidences(mixture.values, *arguments, places["shift"][:, 1:].ravel()))
+    return replace(
+        frame,
+        drift=frame.drift * likeliest_scale(drifts),
+        wave_priors=frame.wave_priors * likeliest_scale(waves),
     )
 
 
-def refit_smooth(sample: Sample, fit: Fit[SmoothModel]) -> Fit[SmoothModel]:
-    """On a replicate: the grid, the smoothing and the counts behind the `normalisation` stay as they are."""
-    likelihood = Likelihood(sample, fit.model, fit.nodes)
-    objective = SmoothObjective.of(likelihood, fit.model)
-    here = objective.value_and_gradient(fit.model)
-    near = _climbed(objective, fit.model, here, fit.search_covariance, _REPLICATE_TOLERANCE)
-    return as_fit(maximum(objective, point_at(objective, near), _REPLICATE_TOLERANCE), likelihood)
+class _Posterior:
+    """The posterior of any one of a model's mixtures. It sums over blocks of galaxies, to bound the memory."""
+
+    def __init__(self, sample: Sample, model: SmoothModel):
+        self._sample, self._model, weights = sample, model, effective_weights(sample)
+        terms = [(sample, 1.0)]
+        if sample.given:
+            terms.append((alone := given_band_alone(sample), 1.0 if alone.has_errors else _GIVEN_BAND_WEIGHT))
+        self._blocks = [
+            (Likelihood(each.take(rows), model), None if weights is None else weights[rows], factor)
+            for each, factor in terms
+            for rows in (slice(start, start + _BLOCK) for start in range(0, len(sample), _BLOCK))
+        ]
+
+    def __call__(self, model: SmoothModel, weight_power: float = 1) -> Evaluation | None:
+        total = model.prior()
+        for likelihood, weights, factor in self._blocks:
+            with np.errstate(all="ignore"):
+                terms, scores = likelihood.gradient_per_galaxy(model)
+            if (
+                found := summarise(terms, scores, None if weights is None else weights**weight_power)
+            ) is None:
+                return None
+            total = total.plus(found, factor)
+        return total
+
+    def peaks(self, starts: Sequence[Mixture]) -> list[_Peak]:
+        """Climb from each of these mixtures. One that finds no maximum is left out of the average."""
+        found = []
+        for mixture in progress(starts, f"Mixtures of {len(self._sample):,} galaxies"):
+            with suppress(ConvergenceError):
+                found.append(self._peak(replace(self._model, mixtures=(mixture,))))
+        if not found:
+            raise ConvergenceError(f"{self._sample.name}, smooth model: the search found no maximum.")
+        return found
+
+    def _peak(self, start: SmoothModel) -> _Peak:
+        optimum = maximise(
+            lambda values: self(start.with_values(values)),
+            start.values,
+            [parameter.bounds for parameter in start.parameters],
+            curvature=False,
+            # What is left to gain lies along the many axes that exchange one component for another.
+            tolerance=1 + len(self._sample) / _FIRST_GALAXIES,
+            damping=start.prior().scatter,
+        )
+        model = start.with_values(optimum.x)
+        return _Peak(model.mixtures[0], optimum.evaluation, model.prior())
+
+    def fit_at(self, peak: _Peak) -> SmoothFit:
+        """Give one of the maxima its errors, by the sandwich formula (White 1982)."""
+        model = replace(self._model, mixtures=(peak.mixture,))
+        scatter = peak.posterior.scatter
+        # The scatter holds the squares of any weights, and the curvature only the weights.
+        curvature = self(model, 0.5) if self._blocks[0][1] is not None else None
+        inverse = np.linalg.inv(curvature.scatter if curvature else scatter)
+        covariance = inverse @ scatter @ inverse * (1 + len(self._sample) / _MOST_EFFECTIVE_GALAXIES)
+        size, simulated = len(self._sample), self._sample.simulated
+        return Fit(
+            model,
+            covariance,
+            (),
+            peak.posterior.value - peak.prior.value,
+            size,
+            simulated,
+            effective_parameters=peak.effective_parameters,
+        )

@@ -7,7 +7,7 @@ import copulf
 from copulf.core.errors import InputError
 from copulf.fitting import influence
 from copulf.fitting.preparation import as_fitted_sample
-from copulf.models.smooth import fit as smooth_fit
+from copulf.models.smooth import outliers
 from copulf.models.smooth.outliers import find_outliers
 from support.flux_limited import flux_limited
 from support.mocks import mock, model
@@ -140,8 +140,8 @@ def test_a_nearby_dwarf_is_no_outlier(clean):
 
 
 def test_clean_samples_lose_nothing_and_seldom_need_a_smooth_fit(monkeypatch):
-    calls, fit = [], smooth_fit.smooth_fit_of
-    monkeypatch.setattr(smooth_fit, "smooth_fit_of", lambda sample: calls.append(1) or fit(sample))
+    calls, fit = [], outliers.smooth_fit_of
+    monkeypatch.setattr(outliers, "smooth_fit_of", lambda sample: calls.append(1) or fit(sample))
     truths = model(), model(copula=copulf.make_copula("gumbel", [2.0]))
     samples = [
         mock(truth, cuts, 500, seed) for truth in truths for cuts in ("ir", "either") for seed in range(12)

@@ -10,13 +10,12 @@ import copulf
 from copulf.core.errors import InputError
 from copulf.core.regions import Observation, Region
 from copulf.core.uncertainty import standard_error
-from copulf.fitting.estimation import refit
-from copulf.fitting.likelihood import Likelihood
 from copulf.models.copula.model import CopulaModel
-from copulf.models.smooth.objective import SmoothObjective
 from copulf.samples.sample import Band, Sample
 from copulf.samples.selection import Selection
 from support import mocks
+from support.flux_limited import TRUTH as SCHECHTER
+from support.flux_limited import flux_limited
 
 TRUTH = mocks.model(0.8)
 AT = np.array([9.0, 9.5, 10.0])
@@ -136,48 +135,50 @@ def test_evolution_is_found_where_there_is_some(q):
     )
     survey = copulf.Survey(1, (0.3, 2.0), {"tir": lambda z: 9.5 + 0.4 * z}, {"fuv": 8.0})
     fit = copulf.fit_smooth(copulf.mock_catalogue(truth, survey, n=5000))
-    errors = np.array([fit.errors["fuv.q"], fit.errors["tir.q"]])
-    assert (np.abs(fit.model.evolution - q) < 3 * errors).all()
-    assert errors.max() < 0.5
+    still = copulf.fit_smooth(fit.sample, evolve=False).model
+    assert (np.abs(relation(still, z=1.9) - relation(truth, z=1.9)).max() > 0.06) == any(q)
+    log_l, z = np.array([[10.0, 10.3, 10.6], [10.5, 11.0, 11.5]]), [0.5, 1.0, 1.8]
+    ours, theirs = (model.density({"tir": log_l}, z=z) for model in (fit.model, truth))
+    assert np.abs(np.log10(ours / theirs)).max() < 0.1
     assert relation(fit.model, z=1.5) == pytest.approx(relation(truth, z=1.5), abs=0.06)
 
 
-def test_a_trend_that_no_galaxies_could_have_is_not_taken_for_evolution(caplog):
+def test_a_trend_with_distance_in_a_local_sample_is_not_taken_for_evolution():
     sample = line_sample(1500, 5)
     z = np.linspace(0.01, 0.05, 1500)
     fit = copulf.fit_smooth(replace(sample, z=z).with_band("y", log_l=sample.bands["y"].log_l + 15 * z))
-    assert np.abs(fit.model.evolution).max() < 1e-3
-    assert "y seems to change as" in caplog.text
-    assert "evolution held at none" in str(fit)
+    assert (relation(fit.model, "y", AT, z=0.01) == relation(fit.model, "y", AT, z=0.05)).all()
 
 
-def test_newtons_derivatives_match_differences():
-    sample = mocks.mock(TRUTH, n=150, errors={"fuv": 0.1})
-    model = copulf.fit_smooth(sample, ignore_errors=True).model
-    objective = SmoothObjective.of(Likelihood(sample, model), model)
-    _, gradient, information = objective.derivatives(model)
-    for step in [*np.random.default_rng(0).normal(size=(2, len(gradient))), *np.eye(len(gradient))[-2:]]:
-        up, down = (objective.derivatives(model.with_values(model.values + h * step)) for h in (1e-5, -1e-5))
-        assert (up[0] - down[0]) / 2e-5 == pytest.approx(gradient @ step, abs=1e-5)
-        assert (down[1] - up[1]) / 2e-5 == pytest.approx(information @ step, abs=1e-3)
+def test_a_sample_always_gives_the_same_fit_in_any_order(sample, fit):
+    assert (copulf.fit_smooth(sample).model.values == fit.model.values).all()
+    shuffled = copulf.fit_smooth(sample.take(np.random.default_rng(0).permutation(len(sample))))
+    errors = standard_error(relation, fit.model, fit.nudged_models)
+    assert (np.abs(relation(shuffled.model) - relation(fit.model)) < 0.1 * errors).all()
 
 
-def test_merging_galaxies_leaves_the_maximum_of_the_exact_likelihood():
-    sample = mocks.mock(TRUTH, n=10_000)
-    fit = copulf.fit_smooth(sample)
-    likelihood = Likelihood(sample, fit.model)
-    merged, exact = (
-        SmoothObjective.of(likelihood, fit.model, steps).derivatives(fit.model)[1] for steps in (2, 1e6)
-    )
-    assert (merged - exact) @ fit.covariance @ (merged - exact) < 0.3**2
+def test_one_band_is_a_function():
+    fit = copulf.fit_smooth(flux_limited(0, 100))
+    log_l = np.linspace(8.6, 10.4, 8)
+    assert fit.model.is_absolute
+    assert np.log10(fit.model.density(log_l)) == pytest.approx(SCHECHTER.ln_phi(log_l) / np.log(10), abs=0.1)
 
 
-def test_one_step_from_the_galaxies_gradients_is_a_fit_without_them(sample, fit):
-    gone = np.arange(len(sample)) < 15
-    gradients = Likelihood(sample, fit.model).gradient_per_galaxy(fit.model)[1]
-    stepped = fit.model.with_values(fit.model.values - fit.covariance @ gradients[:, gone].sum(axis=1))
-    without = relation(refit(sample.take(~gone), fit).model)
-    assert np.abs(relation(stepped) - without).max() < 0.3 * np.abs(relation(fit.model) - without).max()
+def test_six_bands_with_any_limits_gaps_and_cuts():
+    rng, size = np.random.default_rng(0), 600
+    values = rng.multivariate_normal([9] * 6, 0.1 * (1 + np.eye(6)), size).T
+    nothing = np.full(size, np.nan)
+    bands = {
+        name: Band(np.where(rng.random(size) < 0.1 * (at > 2), np.nan, np.maximum(x, 8.5)), x < 8.5, nothing)
+        for at, (name, x) in enumerate(zip("abcdef", values, strict=True))
+    }
+    bands |= {name: replace(bands[name], cut=np.full(size, 9.1)) for name in "abc"}
+    sample = Sample(np.arange(size).astype(str), np.full(size, 0.1), bands)
+    model = copulf.fit_smooth(sample.take(sample.passes_cuts)).model
+    found = model.conditional_quantile("f", [0.16, 0.5, 0.84], dict.fromkeys("abcde", 9.3))
+    assert found == pytest.approx([8.91, 9.25, 9.59], abs=0.08)
+    with pytest.raises(InputError, match="at most 6"):
+        copulf.fit_smooth(replace(sample, bands=bands | {"g": bands["f"]}).take(sample.passes_cuts))
 
 
 def test_wild_galaxies_are_possible_and_move_nothing(sample, fit):
@@ -199,6 +200,8 @@ def test_a_saved_fit_is_whole(sample, fit, tmp_path):
     loaded = copulf.load_fit(tmp_path / "smooth.json")
     assert (repr(loaded), loaded.aic) == (repr(fit), fit.aic)
     assert len(repr(fit)) < 200
+    saved, own = (standard_error(relation, each.model, each.nudged_models) for each in (loaded, fit))
+    assert saved == pytest.approx(own, rel=0.01)
     assert loaded.model.density(9.5, 10.5) == fit.model.density(9.5, 10.5) > 0
     assert loaded.log_probability(sample).sum() == pytest.approx(fit.log_likelihood)
     assert not copulf.goodness_of_fit(sample, loaded, replicates=19).rejected
@@ -215,8 +218,3 @@ def test_log_probability_takes_bands_in_any_order_but_no_others(sample, fit):
 def test_too_few_detections_are_refused():
     with pytest.raises(InputError, match="19 different detected values of x"):
         copulf.fit_smooth(line_sample(19, 0))
-
-
-def test_a_chain_that_would_ignore_the_smoothing_is_refused(sample, fit):
-    with pytest.raises(InputError, match="smooth fit has no chain"):
-        copulf.sample_posterior(sample, fit)
