@@ -31,9 +31,8 @@ properties:
           maxItems: 2
         default: {}
       evolve:
-        description: Let each L* scale as (1+z)^q within the sample.
+        description: Let each L* scale as (1+z)^q within the sample. By default it does if the data demand it.
         type: boolean
-        default: false
       anchor:
         description: What sets the density scale; auto measures it where the area is known.
         enum: [auto, measured, literature]

@@ -44,7 +44,6 @@ def test_medians_and_scatters_are_unbiased_and_their_bands_cover(name):
     miss, error = misses(name, 16)
     given = np.isfinite(miss)
     usually = given.mean(axis=0) > 0.75
-    print(np.abs(np.nanmean(miss[:, usually], axis=0)).max(), (np.abs(miss) < error)[given].mean())
     assert usually.mean() > 0.6
     assert np.abs(np.nanmean(miss[:, usually], axis=0)).max() < 0.05
     assert 0.56 < (np.abs(miss) < error)[given].mean() < 0.85
@@ -56,22 +55,15 @@ def test_two_evolving_populations_in_three_and_four_bands(bands):
     masses, redshifts, rng = [9.6, 10.0, 10.4, 10.8], [0.75, 1.2, 1.7], np.random.default_rng(0)
     drawn = [[gas_and_dust(np.full(100_000, mass), z, rng)[bands[-1]] for mass in masses] for z in redshifts]
     low, median, high = np.quantile(drawn, LEVELS, axis=-1)
-    found = []
+    found, keys = [], ("median", "scatter")
     for seed in range(14):
         fit = copulf.fit_smooth(sample := evolving_populations(2000, seed, bands), outliers="keep")
         tables = [copulf.relation_table(sample, fit, bands[-1], {"mstar": masses}, z) for z in redshifts]
-        values, errors = (
-            [[each[key + end] for each in tables] for key in ("median", "scatter")] for end in ("", "_err")
-        )
+        values, errors = ([[each[key + end] for each in tables] for key in keys] for end in ("", "_err"))
         found.append([np.subtract(values, [median, (high - low) / 2]), errors])
     miss, error = np.swapaxes(found, 0, 1)
     given = np.isfinite(miss)
     usually = given.mean(axis=0) > 0.75
-    print(
-        usually.mean(),
-        np.abs(np.nanmean(miss[:, usually], axis=0)).max(),
-        (np.abs(miss) < error)[given].mean(),
-    )
     assert usually.mean() > 0.8
     assert np.abs(np.nanmean(miss[:, usually], axis=0)).max() < 0.04
     assert 0.60 < (np.abs(miss) < error)[given].mean() < 0.76

@@ -39,7 +39,8 @@ class Evaluation(NamedTuple):
     """An estimate of minus its Hessian: the covariance of the galaxies' scores, or a prior's precision."""
 
     def plus(self, other: "Evaluation", weight: float = 1.0) -> "Evaluation":
-        return Evaluation(*(own + weight * added for own, added in zip(self, other, strict=True)))
+        value, gradient = self.value + weight * other.value, self.gradient + weight * other.gradient
+        return Evaluation(value, gradient, self.scatter + weight * other.scatter)
 
 
 Function = Callable[[Floats], Evaluation | None]

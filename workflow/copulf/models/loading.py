@@ -4,6 +4,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from copulf.core.errors import InputError, Skipped, suggestion
 from copulf.core.files import read_json
 from copulf.fitting.result import FORMAT_VERSION, Fit

@@ -65,7 +65,7 @@ def _shells(sample: Sample, model: SmoothModel) -> tuple[Shells, bool]:
             return shells_of(sample), True
     pools, rows = pooled((given_band_alone(sample) if sample.given else sample).without_errors())
     counts, ln_density = np.bincount(rows, sample.weight), chance_of_selection(pools, model).value(model)
-    volume = counts * np.exp(np.average(ln_density, weights=counts) - ln_density)
+    volume = np.exp(np.average(ln_density, weights=counts) - ln_density) * counts.astype(float)
     return Shells.of_one_depth(pools, volume), False
 
 

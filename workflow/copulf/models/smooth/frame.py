@@ -64,7 +64,7 @@ class Frame:
         values, z_ref = filled_values(sample), float(np.median(sample.z))
         values = np.clip(values, *np.percentile(values, [0.5, 99.5], axis=1)[..., None])
         # The small term keeps the frame finite where one band is a fixed function of another.
-        root = np.linalg.cholesky(np.cov(values) + 1e-5 * np.eye(len(values)))
+        root = np.linalg.cholesky(np.cov(values) + 1e-5 * np.eye(len(values))).astype(float)
         low, high = np.log10((1 + np.array([sample.z.min(), sample.z.max()])) / (1 + z_ref))
         evolves = bool(high - low > _LEAST_SPAN if evolve is None else evolve)
         span, knots = (high - low) * evolves, np.linspace(low, high, _KNOTS * evolves)
@@ -162,8 +162,11 @@ class Frame:
 
     @classmethod
     def from_dict(cls, saved: dict[str, Any]) -> Self:
-        arrays = {name: np.array(value) for name, value in saved.items() if isinstance(value, list)}
-        return cls(**saved | arrays | {"bands": tuple(saved["bands"])})
+        arrays: dict[str, Any] = {
+            name: np.array(value) for name, value in saved.items() if isinstance(value, list)
+        }
+        arrays["bands"] = tuple(saved["bands"])
+        return cls(**saved | arrays)
 
 
 def filled_values(sample: Sample) -> Floats:

@@ -18,9 +18,10 @@ Uₖ and ln σₖ, so every value of them gives a valid covariance.
 from dataclasses import dataclass, replace
 from functools import cached_property
 from math import prod
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.special import wrightomega
 
 from copulf.core.arrays import Floats
@@ -100,7 +101,7 @@ class Mixture:
         parts = [np.broadcast_to(arrays.get(name, 0.0), shape) for name, shape in frame.shapes(size).items()]
         return cls(frame, size, np.concatenate(parts, axis=None))
 
-    def split(self, rows: Floats) -> dict[str, Floats]:
+    def split(self, rows: NDArray[Any]) -> dict[str, NDArray[Any]]:
         """Return views of an array that has a row for each parameter, by the names in `Frame.shapes`."""
         views, start = {}, 0
         for name, shape in self.frame.shapes(self.size).items():

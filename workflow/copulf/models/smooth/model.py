@@ -12,6 +12,7 @@ from functools import cache, cached_property
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from copulf.core.arrays import Floats, ln_sum_and_shares, log1mexp
 from copulf.core.parameter import Parameter, Role
@@ -57,7 +58,7 @@ class SmoothModel(Model):
     --------
     >>> import copulf
     >>> truth = copulf.make_model("z0", copulf.make_copula("gaussian", [0.8]))
-    >>> sample = copulf.mock_catalogue(truth, copulf.Survey(10, (0.01, 0.05), {"tir": 9.5}), n=2000)
+    >>> sample = copulf.mock_catalogue(truth, copulf.Survey(10, (0.01, 0.05), {"tir": 9.5}), n=5000)
     >>> median = copulf.fit_smooth(sample).model.conditional_quantile("fuv", 0.5, given=10.0)
     >>> bool(abs(median - truth.conditional_quantile("fuv", 0.5, given=10.0)) < 0.05)
     True
@@ -97,13 +98,19 @@ class SmoothModel(Model):
     def values(self) -> Floats:
         return np.concatenate([mixture.values for mixture in self.mixtures])
 
-    def by_mixture(self, rows: Floats) -> list[Floats]:
+    def by_mixture(self, rows: NDArray[Any]) -> list[NDArray[Any]]:
         """Return views of an array that has a row for each parameter."""
         return np.split(rows, np.cumsum([len(mixture.values) for mixture in self.mixtures[:-1]], dtype=int))
 
     def with_values(self, values: Floats) -> Self:
         parts = zip(self.mixtures, self.by_mixture(values), strict=True)
         return replace(self, mixtures=tuple(replace(mixture, values=own) for mixture, own in parts))
+
+    def part_of(self, sample: Sample) -> Sample:
+        """Other bands are left out, unless they select."""
+        if {*sample.selecting_bands, sample.given} <= {*self.bands, None}:
+            return replace(sample, bands={band: sample.bands[band] for band in self.bands})
+        return sample
 
     def prior(self) -> Evaluation:
         """Each mixture has its share of the prior, as it has of the density."""

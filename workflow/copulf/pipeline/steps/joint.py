@@ -17,7 +17,11 @@ def run(job: Job) -> None:
     def joint_fit() -> CopulaFit:
         if job.inputs["fixed"]:
             first, plan = plan_of(sample, job.settings), plan_of(sample, job.settings, "joint")
-            if (first.free, first.choices) == (plan.free, plan.choices):
+            if (first.free, first.choices, first.tries_evolution) == (
+                plan.free,
+                plan.choices,
+                plan.tries_evolution,
+            ):
                 return load_fit(job.input("fixed"))
         return configured_fit(sample, job.settings, "joint")
 
