@@ -95,4 +95,6 @@ def test_a_sample_that_can_have_no_smooth_fit_says_why(tmp_path, bands, reason):
         "functions", "functions", "relations", "smooth", "physical", "grid.fits", sfr_per_luminosity={}
     )
     assert reason in steps.saved("smooth")["skipped"]
-    assert "SKIPPED" in fits.getheader(*steps.files["grid"]) and not steps.record.smooth
+    assert "SKIPPED" in fits.getheader(*steps.files["grid"]) and not any(
+        each.result for each in steps.record.smooth
+    )

@@ -27,9 +27,10 @@ _KINDS: dict[str, Any] = {
 def fit_from_dict(saved: dict[str, Any]) -> Fit[Any]:
     kept: Any = saved.get("kept")
     # JSON has no infinity, so an open end is saved as null.
+    ends = {label: pair for label, pair in saved.get("intervals", {}).items() if label in saved["parameters"]}
     intervals = {
         label: (-np.inf if low is None else low, np.inf if high is None else high)
-        for label, (low, high) in saved.get("intervals", {}).items()
+        for label, (low, high) in ends.items()
     }
     model = _KINDS[saved["model"].get("kind", "copula")].from_dict(saved)
     return Fit(
