@@ -27,10 +27,10 @@ _KINDS: dict[str, Any] = {
 def fit_from_dict(saved: dict[str, Any]) -> Fit[Any]:
     kept: Any = saved.get("kept")
     # JSON has no infinity, so an open end is saved as null.
-    ends = {label: pair for label, pair in saved.get("intervals", {}).items() if label in saved["parameters"]}
     intervals = {
-        label: (-np.inf if low is None else low, np.inf if high is None else high)
-        for label, (low, high) in ends.items()
+        label: (-np.inf if ends[0] is None else ends[0], np.inf if ends[1] is None else ends[1])
+        for label, ends in saved.get("intervals", {}).items()
+        if label in saved["parameters"]
     }
     model = _KINDS[saved["model"].get("kind", "copula")].from_dict(saved)
     return Fit(
