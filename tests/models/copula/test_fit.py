@@ -77,7 +77,9 @@ def test_the_three_intervals_agree_when_the_model_is_right(sample):
 def test_the_fast_bootstrap_equals_refitting_the_same_resamples():
     sample = mock(n=80)
     rng = np.random.default_rng([0])
-    refits = [copulf.fit_blf(sample.take(rng.integers(80, size=80)), "z0").rho for _ in range(30)]
+    refits = [
+        copulf.fit_blf(sample.take(rng.integers(80, size=80)), "z0", outliers="keep").rho for _ in range(30)
+    ]
     fit = copulf.fit_blf(sample, "z0")
     found = rho_intervals(Likelihood(sample, fit.model), fit, 30, [0])["bootstrap"]
     assert found == pytest.approx(np.percentile(refits, [15.866, 84.134]), abs=3e-4)
@@ -192,8 +194,8 @@ def test_a_galaxy_below_the_floor_is_named_with_an_n0_that_holds_it(sample):
         "fuv", log_l=np.where(np.arange(len(sample)) == row, 5.0, sample.bands["fuv"].log_l)
     )
     with pytest.raises(InputError, match=rf"floor, 5.96.* {sample.id[row]} \(5\).*n0: 0.2 "):
-        copulf.fit_blf(faint, "z0")
-    assert copulf.fit_blf(faint, "z0", n0=0.2).n0 == 0.2
+        copulf.fit_blf(faint, "z0", outliers="keep")
+    assert copulf.fit_blf(faint, "z0", n0=0.2, outliers="keep").n0 == 0.2
 
 
 @pytest.mark.parametrize("dex", [33.58, 26.58, 3, -9])

@@ -8,10 +8,13 @@ from copulf.core.errors import InputError
 from copulf.fitting import influence
 from copulf.fitting.preparation import as_fitted_sample
 from copulf.models.smooth import outliers
+from copulf.models.smooth.isolation import too_bright
 from copulf.models.smooth.outliers import find_outliers
+from copulf.samples.sample import Band
 from support.flux_limited import flux_limited
 from support.mocks import mock, model
 from support.populations import two_populations
+from support.public import build_public
 from support.vines import GAS, PAPER, forms_of, survey
 
 
@@ -149,3 +152,23 @@ def test_clean_samples_lose_nothing_and_seldom_need_a_smooth_fit(monkeypatch):
     samples += [two_populations(1000, seed) for seed in range(12)]
     assert sum(find_outliers(sample).any() for sample in samples) <= 1
     assert len(calls) <= 6
+
+
+@pytest.mark.parametrize("field", range(3))
+def test_three_quasars_among_real_galaxies_are_named_and_move_no_knee(shared, field):
+    sample = build_public(shared, "3dhst_z0.8-1.2")[0].by_field()[field]
+    fuv = sample.bands["fuv"]
+    rows = np.flatnonzero(fuv.selected)[:3]
+    reference = copulf.fit_function(sample, "fuv", "schechter")
+    brightest = sample.bands["fuv"].log_l[fuv.selected & ~np.isin(sample.id, reference.outliers)].max()
+    sample = planted(sample, rows, "fuv", brightest + np.array([0.6, 0.75, 0.9]))
+    fit = copulf.fit_function(sample, "fuv", "schechter")
+    assert set(sample.id[rows]) <= set(fit.outliers)
+    assert abs(fit.log_l_star - reference.log_l_star) < reference.log_l_star_err
+    assert fit.kept.log_l_star > reference.log_l_star + 3 * reference.log_l_star_err
+
+
+def test_a_power_law_seldom_loses_its_brightest():
+    rng = np.random.default_rng(0)
+    bands = (Band(rng.exponential(0.35, 600), np.zeros(600, bool), np.zeros(600)) for _ in range(2000))
+    assert sum(too_bright(band, 0.002).size > 0 for band in bands) < 20

@@ -27,7 +27,7 @@ def _largest_group(size: int) -> int:
 
 
 def _gaps(distances: Floats, groups: int) -> tuple[Floats, Floats]:
-    """For rising distances, the gap after each of the first few, and the scale length of those that follow it."""
+    """Return the gap after each of the first few rising distances, and the scale length of those that follow it."""
     sums = distances.cumsum(axis=-1)
     following = (sums[..., _NEIGHBOURS : _NEIGHBOURS + groups] - sums[..., :groups]) / _NEIGHBOURS
     scale = distances[..., _NEIGHBOURS + 1 : _NEIGHBOURS + 1 + groups] - following
@@ -35,7 +35,7 @@ def _gaps(distances: Floats, groups: int) -> tuple[Floats, Floats]:
 
 
 def _middle_and_spread(values: Floats) -> tuple[Floats, Floats]:
-    """Along the last axis. The spread is a normal distribution's standard deviation, and no outlier moves it."""
+    """Return the median along the last axis, and a standard deviation that no outlier moves."""
     ordered, size = np.sort(values), values.shape[-1]
     spread = (ordered[..., -1 - size // 10] - ordered[..., size // 10]) / 2.56
     return ordered[..., size // 2], spread
@@ -45,8 +45,13 @@ def _thinned(values: Floats) -> Floats:
     return values[:: 1 + len(values) // _ENOUGH_FOR_SPREAD]
 
 
-def too_bright(band: Band, least: float, allowance: Floats | None = None) -> Ints:
-    """The brightest galaxies, if their isolation exceeds `least` when each is fainter by its `allowance`."""
+def too_bright(band: Band, chance: float, allowance: Floats | None = None) -> Ints:
+    """Return the brightest galaxies, if a power law would leave the gap below them less often than this chance.
+
+    Under a power law, the longest tail that a luminosity function has, k times the gap below the k-th brightest is
+    exponential with the tail's scale length (Rényi 1953). With that length taken from the next m galaxies, a gap
+    of T lengths has the chance (1 + kT/m)⁻ᵐ. Each galaxy counts as fainter by its `allowance`.
+    """
     x = band.log_l if allowance is None else band.log_l - allowance
     x = np.where(band.is_limit, np.nan, x) if band.is_limit.any() else x
     few = np.sort(_thinned(x))
@@ -58,12 +63,18 @@ def too_bright(band: Band, least: float, allowance: Floats | None = None) -> Int
     rows = np.flatnonzero(x >= few[-count])
     rows = rows[np.argpartition(x[rows], -count)[-count:]]
     rows = rows[np.argsort(-x[rows])]
-    gap, scale = _gaps(-x[rows] / spread, groups)
+    gap, rank = -np.diff(x[rows]) / spread, np.arange(1, groups + 1)
+    lengths = np.cumsum(gap * np.arange(1, count))
+    gap, scale = (
+        gap[:groups],
+        np.maximum((lengths[_NEIGHBOURS:] - lengths[:groups]) / _NEIGHBOURS, _LEAST_SCALE),
+    )
     # A galaxy that only just passes its own cut could have been no fainter.
     gap = np.fmin(
         gap, np.where(band.cut[rows] <= x[rows], x[rows] - band.cut[rows], np.nan)[:groups] / spread
     )
-    apart = np.flatnonzero(gap / scale > least)
+    # Larger groups are held to a smaller chance, so that trying them all adds few false alarms.
+    apart = np.flatnonzero((1 + rank * gap / (scale * _NEIGHBOURS)) ** -_NEIGHBOURS < chance / rank)
     return rows[: apart[-1] + 1 if apart.size else 0]
 
 
@@ -95,12 +106,12 @@ def isolated(first: Band, second: Band, least: float) -> Ints:
 
 
 def _could_be_among(band: Band, row: int, neighbours: float) -> bool:
-    """An upper limit that lies above its neighbours."""
+    """A galaxy whose upper limit lies above its neighbours may truly be among them."""
     return bool(band.is_limit[row] and band.log_l[row] > neighbours)
 
 
 def _in_cells(x: Floats, y: Floats) -> Floats | None:
-    """Coordinates along and across the sample's ridge, in which it is round. None if it has no width."""
+    """Return coordinates in which the sample is round, or None if it has no width."""
     few = np.array([_thinned(x), _thinned(y)])
     spread = _middle_and_spread(few)[1]
     if not spread.all():
@@ -116,7 +127,7 @@ def _in_cells(x: Floats, y: Floats) -> Floats | None:
 
 
 def _outskirts(plane: Floats, groups: int) -> tuple[Ints, Ints, Floats]:
-    """The galaxies with few others around them; all in thinly filled cells; and the middles of the other cells."""
+    """Return the galaxies with few others around them, all in thinly filled cells, and the other cells' middles."""
     place = plane.clip(1, _CELLS - 2).astype(np.int16)
     cell = (place[0] * _CELLS + place[1]).astype(np.intp)
     counts = np.bincount(cell, minlength=_CELLS**2)
@@ -137,7 +148,7 @@ def _squared_distances(these: Floats, those: Floats) -> Floats:
 
 
 def _nearest(to_galaxies: Floats, to_crowds: Floats, count: int) -> Floats:
-    """So many distances in rising order, from squares in cells. One crowded cell holds enough galaxies by itself."""
+    """Return so many distances in rising order. One crowded cell holds enough galaxies by itself."""
     if to_galaxies.shape[1] > count:
         to_galaxies = np.partition(to_galaxies, count - 1)[:, :count]
     squares = np.repeat(to_crowds.min(axis=1, initial=np.inf)[:, None], count, axis=1)
@@ -147,7 +158,7 @@ def _nearest(to_galaxies: Floats, to_crowds: Floats, count: int) -> Floats:
 
 
 def _neighbours(plane: Floats, own: int, group: int) -> Ints:
-    """The nearest galaxies outside its own group."""
+    """Return the nearest galaxies outside a galaxy's own group."""
     squares = (plane[0] - plane[0, own]) ** 2 + (plane[1] - plane[1, own]) ** 2
     near = np.argpartition(squares, group + _NEIGHBOURS)[: group + _NEIGHBOURS]
     return near[np.argsort(squares[near])[group:]]

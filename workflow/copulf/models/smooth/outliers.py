@@ -25,8 +25,6 @@ from copulf.models.smooth.isolation import isolated, too_bright
 from copulf.models.smooth.search import smooth_fit_of
 from copulf.samples.sample import Sample
 
-# Isolations. A power law, the longest tail that a luminosity function has, gives the first once in 500 samples.
-_TOO_BRIGHT = 7.3
 # One galaxy this isolated, or an outlier already known, starts an inquiry, which takes in all that are over the second.
 _ALARMING, _SUSPECT = 7.5, 3.5
 # An outlier is so improbable that the whole sample should hold fewer than this many like it.
@@ -38,13 +36,13 @@ _MOST_GALAXIES = 4000
 
 
 def find_outliers(sample: Sample) -> Bools:
-    """Those that the sample is marked with, or else those too bright in one band or out of place in two."""
+    """Return those that the sample is marked with, or else those too bright in one band or out of place."""
     if sample.is_outlier is not None:
         return sample.is_outlier
     found = np.zeros(len(sample), bool)
     for name, band in sample.bands.items():
-        if too_bright(band, _TOO_BRIGHT).size:
-            found[too_bright(band, _TOO_BRIGHT, _allowances(sample, [name])[0])] = True
+        if too_bright(band, _EXPECTED).size:
+            found[too_bright(band, _EXPECTED, _allowances(sample, [name])[0])] = True
     rest = np.flatnonzero(~found)
     found[rest[_out_of_place(sample.take(rest) if found.any() else sample, int(np.count_nonzero(found)))]] = (
         True
@@ -97,7 +95,7 @@ def _ln_expected(fit: SmoothFit, rest: Sample, suspects: Sample, size: int) -> F
 
 
 def _allowances(sample: Sample, names: list[str]) -> Floats:
-    """How far out a galaxy may be for having larger errors than most, in dex, as (bands, galaxies)."""
+    """Return how far out each galaxy may be for having larger errors than most, as (bands, galaxies)."""
     variances = np.zeros((len(names), len(sample)))
     for error in errors_of(sample):
         for variance, name in zip(variances, names, strict=True):
@@ -118,7 +116,7 @@ _CHOICES = ("set_aside", "keep")
 
 
 def marked(sample: Sample, outliers: str = "set_aside") -> Sample:
-    """With its outliers found once, for every fit that follows."""
+    """Return the sample with its outliers found once, for every fit that follows."""
     if outliers not in _CHOICES:
         raise InputError(f"outliers: {outliers!r} is not allowed; {suggestion(outliers, _CHOICES)}")
     return replace(

@@ -90,7 +90,10 @@ def fit_mixtures(sample: Sample, frame: Frame) -> SmoothFit:
         frame = _with_likeliest_priors(peaks)
         model = replace(model, mixtures=tuple(replace(peak.mixture, frame=frame) for peak in peaks))
         peaks = (posterior := _Posterior(part, model)).peaks(model.mixtures)
-    return averaged(with_densities(list(map(posterior.fit_at, peaks)), sample, density_priors), sample)
+    fit = averaged(with_densities(list(map(posterior.fit_at, peaks)), sample, density_priors), sample)
+    if not np.isfinite(fit.log_likelihood + fit.search_covariance.sum()):
+        raise ConvergenceError(f"{sample.name}, smooth model: the maximum has no finite errors.")
+    return fit
 
 
 def _growing_parts(sample: Sample) -> list[Sample]:
