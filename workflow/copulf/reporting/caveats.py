@@ -43,7 +43,7 @@ def caveats(record: Record) -> Iterator[str]:
                 f"{missing:,} galaxies have no value of {sample.symbol(name)}, and are fitted as never observed in "
                 "it. If they were observed and not detected, give their upper limits, or the fit is biased."
             )
-    if "intervals" in record.result("fixed"):
+    if "selected_in" in record.result("fixed"):
         yield from _rho_caveats(record)
     yield from _fit_caveats(record)
     yield from (note for each in record.models if each.verdict for note in each.verdict.notes)

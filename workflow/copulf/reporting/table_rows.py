@@ -71,7 +71,7 @@ def _smooth(record: Record) -> Iterator[Row]:
 
 
 def _fits(record: Record) -> Iterator[Row]:
-    if "intervals" not in (saved := record.result("fixed")):
+    if "selected_in" not in (saved := record.result("fixed")):
         return
     first = record.fits["fixed"]
     cells = _cells(saved) | {"fit": first.label, "true_rho": record.truth.get("rho")}
