@@ -9,11 +9,11 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from scipy.special import erfcx, expit, log_ndtr, ndtri_exp
 
-from copulf.core.arrays import LN10, Floats
+from copulf.core.arrays import LN10, Floats, ln_normal_pdf
 from copulf.core.parameter import Parameter, Role
 from copulf.marginals.cumulative import CumulativeTable
 
-_LN_SQRT_2PI = 0.5 * float(np.log(2 * np.pi))
+_LONGEST_STEP_DEX = 0.025
 _KNEE, _DENSITY = Parameter("log_l_star", Role.KNEE), Parameter("log_phi_star", Role.DENSITY)
 _ALPHA = Parameter("alpha", Role.FAINT_SLOPE, (-2.0, 3.0))
 _SIGMA = Parameter("sigma", Role.SHAPE, (0.02, 3.0))
@@ -61,31 +61,48 @@ class Form(ABC):
 
     def scaled_to(self, ln_cumulative: float, log_l: float) -> Self:
         """Return the same shape, with this ln n(>L)."""
-        ln_factor = float(ln_cumulative - self.ln_cumulative(np.array(log_l)))
-        scaled = self.shifted(log_phi=ln_factor / LN10)
+        scaled = self.shifted(log_phi=float(ln_cumulative - self.ln_cumulative(np.array(log_l))) / LN10)
         if "_table" in vars(self):
-            vars(scaled)["_table"] = self._table.scaled(ln_factor, scaled.ln_phi, scaled.ln_phi_gradient)
+            # The table is the same for any density, and making it is much of the cost of a small fit.
+            vars(scaled)["_table"] = self._table
         return scaled
+
+    @property
+    def sharpness(self) -> float:
+        """How many times faster than Schechter's its bright end turns down."""
+        return 1.0
 
     @cached_property
     def _table(self) -> CumulativeTable:
-        return CumulativeTable(self.ln_phi, self.ln_phi_gradient, self.log_l_star)
+        return CumulativeTable(self.ln_phi, self.ln_phi_gradient, self.log_l_star, self.sharpness)
 
     def ln_cumulative(self, log_l: Floats) -> Floats:
         """Return ln n(>L)."""
-        return self._table.ln_cumulative(log_l)
+        inside = np.maximum(log_l, self._table.grid[0])
+        return self.ln_phi(inside) + self._table.ln_ratio(inside)
 
     def ln_cumulative_gradient(self, log_l: Floats) -> Floats:
-        return self._table.ln_cumulative_gradient(log_l)
+        inside = np.maximum(log_l, self._table.grid[0])
+        return self.ln_phi_gradient(inside) + self._table.ln_ratio_gradient(inside)
 
     def log_l_at(self, ln_cumulative: Floats) -> Floats:
-        """Invert `ln_cumulative`, giving −∞ for more galaxies than there are."""
-        return self._table.log_l_at(ln_cumulative)
+        """Invert `ln_cumulative` by Newton's method, giving −∞ for more galaxies than there are."""
+        on_grid = np.minimum.accumulate(self.ln_cumulative(self._table.grid))
+        log_l = np.interp(-ln_cumulative, -on_grid, self._table.grid)
+        for _ in range(3):
+            ln_n = self.ln_cumulative(log_l)
+            step = (ln_n - ln_cumulative) * np.exp(np.minimum(ln_n - self.ln_phi(log_l), 50))
+            log_l = log_l + np.clip(step, -_LONGEST_STEP_DEX, _LONGEST_STEP_DEX)
+        return np.where(ln_cumulative > on_grid[0], -np.inf, log_l)
 
     @property
     def ln_total(self) -> float:
         """The logarithm of the density of all galaxies, which is infinite when α ≥ 1."""
-        return self._table.ln_total
+        faintest = self._table.grid[:2]
+        ln_phi = self.ln_phi(faintest)
+        if (rise := (ln_phi[1] - ln_phi[0]) / (faintest[1] - faintest[0])) <= 0:
+            return np.inf
+        return float(np.logaddexp(self.ln_cumulative(faintest[0]), ln_phi[0] - np.log(rise)))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -107,50 +124,26 @@ class Schechter(Form):
 
 @dataclass(frozen=True, kw_only=True)
 class ModifiedSchechter(Form):
-    """φ = ln 10 φ* x^(1−α) exp(−x^β), with x = L/L*, as fitted to functions of line width (Sheth et al. 2003).
-
-    It is a Schechter function of x^β, and takes its integrals from that.
-    """
+    """φ = ln 10 φ* x^(1−α) exp(−x^β), with x = L/L*, as for line widths (Sheth et al. 2003)."""
 
     alpha: float
     beta: float
     name = "modified_schechter"
     declared = (*Schechter.declared, Parameter("beta", Role.SHAPE, (0.2, 6.0)))
 
-    @cached_property
-    def _plain(self) -> Schechter:
-        return Schechter(
-            log_l_star=0.0, log_phi_star=self.log_phi_star, alpha=1 + (self.alpha - 1) / self.beta
-        )
-
-    def _stretched(self, log_l: Floats) -> Floats:
-        return self.beta * (log_l - self.log_l_star)
-
-    def _gradient(self, log_l: Floats, by_plain: Floats) -> Floats:
-        by_knee, by_density, by_alpha = by_plain
-        by_beta = -by_knee * (log_l - self.log_l_star) - by_alpha * (self.alpha - 1) / self.beta**2
-        return np.array([by_knee * self.beta, by_density, by_alpha / self.beta, by_beta])
+    @property
+    def sharpness(self) -> float:
+        return self.beta
 
     def ln_phi(self, log_l: Floats) -> Floats:
-        return self._plain.ln_phi(self._stretched(log_l))
+        ln_x = LN10 * (log_l - self.log_l_star)
+        return np.log(LN10) + LN10 * self.log_phi_star + (1 - self.alpha) * ln_x - np.exp(self.beta * ln_x)
 
     def ln_phi_gradient(self, log_l: Floats) -> Floats:
-        return self._gradient(log_l, self._plain.ln_phi_gradient(self._stretched(log_l)))
-
-    def ln_cumulative(self, log_l: Floats) -> Floats:
-        return self._plain.ln_cumulative(self._stretched(log_l)) - np.log(self.beta)
-
-    def ln_cumulative_gradient(self, log_l: Floats) -> Floats:
-        gradient = self._gradient(log_l, self._plain.ln_cumulative_gradient(self._stretched(log_l)))
-        gradient[-1] -= 1 / self.beta
-        return gradient
-
-    def log_l_at(self, ln_cumulative: Floats) -> Floats:
-        return self.log_l_star + self._plain.log_l_at(ln_cumulative + np.log(self.beta)) / self.beta
-
-    @property
-    def ln_total(self) -> float:
-        return float(self._plain.ln_total - np.log(self.beta))
+        ln_x = LN10 * (log_l - self.log_l_star)
+        power = np.exp(self.beta * ln_x)
+        by_knee = LN10 * (self.beta * power + self.alpha - 1)
+        return np.array([by_knee, np.full_like(ln_x, LN10), -ln_x, -power * ln_x])
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -178,26 +171,12 @@ class DoubleSchechter(Form):
         return _gradient_of_sum([(term.ln_phi(log_l), term.ln_phi_gradient(log_l)) for term in self._terms])
 
     def ln_cumulative(self, log_l: Floats) -> Floats:
+        """Each term has its own table, because their sum turns too sharply where one cut-off takes over."""
         return np.logaddexp(*(term.ln_cumulative(log_l) for term in self._terms))
 
     def ln_cumulative_gradient(self, log_l: Floats) -> Floats:
-        return _gradient_of_sum(
-            [(t.ln_cumulative(log_l), t.ln_cumulative_gradient(log_l)) for t in self._terms]
-        )
-
-    def log_l_at(self, ln_cumulative: Floats) -> Floats:
-        """The table of the sum is only close, since a sum of two power laws is not one; Newton finishes."""
-        log_l = super().log_l_at(ln_cumulative)
-        with np.errstate(invalid="ignore", over="ignore"):
-            for _ in range(2):
-                ln_n = self.ln_cumulative(log_l)
-                step = (ln_n - ln_cumulative) * np.exp(ln_n - self.ln_phi(log_l))
-                log_l = log_l + np.clip(np.nan_to_num(step), -1, 1)
-        return log_l
-
-    @property
-    def ln_total(self) -> float:
-        return float(np.logaddexp.reduce([term.ln_total for term in self._terms]))
+        terms = [(term.ln_cumulative(log_l), term.ln_cumulative_gradient(log_l)) for term in self._terms]
+        return _gradient_of_sum(terms)
 
 
 def _gradient_of_sum(terms: list[tuple[Floats, Floats]]) -> Floats:
@@ -258,7 +237,7 @@ class LogNormal(Form):
 
     def ln_phi(self, log_l: Floats) -> Floats:
         t = (log_l - self.log_l_star) / self.sigma
-        return self.ln_total - _LN_SQRT_2PI - np.log(self.sigma) - t**2 / 2
+        return self.ln_total + ln_normal_pdf(t) - np.log(self.sigma)
 
     def ln_phi_gradient(self, log_l: Floats) -> Floats:
         t = (log_l - self.log_l_star) / self.sigma
@@ -292,3 +271,22 @@ FORMS: dict[str, type[Form]] = {
 
 def form_from_dict(saved: dict[str, Any]) -> Form:
     return FORMS[saved["form"]](**{key: value for key, value in saved.items() if key != "form"})
+
+
+def typical_form(name: str, given: Mapping[str, float], log_l: Floats, n0: float) -> Form:
+    """Start a form with its knee among these values, and a density that suits `n0` galaxies per Mpc³."""
+    values = log_l[~np.isnan(log_l)]
+    common, rare = np.percentile(values, [85, 99.5])
+    knee = float(values.mean() if name == "log_normal" else max(common, rare - 0.8))
+    typical = {
+        "log_l_star": knee - 1.0 * (name == "saunders"),
+        "log_phi_star": np.log10(n0) - 1.5 * (name != "log_normal"),
+        "alpha": 1.1,
+        "beta": 1.0 if name == "modified_schechter" else 3.5,
+        "sigma": max(float(values.std()), 0.1) if name == "log_normal" else 0.7,
+        "log_l_star2": knee + 0.3,
+        "log_phi_star2": np.log10(n0) - 2.5,
+        "alpha2": 0.5,
+    }
+    form = FORMS[name]
+    return form(**{entry.name: float(typical[entry.name]) for entry in form.declared} | dict(given))

@@ -16,8 +16,7 @@ from copulf.core.arrays import LN10, Floats
 from copulf.core.errors import ConvergenceError, MissingInput, Skipped
 from copulf.core.parameter import Role
 from copulf.fitting.optimise import Evaluation, maximise
-from copulf.marginals.forms import Form
-from copulf.marginals.typical import typical_form
+from copulf.marginals.forms import Form, typical_form
 from copulf.predictions.coverage import Coverage
 
 # The forms, with the parameters that are held. A second Schechter function stands for an upturn at the faint end.

@@ -13,10 +13,9 @@ from copulf.core.uncertainty import standard_error
 from copulf.fitting.preparation import conditioned_on
 from copulf.fitting.requirements import UNITS, check_measurements
 from copulf.marginals.density import NEEDS_DEPTH, selected_density, why_no_density
-from copulf.marginals.forms import SLOPES, Form
+from copulf.marginals.forms import SLOPES, Form, typical_form
 from copulf.marginals.literature import MarginalsSetting, UnfittedForm, resolve_marginals
 from copulf.marginals.marginal import Marginal
-from copulf.marginals.typical import typical_form
 from copulf.models.copula.floors import above_floors
 from copulf.models.copula.free_marginals import Anchor, FreeMarginals, declared_by
 from copulf.models.function.fit import fit_own_function

@@ -11,9 +11,8 @@ from copulf.core.parameter import Role
 from copulf.fitting.estimation import best_fit, fit_model
 from copulf.fitting.likelihood import Likelihood
 from copulf.fitting.result import Fit
-from copulf.marginals.forms import DoubleSchechter
+from copulf.marginals.forms import DoubleSchechter, typical_form
 from copulf.marginals.literature import UnfittedForm, resolve_marginals
-from copulf.marginals.typical import typical_form
 from copulf.models.factored.evolution import Evolve, with_evolution
 from copulf.models.factored.factors import KNEE, LEVEL, Term
 from copulf.models.function.companion import Companion
