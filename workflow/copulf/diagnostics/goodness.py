@@ -11,6 +11,7 @@ from copulf.core.progress import progress
 from copulf.diagnostics.cells import Counts, Misfit
 from copulf.diagnostics.depths import bands_without_depths, followed_band, with_inferred_depths
 from copulf.diagnostics.discrepancy import Discrepancy
+from copulf.diagnostics.offsets import misfit_dex
 from copulf.diagnostics.replicates import Twins
 from copulf.fitting.mocks import with_doubts_settled
 from copulf.fitting.model import Model
@@ -19,6 +20,7 @@ from copulf.fitting.result import Fit
 from copulf.samples.sample import Sample
 
 REJECT_BELOW = 0.05
+APPROXIMATE_DEX = 0.1
 _MOST_GALAXIES = 40_000
 _BATCH = 33
 # The replicates stop once this share of the most allowed has done worse than the sample (Besag and Clifford 1991),
@@ -33,6 +35,10 @@ class Goodness:
 
     Attributes
     ----------
+    verdict : {"holds", "approximate", "wrong"}
+        A model that is not `rejected` holds. One that is rejected is approximate if `misfit_dex` is under 0.1.
+    misfit_dex : float
+        The largest offset of a quoted function or percentile from the galaxies, beyond what chance explains.
     p_value : float
         The share of replicates that fit worse than the sample; never below 1/(their number + 1).
     rejected : bool
@@ -58,6 +64,13 @@ class Goodness:
     discrepancy: float
     replicates: Floats
     notes: tuple[str, ...]
+    misfit_dex: float
+
+    @property
+    def verdict(self) -> str:
+        if not self.rejected:
+            return "holds"
+        return "approximate" if self.misfit_dex < APPROXIMATE_DEX else "wrong"
 
     @property
     def rejected(self) -> bool:
@@ -68,6 +81,8 @@ class Goodness:
 
     def to_dict(self) -> dict[str, Any]:
         return {
+            "verdict": self.verdict,
+            "misfit_dex": self.misfit_dex,
             "p_value": self.p_value,
             "rejected": self.rejected,
             "worst": self.worst.to_dict(),
@@ -132,14 +147,15 @@ def goodness_of_fit(
     # A stream of its own, lest the twins of a mock that was made with this seed repeat it.
     rng = np.random.default_rng(seed).spawn(1)[0]
     tested, notes = _as_tested(with_doubts_settled(fit.model, as_fitted_sample(sample, fit), rng), rng)
-    discrepancy = Discrepancy(Twins(tested, fit, rng), rng)
+    discrepancy = Discrepancy(twins := Twins(tested, fit, rng), rng)
     own = discrepancy.of_sample()
     p_value, drawn = _ranked(own, discrepancy, replicates)
     worst, (words, sigma) = discrepancy.worst_misfit(), discrepancy.worst_trend()
     # The worst of thousands of places is about 1 σ higher by chance than the worst of a few trends.
     is_plainer = p_value <= REJECT_BELOW and sigma > max(abs(worst.sigma) - 1, 2)
     trend = f"{words} than the sample ({sigma:.1f} σ)" if is_plainer else None
-    return Goodness(p_value, worst, trend, discrepancy.cells.counts(), own, drawn, tuple(notes))
+    counts = discrepancy.cells.counts()
+    return Goodness(p_value, worst, trend, counts, own, drawn, tuple(notes), misfit_dex(twins, fit.model))
 
 
 def _as_tested(sample: Sample, rng: np.random.Generator) -> tuple[Sample, list[str]]:

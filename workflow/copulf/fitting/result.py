@@ -6,7 +6,7 @@ library's only imports against the flow of data, and no step of the workflow use
 
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar
@@ -67,6 +67,11 @@ class Fit(Generic[M]):
         At the fitted values; a `CopulaModel` for `fit_blf` and `fit_vine`, and a `SmoothModel` for `fit_smooth`.
     parameters, errors : dict of str to float
         The free parameters, named as in `rho`, `fuv.alpha` or `hi,h2|mstar.rho`.
+    counting_errors, structure_errors : dict of str to float
+        The two parts of each quoted parameter's error, which add in quadrature. The second is from large-scale
+        structure, and the first is all the rest.
+    cosmic_variance : float or None
+        The fractional error that structure gives the number of galaxies, if the counts set the model's density.
     intervals : dict of str to (float, float)
         The ends of each quoted parameter's 68% interval. In a function or line of up to 200 galaxies they follow the
         profile likelihood, and an end that the data do not set is infinite. Otherwise they are the value ± its
@@ -138,6 +143,9 @@ class Fit(Generic[M]):
     """What a saved smooth fit has in its place: the percentiles of each band, where the data supported them."""
     find_intervals: Callable[[], Intervals] = dict
     """It gives any intervals that are better than the errors, and is also called only on demand."""
+    structure_variances: dict[str, float] = field(default_factory=dict)
+    """The part of each quoted parameter's variance that is from large-scale structure."""
+    cosmic_variance: float | None = None
 
     @cached_property
     def intervals(self) -> Intervals:
@@ -167,6 +175,16 @@ class Fit(Generic[M]):
         return Estimates(
             ((label, np.nan if label in self.undetermined else sigma) for label, sigma in sigmas), 1
         )
+
+    @property
+    def structure_errors(self) -> dict[str, float]:
+        quoted = (each.label for each in self.model.parameters if each.role is not Role.COEFFICIENT)
+        return Estimates(((label, self.structure_variances.get(label, 0.0) ** 0.5) for label in quoted), 1)
+
+    @property
+    def counting_errors(self) -> dict[str, float]:
+        errors, parts = self.errors, self.structure_errors.items()
+        return Estimates(((label, abs(errors[label] ** 2 - part**2) ** 0.5) for label, part in parts), 1)
 
     @property
     def implied_errors(self) -> dict[str, float]:
@@ -218,6 +236,18 @@ class Fit(Generic[M]):
         """Return the standard errors of some quantities, from their derivatives with a row for each parameter."""
         variances = (np.tensordot(self.search_covariance, gradient, 1) * gradient).sum(axis=0)
         return np.sqrt(np.maximum(variances, 0))
+
+    def with_structure(self, covariance: Floats) -> Self:
+        """Return the fit with this added to its `search_covariance`, as the part from large-scale structure."""
+        added = (self.model.response @ covariance * self.model.response).sum(axis=1).clip(0)
+        variances = {
+            each.label: self.structure_variances.get(each.label, 0.0) + variance
+            for each, variance in zip(self.model.parameters, added.tolist(), strict=True)
+            if each.role is not Role.COEFFICIENT
+        }
+        return replace(
+            self, search_covariance=self.search_covariance + covariance, structure_variances=variances
+        )
 
     def with_undetermined(self, labels: set[str]) -> Self:
         """Return the fit with these parameters undetermined too."""
@@ -376,6 +406,9 @@ class Fit(Generic[M]):
             "outliers",
             "influential",
             "intervals",
+            "counting_errors",
+            "structure_errors",
+            "cosmic_variance",
         )
         estimates = {
             "parameters": self.parameters,

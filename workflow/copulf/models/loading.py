@@ -51,6 +51,8 @@ def fit_from_dict(saved: dict[str, Any]) -> Fit[Any]:
         find_influential=partial(dict, saved.get("influential", {})),
         find_intervals=partial(dict, intervals),
         saved_relations=saved.get("relations"),
+        structure_variances={label: error**2 for label, error in saved.get("structure_errors", {}).items()},
+        cosmic_variance=saved.get("cosmic_variance"),
     )
 
 
