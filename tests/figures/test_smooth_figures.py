@@ -63,7 +63,7 @@ def test_with_no_smooth_fit_the_lead_figure_shows_the_galaxies(tmp_path, sample,
     few = sample.selected_in("tir").take(slice(12))
     few = replace(few, bands={band: few.bands[band] for band in bands})
     steps = Steps(tmp_path, few).run(
-        "functions", "functions", "relations", "smooth", "physical", sfr_per_luminosity={}
+        "functions", "functions", "relations", "smooth", "physical", "grid.fits", sfr_per_luminosity={}
     )
     (axes,) = draw_relations(steps.record).axes
     assert set(few.bands["tir"].log_l) == {y for line in axes.lines for y in line.get_ydata()}

@@ -77,6 +77,7 @@ def test_a_blank_setting_takes_its_default(load):
 def test_bins_become_samples(load):
     samples = load(MINE + "redshift_bins: [0.2, 0.5, 1]").samples
     assert {name: s["z_range"] for name, s in samples.items()} == {
+        "a": [0.2, 1],
         "a_z0.2-0.5": [0.2, 0.5],
         "a_z0.5-1": [0.5, 1],
     }

@@ -8,9 +8,7 @@ from astropy.io import fits
 from astropy.table import Table
 
 import copulf
-from copulf.core.errors import MissingInput
 from copulf.reporting.table_rows import SUMMARY_TABLES, write_summary_tables
-from copulf.samples.pairs import pair_of
 from support.steps import Steps
 from support.vines import GAS, survey
 
@@ -63,11 +61,14 @@ def test_the_grid_is_the_smooth_fit_and_stops_where_the_data_do(pair):
     assert np.isnan(grid[np.ix_(tir > 10.5, fuv < 7.9)]).all()
 
 
-def test_each_other_band_is_fitted_against_the_one_that_selects(three):
+def test_three_bands_share_one_small_fit(three):
+    assert three.files["smooth"][0].stat().st_size < 200_000
+    assert three.record.smooth.verdict.counts.observed.ndim == 3
+    assert set(copulf.load_fit(*three.files["smooth"]).to_table()["band"]) == {"hi", "h2"}
     for band in ("hi", "h2"):
         fit = copulf.load_fit(*three.files["smooth"], band=band)
-        assert fit.model.bands == ["mstar", band]
-        (row,) = copulf.relation_table(three.record.sample, fit, band, at=[9.8])
+        assert fit.model.bands == ["hi", "mstar", "h2"]
+        (row,) = copulf.relation_table(three.record.sample, fit, band, at={"mstar": 9.8})
         assert (
             abs(row["median"] - GAS.conditional_quantile(band, 0.5, {"mstar": 9.8})) < 3.5 * row["median_err"]
         )
@@ -76,25 +77,19 @@ def test_each_other_band_is_fitted_against_the_one_that_selects(three):
         copulf.load_fit(*three.files["smooth"], band="co")
 
 
-def test_a_cut_in_a_third_band_is_undone_or_refused():
-    sample = survey(GAS, 300, 1, {"mstar": 9.5, "hi": 9.0})
-    assert (
-        pair_of(sample, ["mstar", "h2"]).bands["mstar"].log_l.min() >= 9.5 > sample.bands["mstar"].log_l.min()
-    )
-    with pytest.raises(MissingInput, match="also chosen on hi"):
-        pair_of(replace(sample, selection="both"), ["mstar", "h2"])
+def test_a_relation_at_a_band_that_does_not_select_says_so_and_is_not_quoted(tmp_path):
+    sample = copulf.mock_catalogue(TRUTH, copulf.Survey(20, (0.01, 0.05), cuts={"tir": 8.5}), n=500)
+    steps = Steps(tmp_path, replace(sample, name="own")).smoothed()
+    assert [curve.given for curve in steps.record.quoted_relations] == ["tir"]
+    assert "only for galaxies that the survey can see, above log L<sub>TIR</sub> = 8.5" in steps.page
+    rows = Table.read(*steps.run("report_sample", "smooth_relations.ecsv").files["smooth_relations"])
+    assert rows["note"].mask.tolist() == (rows["given"] == "tir").tolist()
 
 
-@pytest.mark.parametrize(
-    ("bands", "reason"), [(["fuv", "tir"], "a smooth fit needs 20"), (["tir"], "one band")]
-)
-def test_a_sample_that_can_have_no_smooth_fit_says_why(tmp_path, bands, reason):
+@pytest.mark.parametrize("bands", [["fuv", "tir"], ["tir"]])
+def test_a_sample_that_can_have_no_smooth_fit_says_why(tmp_path, bands):
     sample = copulf.mock_catalogue(TRUTH, copulf.Survey(20, (0.01, 0.05), cuts={"tir": 8.5}), n=12)
     sample = replace(sample, name="own", bands={band: sample.bands[band] for band in bands})
-    steps = Steps(tmp_path, sample).run(
-        "functions", "functions", "relations", "smooth", "physical", "grid.fits", sfr_per_luminosity={}
-    )
-    assert reason in steps.saved("smooth")["skipped"]
-    assert "SKIPPED" in fits.getheader(*steps.files["grid"]) and not any(
-        each.result for each in steps.record.smooth
-    )
+    steps = Steps(tmp_path, sample).smoothed()
+    assert "a smooth fit needs 20" in steps.saved("smooth")["skipped"]
+    assert "SKIPPED" in fits.getheader(*steps.files["grid"]) and not steps.record.smooth

@@ -10,14 +10,15 @@ import copulf
 from copulf.core.errors import MissingInput
 from copulf.diagnostics.comparisons import with_offset, with_raised_cuts
 from copulf.figures.overview import draw_history
-from copulf.predictions.history import history_point
+from copulf.predictions.history import history_points
 from copulf.reporting.history import history_sentences, madau_dickinson, write_history
 from support.epochs import CALIBRATION, three_fields, true_sfr
 from support.steps import Steps
 
 
 def point(sample):
-    return history_point(sample, copulf.fit_smooth(sample, outliers="keep"), CALIBRATION, {})
+    (row,) = history_points(sample, copulf.fit_smooth(sample, outliers="keep"), CALIBRATION, {}).values()
+    return row
 
 
 def assert_recovers(row, prefix, truth):
@@ -49,6 +50,17 @@ def test_a_shallow_sample_has_no_total_and_says_why():
     assert np.isnan(row["sfr_density"]) and "leaves its total uncertain by" in row["note"]
     truth = true_sfr((row["log_l_visible_limit"], row["log_l_hidden_limit"])).sum()
     assert abs(row["measured_sfr_density"] - truth) < 2 * row["measured_sfr_density_err"] < truth
+
+
+def test_each_bin_of_one_fit_gives_the_true_sums_in_its_own_volume():
+    """The far half has lost half its galaxies, as in a void. A value at one redshift would not show it rightly."""
+    sample = three_fields(0)
+    sample = sample.take((sample.z < 0.5) | (np.arange(len(sample)) % 2 == 0))
+    bins = {"near": (0.4, 0.45), "all": (0.4, 0.6)}
+    rows = history_points(sample, copulf.fit_smooth(sample, outliers="keep"), CALIBRATION, {}, bins)
+    volumes = np.diff(sample.cosmology.volume([0.4, 0.5, 0.6]))
+    assert_recovers(rows["all"], "", true_sfr() * np.average([1, 0.5], weights=volumes))
+    assert rows["near"]["sfr_density"] > 1.3 * rows["all"]["sfr_density"]
 
 
 def test_no_area_gives_no_density():

@@ -134,7 +134,7 @@ def test_a_relation_at_a_band_that_does_not_select_gives_the_limit():
     assert "only for galaxies that the survey can see, above log M_GAS = 8.3" in table.meta["note"]
     assert not copulf.relation_table(sample, fit, "m", {"gas": 9.5}).meta["note"]
     pair = replace(sample, bands={band: sample.bands[band] for band in ("m", "gas")})
-    covered = {"gas": Coverage(pair, copulf.fit_smooth(pair), None)}
+    covered = Coverage(pair, copulf.fit_smooth(pair), None)
     assert list(physical_results(pair, covered, {})["relation_notes"]) == ["gas"]
 
 

@@ -43,7 +43,7 @@ def overview(records, folder):
 
 def test_a_samples_page_answers_first_and_keeps_users_text_as_text(record):
     methods = Methods(record, {}, Bibliography())
-    page = sample_page("mine", record, methods, {"relation": "figures/relation"}, False)
+    page = sample_page(record, methods, {"analysis": "mine", "files": {"relation": "figures/relation"}})
     text = text_of(page)
     order = ["SIMULATED DATA", "600 galaxies", "Schechter function", "the median", "ρ = ", "A <b>note</b>."]
     assert sorted(order, key=text.index) == order
@@ -58,7 +58,9 @@ def test_a_samples_page_answers_first_and_keeps_users_text_as_text(record):
 
 
 def test_a_line_that_was_asked_for_is_not_folded(record):
-    page = sample_page("mine", record, Methods(record, {}, Bibliography()), {}, True)
+    page = sample_page(
+        record, Methods(record, {}, Bibliography()), {"analysis": "mine", "files": {}, "relations": []}
+    )
     assert "as a line" in text_of(page.partition("<details>")[0])
 
 

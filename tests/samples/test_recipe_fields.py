@@ -115,7 +115,9 @@ def test_variants_change_or_drop_a_field():
 
 def test_a_bin_has_only_its_share_of_a_fields_redshifts():
     mine = analysis(recipe({"z_range": [0, 0.03]}, redshift_bins=[0, 0.02, 0.04, 0.05]))
-    samples = [copulf.build_sample(mine.settings(name, "recipe")) for name in mine.samples]
+    samples = [
+        copulf.build_sample(mine.settings(name, "recipe")) for name in mine.bins[next(iter(mine.samples))]
+    ]
     assert [[field.z_range for field in sample.fields] for sample in samples] == [
         [(0, 0.02), (0, 0.02)],
         [(0.02, 0.04), (0.02, 0.03)],

@@ -39,8 +39,7 @@ class Steps:
         return self.run("fit", "fixed").run("joint", "joint")
 
     def smoothed(self):
-        grid = ["grid.fits"] * (len(self.settings["bands"]) == 2)
-        return self.run("functions", "functions", "relations", "smooth", "physical", *grid)
+        return self.run("functions", "functions", "relations", "smooth", "physical", "grid.fits")
 
     def saved(self, role):
         return json.loads(self.files[role][0].read_text())

@@ -9,8 +9,6 @@ rule history_point:
         history=f"{SAMPLE}/history.json",
     log:
         f"{LOGS}/{{sample}}/history_point.log",
-    wildcard_constraints:
-        sample=one_of(IN_HISTORY),
     conda:
         ENVIRONMENT
     params:
@@ -27,7 +25,7 @@ rule across_bins:
     log:
         f"{LOGS}/across_bins/{{whole}}.log",
     wildcard_constraints:
-        whole=one_of(BINS),
+        whole=one_of(TESTED_ACROSS_BINS),
     conda:
         ENVIRONMENT
     params:

@@ -1,48 +1,36 @@
-from copulf.samples.inputs import bin_suffix
-
-
-def may_be_a_pair(name):
-    """A standard table's own header may name its bands."""
-    return len(ANALYSIS.samples[name].get("bands", ())) in (0, 2)
-
-
 def may_give_history(name):
-    """A standard table may state its area in its own header."""
+    """It needs an area and two bands that trace star formation. A standard table's own header may state both."""
     settings = ANALYSIS.samples[name]
     has_area = any(key in settings for key in ("area_deg2", "fields", "table"))
-    return has_area and set(settings.get("bands", ())) <= set(settings.get("sfr_per_luminosity", ()))
+    bands, calibrated = settings.get("bands", ()), settings.get("sfr_per_luminosity", {})
+    return has_area and (not bands or len(calibrated.keys() & set(bands)) == 2)
 
 
-def bins_by_sample():
-    """Return the bins of each sample of two bands that `redshift_bins` split."""
-    found = {}
-    for name in TWO_BANDS:
-        settings = ANALYSIS.samples[name]
-        if "z_range" in settings:
-            whole = name.removesuffix(bin_suffix(*settings["z_range"]))
-            found.setdefault(whole, []).append(name)
-    return {whole: bins for whole, bins in found.items() if len(bins) > 1}
-
-
-TWO_BANDS = list(filter(may_be_a_pair, ANALYSIS.samples_of("plain", "pair")))
-IN_HISTORY = list(filter(may_give_history, TWO_BANDS))
-BINS = bins_by_sample()
+WHOLE_OF = {name: whole for whole, bins in ANALYSIS.bins.items() for name in bins}
+# The history comes from the fit across a sample's bins. A bin's own point is made only when it is named.
+IN_HISTORY = [name for name in ANALYSIS.samples if may_give_history(name) and name not in WHOLE_OF]
+TESTED_ACROSS_BINS = [
+    whole
+    for whole, bins in ANALYSIS.bins.items()
+    if len(bins) > 1 and len(ANALYSIS.samples[whole].get("bands", ())) in (0, 2)
+]
 ACROSS_BINS = f"{SUMMARY}/across_bins/{{whole}}.json"
 HISTORY_INPUTS = {
     "history": expand(f"{SAMPLE}/history.json", sample=IN_HISTORY),
-    "across_bins": expand(ACROSS_BINS, whole=BINS),
+    "across_bins": expand(ACROSS_BINS, whole=TESTED_ACROSS_BINS),
 }
 
 
 def bins_of(wildcards):
-    return files_by_role(BINS[wildcards.whole])
+    return files_by_role(ANALYSIS.bins[wildcards.whole])
 
 
 def history_settings(wildcards):
     settings = ANALYSIS.samples[wildcards.sample]
-    return as_json({key: settings.get(key) for key in ("sfr_per_luminosity", "ignore_errors")})
+    bins = {name: ANALYSIS.samples[name]["z_range"] for name in ANALYSIS.bins.get(wildcards.sample, ())}
+    return as_json({key: settings.get(key) for key in ("sfr_per_luminosity", "ignore_errors")} | {"bins": bins})
 
 
 def across_bins_settings(wildcards):
-    ignored = [bool(ANALYSIS.samples[name].get("ignore_errors")) for name in BINS[wildcards.whole]]
-    return as_json({"name": wildcards.whole, "ignore_errors": any(ignored)})
+    ignore_errors = ANALYSIS.samples[wildcards.whole].get("ignore_errors")
+    return as_json({"name": wildcards.whole, "ignore_errors": ignore_errors})

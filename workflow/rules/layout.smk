@@ -6,12 +6,12 @@ PAIRS = ANALYSIS.samples_of("pair")
 
 # Each JSON result by its role, which is how the steps know it.
 STEMS = {
-    "marginals": dict.fromkeys(SHAPES, "marginals"),
-    "functions": dict.fromkeys(SHAPES, "functions"),
-    "relations": dict.fromkeys(SHAPES, "relations"),
+    **{
+        role: dict.fromkeys(SHAPES, role)
+        for role in ("marginals", "functions", "relations", "smooth", "physical")
+    },
     "fixed": {"pair": "blf", "vine": "vine"},
     "joint": {"pair": "joint", "vine": "vine_joint"},
-    **{role: dict.fromkeys(("plain", "pair", "vine"), role) for role in ("smooth", "physical")},
     "families": {"pair": "families", "vine": "vine_selected"},
     "goodness": {"pair": "goodness", "vine": "vine_goodness"},
 }

@@ -19,29 +19,22 @@ rule marginals:
         RUN_STEP
 
 
-for name, (shapes, outputs) in WITHOUT_MARGINALS.items():
-
-    rule:
-        name:
-            name
-        input:
-            sample=f"{SAMPLE}/sample.fits",
-        output:
-            **outputs,
-            functions=f"{SAMPLE}/functions.json",
-            relations=f"{SAMPLE}/relations.json",
-        log:
-            f"{LOGS}/{{sample}}/functions.log",
-        wildcard_constraints:
-            sample=one_of(ANALYSIS.samples_of(*shapes)),
-        # It is the longest job of a large sample, so the others should run beside it.
-        priority: 1
-        conda:
-            ENVIRONMENT
-        params:
-            **step("functions", settings_without_floor),
-        shell:
-            RUN_STEP
+rule functions:
+    input:
+        sample=f"{SAMPLE}/sample.fits",
+    output:
+        **{role: f"{SAMPLE}/{role}.json" for role in ("functions", "relations", "smooth", "physical")},
+        grid=f"{SAMPLE}/blf_grid.fits",
+    log:
+        f"{LOGS}/{{sample}}/functions.log",
+    # It is the longest job of a large sample, so the others should run beside it.
+    priority: 1
+    conda:
+        ENVIRONMENT
+    params:
+        **step("functions", settings_without_floor),
+    shell:
+        RUN_STEP
 
 
 TARGETS += expand(f"{SAMPLE}/marginals.json", sample=ANALYSIS.samples)

@@ -1,12 +1,3 @@
-SMOOTH_RESULTS = {role: result(role, "pair") for role in ("smooth", "physical")}
-# The rules of the step `functions`, each with the shapes that it serves and its further outputs.
-WITHOUT_MARGINALS = {
-    "single_functions": (["single"], {}),
-    "functions": (["plain", "pair"], SMOOTH_RESULTS | {"grid": f"{SAMPLE}/blf_grid.fits"}),
-    "vine_functions": (["vine"], SMOOTH_RESULTS),
-}
-
-
 def published_paths(wildcards):
     published = ANALYSIS.samples[wildcards.sample].get("published", {})
     return [source_path(entry["source"]) for entry in published.values()]

@@ -53,6 +53,26 @@ for shape, stems in FIGURES_WHEN_NAMED.items():
     TARGETS += filter(os.path.exists, named)
 
 
+rule quantity:
+    input:
+        sample_with("smooth", "physical"),
+    output:
+        table=table(f"{SAMPLE}/quantities/{{quantity}}", "quantity"),
+        figure=figure(f"{SAMPLE}/quantities/{{quantity}}", "quantity"),
+        page=f"{SAMPLE}/quantities/{{quantity}}.json",
+    log:
+        f"{LOGS}/{{sample}}/quantity_{{quantity}}.log",
+    wildcard_constraints:
+        quantity=one_of(name for own in ANALYSIS.samples.values() for name in own.get("quantities", ())),
+    conda:
+        ENVIRONMENT
+    params:
+        **step("quantity", quantity_settings),
+        templates=digest_of_templates,
+    shell:
+        RUN_STEP
+
+
 rule columns_figure:
     input:
         sample=f"{SAMPLE}/sample.fits",

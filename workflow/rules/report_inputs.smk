@@ -13,10 +13,10 @@ FIGURES_WHEN_NAMED = {
 }
 SMOOTH_TABLES = [f"smooth_{key}" for key in ("relations", "functions", "overlap", "sums", "sfr_function")]
 SAMPLE_TABLES = {
-    "single": {},
+    "single": {name: name for name in ("smooth_functions", "smooth_sums")},
     **dict.fromkeys(("plain", "pair"), {name: name for name in SMOOTH_TABLES}),
     "vine": {
-        "smooth_relations": "smooth_relations",
+        **{name: name for name in SMOOTH_TABLES},
         "parameters": "vine_parameters",
         "models": "vine_models",
     },
@@ -63,6 +63,9 @@ def page_inputs(wildcards):
         **files_by_role([sample], *REPORTED_ROLES),
         **ranked_families([sample]),
         "history": [f"{RESULTS}/{sample}/history.json"] * (sample in IN_HISTORY),
+        "quantities": [
+            f"{RESULTS}/{sample}/quantities/{name}.json" for name in ANALYSIS.samples[sample].get("quantities", ())
+        ],
         "linked": [f"{RESULTS}/{sample}/{path}" for path in made_elsewhere(sample).values()],
     }
 
@@ -98,9 +101,15 @@ def page_settings(wildcards):
     files |= {name: f"../summary/{stem}" for name, stem in SUMMARY_TABLES.items()}
     files |= {"history": "../summary/history"} if sample in IN_HISTORY else {}
     own = {key: value for key, value in ANALYSIS.samples[sample].items() if key in ("marginals", "relations")}
-    own["whole"] = next((whole for whole, bins in BINS.items() if sample in bins), None)
+    own["whole"] = WHOLE_OF.get(sample) if WHOLE_OF.get(sample) in TESTED_ACROSS_BINS else None
+    own["related"] = [WHOLE_OF[sample]] if sample in WHOLE_OF else ANALYSIS.bins.get(sample, [])
     shared = {"analysis": ANALYSIS.name, "name": sample, "files": files, "citations": all_citations()}
     return as_json(own | credits(sample) | shared)
+
+
+def quantity_settings(wildcards):
+    quantities = ANALYSIS.samples[wildcards.sample]["quantities"]
+    return as_json({"quantity_name": wildcards.quantity, "quantity": quantities[wildcards.quantity]})
 
 
 def figure_settings(name=None):

@@ -13,12 +13,11 @@ from copulf.core.errors import MissingInput
 from copulf.figures.style import (
     BLACK,
     BLUE,
+    COLOURS,
     GREEN,
     GREY,
     ORANGE,
     PER_VOLUME,
-    PURPLE,
-    SKY,
     VERMILION,
     axis_label,
     dashes_of,
@@ -34,7 +33,6 @@ from copulf.reporting.history import SALPETER_TO_KROUPA, history_points, madau_d
 from copulf.reporting.numbers import Estimate, flagged
 from copulf.reporting.record import Curve, HistoryPoint, Record
 
-_COLOURS = (BLUE, GREEN, ORANGE, VERMILION, PURPLE, SKY, BLACK, GREY)
 _MOST_OVERLAID = 4
 _REJECTED = "model rejected"
 
@@ -49,7 +47,7 @@ def draw_overlay(analysis: str, records: Sequence[Record]) -> Figure:
     for record in sorted(records, key=lambda record: record.z):
         # Functions on arbitrary scales cannot be compared.
         functions = [c for c in record.smooth_functions.values() if record.is_absolute and c.has("log_phi")]
-        for curve in (*functions, *record.relations):
+        for curve in (*functions, *record.quoted_relations):
             shared.setdefault((curve.given, curve.band), []).append((record, curve))
     if not shared:
         raise MissingInput("No sample has a smooth function or relation to draw.")
@@ -57,7 +55,7 @@ def draw_overlay(analysis: str, records: Sequence[Record]) -> Figure:
     shown.sort(key=lambda pair: (pair[0] != pair[1], pair[0]))
     figure, panels = new_panels(analysis, _is_simulated(records), len(shown), 2, aspect=0.8, titled=False)
     drawn = dict.fromkeys(record.name for pair in shown for record, _ in shared[pair])
-    colours = dict(zip(drawn, cycle(_COLOURS)))
+    colours = dict(zip(drawn, cycle(COLOURS)))
     for axes, (given, band) in zip(panels, shown, strict=True):
         key = "log_phi" if given == band else "median"
         for record, curve in shared[given, band]:

@@ -97,6 +97,8 @@ def draw_smooth(axes: Axes, sample: Sample | None, fit: Fit[Model], curve: Curve
                 axes, fit.model, sample.without_outliers(), (curve.given, curve.band), fit.model.is_absolute
             )
     draw_median(axes, curve)
+    if curve.note:
+        axes.text(0.03, 0.97, "only for galaxies above the cut", transform=axes.transAxes, va="top", size=8)
 
 
 def draw_line(axes: Axes, fit: Fit[RelationModel], verdict: Verdict | None = None) -> None:
@@ -119,8 +121,8 @@ def draw_relations(record: Record, with_lines: bool = False) -> Figure:
     figure, panels = new_panels(title, sample.simulated, len(pairs) or 1, 2, titled=False)
     first, second, *_ = sample.bands
     for axes, pair in zip(panels, pairs or [(first, second)], strict=True):
-        if pair in curves and (smooth := record.smooth_of(*pair)):
-            draw_smooth(axes, sample, smooth.fit, curves[pair])
+        if pair in curves:
+            draw_smooth(axes, sample, record.smooth.fit, curves[pair])
         else:
             draw_galaxies(axes, sample, pair)
         for line in (line for line in lines if (line.fit.model.x, line.fit.model.y) == pair):
@@ -147,7 +149,7 @@ def _draw_ratio(axes: Axes, record: Record, saved: dict[str, Any]) -> None:
     bands, ratio = record.sample.bands, Ratio(*(saved[key] for key in Ratio._fields))
     columns = {key: floats(saved[key]["best"]) for key in _PERCENTILES}
     columns |= {f"{key}_err": floats(saved[key]["high"]) - columns[key] for key in _PERCENTILES}
-    curve = Curve(ratio.band, ratio.given, floats(saved["log_l"]), columns, record.smooth_verdict(*ratio[:2]))
+    curve = Curve(ratio.band, ratio.given, floats(saved["log_l"]), columns, record.smooth.verdict)
     for each, colour in zip(record.distinct_fits, (VERMILION, BLUE, GREEN, PURPLE), strict=False):
         median = np.where(
             np.isnan(curve["median"]), np.nan, ratio_quantiles(each.fit.model, ratio, curve.x)[1]
@@ -175,7 +177,7 @@ def draw_sfr_function(record: Record) -> Figure:
         f"{latex(number(factor))} ${symbol(band, sample.bands[band])}$"
         for band, factor in record.calibration.items()
     ]
-    label = f"{flagged('smooth fit', record.smooth_verdict())}\nSFR = {' + '.join(terms)}"
+    label = f"{flagged('smooth fit', record.smooth.verdict)}\nSFR = {' + '.join(terms)}"
     draw_curve(axes, x, y, error, BLUE, label=label)
     axes.set(xlabel=r"$\log\,({\rm SFR}\,/\,M_\odot\,{\rm yr}^{-1})$")
     axes.set_ylabel(PER_VOLUME if physical["is_absolute"] else RELATIVE)

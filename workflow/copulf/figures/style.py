@@ -19,6 +19,7 @@ from copulf.samples.sample import Band, Sample
 
 BLUE, ORANGE, GREEN, VERMILION = "#0072B2", "#E69F00", "#009E73", "#D55E00"
 SKY, PURPLE, GREY, BLACK = "#56B4E9", "#CC79A7", "#777777", "#000000"
+COLOURS = (BLUE, GREEN, ORANGE, VERMILION, PURPLE, SKY, BLACK, GREY)
 PANEL_INCHES = 3.5
 PER_VOLUME = r"$\log\,(\phi\,/\,\mathrm{Mpc^{-3}\,dex^{-1}})$"
 RELATIVE = r"$\log\,\phi$ (relative, per dex)"

@@ -64,8 +64,8 @@ def load_fit(path: str | Path, band: str | None = None) -> Fit[Any]:
     path : str or Path
         A file from `Fit.save`, or one of the workflow's fits, such as `smooth.json`, `blf.json` or `vine.json`.
     band : str, optional
-        Whose fit, in a file that has one for each band: `functions.json`, or the `smooth.json` of three or more
-        bands, which otherwise gives its first.
+        Whose fit, in a file that has one for each band, such as `functions.json`. A smooth fit is the same for all
+        its bands.
 
     Returns
     -------
@@ -92,7 +92,8 @@ def load_fit(path: str | Path, band: str | None = None) -> Fit[Any]:
     except (OSError, ValueError) as error:
         raise InputError(f"{path} cannot be read as a fit: {error}") from None
     if band is not None:
-        if band not in (each := saved.get("bands", {})):
+        shared = saved.get("model", {}).get("frame", {}).get("bands", ())
+        if band not in (each := saved.get("bands") or dict.fromkeys(shared, saved)):
             hint = suggestion(band, each) if each else "leave `band` out"
             raise InputError(f"{path} has no separate fit for '{band}'; {hint}")
         saved = each[band]

@@ -4,11 +4,12 @@ from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
-from copulf.core.errors import MissingInput, Result, Skipped, as_dict, attempt
+from copulf.core.errors import Result, attempt
 from copulf.diagnostics.function_checks import by_field, quoted, scatter_between
+from copulf.fitting.model import Model
 from copulf.fitting.outliers import fit_both_ways
 from copulf.fitting.preparation import conditioned_on
-from copulf.fitting.requirements import abrupt_bands
+from copulf.fitting.result import Fit
 from copulf.marginals.forms import SLOPES, Form
 from copulf.marginals.literature import MarginalsSetting, UnfittedForm, stated_marginals
 from copulf.models.copula.configured import Settings
@@ -17,8 +18,9 @@ from copulf.models.line.fit import fit_relation
 from copulf.models.smooth.averaging import SmoothFit
 from copulf.models.smooth.fit import fit_smooth
 from copulf.pipeline.fit_description import described
-from copulf.samples.pairs import pair_of
 from copulf.samples.sample import Sample
+
+_SAVED_DECIMALS = 4
 
 
 def forms_to_fit(sample: Sample, marginals: MarginalsSetting | None) -> dict[str, dict[str, Any]]:
@@ -77,43 +79,24 @@ def _saved_line(
     return quoted | described(sample, fit, settings, seed)
 
 
-SmoothFits = dict[str, SmoothFit | Skipped]
-"""Each fit is kept under the name of its second band."""
-
-
-def smooth_fits(sample: Sample, settings: Mapping[str, Any]) -> SmoothFits:
-    """Fit two bands together. With more, fit each against the one that is given, or that selects."""
-    sample = conditioned_on(sample, settings.get("given"))
-    first = next(iter(sample.bands))
-    if len(sample.bands) > 2:
-        chosen = (
-            sample.given or next(iter(sample.selecting_bands), None) or next(iter(abrupt_bands(sample)), None)
-        )
-        first = chosen or first
-
-    def fitted(band: str) -> SmoothFit:
-        return fit_smooth(pair_of(sample, (first, band)), ignore_errors=bool(settings.get("ignore_errors")))
-
-    return {band: attempt(partial(fitted, band)) for band in sample.bands if band != first}
+def smooth_fit(sample: Sample, settings: Settings) -> SmoothFit:
+    """Fit all the bands of a sample together."""
+    return fit_smooth(conditioned_on(sample, settings.get("given")))
 
 
 def saved_smooth(
-    sample: Sample,
-    fits: SmoothFits,
-    relations: Mapping[str, Result],
-    settings: Mapping[str, Any],
-    seed: list[int],
-) -> Result:
-    """Return the first fit with its `relations`, and where there are several, each of them under `bands`."""
-    if not fits:
-        raise MissingInput(f"{sample.name} has one band, and a smooth fit needs two.")
-    chosen = conditioned_on(sample, settings.get("given"))
-    saved: dict[str, Result] = {
-        band: fit
-        if isinstance(fit, Skipped)
-        else described(pair_of(chosen, tuple(fit.model.bands)), fit, settings, seed)
-        | {"relations": {name: own for name, own in relations.items() if name in fit.model.bands}}
-        for band, fit in fits.items()
+    sample: Sample, fit: Fit[Model], physical: dict[str, Any], settings: Settings, seed: list[int]
+) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Return the contents of smooth.json and of physical.json.
+
+    The verdict's counts in three or more bands are larger than the fit, so they go with the physical results.
+    """
+    saved = described(conditioned_on(sample, settings.get("given")), fit, settings, seed)
+    # A fit that is loaded without its sample shows these, and needs only a few figures of them.
+    saved["relations"] = {
+        band: own
+        and {key: x if key in ("given", "z") else x.round(_SAVED_DECIMALS) for key, x in own.items()}
+        for band, own in physical["relations"].items()
     }
-    first = next(filter(None, saved.values()), next(iter(saved.values())))
-    return first if len(saved) == 1 else as_dict(first) | {"bands": saved}
+    moved = {"counts": saved["goodness"].pop("counts")} if len(sample.bands) > 2 else {}
+    return saved, physical | moved

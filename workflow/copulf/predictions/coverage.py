@@ -120,20 +120,28 @@ class Coverage:
             raise MissingInput(f"{self.sample.name} has too few detections of {name} near z = {self.z:.3g}.")
         return np.linspace(low, high, _ROWS)
 
-    def region(self, at: Columns | None = None, above: Columns | None = None) -> Region:
-        """Return a region at this redshift, from flat arrays of one length."""
+    def region(
+        self, at: Columns | None = None, above: Columns | None = None, z: Floats | None = None
+    ) -> Region:
+        """Return a region at this redshift unless `z` has others, from flat arrays of one length."""
         size = max(map(len, [*(at or {}).values(), *(above or {}).values()]))
-        return Region(np.full(size, self.z), at=at or {}, above=above or {})
+        return Region(np.full(size, self.z) if z is None else z, at=at or {}, above=above or {})
 
-    def density(self, at: Columns | None = None, above: Columns | None = None) -> Floats:
+    def density(
+        self, at: Columns | None = None, above: Columns | None = None, z: Floats | None = None
+    ) -> Floats:
         """Return the model's number density in a `region`."""
         with np.errstate(all="ignore"):
-            return np.nan_to_num(np.exp(self.model.integral(self.region(at, above), NODES).value(self.model)))
+            return np.nan_to_num(
+                np.exp(self.model.integral(self.region(at, above, z), NODES).value(self.model))
+            )
 
-    def scores(self, at: Columns | None = None, above: Columns | None = None) -> Floats:
+    def scores(
+        self, at: Columns | None = None, above: Columns | None = None, z: Floats | None = None
+    ) -> Floats:
         """Return the derivatives of ln `density`, with a row for each parameter."""
         with np.errstate(all="ignore"):
-            scores = self.model.integral(self.region(at, above), NODES).gradient(self.model)[1]
+            scores = self.model.integral(self.region(at, above, z), NODES).gradient(self.model)[1]
         return np.where(np.isfinite(scores), scores, 0)
 
     def summed_scores(self, at: Columns, factors: Floats) -> Floats:

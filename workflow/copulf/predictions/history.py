@@ -1,65 +1,100 @@
-"""One sample's point in the history of star formation: what it measures, the total, and errors across fields."""
+"""One sample's points in the history of star formation: what it measures, the total, and errors across fields."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
 from copulf.core.arrays import Floats
-from copulf.core.errors import ConvergenceError, InputError, MissingInput, attempt
+from copulf.core.errors import ConvergenceError, InputError, MissingInput, Result, attempt, required
 from copulf.fitting.model import Model
 from copulf.fitting.result import Fit
 from copulf.marginals.volumes import Volumes, cosmic_variance, volumes
 from copulf.models.smooth.search import smooth_fit_of
 from copulf.predictions.coverage import Coverage
-from copulf.predictions.sums import measured_light, rates_of, star_formation, total_lights
-from copulf.predictions.totals import why_no_total
+from copulf.predictions.sums import measured_light, rates_of, star_formation
+from copulf.predictions.totals import Light, light_above, total_light, why_no_total
+from copulf.samples.inputs import bin_suffix
 from copulf.samples.sample import Sample
 
-ASSUMED_SLOPE, ASSUMED_SLOPE_ERR = -1.5, 0.2
-"""Of a faint end that the data do not determine. It spans most published ultraviolet and infrared slopes."""
-
 _LARGEST_RELATIVE_ERROR = 0.5
+# A sample with no bins is cut into slices about so wide in ln(1 + z). Each bin is averaged over so many shells.
+_SLICE, _SHELLS = 0.2, 16
+_KEYS = ("sfr_density", "hidden_fraction")
+
+Bins = Mapping[str, Sequence[float]]
+"""The range of redshift of each point, by its name."""
 
 
-def history_point(
-    sample: Sample, fit: Fit[Model], calibration: Mapping[str, float], variants: Mapping[str, Sample]
-) -> dict[str, Any]:
-    """A row of the history. Each variant is fitted anew, and gives its total or why it has none."""
-    row = _point(sample, fit, calibration) | {"n_outliers": len(fit.outliers)}
-
-    def total(variant: Sample) -> dict[str, Any]:
-        found = _point(variant, smooth_fit_of(variant), calibration)
-        return {key: found[key] for key in ("sfr_density", "hidden_fraction")}
-
-    varied = {
-        label: attempt(partial(total, variant.without_outliers()), (InputError, ConvergenceError))
-        for label, variant in variants.items()
-    }
-    for key in ("sfr_density", "hidden_fraction"):
-        values = [each[key] for each in varied.values() if each and np.isfinite(each[key])]
-        if values and np.isfinite(row[key]):
-            row |= {f"{key}_variants_{end.__name__}": end(row[key], *values) for end in (min, max)}
-    return row | {"variants": varied}
-
-
-def _point(sample: Sample, fit: Fit[Model], calibration: Mapping[str, float]) -> dict[str, Any]:
+def history_points(
+    sample: Sample,
+    fit: Fit[Model],
+    calibration: Mapping[str, float],
+    variants: Mapping[str, Sample],
+    bins: Bins | None = None,
+) -> dict[str, Result]:
+    """Return a row of the history for each bin, all from one fit. Each variant is fitted anew, once for all bins."""
     if not fit.model.is_absolute:
         raise MissingInput(sample.why_no_area)
+    failures = InputError, ConvergenceError
+    refits = {
+        label: attempt(partial(smooth_fit_of, variant.without_outliers()), failures)
+        for label, variant in variants.items()
+    }
+
+    def total(label: str, ends: Sequence[float] | None) -> dict[str, Any]:
+        found = _point(variants[label], required(refits[label]), calibration, ends)
+        return {key: found[key] for key in _KEYS}
+
+    def row_of(name: str, ends: Sequence[float] | None) -> dict[str, Any]:
+        row = _point(sample, fit, calibration, ends)
+        varied = {label: attempt(partial(total, label, ends), failures) for label in variants}
+        for key in _KEYS:
+            values = [each[key] for each in varied.values() if each and np.isfinite(each[key])]
+            if values and np.isfinite(row[key]):
+                row |= {f"{key}_variants_{end.__name__}": end(row[key], *values) for end in (min, max)}
+        return row | {"sample": name, "n_outliers": len(fit.outliers), "variants": varied}
+
+    return {name: attempt(partial(row_of, name, ends)) for name, ends in (bins or _slices(sample)).items()}
+
+
+def _slices(sample: Sample) -> Mapping[str, Sequence[float] | None]:
+    """Cut a wide sample evenly in ln(1 + z). A narrow one has one point, at its median redshift."""
+    ends = np.log1p([sample.z.min(), sample.z.max()])
+    if (count := round(np.ptp(ends) / _SLICE)) < 2:
+        return {sample.name: None}
+    edges = np.expm1(np.linspace(ends[0], ends[1], count + 1))
+    return {sample.name + bin_suffix(*np.round(own, 2)): own for own in pairwise(edges)}
+
+
+def _point(
+    sample: Sample, fit: Fit[Model], calibration: Mapping[str, float], ends: Sequence[float] | None
+) -> dict[str, Any]:
     coverage = Coverage(sample, fit, None)
     coverage.require_population()
-    sample, rates = coverage.sample, rates_of(coverage, calibration)
+    rates, part = rates_of(coverage, calibration), coverage.sample
+    low, high = ends or sample.z_range or (sample.z.min(), sample.z.max())
+    z, shares = np.array([coverage.z]), np.ones(1)
+    if ends:
+        edges = np.linspace(low, high, _SHELLS + 1)
+        z, shares = (edges[1:] + edges[:-1]) / 2, np.diff(sample.cosmology.volume(edges))
+        shares /= shares.sum()
+        coverage, part = Coverage(sample, fit, shares @ z), _between(part, low, high)
     bands, limits = list(rates), {band: coverage.lowest_seen(band) for band in rates}
-    lights = measured_light(coverage, limits)
-    for band, light in lights.items():
-        if not light or coverage.fit.errors_of(light.gradient) > _LARGEST_RELATIVE_ERROR * light.value:
+    lights, totals = {}, {}
+    for band, light in measured_light(coverage, limits).items():
+        if light:
+            lights[band] = light_above(coverage, band, limits[band], z, shares)
+        if not light or fit.errors_of(lights[band].gradient) > _LARGEST_RELATIVE_ERROR * lights[band].value:
             raise MissingInput(f"The limits of {sample.name} hide too much of the light in {band} to sum it.")
-    totals = total_lights(coverage)
+        total = attempt(partial(total_light, coverage, band))
+        totals[band] = total and _scaled(total, lights[band], light)
     hidden = bands.index("tir") if "tir" in bands else 1
-    fields = _Fields(sample, bands)
-    low, high = sample.z_range or (sample.z.min(), sample.z.max())
-    row = {"sample": sample.name, "z_low": low, "z_high": high, "z": coverage.z}
+    fields = _Fields(part, bands)
+    row = {"z_low": low, "z_high": high, "z": coverage.z}
     for prefix, own in ("", totals), ("measured_", lights):
         parts = star_formation(coverage, own, rates)
         row |= {prefix + key: value for key, value in _summed(*parts, hidden, fields).items()}
@@ -67,12 +102,29 @@ def _point(sample: Sample, fit: Fit[Model], calibration: Mapping[str, float]) ->
     return row | {
         "log_l_visible_limit": limits[bands[1 - hidden]],
         "log_l_hidden_limit": limits[bands[hidden]],
-        "assumed_slope": "",
         "n_fields": len(fields.shares),
         "cosmic_variance": fields.cosmic_variance,
         "calibration": rates,
         "note": " ".join(["No total.", *reasons]) if np.isnan(row["sfr_density"]) else "",
     }
+
+
+def _scaled(total: Light, averaged: Light, central: Light) -> Light:
+    """Average a total over a bin, taking the share of faint light to be everywhere that at its centre."""
+    ratio = averaged.value / central.value
+    by_ln_ratio = averaged.gradient / averaged.value - central.gradient / central.value
+    gradient = total.gradient + total.value * by_ln_ratio
+    return Light(
+        ratio * total.value, ratio * gradient, ratio * total.further_error, ratio * total.unseen_error
+    )
+
+
+def _between(sample: Sample, low: float, high: float) -> Sample:
+    """Return the part of a sample that lies in a bin. Each field keeps what the bin has of its own range."""
+    fields = tuple(
+        replace(own, z_range=tuple(np.clip(own.z_range or (low, high), low, high))) for own in sample.fields
+    )
+    return replace(sample.take((low <= sample.z) & (sample.z <= high)), z_range=(low, high), fields=fields)
 
 
 class _Fields:

@@ -1,6 +1,5 @@
-"""The physical results of a sample's smooth fits, each with its uncertainty, ready to save."""
+"""The physical results of a sample's smooth fit, each with its uncertainty, ready to save."""
 
-from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
@@ -19,56 +18,48 @@ from copulf.samples.sample import Sample
 
 SFR_DENSITY_KEYS = ("visible", "hidden", "total", "hidden_fraction")
 
-Covered = Mapping[str, Coverage | Skipped]
-"""A sample's smooth fit, under any key; or each of several, by its second band."""
 Columns = dict[str, Any]
 
 
-def lone_fit(sample: Sample, fits: Covered) -> Coverage:
-    if len(fits) != 1:
-        raise MissingInput(f"This needs exactly two bands, and {sample.name} has {len(sample.bands)}.")
-    return required(*fits.values())
-
-
-def physical_results(sample: Sample, fits: Covered, calibration: Calibration) -> dict[str, Any]:
+def physical_results(
+    sample: Sample, coverage: Coverage | Skipped, calibration: Calibration
+) -> dict[str, Any]:
     """Each is a mapping of columns, with NaN wherever the data do not support a value."""
-    relations: dict[str, Any] = {}
-    ratios: dict[str, Any] = {}
-    notes: dict[str, Any] = {}
-    for key, coverage in fits.items():
-        if isinstance(coverage, Skipped):
-            relations[key] = ratios[key] = coverage
-            continue
-        is_pair = len(fits) == 1 and len(coverage.model.bands) == 2
-        for band, table in _relation_tables(coverage, is_pair).items():
-            given, found = _held_for(coverage, band), _as_relation(table)
-            if not isinstance(table, Skipped) and table.meta["note"]:
-                notes[band] = {key: table.meta[key] for key in ("note", "limits")}
-            ratio = Ratio(*coverage.pair()[::-1], given) if is_pair else Ratio(band, given, given)
-            relations[band] = found
-            ratios[given if is_pair else band] = found and _as_ratio(coverage, ratio, found)
-    results = {
+    results: dict[str, Any] = {
         "simulated": sample.simulated,
-        "relations": relations,
-        "relation_notes": notes,
-        "ratios": ratios,
+        "relations": {},
+        "relation_notes": {},
+        "ratios": {},
     }
-    if isinstance(lone := attempt(lambda: lone_fit(sample, fits)), Skipped):
-        return results | dict.fromkeys(("functions", "overlap", "sums", "sfr_function", "sfr_density"), lone)
-    is_absolute = lone.model.is_absolute
-    rates = attempt(lambda: rates_of(lone, calibration)) or None
-    sums = attempt(lambda: tabulate_sums(lone, calibration=rates))
+    if isinstance(coverage, Skipped):
+        return results | dict.fromkeys(
+            ("functions", "overlap", "sums", "sfr_function", "sfr_density"), coverage
+        )
+    bands, is_absolute = coverage.model.bands, coverage.model.is_absolute
+    for band, table in _relation_tables(coverage).items():
+        given, found = _held_for(coverage, band), _as_relation(table)
+        if not isinstance(table, Skipped) and table.meta["note"]:
+            results["relation_notes"][band] = {key: table.meta[key] for key in ("note", "limits")}
+        key, ratio = (
+            (given, Ratio(bands[1], bands[0], given))
+            if len(bands) == 2
+            else (band, Ratio(band, given, given))
+        )
+        results["relations"][band], results["ratios"][key] = (
+            found,
+            found and _as_ratio(coverage, ratio, found),
+        )
+    rates = attempt(lambda: rates_of(coverage, calibration)) or None
+    sums = attempt(lambda: tabulate_sums(coverage, calibration=rates))
     return results | {
-        "z": lone.z,
+        "z": coverage.z,
         "is_absolute": is_absolute,
         "anchor": "the sample's own counts" if is_absolute else "none, so φ is relative",
-        "functions": attempt(
-            lambda: {band: _columns(tabulate_function(lone, band)) for band in lone.model.bands}
-        ),
-        "overlap": attempt(lambda: _columns(tabulate_overlap(lone))),
-        "sums": attempt(partial(_sums, lone, sums)),
-        "sfr_function": attempt(partial(_sfr_function, lone, calibration)),
-        "sfr_density": attempt(partial(_sfr_density, lone, calibration, sums)),
+        "functions": attempt(lambda: {band: _columns(tabulate_function(coverage, band)) for band in bands}),
+        "overlap": attempt(lambda: _columns(tabulate_overlap(coverage))),
+        "sums": attempt(partial(_sums, coverage, sums)),
+        "sfr_function": attempt(partial(_sfr_function, coverage, calibration)),
+        "sfr_density": attempt(partial(_sfr_density, coverage, calibration, sums)),
     }
 
 
@@ -88,9 +79,9 @@ def _held_for(coverage: Coverage, band: str) -> str:
     return coverage.given or next(iter(coverage.sample.selecting_bands), bands[0])
 
 
-def _relation_tables(coverage: Coverage, both_ways: bool) -> dict[str, Table | Skipped]:
+def _relation_tables(coverage: Coverage) -> dict[str, Table | Skipped]:
     bands = list(coverage.model.bands)
-    bands = bands[::-1][: 1 + both_ways] if len(bands) == 2 else bands
+    bands = bands[::-1] if len(bands) == 2 else bands
     return {
         band: attempt(partial(tabulate_relation, coverage, band, {given: None}))
         for band in bands
@@ -105,9 +96,9 @@ def _as_relation(table: Table | Skipped) -> Any:
     return {"given": key.removeprefix("log_l_"), "z": table.meta["z"], "log_l": columns.pop(key), **columns}
 
 
-def smooth_relations(coverage: Coverage, both_ways: bool = True) -> dict[str, Any]:
+def smooth_relations(coverage: Coverage) -> dict[str, Any]:
     """Return each relation under the band that it predicts. Of two bands, the second comes first."""
-    return {band: _as_relation(table) for band, table in _relation_tables(coverage, both_ways).items()}
+    return {band: _as_relation(table) for band, table in _relation_tables(coverage).items()}
 
 
 def _as_ratio(coverage: Coverage, ratio: Ratio, relation: Columns) -> Columns:

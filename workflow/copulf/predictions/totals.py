@@ -60,12 +60,18 @@ def why_no_total(coverage: Coverage, band: str, total: Light | Skipped) -> str:
     ) * (not is_determined([total]))
 
 
-def light_above(coverage: Coverage, band: str, limit: float) -> Light:
-    """Sum the model's own function, so that a bright tail keeps its light whatever the forms do."""
+def light_above(
+    coverage: Coverage, band: str, limit: float, z: Floats | None = None, shares: Floats | float = 1.0
+) -> Light:
+    """Sum the model's own function, so that a bright tail keeps its light whatever the forms do.
+
+    With `z`, average it over shells at those redshifts, which have these `shares` of the volume.
+    """
     edges = np.linspace(limit, max(limit, coverage.brightest[band]), 4 * _CELLS + 1)
-    at = {band: (edges[1:] + edges[:-1]) / 2}
-    light = coverage.density(at) * 10 ** at[band] * np.diff(edges)
-    return Light(float(light.sum()), coverage.scores(at) @ light)
+    log_l, redshifts = np.meshgrid((edges[1:] + edges[:-1]) / 2, coverage.z if z is None else z)
+    at, weights = {band: log_l.ravel()}, np.outer(shares, np.diff(edges)) * 10**log_l
+    light = coverage.density(at, z=redshifts.ravel()) * weights.ravel()
+    return Light(float(light.sum()), coverage.scores(at, z=redshifts.ravel()) @ light)
 
 
 def total_light(coverage: Coverage, band: str) -> Light:

@@ -157,7 +157,7 @@ def named_outliers(sample: Sample) -> Iterator[str]:
 def outlier_sentences(record: Record) -> Iterator[str]:
     """Name the galaxies that were set aside, give each result with them too, and name those that sway a fit."""
     yield from named_outliers(record.whole)
-    for each in (each for each in record.models if each.estimates and each not in record.smooth):
+    for each in (each for each in record.models if each.estimates and each is not record.smooth):
         for sentence in (*_both_ways(each, record.sample), *_influence(each, record.sample)):
             yield f"{sentence_case(each.label)}: {sentence}"
 

@@ -10,15 +10,12 @@ from numpy.typing import ArrayLike
 from copulf.core.arrays import Floats
 from copulf.core.errors import Result, Skipped
 from copulf.diagnostics.goodness import REJECT_BELOW
-from copulf.predictions.history import ASSUMED_SLOPE, ASSUMED_SLOPE_ERR
 from copulf.reporting.numbers import Estimate, number
 from copulf.reporting.record import HistoryPoint, Record
 from copulf.reporting.tables import Row, write_table
 
 SALPETER_TO_KROUPA = 0.67
 """The factor that Madau & Dickinson 2014 give for star-formation rates. The default calibrations use Kroupa's IMF."""
-
-ASSUMED = f"{number(ASSUMED_SLOPE)} ± {ASSUMED_SLOPE_ERR}"
 
 
 def madau_dickinson(z: ArrayLike) -> Floats:
@@ -28,25 +25,22 @@ def madau_dickinson(z: ArrayLike) -> Floats:
 
 
 def history_points(records: Sequence[Record]) -> list[HistoryPoint]:
-    return sorted((record.history for record in records if record.history), key=lambda point: point.z)
+    return sorted((point for record in records for point in record.history), key=lambda point: point.z)
 
 
 def write_history(paths: Sequence[Path], records: Sequence[Record]) -> None:
-    by_name, rows = {record.name: record for record in records}, []
+    samples, rows = {point.sample: record.sample for record in records for point in record.history}, []
     for point in history_points(records):
-        cells = by_name[point.sample].result("history") | {"p_value": point.verdict and point.verdict.p_value}
-        if point.assumed:
-            cells["note"] = (
-                f"{cells['note']} A faint-end slope of {ASSUMED} is assumed for {point.assumed}.".strip()
-            )
+        cells = point.saved | {"p_value": point.verdict and point.verdict.p_value}
         printed = {
             "z_low": f"{point.z_low:.2g}–{point.z_high:.2g}",
             "log_l_visible_limit": f"{cells['log_l_visible_limit']:.1f}, {cells['log_l_hidden_limit']:.1f}",
         }
         if np.isfinite(ends := point.variants["sfr_density"]).all():
             printed["sfr_density_variants_min"] = _span(ends, ".2g").replace(" to ", "–")
-        rows.append(Row(cells, by_name[point.sample].sample, point.verdict, printed))
-    reasons = {r.name: own.reason for r in records if isinstance(own := r.saved.get("history"), Skipped)}
+        rows.append(Row(cells, samples[point.sample], point.verdict, printed))
+    attempted = {name: own for record in records for name, own in record.attempted_history.items()}
+    reasons = {name: own.reason for name, own in attempted.items() if isinstance(own, Skipped)}
     simulated = any(record.sample.simulated for record in records)
     write_table(paths, "history_table", rows, simulated, meta={"left_out": reasons})
 
@@ -75,8 +69,6 @@ def _about_totals(points: Sequence[HistoryPoint]) -> Iterator[str]:
     )
     shares = [point.measured["sfr_density"].value for point in points] / totals
     yield f"Galaxies above the limits give {_span(shares, '.0%')} of each total, and the rest is extrapolated."
-    if assumed := [f"{point.assumed} in {point.sample}" for point in points if point.assumed]:
-        yield f"A faint-end slope of {ASSUMED} is assumed for {', '.join(assumed)}."
     if np.isfinite(ratios := [point.variants["sfr_density"] for point in points] / totals[:, None]).any():
         yield f"The variants multiply the totals by {_span(ratios, '.2f')}, which the errors do not include."
     if rejected := [point.sample for point in points if point.verdict and point.verdict.rejected]:

@@ -7,6 +7,7 @@ from urllib.parse import quote
 
 from markupsafe import Markup
 
+from copulf.reporting.history import history_points
 from copulf.reporting.markup import render
 from copulf.reporting.names import printed_label
 from copulf.reporting.record import Record
@@ -20,19 +21,13 @@ def numbers_of(record: Record) -> dict[str, str]:
     sample = record.whole
     found: dict[str, object] = {"n": f"{len(sample):,}", "n_outliers": len(sample.outliers)}
     found |= {f"n_limits/{name}": f"{band.is_limit.sum():,}" for name, band in sample.bands.items()}
-    for curve in record.relations:
+    for curve in record.quoted_relations:
         at, row = curve.middle("median")
         found[f"{curve.band}/at"] = f"{at:.2f}"
         found |= {f"{curve.band}/{key}": row[key] for key in ("median", "scatter") if row[key]}
     if record.overlap:
         at, row = record.overlap.middle("overlap")
         found |= {"overlap/above": f"{at:.2f}", "overlap/share": row["overlap"]}
-    if point := record.history:
-        found |= {
-            "sfr/total": point.measured["sfr_density"],
-            "sfr/hidden_fraction": point.measured["hidden_fraction"],
-        }
-        found |= {f"history/{key}": estimate for key, estimate in point.total.items()}
     for each in record.models:
         kind, *subject = each.key.split("/", 1)
         found |= {f"{each.key}/{printed_label(p)}": estimate for p, estimate in each.estimates.items()}
@@ -49,6 +44,13 @@ def macros(records: Sequence[Record]) -> str:
     the character's code in place of the hyphen, so that no macro can stand for another's number.
     """
     numbers = {f"{record.name}/{key}": text for record in records for key, text in numbers_of(record).items()}
+    for point in history_points(records):
+        estimates = {
+            "sfr/total": point.measured["sfr_density"],
+            "sfr/hidden_fraction": point.measured["hidden_fraction"],
+        }
+        estimates |= {f"history/{key}": estimate for key, estimate in point.total.items()}
+        numbers |= {f"{point.sample}/{key}": str(estimate) for key, estimate in estimates.items()}
     plain = {key: re.sub(r"[^A-Za-z0-9._/]", "-", key) for key in numbers}
     uses = Counter(plain.values())
     coded = {key: quote(key).replace("~", "%7E").replace("%", "+") for key in numbers}

@@ -11,7 +11,6 @@ import yaml
 
 from copulf import __version__
 from copulf.core.settings import defaults, schema
-from copulf.reporting.history import ASSUMED
 from copulf.reporting.markup import band_phrases, latex, latex_text, render
 from copulf.reporting.names import listed, value_name
 from copulf.reporting.record import Record
@@ -102,7 +101,6 @@ class Methods:
             cuts=list(_cuts(record.whole)),
             estimators={key for band in record.binned.values() for key in band["estimators"]},
             is_usual_calibration=record.calibration == defaults(schema("joint"))["sfr_per_luminosity"],
-            assumed_slope=ASSUMED,
         )
         self.paragraphs = [
             re.sub(r" (?=[,.](?: |$))", "", " ".join(each.split())) for each in text.split("\n\n")

@@ -98,6 +98,8 @@ class Curve:
     x: Floats
     columns: Mapping[str, Any]
     verdict: Verdict | None = None
+    note: str = ""
+    """If it holds only for galaxies above a cut, this says so."""
 
     def __getitem__(self, key: str) -> Floats:
         return np.array(self.columns[key], float)
@@ -115,8 +117,10 @@ class Curve:
         }
 
 
-def relation_curve(band: str, columns: Mapping[str, Any], verdict: Verdict | None = None) -> Curve:
-    return Curve(band, columns["given"], np.array(columns["log_l"], float), columns, verdict)
+def relation_curve(
+    band: str, columns: Mapping[str, Any], verdict: Verdict | None = None, note: str = ""
+) -> Curve:
+    return Curve(band, columns["given"], np.array(columns["log_l"], float), columns, verdict, note)
 
 
 class HistoryPoint(NamedTuple):
@@ -131,9 +135,24 @@ class HistoryPoint(NamedTuple):
     measured: dict[str, Estimate]
     variants: dict[str, Floats]
     """The lowest and the highest total among the sample's variants, or NaN."""
-    assumed: str
-    """The bands whose faint-end slope had to be assumed."""
     verdict: Verdict | None
+    saved: dict[str, Any]
+
+    @classmethod
+    def read(cls, saved: dict[str, Any], verdict: Verdict | None) -> "HistoryPoint":
+        keys = "sfr_density", "hidden_fraction"
+        ends = {key: [saved.get(f"{key}_variants_{end}") for end in ("min", "max")] for key in keys}
+        return cls(
+            saved["sample"],
+            saved["z"],
+            saved["z_low"],
+            saved["z_high"],
+            {key: Estimate.read(saved, key, verdict) for key in keys},
+            {key: Estimate.read(saved, f"measured_{key}", verdict) for key in keys},
+            {key: np.array(own, float) for key, own in ends.items()},
+            verdict,
+            saved,
+        )
 
 
 class FloorFit(NamedTuple):
@@ -194,23 +213,12 @@ class Record:
         return self.saved.get(role) or {}
 
     @cached_property
-    def smooth(self) -> list[SavedFit]:
-        """The smooth fits. A sample of over two bands has one for each band but the one that they share."""
-        if "smooth" not in self.saved or len(self.sample.bands) == 1:
-            return []
-        if not (several := as_dict(self.saved["smooth"]).get("bands")):
-            return [SavedFit("smooth", "smooth model", self.saved["smooth"])]
-        return [
-            SavedFit(f"smooth/{band}", f"smooth model of {self.sample.symbol(band)}", saved)
-            for band, saved in several.items()
-        ]
-
-    def smooth_of(self, *bands: str) -> SavedFit | None:
-        """Return the smooth fit that describes these bands."""
-        return next((each for each in self.smooth if each and set(bands) <= set(each.fit.model.bands)), None)
-
-    def smooth_verdict(self, *bands: str) -> Verdict | None:
-        return found.verdict if (found := self.smooth_of(*bands)) else None
+    def smooth(self) -> SavedFit:
+        """The one smooth fit of all the bands. With three or more, its verdict's counts are in physical.json."""
+        saved = self.saved.get("smooth", Skipped("It was not made."))
+        if saved and "counts" in (physical := self.result("physical")):
+            saved = saved | {"goodness": saved["goodness"] | {"counts": physical["counts"]}}
+        return SavedFit("smooth", "smooth model", saved)
 
     @cached_property
     def functions(self) -> dict[str, SavedFit]:
@@ -257,16 +265,23 @@ class Record:
     @property
     def models(self) -> list[SavedFit]:
         """Every distinct fit that was made, of any kind."""
-        return list(filter(None, [*self.smooth, *self.distinct_fits, *self.functions.values(), *self.lines]))
+        return list(filter(None, [self.smooth, *self.distinct_fits, *self.functions.values(), *self.lines]))
 
     @cached_property
     def relations(self) -> list[Curve]:
         """The percentiles of one band at values of another, wherever the data show some median."""
-        saved = self.result("physical").get("relations", {})
+        saved, notes = (self.result("physical").get(key, {}) for key in ("relations", "relation_notes"))
         curves = (
-            relation_curve(b, own, self.smooth_verdict(b, own["given"])) for b, own in saved.items() if own
+            relation_curve(band, own, self.smooth.verdict, notes.get(band, {}).get("note", ""))
+            for band, own in saved.items()
+            if own
         )
         return [curve for curve in curves if curve.has("median")]
+
+    @property
+    def quoted_relations(self) -> list[Curve]:
+        """The relations that hold for all galaxies, and not only for those that the survey can see."""
+        return [curve for curve in self.relations if not curve.note]
 
     @property
     def is_absolute(self) -> bool:
@@ -277,7 +292,7 @@ class Record:
     def smooth_functions(self) -> dict[str, Curve]:
         saved = self.result("physical").get("functions") or {}
         return {
-            band: Curve(band, band, np.array(own[f"log_l_{band}"], float), own, self.smooth_verdict(band))
+            band: Curve(band, band, np.array(own[f"log_l_{band}"], float), own, self.smooth.verdict)
             for band, own in saved.items()
             if own
         }
@@ -288,28 +303,18 @@ class Record:
         if not (saved := self.result("physical").get("overlap")):
             return None
         first, second, *_ = self.sample.bands
-        curve = Curve(second, first, np.array(saved[f"log_l_{first}"], float), saved, self.smooth_verdict())
+        curve = Curve(second, first, np.array(saved[f"log_l_{first}"], float), saved, self.smooth.verdict)
         return curve if curve.has("overlap") else None
 
     @cached_property
-    def history(self) -> HistoryPoint | None:
-        if not (saved := self.result("history")):
-            return None
-        keys, verdict = ("sfr_density", "hidden_fraction"), self.smooth_verdict()
-        return HistoryPoint(
-            self.name,
-            saved["z"],
-            saved["z_low"],
-            saved["z_high"],
-            {key: Estimate.read(saved, key, verdict) for key in keys},
-            {key: Estimate.read(saved, f"measured_{key}", verdict) for key in keys},
-            {
-                key: np.array([saved.get(f"{key}_variants_{end}") for end in ("min", "max")], float)
-                for key in keys
-            },
-            " and ".join(map(self.sample.symbol, filter(None, saved["assumed_slope"].split(" and ")))),
-            verdict,
-        )
+    def history(self) -> list[HistoryPoint]:
+        return [HistoryPoint.read(own, self.smooth.verdict) for own in self.attempted_history.values() if own]
+
+    @property
+    def attempted_history(self) -> dict[str, Result]:
+        """Each point of the history by its name, or why it was left out."""
+        own = {self.name: self.saved["history"]} if "history" in self.saved else {}
+        return self.result("history").get("bins", own)
 
     @property
     def calibration(self) -> dict[str, float]:

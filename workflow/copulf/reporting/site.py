@@ -3,7 +3,7 @@
 from base64 import b64encode
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from markupsafe import Markup
 
@@ -11,7 +11,7 @@ from copulf.copulas.vine import family_label
 from copulf.core.errors import Result
 from copulf.reporting import names
 from copulf.reporting.caveats import caveats, left_out, outlier_sentences
-from copulf.reporting.history import ASSUMED, evolution_sentences, history_points, history_sentences
+from copulf.reporting.history import evolution_sentences, history_points, history_sentences
 from copulf.reporting.markup import render
 from copulf.reporting.methods import Methods
 from copulf.reporting.record import Record
@@ -39,18 +39,19 @@ class Recovery(NamedTuple):
 
 
 def sample_page(
-    analysis: str, record: Record, methods: Methods, files: Mapping[str, str], asked_for_lines: bool
+    record: Record, methods: Methods, settings: Mapping[str, Any], quantities: Sequence[Result] = ()
 ) -> str:
-    """Return a sample's page. `files` has the path from it to each figure and table, without the suffix."""
+    """Return a sample's page. The setting `files` has the path from it to each figure and table, without the suffix."""
     return render(
         "sample.html",
         names=names,
         family_label=family_label,
-        analysis=analysis,
+        analysis=settings["analysis"],
         record=record,
-        files=files,
-        asked_for_lines=asked_for_lines,
-        assumed_slope=ASSUMED,
+        files=settings["files"],
+        asked_for_lines="relations" in settings,
+        quantities=quantities,
+        related=settings.get("related", []),
         methods=methods.paragraphs,
         caveats=list(dict.fromkeys(caveats(record))),
         outliers=list(outlier_sentences(record)),

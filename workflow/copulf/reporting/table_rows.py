@@ -65,9 +65,9 @@ def _functions(record: Record) -> Iterator[Row]:
 
 
 def _smooth(record: Record) -> Iterator[Row]:
-    for each in record.smooth:
-        bands = each.fit.model.bands if each else ()
-        yield Row(_cells(each.result) | {"bands": " and ".join(bands)}, verdict=each.verdict)
+    if "smooth" in record.saved:
+        bands = " and ".join(record.sample.bands)
+        yield Row(_cells(record.smooth.result) | {"bands": bands}, verdict=record.smooth.verdict)
 
 
 def _fits(record: Record) -> Iterator[Row]:
@@ -168,7 +168,7 @@ def _ratios(record: Record) -> Iterator[Row]:
         for cells in ratio["bins"]:
             # The observed median owes nothing to the model, so it takes no verdict.
             printed = {"observed": str(observed)} if (observed := Estimate.read(cells, "observed")) else {}
-            yield Row(cells | names, verdict=record.smooth_verdict(*bands), printed=printed)
+            yield Row(cells | names, verdict=record.smooth.verdict, printed=printed)
 
 
 def _sfr(record: Record) -> Iterator[Row]:
@@ -188,7 +188,7 @@ def _sfr(record: Record) -> Iterator[Row]:
                     prefix + key: found[key]["best"],
                     f"{prefix}{key}_err": found[key]["high"] - found[key]["best"],
                 }
-        yield Row(cells, verdict=record.smooth_verdict())
+        yield Row(cells, verdict=record.smooth.verdict)
     elif record.is_pair and isinstance(density, Skipped):
         yield Row(_cells(density) | {"z": record.z})
 
@@ -207,8 +207,14 @@ def _supported(columns: Result, needed: str, verdict: Verdict | None, **shared: 
 
 
 def _smooth_relations(record: Record) -> Iterator[Row]:
-    for band, columns in record.result("physical")["relations"].items():
-        yield from _supported(columns, "median", record.smooth_verdict(band), band=band)
+    physical = record.result("physical")
+    if not record.smooth:
+        yield Row(_cells(record.smooth.result))
+    for band, columns in physical["relations"].items():
+        note = physical["relation_notes"].get(band, {}).get("note")
+        yield from _supported(
+            columns, "median", record.smooth.verdict, band=band, **{"note": note} if note else {}
+        )
 
 
 def _smooth_functions(record: Record) -> Iterator[Row]:
@@ -224,16 +230,16 @@ def _smooth_overlap(record: Record) -> Iterator[Row]:
     saved = record.result("physical")["overlap"]
     limits = [saved[f"log_l_{band}"] for band in record.sample.bands] if saved else []
     named = dict(zip(("first", "second"), limits, strict=False))
-    return _supported(saved, "overlap", record.smooth_verdict(), **named)
+    return _supported(saved, "overlap", record.smooth.verdict, **named)
 
 
 def _smooth_sums(record: Record) -> Iterator[Row]:
     saved = record.result("physical")["sums"]
-    return _supported(saved, "measured", record.smooth_verdict(), band=as_dict(saved).get("quantity"))
+    return _supported(saved, "measured", record.smooth.verdict, band=as_dict(saved).get("quantity"))
 
 
 def _smooth_sfr_function(record: Record) -> Iterator[Row]:
-    return _supported(record.result("physical")["sfr_function"], "log_phi", record.smooth_verdict())
+    return _supported(record.result("physical")["sfr_function"], "log_phi", record.smooth.verdict)
 
 
 Rows = Callable[[Record], Iterator[Row]]

@@ -9,7 +9,7 @@ import numpy as np
 
 from copulf.catalogs.archives import plan
 from copulf.core.arrays import Floats
-from copulf.core.errors import InputError, Skipped, attempt, some_of
+from copulf.core.errors import InputError, Skipped, attempt, raise_if_any, some_of
 from copulf.diagnostics.comparisons import compared_columns
 from copulf.fitting.distance_errors import distance_errors, distance_powers
 from copulf.fitting.preparation import conditioned_on
@@ -18,6 +18,7 @@ from copulf.models.copula.configured import plan_of
 from copulf.models.function.shape import starting_function
 from copulf.models.smooth.outliers import marked
 from copulf.pipeline.configuration.analysis import Analysis
+from copulf.pipeline.configuration.quantities import quantity_problems
 from copulf.pipeline.job import Job
 from copulf.pipeline.sample_fits import forms_to_fit
 from copulf.pipeline.steps.marginals import read_published
@@ -121,6 +122,10 @@ def _prepare_as_the_jobs_do(analysis: Analysis, sample: Sample) -> Iterator[str]
     """Raise whatever a job would be stopped by, and yield what one would leave out."""
     settings = analysis.samples[sample.name]
     check_measurements(conditioned_on(sample, settings.get("given")))
+    z_range = sample.z_range or (sample.z.min(), sample.z.max())
+    raise_if_any(
+        list(quantity_problems(settings, list(sample.bands), z_range)), f"{sample.name} has problems"
+    )
     compared_columns(sample, settings.get("compare_columns", []))
     for entry in settings.get("published", {}).values():
         definition, path = analysis.sources[entry["source"]], _path_of(analysis, entry["source"])

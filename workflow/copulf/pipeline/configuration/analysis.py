@@ -13,10 +13,11 @@ from copulf.core.settings import Settings, defaults, merge, problems, read_yaml,
 from copulf.marginals.forms import Form
 from copulf.marginals.literature import resolve_marginals, stated_marginals
 from copulf.pipeline.configuration.effects import idle_keys, idle_problems, in_effect, shape_of
+from copulf.pipeline.configuration.quantities import quantity_problems, with_open_values
 from copulf.pipeline.configuration.user_config import as_meant
 from copulf.samples.inputs import bin_suffix, fields_of, files_of, in_bin, key_problems
 
-BUILT_IN = ("simulated", "public", "paper")
+BUILT_IN = ("simulated", "public", "populations", "paper")
 MAX_SAMPLES = 1000
 
 _RESERVED_NAMES = ("sources", "summary", "logs")
@@ -31,6 +32,8 @@ class Analysis:
     samples: dict[str, Settings]
     sources: dict[str, Settings]
     mirror: str | None
+    bins: dict[str, list[str]]
+    """The bins of each sample that has `redshift_bins`. Both they and the whole sample are among the `samples`."""
 
     def settings(self, sample: str, *stages: str) -> Settings:
         """Return only the keys that these stages read, so that changing another key reruns nothing."""
@@ -38,8 +41,9 @@ class Analysis:
         return {"name": sample} | {key: value for key, value in self.samples[sample].items() if key in keys}
 
     def shape(self, sample: str) -> str:
-        """Return `single`, `plain`, `pair` or `vine`."""
-        return shape_of(self.samples[sample])
+        """Return `single`, `plain`, `pair` or `vine`. A copula does not evolve, so it is fitted only bin by bin."""
+        shape = shape_of(self.samples[sample])
+        return "plain" if sample in self.bins and shape != "single" else shape
 
     def samples_of(self, *shapes: str) -> list[str]:
         return [name for name in self.samples if self.shape(name) in shapes]
@@ -75,12 +79,13 @@ def load_analysis(config: Settings, config_files: Sequence[str | Path] = ()) -> 
     ]
     stage_defaults = {key: value for stage in stage_names() for key, value in defaults(schema(stage)).items()}
     samples: dict[str, Settings] = {}
+    bins: dict[str, list[str]] = {}
     for sample, own in listed.items():
         # What the user sets for all samples beats a built-in sample's own setting, but not theirs.
         layers = [_shared(built_in), own, _shared(config)] if built_in else [_shared(config), own]
         settings: Settings = {}
         for layer in [*layers, overrides.get(sample, {})]:
-            settings = merge(settings, layer)
+            settings = merge(settings, with_open_values(layer))
         # Last, so that a key left blank falls back on its default.
         settings = merge(stage_defaults, settings)
         if bands := _default_bands(settings):
@@ -90,14 +95,15 @@ def load_analysis(config: Settings, config_files: Sequence[str | Path] = ()) -> 
             continue
         written = merge({} if built_in else own, overrides.get(sample, {}))
         found += idle_problems(written, settings, f"{'override' if built_in else 'samples'}.{sample}")
-        bins = _split_into_bins(sample, in_effect(settings))
-        found += [f"two samples or bins are both named '{key}'; rename one" for key in bins.keys() & samples]
-        samples |= bins
+        parts = _with_bins(sample, in_effect(settings))
+        found += [f"two samples or bins are both named '{key}'; rename one" for key in parts.keys() & samples]
+        samples |= parts
+        bins |= {sample: list(parts)[1:]} if len(parts) > 1 else {}
     for source, settings in sources.items():
         found += problems(settings, schema("source"), f"sources.{source}")
     found += [] if found else _idle_at_top_level(_shared(config), samples)
     found += _name_problems(name, list(samples))
-    analysis = Analysis(name, samples, sources, config.get("mirror"))
+    analysis = Analysis(name, samples, sources, config.get("mirror"), bins)
     raise_if_any(list(dict.fromkeys(found or _inputs_among_results(analysis, files))), where)
     return analysis
 
@@ -190,6 +196,10 @@ def _sample_problems(settings: Settings, sources: Settings, prefix: str) -> Iter
         if any(low >= high for low, high in pairwise(settings.get(key, ()))):
             yield f"{prefix}.{key}: the redshifts must increase"
     edges, z_range = settings.get("redshift_bins"), settings.get("z_range")
+    covered = [edges[0], edges[-1]] if edges else z_range
+    yield from (
+        f"{prefix}.{each}" for each in quantity_problems(settings, list(settings.get("bands", ())), covered)
+    )
     if edges and z_range and (edges[0] < z_range[0] or edges[-1] > z_range[1]):
         yield f"{prefix}: `redshift_bins` reach beyond `z_range`; remove one, as with `z_range: null`"
     for name, field in settings.get("fields", {}).items():
@@ -210,8 +220,11 @@ def _name_problems(analysis: str, samples: list[str]) -> Iterator[str]:
         yield f"the sample name '{name}' is taken by a folder of results; choose another"
 
 
-def _split_into_bins(name: str, settings: Settings) -> dict[str, Settings]:
+def _with_bins(name: str, settings: Settings) -> dict[str, Settings]:
+    """Return the whole sample, and then any bins of it. Only the whole has the `quantities`."""
     edges = settings.pop("redshift_bins", None)
     if edges is None:
         return {name: settings}
-    return {name + bin_suffix(low, high): in_bin(settings, low, high) for low, high in pairwise(edges)}
+    shared = merge(settings, {"quantities": None})
+    bins = {name + bin_suffix(low, high): in_bin(shared, low, high) for low, high in pairwise(edges)}
+    return {name: in_bin(settings, edges[0], edges[-1]), **bins}

@@ -6,6 +6,7 @@ from functools import partial
 from astropy.table import Table
 from matplotlib.figure import Figure
 
+from copulf.core.files import read_result
 from copulf.figures.copula import draw_blf, draw_floor, draw_posterior, draw_surveyed
 from copulf.figures.galaxies import draw_columns, drawn_or_galaxies
 from copulf.figures.goodness import draw_goodness
@@ -22,11 +23,10 @@ from copulf.reporting.table_rows import write_sample_tables
 
 def run(job: Job) -> None:
     (record,), settings = Record.gather(job.inputs), job.settings
-    asked_for_lines = "relations" in settings
     figures: dict[str, Callable[[Record], Figure]] = {
         "marginals": draw_marginals,
         "goodness": draw_goodness,
-        "relation": partial(draw_relations, with_lines=asked_for_lines),
+        "relation": partial(draw_relations, with_lines="relations" in settings),
         "blf": draw_blf,
         "surveyed": draw_surveyed,
         "floor": draw_floor,
@@ -46,6 +46,6 @@ def run(job: Job) -> None:
     write_sample_tables(outputs, record)
     if "page" in outputs:
         methods = Methods(record, settings, Bibliography(settings["citations"]))
-        page = sample_page(settings["analysis"], record, methods, settings["files"], asked_for_lines)
-        job.output("page").write_text(page, encoding="utf-8")
+        quantities = [read_result(path) for path in job.inputs.get("quantities", ())]
+        job.output("page").write_text(sample_page(record, methods, settings, quantities), encoding="utf-8")
         job.output("methods").write_text(methods.latex(), encoding="utf-8")

@@ -106,7 +106,6 @@ history_table:
   measured_hidden_fraction: ["Its hidden\nshare", ±]
   log_l_visible_limit: ["Limits", .2f]
   log_l_hidden_limit: []
-  assumed_slope: []
   sfr_density_variants_min: ["Total in\nvariants", .2g]
   sfr_density_variants_max: []
   hidden_fraction_variants_min: []
