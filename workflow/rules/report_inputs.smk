@@ -64,7 +64,8 @@ def page_inputs(wildcards):
         **ranked_families([sample]),
         "history": [f"{RESULTS}/{sample}/history.json"] * (sample in IN_HISTORY),
         "quantities": [
-            f"{RESULTS}/{sample}/quantities/{name}.json" for name in ANALYSIS.samples[sample].get("quantities", ())
+            f"{RESULTS}/{sample}/quantities/{name}.json"
+            for name in ANALYSIS.samples[sample].get("quantities", ())
         ],
         "linked": [f"{RESULTS}/{sample}/{path}" for path in made_elsewhere(sample).values()],
     }

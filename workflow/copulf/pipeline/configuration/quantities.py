@@ -13,7 +13,7 @@ def with_open_values(layer: Settings) -> Settings:
     quantities = layer.get("quantities")
     if not isinstance(quantities, dict):
         return layer
-    opened = {
+    opened: Settings = {
         name: own | {"at": {key: [] if values is None else values for key, values in own["at"].items()}}
         for name, own in quantities.items()
         if isinstance(own, dict) and isinstance(own.get("at"), dict)
