@@ -16,7 +16,7 @@ def run_steps(folder, **settings):
     steps = Steps(folder, sample, marginals="z0", bootstrap=0, n0_scan=[], **settings)
     recipe = steps.analysis.settings(sample.name, "recipe") | {"sources": {}}
     whole, steps.settings = steps.settings, recipe
-    steps.run("select", "sample.fits", "variants.fits", "export.ecsv", "ledger.ecsv")
+    steps.run("select", "sample.fits", "variants.fits", "export.ecsv", "ledger.ecsv", "dropped.ecsv")
     steps.settings = whole
     steps.run("mark_outliers", "sample.fits", "variants.fits")
     return steps.fitted().run("functions", "functions", "relations")

@@ -29,6 +29,10 @@ def test_a_users_catalogue_in_bins(tmp_path, snakemake):
     assert Table.read(folder / "sample.ecsv")["id"].tolist() == ["a", "b"]
     assert load_samples(folder / "selected_variants.fits")["brighter"].id.tolist() == ["a"]
     assert Table.read(folder / "ledger.ecsv")["n_dropped"].sum() == 2
+    assert list(Table.read(folder / "dropped.ecsv").iterrows("id", "step")) == [
+        ("d", "z_range"),
+        ("c", "cuts"),
+    ]
     assert not (tmp_path / "results/mine/field_z0.2-0.3").exists()
 
 

@@ -28,6 +28,7 @@ rule select:
         variants=f"{SAMPLE}/selected_variants.fits",
         export=f"{SAMPLE}/sample.ecsv",
         ledger=f"{SAMPLE}/ledger.ecsv",
+        dropped=f"{SAMPLE}/dropped.ecsv",
     log:
         f"{LOGS}/{{sample}}/select.log",
     conda:
@@ -61,4 +62,4 @@ rule mark_outliers:
         RUN_STEP
 
 
-TARGETS += expand(f"{SAMPLE}/{{file}}", sample=ANALYSIS.samples, file=["sample.ecsv", "ledger.ecsv"])
+TARGETS += expand(f"{SAMPLE}/{{file}}", sample=ANALYSIS.samples, file=["sample.ecsv", "ledger.ecsv", "dropped.ecsv"])

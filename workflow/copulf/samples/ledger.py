@@ -1,8 +1,11 @@
 """The account of a sample: every row that its recipe took in, and the counts of what was kept."""
 
 from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, field
-from typing import Any
+from functools import partial
+from typing import Any, Protocol, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +18,30 @@ Test = tuple[str, Bools, str]
 _FEWEST_FOR_A_SLOPE = 5
 
 
+_KEEPING_ROWS = ContextVar("keeping_rows", default=False)
+
+
+class Rows(Protocol):
+    """Some galaxies: the rows of catalogues, or a sample."""
+
+    def __len__(self) -> int: ...
+
+    def take(self, chosen: Bools, /) -> Self: ...
+
+
+@contextmanager
+def keeping_dropped_rows() -> Iterator[None]:
+    """Give each entry that drops rows a key `dropped`, whose value returns them when it is called.
+
+    That holds whole catalogues in memory and cannot be saved, so the caller must take it out again.
+    """
+    token = _KEEPING_ROWS.set(True)
+    try:
+        yield
+    finally:
+        _KEEPING_ROWS.reset(token)
+
+
 @dataclass
 class Ledger:
     entries: list[dict[str, Any]] = field(default_factory=list)
@@ -24,12 +51,14 @@ class Ledger:
             {"step": step, "n_in": n_in, "n_dropped": n_in - n_out, "n_out": n_out, "reason": reason}
         )
 
-    def sift(self, n: int, tests: list[Test]) -> Bools:
+    def sift(self, rows: Rows, tests: list[Test]) -> Bools:
         """Return the rows that pass every test. A row counts at its first failure."""
-        kept = np.ones(n, bool)
+        kept = np.ones(len(rows), bool)
         for step, passes, reason in tests:
             before, kept = kept, kept & passes
             self.record(step, int(before.sum()), int(kept.sum()), reason)
+            if _KEEPING_ROWS.get() and self.entries[-1]["n_dropped"]:
+                self.entries[-1]["dropped"] = partial(rows.take, before & ~kept)
         return kept
 
 

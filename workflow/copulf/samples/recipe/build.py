@@ -232,7 +232,7 @@ def _from_table(
         ledger.record("field", len(sample), int(rows.sum()), "in another field")
         parts = dict(zip([own.name for own in sample.fields], sample.by_field(), strict=False))
         sample, galaxies = parts[field[0]] if parts else sample.take(rows), galaxies.take(rows)
-    kept = ledger.sift(len(sample), _conditions(recipe, galaxies, sample.z))
+    kept = ledger.sift(sample, _conditions(recipe, galaxies, sample.z))
     sample, galaxies = sample.take(kept), galaxies.take(kept)
     if "selection" in recipe:
         sample = replace(sample, selection=with_rule(sample.selection, recipe["selection"]))
@@ -244,7 +244,7 @@ def _from_table(
         return sample, galaxies
     sample = with_curves(sample, bands, galaxies)
     if isinstance(sample.selection, Completeness):
-        kept = ledger.sift(len(sample), [("cuts", sample.passes_cuts, _why_cut(sample))])
+        kept = ledger.sift(sample, [("cuts", sample.passes_cuts, _why_cut(sample))])
         sample, galaxies = sample.take(kept), galaxies.take(kept)
     return finished(sample, galaxies), galaxies
 
@@ -252,7 +252,7 @@ def _from_table(
 def _from_catalogues(recipe: Settings, galaxies: Galaxies, ledger: Ledger) -> tuple[Sample, Galaxies]:
     place = find_places(recipe, galaxies)
     located = ("distance", ~np.isnan(place.distance), "no positive redshift or distance")
-    kept = ledger.sift(len(galaxies), [located, *_conditions(recipe, galaxies, place.z)])
+    kept = ledger.sift(galaxies, [located, *_conditions(recipe, galaxies, place.z)])
     galaxies, place = galaxies.take(kept), place.take(kept)
     for name, curve in curves_of(recipe).items():
         mistake = f"columns.{name}: {curve['at']} lies beyond the ends of the curve"
@@ -271,7 +271,7 @@ def _from_catalogues(recipe: Settings, galaxies: Galaxies, ledger: Ledger) -> tu
     )
     settings = {name: recipe["bands"][name] for name in readable}
     sample = with_curves(sample, settings, galaxies, {name: own.conversion for name, own in readable.items()})
-    kept = ledger.sift(len(sample), _band_tests(settings, sample, readable))
+    kept = ledger.sift(sample, _band_tests(settings, sample, readable))
     # Judged on all the galaxies, since the cuts would tilt the comparison.
     notes = [note for name, own in settings.items() for note in check_extinction(name, own, galaxies)]
     galaxies, place = galaxies.take(kept), place.take(kept)

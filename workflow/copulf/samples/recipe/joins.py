@@ -51,7 +51,7 @@ def join_catalogues(
         if name == first:
             ledger.record(f"read {name}", len(part), len(part), "")
         tests = where_tests(part, f"{name}: where", settings[name].get("where"))
-        parts[name] = part.take(ledger.sift(len(part), tests))
+        parts[name] = part.take(ledger.sift(part, tests))
 
     galaxies = parts[first]
     for name in later:
@@ -136,7 +136,7 @@ def _placed(galaxies: Galaxies, step: str, ledger: Ledger) -> Galaxies:
     placed = ~np.isnan(np.add(*galaxies.positions()))
     if placed.all() or galaxies.problems:
         return galaxies
-    return galaxies.take(ledger.sift(len(galaxies), [(step, placed, "no position")]))
+    return galaxies.take(ledger.sift(galaxies, [(step, placed, "no position")]))
 
 
 def _extend(
@@ -159,8 +159,7 @@ def _extend(
         joined = replace(galaxies, rows=rows, outmatched=outmatched, candidates=candidates)
         ledger.record(step, len(galaxies) + len(other), len(joined), f"in both lists, and counted once{lost}")
     elif keep == "matched":
-        joined = joined.take(found)
-        ledger.record(step, len(galaxies), len(joined), f"no counterpart in {name}{lost}")
+        joined = joined.take(ledger.sift(galaxies, [(step, found, f"no counterpart in {name}{lost}")]))
     else:
         ledger.record(
             step, len(galaxies), len(joined), f"{found.sum()} matched among {len(other)} rows{lost}"
