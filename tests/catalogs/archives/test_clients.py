@@ -181,18 +181,9 @@ def test_a_host_gets_one_request_at_a_time_even_without_flock(archive, galaxies,
     assert (archive.counts["select"], archive.most_at_once) == (4, 1)
 
 
-def test_a_slow_request_reports_progress(fetcher, archive, monkeypatch, caplog):
-    monkeypatch.setattr(transport, "HEARTBEAT_SECONDS", 0.01)
+def test_each_part_is_logged(fetcher, caplog):
     caplog.set_level(logging.INFO, "copulf")
-
-    def until_reported(answer):
-        for _ in range(3000):
-            if "still under way" not in caplog.text:
-                threading.Event().wait(0.01)
-
-    archive.tamper = until_reported
     fetcher("tap", split=SPLIT)()
-    assert "it: still under way" in caplog.text
     assert "it: part 4 of 4 arrived, 30 rows" in caplog.text
 
 

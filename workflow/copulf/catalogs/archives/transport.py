@@ -3,7 +3,6 @@
 import logging
 import os
 import re
-import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -24,7 +23,6 @@ T = TypeVar("T")
 
 DEFAULTS = {"timeout": 600, "retries": 4, "retry_wait": 5}
 LONGEST_WAIT = 600
-HEARTBEAT_SECONDS = 30.0
 _LEASE_SECONDS = 10
 
 
@@ -93,7 +91,7 @@ class Connection:
         failures = 0
         while True:
             try:
-                with self._heartbeat(), self._turn():
+                with self._turn():
                     return action()
             except (Outage, requests.RequestException) as error:
                 failures += 1
@@ -120,17 +118,3 @@ class Connection:
         self.folder.mkdir(parents=True, exist_ok=True)
         with SoftFileLease(self.folder / f".{host}.lease", lease_duration=_LEASE_SECONDS):
             yield
-
-    @contextmanager
-    def _heartbeat(self) -> Iterator[None]:
-        done, start = threading.Event(), time.monotonic()
-
-        def beat() -> None:
-            while not done.wait(HEARTBEAT_SECONDS):
-                log.info("%s: still under way after %.0f s", self.name, time.monotonic() - start)
-
-        threading.Thread(target=beat, daemon=True).start()
-        try:
-            yield
-        finally:
-            done.set()
