@@ -5,7 +5,6 @@ import pytest
 from astropy.io import fits
 from astropy.table import MaskedColumn, Table
 
-from copulf.catalogs.archives import votable as reader
 from copulf.catalogs.archives.tables import write_parts
 from copulf.catalogs.archives.transport import ArchiveError
 from copulf.catalogs.archives.votable import read_votable
@@ -28,9 +27,8 @@ def test_a_recorded_reply_reads_as_it_does_in_astropy(shared):
 
 
 @pytest.mark.parametrize("seed", range(10))
-def test_random_tables_survive_any_writer_any_block_size_and_storage(seed, monkeypatch, tmp_path):
+def test_random_tables_survive_any_writer_and_storage(seed, tmp_path):
     rng = np.random.default_rng(seed)
-    monkeypatch.setattr(reader, "_BLOCK_BYTES", int(rng.integers(1, 3000)))
     size = int(rng.integers(1, 60))
     columns = {
         "objid": rng.choice([999_999, 0, -3, 2**62 + 1], size),
@@ -63,15 +61,24 @@ def test_null_codes_signs_comments_and_scaled_units(tmp_path):
     assert (column.tolist(), column.unit) == ([2.0, None, None], "arcmin")
 
 
-def test_unusual_markup_is_left_to_astropy():
-    raw = document('<FIELD name="s" datatype="char" arraysize="*"/>', "<TR><TD><![CDATA[a<b]]></TD></TR>")
-    assert list(read_votable(raw)["s"]) == ["a<b"]
+@pytest.mark.parametrize(
+    ("kind", "cell", "value"),
+    [
+        ("char", "<![CDATA[a<b]]>", "a<b"),
+        ("short", "70000", 70_000),
+        ("float", "123.456789012", 123.456789012),
+    ],
+)
+def test_a_value_is_not_cut_to_its_declared_size(kind, cell, value):
+    raw = document(f'<FIELD name="s" datatype="{kind}"/>', f"<TR><TD>{cell}</TD></TR>")
+    assert read_votable(raw)["s"].tolist() == [value]
 
 
+@pytest.mark.parametrize("kind", ["int", "double"])
 @pytest.mark.parametrize("rows", ["<TR></TR>", "<TR><TD>1</TD><TR><TD>2</TD></TR>", "<TR><TD>oops</TD></TR>"])
-def test_damaged_rows_are_refused(rows):
+def test_damaged_rows_are_refused(kind, rows):
     with pytest.raises(ArchiveError, match="damaged"):
-        read_votable(document('<FIELD name="n" datatype="int"/>', rows))
+        read_votable(document(f'<FIELD name="n" datatype="{kind}"/>', rows))
 
 
 def test_no_prefix_of_a_reply_is_accepted(galaxies):

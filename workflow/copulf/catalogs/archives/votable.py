@@ -1,45 +1,48 @@
 """Reads a service's VOTable, and refuses one that is cut short, reports an error or is something else."""
 
-import html
 import re
 import warnings
 from io import BytesIO
 from xml.etree import ElementTree
 
-import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 from astropy import units
-from astropy.table import MaskedColumn, Table
+from astropy.io.votable.exceptions import W30 as NotANumber
+from astropy.table import Table
 
 from copulf.catalogs.archives.transport import ArchiveError, Outage, excerpt
 from copulf.core.errors import some_of
 
-_CELL = re.compile(rb"<TD(?:>([^<]*)</TD|/)>")
-_COMMENT = re.compile(rb"<!--.*?-->", re.DOTALL)
-_BLOCK_BYTES = 1 << 22
-_NUMBERS = dict.fromkeys(("unsignedByte", "short", "int", "long"), pa.int64()) | dict.fromkeys(
-    ("float", "double"), pa.float64()
-)
-# The table is stored as FITS, whose text is ASCII.
-_TO_ASCII = bytes(range(128)) + b"?" * 128
-
 
 def read_votable(raw: bytes, few_rows: bool = False) -> Table:
     """With `few_rows`, only some of the rows were asked for, so an overflow is expected."""
-    start, end = raw.find(b"<TABLEDATA>") + len(b"<TABLEDATA>"), raw.find(b"</TABLEDATA>")
-    has_cells = len(b"<TABLEDATA>") <= start <= end
-    root = _document(raw[:start] + raw[end:] if has_cells else raw)
+    # A stray byte in one name must not lose the whole table.
+    raw = raw.decode(errors="replace").encode()
+    head, opening, rest = raw.partition(b"<TABLEDATA>")
+    _, closing, tail = rest.partition(b"</TABLEDATA>")
+    # What surrounds the rows is checked first, and is quick to read without them.
+    root = _document(head + opening + closing + tail)
     _check_statuses(root, few_rows)
     fields = _only_table(root).findall("{*}FIELD")
-    cells = _plain_cells(raw, start, end, len(fields)) if has_cells else None
-    if cells is None:
-        return _read_with_astropy(raw)
-    columns = [_column(field, text) for field, text in zip(fields, cells, strict=True)]
-    table = Table()
-    for field, column in zip(fields, columns, strict=True):
-        table.add_column(column, name=field.get("name"), rename_duplicate=True, copy=False)
+    if opening:
+        raw = re.sub(rb"<FIELD\s[^>]*>", _widened, head) + opening + rest
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            warnings.simplefilter("error", NotANumber)
+            table = Table.read(BytesIO(raw), format="votable", use_names_over_ids=True, verify="warn")
+    except (ValueError, NotANumber) as error:
+        raise Outage(f"the reply is damaged ({error})") from None
+    for field, column in zip(fields, table.itercols(), strict=True):
+        # The VOTable parser makes up a unit for any word that it does not know, even `Msun`.
+        column.unit = units.Unit(field.get("unit"), parse_strict="silent") if field.get("unit") else None
     return table
+
+
+def _widened(field: re.Match[bytes]) -> bytes:
+    """Declare a column as the widest of its kind, because astropy cuts each value to the size that is declared."""
+    if b'datatype="char"' in field[0]:
+        return re.sub(rb'\sarraysize="[^"]*"', b"", field[0]).replace(b"<FIELD", b'<FIELD arraysize="*"')
+    wide = field[0].replace(b'datatype="float"', b'datatype="double"')
+    return re.sub(rb'datatype="(unsignedByte|short|int)"', b'datatype="long"', wide)
 
 
 def _document(raw: bytes) -> ElementTree.Element:
@@ -74,49 +77,3 @@ def _only_table(root: ElementTree.Element) -> ElementTree.Element:
     if not tables or tables[0].find("{*}FIELD") is None:
         raise Outage("the reply holds no table; if that persists, check `id`")
     return tables[0]
-
-
-def _plain_cells(raw: bytes, start: int, end: int, width: int) -> list[pa.ChunkedArray] | None:
-    """Return each column's text, or None unless there are only bare rows and cells.
-
-    astropy converts one cell at a time in Python, which takes minutes for a whole survey.
-    """
-    columns: list[list[pa.Array]] = [[] for _ in range(width)]
-    while start < end:
-        last_row = raw.find(b"</TR>", start + _BLOCK_BYTES, end)
-        stop = end if last_row < 0 else last_row + len(b"</TR>")
-        block = _COMMENT.sub(b"", raw[start:stop]).translate(_TO_ASCII)
-        cells, rows = _CELL.findall(block), block.count(b"<TR>")
-        if block.count(b"<") != 2 * (rows + len(cells)) - block.count(b"<TD/>"):
-            return None
-        if len(cells) != rows * width:
-            raise Outage(f"the reply is damaged: its rows do not all have {width} cells")
-        text = pa.array(cells, pa.string())
-        for index, column in enumerate(columns):
-            column.append(text.take(np.arange(index, len(cells), width)))
-        start = stop
-    return [pa.chunked_array(column, pa.string()) for column in columns]
-
-
-def _column(field: ElementTree.Element, text: pa.ChunkedArray) -> MaskedColumn:
-    text = pc.ascii_trim_whitespace(text)
-    null_codes = ["", *(values.get("null", "") for values in field.iterfind("{*}VALUES"))]
-    missing = pc.is_in(text, pa.array(null_codes))
-    kind = _NUMBERS.get(field.get("datatype", "")) if field.get("arraysize", "1") == "1" else None
-    if kind is None:
-        values = np.array([html.unescape(cell).encode("ascii", "replace") for cell in text.to_pylist()], "S")
-    else:
-        try:
-            values = pc.ascii_ltrim(pc.if_else(missing, "0", text), "+").cast(kind).to_numpy()
-        except pa.ArrowInvalid as error:
-            raise Outage(f"the reply is damaged: column {field.get('name')}: {error}") from None
-    unit = units.Unit(field.get("unit"), parse_strict="silent") if field.get("unit") else None
-    return MaskedColumn(values, mask=missing.to_numpy(), unit=unit)
-
-
-def _read_with_astropy(raw: bytes) -> Table:
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            return Table.read(BytesIO(raw), format="votable", use_names_over_ids=True)
-    except ValueError as error:
-        raise Outage(f"the reply is damaged ({error})") from None
