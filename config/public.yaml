@@ -46,7 +46,6 @@ samples:
     paper_rho: [0.91, 0.06]
     variants:
       the other MIPS formula: {bands: {tir: {formula: mips_12}}}
-      24 µm zero point of 0.44 µJy: {bands: {tir: {scale: 0.44}}}
     notes:
       - L_FUV comes from a template fit at rest-frame 1600 Å, not from GALEX or U-band photometry.
       - AGN are not removed.
@@ -62,16 +61,16 @@ samples:
     paper_rho: [0.86, 0.05]
     variants:
       the other MIPS formula: {bands: {tir: {formula: mips_15}}}
-      24 µm zero point of 0.44 µJy: {bands: {tir: {scale: 0.44}}}
 
   3dhst:
     # Each 24 µm limit is five times the field's median error, in µJy.
     fields:
-      goods_s: {source: goods_s_3dhst, area_deg2: 0.0475, columns: {limit24: 16}}
-      goods_n: {source: goods_n_3dhst, area_deg2: 0.0438, columns: {limit24: 18}}
-      uds: {source: uds_3dhst, area_deg2: 0.0531, columns: {limit24: 43}}
+      goods_s: {source: goods_s_photometry, area_deg2: 0.0475, columns: {limit24: 16}}
+      goods_n: {source: goods_n_photometry, area_deg2: 0.0438, columns: {limit24: 18}}
+      uds: {source: uds_photometry, area_deg2: 0.0531, columns: {limit24: 43}}
     redshift_bins: [0.5, 0.8, 1.2, 1.8, 2.5]
-    # Quasars, or wrong redshifts: ten times the knee at z = 2. Beyond z = 1.2 they are too many to count as outliers.
+    # These are quasars, or wrong redshifts. Beyond z = 1.2 no gap parts them from the galaxies, so the fits cannot set
+    # them aside, and they would move the FUV knee by 0.4 to 0.6 dex.
     where: l1600 < 2e11 or l1600 is missing
     columns:
       ujy: 0.3631 * f24
@@ -88,7 +87,6 @@ samples:
         depth: per_ujy * limit24
         if_missing: drop
     variants:
-      24 µm zero point of 0.44 µJy: {columns: {ujy: 0.44 * f24}}
       L_TIR from mips_12:
         bands:
           tir: &from_mips
@@ -98,8 +96,7 @@ samples:
     notes:
       - L_FUV comes from a template fit at rest-frame 1600 Å, not from GALEX or U-band photometry.
       - Objects above 2e11 L☉ in the FUV are left out as probable quasars. Other AGN are not removed.
-      - The 3D-HST files are a preselection, of good photometry and a redshift half-width under 0.1. It visibly
-        thins the faint galaxies at z = 1.8 to 2.2.
+      - Below a limit in stellar mass, the 3D-HST files hold only galaxies with a redshift half-width under 0.25.
 
   rbgs:
     source: rbgs
@@ -132,6 +129,7 @@ samples:
 
   alfalfa:
     source: alfalfa
+    position: [ra, dec]
     distance: distance
     where:
       - code == 1

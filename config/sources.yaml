@@ -85,6 +85,61 @@ uds_3dhst:
   saved_as: 3dhst/UDS_huge.dat
   rows: 11316
 
+# These hold every galaxy with good photometry above a mass limit, at z = 0.5 to 3, and most of the fainter ones.
+goods_s_photometry: &photometry
+  <<: *hst
+  url: https://raw.githubusercontent.com/jrleja/prospector_alpha/3302b791b638724d299aaf867f3808a92735e64e/data/3dhst/GOODSS_td_new.dat
+  sha256: 81a21d347a52b31c1bbe88c337c7b5c5e16c4a03b909e3eb4f6866c6f372c2c2
+  saved_as: 3dhst/GOODSS_td_new.dat
+  rows: 12950
+  columns:
+    id: {names: [phot_id]}
+    z: {names: [z_best]}
+    z_p16: {names: [z_best_l68]}
+    z_p84: {names: [z_best_u68]}
+    l1600: {names: [L_1600], nulls: [-99]}  # νLν in solar luminosities
+    f24: {names: [f24tot]}  # AB zero point 25
+    f24_err: {names: [ef24tot]}
+    uvj: {names: [uvj]}  # 1 and 2 are star-forming, and 3 is quiescent
+
+goods_n_photometry:
+  <<: *photometry
+  url: https://raw.githubusercontent.com/jrleja/prospector_alpha/3302b791b638724d299aaf867f3808a92735e64e/data/3dhst/GOODSN_td_new.dat
+  sha256: 507611938534892089e48be42158fa07fd0902b2439f53f1a94da99f01d7121d
+  saved_as: 3dhst/GOODSN_td_new.dat
+  rows: 11496
+
+uds_photometry:
+  <<: *photometry
+  url: https://raw.githubusercontent.com/jrleja/prospector_alpha/3302b791b638724d299aaf867f3808a92735e64e/data/3dhst/UDS_td_new.dat
+  sha256: e50668b22bbf08747ebe70186f6aad8af05fa5b50c42116e580b16fd2cdf1b83
+  saved_as: 3dhst/UDS_td_new.dat
+  rows: 12348
+
+goods_s_masses: &masses
+  <<: *hst
+  url: https://raw.githubusercontent.com/jrleja/prospector_alpha/3302b791b638724d299aaf867f3808a92735e64e/data/3dhst/GOODSS_td_new.fout
+  sha256: ecf46b0c6a443ed22edd72bb72c1961676ceb8d12272aad6191671a18cbc1334
+  saved_as: 3dhst/GOODSS_td_new.fout
+  rows: 12950
+  columns:
+    id: {names: [id]}
+    log_mstar: {names: [lmass]}
+
+goods_n_masses:
+  <<: *masses
+  url: https://raw.githubusercontent.com/jrleja/prospector_alpha/3302b791b638724d299aaf867f3808a92735e64e/data/3dhst/GOODSN_td_new.fout
+  sha256: 5b3bf54ccd44c01a0347a8c1321df2fecb6572b3cb1e184ca3cd5d14fd6919d8
+  saved_as: 3dhst/GOODSN_td_new.fout
+  rows: 11496
+
+uds_masses:
+  <<: *masses
+  url: https://raw.githubusercontent.com/jrleja/prospector_alpha/3302b791b638724d299aaf867f3808a92735e64e/data/3dhst/UDS_td_new.fout
+  sha256: ad22e8166c56d81083f1923f3f4e9baceb97cb2ed804e97e46b2bc01a17d6d7a
+  saved_as: 3dhst/UDS_td_new.fout
+  rows: 12348
+
 rbgs:
   service: file
   url: https://raw.githubusercontent.com/akleroy/galbase/e0038ab32f8c9771852c48bdf0c73f01f55c41cd/gal_data/iras_rgbs.txt
@@ -115,6 +170,17 @@ alfalfa:
     flux: {names: [HIflux], unit: Jy km/s}
     distance: {names: [Dist], unit: Mpc}  # for H0 = 70
     code: {names: [HIcode]}  # 1 is a secure detection
+
+durbala:
+  service: file
+  url: https://raw.githubusercontent.com/Ezequiel92/experimental_data/c8f8d7807b5b3b4e7f043c52353d154881796909/alfalfa/data/durbala2020-table2.21-Sep-2020.fits
+  sha256: e5548ea6f9b7c9918c428a0b42dcb364a7e6af7d1bca2043abc13c0e9b8c6ef0
+  saved_as: alfalfa/durbala2020-table2.21-Sep-2020.fits
+  rows: 31501
+  citation: Durbala et al. 2020, AJ 160, 271
+  columns:
+    id: {names: [AGC]}
+    log_mstar: {names: [logMstarTaylor]}
 
 xgass:
   service: file
@@ -147,6 +213,147 @@ xcold_gass:
     log_mh2_limit: {names: [LIM_LOGMH2]}
     co_flag: {names: [FLAG_CO]}  # 2 is a non-detection
     weight: {names: [WEIGHT]}
+
+feldmann:
+  service: file
+  url: https://raw.githubusercontent.com/Ezequiel92/experimental_data/c8f8d7807b5b3b4e7f043c52353d154881796909/feldmann_2020/data/supplementary_data_5.csv
+  sha256: 1e100d6d647d151e601a7cc5927a487b4d4529d4f51b6750edc663e39c883d7c
+  saved_as: xgass/supplementary_data_5.csv
+  rows: 1234
+  citation: Feldmann 2020, Communications Physics 3, 226
+
+zcosmos:
+  service: file
+  url: https://raw.githubusercontent.com/mjc18/data_high-z_mock/477f4af26a99d7d4149ec794887c87c7dd769a1f/data/zcosmos_sample.fits
+  sha256: e8854cc1730a441e5f038798c058d0292d618ce3eef5ce08eeb69ea60a822097
+  saved_as: zcosmos/zcosmos_sample.fits
+  rows: 17999
+  citation: Lilly et al. 2009, ApJS 184, 218; Meng et al. 2020, arXiv:2008.13733
+  columns:
+    id: {names: [ID]}
+    ra: {names: [RA], unit: deg}
+    dec: {names: [Dec], unit: deg}
+    z: {names: [z_spec]}
+    type: {names: [Type]}
+    flag: {names: [Flag]}
+    central: {names: [Center_region]}
+    weight: {names: [Weight]}
+    i_mag: {names: [m_I], unit: mag}
+    mstar: {names: [Mass]}  # solar masses
+
+# Each X-ray survey has a list of sources, and the area over which each flux would have been found.
+xray_aegis: &xray
+  service: file
+  url: https://raw.githubusercontent.com/SFotopoulou/luminosity_function/2d8efc1977f7b98fb69985a124b0e8ff776d6571/input_files/AEGIS_input.fits
+  sha256: ae68747a9ed045b05e9ae99d95c4d6391a4511efc68d96c3264a042eeafdbd58
+  saved_as: xray/AEGIS_input.fits
+  rows: 244
+  citation: Fotopoulou et al. 2016, A&A 587, A142
+
+xray_aegis_area:
+  <<: *xray
+  url: https://raw.githubusercontent.com/SFotopoulou/luminosity_function/2d8efc1977f7b98fb69985a124b0e8ff776d6571/input_files/AEGIS_acurve.fits
+  sha256: e324e1bf259e4cecb12237c55a262df37bb477300581733df1dd36ba1b276a1e
+  saved_as: xray/AEGIS_acurve.fits
+  rows: 537
+
+xray_chandra_cdfs:
+  <<: *xray
+  url: https://raw.githubusercontent.com/SFotopoulou/luminosity_function/2d8efc1977f7b98fb69985a124b0e8ff776d6571/input_files/Chandra_CDFS_input.fits
+  sha256: bc25f08333d84622a167a54c29d8c04f4861827819712fb7ec5e5ef6b2ffa7a7
+  saved_as: xray/Chandra_CDFS_input.fits
+  rows: 195
+
+xray_chandra_cdfs_area:
+  <<: *xray
+  url: https://raw.githubusercontent.com/SFotopoulou/luminosity_function/2d8efc1977f7b98fb69985a124b0e8ff776d6571/input_files/Chandra_CDFS_acurve.fits
+  sha256: 71de6a7a41952b3eb1c60f1974f4ea91cc0bd159c1dbcaa75a90482fc650dde1
+  saved_as: xray/Chandra_CDFS_acurve.fits
+  rows: 801
+
+xray_chandra_cosmos:
+  <<: *xray
+  url: https://raw.githubusercontent.com/SFotopoulou/luminosity_function/2d8efc1977f7b98fb69985a124b0e8ff776d6571/input_files/Chandra_COSMOS_input.fits
+  sha256: f2daa72a5662b62bbe9b9cd064adbd8d92572ae6b86e087826c07ef05e2cf0ff
+  saved_as: xray/Chandra_COSMOS_input.fits
+  rows: 357
+
+xray_chandra_cosmos_area:
+  <<: *xray
+  url: https://raw.githubusercontent.com/SFotopoulou/luminosity_function/2d8efc1977f7b98fb69985a124b0e8ff776d6571/input_files/Chandra_COSMOS_acurve.fits
+  sha256: 8d511c4777dba7d262d85bd55b26f689e09a90f441fa7b155f3d147086340ba7
+  saved_as: xray/Chandra_COSMOS_acurve.fits
+  rows: 801
+
+xray_hbss:
+  <<: *xray
+  url: https://raw.githubusercontent.com/SFotopoulou/luminosity_function/2d8efc1977f7b98fb69985a124b0e8ff776d6571/input_files/HBSS_input.fits
+  sha256: 04e4c12c4bc736809b85cc8ba96af66ae4e7c04c342a2617fe0a60f3cbb93c40
+  saved_as: xray/HBSS_input.fits
+  rows: 64
+
+xray_hbss_area:
+  <<: *xray
+  url: https://raw.githubusercontent.com/SFotopoulou/luminosity_function/2d8efc1977f7b98fb69985a124b0e8ff776d6571/input_files/HBSS_acurve.fits
+  sha256: caf469a3129ec758c95d35cd7afaae41da76f04d353e3c70a43085231e4ca944
+  saved_as: xray/HBSS_acurve.fits
+  rows: 3
+
+xray_lh:
+  <<: *xray
+  url: https://raw.githubusercontent.com/SFotopoulou/luminosity_function/2d8efc1977f7b98fb69985a124b0e8ff776d6571/input_files/LH_input.fits
+  sha256: 30ea825cfe38616bea0487a67dee078e5c56ed3f781301429d11471150026394
+  saved_as: xray/LH_input.fits
+  rows: 88
+
+xray_lh_area:
+  <<: *xray
+  url: https://raw.githubusercontent.com/SFotopoulou/luminosity_function/2d8efc1977f7b98fb69985a124b0e8ff776d6571/input_files/LH_acurve.fits
+  sha256: 4e7e2b580c145096f3a525f5099a7d5af03742ef1fccf05f0e7e57c430d87588
+  saved_as: xray/LH_acurve.fits
+  rows: 62
+
+xray_maxi:
+  <<: *xray
+  url: https://raw.githubusercontent.com/SFotopoulou/luminosity_function/2d8efc1977f7b98fb69985a124b0e8ff776d6571/input_files/MAXI_input.fits
+  sha256: e055ceb4c3f16f2780a99075496aeb434e243e6e8758ca32beef4e135807ff3a
+  saved_as: xray/MAXI_input.fits
+  rows: 22
+
+xray_maxi_area:
+  <<: *xray
+  url: https://raw.githubusercontent.com/SFotopoulou/luminosity_function/2d8efc1977f7b98fb69985a124b0e8ff776d6571/input_files/MAXI_acurve.fits
+  sha256: a323367ac1ef518c7e695d617a6e854a80aa57edb0df31ca2cac904147f5d289
+  saved_as: xray/MAXI_acurve.fits
+  rows: 50
+
+xray_xmm_cdfs:
+  <<: *xray
+  url: https://raw.githubusercontent.com/SFotopoulou/luminosity_function/2d8efc1977f7b98fb69985a124b0e8ff776d6571/input_files/XMM_CDFS_input.fits
+  sha256: 7f0b4e2dec7f3f8fb26240a58b81f5db7fedc263b1c373361811acc729353085
+  saved_as: xray/XMM_CDFS_input.fits
+  rows: 30
+
+xray_xmm_cdfs_area:
+  <<: *xray
+  url: https://raw.githubusercontent.com/SFotopoulou/luminosity_function/2d8efc1977f7b98fb69985a124b0e8ff776d6571/input_files/XMM_CDFS_acurve.fits
+  sha256: 36f8b9066daec7bfadab9a9c148a85bca99d772d4c5798eaa995e0ba83d5d964
+  saved_as: xray/XMM_CDFS_acurve.fits
+  rows: 9
+
+xray_xmm_cosmos:
+  <<: *xray
+  url: https://raw.githubusercontent.com/SFotopoulou/luminosity_function/2d8efc1977f7b98fb69985a124b0e8ff776d6571/input_files/XMM_COSMOS_input.fits
+  sha256: 5f31df74e1a3aebaf8b2103a544955e52f437ebfc7ba3e6232e28fe3d4909aff
+  saved_as: xray/XMM_COSMOS_input.fits
+  rows: 115
+
+xray_xmm_cosmos_area:
+  <<: *xray
+  url: https://raw.githubusercontent.com/SFotopoulou/luminosity_function/2d8efc1977f7b98fb69985a124b0e8ff776d6571/input_files/XMM_COSMOS_acurve.fits
+  sha256: 6a0df8007997ef24ab36a6a98ac0029fbd268e803743a11227a24cb9a0bb09f4
+  saved_as: xray/XMM_COSMOS_acurve.fits
+  rows: 14
 
 lf60_takeuchi03:
   service: file
