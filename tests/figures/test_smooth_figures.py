@@ -102,10 +102,10 @@ def test_latex_names_are_symbols_and_users_labels_stay_text():
 
 def test_a_rejected_fit_is_marked_and_limits_do_not_bury_the_detections(steps):
     record = steps.record
-    record.saved["smooth"]["goodness"]["rejected"] = True
+    record.saved["smooth"]["goodness"] |= {"rejected": True, "verdict": "wrong"}
     limits = record.whole.with_band("tir", is_limit=np.arange(len(record.whole)) % 4 > 0)
     axes = draw_relations(replace(record, whole=limits)).axes[0]
-    assert "smooth median (rejected)" in axes.get_legend_handles_labels()[1]
+    assert "smooth median (wrong)" in axes.get_legend_handles_labels()[1]
     drawn = sum(len(line.get_xdata()) for line in axes.lines if line.get_label() == "upper limits")
     assert 100 < drawn <= 250 < limits.bands["tir"].is_limit.sum()
 

@@ -25,6 +25,9 @@ REJECTED = Verdict(True, 0.01, "≤ 0.01", "", (), None, {}, "")
         (Estimate(2e-7, 1e-8), "(2.00 ± 0.10) × 10⁻⁷"),
         (Estimate(0.79, 0.008, REJECTED), "0.7900 ± 0.0080†"),
         (Estimate(9.4, np.nan), "undetermined"),
+        (Estimate(9.4, 0.2, None, (9.25, 9.8)), "9.40 +0.40/−0.15"),
+        (Estimate(9.4, 0.2, None, (9.21, 9.61)), "9.40 ± 0.20"),
+        (Estimate(9.4, np.nan, None, (9.1, np.inf)), "above 9.10"),
     ],
 )
 def test_an_estimate_keeps_its_error_and_its_warning(estimate, text):
@@ -41,7 +44,7 @@ def test_a_table_keeps_verdicts_bounds_and_what_is_undetermined(tmp_path):
     table, text = written(tmp_path, "functions_table", [Row(cells, verdict=REJECTED)])
     assert r"s & $-$1.3000 $\pm$ 0.0020$^\dagger$ & undetermined & $\leq$ 0.01$^\dagger$" in text
     assert "data reject" in text and "Slope" in text and "alpha" not in text
-    assert (table["log_l_star"][0], table["verdict"][0]) == (9.43, "rejected")
+    assert (table["log_l_star"][0], table["verdict"][0]) == (9.43, "wrong")
 
 
 def test_users_text_stays_text_in_tables(tmp_path):

@@ -34,7 +34,7 @@ def test_the_tutorial(shared, tmp_path):
     assert "median" in printed and (tmp_path / "relation.pdf").exists()
     assert result(tmp_path, "tutorial/goods/smooth.json")["p_value"] > 0.05
     page = text_of((tmp_path / "results/tutorial/goods/index.html").read_text())
-    assert re.search(r"function of L_TIR: [^†]*? Not rejected", page)
+    assert re.search(r"function of L_TIR: [^†‡]*? Holds", page)
     # The error holds the scatter between the two fields, which is six times the fit's own.
     assert "SFR density is 0.049 ± 0.013 M☉" in page
     assert "copulf: tutorial" in (tmp_path / "report.html").read_text()

@@ -29,7 +29,7 @@ def history_settings(wildcards):
     settings = ANALYSIS.samples[wildcards.sample]
     bins = {name: ANALYSIS.samples[name]["z_range"] for name in ANALYSIS.bins.get(wildcards.sample, ())}
     return as_json(
-        {key: settings.get(key) for key in ("sfr_per_luminosity", "ignore_errors")} | {"bins": bins}
+        {key: settings.get(key) for key in ("sfr_per_luminosity", "ignore_errors", "evolve")} | {"bins": bins}
     )
 
 

@@ -33,6 +33,7 @@ rule functions:
         ENVIRONMENT
     params:
         **step("functions", settings_without_floor),
+        forms=form_digests,
     shell:
         RUN_STEP
 

@@ -19,7 +19,14 @@ def published_digests(wildcards):
     return content_digests(local_files([entry["source"] for entry in published.values()]))
 
 
+def form_digests(wildcards):
+    """An edit to the file of a user's own form fits it again."""
+    forms = ANALYSIS.samples[wildcards.sample].get("forms", {}).values()
+    return content_digests(entry["form"].rpartition(":")[0] for entry in forms if "start" in entry)
+
+
 def settings_without_floor(wildcards):
     settings = ANALYSIS.settings(wildcards.sample, "model", "relations", "goodness", "random")
-    settings["sfr_per_luminosity"] = ANALYSIS.samples[wildcards.sample].get("sfr_per_luminosity")
+    own = ANALYSIS.samples[wildcards.sample]
+    settings |= {key: own[key] for key in ("sfr_per_luminosity", "forms") if key in own}
     return as_json({key: value for key, value in settings.items() if key != "n0"})

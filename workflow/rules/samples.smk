@@ -62,4 +62,6 @@ rule mark_outliers:
         RUN_STEP
 
 
-TARGETS += expand(f"{SAMPLE}/{{file}}", sample=ANALYSIS.samples, file=["sample.ecsv", "ledger.ecsv", "dropped.ecsv"])
+TARGETS += expand(
+    f"{SAMPLE}/{{file}}", sample=ANALYSIS.samples, file=["sample.ecsv", "ledger.ecsv", "dropped.ecsv"]
+)

@@ -9,6 +9,7 @@ from copulf.core.arrays import LN10, Floats
 from copulf.core.errors import Skipped, attempt
 from copulf.core.uncertainty import poisson_fraction, standard_error
 from copulf.fitting.counts import ExpectedCounts
+from copulf.fitting.result import Fit
 from copulf.marginals.marginal import Marginal
 from copulf.models.function.fit import fit_own_function
 from copulf.models.function.model import FunctionModel
@@ -21,7 +22,7 @@ _SIGNIFICANT, _MATERIAL_DEX = 3.0, 0.1
 _PERCENTILES = (1, 5, 16, 84, 95, 99)
 
 
-def quoted(fit: FunctionFit) -> dict[str, float]:
+def quoted(fit: Fit[Any]) -> dict[str, float]:
     """Return the function's own parameters, each followed by its error."""
     own = [parameter.label for parameter in fit.model.parameters if not parameter.owner]
     return {

@@ -37,7 +37,10 @@ def draw_goodness(record: Record) -> Figure:
         others = tuple(at for at, band in enumerate(whole.edges) if band not in bands)
         sums = [np.sum(each, axis=others) for each in (whole.observed, whole.predicted)]
         counts = Counts({band: whole.edges[band] for band in bands}, *sums)
-        mesh, heading = _draw_counts(axes, sample, counts), f"{sentence_case(label)}: {verdict}"
+        mesh, heading = (
+            _draw_counts(axes, sample, counts),
+            f"{sentence_case(label)}: {verdict.word}, p {verdict.p_text}",
+        )
         if verdict.rejected and verdict.worst_cells.keys() <= set(bands):
             _mark_worst(axes, counts, verdict)
             heading += f"\nworst at {verdict.worst_redshifts}" * bool(verdict.worst_redshifts)

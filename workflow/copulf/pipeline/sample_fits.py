@@ -7,13 +7,13 @@ from typing import Any
 from copulf.core.errors import Result, attempt
 from copulf.diagnostics.function_checks import by_field, quoted, scatter_between
 from copulf.fitting.model import Model
-from copulf.fitting.outliers import fit_both_ways
 from copulf.fitting.preparation import conditioned_on
 from copulf.fitting.result import Fit
 from copulf.marginals.forms import SLOPES, Form
-from copulf.marginals.literature import MarginalsSetting, UnfittedForm, stated_marginals
+from copulf.marginals.literature import UnfittedForm, stated_marginals
 from copulf.models.copula.configured import Settings
-from copulf.models.function.fit import fit_own_function
+from copulf.models.function.fit import fit_function
+from copulf.models.function.user_form import load_form
 from copulf.models.line.fit import fit_relation
 from copulf.models.smooth.averaging import SmoothFit
 from copulf.models.smooth.fit import fit_smooth
@@ -23,21 +23,22 @@ from copulf.samples.sample import Sample
 _SAVED_DECIMALS = 4
 
 
-def forms_to_fit(sample: Sample, marginals: MarginalsSetting | None) -> dict[str, dict[str, Any]]:
-    """Return the form to fit to each band that has a cut: that of its stated marginal, or else Schechter's."""
-    stated = stated_marginals(marginals, list(sample.bands))
-    return {name: _form(stated.get(name)) for name, band in sample.bands.items() if band.selects.any()}
+def forms_to_fit(sample: Sample, settings: Settings) -> dict[str, dict[str, Any] | None]:
+    """Return the form that is stated for each band that has a cut, or None to let the data choose."""
+    stated = stated_marginals(settings.get("marginals"), list(sample.bands))
+    forms = {band: _form(own) for band, own in stated.items()} | settings.get("forms", {})
+    return {name: forms.get(name) for name, band in sample.bands.items() if band.selects.any()}
 
 
-def _form(stated: Form | UnfittedForm | None) -> dict[str, Any]:
+def _form(stated: Form | UnfittedForm) -> dict[str, Any]:
     held = stated.given if isinstance(stated, UnfittedForm) else {}
     shape = {name: value for name, value in held.items() if name not in ("log_phi_star", *SLOPES.values())}
     shape |= {slope: -held[alpha] for slope, alpha in SLOPES.items() if alpha in held}
-    return {"form": stated.name if stated else "schechter", **shape}
+    return {"form": stated.name, **shape}
 
 
 def own_functions(sample: Sample, settings: Settings, seed: list[int]) -> dict[str, Result]:
-    forms = forms_to_fit(sample, settings.get("marginals"))
+    forms = forms_to_fit(sample, settings)
     return {
         band: attempt(partial(_own_function, sample, band, form, settings, seed))
         for band, form in forms.items()
@@ -45,11 +46,15 @@ def own_functions(sample: Sample, settings: Settings, seed: list[int]) -> dict[s
 
 
 def _own_function(
-    sample: Sample, band: str, form: dict[str, Any], settings: Settings, seed: list[int]
+    sample: Sample, band: str, form: dict[str, Any] | None, settings: Settings, seed: list[int]
 ) -> dict[str, Any]:
-    fit = fit_both_ways(lambda part: fit_own_function(part, band, form, None), sample)
-    result = {"form": form["form"], **quoted(fit), **described(sample, fit, settings, seed)}
-    if sample.fields:
+    is_users = bool(form and "start" in form)
+    if form and is_users:
+        fit = fit_function(sample, band, load_form(form["form"]), start=form["start"])
+    else:
+        fit = fit_function(sample, band, form, evolve=settings.get("evolve"))
+    result = {"form": fit.model.function.form.name, **quoted(fit), **described(sample, fit, settings, seed)}
+    if sample.fields and not is_users:
         fields = by_field(sample.without_outliers(), fit, form)
         result |= {"fields": fields, "scatter_between_fields": scatter_between(fields)}
     return result
@@ -72,16 +77,13 @@ def _line_name(y: str, x: str, bend: bool = False, pivot: float | None = None) -
 def _saved_line(
     sample: Sample, entry: Mapping[str, Any], settings: Mapping[str, Any], seed: list[int]
 ) -> dict[str, Any]:
-    fit = fit_relation(sample, **entry)
-    quoted: dict[str, float] = {"pivot": fit.model.pivot}
-    for name in (parameter.name for parameter in fit.model.line.parameters):
-        quoted |= {name: fit.parameters[name], f"{name}_err": fit.errors[name]}
-    return quoted | described(sample, fit, settings, seed)
+    fit = fit_relation(sample, **entry, evolve=settings.get("evolve"))
+    return {"pivot": fit.model.pivot, **quoted(fit), **described(sample, fit, settings, seed)}
 
 
 def smooth_fit(sample: Sample, settings: Settings) -> SmoothFit:
     """Fit all the bands of a sample together."""
-    return fit_smooth(conditioned_on(sample, settings.get("given")))
+    return fit_smooth(conditioned_on(sample, settings.get("given")), evolve=settings.get("evolve"))
 
 
 def saved_smooth(

@@ -35,13 +35,14 @@ def history_points(
     calibration: Mapping[str, float],
     variants: Mapping[str, Sample],
     bins: Bins | None = None,
+    evolve: bool | None = None,
 ) -> dict[str, Result]:
     """Return a row of the history for each bin, all from one fit. Each variant is fitted anew, once for all bins."""
     if not fit.model.is_absolute:
         raise MissingInput(sample.why_no_area)
     failures = InputError, ConvergenceError
     refits = {
-        label: attempt(partial(smooth_fit_of, variant.without_outliers()), failures)
+        label: attempt(partial(smooth_fit_of, variant.without_outliers(), evolve=evolve), failures)
         for label, variant in variants.items()
     }
 

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from copulf.core.parameter import Parameter
+from copulf.core.parameter import Parameter, Role
 from copulf.marginals.forms import SLOPES
 from copulf.samples.sample import Sample
 
@@ -25,18 +25,29 @@ _SYMBOLS = {
 }
 
 
+def printed_name(parameter: Parameter) -> str:
+    """A user's own form may have an `alpha` too, which means whatever its author meant."""
+    return (
+        _SLOPE_OF.get(parameter.name, parameter.name)
+        if parameter.role is Role.FAINT_SLOPE
+        else parameter.name
+    )
+
+
 def printed_label(parameter: Parameter) -> str:
-    return replace(parameter, name=_SLOPE_OF.get(parameter.name, parameter.name)).label
+    return replace(parameter, name=printed_name(parameter)).label
 
 
 def printed_value(parameter: Parameter, value: Any) -> Any:
-    return -value if parameter.name in _SLOPE_OF else value
+    return value if printed_name(parameter) == parameter.name else -value
 
 
 def parameter_symbol(name: str, sample: Sample, band: str = "") -> str:
-    """Return a parameter's symbol, such as `log φ*`. The knee takes the letter of its band's quantity."""
-    name = _SLOPE_OF.get(name, name)
-    first = name.removesuffix("2")
+    """Return the symbol of a `printed_name`, such as `log φ*`. The knee takes the letter of its band's quantity."""
+    if term := re.fullmatch(r"(.+)_z(\d?)", name):
+        order = f"order-{term[2]} " * bool(term[2])
+        return f"{order}evolution of {parameter_symbol(term[1], sample, band)}"
+    first = name.removesuffix("2") if name.startswith(("slope", "log_")) else name
     words = "second " * (first != name) + _SYMBOLS.get(first, first.replace("_", " "))
     # Beside a stellar mass, M* would mean two things.
     knees = {"mass": "M_knee" if "mstar" in sample.bands else "M*", "other": "knee"}
@@ -47,7 +58,7 @@ def parameter_symbol(name: str, sample: Sample, band: str = "") -> str:
 
 def parameter_name(parameter: Parameter, sample: Sample) -> str:
     """Return a parameter's symbol with its owner, such as `slope of L_FUV`."""
-    words = parameter_symbol(parameter.name, sample, parameter.owner)
+    words = parameter_symbol(printed_name(parameter), sample, parameter.owner)
     return f"{words} of {bands_in_words(parameter.owner, sample)}" if parameter.owner else words
 
 
@@ -70,6 +81,7 @@ def in_symbols(text: str, sample: Sample) -> str:
 
 def proper_name(name: str) -> str:
     """Spell a copula family or a function's form as a paper would, such as `BB8` or `Double Schechter`."""
+    name = "user-defined" if name == "user" else name
     words = re.sub(r"^(bb\d|fgm)", lambda found: found[0].upper(), name.replace("_", " "))
     return sentence_case(words).replace(" schechter", " Schechter")
 

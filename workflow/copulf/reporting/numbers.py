@@ -4,7 +4,7 @@ An estimate carries its error and the verdict on its model. Printing it therefor
 """
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -15,8 +15,10 @@ from copulf.diagnostics.goodness import p_value_text, verdict_text
 
 SIMULATED_LABEL = "SIMULATED DATA"
 SUPERSCRIPTS = "⁰¹²³⁴⁵⁶⁷⁸⁹⁻"
-MARKS = {"†": "comes from a model that the data reject"}
+MARKS = {"†": "comes from a model that the data reject", "‡": "comes from a model that is only approximate"}
 """The signs that may follow an estimate, and what each says of it."""
+# An interval is printed by its two sides if one is so many times the other.
+_LOPSIDED = 1.3
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +34,9 @@ class Verdict:
     counts: Counts
     worst_cells: dict[str, tuple[int, int]]
     worst_redshifts: str
+    word: str = "wrong"
+    """It is `holds`, `approximate` or `wrong`. The last two are `rejected`."""
+    misfit_dex: float = math.nan
 
     @classmethod
     def read(cls, saved: dict[str, Any]) -> Self:
@@ -45,15 +50,13 @@ class Verdict:
             Counts(counts["edges"], np.array(counts["observed"]), np.array(counts["predicted"])),
             worst["cells"],
             bounded("z", worst["z_range"]) if any(worst["z_range"]) else "",
+            saved["verdict"],
+            saved["misfit_dex"],
         )
 
     @property
-    def word(self) -> str:
-        return "rejected" if self.rejected else "not rejected"
-
-    @property
     def mark(self) -> str:
-        return "†" * self.rejected
+        return {"wrong": "†", "approximate": "‡"}.get(self.word, "")
 
     @property
     def p(self) -> str:
@@ -61,7 +64,7 @@ class Verdict:
         return self.p_text.removeprefix("= ") + self.mark
 
     def __str__(self) -> str:
-        return f"{self.word}, p {self.p_text}"
+        return f"{self.word}{f', off by {self.misfit_dex:.2f} dex' * self.rejected}, p {self.p_text}"
 
 
 def flagged(label: str, verdict: Verdict | None) -> str:
@@ -76,6 +79,8 @@ class Estimate:
     value: float
     error: float
     verdict: Verdict | None = None
+    interval: Sequence[float] = ()
+    """The ends of its 68% interval, if they are known. An end that the data do not set is not finite."""
 
     @classmethod
     def read(
@@ -83,7 +88,7 @@ class Estimate:
     ) -> Self:
         """Take a saved value with its error, which by default is under `KEY_err`. An absent one is NaN."""
         value, sigma = np.array([saved.get(key), saved.get(error or f"{key}_err")], float).tolist()
-        return cls(value, sigma, verdict)
+        return cls(value, sigma, verdict, np.array(saved.get("intervals", {}).get(key, ()), float).tolist())
 
     def __bool__(self) -> bool:
         return math.isfinite(self.value)
@@ -94,16 +99,19 @@ class Estimate:
 
     def __str__(self) -> str:
         """Round both numbers at the error's second figure, and factor out a power of ten if they need one."""
-        if not self.is_determined:
-            return "undetermined"
+        low, high = self.interval or (self.value - self.error, self.value + self.error)
+        mark = self.verdict.mark if self.verdict else ""
+        if not (self.is_determined and math.isfinite(low + high)):
+            ends = {"above": low, "below": high} if self.interval else {}
+            known = [f"{side} {number(end, '.2f')}" for side, end in ends.items() if math.isfinite(end)]
+            return " and ".join(known) + mark if known else "undetermined"
         size = math.floor(math.log10(max(abs(self.value), self.error)))
         power = 0 if -4 <= size <= 3 else size
-        value, error = self.value / 10.0**power, self.error / 10.0**power
-        spec = f"z.{max(0, 1 - math.floor(math.log10(error)))}f"
-        text = f"{number(value, spec)} ± {number(error, spec)}"
-        return (f"({text}){_times_ten_to(power)}" if power else text) + (
-            self.verdict.mark if self.verdict else ""
-        )
+        spec = f"z.{max(0, 1 + power - math.floor(math.log10(self.error)))}f"
+        sides = high - self.value, self.value - low
+        value, error, up, down = (number(x / 10.0**power, spec) for x in (self.value, self.error, *sides))
+        text = f"{value} +{up}/−{down}" if max(sides) > _LOPSIDED * min(sides) else f"{value} ± {error}"
+        return (f"({text}){_times_ten_to(power)}" if power else text) + mark
 
 
 def number(value: float, spec: str = ".3g") -> str:

@@ -72,7 +72,12 @@ def estimates_of(fit: Fit[Any], verdict: Verdict | None = None) -> dict[Paramete
     """Return the parameters that mean something alone, with the signs that they are printed with."""
     values, errors = fit.parameters, fit.errors
     return {
-        each: Estimate(printed_value(each, values[each.label]), errors[each.label], verdict)
+        each: Estimate(
+            printed_value(each, values[each.label]),
+            errors[each.label],
+            verdict,
+            sorted(printed_value(each, end) for end in fit.intervals.get(each.label, ())),
+        )
         for each in fit.model.parameters
         if each.role is not Role.COEFFICIENT
     }

@@ -60,6 +60,9 @@ def _functions(record: Record) -> Iterator[Row]:
                 for name in each.saved.get("parameters", ())
                 if name in cells and name not in tabulated
             )
+            cells |= {f"{name}_structure_err": own for name, own in cells.get("structure_errors", {}).items()}
+            for name, (low, high) in cells.get("intervals", {}).items():
+                cells |= {f"{name}_low": low, f"{name}_high": high}
             note = cells.get("no_fit") or "; ".join(others)
             yield Row({"note": note, **cells, "band": band, "field": field}, verdict=each.verdict)
 

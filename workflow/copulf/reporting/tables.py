@@ -116,6 +116,7 @@ def _as_ecsv(rows: Sequence[Row], columns: Sequence[Column]) -> Table:
     keys = [key for c in columns for key in (c.key, c.error or f"{c.key}_err")[: 1 + (c.format == "±")]]
     values = {key: [row.cells.get(key) for row in rows] for key in [*keys, "note"]}
     values["verdict"] = [row.verdict and row.verdict.word for row in rows]
+    values["misfit_dex"] = [row.verdict and row.verdict.misfit_dex for row in rows]
     table = Table()
     for key, own in values.items():
         filler = type(next((value for value in own if not _is_blank(value)), 0.0))()

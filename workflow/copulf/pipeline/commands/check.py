@@ -16,6 +16,7 @@ from copulf.fitting.preparation import conditioned_on
 from copulf.fitting.requirements import check_measurements
 from copulf.models.copula.configured import plan_of
 from copulf.models.function.shape import starting_function
+from copulf.models.function.user_form import UserForm, load_form
 from copulf.models.smooth.outliers import marked
 from copulf.pipeline.configuration.analysis import Analysis
 from copulf.pipeline.configuration.quantities import quantity_problems
@@ -133,8 +134,13 @@ def _prepare_as_the_jobs_do(analysis: Analysis, sample: Sample) -> Iterator[str]
             read_published(entry | {"definition": definition}, path, sample.cosmology.h0)
     if distance_errors(sample.thinned(10_000)):
         distance_powers(sample)
-    for band, form in forms_to_fit(sample, settings.get("marginals")).items():
-        if isinstance(start := attempt(partial(starting_function, sample, band, form)), Skipped):
+    for band, form in forms_to_fit(sample, settings).items():
+        if form and "start" in form:
+            rows = sample.bands[band].selected
+            UserForm.started(
+                load_form(form["form"]), form["start"], sample.bands[band].log_l[rows], sample.z[rows]
+            )
+        elif isinstance(start := attempt(partial(starting_function, sample, band, form)), Skipped):
             yield start.reason
     if analysis.shape(sample.name) not in ("pair", "vine"):
         return

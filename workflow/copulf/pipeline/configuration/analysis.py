@@ -93,6 +93,9 @@ def load_analysis(config: Settings, config_files: Sequence[str | Path] = ()) -> 
         if invalid := list(_sample_problems(settings, sources, f"samples.{sample}")):
             found += invalid
             continue
+        settings = _with_forms_apart(settings)
+        if "evolve" in settings:
+            settings = merge({"joint": {"evolve": settings["evolve"]}}, settings)
         written = merge({} if built_in else own, overrides.get(sample, {}))
         found += idle_problems(written, settings, f"{'override' if built_in else 'samples'}.{sample}")
         parts = _with_bins(sample, in_effect(settings))
@@ -150,6 +153,18 @@ def _default_bands(settings: Settings) -> list[str]:
     return ["mstar", "hi", "h2"] if marginals == "masses" else ["fuv", "tir"]
 
 
+def _with_forms_apart(settings: Settings) -> Settings:
+    """Move to `forms` what a band's own function can take and a copula's marginal cannot: `knees`, or a user's form."""
+    marginals = settings.get("marginals")
+    forms = {
+        band: entry
+        for band, entry in (marginals.items() if isinstance(marginals, dict) else ())
+        if isinstance(entry, dict) and (entry.keys() & {"knees", "start"} or ".py:" in entry["form"])
+    }
+    left = {band: {"knees": None} if "knees" in entry else None for band, entry in forms.items()}
+    return merge(settings, {"marginals": left, "forms": forms}) if forms else settings
+
+
 def _top_level_problems(config: Settings) -> Iterator[str]:
     """Yield the problems that leave no way to go on to the samples."""
     fatal = list(problems(config, schema("config")))
@@ -180,15 +195,22 @@ def _sample_problems(settings: Settings, sources: Settings, prefix: str) -> Iter
     yield from invalid
     if invalid:
         return
+    apart, bands = _with_forms_apart(settings), list(settings.get("bands", ()))
     try:
-        stated_marginals(settings.get("marginals"), list(settings.get("bands", ())))
+        stated_marginals(apart.get("marginals"), bands)
     except InputError as error:
         yield f"{prefix}: {error}"
+    for band, entry in apart.get("forms", {}).items():
+        if ("start" in entry) != (".py:" in entry["form"]) or ("start" in entry and len(entry) > 2):
+            yield f"{prefix}.marginals.{band}: a form of your own has just `form: FILE.py:NAME` and `start`"
+        elif "knees" in entry and entry["form"] != "double_schechter":
+            yield f"{prefix}.marginals.{band}: only a double_schechter has `knees`. Remove it"
     published = settings.get("published", {})
     named = [("published", band) for band in published] + [("vine.predict", settings["vine"].get("predict"))]
+    named += [("marginals", band) for band in apart.get("forms", {})]
     named += [("relations", line[axis]) for line in settings.get("relations", []) for axis in "yx"]
     for key, band in named:
-        if band and band not in (bands := settings.get("bands", [])):
+        if band and band not in bands:
             yield f"{prefix}.{key}: '{band}' is not one of the sample's `bands`; {suggestion(band, bands)}"
     for source in {entry["source"] for entry in published.values()} - sources.keys():
         yield f"{prefix}.published: there is no source '{source}'; {suggestion(source, sources)}"
@@ -197,9 +219,7 @@ def _sample_problems(settings: Settings, sources: Settings, prefix: str) -> Iter
             yield f"{prefix}.{key}: the redshifts must increase"
     edges, z_range = settings.get("redshift_bins"), settings.get("z_range")
     covered = [edges[0], edges[-1]] if edges else z_range
-    yield from (
-        f"{prefix}.{each}" for each in quantity_problems(settings, list(settings.get("bands", ())), covered)
-    )
+    yield from (f"{prefix}.{each}" for each in quantity_problems(settings, bands, covered))
     if edges and z_range and (edges[0] < z_range[0] or edges[-1] > z_range[1]):
         yield f"{prefix}: `redshift_bins` reach beyond `z_range`; remove one, as with `z_range: null`"
     for name, field in settings.get("fields", {}).items():

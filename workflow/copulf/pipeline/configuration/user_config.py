@@ -118,7 +118,7 @@ def _interpret(value: Any, written: list[tuple[Path, Any]], key: str) -> Any:
         }
     if isinstance(value, list):
         return [_interpret(item, [], "") for item in value]
-    if isinstance(value, str) and key in _PATH_KEYS:
+    if isinstance(value, str) and (key in _PATH_KEYS or (key == "form" and ".py:" in value)):
         folders = [Path(), *(folder for folder, content in written if content == value)]
         return str(folders[-1] / Path(value).expanduser())
     if isinstance(value, float) and not math.isfinite(value):

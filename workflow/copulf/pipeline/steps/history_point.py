@@ -12,9 +12,9 @@ def run(job: Job) -> None:
     if job.settings.get("ignore_errors"):
         variants = {label: variant.without_errors() for label, variant in variants.items()}
     smooth, calibration = job.read_result("smooth"), job.settings["sfr_per_luminosity"]
-    bins = job.settings.get("bins")
+    options = {key: job.settings.get(key) for key in ("bins", "evolve")}
     points = attempt(
-        lambda: history_points(sample, fit_from_dict(required(smooth)), calibration, variants, bins)
+        lambda: history_points(sample, fit_from_dict(required(smooth)), calibration, variants, **options)
     )
     if isinstance(points, Skipped):
         job.write_json("history", points)

@@ -1,5 +1,5 @@
 # The columns of every table, as `key: [heading, format]`. Its caption is workflow/report/NAME.rst.
-# A column with no heading is only in the ECSV, which also gets each row's `note` and `verdict`.
+# A column with no heading is only in the ECSV, which also gets each row's `note`, `verdict` and `misfit_dex`.
 # A format is a number's format specification, or one of these:
 #   ±       an estimate, whose error is under KEY_err or under the key that follows
 #   p       the p-value of the row's verdict
@@ -30,6 +30,15 @@ functions_table:
   log_l_star: [log knee, ±]
   log_phi_star: [log φ*, ±]
   overdensity: ["", ±]
+  slope_low: []
+  slope_high: []
+  slope_structure_err: []
+  log_l_star_low: []
+  log_l_star_high: []
+  log_l_star_structure_err: []
+  log_phi_star_low: []
+  log_phi_star_high: []
+  log_phi_star_structure_err: []
   p_value: &p [p, p]
 
 smooth_table:

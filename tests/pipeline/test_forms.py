@@ -1,0 +1,54 @@
+"""The forms and the evolution that a config asks for. All the galaxies here are simulated."""
+
+from dataclasses import replace
+
+import pytest
+
+import copulf
+from copulf.pipeline.configuration.analysis import load_analysis
+from copulf.pipeline.sample_fits import forms_to_fit
+from support.steps import Steps
+
+OWN_FORM = """
+import numpy as np
+
+def phi(log_l, z, alpha, knee, level):
+    x = 10 ** (log_l - knee)
+    return np.log(10) * 10**level * x ** (alpha + 1) * np.exp(-x)
+"""
+
+
+@pytest.fixture(scope="module")
+def sample():
+    truth = copulf.make_model("z0", copulf.make_copula("gaussian", [0.8]))
+    both = copulf.mock_catalogue(truth, copulf.Survey(15, (0.01, 0.05), {"fuv": 8.0}))
+    return replace(both, name="own", bands={"fuv": both.bands["fuv"]})
+
+
+def test_a_users_alpha_is_printed_with_its_own_sign(tmp_path, sample):
+    (tmp_path / "forms.py").write_text(OWN_FORM)
+    form = {"form": f"{tmp_path}/forms.py:phi", "start": {"alpha": -1, "knee": 9.5, "level": -2}}
+    steps = Steps(tmp_path, sample, marginals={"fuv": form}).run("functions", "functions", "relations")
+    estimates = {each.name: own for each, own in steps.record.functions["fuv"].estimates.items()}
+    assert abs(estimates["alpha"].value + 1.21) < 3 * estimates["alpha"].error < 0.4
+    assert "alpha = −1." in steps.page
+
+
+def test_evolution_is_fitted_and_quoted_when_it_is_asked_for(tmp_path, sample):
+    steps = Steps(tmp_path, sample, evolve=True).run("functions", "functions", "relations")
+    assert forms_to_fit(sample, steps.settings) == {"fuv": None}
+    assert "q" in steps.saved("functions")["bands"]["fuv"] and "to the power q" in steps.page
+
+
+@pytest.mark.parametrize(
+    ("entry", "message"),
+    [
+        ({"form": "forms.py:phi"}, "and `start`"),
+        ({"form": "schechter", "start": {"slope": -1}}, "and `start`"),
+        ({"form": "schechter", "knees": 2}, "only a double_schechter"),
+        ({"form": "shechter"}, "did you mean 'schechter'"),
+    ],
+)
+def test_a_wrong_form_is_refused(entry, message):
+    with pytest.raises(copulf.InputError, match=message):
+        load_analysis({"analysis": "mine", "samples": {"a": {"table": "a.csv", "marginals": {"fuv": entry}}}})
