@@ -165,7 +165,7 @@ def _parse(lines: list[str], path: Path, layout: _Layout, text: Collection[str])
     try:
         columns = _split_into_columns(rows, names, separator)
     except pa.ArrowInvalid:
-        _refuse_ragged_row(rows, kept, path, layout)
+        _refuse_bad_row(rows, kept, path, layout)
         raise
     as_text = {name.casefold() for name in text}
     cells = {name: pc.utf8_trim_whitespace(columns[name]) for name in names}
@@ -177,7 +177,7 @@ def _parse(lines: list[str], path: Path, layout: _Layout, text: Collection[str])
     # A quoted value that spans lines leaves only the rows to count.
     table.line_numbers = np.array(kept) + 1 if len(table) == len(kept) else None
     if len(table) != len(kept):
-        _refuse_open_quote(rows, kept, path, layout)
+        _refuse_bad_row(rows, kept, path, layout)
     return table
 
 
@@ -194,31 +194,19 @@ def _split_into_columns(rows: list[str], names: list[str], separator: str) -> pa
     )
 
 
-def _refuse_ragged_row(rows: Sequence[str], kept: Sequence[int], path: Path, layout: _Layout) -> None:
-    reader = csv.reader(rows, delimiter=layout.separator)
-    start = 0
+def _refuse_bad_row(rows: Sequence[str], kept: Sequence[int], path: Path, layout: _Layout) -> None:
+    """Name the first row that has the wrong number of values, or a stray quote that swallows the rows after it."""
+    reader, start, width = csv.reader(rows, delimiter=layout.separator), 0, len(layout.names)
     with suppress(csv.Error):
         for cells in reader:
-            if len(cells) != len(layout.names):
+            if sum(row.count(layout.separator) + 1 >= width for row in rows[start : reader.line_num]) > 1:
                 break
-            start = reader.line_num
-    if start < len(rows):
-        raise InputError(
-            f"{path}, line {kept[start] + 1} ({rows[start][:60]!r}) does not have {len(layout.names)} values "
-            f"between {_SEPARATOR_NAMES[layout.separator]}, one for each column. Mark empty values, put "
-            "paired double quotes around a value that holds the separator, and start a remark with '# '"
-        )
-
-
-def _refuse_open_quote(rows: Sequence[str], kept: Sequence[int], path: Path, layout: _Layout) -> None:
-    """A stray quote in the last column would swallow the rows after it and leave no other trace."""
-    reader = csv.reader(rows, delimiter=layout.separator)
-    start = 0
-    with suppress(csv.Error):
-        for _ in reader:
-            spanned = rows[start : reader.line_num]
-            if sum(row.count(layout.separator) + 1 >= len(layout.names) for row in spanned) > 1:
-                break
+            if len(cells) != width:
+                raise InputError(
+                    f"{path}, line {kept[start] + 1} ({rows[start][:60]!r}) does not have {width} values "
+                    f"between {_SEPARATOR_NAMES[layout.separator]}, one for each column. Mark empty values, put "
+                    "paired double quotes around a value that holds the separator, and start a remark with '# '"
+                )
             start = reader.line_num
     if start < len(rows):
         raise InputError(f"{path}, line {kept[start] + 1} opens a double quote and does not close it")
