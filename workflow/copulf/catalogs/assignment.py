@@ -4,6 +4,7 @@ An assignment's weight is the product of its pairs' odds, each against both its 
 """
 
 import numpy as np
+from scipy.ndimage import value_indices
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
@@ -12,7 +13,6 @@ from copulf.core.arrays import Floats, Ints
 # A group of galaxies that contest the same sources is summed exactly up to this size: there are 2 ** size states.
 _LARGEST_EXACT = 8
 _NEGLIGIBLE = 1e-3
-_MOST_STATES = 2**21
 
 
 def _others(owner: Ints, terms: Floats) -> Floats:
@@ -45,53 +45,40 @@ def with_exact_groups(i: Ints, j: Ints, odds: Floats, probability: Floats) -> Fl
     # Each galaxy's uncontested sources count with its being single.
     single = 1 + np.bincount(i, odds * ~contested)
     pairs = np.flatnonzero(contested)
-    (galaxies, galaxy), (sources, source) = (np.unique(each[pairs], return_inverse=True) for each in (i, j))
-    size = len(galaxies) + len(sources)
-    links = coo_array((np.ones(len(pairs)), (galaxy, len(galaxies) + source)), shape=(size, size))
-    of_galaxy, of_source = np.split(connected_components(links, directed=False)[1], [len(galaxies)])
-    group = of_galaxy[galaxy]
-    shapes = np.array([np.bincount(of_galaxy), np.bincount(of_source)])
-    is_due = (np.bincount(group) >= shapes.sum(axis=0)) & (shapes[0] <= _LARGEST_EXACT)
-    row, column = _ranks(of_galaxy)[galaxy], _ranks(of_source)[source]
     found, is_exact = probability.copy(), np.zeros(len(single), bool)
-    for rows, columns in np.unique(shapes[:, is_due], axis=1).T:
-        alike = np.flatnonzero(is_due & (shapes[0] == rows) & (shapes[1] == columns))
-        for batch in np.array_split(alike, -(-len(alike) * columns * 2**rows // _MOST_STATES)):
-            own = np.isin(group, batch)
-            at, chosen = (column[own], row[own], np.searchsorted(batch, group[own])), pairs[own]
-            table = np.zeros((columns, rows, len(batch)))
-            table[at] = odds[chosen] / single[i[chosen]]
-            found[chosen], is_exact[i[chosen]] = _exact(table)[at], True
+    for ring in _rings(i[pairs], j[pairs]):
+        own = pairs[ring]
+        row, column = (np.unique(each[own], return_inverse=True)[1] for each in (i, j))
+        table = np.zeros((column.max() + 1, row.max() + 1))
+        table[column, row] = odds[own] / single[i[own]]
+        found[own], is_exact[i[own]] = _exact(table)[column, row], True
     left = 1 - np.bincount(i, found * contested)
     return np.where(is_exact[i] & ~contested, np.maximum(left[i], 0) * odds / single[i], found)
 
 
-def _ranks(group: Ints) -> Ints:
-    """Return each member's place within its group."""
-    order = np.argsort(group, kind="stable")
-    ranks = np.empty_like(order)
-    ranks[order] = np.arange(len(group)) - np.searchsorted(group[order], group[order])
-    return ranks
+def _rings(i: Ints, j: Ints) -> list[Ints]:
+    """Return the pairs of each connected group that holds a ring, and is small enough to be summed exactly."""
+    galaxies, sources = i.max() + 1, j.max() + 1
+    links = coo_array((np.ones(len(i)), (i, galaxies + j)), shape=(galaxies + sources,) * 2)
+    count, group = connected_components(links, directed=False)
+    # A group with no ring is a tree, which has fewer links than members.
+    is_due = np.bincount(group[i], minlength=count) >= np.bincount(group)
+    is_due &= np.bincount(group[:galaxies], minlength=count) <= _LARGEST_EXACT
+    found = value_indices(group[i])
+    return [found[each][0] for each in np.flatnonzero(is_due)]
 
 
 def _exact(odds: Floats) -> Floats:
-    """Sum odds of shape (sources, galaxies, groups) by taking the sources in turn. A state is a set of galaxies."""
-    _, galaxies, groups = odds.shape
-    states = np.arange(2**galaxies)
-    without = [(states[states & 1 << galaxy == 0], 1 << galaxy) for galaxy in range(galaxies)]
-    # The weight with which the sources so far take exactly these galaxies.
-    taken = [np.zeros((len(states), groups))]
-    taken[0][0] = 1
-    for source in odds:
-        taken.append(taken[-1].copy())
-        for own, (free, bit) in zip(source, without, strict=True):
-            taken[-1][free | bit] += taken[-2][free] * own
-    # The weight with which the later sources take any of the rest.
-    later, found = np.ones_like(taken[0]), np.empty_like(odds)
+    """Sum odds of shape (sources, galaxies) by taking the sources in turn. A state is a set of galaxies, as bits."""
+    states, bits = np.arange(2 ** odds.shape[1]), 1 << np.arange(odds.shape[1])[:, None]
+    has, toggled = states & bits > 0, states ^ bits
+    # This is the weight with which the sources so far take exactly the galaxies of each state.
+    taken = [(states == 0) * 1.0]
+    for source in odds[:-1]:
+        taken.append(taken[-1] + source @ (has * taken[-1][toggled]))
+    # This is the weight with which the later sources take any of the rest.
+    later, found = np.ones(len(states)), np.empty_like(odds)
     for index in reversed(range(len(odds))):
-        following = later.copy()
-        for galaxy, (free, bit) in enumerate(without):
-            paired = following[free | bit] * odds[index, galaxy]
-            found[index, galaxy] = (taken[index][free] * paired).sum(axis=0)
-            later[free] += paired
+        paired = odds[index, :, None] * ~has * later[toggled]
+        found[index], later = paired @ taken[index], later + paired.sum(axis=0)
     return found / later[0]
