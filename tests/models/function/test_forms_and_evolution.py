@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 
 import copulf
-from copulf.models.function.fit import candidate_fits
 from support.functions import double_schechter, saunders, schechter, surveyed
 
 fit = partial(copulf.fit_function, band="a", outliers="keep")
@@ -86,15 +85,13 @@ def test_the_data_choose_the_form():
     assert str(fit(surveyed(schechter, 0, 1000)).model).startswith("schechter")
     sample = surveyed(double_schechter, 0, 3000, limit=7.5)
     assert str(fit(sample).model).startswith("double_schechter")
-    fits, weights = zip(*candidate_fits(surveyed(saunders, 0, 2000), "a"), strict=True)
-    names = [each.model.function.form.name for each in fits]
-    assert "saunders" in names and "schechter" not in names
-    assert sum(weights) == pytest.approx(1) and all(each.model.is_absolute for each in fits)
+    assert not str(fit(surveyed(saunders, 0, 2000)).model).startswith("schechter")
 
 
 @pytest.mark.slow
-def test_errors_allow_for_a_close_second():
-    samples = [surveyed(saunders, seed, 300) for seed in range(60)]
+@pytest.mark.parametrize("limit", [8.5, 9.5], ids=["deep", "shallow"])
+def test_errors_allow_for_a_close_second(limit):
+    samples = [surveyed(saunders, seed, 300, limit=limit) for seed in range(60)]
     chosen, stated = (
         np.array([(each.slope + 1.23) / each.slope_err for each in map(partial(fit, form=form), samples)])
         for form in (None, "schechter")

@@ -136,6 +136,12 @@ def test_a_mistake_is_named(arguments, message):
         copulf.fit_function(mock(selection="uv", n=100), *arguments)
 
 
+@pytest.mark.parametrize("given", ["fuv", "tir"])
+def test_a_sample_chosen_by_an_unknown_rule_has_no_function(given):
+    with pytest.raises(copulf.InputError, match=f"chosen on {given} by an unknown rule"):
+        copulf.fit_function(mock(selection="uv", n=100), "fuv", given=given)
+
+
 def calibration(fits, truth):
     found = [
         recovery([fit.parameters[name] for fit in fits], [fit.errors[name] for fit in fits], value)

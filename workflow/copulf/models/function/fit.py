@@ -5,16 +5,15 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from copulf.core.errors import ConvergenceError, InputError, MissingInput
+from copulf.core.errors import InputError, MissingInput
 from copulf.fitting.likelihood import Likelihood
 from copulf.fitting.outliers import fit_both_ways, if_kept, with_outliers
-from copulf.fitting.preparation import SampleSource, as_sample
+from copulf.fitting.preparation import SampleSource, as_sample, conditioned_on
 from copulf.marginals.density import why_no_density
 from copulf.models.factored.evolution import Evolve, evolving_from, named_terms, with_density
 from copulf.models.factored.factors import KNEE
 from copulf.models.factored.intervals import with_intervals
-from copulf.models.function.form_choice import akaike_weights, widened, with_rivals
-from copulf.models.function.model import FunctionModel
+from copulf.models.function.form_choice import widened, with_rivals
 from copulf.models.function.shape import FunctionFit, fit_shape, starting_function
 from copulf.models.function.user_fit import fit_user_form
 from copulf.models.function.user_form import Phi
@@ -23,15 +22,16 @@ from copulf.samples.sample import Sample
 
 FormSetting = str | Mapping[str, Any] | None
 
-_LEAST_WEIGHT = 0.01
-
 
 def fit_own_function(
     sample: Sample, band: str, form: FormSetting, evolve: Evolve, z_ref: float | None = None
 ) -> FunctionFit:
     """Do the work of `fit_function`, with no search for outliers. The form holds at `z_ref`, or else at the median."""
-    likelihood, start = _prepared(sample, band, form, evolve, z_ref)
-    fit, part = fit_shape(likelihood, start, evolve), likelihood.sample
+    start = starting_function(sample, band, form)
+    part = start.part_of(sample)
+    start = evolving_from(start, part, named_terms(start, evolve, KNEE), z_ref)
+    likelihood = Likelihood(part, start)
+    fit = fit_shape(likelihood, start, evolve)
     if form is not None:
         return with_intervals(_counted(fit, sample, evolve), part)
     rivals = with_rivals(likelihood, fit)
@@ -40,34 +40,6 @@ def fit_own_function(
         fit = fit_shape(likelihood, replace(rivals[0].model, evolution=start.evolution), evolve)
     narrow = _counted(fit, sample, evolve)
     return with_intervals(widened(narrow, rivals), part, narrow)
-
-
-def candidate_fits(sample: Sample, band: str, evolve: Evolve = None) -> list[tuple[FunctionFit, float]]:
-    """Return the fit of each form that the data allow, with its Akaike weight. The weights sum to 1.
-
-    Each fit has only its own errors, and a density if the sample has an area. No outliers are looked for.
-    """
-    likelihood, start = _prepared(sample, band, None, evolve, None)
-    rivals, fits = with_rivals(likelihood, fit_shape(likelihood, start, evolve)), []
-    for rival, weight in zip(rivals, akaike_weights(rivals), strict=True):
-        if weight > _LEAST_WEIGHT:
-            with suppress(ConvergenceError):
-                fits.append(fit_shape(likelihood, rival.model, evolve=False))
-    if not fits:
-        raise ConvergenceError(f"{sample.name}: no form that suits the function of {band} could be fitted.")
-    return [
-        (_counted(fit, sample, evolve), weight)
-        for fit, weight in zip(fits, akaike_weights(fits), strict=True)
-    ]
-
-
-def _prepared(
-    sample: Sample, band: str, form: FormSetting, evolve: Evolve, z_ref: float | None
-) -> tuple[Likelihood, FunctionModel]:
-    start = starting_function(sample, band, form)
-    part = start.part_of(sample)
-    start = evolving_from(start, part, named_terms(start, evolve, KNEE), z_ref)
-    return Likelihood(part, start), start
 
 
 def _counted(fit: FunctionFit, sample: Sample, evolve: Evolve) -> FunctionFit:
@@ -84,6 +56,7 @@ def fit_function(
     form: FormSetting | Phi = None,
     *,
     start: Mapping[str, float] | None = None,
+    given: str | None = None,
     evolve: Evolve = None,
     ignore_errors: bool = False,
     outliers: str = "set_aside",
@@ -108,6 +81,9 @@ def fit_function(
         to the shape, so clustering does affect it.
     start : mapping of str to float, optional
         A first guess at each parameter of a callable form.
+    given : str, optional
+        A band on which the sample was chosen by a rule that its cuts do not state. Such a rule can imitate any
+        function, so the fit is refused, with that reason.
     evolve : bool or list of str, optional
         By default any parameter follows a polynomial in log(1 + z), about the median redshift, if the data demand
         it by 3 σ. True makes L* scale as (1+z)^q in any case, and False allows no evolution. A list names exactly
@@ -138,7 +114,7 @@ def fit_function(
     >>> {name: round(value, 1) for name, value in fit.parameters.items()}
     {'log_l_star': 9.6, 'log_phi_star': -2.3, 'slope': -1.2}
     """
-    whole = marked(as_sample(sample), outliers)
+    whole = marked(conditioned_on(as_sample(sample), given), outliers)
     whole = whole.without_errors() if ignore_errors else whole
     if callable(form):
         if evolve is not None:

@@ -31,7 +31,12 @@ def companion_of(sample: Sample, band: str) -> Companion | None:
     """Start the other band that decides which galaxies this one selects, if there is one."""
     if band not in sample.bands:
         raise InputError(f"{sample.name} has no band '{band}'; {suggestion(band, sample.bands)}")
-    if sample.given or not sample.bands[band].selected.any():
+    if sample.given:
+        raise MissingInput(
+            f"{sample.name} was chosen on {sample.given} by an unknown rule, which can imitate any function of {band}. "
+            f"State the cut (log_l_{band}_cut) in place of `given`, or fit a relation."
+        )
+    if not sample.bands[band].selected.any():
         raise MissingInput(
             f"The function of {band} needs galaxies that it selects: give its cut (log_l_{band}_cut). In a complete "
             "sample, that is the value down to which it is complete."
