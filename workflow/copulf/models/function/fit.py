@@ -13,8 +13,7 @@ from copulf.marginals.density import why_no_density
 from copulf.models.factored.evolution import Evolve, evolving_from, named_terms, with_density
 from copulf.models.factored.factors import KNEE
 from copulf.models.factored.intervals import with_intervals
-from copulf.models.function.form_choice import widened, with_rivals
-from copulf.models.function.shape import FunctionFit, fit_shape, starting_function
+from copulf.models.function.shape import FunctionFit, fit_shape, starting_function, widened, with_rivals
 from copulf.models.function.user_fit import fit_user_form
 from copulf.models.function.user_form import Phi
 from copulf.models.smooth.outliers import marked

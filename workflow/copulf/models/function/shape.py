@@ -1,14 +1,17 @@
-"""Fitting the shape of one band's function in one stated form."""
+"""Fitting the shape of one band's function in a stated form or in the one that the data choose."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from scipy.special import softmax
 
-from copulf.core.errors import InputError, MissingInput, suggestion
+from copulf.core.arrays import Floats
+from copulf.core.errors import ConvergenceError, InputError, MissingInput, suggestion
 from copulf.core.parameter import Role
-from copulf.fitting.estimation import best_fit, fit_model
+from copulf.fitting.estimation import best_fit, fit_model, rough_fit
 from copulf.fitting.likelihood import Likelihood
 from copulf.fitting.result import Fit
 from copulf.marginals.forms import DoubleSchechter, typical_form
@@ -25,6 +28,7 @@ FunctionFit = Fit[FunctionModel]
 # Further starts move the knee by so many dex, and any second knee the other way.
 _KNEE_SHIFTS = (0.5, -0.5)
 _N0 = 0.1
+_RIVALS = ("saunders", "double_schechter", "modified_schechter", "double_power_law")
 
 
 def companion_of(sample: Sample, band: str) -> Companion | None:
@@ -108,3 +112,37 @@ def _in_order(model: FunctionModel) -> FunctionModel | None:
     values = form.values
     swapped = {name: values[name[:-1] if name.endswith("2") else f"{name}2"] for name in values}
     return replace(model, function=replace(model.function, form=form.with_values(swapped)))
+
+
+def with_rivals(likelihood: Likelihood, schechter: FunctionFit) -> list[FunctionFit]:
+    """Return Schechter's fit and rough fits of other forms with the same evolution, from the lowest BIC.
+
+    The BIC (Schwarz 1978) keeps the simplest form, whose numbers everyone can compare, until the data reject it.
+    """
+    fits, model = [schechter], schechter.model
+    for name in _RIVALS:
+        with suppress(ConvergenceError, MissingInput):
+            start = starting_function(likelihood.sample, model.band, name)
+            start = replace(start, companion=model.companion, evolution=model.evolution)
+            fits.append(rough_fit(likelihood, start))
+    return sorted(fits, key=lambda fit: fit.bic)
+
+
+def widened(fit: FunctionFit, rivals: list[FunctionFit]) -> FunctionFit:
+    """Raise the slope's variance to Σₖ wₖ (σₖ² + (slopeₖ − slope)²) over the forms (Burnham & Anderson 2004).
+
+    The weights w are the shares of exp(−AIC / 2). The other parameters mean different things in different forms, so
+    they take only the share that follows from their covariance with the slope. A double Schechter function has no
+    one slope, and is left out.
+    """
+    rivals = [each for each in rivals if "slope2" not in each.parameters]
+    if "slope2" in fit.parameters or not fit.slope_err > 0:
+        return fit
+    variances = [each.errors_of(_is_slope(each)) ** 2 + (each.slope - fit.slope) ** 2 for each in rivals]
+    added = max(softmax([-each.aic / 2 for each in rivals]) @ variances - fit.slope_err**2, 0)
+    along = fit.search_covariance @ _is_slope(fit) / fit.slope_err**2
+    return replace(fit, search_covariance=fit.search_covariance + added * np.outer(along, along))
+
+
+def _is_slope(fit: FunctionFit) -> Floats:
+    return np.array([label == "slope" for label in fit.parameters], float)
