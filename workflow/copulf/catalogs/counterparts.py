@@ -249,8 +249,6 @@ def find_counterparts(galaxies: Sources, sources: Sources, search: Search) -> Ma
 
 
 def _variances(variance: Floats, diameter: Floats) -> list[tuple[float, Floats]]:
-    if not diameter.any():
-        return [(1.0, variance)]
     return [(share, variance + (width * diameter) ** 2) for share, width in _OFF_CENTRE]
 
 
@@ -259,14 +257,9 @@ def _chord(arcsec: float) -> float:
 
 
 def _pairs(first: _Placed, second: _Placed, radius: float) -> tuple[Ints, Ints, Floats]:
-    step = 1 + len(first.row) // (20 * _PROBES)
-    expected = step * second.tree.query_ball_point(
-        first.tree.data[::step], _chord(radius), return_length=True
-    )
-    if expected.sum() > MAX_PAIRS:
+    if (count := first.tree.count_neighbors(second.tree, _chord(radius))) > MAX_PAIRS:
         raise InputError(
-            f"about {expected.sum():,} pairs lie within {radius:g}″, and the limit is {MAX_PAIRS:,}; "
-            "search a smaller radius"
+            f"{count:,} pairs lie within {radius:g}″, over the limit of {MAX_PAIRS:,}; search a smaller radius"
         )
     found = first.tree.sparse_distance_matrix(second.tree, _chord(radius), output_type="ndarray")
     return found["i"].astype(np.intp), found["j"].astype(np.intp), 2 * np.arcsin(found["v"] / 2) / _ARCSEC
@@ -276,29 +269,22 @@ class _Field:
     """This gives the density of unrelated sources at each galaxy, per arcsec²."""
 
     def __init__(self, first: _Placed, second: _Placed, i: Ints, j: Ints, radius: float, search: Search):
-        self._j, self._search, self._circle, self.sources = j, search, np.pi * radius**2, len(second.row)
-        self._local = np.ones(len(first.row))
+        self._j, self._search, self.sources = j, search, len(second.row)
         if search.density_per_deg2 or not len(i):
-            self._local *= (search.density_per_deg2 or 0) / 3600**2
+            self._local = np.full(len(first.row), (search.density_per_deg2 or 0) / 3600**2)
             return
         reach = search.density_within_arcsec and 3600 * radius_in_degrees(search.density_within_arcsec)
         if not reach:
             probes = second.tree.data[:: 1 + self.sources // _PROBES]
             chords = second.tree.query(probes, [min(_NEIGHBOURS + 1, self.sources)])[0]
             reach = max(2 * np.arcsin(min(np.median(chords) / 2, 1)) / _ARCSEC, radius)
-        # A galaxy with no pair needs no density, but a fair share of them shows how far it varies.
-        fair = np.arange(0, len(first.row), 1 + len(first.row) // (20 * _PROBES))
-        counted, counts = np.union1d(i, fair), np.zeros(len(first.row))
-        counts[counted] = second.tree.query_ball_point(
-            first.tree.data[counted], _chord(reach), return_length=True
-        )
-        area, mean = np.pi * (_chord(reach) / _ARCSEC) ** 2, max(counts[fair].mean(), 1 / len(fair))
+        counts = second.tree.query_ball_point(first.tree.data, _chord(reach), return_length=True)
+        area, mean = np.pi * (_chord(reach) / _ARCSEC) ** 2, max(counts.mean(), 1 / len(counts))
         # Counts that vary no more than Poisson's are pulled all the way to their mean.
-        strength = mean**2 / max(counts[fair].var() - mean, 1e-3 * mean)
+        strength = mean**2 / max(counts.var() - mean, 1e-3 * mean)
         mean = self.sources * area / (search.area_deg2 * 3600**2) if search.area_deg2 else mean
-        self._local *= mean / area
-        self._local[counted] *= (strength + counts[counted]) / (strength + mean)
-        self._expected = self._circle * self._local[fair].mean() * len(first.row)
+        self._local = mean / area * (strength + counts) / (strength + mean)
+        self._expected = np.pi * radius**2 * self._local.sum()
 
     def density(self, unrelated: Floats) -> Floats:
         if self._search.density_per_deg2 or not len(self._j):

@@ -204,13 +204,9 @@ def unit_vectors(positions: Positions) -> Floats:
 
 def _is_nearest(own: Ints, other: Ints, distance: Floats) -> Bools:
     """Tell whether each pair is the closest of those that share its `own` row."""
-    size = own.max(initial=-1) + 1
-    closest = np.bincount(own, minlength=size)[own] == 1
+    closest = np.bincount(own)[own] == 1
     contested = np.flatnonzero(~closest)
-    own, other, distance = own[contested], other[contested], distance[contested]
-    least, earliest = np.full(size, np.inf), np.full(size, np.iinfo(np.intp).max)
-    np.minimum.at(least, own, distance)
-    tied = distance == least[own]
-    np.minimum.at(earliest, own[tied], other[tied])
-    closest[contested] = other == earliest[own]
+    ranked = contested[np.lexsort((other[contested], distance[contested], own[contested]))]
+    _, starts, counts = np.unique(own[ranked], return_index=True, return_counts=True)
+    closest[ranked] = other[ranked] == np.repeat(other[ranked[starts]], counts)
     return closest
