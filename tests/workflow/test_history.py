@@ -49,6 +49,11 @@ def test_a_moved_edge_fits_its_own_bin_and_a_corrected_field_is_read_again(snake
     assert density("0.5-0.58") == pytest.approx(first, rel=0.5)
     assert before.items() < stamps(tmp_path).items()
 
+    snakemake(tmp_path, "results/mine/deep/history.json", "--configfile", "mine.yaml")
+    together = result(tmp_path, "mine/deep/history.json")["bins"]
+    assert list(together) == ["deep_z0.4-0.5", "deep_z0.5-0.58"]
+    assert together["deep_z0.4-0.5"]["measured_sfr_density"] == pytest.approx(first, rel=0.25)
+
     second["tir"][second["tir_limit"] == 0] += 0.1
     second.write(tmp_path / "b.csv", overwrite=True)
     assert density("0.4-0.5") > 1.05 * first
