@@ -20,8 +20,6 @@ from copulf.models.smooth.fit import fit_smooth
 from copulf.pipeline.fit_description import described
 from copulf.samples.sample import Sample
 
-_SAVED_DECIMALS = 4
-
 
 def forms_to_fit(sample: Sample, settings: Settings) -> dict[str, dict[str, Any] | None]:
     """Return the form that is stated for each band that has a cut, or None to let the data choose."""
@@ -94,11 +92,6 @@ def saved_smooth(
     The verdict's counts in three or more bands are larger than the fit, so they go with the physical results.
     """
     saved = described(conditioned_on(sample, settings.get("given")), fit, settings, seed)
-    # A fit that is loaded without its sample shows these, and needs only a few figures of them.
-    saved["relations"] = {
-        band: own
-        and {key: x if key in ("given", "z") else x.round(_SAVED_DECIMALS) for key, x in own.items()}
-        for band, own in physical["relations"].items()
-    }
+    saved["relations"] = physical["relations"]
     moved = {"counts": saved["goodness"].pop("counts")} if len(sample.bands) > 2 else {}
     return saved, physical | moved
