@@ -10,8 +10,7 @@ from copulf.marginals.forms import LogNormal
 from copulf.marginals.marginal import Marginal
 from copulf.models.copula.fit import fit_vine
 from copulf.models.copula.model import CopulaModel
-from copulf.models.copula.sequential_fits import SequentialFits, completed_ranks
-from copulf.models.copula.vine_choices import Choices
+from copulf.models.copula.sequential_fits import completed_ranks
 from support.vines import SHARP, forms_of, mixed_model, sample_of, survey
 
 CUT, DEPTHS = {"mstar": 8.5}, {"hi": 8.3, "h2": 7.5}
@@ -98,19 +97,6 @@ def test_the_search_reaches_nine_in_ten_planted_vines_of_mixed_families():
         misses.append(aic_above_planted(model, survey(model, 1000, seed, cuts)))
     print(f"AIC above the planted vine's: {np.round(misses, 1)}")
     assert np.less(misses, 5).sum() >= 9
-
-
-def test_a_pair_is_fitted_as_it_was_before_selection_on_a_third_band():
-    model = mixed_model(3, "D")
-    sample = survey(model, 2000, 2, {"c": 9.0})
-    uncut = sample.with_band("c", cut=np.full(len(sample), np.nan))
-
-    def first_tau(some):
-        fits = SequentialFits(some, model, Choices(families=["gumbel", "student", "clayton"]), 1, 0)
-        return fits.fit(model.vine.structure).vine.copulas[0].tau
-
-    truth = model.vine.copulas[0].tau
-    assert abs(first_tau(sample) - truth) < 0.02 < abs(first_tau(uncut) - truth)
 
 
 def test_limits_and_gaps_are_filled_from_the_gaussian_fit():

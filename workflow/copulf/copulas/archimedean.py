@@ -194,7 +194,6 @@ def _bright_tail(theta: float) -> float:
 
 class Clayton(Archimedean):
     family = "clayton"
-    special_case_of = ("bb1", "bb7")
     parameter_names = ("theta",)
     bounds = ((1e-6, 200.0),)
 
@@ -215,7 +214,6 @@ class Clayton(Archimedean):
 
 class Gumbel(Archimedean):
     family = "gumbel"
-    special_case_of = ("bb1",)
     parameter_names = ("theta",)
     bounds = ((1.0, 50.0),)
 
@@ -260,7 +258,6 @@ class Frank(Archimedean):
 
 class Joe(Archimedean):
     family = "joe"
-    special_case_of = ("bb7", "bb8")
     parameter_names = ("theta",)
     bounds = ((1.0, 200.0),)
 

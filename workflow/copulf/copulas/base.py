@@ -26,8 +26,6 @@ class Copula(ABC):
     bounds: ClassVar[tuple[tuple[float, float], ...]]
     """A fit searches this closed range of each parameter."""
     rotations: ClassVar[tuple[int, ...]] = (0,)
-    special_case_of: ClassVar[tuple[str, ...]] = ()
-    """These families hold this one, in the same rotation."""
 
     @classmethod
     def declared(cls, owner: str = "") -> list[Parameter]:

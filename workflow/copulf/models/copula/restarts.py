@@ -27,15 +27,20 @@ _RIVAL_CORRELATIONS = (-0.9, -0.5, 0.0, 0.5, 0.9)
 _RIVAL_SIGMAS, _RIVAL_DROP = 5, 4.5
 
 
+def leading_band(sample: Sample) -> str | None:
+    """Name the band that the sample is given, or else the one that selects the most galaxies."""
+    return sample.given or max(
+        sample.selecting_bands, key=lambda name: sample.bands[name].selected.sum(), default=None
+    )
+
+
 def gaussian_start(sample: Sample, free: FreeMarginals) -> CopulaModel:
     """Start from the correlations of the normal scores, with limits taken at face value."""
     few, bands = sample.thinned(_ROUGH_GALAXIES), list(sample.bands)
     with np.errstate(invalid="ignore"):
         scores = [free.marginals[name].place(band.log_l, few.z)[0].score for name, band in few.bands.items()]
     products = np.nan_to_num(scores) @ np.nan_to_num(scores).T + 1e-9 * np.eye(len(bands))
-    if leader := sample.given or max(
-        few.selecting_bands, key=lambda name: few.bands[name].selected.sum(), default=None
-    ):
+    if leader := leading_band(sample):
         # Selection on a band changes its own spread, and not how the others follow it.
         with_leader = products[at := bands.index(leader)]
         products = (

@@ -16,6 +16,9 @@ from copulf.fitting.optimise import Evaluation, Function, maximise
 from copulf.models.copula.model import CopulaModel
 from copulf.samples.sample import Sample
 
+MARGIN = 3.0
+"""A family or a structure stays in the running while it is no further than this behind the best, in ln L."""
+
 # A fit may yet gain this multiple of what a Newton step predicts: at its start, and later.
 _SAFETY_FACTORS = (8, 4)
 # A gain in ln L below this is predicted well enough to choose between models, so that step is not taken.
