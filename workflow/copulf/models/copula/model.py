@@ -124,13 +124,6 @@ class CopulaModel(Model):
     def integral(self, region: Region, nodes: int) -> Integral:
         return integral_over(self, region, nodes)
 
-    def prior(self) -> Evaluation:
-        """Spare a flat prior the anchor's `response`, which costs as much as a small sample's likelihood."""
-        if any(parameter.prior for parameter in self.free.parameters):
-            return super().prior()
-        size = len(self.values)
-        return Evaluation(0.0, np.zeros(size), np.zeros((size, size)))
-
     def barrier(self, sample: Sample) -> Evaluation | None:
         """Return the part of the prior that keeps each fitted floor below the sample's faintest galaxy."""
         return barrier(self.free, sample, len(self.vine.values))
