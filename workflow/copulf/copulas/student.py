@@ -9,12 +9,12 @@ The probability of a corner is a sum of two wedges, as Owen (1956) has it for th
 exceeds r with probability G = (1 + r²/ν)^(−ν/2), so each wedge is one integral, which Gauss's rules take.
 """
 
-from functools import cached_property, lru_cache
+from functools import cached_property
 from math import log, pi, sqrt
 from typing import NamedTuple, Self
 
 import numpy as np
-from scipy.special import digamma, stdtr
+from scipy.special import digamma, roots_sh_jacobi, stdtr
 
 from copulf.copulas.elliptical import RHO_BOUNDS, Elliptical, rho_at
 from copulf.copulas.quadrature import in_blocks
@@ -25,17 +25,6 @@ from copulf.core.arrays import LN_2PI, Floats, legendre
 
 _NEAR_ORIGIN = 2.5
 _JACOBI_NODES = 16
-
-
-@lru_cache(maxsize=16)
-def _jacobi(power: float) -> tuple[Floats, Floats]:
-    """Return Gauss's rule for the weight w^power on (0, 1), from its recurrence (Golub & Welsch 1969)."""
-    order = np.arange(_JACOBI_NODES)
-    total = 2 * order + power
-    diagonal = (1 + power**2 / (total * (total + 2))) / 2
-    beside = (order * (order + power) / (total * np.sqrt(total**2 - 1)))[1:]
-    nodes, vectors = np.linalg.eigh(np.diag(diagonal) + np.diag(beside, -1))
-    return nodes, vectors[0] ** 2 / (power + 1)
 
 
 class Student(Elliptical):
@@ -92,12 +81,12 @@ class Student(Elliptical):
         return (np.arctan2(m, h) + h * m * (weights @ smooth)) / (2 * pi)
 
     def _ln_beyond(self, h: Floats, m: Floats) -> Floats:
-        """With s = m + length (1 − w)/w the integrand is wᵛ times a smooth function."""
+        """With s = m + length (1 − w)/w the integrand is wᵛ times a smooth function, as Gauss–Jacobi needs."""
         nu = self.nu
         unit = np.sqrt(nu + h**2 + m**2)
         across, along = h / unit, m / unit
         length = sqrt(nu) / 3
-        nodes, weights = _jacobi(nu)
+        nodes, weights = roots_sh_jacobi(_JACOBI_NODES, nu + 1, nu + 1)
         # (w r)² and w²(ν + r²) are quadratics in w, so one product gives each at every node.
         powers = np.column_stack([nodes**2, 2 * nodes * (1 - nodes), (1 - nodes) ** 2])
         terms = np.array([across**2 + along**2, along * length, np.full_like(along, length**2)])

@@ -84,11 +84,8 @@ class TDistribution:
         return np.copysign(self.size_at(Place.of_score(score))[0], score)
 
     def score(self, x: Floats) -> Floats:
-        if (size := np.abs(x)).max(initial=0) < 1e100:
-            ln_kernel = np.log1p(size**2 / self.nu)
-        else:
-            inside = np.minimum(size, 1e100)
-            ln_kernel = np.log1p(inside**2 / self.nu) + 2 * np.log(np.maximum(size * 1e-100, 1))
+        inside = np.minimum(size := np.abs(x), 1e100)
+        ln_kernel = np.log1p(inside**2 / self.nu) + 2 * np.log(np.maximum(size * 1e-100, 1))
         return np.copysign(self._score(Place(np.sqrt(self.nu * ln_kernel))), x)
 
     def ln_pdf(self, x: Floats) -> Floats:
