@@ -5,7 +5,6 @@ import pytest
 
 import copulf
 from copulf.core.errors import InputError
-from copulf.fitting import influence
 from copulf.fitting.preparation import as_fitted_sample
 from copulf.models.smooth import outliers
 from copulf.models.smooth.isolation import too_bright
@@ -72,12 +71,6 @@ def test_keeping_them_gives_the_kept_fit_and_names_them_as_influential(quasar):
     # The faintest galaxy holds the floor down, and with it the faint end.
     assert set(kept.influential) == {quasar.id[7], quasar.id[quasar.bands["fuv"].log_l.argmin()]}
     assert copulf.fit_blf(quasar, "z0").influential == {}
-
-
-def test_in_a_large_sample_the_influential_are_among_the_rarest(quasar, monkeypatch):
-    everyone = copulf.fit_function(quasar, "fuv", outliers="keep").influential
-    monkeypatch.setattr(influence, "_MOST_TRIED", 300)
-    assert copulf.fit_function(quasar, "fuv", outliers="keep").influential == everyone != {}
 
 
 def test_every_fit_sets_aside_the_same_galaxies(quasar):

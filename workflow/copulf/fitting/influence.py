@@ -8,7 +8,7 @@ from contextlib import suppress
 
 import numpy as np
 
-from copulf.core.arrays import Floats, Ints
+from copulf.core.arrays import Floats
 from copulf.core.errors import ConvergenceError, MissingInput
 from copulf.core.parameter import Role
 from copulf.fitting.estimation import refit
@@ -21,7 +21,6 @@ from copulf.samples.sample import Sample
 # A fit bends towards an influential galaxy, so one Newton step understates it. From this many σ, it is refitted.
 _WORTH_A_REFIT = 0.4
 _MOST_REFITS = 10
-_MOST_TRIED, _CELLS = 2**14, 24
 
 
 def influential_galaxies(whole: Sample, fit: Fit[Model]) -> Influence:
@@ -34,9 +33,7 @@ def influential_galaxies(whole: Sample, fit: Fit[Model]) -> Influence:
     }
     if not sigmas or fit.effective_parameters:
         return {}
-    rarest = _rarest(sample)
-    steps = np.zeros((len(sigmas), len(sample)))
-    steps[:, rarest] = _newton_steps(sample, rarest, fit, sigmas)
+    steps = _newton_steps(sample, fit, sigmas)
     largest = np.abs(steps).max(axis=0)
     rows, found = np.flatnonzero(largest > _WORTH_A_REFIT), {}
     for rank, row in enumerate(rows[np.argsort(-largest[rows])]):
@@ -53,26 +50,10 @@ def influential_galaxies(whole: Sample, fit: Fit[Model]) -> Influence:
     return found
 
 
-def _rarest(sample: Sample) -> Ints:
-    """Pick the galaxies with fewest like them. All squared steps sum to about 1 σ², so no other's is long."""
-    if len(sample) <= _MOST_TRIED:
-        return np.arange(len(sample))
-    keys, rng = np.zeros(len(sample), np.int64), np.random.default_rng(0)
-    for band in sample.bands.values():
-        for values in (band.log_l, band.cut, band.is_limit):
-            finite = np.nan_to_num(values.astype(float))
-            keys += (finite * (_CELLS / (np.ptp(finite) or 1))).astype(np.int64) * rng.integers(2**63)
-    _, cell, counts = np.unique(keys, return_inverse=True, return_counts=True)
-    crowding = counts[cell] / (1 if sample.weight is None else sample.weight**2)
-    return np.sort(np.argpartition(crowding, _MOST_TRIED)[:_MOST_TRIED])
-
-
-def _newton_steps(sample: Sample, rows: Ints, fit: Fit[Model], sigmas: dict[str, float]) -> Floats:
+def _newton_steps(sample: Sample, fit: Fit[Model], sigmas: dict[str, float]) -> Floats:
     """Return each galaxy's step in σ, with a row for each parameter."""
     response = (fit.model.response @ fit.search_covariance)[np.isin(list(fit.parameters), list(sigmas))]
     with np.errstate(all="ignore"):
-        steps = (
-            response @ Likelihood(sample.take(rows), fit.model, fit.nodes).gradient_per_galaxy(fit.model)[1]
-        )
+        steps = response @ Likelihood(sample, fit.model, fit.nodes).gradient_per_galaxy(fit.model)[1]
     weights = effective_weights(sample)
-    return steps * (1 if weights is None else weights[rows]) / np.array([*sigmas.values()])[:, None]
+    return steps * (1 if weights is None else weights) / np.array([*sigmas.values()])[:, None]
