@@ -1,6 +1,5 @@
 """The quantiles of one band under a copula model, given values or upper limits of others."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -9,8 +8,8 @@ import numpy as np
 from copulf.copulas.ranks import Ranks
 from copulf.copulas.vine import Conditionals
 from copulf.copulas.vine_integral import VineIntegral
-from copulf.core.arrays import Floats
-from copulf.core.errors import ConvergenceError, InputError
+from copulf.core.arrays import Floats, Ints
+from copulf.core.errors import InputError
 from copulf.core.regions import Region, measurements
 from copulf.fitting.conditionals import NODES, Evidence
 
@@ -41,33 +40,24 @@ def _ranks_at(model: "CopulaModel", band: str, levels: Ranks, region: Region) ->
     if np.minimum(levels.ln_u, levels.ln_s).min() < np.log(_LEAST_NUMERICAL_LEVEL) - 1e-9:
         raise InputError("This quantile needs an integral, so the probability must be from 0.001 to 0.999.")
 
-    def ln_vine_part(below: dict[str, Ranks]) -> Floats:
-        bounded = replace(region, below={**region.below, **dict.fromkeys(below, region.z)})
-        return VineIntegral(vine, bounded, points | below, NODES).value(vine, points | below)
+    from scipy.optimize.elementwise import find_root  # Deferred: it is slow to import.
 
-    # In ranks, which unlike values stay finite where the band is dark.
+    def ln_vine_part(rows: Ints, below: dict[str, Ranks]) -> Floats:
+        own, part = {name: ranks[rows] for name, ranks in points.items()} | below, region.take(rows)
+        bounded = replace(part, below={**part.below, **dict.fromkeys(below, part.z)})
+        return VineIntegral(vine, bounded, own, NODES).value(vine, own)
+
+    everyone = np.arange(len(region.z))
     if len(points) > 1:
-        ln_evidence = ln_vine_part({})
+        ln_evidence = ln_vine_part(everyone, {})
     else:
-        ln_evidence = sum((points[name].ln_u for name in region.below), np.zeros(1))
+        ln_evidence = sum((points[name].ln_u for name in region.below), np.zeros(len(everyone)))
 
-    def miss(score: Floats) -> Floats:
-        level = Ranks(ln_u=np.minimum(ln_vine_part({band: Ranks(score=score)}) - ln_evidence, -1e-300))
-        return np.nan_to_num(np.clip(level.score, -4, 4) - levels.score)
+    def miss(score: Floats, rows: Ints) -> Floats:
+        """In normal scores a distribution function is nearly a straight line, so the search is short."""
+        ln_level = ln_vine_part(rows, {band: Ranks(score=score)}) - ln_evidence[rows]
+        level = Ranks(ln_u=np.minimum(ln_level, -1e-300))
+        return np.clip(level.score, -4, 4) - levels.score[rows]
 
-    return Ranks(score=_solve(miss, len(region.z)))
-
-
-def _solve(rising: Callable[[Floats], Floats], size: int) -> Floats:
-    """The roots of an increasing and nearly linear function of the score, by the Illinois method."""
-    old, new = np.full(size, -9.0), np.full(size, 12.0)
-    at_old, at_new = np.full(size, -8.0), np.full(size, 8.0)
-    for _ in range(60):
-        score = new - np.nan_to_num(at_new * (new - old) / (at_new - at_old))
-        miss = rising(score)
-        crossed = (miss > 0) != (at_new > 0)
-        old, at_old = np.where(crossed, new, old), np.where(crossed, at_new, at_old / 2)
-        new, at_new = score, miss
-        if ((np.abs(miss) < 1e-5) | (np.abs(new - old) < 1e-6)).all():
-            return score
-    raise ConvergenceError("The conditional quantile did not converge; is a given value far off the scale?")
+    root = find_root(miss, (-9.0, 12.0), args=(everyone,), tolerances={"xatol": 1e-6, "fatol": 1e-5})
+    return Ranks(score=root.x)
