@@ -1,7 +1,7 @@
 """A luminosity or mass function of any number of bands: their marginals, and the vine that joins them."""
 
 from collections.abc import Hashable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -25,7 +25,7 @@ from copulf.marginals.forms import Form
 from copulf.marginals.literature import MarginalsSetting, resolve_marginals
 from copulf.marginals.marginal import Marginal, check_values
 from copulf.models.copula.conditionals import conditional_quantiles
-from copulf.models.copula.draws import RankRegion, draw_within
+from copulf.models.copula.draws import draw_within
 from copulf.models.copula.floors import barrier
 from copulf.models.copula.free_marginals import Anchor, FreeMarginals
 from copulf.models.copula.integral import integral_over
@@ -157,8 +157,10 @@ class CopulaModel(Model):
         return {band: marginal.quantile(points[band], z) for band, marginal in self.marginals.items()}
 
     def draw_from(self, region: Region, rng: np.random.Generator) -> dict[str, Floats]:
-        at, below, above = (self.ranks(side, region.z) for side in (region.at, region.below, region.above))
-        drawn = draw_within(self.vine, RankRegion(len(region.z), at, below, above, region.either), rng)
+        in_ranks = replace(region, blur={}).moved(
+            lambda band, edge: self.ranks({band: edge}, region.z)[band].ln_s
+        )
+        drawn = draw_within(self.vine, in_ranks, rng)
         return self.log_l(drawn, region.z) | dict(region.at)
 
     def draw(self, n: int, rng: np.random.Generator, given: Values | None = None) -> dict[str, Floats]:
