@@ -57,13 +57,9 @@ def other_vines(
     plan: CopulaFitter, fit: CopulaFit, settings: Settings, variants: Mapping[str, Sample]
 ) -> dict[str, Result]:
     """Fit the `compare` vines; and the fit's own vine on each variant, and on the detections alone."""
-    made = [(plan.choices, fit)]
 
     def compared(shape: Settings) -> dict[str, Any]:
-        other = plan.with_vine(shape)
-        found = next((found for choices, found in made if choices == other.choices), None) or other.fit()
-        made.append((other.choices, found))
-        return found.to_dict()
+        return plan.with_vine(shape).fit().to_dict()
 
     def refitted(sample: Sample, start: CopulaModel) -> dict[str, Any]:
         return fit_from(Likelihood(sample, start), start).to_dict()
