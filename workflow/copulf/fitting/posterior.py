@@ -114,6 +114,8 @@ def sample_posterior(
             "The evolution of this fit's density is set by the counts in redshift, which a chain leaves out. Fit "
             "with evolve=False, or use the fit's `covariance`."
         )
+    if (1 - _BURN_IN) * max_steps < _SHORTEST:
+        raise _unconverged(sample.name, max_steps)
     rng = np.random.default_rng(seed)
     low, width = objective.bounds[:, 0], np.ptp(objective.bounds, axis=1)
 
@@ -191,8 +193,12 @@ def _converged_chain(
         if len(settled) > max(_LENGTH * tau, _SHORTEST) and not _drifts(settled, tau):
             return chain, tau
         mixture = _proposals(settled.reshape(-1, walkers.shape[1]), ridges, rng)
-    raise ConvergenceError(
-        f"{name}: after {max_steps} steps the chain still drifts, or is shorter than {_LENGTH} autocorrelation times. "
+    raise _unconverged(name, max_steps)
+
+
+def _unconverged(name: str, max_steps: int) -> ConvergenceError:
+    return ConvergenceError(
+        f"{name}: in {max_steps} steps the chain cannot stop drifting and last {_LENGTH} autocorrelation times. "
         "Raise max_steps, or give priors to the parameters that the data barely determine."
     )
 
