@@ -86,6 +86,15 @@ def test_the_search_reaches_a_planted_vine(dimension, kind, cuts):
     assert aic_above_planted(model, sample, families=["gaussian"], order=model.bands) > 50
 
 
+@pytest.mark.parametrize("kind", "CD")
+def test_the_first_tree_joins_two_selecting_bands(kind):
+    model = planted(4, kind, 1, FEW_COPULAS)
+    sample = survey(model, 200, 1, {"b": 8.0, "d": 8.0})
+    fit = fit_vine(sample, forms_of(model), kind=kind, families=["gaussian"], outliers="keep")
+    assert len(fit.ranking) > 1
+    assert all("b,d " in entry["description"] or "d,b " in entry["description"] for entry in fit.ranking)
+
+
 @pytest.mark.slow
 def test_the_search_reaches_nine_in_ten_planted_vines_of_mixed_families():
     cut = {"a": 8.5}

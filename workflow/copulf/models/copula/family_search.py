@@ -61,7 +61,7 @@ class FamilySearch:
         objective = Objective(self._likelihood, start)
         value, x = trial_maximum(objective, start.values, objective.bounds, self.merit - margin + penalty)
         fitted, merit = None if x is None else start.with_values(x), value - penalty
-        self._tried[_families(vine)] = fitted and fitted.vine, merit
+        self._tried[_families(vine)] = fitted.vine if fitted else None, merit
         if fitted is None:
             self.unconverged[str(vine)] = merit
         elif merit > self.merit:

@@ -61,7 +61,7 @@ def proposals(sample: Sample, gaussian: CopulaModel, choices: Choices, penalty: 
     def shortfall(structure: Structure) -> float:
         return fit_gaussian(Structure(tuple(sorted(structure.order)))).merit - fit(structure).merit
 
-    whole = []
+    whole: list[Proposal] = []
     # Of three bands, each D-vine is also a C-vine.
     for kind in choices.kind or (KINDS if len(bands) > 3 else "C"):
         beam = [Structure((band,), kind) for band in bands]

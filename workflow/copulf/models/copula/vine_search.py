@@ -58,9 +58,8 @@ def select_vine(sample: Sample, free: FreeMarginals, choices: Choices) -> Copula
         starts = [(replace(gaussian, vine=each.vine), each.shortlists) for each in proposed]
     else:
         searches = _try_every_family(pilot, gaussian, choices, proposed)
-        starts = [
-            (each.best, each.shortlists) for each in _within(inf if pilot is sample else 2 * MARGIN, searches)
-        ]
+        margin = inf if pilot is sample else 2 * MARGIN
+        starts = [(each.best, each.shortlists) for each in _within(margin, searches)]
     for part in parts[1:] or parts:
         # A floor that was fitted to a smaller part may lie above a galaxy that it did not see.
         searches = [
