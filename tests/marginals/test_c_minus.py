@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from copulf.core.errors import InputError
-from copulf.marginals.c_minus import bootstrap_c_minus, c_minus
+from copulf.marginals.c_minus import c_minus, reweighted_c_minus
 from support.flux_limited import flux_limited
 
 
@@ -47,11 +47,13 @@ def test_small_rough_samples_never_give_nan():
         assert found.survival[-1] == 0 and (found.survival[:-1] > 0).all()
         repeated = c_minus(*(np.repeat(values[found.used], weight[found.used]) for values in (log_l, cut)))
         assert_allclose(found.survival, repeated.survival)
-        assert np.isfinite(bootstrap_c_minus(log_l, cut, [1, 2], weight, replicates=3)[0]).all()
+        assert np.isfinite(reweighted_c_minus(log_l, cut, [1, 2])(weight * random.random(len(cut)))[0]).all()
 
 
 def test_bootstrap_errors_are_binomial_without_cuts():
-    drawn, totals = bootstrap_c_minus(np.arange(400), -1, [100, 200], replicates=2000)
+    estimate = reweighted_c_minus(np.arange(400), np.full(400, -1), [100, 200])
+    weights = np.random.default_rng(0).standard_exponential((2000, 400))
+    drawn, totals = map(np.array, zip(*map(estimate, weights), strict=True))
     assert_allclose(drawn.std(axis=0), np.sqrt([0.75 * 0.25 / 400, 0.25 / 400]), rtol=0.06)
     assert totals.std() == pytest.approx(20, rel=0.06)
 

@@ -9,7 +9,7 @@ from copulf.core.errors import InputError
 from copulf.core.files import write_json
 from copulf.marginals.density import selected_density
 from copulf.marginals.nonparametric import ESTIMATORS, estimate_marginals
-from copulf.marginals.volumes import cosmic_variance, volumes
+from copulf.marginals.volumes import volumes
 from copulf.samples.sample import Band, Sample
 from support.flux_limited import TRUTH, flux_limited, true_density, true_phi, wall
 
@@ -202,10 +202,3 @@ def test_the_layer_at_the_near_edge_leaves_the_density_unbiased():
     assert (1 / volumes(sample).accessible["fuv"]).sum() / 0.15 == pytest.approx(
         len(z) / np.ptp(enclosed), rel=0.02
     )
-
-
-def test_cosmic_variance_of_a_box():
-    """A cone 291 Mpc deep that holds 1e6 Mpc³, for which the fit is 219.7 − 52.4 × 6 + 3.21 × 36 per cent."""
-    near, far = np.array([2000.0, 2291]) ** 3 / 3 * np.radians(1) ** 2
-    assert cosmic_variance(1e6 / (far - near), near, far - near, 70) == pytest.approx(0.2086)
-    assert cosmic_variance(1e6 / (far - near), near / 8, (far - near) / 8, 140) == pytest.approx(0.2086)

@@ -148,7 +148,8 @@ def test_each_field_has_its_own_estimate_and_their_scatter_shows_clustering():
         alone = estimate(part)["fuv"]
         assert_allclose(band["fields"][name]["vmax"]["phi"], alone["estimators"]["vmax"]["phi"])
         assert band["fields"][name]["cosmic_variance"] == pytest.approx(alone["cosmic_variance"])
-    assert band["cosmic_variance"] == pytest.approx(alone["cosmic_variance"] * 6**0.5 / 4, rel=0.05)
+    # With no positions the fields are taken to adjoin, so they gain less than independent ones would.
+    assert 6**0.5 / 4 < band["cosmic_variance"] / alone["cosmic_variance"] < 1
     scatter = band["field_scatter"]
     knee = scatter["log_l_low"].tolist().index(9.5)
     assert scatter["phi_scatter"][knee] / true_phi(scatter)[knee] == pytest.approx(3**-0.5, rel=0.1)

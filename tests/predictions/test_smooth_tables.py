@@ -126,6 +126,7 @@ def test_a_wide_and_a_deep_field_give_one_density():
         fields=fields,
         field_index=index,
         area_deg2=3060,
+        simulated=True,
     )
     at = np.array([9.0, 10, 10.5, 11])
     table = copulf.function_table(sample, copulf.fit_smooth(sample), "tir", at)

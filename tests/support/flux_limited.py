@@ -49,7 +49,9 @@ def flux_limited(seed, area_deg2=30, contrast=np.ones_like, slope=2):
     cut = np.interp(z, _Z, cuts)
     log_l = np.interp(-random.uniform(size=count) * true_density(cut), -_ABOVE, _LOG_L)
     band = Band(log_l, np.zeros(count, bool), cut)
-    return Sample(np.arange(count).astype(str), z, {"fuv": band}, area_deg2=area_deg2, z_range=Z_RANGE)
+    return Sample(
+        np.arange(count).astype(str), z, {"fuv": band}, area_deg2=area_deg2, z_range=Z_RANGE, simulated=True
+    )
 
 
 def sky(random, area_deg2, faintest, contrast=np.ones_like):
@@ -66,7 +68,9 @@ def detections(log_l, cut, **more):
 
 
 def listed(z, bands, area_deg2, **more):
-    return Sample(np.arange(len(z)).astype(str), z, bands, area_deg2=area_deg2, z_range=Z_RANGE, **more)
+    return Sample(
+        np.arange(len(z)).astype(str), z, bands, area_deg2=area_deg2, z_range=Z_RANGE, simulated=True, **more
+    )
 
 
 CURVE = ((0.0, 0.0), (0.3, 0.2), (0.9, 0.8))

@@ -49,7 +49,7 @@ def test_walls_and_voids_do_not_pass_for_evolution():
     chosen = [fit(sample, form="schechter") for sample in samples]
     forced = [fit(sample, form="schechter", evolve=["p2"]) for sample in samples]
     assert sum(each.model.evolves for each in chosen) <= 1
-    assert sum(abs(each.p2) > 3 * each.p2_err for each in forced) >= 3
+    assert sum(abs(each.p2) > 3 * each.counting_errors["p2"] for each in forced) >= 3
     assert abs(np.mean([(each.slope + 1.3) / each.slope_err for each in chosen])) < 0.9
 
 

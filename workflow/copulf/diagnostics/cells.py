@@ -83,7 +83,8 @@ class Cells:
     def __init__(self, twins: Twins):
         self._twins, sample = twins, twins.sample
         count = int(np.clip(round(1.6 * len(sample) ** (1 / (len(sample.bands) + 2))), 3, _MOST_CELLS))
-        self._edges = {name: _round_edges(values, count) for name, values in twins.values.items()}
+        # The edges follow the sample alone, so that they do not jump with the seed.
+        self._edges = {name: _round_edges(values[0], count) for name, values in twins.values.items()}
         self._cells = {
             name: np.where(values > -np.inf, 1 + np.searchsorted(self._edges[name][1:-1], values, "right"), 0)
             for name, values in twins.values.items()

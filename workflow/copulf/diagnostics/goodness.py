@@ -11,18 +11,22 @@ from copulf.core.progress import progress
 from copulf.diagnostics.cells import Counts, Misfit
 from copulf.diagnostics.depths import bands_without_depths, followed_band, with_inferred_depths
 from copulf.diagnostics.discrepancy import Discrepancy
-from copulf.diagnostics.offsets import misfit_dex
+from copulf.diagnostics.offsets import counts_trend, misfit_dex
 from copulf.diagnostics.replicates import Twins
 from copulf.fitting.mocks import with_doubts_settled
 from copulf.fitting.model import Model
 from copulf.fitting.preparation import SampleSource, as_fitted_sample, conditioned_on
 from copulf.fitting.result import Fit
+from copulf.samples.plausibility import doubts
 from copulf.samples.sample import Sample
 
 REJECT_BELOW = 0.05
 APPROXIMATE_DEX = 0.1
 _MOST_GALAXIES = 40_000
 _BATCH = 33
+# The counts against redshift get this share of the test's false alarms.
+_COUNTS_SHARE = 0.1
+_OTHER_DOUBTS = ("values", "duplicates")
 # The replicates stop once this share of the most allowed has done worse than the sample (Besag and Clifford 1991),
 _WORSE_SHARE, _FEWEST_WORSE = 0.1, 10
 # or once so many have all done better by this margin, in the standard deviations of `Discrepancy`.
@@ -36,9 +40,12 @@ class Goodness:
     Attributes
     ----------
     verdict : {"holds", "approximate", "wrong"}
-        A model that is not `rejected` holds. One that is rejected is approximate if `misfit_dex` is under 0.1.
+        A model that is not `rejected` holds. One that is rejected is approximate if `misfit_dex` is under 0.1
+        and there is no `hidden_selection`, and is otherwise wrong.
     misfit_dex : float
         The largest offset of a quoted function or percentile from the galaxies, beyond what chance explains.
+    hidden_selection : bool
+        Whether the galaxies' cuts depend on their values. A fit can then be far off and still follow its galaxies.
     p_value : float
         The share of replicates that fit worse than the sample; never below 1/(their number + 1).
     rejected : bool
@@ -65,12 +72,13 @@ class Goodness:
     replicates: Floats
     notes: tuple[str, ...]
     misfit_dex: float
+    hidden_selection: bool
 
     @property
     def verdict(self) -> str:
         if not self.rejected:
             return "holds"
-        return "approximate" if self.misfit_dex < APPROXIMATE_DEX else "wrong"
+        return "approximate" if self.misfit_dex < APPROXIMATE_DEX and not self.hidden_selection else "wrong"
 
     @property
     def rejected(self) -> bool:
@@ -83,6 +91,7 @@ class Goodness:
         return {
             "verdict": self.verdict,
             "misfit_dex": self.misfit_dex,
+            "hidden_selection": self.hidden_selection,
             "p_value": self.p_value,
             "rejected": self.rejected,
             "worst": self.worst.to_dict(),
@@ -106,7 +115,17 @@ def verdict_text(saved: dict[str, Any]) -> str:
     if not saved["rejected"]:
         return f"Not rejected: p {p_value}. At worst, and within chance, the model has {worst}."
     trend = f" Overall it has {saved['trend']}." * bool(saved["trend"])
-    return f"Rejected: p {p_value}. At worst the model has {worst}.{trend}"
+    return f"Rejected: p {p_value}.{_size_text(saved)} At worst the model has {worst}.{trend}"
+
+
+def _size_text(saved: dict[str, Any]) -> str:
+    if "verdict" not in saved:
+        return ""
+    if saved["hidden_selection"]:
+        return " The fit is wrong: the cuts depend on the galaxies' own values, which biases it by an unknown amount."
+    dex = max(saved["misfit_dex"], 0.01)
+    size = f" The fit is {saved['verdict']}: beyond chance, its curves are off by up to {dex:.2f} dex"
+    return size + (", so add that to their errors." if saved["verdict"] == "approximate" else ".")
 
 
 def goodness_of_fit(
@@ -116,6 +135,7 @@ def goodness_of_fit(
 
     The sample is ranked among replicates, drawn from the fit under its own selection, by how far it lies from the
     model: in each band, in each pair of bands, and along redshift. The test allows for what was fitted.
+    Where the counts set the model's density, they are tested against redshift too, with allowance for structure.
 
     Parameters
     ----------
@@ -146,7 +166,8 @@ def goodness_of_fit(
         raise InputError(f"A p-value needs one or more replicates, not {replicates}.")
     # A stream of its own, lest the twins of a mock that was made with this seed repeat it.
     rng = np.random.default_rng(seed).spawn(1)[0]
-    tested, notes = _as_tested(with_doubts_settled(fit.model, as_fitted_sample(sample, fit), rng), rng)
+    fitted = as_fitted_sample(sample, fit)
+    tested, notes = _as_tested(with_doubts_settled(fit.model, fitted, rng), rng)
     discrepancy = Discrepancy(twins := Twins(tested, fit, rng), rng)
     own = discrepancy.of_sample()
     p_value, drawn = _ranked(own, discrepancy, replicates)
@@ -154,8 +175,14 @@ def goodness_of_fit(
     # The worst of thousands of places is about 1 σ higher by chance than the worst of a few trends.
     is_plainer = p_value <= REJECT_BELOW and sigma > max(abs(worst.sigma) - 1, 2)
     trend = f"{words} than the sample ({sigma:.1f} σ)" if is_plainer else None
-    counts = discrepancy.cells.counts()
-    return Goodness(p_value, worst, trend, counts, own, drawn, tuple(notes), misfit_dex(twins, fit.model))
+    counted, dex = counts_trend(fitted, fit), misfit_dex(twins, fit.model)
+    if counted.p_value / _COUNTS_SHARE <= REJECT_BELOW:
+        p_value = min(p_value, max(counted.p_value / _COUNTS_SHARE, 1 / (len(drawn) + 1)))
+        trend, dex = trend or counted.words, max(dex, counted.misfit_dex)
+    is_hidden = p_value <= REJECT_BELOW and bool(doubts(fitted, confirmed=_OTHER_DOUBTS))
+    return Goodness(
+        p_value, worst, trend, discrepancy.cells.counts(), own, drawn, tuple(notes), dex, is_hidden
+    )
 
 
 def _as_tested(sample: Sample, rng: np.random.Generator) -> tuple[Sample, list[str]]:

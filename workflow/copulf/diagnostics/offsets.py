@@ -2,14 +2,21 @@
 
 from collections.abc import Iterator
 from itertools import permutations
+from typing import NamedTuple
 
 import numpy as np
+from scipy.special import ndtr
 
 from copulf.core.arrays import LN10, Bools, Floats
 from copulf.diagnostics.replicates import Twins
+from copulf.fitting.counts import ExpectedCounts
 from copulf.fitting.model import Model
+from copulf.fitting.result import Fit
 from copulf.models.function.model import FunctionModel
 from copulf.models.line.model import RelationModel
+from copulf.samples.patches import CountedSlabs
+from copulf.samples.sample import Sample
+from copulf.samples.survey import shells_of
 
 _STEP_DEX, _FEWEST_IN_A_BIN = 0.25, 20
 _LEVELS = np.array([0.16, 0.5, 0.84])
@@ -58,3 +65,45 @@ def _of_percentiles(twins: Twins, y: str, x: str) -> Iterator[tuple[float, float
             found = np.array([np.quantile(each, levels, method="nearest") for each in (own, mocks)])
             found = found[:, :, np.isfinite(found).all(axis=(0, 1))]
             yield from zip(found[0, 1] - found[1, 1], np.ptp(found, axis=1).mean(axis=0) / 2, strict=True)
+
+
+class CountsTrend(NamedTuple):
+    """How the number of galaxies departs from the model's, as a smooth function of redshift."""
+
+    p_value: float = 1.0
+    misfit_dex: float = 0.0
+    words: str = ""
+
+
+def counts_trend(sample: Sample, fit: Fit[Model]) -> CountsTrend:
+    """Fit a polynomial to ln(observed / expected) in slabs, and test each of its terms but the constant.
+
+    The errors hold counting, structure and the fit's own. A fit whose density is not from its counts is not tested.
+    """
+    if fit.cosmic_variance is None or not sample.area_deg2:
+        return CountsTrend()
+    expected = ExpectedCounts(shells_of(sample), fit.model)
+    slabs = CountedSlabs(sample, expected.shells, counts := expected(fit.model))
+    runs, terms = slabs.powers.shape
+    if runs < 2 * terms:
+        return CountsTrend()
+    in_runs = counts[:, None] * (slabs.shares @ slabs.runs)
+    by_fit = expected.gradient(fit.model) @ in_runs / in_runs.sum(axis=0)
+    noise = (
+        np.diag(slabs.counting) + slabs.in_runs(slabs.covariance) + by_fit.T @ fit.search_covariance @ by_fit
+    )
+    # These polynomials are orthogonal under the noise, so their coefficients are independent and have unit errors.
+    white = np.linalg.inv(np.linalg.cholesky(noise))
+    axes, triangle = np.linalg.qr(white @ slabs.powers)
+    sigmas, shapes = (
+        (axes.T @ white @ slabs.ln_ratio)[1:],
+        (slabs.powers @ np.linalg.inv(triangle))[:, 1:] / LN10,
+    )
+    p_value = min(2 * ndtr(-np.abs(sigmas).max()) * len(sigmas), 1)
+    degree = 1 + np.abs(sigmas).argmax()
+    dex = shapes[:, :degree] @ sigmas[:degree]
+    beyond_chance = np.abs(dex) - _BY_CHANCE * np.linalg.norm(shapes[:, :degree], axis=1)
+    worst = int(beyond_chance.argmax())
+    where = ("low", "middling", "high")[3 * worst // runs]
+    words = f"{abs(dex[worst]):.2f} dex {'fewer' if dex[worst] > 0 else 'more'} galaxies at {where} z than the sample"
+    return CountsTrend(float(p_value), max(float(beyond_chance[worst]), 0), words)

@@ -22,6 +22,7 @@ from copulf.fitting.likelihood import chance_of_selection
 from copulf.fitting.model import Model
 from copulf.fitting.optimise import Evaluation, maximise
 from copulf.fitting.result import Fit
+from copulf.samples.patches import CountedSlabs
 from copulf.samples.sample import Sample
 from copulf.samples.survey import Shells, shells_of
 
@@ -51,11 +52,25 @@ class ExpectedCounts:
         with np.errstate(all="ignore"):
             return np.nan_to_num(self._selected.gradient(model, len(model.values))[1])
 
+    def leverage(self, model: Model) -> Floats:
+        """Return how much a galaxy in each shell adds to the density, over the mean for its zone.
 
-def normalised(fit: Fit[M], sample: Sample, shells: Shells | None = None) -> Fit[M]:
-    """Give a fit the density that its sample's counts ask for, with errors from both the shape and the counting.
+        The area at each depth is inferred from its galaxies, so one that is found where few could be stands for more.
+        """
+        shells = self.shells
+        with np.errstate(all="ignore"):
+            in_whole_area = self._crowding * np.exp(self._selected.value(model)) * shells.volume
+            totals = np.bincount(shells.depth, in_whole_area)
+            each = np.divide(1, totals, np.zeros(len(totals)), where=totals > 0)
+            mean = np.bincount(shells.zone, shells.counts * each) / np.bincount(shells.zone, shells.counts)
+            return np.nan_to_num(each / mean[shells.zone])[shells.depth]
 
-    The `shells` are by default the sample's own. Raise MissingInput if it has no volume.
+
+def normalised(fit: Fit[M], sample: Sample, shells: Shells | None = None, are_real: bool = True) -> Fit[M]:
+    """Give a fit the density that its sample's counts ask for, with errors from the shape, counting and structure.
+
+    The `shells` are by default the sample's own. Unless they are real they have no structure. Raise MissingInput
+    if the sample has no volume.
     """
     model, expected = fit.model, ExpectedCounts(shells or shells_of(sample), fit.model)
     counts, weights = expected(model), np.ones(len(sample)) if sample.weight is None else sample.weight
@@ -78,8 +93,14 @@ def normalised(fit: Fit[M], sample: Sample, shells: Shells | None = None) -> Fit
 
     # The coefficients follow the shape, because they must still give the counts.
     inverse, scaled = np.linalg.inv(best.evaluation.scatter), counts * np.exp(best.x @ in_shells)
-    by_shape = -inverse @ (in_shells * scaled) @ expected.gradient(model).T
+    by_shell, depth = inverse @ (in_shells * scaled), expected.shells.depth
+    # A galaxy moves the density directly, and also through the area of its depth, which its whole zone shares.
+    zone = expected.shells.zone[depth]
+    in_zone = np.array([np.bincount(zone, row) for row in by_shell]) / np.bincount(zone, scaled).clip(1e-300)
+    by_area = in_zone[:, zone] * (expected.leverage(model) - 1)
+    by_shape = -(by_shell + by_area * scaled) @ expected.gradient(model).T
     counting = inverse @ (at_galaxies * weights**2 @ at_galaxies.T + precision) @ inverse
+    counting += by_area * scaled @ by_area.T * (weights @ weights / weights.sum())
     absolute = model.denser(best.x)
 
     def change(shape: Floats, density: Floats) -> Floats:
@@ -90,7 +111,25 @@ def normalised(fit: Fit[M], sample: Sample, shells: Shells | None = None) -> Fit
     with_counts = np.array([change(0 * model.values, each) for each in np.eye(len(start))])
     covariance = with_shape.T @ fit.search_covariance @ with_shape + with_counts.T @ counting @ with_counts
     fit = replace(fit, model=absolute, search_covariance=covariance)
+    if are_real:
+        fit = _with_slabs(fit, CountedSlabs(sample, expected.shells, counts), with_counts.T @ by_shell)
     # A density rests on the whole shape, so it is undetermined if any part of that is.
     quoted = [each for each in absolute.parameters if each.role is not Role.COEFFICIENT]
     is_loose = any(each.label in fit.undetermined for each in quoted)
     return fit.with_undetermined({each.label for each in quoted if is_loose and each.role is Role.DENSITY})
+
+
+def with_structure_in_counts(fit: Fit[M], sample: Sample) -> Fit[M]:
+    """Add structure to the errors of a fit that maximised the whole Poisson likelihood, counts and all."""
+    expected = ExpectedCounts(shells_of(sample), fit.model)
+    counts = expected(fit.model)
+    slabs = CountedSlabs(sample, expected.shells, counts)
+    by_shell = fit.search_covariance @ (expected.gradient(fit.model) * counts) / slabs.mean_weight
+    return _with_slabs(fit, slabs, by_shell)
+
+
+def _with_slabs(fit: Fit[M], slabs: CountedSlabs, by_shell: Floats) -> Fit[M]:
+    """Add structure to a fit's errors, from how its parameters (rows) follow the overdensity of each shell."""
+    by_slab = by_shell @ slabs.shares
+    fit = fit.widened_by_structure(by_slab @ slabs.covariance @ by_slab.T)
+    return replace(fit, cosmic_variance=slabs.scatter_in_number(slabs.covariance))

@@ -10,6 +10,7 @@ import numpy as np
 from copulf.core.errors import ConvergenceError, InputError, Skipped, attempt
 from copulf.fitting.influence import influential_galaxies
 from copulf.fitting.result import Fit
+from copulf.fitting.structure import with_structure
 from copulf.samples.sample import Sample
 
 F = TypeVar("F", bound=Fit[Any])
@@ -30,5 +31,6 @@ def if_kept(fit: Callable[[Sample], T], sample: Sample) -> T | Skipped | None:
 
 
 def with_outliers(fit: F, sample: Sample, kept: F | Skipped | None) -> F:
-    fit = replace(fit, outliers=sample.outliers, kept=kept, sample=sample)
+    kept = with_structure(kept, sample) if isinstance(kept, Fit) else kept
+    fit = with_structure(replace(fit, outliers=sample.outliers, kept=kept, sample=sample), sample)
     return replace(fit, find_influential=partial(influential_galaxies, sample, fit))

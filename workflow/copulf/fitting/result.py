@@ -237,7 +237,7 @@ class Fit(Generic[M]):
         variances = (np.tensordot(self.search_covariance, gradient, 1) * gradient).sum(axis=0)
         return np.sqrt(np.maximum(variances, 0))
 
-    def with_structure(self, covariance: Floats) -> Self:
+    def widened_by_structure(self, covariance: Floats) -> Self:
         """Return the fit with this added to its `search_covariance`, as the part from large-scale structure."""
         added = (self.model.response @ covariance * self.model.response).sum(axis=1).clip(0)
         variances = {

@@ -1,6 +1,6 @@
 """One band's 1/Vmax, stepwise and C⁻ functions on common bins, each scaled to reproduce the galaxies counted."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 
 from copulf.core.arrays import Bools, Floats, Ints
-from copulf.marginals.c_minus import bootstrap_c_minus, c_minus
+from copulf.marginals.c_minus import c_minus, reweighted_c_minus
 from copulf.marginals.forms import Form
 from copulf.marginals.selection_probability import is_sharp, thresholds
 from copulf.marginals.stepwise import Cells, bin_of, swml
+from copulf.samples.patches import added_by_structure
 from copulf.samples.sample import Sample
 
 # These are in dex. SWML takes φ as flat within a step, which tilts a steep function by about twice the step squared.
@@ -22,6 +23,7 @@ _REPLICATED_GALAXIES = 20_000_000
 _FEWEST_REPLICATES = 50
 # Under a completeness curve C⁻ counts each galaxy at several cuts; a large sample averages over them by itself.
 _MOST_COPIES, _COPIED_GALAXIES = 8, 50_000
+_NUDGE = 1e-3
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,10 +81,14 @@ class Selected:
         return float(-np.diff(np.append(above[:-1], 0)) @ self.step_volume)
 
 
-def by_vmax(galaxies: Selected) -> dict[str, Any]:
+def by_vmax(sample: Sample, galaxies: Selected) -> dict[str, Any]:
     """Estimate the density as Σ w/Vmax, with the variance Σ (w/Vmax)² (Schmidt 1968; Felten 1976)."""
     density = galaxies.weights / galaxies.volume
-    return _in_bins(galaxies, galaxies.in_steps(density), np.diag(galaxies.in_steps(density**2)))
+
+    def response(rise: Floats | float) -> Floats:
+        return galaxies.in_steps(density * rise)
+
+    return _in_bins(sample, galaxies, response(1), np.diag(response(density)), response)
 
 
 def by_swml(sample: Sample, bands: Mapping[str, Selected]) -> list[dict[str, Any]]:
@@ -97,14 +103,14 @@ def by_swml(sample: Sample, bands: Mapping[str, Selected]) -> list[dict[str, Any
         cells = Cells.under_selection(sample, edges, first.weights / first.volume)
     if not (used := cells.tied_together()).all():
         return by_swml(sample.take(used), {name: each.take(used) for name, each in bands.items()})
-    density, covariance = swml(cells, first.weights, first.volume)
+    density, covariance, response = swml(cells, first.weights, first.volume)
     found = []
     for galaxies, step in zip(bands.values(), cells.steps, strict=True):
         # With no area, each band's volumes have a scale of their own.
         in_step = (
             np.equal.outer(np.arange(len(galaxies.steps) - 1), step) * first.volume[0] / galaxies.volume[0]
         )
-        found.append(_in_bins(galaxies, in_step @ density, in_step @ covariance @ in_step.T))
+        found.append(_in_bins(sample, galaxies, density, covariance, response, in_step))
     return found
 
 
@@ -133,23 +139,40 @@ def by_c_minus(
     used = estimate.used[: cuts.shape[1]]
     galaxies = galaxies.take(used)
     replicates = min(replicates, max(_FEWEST_REPLICATES, _REPLICATED_GALAXIES // len(galaxies.log_l)))
-    log_l, cut, weight = copied(galaxies, cuts[:, used])
-    drawn, totals = bootstrap_c_minus(log_l, cut, galaxies.steps, weight, replicates, seed, copies)
-    shares = -np.diff([estimate.fraction_above(galaxies.steps), *drawn])
-    densities = (
-        shares * (np.append(galaxies.weights.sum(), totals) / (shares @ galaxies.step_volume))[:, None]
-    )
-    return _in_bins(galaxies, densities[0], np.atleast_2d(np.cov(densities[1:].T))) | {
+    reweighted = reweighted_c_minus(*copied(galaxies, cuts[:, used])[:2], galaxies.steps)
+
+    def density_with(factors: Floats | float) -> Floats:
+        fractions, total = reweighted(np.tile(galaxies.weights * factors / copies, copies))
+        return np.diff(fractions) * total / (np.diff(fractions) @ galaxies.step_volume)
+
+    def response(rise: Floats) -> Floats:
+        return (density_with(1 + _NUDGE * rise) - density) / _NUDGE
+
+    # Galaxies get exponential weights (the Bayesian bootstrap; Rubin 1981). Drawing them would empty further risk sets.
+    density, random = density_with(1), np.random.default_rng(seed)
+    drawn = [density_with(random.standard_exponential(used.sum())) for _ in range(replicates)]
+    covariance = np.atleast_2d(np.cov(np.transpose(drawn)))
+    return _in_bins(sample.take(used), galaxies, density, covariance, response) | {
         "replicates": replicates,
         "empty_risk_sets": estimate.empty_risk_sets,
     }
 
 
-def _in_bins(galaxies: Selected, density: Floats, covariance: Floats) -> dict[str, Any]:
-    """Sum the densities in steps, and their covariance, into bins."""
+def _in_bins(
+    sample: Sample,
+    galaxies: Selected,
+    density: Floats,
+    covariance: Floats,
+    response: Callable[[Floats], Floats],
+    in_step: Floats | None = None,
+) -> dict[str, Any]:
+    """Sum the densities in steps, or in the cells that lie `in_step`, into bins, and add structure to their errors."""
     edges = galaxies.edges
     in_bin = np.equal.outer(np.arange(len(edges) - 1), bin_of(galaxies.steps[:-1], edges)) * 1.0
-    per_dex, above = in_bin / np.diff(edges)[:, None], np.cumsum(in_bin[::-1], axis=0)[::-1]
+    in_bin = in_bin if in_step is None else in_bin @ in_step
+    density, counting = in_bin @ density, in_bin @ covariance @ in_bin.T
+    covariance = counting + added_by_structure(sample, counting, lambda rise: in_bin @ response(rise))
+    per_dex, above = np.diag(1 / np.diff(edges)), np.triu(np.ones(counting.shape))
     phi_covariance = per_dex @ covariance @ per_dex.T
     return {
         "n_used": len(galaxies.log_l),
@@ -158,6 +181,7 @@ def _in_bins(galaxies: Selected, density: Floats, covariance: Floats) -> dict[st
         "n": np.bincount(bin_of(galaxies.log_l, edges)),
         "phi": per_dex @ density,
         "phi_err": np.sqrt(np.diag(phi_covariance)),
+        "phi_counting_err": per_dex @ np.sqrt(counting.diagonal()),
         "phi_covariance": phi_covariance,
         "cumulative": above @ density,
         "cumulative_err": np.sqrt(np.diag(above @ covariance @ above.T)),

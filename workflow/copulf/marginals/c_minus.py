@@ -5,7 +5,7 @@
 Here n_k galaxies have the luminosity L_k. The risk set, of r_k galaxies, is those with cut ≤ L_k ≤ luminosity.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -80,34 +80,16 @@ def c_minus(log_l: ArrayLike, log_l_cut: ArrayLike, weight: ArrayLike | None = N
     )
 
 
-def bootstrap_c_minus(
-    log_l: ArrayLike,
-    log_l_cut: ArrayLike,
-    at: ArrayLike,
-    weight: ArrayLike | None = None,
-    replicates: int = 200,
-    seed: int | Sequence[int] = 0,
-    copies: int = 1,
-) -> tuple[Floats, Floats]:
-    """Return `fraction_above(at)` in each replicate, one to a row, and each replicate's total weight.
-
-    Galaxies get exponential weights (the Bayesian bootstrap; Rubin 1981). Drawing them would empty further risk sets.
-    With `copies`, the arrays run through the same galaxies so many times, and a galaxy's copies share a draw.
-    """
-    log_l, cut, weight = _checked(log_l, log_l_cut, weight)
+def reweighted_c_minus(log_l: Floats, cut: Floats, at: Floats) -> Callable[[Floats], tuple[Floats, float]]:
+    """Return the function of the galaxies' weights that gives `fraction_above(at)`, and the weight that was used."""
     risk = _RiskSets(log_l, cut)
-    steps = np.searchsorted(risk.log_l, as_floats(at))
-    random = np.random.default_rng(seed)
-    fractions, totals = np.empty((replicates, *steps.shape)), np.empty(replicates)
-    for replicate in range(replicates):
-        drawn = random.standard_exponential(len(log_l) // copies)
-        drawn = (np.tile(drawn, copies) if copies > 1 else drawn) * (1 if weight is None else weight)
-        counts, survivors = risk.weighted(drawn)
-        fractions[replicate], totals[replicate] = (
-            np.append(1.0, _survival(counts, survivors))[steps],
-            counts.sum(),
-        )
-    return fractions, totals
+    steps = np.searchsorted(risk.log_l, at)
+
+    def estimate(weight: Floats) -> tuple[Floats, float]:
+        counts, survivors = risk.weighted(weight)
+        return np.append(1.0, _survival(counts, survivors))[steps], counts.sum()
+
+    return estimate
 
 
 def _survival(counts: Floats, survivors: Floats) -> Floats:

@@ -9,12 +9,10 @@ from copulf.core.arrays import Floats
 from copulf.core.errors import InputError
 from copulf.marginals.binned import Selected, by_vmax
 from copulf.marginals.selection_probability import chance, deciding_bands, lost_to_another_cut, members
-from copulf.marginals.volumes import Volumes, cosmic_variance, mean_v_over_vmax, volumes
-from copulf.samples.sample import Field, Sample
+from copulf.marginals.volumes import Volumes, mean_v_over_vmax, volumes
+from copulf.samples.patches import predicted_scatter
+from copulf.samples.sample import Sample
 from copulf.samples.survey import shells_of
-
-WIDEST_FIELD_DEG2 = 3000
-"""This is about a steradian. The fit for cosmic variance takes the field for a box, which a wider one is not."""
 
 NEEDS_DEPTH = "needs galaxies at more than one distance, or z_range"
 NEEDS_ONE_BAND = "needs galaxies selected in this band alone, and this sample's had to pass both cuts"
@@ -74,35 +72,23 @@ def _lowest_measured(sample: Sample, band: str) -> float:
 
 def field_results(sample: Sample, name: str, everyone: Selected, space: Volumes) -> dict[str, Any]:
     """Return `cosmic_variance`, and for several fields `fields` and `field_scatter`. `everyone` has every row."""
-    own, counts = space.own[name], []
+    own = space.own[name]
     fields: dict[str, dict[str, Any]] = {}
-    for index, field in enumerate(sample.fields or [Field(sample.name, sample.area_deg2)]):
-        rows = (own > 0) & (sample.field_index == index) if sample.fields else own > 0
-        if not rows.any() or field.area_deg2 is None:
-            continue
-        area, typical = field.area_deg2, float(np.median(own[rows]))
-        variance = cosmic_variance(area, space.near_edges[index], typical, sample.cosmology.h0)
-        fields[field.name] = {
-            "area_deg2": area,
-            "cosmic_variance": variance if area <= WIDEST_FIELD_DEG2 else None,
-        }
-        counts.append(everyone.weights[rows].sum())
-        if sample.fields:
-            galaxies = replace(everyone.take(rows), volume=own[rows] * area)
-            fields[field.name] |= {
+    found: dict[str, Any] = {"cosmic_variance": predicted_scatter(sample.take(own > 0))}
+    for index, (field, part) in enumerate(zip(sample.fields, sample.by_field(), strict=False)):
+        inside = sample.field_index == index
+        if (rows := inside & (own > 0)).any():
+            galaxies = replace(everyone.take(rows), volume=own[rows] * (field.area_deg2 or 1))
+            part = part.take(rows[inside])
+            fields[field.name] = {
+                "area_deg2": field.area_deg2,
+                "cosmic_variance": predicted_scatter(part),
                 "v_over_vmax": mean_v_over_vmax(space.nearer[name][rows], own[rows], galaxies.weight),
-                "vmax": by_vmax(galaxies),
+                "vmax": by_vmax(part, galaxies),
             }
-    # Fields are taken as independent, and each moves the density by its share of the galaxies.
-    variances = np.array([each["cosmic_variance"] for each in fields.values()], float)
-    combined = float(np.linalg.norm(variances * counts) / sum(counts))
-    found: dict[str, Any] = {"cosmic_variance": None if np.isnan(combined) else combined}
-    if sample.fields:
-        edges = everyone.take(own > 0).edges
-        found |= {
-            "fields": fields,
-            "field_scatter": _scatter([each["vmax"] for each in fields.values()], edges),
-        }
+    if fields:
+        scatter = _scatter([each["vmax"] for each in fields.values()], everyone.take(own > 0).edges)
+        found |= {"fields": fields, "field_scatter": scatter}
     return found
 
 
@@ -111,7 +97,7 @@ def _scatter(estimates: list[dict[str, Any]], edges: Floats) -> dict[str, Any]:
     phi, err = np.full((2, len(estimates), len(edges) - 1), np.nan)
     for row, estimate in enumerate(estimates):
         bins, own = np.nonzero(np.abs(np.subtract.outer(edges[:-1], estimate["log_l_low"])) < 1e-9)
-        phi[row, bins], err[row, bins] = estimate["phi"][own], estimate["phi_err"][own]
+        phi[row, bins], err[row, bins] = estimate["phi"][own], estimate["phi_counting_err"][own]
     count = np.isfinite(phi).sum(axis=0)
     shared = count > 1
     return {

@@ -13,7 +13,6 @@ from copulf.marginals.binned import Selected, by_c_minus, by_swml, by_vmax
 from copulf.marginals.density import (
     NEEDS_DEPTH,
     NEEDS_ONE_BAND,
-    WIDEST_FIELD_DEG2,
     field_results,
     why_no_density,
 )
@@ -108,8 +107,6 @@ def _describe_band(
         skipped["density"] = no_density
     else:
         result |= field_results(sample, name, everyone, space)
-        if result["cosmic_variance"] is None:
-            skipped["cosmic_variance"] = f"needs a field of at most {WIDEST_FIELD_DEG2:,} deg²"
 
     if lost_to_another_cut(sample, name):
         skipped["overdensity"] = NEEDS_ONE_BAND
@@ -138,14 +135,13 @@ def _attempt(results: Sequence[dict[str, Any]], key: str, estimate: Callable[[],
 def _add_one_band_estimates(
     result: dict[str, Any], sample: Sample, name: str, counted: _Counted, replicates: int, seed: Sequence[int]
 ) -> None:
-    galaxies = counted.galaxies
+    galaxies, part = counted.galaxies, sample.take(counted.rows)
     if "vmax" not in result["skipped"]:
-        result["estimators"]["vmax"] = by_vmax(galaxies)
+        result["estimators"]["vmax"] = by_vmax(part, galaxies)
     if sample.selection.couples_bands(sample):
         reason = "needs galaxies selected in this band alone; here, who is seen depends on another band too"
         result["skipped"] |= dict.fromkeys(("swml", "c_minus"), reason)
     else:
-        part = sample.take(counted.rows)
         _attempt([result], "swml", lambda: by_swml(part, {name: galaxies}))
         _attempt([result], "c_minus", lambda: [by_c_minus(part, name, galaxies, replicates, seed)])
 

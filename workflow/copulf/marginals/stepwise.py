@@ -9,7 +9,7 @@ have been selected where galaxy i is, the likelihood of the galaxies' own cells 
 same limits form a pool, and share one row of H.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -99,12 +99,13 @@ class Cells:
         return np.equal(labels, np.bincount(labels).argmax())
 
 
-def swml(cells: Cells, weights: Floats, volume: Floats) -> tuple[Floats, Floats]:
+def swml(cells: Cells, weights: Floats, volume: Floats) -> tuple[Floats, Floats, Callable[[Floats], Floats]]:
     """Return the density in each cell and its covariance, given the weight and Vmax of galaxies that are tied together.
 
     ln L leaves the scale free. The Poisson term N ln(v·φ) − v·φ sets it, where N = Σ wᵢ and v is the harmonic mean
     of Vmax in each cell. With I the information and sᵢ a galaxy's score, that galaxy moves ln φ by wᵢ I⁻¹ sᵢ. The
-    covariance is the sum of the squares of these influences, which without weights has the expectation I⁻¹.
+    covariance is the sum of the squares of these influences, which without weights has the expectation I⁻¹. The last
+    result gives the change in the densities when each galaxy's weight rises by some fraction.
     """
     from scipy.optimize import minimize
 
@@ -137,18 +138,24 @@ def swml(cells: Cells, weights: Floats, volume: Floats) -> tuple[Floats, Floats]
     best = minimize(
         cost, np.zeros(len(counts)), method="trust-exact", jac=True, hess=information, options=options
     )
-    covariance = np.linalg.inv(best.hess)
+    covariance = inverse = np.linalg.inv(best.hess)
     if not best.jac @ covariance @ best.jac < _TOLERANCE:
         raise ConvergenceError("SWML did not converge")
+    # A galaxy's score is 1 in its own cell, less an offset that it shares with its pool.
+    offset = np.subtract(*shares(best.x))
     if np.ptp(weights):
-        # A galaxy's score is 1 in its own cell, less an offset that it shares with its pool.
-        offset, squared = np.subtract(*shares(best.x)), np.zeros(visible.shape)
+        squared = np.zeros(visible.shape)
         np.add.at(squared, (cells.pool, cells.cell), weights**2)
         mixed = squared.T @ offset
         scatter = np.diag(squared.sum(axis=0)) - mixed - mixed.T + offset.T * squared.sum(axis=1) @ offset
         covariance = covariance @ scatter @ covariance
     density = unit * by_vmax * np.exp(best.x)
-    return density, covariance * np.outer(density, density)
+
+    def response(rise: Floats) -> Floats:
+        score = np.bincount(cells.cell, weights * rise) - np.bincount(cells.pool, weights * rise) @ offset
+        return density * (inverse @ score)
+
+    return density, covariance * np.outer(density, density), response
 
 
 def _numbered(labels: Ints) -> tuple[Ints, Ints]:

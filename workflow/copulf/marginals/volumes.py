@@ -10,7 +10,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from copulf.core.arrays import Floats, Ints, legendre
-from copulf.core.cosmology import WHOLE_SKY_DEG2
 from copulf.core.uncertainty import poisson_fraction
 from copulf.marginals.selection_probability import chance, deciding_bands, is_sharp, members
 from copulf.samples.limit_laws import LimitLaw, distance_enclosing, volume_range, volume_within
@@ -246,17 +245,3 @@ def mean_v_over_vmax(nearer: Floats, accessible: Floats, weight: Floats | None) 
     weight = np.ones(rows.sum()) if weight is None else weight[rows]
     mean = np.average(nearer[rows] / accessible[rows], weights=weight)
     return {"mean": float(mean), "err": poisson_fraction(weight) / 12**0.5}
-
-
-def cosmic_variance(area_deg2: float, near_edge: float, volume: float, h0: float) -> float:
-    """Return the fractional scatter in density between square fields, by the fit of Driver & Robotham 2010.
-
-        σ = (219.7 − 52.4 x + 3.21 x²) / √(depth / 291 Mpc) per cent, with x = log₁₀(291 Mpc × the area of a face)
-
-    The volumes are for one deg². The fit is for H0 = 70, and is held at its minimum for larger volumes.
-    """
-    near, far = np.array([near_edge, near_edge + volume]) * (h0 / 70) ** 3
-    depth = np.cbrt(3 * WHOLE_SKY_DEG2 / (4 * np.pi)) * (np.cbrt(far) - np.cbrt(near))
-    face = area_deg2 * (far - near) / depth
-    x = min(np.log10(291 * face), 52.4 / (2 * 3.21))
-    return float((219.7 - 52.4 * x + 3.21 * x**2) / np.sqrt(depth / 291) / 100)

@@ -12,11 +12,12 @@ from copulf.core.arrays import Floats
 from copulf.core.errors import ConvergenceError, InputError, MissingInput, Result, attempt, required
 from copulf.fitting.model import Model
 from copulf.fitting.result import Fit
-from copulf.marginals.volumes import Volumes, cosmic_variance, volumes
+from copulf.marginals.volumes import Volumes, volumes
 from copulf.models.smooth.search import smooth_fit_of
 from copulf.predictions.coverage import Coverage
 from copulf.predictions.sums import measured_light, rates_of, star_formation
 from copulf.predictions.totals import Light, light_above, total_light, why_no_total
+from copulf.samples.cosmic_variance import cosmic_variance
 from copulf.samples.inputs import bin_suffix
 from copulf.samples.sample import Sample
 

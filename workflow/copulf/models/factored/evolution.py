@@ -12,7 +12,7 @@ from typing import TypeVar
 import numpy as np
 
 from copulf.core.errors import ConvergenceError, InputError, MissingInput, suggestion
-from copulf.fitting.counts import ExpectedCounts, normalised
+from copulf.fitting.counts import normalised
 from copulf.fitting.estimation import fit_model
 from copulf.fitting.likelihood import Likelihood
 from copulf.fitting.optimise import summarise
@@ -21,7 +21,6 @@ from copulf.fitting.result import Fit
 from copulf.models.factored.factors import Evolution, Term
 from copulf.models.factored.model import FactoredModel
 from copulf.samples.sample import Sample
-from copulf.samples.survey import shells_of
 
 M = TypeVar("M", bound=FactoredModel)
 
@@ -34,7 +33,8 @@ _SIGNIFICANT, _PROMISING = 3.0, 2.3
 _SPANS_DEX = (0.24, 0.54)
 # Tables lie half the galaxies' span apart in 1 + z, within these limits.
 _STEPS_DEX = (0.002, 0.04)
-_SLABS, _FEWEST_A_SLAB = 16, 5
+# Fewer galaxies cannot show how much walls and voids scatter their counts.
+_FEWEST_TO_COUNT = 80
 
 
 def is_significant(fit: Fit[M], term: Term) -> bool:
@@ -124,7 +124,7 @@ def _promising(likelihood: Likelihood, model: M, candidates: list[Term], added: 
 
 
 def with_density(fit: Fit[M], sample: Sample, evolve: Evolve) -> Fit[M]:
-    """Make a fit absolute, with a density that evolves if the counts demand it.
+    """Make a fit absolute, with a density that evolves if the counts demand it, beyond what structure explains.
 
     Raise MissingInput if the sample has no volume.
     """
@@ -137,28 +137,7 @@ def with_density(fit: Fit[M], sample: Sample, evolve: Evolve) -> Fit[M]:
 
     # A shape that evolves moves the counts, so the density must make up for that however uncertain the shape is.
     judged = replace(fit, search_covariance=0 * fit.search_covariance) if fit.model.evolves else fit
-    for degree in _smooth_trends(fit.model, sample, _highest_power(sample, evolve)):
+    for degree in range(_highest_power(sample, evolve) if len(sample) >= _FEWEST_TO_COUNT else 0, 0, -1):
         if is_significant(counted(judged, degree), Term(fit.model.level, degree)):
             return counted(fit, degree)
     return normalised(fit, sample)
-
-
-def _smooth_trends(model: M, sample: Sample, highest: int) -> Iterator[int]:
-    """Yield each degree, from the highest, whose trend in the counts stands out from the scatter about that trend.
-
-    Walls and voids make slabs of redshift scatter far more than counting does, and would otherwise pass for
-    evolution. So the errors are scaled to that scatter, as in a quasi-Poisson regression (Wedderburn 1974).
-    """
-    if not highest or len(sample) < _SLABS * _FEWEST_A_SLAB:
-        return
-    expected = ExpectedCounts(shells_of(sample), model)
-    order = np.argsort(z := expected.shells.template.z)
-    counts, edges = expected(model)[order], np.quantile(sample.z, np.linspace(0, 1, _SLABS + 1))
-    predicted = np.diff(np.interp(edges, z[order], np.cumsum(counts) - counts / 2))
-    found = np.histogram(sample.z, edges, weights=sample.weight)[0]
-    usable = (found > 0) & (predicted > 0)
-    dex = model.evolution.dex((edges[1:] + edges[:-1]) / 2)[usable]
-    for degree in range(highest if usable.sum() > _SLABS / 2 else 0, 0, -1):
-        trend, covariance = np.polyfit(dex, np.log(found[usable] / predicted[usable]), degree, cov=True)
-        if abs(trend[0]) > _SIGNIFICANT * np.sqrt(covariance[0, 0]):
-            yield degree

@@ -21,11 +21,14 @@ _MOST_GALAXIES = 200
 def with_intervals(fit: Fit[Any], sample: Sample, narrow: Fit[Any] | None = None) -> Fit[Any]:
     """Give a fit its profile intervals. A parameter whose interval has two ends is not undetermined.
 
-    If the fit is a widened form of a `narrow` one, each side of an interval is widened by the same variance.
+    If the fit is a widened form of a `narrow` one, each side of an interval is widened by the same variance. So
+    it is by the variance from structure.
     """
     if len(sample) > _MOST_GALAXIES:
         return fit
-    added = np.diag(fit.covariance - (narrow or fit).covariance)
+    added = np.diag(fit.covariance - (narrow or fit).covariance) + [
+        fit.structure_variances.get(label, 0.0) for label in fit.parameters
+    ]
     find = partial(_profiled, fit, sample, added)
     if not fit.undetermined:
         return replace(fit, find_intervals=find)

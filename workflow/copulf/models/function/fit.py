@@ -96,8 +96,8 @@ def fit_function(
     -------
     Fit
         Its `parameters` and `errors` have `slope`, `log_l_star` and any others of the form. Where the area is known
-        they have `log_phi_star` too, in Mpc⁻³, whose error leaves out cosmic variance. `model.density(log_l, z)` is
-        the function, and `intervals` has asymmetric intervals for a small sample.
+        they have `log_phi_star` too, in Mpc⁻³, and the errors allow for large-scale structure.
+        `model.density(log_l, z)` is the function, and `intervals` has asymmetric intervals for a small sample.
 
     Raises
     ------

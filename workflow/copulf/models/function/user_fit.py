@@ -14,7 +14,7 @@ from dataclasses import replace
 import numpy as np
 
 from copulf.core.arrays import Floats
-from copulf.fitting.counts import ExpectedCounts
+from copulf.fitting.counts import ExpectedCounts, with_structure_in_counts
 from copulf.fitting.estimation import weighted_covariance
 from copulf.fitting.likelihood import Likelihood, Nodes, chance_of_selection
 from copulf.fitting.optimise import Evaluation, Optimum, maximise
@@ -54,7 +54,7 @@ def fit_user_form(sample: Sample, band: str, phi: Phi, start: Mapping[str, float
     if part.weight is not None:
         scores = _per_galaxy(likelihood, model)[1] * weights
         covariance = weighted_covariance(covariance, scores @ scores.T)
-    return Fit(
+    fit = Fit(
         model,
         covariance,
         tuple(each.label for each, loose in zip(model.parameters, is_loose, strict=True) if loose),
@@ -63,6 +63,7 @@ def fit_user_form(sample: Sample, band: str, phi: Phi, start: Mapping[str, float
         part.simulated,
         error_nodes=_NODES.errors if likelihood.errors else 1,
     )
+    return with_structure_in_counts(fit, part) if model.is_absolute else fit
 
 
 def _per_galaxy(likelihood: Likelihood, model: FunctionModel) -> tuple[Floats, Floats]:

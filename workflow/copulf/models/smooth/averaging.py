@@ -10,6 +10,7 @@ from copulf.core.errors import MissingInput
 from copulf.fitting.counts import ExpectedCounts, normalised
 from copulf.fitting.likelihood import Likelihood, Nodes, chance_of_selection
 from copulf.fitting.result import Fit
+from copulf.fitting.structure import with_patches
 from copulf.models.smooth.evidence import likeliest_scale, ln_evidences
 from copulf.models.smooth.mixture import Mixture
 from copulf.models.smooth.model import SmoothModel
@@ -46,12 +47,12 @@ def with_densities(fits: list[SmoothFit], sample: Sample, priors: Floats) -> lis
             mixture = Mixture(frame, fit.model.mixtures[0].size, np.pad(fit.model.values, added))
             model = replace(fit.model, mixtures=(mixture,), is_absolute=is_absolute)
             fit = replace(fit, model=model, search_covariance=np.pad(fit.search_covariance, added))
-            found.append(normalised(fit, sample, shells))
+            found.append(normalised(fit, sample, shells, is_absolute))
         return found
 
     if len(priors) > 1:
         priors = np.append(priors[0], priors[1:] * _scale_of_waves(scaled(fits[:1], priors)[0].model, shells))
-    return scaled(fits, priors)
+    return scaled([with_patches(fit, sample) for fit in fits], priors)
 
 
 def _shells(sample: Sample, model: SmoothModel) -> tuple[Shells, bool]:
