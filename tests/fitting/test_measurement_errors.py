@@ -94,7 +94,7 @@ def test_sky_noise_is_normal_in_the_flux():
     sample = copulf.build_sample({"source": "t", "bands": bands}, {"t": table})
     sky_limited, log_normal = (
         copulf.fit_relation(each, y="b", x="a", outliers="keep")
-        for each in (sample, sample.with_band("b", is_sky_limited=False))
+        for each in (sample, sample.with_band("b", sky_share=None, forced=None))
     )
     assert abs(sky_limited.scatter - 0.3) < 3 * sky_limited.scatter_err < abs(log_normal.scatter - 0.3)
 

@@ -65,9 +65,22 @@ def test_a_sample_with_doubtful_matches_and_sky_noise(name, read):
     sample = read(FIRST.parent / "3" / name)
     readings = readings_of(sample)
     b = readings.sample.bands["b"]
-    assert (len(sample), len(readings.sample), b.is_limit.sum(), b.is_sky_limited) == (25, 86, 25, True)
+    assert (len(sample), len(readings.sample), b.is_limit.sum(), b.sky_share.min()) == (25, 86, 25, 1)
     sums = np.exp(readings.ln_weights).sum(), np.nansum(b.log_l), b.err.sum()
     assert sums == pytest.approx((24.218704, 770.64681, 3.6478756))
+
+
+@pytest.mark.parametrize(
+    ("name", "read"), [("sample.ecsv", copulf.read_sample), ("sample.fits", load_sample)]
+)
+def test_a_sample_with_positions_a_colour_and_every_kind_of_error(name, read):
+    sample = read(FIRST.parent / "4" / name)
+    a, b, mstar, colour = sample.bands.values()
+    assert (len(sample), sample.simulated, colour.is_signed, b.is_forced.sum()) == (30, True, True, 17)
+    assert (mstar.err[0], mstar.err_skew[0]) == pytest.approx((0.15, -0.05))
+    assert sample.error_correlations["mstar,colour"] == pytest.approx(np.full(len(sample), 0.4))
+    sums = sample.ra.sum(), colour.log_l.min(), a.sky_share.sum(), a.photon_share.sum(), np.nanmin(b.forced)
+    assert sums == pytest.approx((315.64485, -0.53018843, 6.995264, 12.620882, -0.29335664))
 
 
 @pytest.fixture(scope="module")

@@ -29,8 +29,8 @@ def test_several_samples_or_none(tmp_path, parts):
 
 def test_another_format_is_refused(tmp_path):
     save_sample(full_sample(), tmp_path / "s.fits")
-    fits.setval(tmp_path / "s.fits", "COPULF", value=4)
-    with pytest.raises(InputError, match="format 3 or earlier"):
+    fits.setval(tmp_path / "s.fits", "COPULF", value=5)
+    with pytest.raises(InputError, match="format 4 or earlier"):
         load_sample(tmp_path / "s.fits")
 
 

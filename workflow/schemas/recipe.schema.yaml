@@ -114,6 +114,11 @@ properties:
       h0: {type: number, minimum: 10, maximum: 200, description: The Hubble constant that the catalogue assumed.}
   redshift_error: {$ref: "#/$defs/amount", description: "The redshift's 1σ error, which moves all bands together."}
   distance_error: {$ref: "#/$defs/amount", description: "The same for `distance`, in its unit."}
+  error_correlations:
+    description: 'The correlation between the errors of two bands, as in {"mstar,sfr": 0.4}: a number or a column.'
+    type: object
+    propertyNames: {pattern: "^[^,]+,[^,]+$"}
+    additionalProperties: {type: [number, string], minimum: -1, maximum: 1}
   position: {$ref: "#/$defs/pair", description: "The RA and Dec columns, where their names are unusual."}
   weight: {type: string, description: A column of completeness weights.}
   where: {$ref: "#/$defs/texts", description: Conditions that a galaxy must all meet.}
@@ -225,7 +230,14 @@ $defs:
       wavelength: {type: string, description: "The observed wavelength or frequency, as in 60 um or 1.4 GHz."}
       spectral_index: {type: number, minimum: -10, maximum: 10, description: "α in Sν ∝ ν^α, for a K-correction."}
       rest_wavelength: {type: string, description: "Where the K-correction leads; by default `wavelength`."}
-      error: {$ref: "#/$defs/amounts", description: "The 1σ error: a number, or a column for each `column`."}
+      error:
+        description: "The 1σ error: a number, or a column for each `column`; or the columns of two percentiles."
+        if: {type: object}
+        then:
+          additionalProperties: false
+          required: [p16, p84]
+          properties: {p16: {type: string}, p84: {type: string}}
+        else: {$ref: "#/$defs/amounts"}
       scale: {$ref: "#/$defs/amount", description: A number or column that multiplies the catalogued fluxes.}
       divide_by: {$ref: "#/$defs/amount", description: A number or column that divides them.}
       extinction:

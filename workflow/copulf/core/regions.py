@@ -74,6 +74,10 @@ class Observation:
     def nodes(self) -> int:
         return 1 if self.ln_weights is None else len(self.ln_weights)
 
+    def at_points(self, array: Floats) -> Floats:
+        """Return an array's entry for each point of the region. The sample's galaxies run along its last axis."""
+        return np.tile(array[..., self.rows], self.nodes)
+
     def blocks(self, size: int) -> Iterator["Observation"]:
         """Of at most so many galaxies each."""
         if len(self.rows) <= size:

@@ -8,7 +8,6 @@ the further term that sets the density itself.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -22,20 +21,21 @@ from copulf.fitting.measurement_errors import (
     bearing_on,
     errors_are_slight,
     errors_of,
+    errors_of_place,
     left_to_model,
     slight_nodes,
 )
 from copulf.fitting.model import Model
+from copulf.fitting.sky_noise import with_band_errors
 from copulf.samples.pooling import pooled
 from copulf.samples.readings import Readings, readings_of
 from copulf.samples.sample import Sample
-from copulf.samples.selection import Cuts
 
 # Points in one array operation: enough to hide Python's overhead, few enough to stay in the cache.
 _BLOCK = 2**14
 _PILOT_SIZE = 4000
 _FEWEST_TO_POOL = 300
-# A reading that is less probable than this may have no finite gradient, and adds nothing to the sum.
+# A term that is less probable than this may have no finite gradient, and adds nothing to the sum.
 _NEGLIGIBLE = 1e-12
 
 
@@ -61,7 +61,8 @@ class Probability:
     """ln n of one observation for each galaxy.
 
     The observations' rows may stand for pools of galaxies, or for each of the rival readings of a galaxy. `rows` then
-    says which is each galaxy's, and `readings` which others are added to it.
+    says which is each galaxy's, and `readings` which others are added to it. A row that is in several observations has
+    their sum.
     """
 
     def __init__(
@@ -73,18 +74,24 @@ class Probability:
         rows: Ints | slice = slice(None),
         readings: Readings | None = None,
     ):
-        errors, self.readings = errors_of(sample), readings
+        errors, self.readings = errors_of_place(sample), readings
         blocks = [
             block
             for observation in with_the_rest(observations, sample.z)
-            for block in _about_true_values(observation, errors, model, nodes)
+            for part in with_band_errors(observation, sample)
+            for block in _about_true_values(part, sample, errors, model, nodes)
         ]
         self._blocks = [(block.ln_weights, model.integral(block.region, nodes.limits)) for block in blocks]
-        # The blocks' results are laid end to end, and this finds each row among them.
-        places = np.empty(len(sample), np.intp)
-        places[np.concatenate([places[:0], *(block.rows for block in blocks)])] = np.arange(len(sample))
+        # The blocks' results are laid end to end. Each row's last one is found among them, and any others added to it.
+        owners, places = (
+            np.concatenate([np.arange(0), *(block.rows for block in blocks)]),
+            np.arange(len(sample)),
+        )
+        places[owners] = np.arange(len(owners))
+        self._others = np.flatnonzero(places[owners] != np.arange(len(owners)))
+        self._sums = places[owners[self._others]]
         self._places = places[rows]
-        self._is_in_order = np.array_equal(self._places, np.arange(len(sample)))
+        self._is_in_order = np.array_equal(self._places, np.arange(len(owners)))
         self._places_of_readings = places[readings.rows] if readings else places[:0]
 
     @property
@@ -109,14 +116,20 @@ class Probability:
             value, gradient = integral.gradient(model)
             if ln_weights is not None:
                 value, shares = ln_sum_and_shares(value.reshape(ln_weights.shape) + ln_weights)
-                gradient = np.einsum("pkn,kn->pn", gradient.reshape(count, *shares.shape), shares)
+                gradient = _mean(gradient.reshape(count, *shares.shape), shares)
             by_block.append((value, gradient))
         values, gradients = (_joined(parts) for parts in zip(*by_block, strict=True))
+        if self._others.size:
+            totals = self._added(values)
+            others, sums = self._others, np.unique(self._sums)
+            added = _mean(gradients[:, None, others], np.exp(values[others] - totals[self._sums])[None])
+            gradients[:, sums] = _mean(gradients[:, None, sums], np.exp(values[sums] - totals[sums])[None])
+            np.add.at(gradients.T, self._sums, added.T)
+            values = totals
         found, derivatives = self._by_galaxy(values), self._by_galaxy(gradients)
         if self.readings:
             found[self.readings.doubtful], shares = self._summed(values)
-            of_readings = np.where(shares > _NEGLIGIBLE, gradients[:, self._places_of_readings], 0)
-            derivatives[:, self.readings.doubtful] = np.einsum("prn,rn->pn", of_readings, shares)
+            derivatives[:, self.readings.doubtful] = _mean(gradients[:, self._places_of_readings], shares)
         return found, derivatives
 
     def _values(self, model: Model) -> Floats:
@@ -126,7 +139,12 @@ class Probability:
             if ln_weights is not None:
                 value = ln_sum_and_shares(value.reshape(ln_weights.shape) + ln_weights)[0]
             by_block.append(value)
-        return _joined(by_block)
+        return self._added(_joined(by_block)) if self._others.size else _joined(by_block)
+
+    def _added(self, values: Floats) -> Floats:
+        totals = values.copy()
+        np.logaddexp.at(totals, self._sums, values[self._others])
+        return totals
 
     def _by_galaxy(self, results: Floats) -> Floats:
         return results if self._is_in_order else results.take(self._places, axis=-1)
@@ -138,32 +156,36 @@ class Probability:
         return ln_sum_and_shares(np.where(np.isnan(terms), -np.inf, terms))
 
 
+def _mean(gradients: Floats, shares: Floats) -> Floats:
+    """Average gradients that run as (parameters, terms, galaxies) over the terms, by their shares in the sum."""
+    mean = np.einsum("pkn,kn->pn", gradients, shares)
+    if np.isfinite(mean.sum()):
+        return mean
+    return np.einsum("pkn,kn->pn", np.where(shares > _NEGLIGIBLE, gradients, 0), shares)
+
+
 def _joined(parts: Sequence[Floats]) -> Floats:
     return parts[0] if len(parts) == 1 else np.concatenate(parts or [np.empty(0)], axis=-1)
 
 
 def _about_true_values(
-    event: Observation, errors: list[Error], model: Model, nodes: Nodes
+    event: Observation, sample: Sample, of_place: list[Error], model: Model, nodes: Nodes
 ) -> Iterator[Observation]:
-    event, errors = left_to_model(event, errors, model)
-    count = sum(error.moves(event) for error in errors)
+    count = len(left_to_model(event.part(slice(1)), sample, model)[1]) + sum(e.moves(event) for e in of_place)
     along = slight_nodes(count) if nodes.slight else nodes.errors
-    for block in event.blocks(max(_BLOCK // (event.nodes * along**count), 16)):
+    for whole in event.blocks(max(_BLOCK // (event.nodes * along**count), 16)):
+        block, errors = left_to_model(whole, sample, model)
+        errors += bearing_on(block, of_place)
         if count and nodes.slight:
-            yield ErrorRule.plain(block, bearing_on(block, errors)).true_event(along)
+            yield ErrorRule.plain(block, errors).true_event(along)
         elif count:
-            rule = ErrorRule.placed(block, bearing_on(block, errors), model, nodes.limits // 2)
-            yield rule.true_event(nodes.errors)
+            yield ErrorRule.placed(block, errors, model, nodes.limits // 2).true_event(nodes.errors)
         else:
             yield block
 
 
 def _measured(sample: Sample) -> Iterator[Observation]:
-    # A band that is given has to be where its selection has it.
-    log_l = {
-        name: band.log_l if name == sample.given else band.likeliest_log_l
-        for name, band in sample.bands.items()
-    }
+    log_l = {name: band.log_l for name, band in sample.bands.items()}
     return measurements(sample.z, log_l, {name: band.is_limit for name, band in sample.bands.items()})
 
 
@@ -177,8 +199,6 @@ def probability_measured(sample: Sample, model: Model, nodes: Nodes) -> Probabil
 def chance_of_selection(sample: Sample, model: Model, nodes: Nodes = _USUAL_NODES) -> Probability:
     """Prepare the denominator of each galaxy's p. Galaxies are pooled where each one's own would be costly."""
     selection, nodes = sample.selection, nodes.suited_to(sample)
-    if isinstance(selection, Cuts):
-        sample = replace(sample, bands={name: band.at_its_cut() for name, band in sample.bands.items()})
     if len(sample) > _FEWEST_TO_POOL and selection.reads_only_limits:
         few = sample.thinned(_FEWEST_TO_POOL)
         errors = errors_of(few)

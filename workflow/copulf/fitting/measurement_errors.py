@@ -5,7 +5,7 @@ an error are then exact for a normal population, however large the errors are be
 slight beside the sample's own scatter need less: two nodes each, in the same place for every model.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
 from functools import cache, reduce
 from itertools import product
@@ -16,8 +16,11 @@ from copulf.core.arrays import Floats
 from copulf.core.regions import Columns, Observation, Region
 from copulf.fitting.distance_errors import distance_errors, distance_powers
 from copulf.fitting.model import Model
+from copulf.samples.noise import correlations_among
 from copulf.samples.sample import Sample
 
+# In standard deviations. A stronger bend would fold a skewed error back among its likely values.
+_MOST_BEND = 0.25
 _FITTING_NODES = 3
 _MOST_STEPS = 3
 # Squared standard deviations, in the mean: a step below this needs no other.
@@ -41,11 +44,6 @@ class Error:
     z: Floats | None = None
     """The same for the redshift, if it moves that too."""
 
-    @property
-    def normal_in(self) -> str | None:
-        """The band whose own measurement error this is, if it is one."""
-        return next((band for band, coefficients in self.bands.items() if len(coefficients) == 2), None)
-
     def moves(self, event: Observation) -> bool:
         return bool(self.bands.keys() & event.region.edges)
 
@@ -65,8 +63,45 @@ def _polynomial(coefficients: Floats | None, x: Floats) -> Floats | float:
 
 
 def errors_of(sample: Sample) -> list[Error]:
-    noisy = {name: band.sigma for name, band in sample.bands.items() if band.has_errors}
-    errors = [Error({name: np.array([sigma, np.zeros_like(sigma)])}) for name, sigma in noisy.items()]
+    """Return every independent error, at the size that it has for each galaxy's own values."""
+    sigmas = {name: band.sigma for name, band in sample.bands.items() if band.has_errors}
+    return _band_errors(sigmas, sample, lambda array: array)[0] + errors_of_place(sample)
+
+
+def _band_errors(
+    sigmas: Columns, sample: Sample, pick: Callable[[Floats], Floats], blurs: Collection[str] = ()
+) -> tuple[list[Error], Columns]:
+    """Split the bands' errors into independent ones, and the normal ones that are left to a model that `blurs`.
+
+    A matrix of correlations is λI + Σₖ (λₖ − λ) vₖvₖᵀ, with vₖ its eigenvectors. Each term of the sum is one error.
+    Where the model takes the first term, λ is the least eigenvalue, and otherwise it is 0.
+    """
+    blurs = {name for name in blurs if name in sigmas and sample.bands[name].err_skew is None}
+    linked, correlation = correlations_among(sample, sigmas, pick)
+    blur = {name: sigma for name, sigma in sigmas.items() if name in blurs and name not in linked}
+    loadings = [{name: np.ones_like(sigmas[name])} for name in sigmas if name not in (*blur, *linked)]
+    if linked:
+        variances, axes = np.linalg.eigh(correlation)
+        variances = np.maximum(variances, 0)
+        if blurs >= set(linked):
+            blur |= {name: sigmas[name] * np.sqrt(variances[:, 0]) for name in linked}
+            variances, axes = variances[:, 1:] - variances[:, :1], axes[..., 1:]
+        loadings += [dict(zip(linked, own, strict=True)) for own in (axes * np.sqrt(variances[:, None])).T]
+
+    def polynomial(name: str, loading: Floats) -> Floats:
+        """The true value is at its two percentiles where the deviate is ±1."""
+        sigma, skew = sigmas[name], sample.bands[name].err_skew
+        if skew is None:
+            return np.array([sigma * loading, 0 * sigma])
+        bend = np.clip(skew := np.nan_to_num(pick(skew)), -_MOST_BEND * sigma, _MOST_BEND * sigma)
+        return np.array([-bend * loading, sigma, (bend - skew) * loading]) * loading
+
+    return [Error({name: polynomial(name, own) for name, own in each.items()}) for each in loadings], blur
+
+
+def errors_of_place(sample: Sample) -> list[Error]:
+    """Return the error in redshift or distance, if there is one."""
+    errors = []
     if misplacement := distance_errors(sample):
         moved = {band: power * misplacement.log_distance for band, power in distance_powers(sample).items()}
         errors.append(Error(moved, misplacement.z))
@@ -93,27 +128,15 @@ def errors_are_slight(sample: Sample) -> bool:
     return True
 
 
-def left_to_model(event: Observation, errors: list[Error], model: Model) -> tuple[Observation, list[Error]]:
-    """The event with the errors that the model folds in itself, and the errors that remain."""
-    bands = model.blurs(event.region)
-    own = [error for error in errors if error.normal_in in bands]
-    blur = {
-        band: np.tile(sigma[0, event.rows], event.nodes)
-        for error in own
-        for band, sigma in error.bands.items()
-    }
-    return replace(event, region=replace(event.region, blur=blur)), [
-        each for each in errors if each not in own
-    ]
+def left_to_model(event: Observation, sample: Sample, model: Model) -> tuple[Observation, list[Error]]:
+    """Return the event with only the `blur` that the model folds in itself, and the rest as errors at each point."""
+    errors, blur = _band_errors(event.region.blur, sample, event.at_points, model.blurs(event.region))
+    return replace(event, region=replace(event.region, blur=blur)), errors
 
 
 def bearing_on(event: Observation, errors: list[Error]) -> list[Error]:
-    """The errors that move the event's bands, with a value for each point of its region."""
-    return [
-        error.mapped(lambda array: np.tile(array[:, event.rows], event.nodes))
-        for error in errors
-        if error.moves(event)
-    ]
+    """Return the errors that move the event's bands, with a value for each point of its region."""
+    return [error.mapped(event.at_points) for error in errors if error.moves(event)]
 
 
 def slight_nodes(errors: int) -> int:

@@ -1,13 +1,12 @@
 """Simulated samples under a real sample's own selection."""
 
-from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
 
 from copulf.core.arrays import Floats, Ints
 from copulf.core.errors import MissingInput
-from copulf.core.regions import Observation, Region
+from copulf.core.regions import Columns, Observation, Region
 from copulf.fitting.likelihood import Nodes, probability_measured
 from copulf.fitting.measurement_errors import (
     Error,
@@ -18,6 +17,8 @@ from copulf.fitting.measurement_errors import (
     slight_nodes,
 )
 from copulf.fitting.model import Model
+from copulf.fitting.sky_noise import noise_at, on_nodes
+from copulf.samples.noise import Noise
 from copulf.samples.sample import Sample
 
 _ERROR_NODES = 7
@@ -27,16 +28,42 @@ _BLOCK, _POINTS_AT_ONCE = 2**20, 2**15
 def draw_selected(
     model: Model, template: Sample, rng: np.random.Generator
 ) -> tuple[dict[str, Floats], dict[str, Floats]]:
-    """True and measured values of a new galaxy for each of the template's, selected as that one was."""
-    errors, slight = errors_of(template), errors_are_slight(template)
-    true = {band: np.empty(len(template)) for band in model.bands}
-    deviates = rng.standard_normal((len(errors), len(template)))
+    """Return true and measured values of a new galaxy for each of the template's, selected as that one was."""
+    return _drawn(model, template, rng)[:2]
+
+
+def _drawn(
+    model: Model, template: Sample, rng: np.random.Generator
+) -> tuple[dict[str, Floats], dict[str, Floats], dict[str, Floats]]:
+    """Return also the measured fluxes of the bands with sky noise. One that is not positive has a log L of −∞."""
+    slight, size = errors_are_slight(template), len(template)
+    skies = {
+        name: band for name, band in template.bands.items() if band.has_errors and band.sky_share is not None
+    }
+    noises = {name: Noise.of(band) for name, band in skies.items()}
+    steps = {name: np.full(size, np.nan) for name in skies}
+    errors = errors_of(
+        replace(template, bands=template.bands | {n: replace(b, err=None) for n, b in skies.items()})
+    )
+    true = {band: np.empty(size) for band in model.bands}
+    deviates = rng.standard_normal((len(errors), size))
     with_deviates = list(zip(errors, deviates, strict=True))
-    certain = np.ones(len(template), bool)
+    certain = np.ones(size, bool)
     for whole in template.selection.events(template, rng):
         certain[whole.rows] = False
         bearing = np.flatnonzero([error.moves(whole) for error in errors])
-        for event in whole.blocks(_BLOCK // (whole.nodes * _ERROR_NODES ** len(bearing))):
+        noisy = [name for name in skies if name in whole.region.edges]
+        for block in whole.blocks(_BLOCK // (whole.nodes * _ERROR_NODES ** (len(bearing) + len(noisy)))):
+            # Errors that scatter a galaxy over its cut are the likelier among the selected: Eddington's bias.
+            event = measured = _one_node(model, block, errors, slight, rng)
+            for name in noisy:
+                event = on_nodes(event, name, noise_at(event, name, skies[name]))
+            event = _one_node(model, event, errors, slight, rng)
+            for name in noisy:
+                noise = noise_at(measured, name, skies[name])
+                seen, own = (noise.score(10 ** each.region.edges[name]) for each in (measured, event))
+                steps[name][event.rows] = seen - own
+                noises[name].sky[event.rows], noises[name].photon[event.rows] = noise.sky, noise.photon
             region, deviates[bearing[:, None], event.rows] = _true_regions(model, event, errors, slight, rng)
             for band, values in model.draw_from(region, rng).items():
                 true[band][event.rows] = values
@@ -44,38 +71,48 @@ def draw_selected(
         z = np.subtract(template.z, sum(error.redshift_offset(own) for error, own in with_deviates))
         for band, values in model.draw_from(Region(z[certain]), rng).items():
             true[band][certain] = values
-    offsets = {band: sum(error.offset(band, own) for error, own in with_deviates) for band in true}
-    return true, {band: true[band] + offsets[band] for band in true}
+    log_l = {band: true[band] + sum(error.offset(band, own) for error, own in with_deviates) for band in true}
+    fluxes = {}
+    for name, noise in noises.items():
+        # Noise that had no part in the selection is drawn only now.
+        free = rng.standard_normal(size) - noise.lag(flux := 10 ** log_l[name])
+        fluxes[name] = noise.flux(noise.score(flux) + np.where(np.isnan(steps[name]), free, steps[name]))
+    with np.errstate(divide="ignore"):
+        return true, log_l | {name: np.log10(np.maximum(flux, 0)) for name, flux in fluxes.items()}, fluxes
+
+
+def _rule(model: Model, event: Observation, errors: list[Error], slight: bool) -> ErrorRule | None:
+    if not (bearing := bearing_on(event, errors)):
+        return None
+    with np.errstate(all="ignore"):
+        return (
+            ErrorRule.plain(event, bearing)
+            if slight
+            else ErrorRule.placed(event, bearing, model, Nodes().limits)
+        )
+
+
+def _one_node(
+    model: Model, event: Observation, errors: list[Error], slight: bool, rng: np.random.Generator
+) -> Observation:
+    """Draw one of each galaxy's regions by its part in the event. A coarse average over the errors will do for that."""
+    if event.nodes == 1:
+        return event
+    rule = _rule(model, event, errors, slight)
+    chosen = _drawn_nodes(model, rule.true_event(2) if rule else event, rng) % len(event.region.z)
+    return Observation(event.rows, event.region.take(chosen))
 
 
 def _true_regions(
     model: Model, event: Observation, errors: list[Error], slight: bool, rng: np.random.Generator
 ) -> tuple[Region, Floats]:
-    """One of each galaxy's regions, drawn by its part in the event, and the errors that lead to it.
-
-    Errors that scatter a galaxy over its cut are the likelier among the selected: Eddington's bias.
-    """
-    size = len(event.rows)
-    if not (bearing := bearing_on(event, errors)):
-        chosen = _drawn_nodes(model, event, rng)
-        return event.region.mapped(lambda array: array[chosen]), np.empty((0, size))
-    with np.errstate(all="ignore"):
-        rule = (
-            ErrorRule.plain(event, bearing)
-            if slight
-            else ErrorRule.placed(event, bearing, model, Nodes().limits)
-        )
-    if event.nodes > 1:
-        # The selection's own node first, for which a coarse average over the errors will do.
-        chosen = _drawn_nodes(model, rule.true_event(2), rng) % (event.nodes * size)
-        return _true_regions(
-            model, Observation(event.rows, event.region.mapped(lambda x: x[chosen])), errors, slight, rng
-        )
-    count = slight_nodes(len(bearing)) if slight else _ERROR_NODES
+    """Draw each galaxy's errors, given its one region. Return the region of its true values, and their deviates."""
+    if not (rule := _rule(model, event, errors, slight)):
+        return event.region, np.empty((0, len(event.rows)))
+    count = slight_nodes(len(rule.errors)) if slight else _ERROR_NODES
     true = rule.true_event(count)
     chosen = _drawn_nodes(model, true, rng)
-    deviates = rule.deviates(count)[0].reshape(len(bearing), -1)
-    return true.region.mapped(lambda array: array[chosen]), deviates[:, chosen]
+    return true.region.take(chosen), rule.deviates(count)[0].reshape(len(rule.errors), -1)[:, chosen]
 
 
 def _drawn_nodes(model: Model, event: Observation, rng: np.random.Generator) -> Ints:
@@ -118,8 +155,11 @@ def draw_many_selected(
     return draw_selected(model, sample.take(rng.choice(len(sample), count, p=chances)), rng)[0]
 
 
-def censor(template: Sample, measured: Mapping[str, Floats]) -> Sample:
-    """The template's galaxies with new values, each an upper limit if it is below the depth."""
+def censor(template: Sample, measured: Columns, fluxes: Columns | None = None) -> Sample:
+    """Return the template's galaxies with new values, each an upper limit if it is below the depth.
+
+    Their errors are those of the new values. A band with forced photometry takes that from `fluxes`.
+    """
     template = template.without_rivals()
     bands, cuts = {}, template.selection.cuts(template, measured)
     for name, band in template.bands.items():
@@ -130,13 +170,14 @@ def censor(template: Sample, measured: Mapping[str, Floats]) -> Sample:
         depth = np.fmin(np.where(np.isnan(depth), faintest, depth), cuts[name])
         missing = np.isnan(band.log_l)
         log_l = np.where(missing, np.nan, np.maximum(values, depth))
+        is_limit, forced = (values < depth) & ~missing, None
+        if band.sky_share is not None:
+            # The sky follows a cut that follows another band.
+            band = replace(band, log_l=band.log_l + np.nan_to_num(cuts[name] - band.cut))
+        if fluxes and band.forced is not None:
+            forced = np.where(is_limit, fluxes[name] / 10**log_l, np.nan)
         bands[name] = replace(
-            band,
-            log_l=log_l,
-            cut=cuts[name],
-            is_limit=(values < depth) & ~missing,
-            z_max=None,
-            is_sky_limited=False,
+            band.at_value(log_l), cut=cuts[name], is_limit=is_limit, forced=forced, z_max=None
         )
     return replace(template, bands=bands, extra={}, simulated=True)
 
@@ -150,7 +191,7 @@ def observe(model: Model, template: Sample, rng: np.random.Generator) -> Sample:
     ]
     if lacking:
         raise MissingInput(f"A mock sample needs each galaxy's detection limit: add {' and '.join(lacking)}.")
-    return censor(template, draw_selected(model, template, rng)[1])
+    return censor(template, *_drawn(model, template, rng)[1:])
 
 
 def with_doubts_settled(model: Model, sample: Sample, rng: np.random.Generator) -> Sample:

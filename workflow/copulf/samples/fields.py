@@ -127,6 +127,11 @@ def join_fields(parts: Mapping[str, Sample]) -> Sample:
         weight=optional("weight", 1),
         z_err=optional("z_err", 0),
         distance_err=optional("distance_err", 0),
+        error_correlations={
+            pair: _stacked([part.error_correlations.get(pair) for part in samples], sizes, 0)
+            for each in samples
+            for pair in each.error_correlations
+        },
         ra=optional("ra", np.nan),
         dec=optional("dec", np.nan),
         field_index=np.repeat(np.arange(len(parts)), list(map(len, parts.values()))),
@@ -153,7 +158,7 @@ def _stacked(columns: Sequence[NDArray[Any] | None], sizes: Sequence[int], blank
 
 
 def _joined_band(bands: Sequence[Band], sizes: Sequence[int], width: int) -> Band:
-    keys = ("log_l", "is_limit", "cut", "depth", "z_max", "pivot")
+    keys = ("log_l", "is_limit", "cut", "depth", "z_max", "pivot", "forced")
     arrays = {key: _stacked([getattr(band, key) for band in bands], sizes) for key in keys}
     if any(band.z_max is None and band.selects.any() for band in bands):
         arrays["z_max"] = None
@@ -161,9 +166,10 @@ def _joined_band(bands: Sequence[Band], sizes: Sequence[int], width: int) -> Ban
         bands[0],
         **arrays,
         **_joined_rivals(bands, width),
-        err=_stacked([band.err for band in bands], sizes, 0),
-        is_sky_limited=all(band.is_sky_limited for band in bands if band.has_errors)
-        and any(band.has_errors for band in bands),
+        **{
+            key: _stacked([getattr(band, key) for band in bands], sizes, 0)
+            for key in ("err", "sky_share", "photon_share", "err_skew")
+        },
     )
 
 

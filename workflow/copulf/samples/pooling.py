@@ -2,18 +2,22 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from copulf.core.arrays import Floats, Ints
-from copulf.samples.sample import Sample
+from copulf.samples.sample import Band, Sample
 
 # The widths of a pool. It is represented by its mean, so only their squares matter.
-_LEVEL_DEX, _LN_REDSHIFT, _LN_ERROR = 0.02, 0.01, 0.25
+_LEVEL_DEX, _LN_REDSHIFT, _LN_VARIANCE = 0.02, 0.01, 0.5
+# The chance is nearly linear in the variance of errors under this many dex, so those need only their mean square.
+_LINEAR_ERROR = 0.1
 
 
 def pooled(sample: Sample) -> tuple[Sample, Ints]:
-    """One galaxy for each pool, at its mean redshift, limits and errors; and each galaxy's pool."""
+    """Return one galaxy for each pool, at its mean redshift, limits and squared errors; and each galaxy's pool."""
+    sample = replace(sample, bands={name: _at_its_limit(band) for name, band in sample.bands.items()})
     pool = np.zeros(len(sample), np.intp) if sample.field_index is None else sample.field_index
     for column in _scaled_columns(sample):
         steps = np.unique(np.floor(column), return_inverse=True)[1]
@@ -23,17 +27,40 @@ def pooled(sample: Sample) -> tuple[Sample, Ints]:
     def mean(values: Floats) -> Floats:
         return np.bincount(pool, values) / counts
 
+    def pooled_band(band: Band) -> Band:
+        own = band.take(members).at_level(mean(band.level))
+        if not band.has_errors:
+            return own
+        variance = mean(band.sigma**2)
+        if band.sky_share is not None:
+            sky, photons, _ = (
+                mean(share * band.sigma**2) / (variance + 1e-300) for share in band.noise_shares()
+            )
+            own = replace(own, sky_share=sky, photon_share=photons)
+        return replace(
+            own,
+            err=np.sqrt(variance),
+            err_skew=None if band.err_skew is None else mean(np.nan_to_num(band.err_skew)),
+        )
+
     members = np.empty(len(counts), np.intp)
     members[pool] = np.arange(len(sample))
-    few = sample.take(members)
-    bands = {
-        name: replace(
-            few.bands[name].at_level(mean(band.level)), err=mean(band.sigma) if band.has_errors else None
-        )
-        for name, band in sample.bands.items()
+    changes: dict[str, Any] = {
+        key: mean(values**power) ** (1 / power)
+        for key, power in {"z": 1, "distance": 1, "z_err": 2, "distance_err": 2}.items()
+        if (values := getattr(sample, key)) is not None
     }
-    keys = [key for key in ("z", "z_err", "distance", "distance_err") if getattr(sample, key) is not None]
-    return replace(few, bands=bands, **{key: mean(getattr(sample, key)) for key in keys}), pool  # type: ignore[arg-type]
+    changes["bands"] = {name: pooled_band(band) for name, band in sample.bands.items()}
+    changes["error_correlations"] = {pair: mean(own) for pair, own in sample.error_correlations.items()}
+    return replace(sample.take(members), **changes), pool
+
+
+def _at_its_limit(band: Band) -> Band:
+    """Return the band with the errors that it has at its cut, or at a usual value if another's cut follows it."""
+    if band.sky_share is None or np.isnan(band.level).all():
+        return band
+    usual = band.level + np.nanmedian(band.log_l - band.level)
+    return band.at_value(np.where(band.selects, band.cut, np.where(np.isnan(usual), band.log_l, usual)))
 
 
 def _scaled_columns(sample: Sample) -> Iterator[Floats]:
@@ -41,6 +68,5 @@ def _scaled_columns(sample: Sample) -> Iterator[Floats]:
     errors = [sample.bands[name].sigma for name in sample.selecting_bands if sample.bands[name].has_errors]
     errors += [] if sample.z_err is None else [sample.z_err / sample.z]
     errors += [] if sample.distance_err is None else [sample.distance_err / sample.luminosity_distance]
-    # Errors under 0.01 are all as good as none.
-    yield from (np.log(np.maximum(error, 0.01)) / _LN_ERROR for error in errors)
+    yield from (np.log1p((error / _LINEAR_ERROR) ** 2) / _LN_VARIANCE for error in errors)
     yield from (sample.bands[name].level / _LEVEL_DEX for name in sample.selecting_bands)

@@ -52,12 +52,14 @@ def readings_of(sample: Sample) -> Readings | None:
     whole = plain.take(np.append(np.arange(size), owner[kept]))
     for name, band in plain.bands.items():
         rival = rivals[name].take(kept)
-        whole = whole.with_band(
-            name,
-            log_l=np.append(band.log_l, rival.log_l),
-            is_limit=np.append(band.is_limit, rival.is_limit),
-            err=np.append(band.sigma, rival.sigma) if band.has_errors else None,
-        )
+        if (forced := whole.bands[name].forced) is not None and sample.bands[name].rival_log_l is not None:
+            # The rivals have only limits, and a flux's likelihood cannot be weighed against a limit's.
+            has_rivals = np.append(np.isin(np.arange(size), doubtful), np.ones(len(column), bool))
+            forced = np.where(has_rivals, np.nan, forced)
+        moved = whole.bands[name].at_value(np.append(band.log_l, rival.log_l))
+        err = np.append(band.sigma, rival.sigma) if band.has_errors else None
+        moved = replace(moved, is_limit=np.append(band.is_limit, rival.is_limit), err=err, forced=forced)
+        whole = replace(whole, bands=whole.bands | {name: moved})
     return Readings(whole, doubtful, rows, ln_weights)
 
 

@@ -7,10 +7,11 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from copulf.core.arrays import LN10, Bools, Floats, Ints, Rows
+from copulf.core.arrays import Bools, Floats, Ints, Rows
 from copulf.core.cosmology import Cosmology
 from copulf.samples.selection import ByField, Cuts, Given, Selection
 
+ERROR_ARRAYS = ("err", "sky_share", "photon_share", "forced", "err_skew")
 RIVAL_ARRAYS = ("rival_log_l", "rival_is_limit", "rival_err", "rival_ln_prior")
 DOUBTFUL_BELOW = 0.95
 """A match or limit that is less probable than this is counted as doubtful."""
@@ -45,8 +46,14 @@ class Band:
     """The linear unit of an `other` quantity, such as km/s. Luminosities and masses are in solar units."""
     label: str | None = None
     """The user's name for the quantity on figures, which may hold maths between dollar signs."""
-    is_sky_limited: bool = False
-    """Whether the error is normal in the flux and the same at any flux, as in forced photometry."""
+    sky_share: Floats | None = None
+    """The share of the variance of `err` that is sky noise, which is normal in the flux and the same at any flux."""
+    photon_share: Floats | None = None
+    """The share that grows in proportion to the flux. The rest is a fixed fraction of the flux."""
+    forced: Floats | None = None
+    """For an upper limit, the flux that was measured there over the limit. It may be negative, or NaN for none."""
+    err_skew: Floats | None = None
+    """The mean of the true value's 16th and 84th percentiles, less `log_l`. Then `err` is half their difference."""
     rival_log_l: Floats | None = None
     """As (galaxies, rivals), like the next three: the band under each of `Sample.rival_odds`, if they change it."""
     rival_is_limit: Bools | None = None
@@ -81,19 +88,25 @@ class Band:
         return np.where(blank, np.median(self.err[~blank]), self.err) if blank.any() else self.err
 
     @property
-    def likeliest_log_l(self) -> Floats:
-        """Where an error that is normal in the logarithm should be centred, to second order in it."""
-        if not (self.is_sky_limited and self.has_errors):
-            return self.log_l
-        # An equal step down in flux is the longer in dex, and a density gains twice that again from the Jacobian.
-        return self.log_l - np.where(self.is_limit, 0.5, 1.5) * LN10 * self.sigma**2
+    def is_forced(self) -> Bools:
+        return np.zeros_like(self.is_limit) if self.forced is None else self.is_limit & ~np.isnan(self.forced)
 
-    def at_its_cut(self) -> "Band":
-        """For the chance of selection: the sky's error is a larger share of a flux there than of the galaxy's own."""
-        if not (self.is_sky_limited and self.has_errors):
-            return self
-        err = self.sigma * 10 ** np.nan_to_num(self.log_l - self.cut)
-        return replace(self, err=err, cut=self.cut - 0.5 * LN10 * err**2, is_sky_limited=False)
+    def at_value(self, log_l: Floats) -> "Band":
+        """Return the band with other values, and the errors that those would have under each galaxy's own sky."""
+        if self.sky_share is None or self.err is None:
+            return replace(self, log_l=log_l)
+        fading = 10 ** np.nan_to_num(self.log_l - log_l)
+        sky, photons, fixed = self.noise_shares() * [fading**2, fading, np.ones_like(fading)]
+        variance = sky + photons + fixed
+        shares = {"sky_share": sky / variance, "photon_share": photons / variance}
+        return replace(self, log_l=log_l, err=self.sigma * np.sqrt(variance), **shares)
+
+    def noise_shares(self, rows: Rows = slice(None)) -> Floats:
+        """Return the shares of the sky, the photons and the fixed fraction in the variance, as (3, galaxies)."""
+        assert self.sky_share is not None
+        sky = self.sky_share[rows]
+        photons = 0 * sky if self.photon_share is None else self.photon_share[rows]
+        return np.array([sky, photons, np.maximum(1 - sky - photons, 0)])
 
     @property
     def level(self) -> Floats:
@@ -101,8 +114,11 @@ class Band:
         return self.cut if self.pivot is None else np.where(np.isnan(self.pivot), self.cut, self.pivot)
 
     def at_level(self, level: Floats) -> "Band":
+        """Return the band with its limit moved. The sky's noise is held relative to `log_l`, which so moves too."""
         shift = level - self.level
-        return replace(self, cut=self.cut + shift, pivot=None if self.pivot is None else self.pivot + shift)
+        log_l = self.log_l if self.sky_share is None else self.log_l + np.nan_to_num(shift)
+        pivot = None if self.pivot is None else self.pivot + shift
+        return replace(self, log_l=log_l, cut=self.cut + shift, pivot=pivot)
 
     def shifted(self, dex: Floats | float) -> "Band":
         """With every value and limit brighter by `dex`, which may differ by galaxy."""
@@ -165,6 +181,8 @@ class Sample:
     """The standard deviation of the redshift, which moves all of a galaxy's luminosities together."""
     distance_err: Floats | None = None
     """The same for `distance`, in Mpc."""
+    error_correlations: dict[str, Floats] = field(default_factory=dict)
+    """The correlation between the errors of two bands, under a key such as "mstar,sfr"."""
     ra: Floats | None = None
     dec: Floats | None = None
     fields: tuple[Field, ...] = ()
@@ -255,6 +273,7 @@ class Sample:
             **_take_arrays(self, rows),
             bands={name: band.take(rows) for name, band in self.bands.items()},
             extra={name: column[rows] for name, column in self.extra.items()},
+            error_correlations={pair: values[rows] for pair, values in self.error_correlations.items()},
         )
 
     def thinned(self, most: int) -> "Sample":
@@ -270,8 +289,8 @@ class Sample:
         return self.take(~self.is_outlier) if self.is_outlier is not None and self.is_outlier.any() else self
 
     def without_errors(self) -> "Sample":
-        bands = {name: replace(band, err=None) for name, band in self.bands.items()}
-        return replace(self, bands=bands, z_err=None, distance_err=None)
+        bands = {name: replace(band, **dict.fromkeys(ERROR_ARRAYS)) for name, band in self.bands.items()}  # type: ignore[arg-type]
+        return replace(self, bands=bands, z_err=None, distance_err=None, error_correlations={})
 
     def without_rivals(self) -> "Sample":
         """As if every adopted match were sure."""

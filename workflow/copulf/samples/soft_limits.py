@@ -115,7 +115,7 @@ class Completeness(Selection):
 def _rule(cdf: Floats, dex: Floats, counts: tuple[int, int], size: int, rng: Chance) -> tuple[Floats, Floats]:
     """Return (nodes, galaxies) and weights for a distribution: Gauss's, or stratified draws if there is an `rng`."""
     if rng is None:
-        nodes, weights = _gauss_rule(
+        nodes, weights = gauss_rule(
             np.interp((_LEVELS[1:] + _LEVELS[:-1]) / 2, cdf, dex), np.diff(_LEVELS), counts[0]
         )
         return nodes[:, None] + np.zeros(size), weights
@@ -123,7 +123,7 @@ def _rule(cdf: Floats, dex: Floats, counts: tuple[int, int], size: int, rng: Cha
     return np.interp(levels, cdf, dex), np.full(counts[1], 1 / counts[1])
 
 
-def _gauss_rule(values: Floats, weights: Floats, count: int) -> tuple[Floats, Floats]:
+def gauss_rule(values: Floats, weights: Floats, count: int) -> tuple[Floats, Floats]:
     """Return the few nodes and weights that have the first 2 × count moments of these (Golub & Welsch 1969)."""
     count = min(count, len(np.unique(values)))
     powers = np.vander((values - weights @ values) / (np.ptp(values) or 1), count, increasing=True)

@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from difflib import get_close_matches
+from itertools import permutations
 from pathlib import Path
 from typing import Any, Literal
 
@@ -22,10 +23,11 @@ from copulf.core.files import atomic, check_size, spreadsheet_text
 from copulf.core.settings import as_settings
 from copulf.core.settings import problems as settings_problems
 from copulf.samples.fields import require_deciding_bands, with_area, with_fields, with_rule, within
+from copulf.samples.noise import percentile_errors, with_noise_learnt
 from copulf.samples.plausibility import doubts
 from copulf.samples.rival_columns import rival_columns, with_rival_columns
-from copulf.samples.sample import Band, Field, Sample
-from copulf.samples.storage import FORMAT_VERSION, LABELS, describe, from_description
+from copulf.samples.sample import ERROR_ARRAYS, Band, Field, Sample
+from copulf.samples.storage import FORMAT_VERSION, LABELS, describe, from_description, labelled
 from copulf.samples.validation import sample_problems, selection_problems
 
 MASS_BANDS = ("mstar", "hi", "h2")
@@ -38,7 +40,12 @@ _BAND_COLUMNS = {
     "depth": "log_l_{}_depth",
     "z_max": "{}_z_max",
     "pivot": "log_l_{}_pivot",
+    "sky_share": "{}_sky_share",
+    "photon_share": "{}_photon_share",
+    "forced": "{}_flux_over_limit",
+    "err_skew": "{}_err_skew",
 }
+_PERCENTILES, _CORRELATION = ("log_l_{}_p16", "log_l_{}_p84"), "{}_{}_err_corr"
 # With the unit of each.
 _OPTIONAL = {"distance": "Mpc", "weight": "", "z_err": "", "distance_err": "Mpc"}
 _LABELS = ("quantity", *LABELS)
@@ -143,7 +150,7 @@ def read_sample(
     if not problems and "copulf" not in table.meta:
         problems = [*(() if selection else selection_problems(sample)), *doubts(sample, confirm or ())]
     raise_if_any(problems, f"{where} has problems")
-    return sample
+    return sample if "copulf" in table.meta else with_noise_learnt(sample)
 
 
 def _as_list(names: Any) -> Any:
@@ -194,9 +201,10 @@ def sample_from_table(table: Table, bands: Sequence[str] | None = None, signed: 
     sample = _from_columns(table, bands, saved, signed)
     sample = with_rival_columns(sample, table)
     if saved:
-        for name in sample.bands:
-            if name not in signed:
-                sample = sample.with_band(name, **saved.get("labels", {}).get(name, {}))
+        labels = {name: own for name, own in saved.get("labels", {}).items() if name not in signed}
+        sample = replace(
+            sample, bands={name: labelled(b, labels.get(name, {})) for name, b in sample.bands.items()}
+        )
         sample = require_deciding_bands(replace(sample, **from_description(saved["sample"])))
         return _in_fields(sample, sample.fields, field_names(table)) if sample.fields else sample
     file = Path(table.meta.get("file", sample.name))
@@ -211,6 +219,7 @@ def columns_of(sample: Sample) -> tuple[dict[str, NDArray[Any]], dict[str, NDArr
     named += [
         *((key, getattr(sample, key)) for key in (*_OPTIONAL, "ra", "dec")),
         *rival_columns(sample).items(),
+        *((_CORRELATION.format(*pair.split(",")), own) for pair, own in sample.error_correlations.items()),
     ]
     if sample.fields:
         named.append(("field", np.array([field.name for field in sample.fields])[sample.field_index]))
@@ -285,7 +294,7 @@ def write_sample(sample: Sample, path: str | Path) -> None:
 def _bands_in(table: Table) -> list[str]:
     """A band whose value column is misspelt is still found by its others, so that the mistake is reported."""
     keys = [columns.column_key(name) for name in table.colnames]
-    patterns = (r"(.+)_is_limit", r"log_l_(.+)_cut", r"log_l_(.+?)(?:_err|_depth|_pivot)?")
+    patterns = (r"(.+)_is_limit", r"log_l_(.+)_cut", r"log_l_(.+?)(?:_err|_depth|_pivot|_p16|_p84)?")
     matches = [[match[1] for key in keys if (match := re.fullmatch(pattern, key))] for pattern in patterns]
     flagged = {*matches[0], *matches[1]}
     found = [band for band in matches[2] if not any(band.startswith(f"{other}_") for other in flagged)]
@@ -316,6 +325,15 @@ def _from_columns(table: Table, bands: list[str], saved: dict[str, Any], signed:
         log_l, marked = read(_logarithms_and_limits, names["log_l"], unit) or (blank, np.isnan(blank))
         flagged = read(columns.booleans, names["is_limit"], np.isnan(log_l) | marked)
         cut = read(columns.numbers_in, names["cut"], unit)
+        errors = {key: _unless_blank(read(columns.numbers, names[key])) for key in ERROR_ARRAYS[1:]}
+        errors["err"] = _unless_blank(read(_errors_in_dex, names["err"], unit))
+        low, high = (read(columns.numbers_in, pattern.format(band), unit) for pattern in _PERCENTILES)
+        if low is not None and high is not None and errors["err"] is None:
+            errors |= percentile_errors(log_l, low, high)
+        elif low is not None or high is not None:
+            problems.append(
+                f"give either {names['err']}, or both {' and '.join(_PERCENTILES).format(band, band)}"
+            )
         return Band(
             log_l=log_l,
             is_limit=marked if flagged is None else marked | flagged,
@@ -325,7 +343,7 @@ def _from_columns(table: Table, bands: list[str], saved: dict[str, Any], signed:
                 if band in signed
                 else {"quantity": "mass" if band in masses else "luminosity"}
             ),
-            err=_unless_blank(read(_errors_in_dex, names["err"], unit)),
+            **errors,
             depth=_unless_blank(read(columns.numbers_in, names["depth"], unit)),
             z_max=_unless_blank(read(columns.numbers_in, names["z_max"], "")),
             pivot=_unless_blank(read(columns.numbers, names["pivot"])) if saved else None,
@@ -345,6 +363,11 @@ def _from_columns(table: Table, bands: list[str], saved: dict[str, Any], signed:
         z=read(columns.numbers_in, "z", ""),
         bands={band: read_band(band) for band in bands},
         **optional,
+        error_correlations={
+            ",".join(pair): values
+            for pair in permutations(bands, 2)
+            if (values := read(columns.numbers, _CORRELATION.format(*pair))) is not None
+        },
         extra={name: values for name, values in extra.items() if values is not None},
         notes=tuple(_near_misses(table, bands)),
     )

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import asdict, fields
+from dataclasses import asdict, fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -16,8 +16,8 @@ from copulf.samples.sample import Band, Field, Sample
 from copulf.samples.selection import ByField, Cuts, Given, Selection
 from copulf.samples.soft_limits import Completeness, FollowingCut
 
-FORMAT_VERSION = 3
-LABELS = ("unit", "label", "distance_power", "is_sky_limited", "is_signed")
+FORMAT_VERSION = 4
+LABELS = ("unit", "label", "distance_power", "is_signed")
 """This is what a band has beside its arrays and its `quantity`."""
 
 
@@ -50,6 +50,14 @@ def from_description(description: Mapping[str, Any]) -> dict[str, Any]:
         "cosmology": Cosmology(**description["cosmology"]),
         "notes": tuple(description["notes"]),
     }
+
+
+def labelled(band: Band, labels: Mapping[str, Any]) -> Band:
+    """Return the band with its saved `LABELS`. Format 3 has one more, for errors that are all sky noise."""
+    labels = dict(labels)
+    if labels.pop("is_sky_limited", False):
+        labels["sky_share"] = np.ones(len(band.log_l))
+    return replace(band, **labels)
 
 
 def _saved_selection(selection: Selection) -> Any:
@@ -105,6 +113,7 @@ def save_samples(samples: Mapping[str, Sample], path: str | Path) -> None:
             "description": describe(sample),
             "arrays": store(_attributes(sample)),
             "extra": store(sample.extra),
+            "error_correlations": store(sample.error_correlations),
             "bands": {name: (band.quantity, store(_attributes(band))) for name, band in sample.bands.items()},
             "labels": {
                 name: {key: getattr(band, key) for key in LABELS} for name, band in sample.bands.items()
@@ -132,8 +141,9 @@ def load_samples(path: str | Path) -> dict[str, Sample]:
                 **from_description(entry["description"]),
                 **fetch(entry["arrays"]),
                 extra=fetch(entry["extra"]),
+                error_correlations=fetch(entry.get("error_correlations", {})),
                 bands={
-                    name: Band(quantity=kind, **fetch(at), **entry.get("labels", {}).get(name, {}))
+                    name: labelled(Band(quantity=kind, **fetch(at)), entry.get("labels", {}).get(name, {}))
                     for name, (kind, at) in entry["bands"].items()
                 },
             )

@@ -98,7 +98,7 @@ def shells_of(sample: Sample) -> Shells:
         distance=distance,
         weight=None,
         bands={
-            name: band.at_its_cut().at_level(np.concatenate([each[name] for each in levels]))
+            name: band.at_level(np.concatenate([each[name] for each in levels]))
             for name, band in taken.bands.items()
         },
     )

@@ -8,6 +8,7 @@ from copulf.core.arrays import Bools
 from copulf.core.cosmology import MAX_REDSHIFT
 from copulf.core.errors import some_of
 from copulf.core.files import check_size
+from copulf.samples.noise import correlations_among
 from copulf.samples.sample import Band, Sample
 from copulf.samples.selection import Cuts
 from copulf.samples.soft_limits import FollowingCut
@@ -56,6 +57,7 @@ def sample_problems(sample: Sample, where: str, locate: Callable[[int], str]) ->
         return f"{locate(row)} (id '{sample.id[row]}')"
 
     checks = [*_id_checks(sample), *_place_checks(sample), *_selection_checks(sample, allow_missing)]
+    checks += _correlation_checks(sample)
     for band_name, band in sample.bands.items():
         checks += _band_checks(band_name, band, allow_missing)
     found = list(setting_problems(sample))
@@ -136,8 +138,37 @@ def _band_checks(name: str, band: Band, allow_missing: bool) -> Iterator[Check]:
         yield (
             band.detected & ~((band.err >= 0) & ((band.err <= MAX_ERROR_DEX) | band.is_signed)),
             f"{column}_err is missing, negative or above {MAX_ERROR_DEX:g} dex for a detection",
-            "give the standard deviation of the logarithm, or drop the column",
+            "give the standard deviation of the logarithm, or percentiles that rise, or drop the column",
         )
+    if band.sky_share is not None:
+        wrong = ~((shares := band.noise_shares()) >= 0).all(axis=0) | (shares.sum(axis=0) > 1.001)
+        yield (
+            wrong,
+            f"{name}_sky_share and {name}_photon_share are missing, negative or over 1 together",
+            "drop the columns, and they will be learnt",
+        )
+
+
+def _correlation_checks(sample: Sample) -> Iterator[Check]:
+    is_wrong = np.zeros(len(sample), bool)
+    for pair, values in sample.error_correlations.items():
+        one, other = (sample.bands[name] for name in pair.split(","))
+        what = f"the correlation of the errors of {pair.replace(',', ' and ')}"
+        wrong = (np.abs(values) > 1) | (np.isnan(values) & one.detected & other.detected)
+        is_wrong |= wrong
+        yield (
+            wrong,
+            f"{what} is missing or outside −1 to 1",
+            "give a coefficient, not a covariance, or 0 for none",
+        )
+        yield (
+            (values != 0) & (one.err is None or other.err is None),
+            f"{what} has no errors to act on",
+            "give both",
+        )
+    if len(sample.error_correlations) > 1 and not is_wrong.any():
+        least = np.linalg.eigvalsh(correlations_among(sample, sample.bands)[1])[:, 0]
+        yield least < -0.01, "the correlations of the errors cannot all hold at once", "check their signs"
 
 
 def _selection_checks(sample: Sample, allow_missing: bool) -> Iterator[Check]:

@@ -26,6 +26,7 @@ from copulf.pipeline.steps.marginals import read_published
 from copulf.reporting.caveats import named_outliers
 from copulf.samples.inputs import fields_of, listed, sources_of
 from copulf.samples.ledger import format_ledger, format_limits
+from copulf.samples.noise import describe_noise
 from copulf.samples.recipe.build import build_with_variants
 from copulf.samples.sample import Sample
 
@@ -52,7 +53,12 @@ def _check_sample(analysis: Analysis, name: str) -> str:
             f"Build the target results/{analysis.name}/{name}/sample.fits."
         )
     sample = marked(build_with_variants(recipe, sources, analysis.sources)[0])
-    notes = [*sample.notes, *named_outliers(sample), *_prepare_as_the_jobs_do(analysis, sample)]
+    notes = [
+        *sample.notes,
+        *describe_noise(sample),
+        *named_outliers(sample),
+        *_prepare_as_the_jobs_do(analysis, sample),
+    ]
     limits = format_limits(sample)
     heading = (
         f"{name}{' (SIMULATED DATA)' * sample.simulated}: {len(sample):,} galaxies; upper limits: {limits}"

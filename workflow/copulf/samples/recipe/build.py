@@ -16,7 +16,9 @@ from copulf.core.settings import Settings, as_settings
 from copulf.samples.fields import mismatches, with_area, with_rule, within
 from copulf.samples.inputs import bands_of, by_field, catalogues_of, curves_of, fields_of, listed, variants_of
 from copulf.samples.ledger import Ledger, Test, diagnostics_of, findings, format_ledger
+from copulf.samples.noise import with_noise_learnt
 from copulf.samples.plausibility import doubts, repeated_galaxies
+from copulf.samples.recipe.band_columns import amounts
 from copulf.samples.recipe.catalogue_cache import CatalogueCache
 from copulf.samples.recipe.checks import idle_position_errors, recipe_problems
 from copulf.samples.recipe.column_rules import rules_of
@@ -171,6 +173,8 @@ class _Builder:
             # An AKARI cut follows each galaxy's colour by design, and a note says how far that follows luminosity.
             is_akari = any("akari" in band for band in bands_of(recipe).values())
             problems += doubts(sample, listed(recipe.get("confirm")) + ["independent_cuts"] * is_akari)
+        if not problems and (not _is_exported(recipe, galaxies) or "error_correlations" in recipe):
+            sample = with_noise_learnt(sample)
         if "z_range" in recipe and not problems:
             sample = within(sample, recipe["z_range"])
         return _Part(sample, ledger.entries, joined.matches, problems)
@@ -348,6 +352,13 @@ def _described(sample: Sample, recipe: Settings, galaxies: Galaxies) -> Sample:
     changes: dict[str, Any] = {"cosmology": cosmology, **find_errors(recipe, galaxies, cosmology)}
     if sample.ra is None or "position" in recipe:
         changes |= find_positions(recipe, galaxies)
+    changes["error_correlations"] = dict(sample.error_correlations)
+    for key, amount in recipe.get("error_correlations", {}).items():
+        if len(pair := [name for name in sample.bands if name in key.replace(" ", "").split(",")]) == 2:
+            changes["error_correlations"].pop(",".join(pair[::-1]), None)
+            changes["error_correlations"][",".join(pair)] = amounts(galaxies, amount, "")
+        elif not galaxies.problems:
+            galaxies.problems.append(f"error_correlations: '{key}' must name two of {some_of(sample.bands)}")
     if "weight" in recipe:
         known = len(galaxies.problems)
         weight = galaxies.numbers(recipe["weight"], "")

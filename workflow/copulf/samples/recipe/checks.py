@@ -160,6 +160,10 @@ def _band_problems(band: Settings) -> Iterator[str]:
             yield f"`{key}` needs `cut`"
     if "min_snr" in band and not band.keys() & {"error", "noise"}:
         yield "`min_snr` needs `error` or `noise`"
+    if isinstance(band.get("error"), dict) and (
+        len(columns) > 1 or ("min_snr" in band and "noise" not in band)
+    ):
+        yield "percentiles under `error` serve a single `column`, and with them `min_snr` needs `noise`"
     for key in ("error", "noise"):
         if isinstance(band.get(key), str | list) and len(listed(band[key])) != len(columns):
             yield f"`{key}` needs one column for each entry of `column`"

@@ -14,6 +14,7 @@ from copulf.core.errors import InputError
 from copulf.core.settings import Settings
 from copulf.samples.inputs import listed
 from copulf.samples.luminosities import FORMULAE
+from copulf.samples.noise import percentile_errors
 from copulf.samples.plausibility import REDDENING
 from copulf.samples.recipe.akari import akari_colours
 from copulf.samples.recipe.band_columns import BandColumns, amounts
@@ -22,7 +23,7 @@ from copulf.samples.recipe.curves import Conversion, completeness_curve, follows
 from copulf.samples.recipe.galaxies import Galaxies
 from copulf.samples.recipe.phrases import number_in
 from copulf.samples.recipe.positions import Place
-from copulf.samples.recipe.units import Passband, Unit, distance_power, linear_name
+from copulf.samples.recipe.units import MAGNITUDE, Passband, Unit, distance_power, linear_name
 from copulf.samples.sample import Band
 
 # A value catalogued at its cut must pass it, whichever units the two came through.
@@ -32,6 +33,8 @@ _NEARBY_Z = 0.1
 _TRIAL_GALAXIES, _TRIAL_Z = 3, np.expm1(np.linspace(1e-4, np.log1p(MAX_REDSHIFT), 2000))
 _QUANTITY = re.compile(r"([-+]?\d*\.?\d+(?:[eE][-+]?\d+)?)\s+(.+)")
 _NEIGHBOURS = 9
+# Where more of a band's non-detections lack a flux, having one is itself a selection, and all stay upper limits.
+_MOST_WITHOUT_FLUX = 0.05
 
 
 @dataclass(frozen=True)
@@ -73,11 +76,16 @@ def _measure(name: str, settings: Settings, galaxies: Galaxies, place: Place) ->
     # A signed quantity, such as a colour, is taken as it stands.
     unit = settings["unit"]
     value = galaxies.numbers(settings["column"], unit)
+    errors: dict[str, Any] = {}
+    if isinstance(error := settings.get("error"), dict):
+        errors = percentile_errors(value, *(galaxies.numbers(error[key], unit) for key in ("p16", "p84")))
+    elif error is not None:
+        errors = {"err": amounts(galaxies, error, unit)}
     band = Band(
         log_l=value,
         is_limit=any_holds(galaxies, settings.get("limit_if")),
         cut=np.where(np.isnan(value), np.nan, amounts(galaxies, settings.get("cut", np.nan), unit)),
-        err=amounts(galaxies, settings["error"], unit) if "error" in settings else None,
+        **errors,
         quantity="other",
         unit=unit,
         label=settings.get("label"),
@@ -130,7 +138,8 @@ class _Photometry:
         for level in (depth, cut):
             value = np.where(np.abs(value - level) < _ROUNDING * level, level, value)
 
-        unseen = marked | is_sentinel | any_holds(galaxies, settings.get("limit_if")) | (value <= 0)
+        unseen = marked | is_sentinel | any_holds(galaxies, settings.get("limit_if"))
+        flux, unseen = np.where(unseen, np.nan, value), unseen | (value <= 0)
         if settings.get("if_missing") == "limit":
             self._refuse(
                 is_faulty & ~unseen,
@@ -158,7 +167,8 @@ class _Photometry:
             cut = np.where(np.isnan(value), np.nan, cut)
 
         boost = np.ones(len(value))
-        relative = uncertainty("error") / value if "error" in settings else None
+        has_percentiles = isinstance(settings.get("error"), dict)
+        relative = uncertainty("error") / value if "error" in settings and not has_percentiles else None
         extra: dict[str, NDArray[Any]] = {}
         if "akari" in settings:
             per_flux = self._solar(self.unit)
@@ -172,19 +182,26 @@ class _Photometry:
             log_l = np.log10(linear * boost)
             return FORMULAE[settings["formula"]](log_l) if settings.get("formula") in FORMULAE else log_l
 
-        # An error that sets the depth is the sky's, whatever the flux, so an upper limit has it too.
-        err, is_sky_limited = None, settings.keys() >= {"min_snr", "error"} and "noise" not in settings
+        errors: dict[str, Any] = {}
         if relative is not None:
             slope = (logarithm(value * 10) - logarithm(value / 10)) / 2
-            err = np.where(is_limit & (not is_sky_limited), np.nan, slope * relative / LN10)
+            errors = self._errors(slope * relative / LN10, flux / value, is_limit)
+        elif has_percentiles:
+            # The brighter of two magnitudes is the lower one.
+            keys = ("p84", "p16") if self.unit.dex == MAGNITUDE else ("p16", "p84")
+            levels = (self.columns.level(settings["error"][key]) for key in keys)
+            ends = (
+                np.where(is_limit, np.nan, own * solar * self._solar(unit) / self._solar(self.unit))
+                for own, unit in levels
+            )
+            errors = percentile_errors(logarithm(value), *(logarithm(_positive(end)) for end in ends))
         is_mass = self.unit.kind == "mass" or self.passband.hi_stretch is not None
         is_other = self.unit.kind == "other"
         band = Band(
             log_l=logarithm(value),
             is_limit=is_limit,
             cut=logarithm(cut),
-            err=err,
-            is_sky_limited=is_sky_limited,
+            **errors,
             depth=None if np.isnan(depth).all() else logarithm(depth),
             z_max=self._z_max(np.where(is_limit, np.nan, value), cut, cut_unit),
             quantity="other" if is_other else "mass" if is_mass else "luminosity",
@@ -196,6 +213,20 @@ class _Photometry:
         )
         conversion = Conversion(self.unit, self._solar(self.unit), settings.get("formula"))
         return Measured(band, conversion, detected, self.covered, extra)
+
+    def _errors(self, err: Floats, flux_over_value: Floats, is_limit: Bools) -> dict[str, Any]:
+        """Return the band's arrays of errors, given each one in dex at the value or the limit."""
+        is_forced = is_limit & np.isfinite(flux_over_value) & (err > 0)
+        is_forced &= (is_limit & ~is_forced & self.covered).sum() <= _MOST_WITHOUT_FLUX * is_limit[
+            self.covered
+        ].sum()
+        # An error that sets the depth is the sky's, whatever the flux, so every upper limit has it too.
+        is_sky = "min_snr" in self.settings and "noise" not in self.settings
+        return {
+            "err": np.where(is_limit & ~is_forced & (not is_sky), np.nan, err),
+            "sky_share": np.ones(len(err)) if is_sky else None,
+            "forced": np.where(is_forced, flux_over_value, np.nan) if is_forced.any() else None,
+        }
 
     def _cut(self, depth: Floats) -> tuple[Floats, Unit]:
         """Return the cut and its unit. One that follows another band is set later, when both are measured."""
