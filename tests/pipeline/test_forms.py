@@ -40,6 +40,20 @@ def test_evolution_is_fitted_and_quoted_when_it_is_asked_for(tmp_path, sample):
     assert "q" in steps.saved("functions")["bands"]["fuv"] and "to the power q" in steps.page
 
 
+def test_the_page_splits_an_error_into_counting_and_structure(tmp_path, sample):
+    steps = Steps(tmp_path, replace(sample, simulated=False), marginals={"fuv": {"form": "schechter"}})
+    fit = steps.run("functions", "functions", "relations").record.functions["fuv"].fit
+    parts = (f"{errors['log_phi_star']:.2g}" for errors in (fit.counting_errors, fit.structure_errors))
+    assert f"{' and '.join(parts)} for log φ*" in " ".join(steps.page.split())
+
+
+def test_bands_that_differ_only_in_case_get_distinct_symbols(tmp_path, sample):
+    steps = Steps(tmp_path, replace(sample, bands=dict.fromkeys(("k", "K"), sample.bands["fuv"])))
+    steps.settings = steps.analysis.settings("own", "recipe") | {"sources": {}}
+    steps.run("select", "sample.fits", "variants.fits", "export.ecsv", "ledger.ecsv", "dropped.ecsv")
+    assert [steps.record.sample.symbol(band) for band in "kK"] == ["L_k", "L_K"]
+
+
 @pytest.mark.parametrize(
     ("entry", "message"),
     [

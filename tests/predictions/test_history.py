@@ -34,7 +34,14 @@ def test_fields_of_unequal_depth_give_the_true_sums():
     assert_recovers(row, "", true_sfr())
     assert_recovers(row, "measured_", true_sfr((row["log_l_visible_limit"], row["log_l_hidden_limit"])))
     assert row["measured_sfr_density"] < 0.95 * row["sfr_density"]
-    assert row["field_scatter"] < row["cosmic_variance"] < row["sfr_density_err"] / row["sfr_density"]
+
+
+def test_the_error_of_a_real_field_has_the_fits_cosmic_variance_once():
+    sample = three_fields(0).by_field()[0]
+    without, real = point(sample), point(replace(sample, simulated=False))
+    shares = [row["measured_sfr_density_err"] / row["measured_sfr_density"] for row in (without, real)]
+    assert real["cosmic_variance"] > 0.1
+    assert shares[1] == pytest.approx(np.hypot(shares[0], real["cosmic_variance"]), rel=0.2)
 
 
 def test_fields_that_disagree_widen_the_error():
@@ -59,7 +66,8 @@ def test_each_bin_of_one_fit_gives_the_true_sums_in_its_own_volume():
     bins = {"near": (0.4, 0.45), "all": (0.4, 0.6)}
     rows = history_points(sample, copulf.fit_smooth(sample, outliers="keep"), CALIBRATION, {}, bins)
     volumes = np.diff(sample.cosmology.volume([0.4, 0.5, 0.6]))
-    assert_recovers(rows["all"], "", true_sfr() * np.average([1, 0.5], weights=volumes))
+    truth = true_sfr().sum() * np.average([1, 0.5], weights=volumes)
+    assert rows["all"]["sfr_density"] == pytest.approx(truth, rel=0.1)
     assert rows["near"]["sfr_density"] > 1.3 * rows["all"]["sfr_density"]
 
 

@@ -40,7 +40,7 @@ def function_table(
     Returns
     -------
     astropy.table.Table
-        `log_l_BAND`, `log_phi` and its 68% `log_phi_err`, without cosmic variance. φ is per dex, and per Mpc³ if
+        `log_l_BAND`, `log_phi` and its 68% `log_phi_err`. φ is per dex, and per Mpc³ if
         `meta["is_absolute"]`, which needs the area. NaN outside the detections, or where the cuts hide over a tenth.
 
     Raises

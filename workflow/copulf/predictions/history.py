@@ -17,7 +17,6 @@ from copulf.models.smooth.search import smooth_fit_of
 from copulf.predictions.coverage import Coverage
 from copulf.predictions.sums import measured_light, rates_of, star_formation
 from copulf.predictions.totals import Light, light_above, total_light, why_no_total
-from copulf.samples.cosmic_variance import cosmic_variance
 from copulf.samples.inputs import bin_suffix
 from copulf.samples.sample import Sample
 
@@ -99,13 +98,16 @@ def _point(
     row = {"z_low": low, "z_high": high, "z": coverage.z}
     for prefix, own in ("", totals), ("measured_", lights):
         parts = star_formation(coverage, own, rates)
-        row |= {prefix + key: value for key, value in _summed(*parts, hidden, fields).items()}
+        row |= {
+            prefix + key: value
+            for key, value in _summed(*parts, hidden, fields, fit.cosmic_variance or 0).items()
+        }
     reasons = filter(None, (why_no_total(coverage, band, totals[band]) for band in bands))
     return row | {
         "log_l_visible_limit": limits[bands[1 - hidden]],
         "log_l_hidden_limit": limits[bands[hidden]],
         "n_fields": len(fields.shares),
-        "cosmic_variance": fields.cosmic_variance,
+        "cosmic_variance": fit.cosmic_variance,
         "calibration": rates,
         "note": " ".join(["No total.", *reasons]) if np.isnan(row["sfr_density"]) else "",
     }
@@ -130,7 +132,7 @@ def _between(sample: Sample, low: float, high: float) -> Sample:
 
 
 class _Fields:
-    """How the fields of a sample differ, and how much they would from cosmic variance alone."""
+    """How the fields' light differs. The fit's own errors see the density change only along the line of sight."""
 
     def __init__(self, sample: Sample, bands: list[str]):
         parts = [(part, space) for part in sample.by_field() if len(part) and (space := volumes(part))]
@@ -138,11 +140,6 @@ class _Fields:
             raise MissingInput(f"A density needs galaxies at more than one distance in {sample.name}.")
         areas, depths = np.array([(part.area_deg2, _usual_volume(space)) for part, space in parts]).T
         self.shares = areas * depths / (areas @ depths)
-        each = [
-            cosmic_variance(area, space.near_edges[0], depth, sample.cosmology.h0)
-            for area, depth, (_, space) in zip(areas, depths, parts, strict=True)
-        ]
-        self.cosmic_variance = float(np.linalg.norm(self.shares * each))
         light = np.array([list(_light(parts, band)) for band in bands]).T / areas[:, None]
         with np.errstate(invalid="ignore"):
             self.contrast = np.nan_to_num(light / (self.shares @ light), nan=1)
@@ -168,7 +165,10 @@ def _light(parts: list[tuple[Sample, Volumes]], band: str) -> Iterator[float]:
         yield float((weights * 10 ** log_l[rows] / accessible[rows]).sum()) if common < np.inf else np.nan
 
 
-def _summed(values: Floats, covariance: Floats, hidden: int, fields: _Fields) -> dict[str, float]:
+def _summed(
+    values: Floats, covariance: Floats, hidden: int, fields: _Fields, allowed: float
+) -> dict[str, float]:
+    """The errors already allow for this fractional scatter from structure, so the fields add only what exceeds it."""
     total, by_field = values.sum(), values * fields.contrast
     fraction, totals = values[hidden] / total, by_field.sum(axis=1)
     # Each band's part in the fraction's error.
@@ -176,8 +176,7 @@ def _summed(values: Floats, covariance: Floats, hidden: int, fields: _Fields) ->
     scatter = fields.error_of_mean(totals)
     return {
         "sfr_density": total,
-        # A few fields can agree by chance.
-        "sfr_density_err": np.hypot(covariance.sum() ** 0.5, max(scatter, total * fields.cosmic_variance)),
+        "sfr_density_err": np.sqrt(covariance.sum() + max(scatter**2 - (allowed * total) ** 2, 0)),
         "hidden_fraction": fraction,
         "hidden_fraction_err": np.hypot(
             (gradient @ covariance @ gradient) ** 0.5, fields.error_of_mean(by_field @ gradient)

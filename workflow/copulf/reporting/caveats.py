@@ -25,7 +25,6 @@ _OUTPUTS = {
     "selected_in": "the part selected in",
     "sfr_density": "star-formation density",
     "sfr_function": "star-formation function",
-    "cosmic_variance": "cosmic variance",
     "v_over_vmax": "⟨V/Vmax⟩",
     "vmax": "1/Vmax",
     "swml": "SWML",
@@ -52,8 +51,8 @@ def caveats(record: Record) -> Iterator[str]:
         yield from (f"{sample.symbol(name)}: {note}" for note in estimates["notes"])
     if record.cosmic_variance:
         yield (
-            f"Cosmic variance makes every density uncertain by about {record.cosmic_variance:.0%}. "
-            "The errors of φ* leave it out."
+            f"Large-scale structure makes the number of galaxies uncertain by about {record.cosmic_variance:.0%}. "
+            "The errors of the densities that the counts set include it."
         )
     if sample.weight is not None and record.fits:
         yield "The galaxies are weighted: errors are sandwich estimates, and AIC and p-values are approximate."

@@ -370,4 +370,4 @@ class Record:
     @property
     def cosmic_variance(self) -> float | None:
         """The relative error that clustering gives a density in this volume."""
-        return max(filter(None, (band["cosmic_variance"] for band in self.binned.values())), default=None)
+        return next(filter(None, (each.fit.cosmic_variance for each in self.models)), None)
