@@ -11,7 +11,7 @@ import copulf
 from copulf.core.cosmology import Cosmology
 from copulf.fitting.counts import normalised
 from copulf.marginals.nonparametric import estimate_marginals
-from copulf.samples.cosmic_variance import _SIGMA_8, chords_between, chords_of_a_cap, cosmic_variance
+from copulf.samples.cosmic_variance import _SIGMA_8, chords_between, chords_of_a_cap, slab_covariance
 from copulf.samples.fields import with_fields
 from copulf.samples.patches import predicted_scatter
 from copulf.samples.sample import Field
@@ -30,6 +30,11 @@ def rms_pulls(fits, errors="errors"):
         [(f.parameters[key] - true) / getattr(f, errors)[key] for key, true in TRUTH.items()] for f in fits
     ]
     return np.sqrt(np.mean(np.square(pulls), axis=0))
+
+
+def cosmic_variance(area_deg2, near_edge, volume, h0):
+    edges = near_edge + volume * np.linspace(0, 1, 25)
+    return np.sqrt(slab_covariance(edges, chords_of_a_cap(area_deg2), h0).mean())
 
 
 def scattered(sample, seed=0, degrees=10):

@@ -75,9 +75,3 @@ def slab_covariance(
     across = np.exp(-np.minimum(exponents, 50)) @ chords[1]
     variances, axes = np.linalg.eigh(np.tensordot(_amplitudes(), along * across, 1))
     return axes * variances.clip(0) @ axes.T
-
-
-def cosmic_variance(area_deg2: float, near_edge: float, volume: float, h0: float) -> float:
-    """Return the fractional scatter in density between round fields. The volumes are those of one deg²."""
-    edges = near_edge + volume * np.linspace(0, 1, 25)
-    return float(np.sqrt(slab_covariance(edges, chords_of_a_cap(area_deg2), h0).mean()))
