@@ -24,18 +24,24 @@ plugins:
             show_root_full_path: false
             show_source: false
             show_bases: false
+            inherited_members: [density, conditional_pdf, conditional_cdf, conditional_quantile]
 
 nav:
   - index.md
   - Worked examples:
       - tutorial.md
+      - example-evolution.md
+      - example-gas.md
+      - example-dust.md
   - Your data:
       - tables.md
       - catalogues.md
       - matching.md
+      - noise.md
   - Running copulf:
       - running.md
       - python.md
+      - errors.md
   - Models:
       - smooth.md
       - questions.md

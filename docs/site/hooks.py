@@ -91,8 +91,12 @@ def _rows(node: dict[str, Any], schema: dict[str, Any], prefix: str) -> Iterator
     for keyword, step in ("additionalProperties", "NAME."), ("items", ""):
         if isinstance(node.get(keyword), dict):
             yield from _rows(_resolved(node[keyword], schema), schema, prefix + step)
-    for choice in node.get("anyOf", []):
+    for choice in _choices(node):
         yield from _rows(_resolved(choice, schema), schema, prefix)
+
+
+def _choices(node: dict[str, Any]) -> list[dict[str, Any]]:
+    return [*node.get("anyOf", []), *([node["else"], node["if"] | node["then"]] if "else" in node else [])]
 
 
 def _resolved(node: dict[str, Any] | bool, schema: dict[str, Any]) -> dict[str, Any]:
@@ -109,7 +113,7 @@ def _values(node: dict[str, Any], schema: dict[str, Any]) -> str:
             f"`{json.dumps(value).strip(chr(34))}`" for value in node.get("enum", [node.get("const")])
         )
     if "type" not in node:
-        choices = (_values(_resolved(choice, schema), schema) for choice in node.get("anyOf", []))
+        choices = (_values(_resolved(choice, schema), schema) for choice in _choices(node))
         return " or ".join(dict.fromkeys(filter(None, choices)))
     kinds = node["type"] if isinstance(node["type"], list) else [node["type"]]
     words = " or ".join(

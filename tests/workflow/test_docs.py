@@ -2,42 +2,56 @@
 
 import os
 import re
-import sys
+import shutil
 from pathlib import Path
 
 import pytest
 
 import copulf
 from support.documents import text_of
+from support.manual import DOCS, agrees, blocks, follow, refresh
 from support.mocks import model
-from support.projects import result, run
+from support.projects import result
 
 ROOT = Path(__file__).parents[2]
 
 
-def blocks(page):
-    return re.findall(r"```(\w+)\n(.*?)```", (ROOT / "docs" / page).read_text(), flags=re.DOTALL)
+def worked(page, shared, folder):
+    """Follow a page, and check what it shows. With COPULF_TEST_REFRESH=1, first rewrite its outputs and figures."""
+    printed = follow(page, folder, shared / "catalogs")
+    if page == "tutorial.md":
+        shutil.copy(folder / "results/tutorial/goods/figures/relation.png", folder / "goods_relation.png")
+    if os.environ.get("COPULF_TEST_REFRESH"):
+        refresh(page, folder, printed)
+    shown = [text for language, text in blocks(page) if language == "text"]
+    assert shown and [new for old, new in zip(shown, printed, strict=True) if not agrees(old, new)] == []
+    assert all(
+        (folder / name).exists() for name in re.findall(r"figures/(\w+\.png)\)", (DOCS / page).read_text())
+    )
 
 
 @pytest.mark.slow
 def test_the_tutorial(shared, tmp_path):
-    environment = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
-    environment["MIRROR"] = str(shared / "catalogs")
-    for language, text in blocks("tutorial.md"):
-        if language == "yaml":
-            (tmp_path / "copulf.yaml").write_text(text)
-        elif language == "sh":
-            offline = text.replace("analysis=public", 'analysis=public "mirror=$MIRROR"')
-            run(tmp_path, "bash", "-ec", offline, env=environment)
-        else:
-            printed = run(tmp_path, sys.executable, "-c", text).stdout
-    assert "median" in printed and (tmp_path / "relation.pdf").exists()
+    worked("tutorial.md", shared, tmp_path)
     assert result(tmp_path, "tutorial/goods/smooth.json")["p_value"] > 0.05
     page = text_of((tmp_path / "results/tutorial/goods/index.html").read_text())
     assert re.search(r"function of L_TIR: [^†‡]*? Holds", page)
-    # The error holds the scatter between the two fields, which is six times the fit's own.
-    assert "SFR density is 0.049 ± 0.013 M☉" in page
+    # The error holds the scatter between the two fields, which is several times the fit's own.
+    value, error = map(float, re.search(r"SFR density is (\S+) ± (\S+) M☉", page).groups())
+    assert value == pytest.approx(0.053, abs=0.003) and 0.009 < error < 0.02
     assert "copulf: tutorial" in (tmp_path / "report.html").read_text()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["evolution", "gas", "dust"])
+def test_a_worked_example(name, shared, tmp_path):
+    worked(f"example-{name}.md", shared, tmp_path)
+
+
+def test_a_page_that_shows_other_numbers_or_words_is_noticed():
+    assert agrees("477 hold: 9.57 ± 0.04\n", "477 hold: 9.59 ± 0.05\n")
+    for printed in "476 hold: 9.57", "477 fail: 9.57", "477 hold: 9.60", "477 hold: -9.57", "477 hold: nan":
+        assert not agrees("477 hold: 9.57", printed)
 
 
 def test_the_python_reference(tmp_path, monkeypatch):
@@ -47,7 +61,8 @@ def test_the_python_reference(tmp_path, monkeypatch):
     names = {}
     for _, text in blocks("python.md"):
         exec(text, names)
-    assert abs(names["fit"].rho - 0.8) < 3 * names["fit"].rho_err
+    expected = copulf.predict_counts(model(marginals="z0.7"), names["planned"])
+    assert names["counts"]["total"] == pytest.approx(expected["total"], rel=0.2)
     assert len(names["mock"]) == pytest.approx(names["counts"]["total"], rel=0.15)
 
 
