@@ -54,6 +54,16 @@ def test_bands_that_differ_only_in_case_get_distinct_symbols(tmp_path, sample):
     assert [steps.record.sample.symbol(band) for band in "kK"] == ["L_k", "L_K"]
 
 
+def test_a_built_in_analysis_finds_a_form_beside_its_own_file(tmp_path, monkeypatch):
+    (folder := tmp_path / "config").mkdir()
+    (folder / "sources.yaml").write_text("{}")
+    form = "{form: 'forms.py:phi', start: {alpha: -1}}"
+    (folder / "public.yaml").write_text(f"samples: {{a: {{table: a.csv, marginals: {{fuv: {form}}}}}}}")
+    monkeypatch.setattr("copulf.pipeline.configuration.analysis.WORKFLOW_ROOT", tmp_path)
+    own = load_analysis({"analysis": "public"}).samples["a"]
+    assert (own["table"], own["forms"]["fuv"]["form"]) == (f"{folder}/a.csv", f"{folder}/forms.py:phi")
+
+
 @pytest.mark.parametrize(
     ("entry", "message"),
     [

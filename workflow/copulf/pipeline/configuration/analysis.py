@@ -125,7 +125,8 @@ def _inputs_among_results(analysis: Analysis, config_files: Sequence[Path]) -> I
 
 
 def _built_in(name: str) -> Settings:
-    content = read_yaml(WORKFLOW_ROOT / "config" / f"{name}.yaml")
+    file = WORKFLOW_ROOT / "config" / f"{name}.yaml"
+    content = as_meant(read_yaml(file), [file])
     return merge(_built_in(content["extends"]), content) if "extends" in content else content
 
 
