@@ -10,7 +10,7 @@ sys.path.insert(0, str(Path(__file__).parents[1]))
 
 from benchmarks.comparisons import COMPARISONS
 from benchmarks.end_to_end import timings
-from benchmarks.harness import Side, compare, make_input, measure
+from benchmarks.harness import Side, compare, make_inputs, measure
 from benchmarks.inputs import NoMirror
 
 SIZES = (1000, 10_000, 100_000, 1_000_000)
@@ -18,6 +18,8 @@ WITHOUT_PEER = {
     "one_band_fit": "Gaussian fit, one band selects",
     "either_band_fit": "Gaussian fit, either band selects",
     "either_band_joint_fit": "Joint fit, either band selects",
+    "two_band_smooth_fit": "Smooth fit, two bands and redshift",
+    "four_band_smooth_fit": "Smooth fit, four bands and redshift",
     "swml": "SWML",
     "goodness": "Goodness of fit",
     "censored_vine": "A stated 3-d vine with limits and a cut",
@@ -43,7 +45,9 @@ def times(ratio):
 
 
 def peers(names, seed):
-    heading("Name", "Work", "n", "Peer", "Ours", "Theirs", "Ratio", "Goal", "Peak MB", "Answers differ by")
+    """Each row is of the input with the lower ratio, and has the larger difference between the answers."""
+    results = ("Input", "Ours", "Theirs", "Ratio", "Goal", "Peak MB", "Answers differ by")
+    heading("Name", "Work", "n", "Peer", *results)
     agreed = True
     for comparison in (each for each in COMPARISONS if each.name in names):
         label = (
@@ -53,14 +57,21 @@ def peers(names, seed):
             comparison.peer,
         )
         try:
-            ours, theirs, difference = compare(comparison, seed)
+            runs = list(compare(comparison, seed))
         except NoMirror as reason:
-            row(*label, f"not run: {reason}", *[""] * 5)
+            row(*label, f"not run: {reason}", *[""] * 6)
             continue
-        ratio, agrees = theirs["seconds"] / ours["seconds"], difference <= comparison.tolerance
+        worst, difference = min(runs, key=lambda run: run.ratio), max(run.difference for run in runs)
+        ours, theirs, ratio, agrees = (
+            worst.ours,
+            worst.theirs,
+            worst.ratio,
+            difference <= comparison.tolerance,
+        )
         agreed &= agrees
         row(
             *label,
+            worst.kind,
             *(duration(side["seconds"]) for side in (ours, theirs)),
             times(ratio),
             f"{round(comparison.goal, 2):,}×" + " **missed**" * (ratio < comparison.goal),
@@ -75,7 +86,7 @@ def scaling(names, seed):
     seconds = {}
     for function in names:
         found = [
-            measure(Side(sys.executable, "ours", function), make_input("size_only", n, seed), 1)
+            measure(Side(sys.executable, "ours", function), make_inputs("size_only", n, seed)[""], 1)
             for n in SIZES
         ]
         seconds[function] = taken = np.array([side["seconds"] for side in found])

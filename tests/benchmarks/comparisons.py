@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-RELEASE = "0.1.0"
+RELEASE = "0.2.0"
+OURSELVES = "ourselves"
 
 
 def largest_difference(ours, theirs):
@@ -17,12 +18,6 @@ def shortfall(ours, theirs):
     return max(theirs[0] - ours[0], 0.0)
 
 
-def largest_gap_between_distributions(ours, theirs):
-    """Kolmogorov's distance, from the 99 percentiles of each parameter."""
-    pairs = zip(np.reshape(ours, (-1, 99)), np.reshape(theirs, (-1, 99)), strict=True)
-    return max(np.abs(np.searchsorted(one, other) - np.arange(99)).max() for one, other in pairs) / 100
-
-
 class Comparison(NamedTuple):
     name: str
     work: str
@@ -31,7 +26,10 @@ class Comparison(NamedTuple):
     n: int | None
     """None where the input has a size of its own."""
     ours: str
-    """A function of `ours`, whose counterpart in `peers` has the peer's name before it. Or one of `releases`."""
+    """A function of `ours`, whose counterpart in `peers` has the peer's name before it.
+
+    Against the release it is a function of `releases`, and against ourselves it is one of `costs`.
+    """
     peer: str
     goal: float
     tolerance: float
@@ -39,7 +37,6 @@ class Comparison(NamedTuple):
 
 
 _JOINT = "Joint Gaussian fit, log-normal marginals, limits"
-_STATED = "A stated 3-d vine, limits and a cut"
 _PV = "pyvinecopulib"
 # fmt: off
 COMPARISONS = [Comparison(*fields) for fields in [
@@ -55,20 +52,20 @@ COMPARISONS = [Comparison(*fields) for fields in [
     ("c-minus-lifelines", "C⁻", "flux_limited", 100_000, "c_minus", "lifelines", 10, 1e-10),
     ("c-minus-astroml", "C⁻", "flux_limited", 100_000, "c_minus", "astroml", 300, 1e-10),
     ("line", "Line with errors and scatter", "noisy_line", 1000, "line", "hyperfit", 30, 2e-3),
-    ("smooth", "Smooth fit, either band selects", "two_cuts", 10_000, "smooth_fit", "pygmmis", 2, 0, shortfall),
+    ("line-skewed", "The same, with a skewed x", "skewed_line", 700, "line", "hyperfit", 30, 0.02),
+    ("smooth-cut", "Smooth fit, either band selects", "two_cuts", 10_000, "smooth_fit", "pygmmis", 4, 0, shortfall),
+    ("smooth-cut-errors", "The same, with errors", "two_noisy_cuts", 10_000, "smooth_fit", "pygmmis", 4, 0, shortfall),
+    ("smooth-three", "Smooth fit, three bands with errors", "three_noisy_bands", 4000, "smooth_fit", "astroml", 20, 0,
+     shortfall),
     ("match-nearest", "One-to-one match at 36″", "two_skies", 1_000_000, "cross_match", "astropy", 4, 0),
     ("match-probable", "Match probabilities, × 500,000", "crowded_field", 10_000, "match_probabilities", "nway", 15,
      1e-5),
-    ("stated-small", _STATED, "gas_survey", 1000, "stated_vine", RELEASE, 5, 1e-5),
-    ("stated-large", _STATED, "gas_survey", 100_000, "stated_vine", RELEASE, 5, 1e-5),
-    ("xgass-fixed", "Vine selection on `xgass`", "xgass", None, "selected_vine", RELEASE, 5, 0.01),
-    ("xgass-joint", "The same, with free marginals", "xgass", None, "selected_joint_vine", RELEASE, 5, 0.01),
-    ("posterior", "Posterior of `goods_s_z07`, each effective sample", "goods_s_z07", None, "posterior", RELEASE, 10,
-     0),
-    ("posterior-priors", "The same, with two priors", "goods_s_z07", None, "posterior_with_priors", RELEASE, 10,
-     0.1, largest_gap_between_distributions),
-    ("verdict", "Verdicts on a right and a wrong model", "two_surveys", 1000, "verdicts", RELEASE, 10, 0),
-    ("analysis-default", "The default analysis", "nothing", None, "default_analysis", RELEASE, 1 / 1.5, 0),
+    ("cost-errors-function", "ALFALFA's mass function with errors", "mirror", None, "function", OURSELVES, 1 / 3, 0),
+    ("cost-errors-smooth", "ALFALFA's smooth fit with errors", "mirror", None, "smooth", OURSELVES, 1 / 3, 0),
+    ("cost-structure", "ALFALFA's smooth fit with structure", "mirror", None, "structure", OURSELVES, 1 / 1.5, 0),
+    ("vine-limits", "3-d vine selection, limits and a cut", "gas_survey", 30_000, "selected_vine", RELEASE, 5, 1e-3,
+     shortfall),
+    ("analysis-default", "The default analysis", "nothing", None, "default_analysis", RELEASE, 1, 0),
     ("analysis-bins", "Twenty bins", "survey", 80_000, "twenty_bins", RELEASE, 1, 0.01),
 ]]
 # fmt: on

@@ -1,5 +1,6 @@
 """How each side of a comparison is installed and run."""
 
+import inspect
 import json
 import os
 import subprocess
@@ -11,12 +12,12 @@ from typing import NamedTuple
 import numpy as np
 
 from benchmarks import inputs
-from benchmarks.comparisons import RELEASE
+from benchmarks.comparisons import OURSELVES, RELEASE
 
 HERE = Path(__file__).parent
 ROOT = HERE.parents[1]
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
-_RELEASE_COMMIT = "482aa957275b4908b85821cb23c1d9b4b8d10383"
+_RELEASE_COMMIT = "10760831a2195050538a02e857357bd69879ed02"
 _PRINT_FEATURES = "import numpy; print(*numpy.show_config('dicts')['SIMD Extensions'].get('found', []))"
 
 
@@ -58,6 +59,9 @@ def sides(comparison):
     if comparison.peer == RELEASE:
         ours = Side(sys.executable, "releases", comparison.ours)
         return ours, ours._replace(library=installed_release())
+    if comparison.peer == OURSELVES:
+        ours = Side(sys.executable, "costs", comparison.ours)
+        return ours, ours._replace(function=f"plain_{comparison.ours}")
     theirs = Side(peer_python(comparison.peer), "peers", f"{comparison.peer}_{comparison.ours}")
     return Side(sys.executable, "ours", comparison.ours), theirs
 
@@ -78,17 +82,30 @@ def measure(side, data, seconds, without_avx512=False):
         return json.loads(subprocess.check_output(command, env=environment, cwd=folder).splitlines()[-1])
 
 
-def make_input(name, n, seed):
-    return getattr(inputs, name)(n, np.random.default_rng(seed))
+def make_inputs(name, n, seed):
+    """Return the easy input, and the awkward one if there is one."""
+    make = getattr(inputs, name)
+    if "awkward" in inspect.signature(make).parameters:
+        return {kind: make(n, np.random.default_rng(seed), kind == "awkward") for kind in ("easy", "awkward")}
+    return {"": make(n, np.random.default_rng(seed))}
+
+
+class Run(NamedTuple):
+    kind: str
+    """Which of the inputs it had."""
+    ours: dict
+    theirs: dict
+    difference: float
+
+    @property
+    def ratio(self):
+        return self.theirs["seconds"] / self.ours["seconds"]
 
 
 def compare(comparison, seed=0, seconds=2.0):
-    """Our measurement, the peer's, and the difference between the answers.
-
-    Where the processor has AVX-512, both sides run with it and without, and the lower ratio counts.
-    """
-    data, both = make_input(comparison.make, comparison.n, seed), sides(comparison)
+    """Run both sides on each input. Where the processor has AVX-512, they run with it and without."""
     settings = (False, True) if avx512_features(sys.executable) else (False,)
-    runs = [[measure(side, data, seconds, without) for side in both] for without in settings]
-    difference = max(comparison.difference(ours["answer"], theirs["answer"]) for ours, theirs in runs)
-    return *min(runs, key=lambda run: run[1]["seconds"] / run[0]["seconds"]), difference
+    for kind, data in make_inputs(comparison.make, comparison.n, seed).items():
+        for without in settings:
+            ours, theirs = (measure(side, data, seconds, without) for side in sides(comparison))
+            yield Run(kind, ours, theirs, comparison.difference(ours["answer"], theirs["answer"]))

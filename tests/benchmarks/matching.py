@@ -11,9 +11,10 @@ from support.crowded_fields import crowded
 RADIUS_ARCSEC, COMPLETENESS = 10, 0.9
 
 
-def crowded_field(n, rng):
-    side = np.sqrt(n / 5000)
-    return crowded(rng, n, 50 * n, side)[0] | {"area": side**2}
+def crowded_field(n, rng, awkward):
+    """An awkward field is three times as dense, with position errors that differ tenfold."""
+    side = np.sqrt(n / (15_000 if awkward else 5000))
+    return crowded(rng, n, 50 * n, side, (0.2, 2.0) if awkward else (0.5, 2.0))[0] | {"area": side**2}
 
 
 def _summary(n, i, j, probability):

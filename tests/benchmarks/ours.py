@@ -56,12 +56,10 @@ def survey_fit(data):
 
 def smooth_fit(data):
     """The answer is the mean ln p of the held-out galaxies."""
-    sample, held_out = (
-        _sample({"x": data[key]})
-        .with_band("a", cut=np.full(len(data[key]), data["cuts"][0]))
-        .with_band("b", cut=np.full(len(data[key]), data["cuts"][1]))
-        for key in ("x", "held_out")
-    )
+    sample = _sample({"x": data["x"], "errors": data["errors"]})
+    held_out = _sample({"x": data["held_out"], "errors": data["held_out_errors"]})
+    for band, cut in zip("ab", data.get("cuts", []), strict=False):
+        sample, held_out = (each.with_band(band, cut=np.full(len(each), cut)) for each in (sample, held_out))
 
     def work():
         fit = copulf.fit_smooth(sample)
@@ -136,6 +134,17 @@ def either_band_fit(data):
 def either_band_joint_fit(data):
     sample = _survey(data, "either")
     return lambda: copulf.fit_blf(sample, "z0", joint=True).rho
+
+
+def two_band_smooth_fit(data, bands=("sfr",)):
+    from support.populations import evolving_populations
+
+    sample = evolving_populations(int(data["n"]), int(data["seed"]), bands)
+    return lambda: copulf.fit_smooth(sample).log_likelihood
+
+
+def four_band_smooth_fit(data):
+    return two_band_smooth_fit(data, ("sfr", "gas", "dust"))
 
 
 def swml(data):

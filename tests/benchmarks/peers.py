@@ -1,5 +1,7 @@
 """The peers' side of each benchmark. This file runs in their environments, which have no copulf."""
 
+from functools import partial
+
 import numpy as np
 from scipy import optimize, special
 
@@ -107,23 +109,54 @@ def hyperfit_line(data):
     return work
 
 
+def _held_out(data, weights, means, covariances):
+    """The mean ln p of the held-out galaxies under a Gaussian mixture, with their errors and cuts."""
+    from scipy.stats import multivariate_normal
+
+    sizes, which = np.unique(data["held_out_errors"], axis=0, return_inverse=True)
+    total = 0.0
+    for index, sigma in enumerate(sizes):
+        parts = [
+            multivariate_normal(*part) for part in zip(means, covariances + np.diag(sigma**2), strict=True)
+        ]
+        x = data["held_out"][which == index]
+        missed = weights @ [part.cdf(data["cuts"]) for part in parts] if "cuts" in data else 0
+        total += np.log(weights @ np.array([part.pdf(x) for part in parts]) / (1 - missed)).sum()
+    return total / len(which)
+
+
+def _covariances(errors):
+    return np.eye(errors.shape[1]) * errors[:, None] ** 2
+
+
 def pygmmis_smooth_fit(data):
     """Three components, and otherwise its defaults."""
     import pygmmis
-    from scipy.stats import multivariate_normal
 
-    x, cuts = data["x"], data["cuts"]
+    noise = {}
+    if data["errors"].any():
+        covariances = _covariances(data["errors"])
+        typical = partial(pygmmis.covar_callback_default, default=covariances.mean(axis=0))
+        noise = {"covar": covariances, "covar_callback": typical}
 
-    def held_out(mixture):
-        missed = [
-            multivariate_normal(*part).cdf(cuts) for part in zip(mixture.mean, mixture.covar, strict=True)
-        ]
-        return mixture.logL(data["held_out"]).mean() - np.log(1 - mixture.amp @ missed)
+    def is_selected(points):
+        return (points > data["cuts"]).any(axis=1)
 
     def work():
         mixture, rng = pygmmis.GMM(K=3, D=2), np.random.RandomState(0)
-        pygmmis.fit(mixture, x, sel_callback=lambda points: (points > cuts).any(axis=1), rng=rng)
-        return lambda: held_out(mixture)
+        pygmmis.fit(mixture, data["x"], sel_callback=is_selected, rng=rng, **noise)
+        return lambda: _held_out(data, mixture.amp, mixture.mean, mixture.covar)
+
+    return work
+
+
+def astroml_smooth_fit(data):
+    """`XDGMM` with five components, and otherwise its defaults."""
+    from astroML.density_estimation import XDGMM
+
+    def work():
+        mixture = XDGMM(5, random_state=0).fit(data["x"], _covariances(data["errors"]))
+        return lambda: _held_out(data, mixture.alpha, mixture.mu, mixture.V)
 
     return work
 

@@ -1,4 +1,4 @@
-"""The work that this release and 0.1.0 are both timed on, so it uses only what they both offer."""
+"""The work that this release and the last are both timed on, so it uses only what they both offer."""
 
 import json
 import subprocess
@@ -6,88 +6,19 @@ import sys
 import tempfile
 import time
 from pathlib import Path
-from unittest.mock import patch
 
-import emcee
 import numpy as np
 import pandas as pd
 
 import copulf
 
-_MASSES = ["mstar", "hi", "h2"]
-_COMMAND = (
-    "import sys, copulf, importlib as i, importlib.util; "
-    "sys.exit(i.import_module('copulf.cli' if i.util.find_spec('copulf.cli') else 'copulf.pipeline.cli').main())"
-)
+_COMMAND = "import sys; from copulf.pipeline.cli import main; sys.exit(main())"
 
 
-def stated_vine(data):
-    sample = copulf.read_sample(pd.DataFrame(data), bands=_MASSES)
-    order, pairs = ["h2", "mstar", "hi"], {"h2,mstar": "bb8", "h2,hi": "frank", "mstar,hi": "student"}
-    return lambda: copulf.fit_vine(sample, "masses", order=order, pairs=pairs).log_likelihood / len(sample)
-
-
-def selected_vine(data, joint=False):
-    sample = copulf.read_sample(pd.DataFrame(data), bands=_MASSES)
-    return lambda: copulf.fit_vine(sample, "masses", joint=joint, given="mstar").aic
-
-
-def selected_joint_vine(data):
-    return selected_vine(data, joint=True)
-
-
-def posterior(data):
-    """0.1.0's chain does not converge, even in its 20,000 steps, so there are no answers to compare.
-
-    It is stopped early. A short chain understates the autocorrelation time, which flatters it.
-    """
-    sample = copulf.read_sample(pd.DataFrame(data))
-    fit, run = copulf.fit_blf(sample, "z0.7", joint=True), emcee.EnsembleSampler.run_mcmc
-
-    def work():
-        with patch.object(emcee.EnsembleSampler, "run_mcmc", autospec=True, side_effect=run) as runs:
-            try:
-                return {
-                    "answer": [],
-                    "per": _effective_size(copulf.sample_posterior(sample, fit, max_steps=3000)),
-                }
-            except copulf.ConvergenceError:
-                sampler = runs.call_args.args[0]
-        steps = sampler.nwalkers * sampler.iteration
-        return {"answer": [], "per": steps / sampler.get_autocorr_time(tol=0).max()}
-
-    return work
-
-
-def posterior_with_priors(data):
-    """On the knee and the width that the data leave undetermined, so that both chains converge."""
-    sample = copulf.read_sample(pd.DataFrame(data))
-    fit = copulf.fit_blf(sample, "z0.7", joint=True, priors={"tir.log_l_star": 0.3, "tir.sigma": 0.1})
-
-    def work():
-        found = copulf.sample_posterior(sample, fit)
-        return {
-            "answer": np.percentile(found.samples, np.arange(1, 100), axis=0).T,
-            "per": _effective_size(found),
-        }
-
-    return work
-
-
-def _effective_size(posterior):
-    tau = posterior.autocorrelation_steps
-    return len(posterior.samples) * max(int(tau / 2), 1) / tau
-
-
-def verdicts(data):
-    """Whether the Gaussian fit of each survey is rejected."""
-    table = pd.DataFrame(data)
-    samples = [copulf.read_sample(part) for _, part in table.groupby(table.pop("survey"))]
-    fits = [copulf.fit_blf(sample, "z0") for sample in samples]
-    return lambda: [
-        float(copulf.goodness_of_fit(sample, fit).p_value < 0.02)
-        for sample, fit in zip(samples, fits, strict=True)
-    ]
+def selected_vine(data):
+    """The answer is −AIC / 2 for each galaxy, so that more is better."""
+    sample = copulf.read_sample(pd.DataFrame(data), bands=["mstar", "hi", "h2"])
+    return lambda: -copulf.fit_vine(sample, "masses").aic / 2 / len(sample)
 
 
 def _analysis(prepare, answer):
