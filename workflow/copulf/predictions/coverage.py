@@ -193,13 +193,10 @@ class Coverage:
         """Mark the values that lie among the detections, and at which the cuts hide few galaxies."""
         low, high = self.ranges[band]
         seen = (low <= log_l) & (log_l <= high)
-        if self._selecting and seen.any():
-            count = _DRAWS if len(self.model.bands) > 1 else 1
-            drawn = self.drawn({band: np.repeat(log_l[seen], count)}, count * seen.sum())
-            for index, row in enumerate(np.flatnonzero(seen)):
-                own = {name: x[index * count : (index + 1) * count] for name, x in drawn.items()}
-                among = neighbours_of(log_l[row], self.log_l[band], self.ranges[band])
-                seen[row] = self.is_complete(own, [band], among)
+        count = _DRAWS if len(self.model.bands) > 1 else 1
+        for row in np.flatnonzero(seen & bool(self._selecting)):
+            among = neighbours_of(log_l[row], self.log_l[band], self.ranges[band])
+            seen[row] = self.is_complete(self.drawn({band: log_l[[row]]}, count), [band], among)
         return seen
 
     def lowest_seen(self, band: str) -> float:

@@ -18,7 +18,7 @@ from numpy.typing import ArrayLike
 from copulf.core.arrays import Bools, Floats
 from copulf.core.errors import InputError
 from copulf.core.regions import Columns
-from copulf.predictions.coverage import FEW, Coverage, inner_range, neighbours_of
+from copulf.predictions.coverage import FEW, MOST_UNSEEN, Coverage, inner_range, neighbours_of
 from copulf.predictions.expressions import Expression
 
 Statistics = Callable[[Columns, Floats], tuple[Floats, Floats, Floats]]
@@ -46,6 +46,12 @@ def _standard_points(dimensions: int, size: int) -> tuple[Floats, Floats]:
     steps = np.append(1 / size, [(1 + 5**0.5) / 2, *np.sqrt([2, 3, 7, 11, 13, 17, 19])])[:dimensions]
     levels = steps[:, None] * (np.arange(size) + 0.5) % 1
     return 0.9 * np.log(levels / (1 - levels)), (levels * (1 - levels)).prod(axis=0)
+
+
+def _reach(cuts: Floats) -> float:
+    """Return the cut that enough galaxies met for the share `MOST_UNSEEN` of them to be a few, or that half did."""
+    known = cuts[~np.isnan(cuts)]
+    return float(np.quantile(known, min(FEW / MOST_UNSEEN / len(known), 0.5))) if known.size else np.nan
 
 
 class Question:
@@ -181,14 +187,15 @@ class Question:
     def _limits(self, neighbours: Sequence[Bools], is_answered: Bools) -> dict[str, list[float]]:
         """Return each row's cut in the selecting bands that are not held, unless a held band selects by itself.
 
-        It is the cut that a few of the neighbours met. A population wholly below it would have left no trace.
+        Enough neighbours had a deeper cut for a small share of fainter galaxies to have shown among them. A
+        population wholly below it would have left next to no trace.
         """
         near, selecting = self.coverage.near, self.coverage.sample.selecting_bands
         if set(selecting) & set(self.held) and not near.selection.couples_bands(near):
             return {}
         limits = {
             band: [
-                float(inner_range(near.bands[band].cut[among])[0]) if answered else np.nan
+                _reach(near.bands[band].cut[among]) if answered else np.nan
                 for among, answered in zip(neighbours, is_answered, strict=True)
             ]
             for band in selecting
@@ -198,8 +205,12 @@ class Question:
 
     def _notes(self, limits: Mapping[str, list[float]]) -> Iterator[str]:
         sample = self.coverage.sample
-        for band, cuts in limits.items():
-            span = " to ".join(dict.fromkeys(f"{end(cuts):.1f}" for end in (np.nanmin, np.nanmax)))
-            yield f"It holds only for galaxies that the survey can see, above log {sample.symbol(band)} = {span}."
+        spans = [
+            f"log {sample.symbol(band)} = "
+            + " to ".join(dict.fromkeys(f"{end(cuts):.1f}" for end in (np.nanmin, np.nanmax)))
+            for band, cuts in limits.items()
+        ]
+        if spans:
+            yield f"It holds only for galaxies that the survey can see, above {' and '.join(spans)}."
         if self.averaged:
             yield f"It is an average over the sample's own values of {sample.symbol(self.averaged)}."
