@@ -49,7 +49,8 @@ def test_fields_that_disagree_widen_the_error():
     row = point(three_fields(1, densities))
     expected = np.std(densities, ddof=1) / np.mean(densities) / 3**0.5
     assert row["field_scatter"] == pytest.approx(expected, rel=0.2)
-    assert row["sfr_density_err"] / row["sfr_density"] > row["field_scatter"] > 2 * row["cosmic_variance"]
+    assert row["sfr_density_err"] / row["sfr_density"] > row["field_scatter"]
+    assert 1 < row["cosmic_variance"] / row["field_scatter"] < 1.6
 
 
 def test_a_shallow_sample_has_no_total_and_says_why():

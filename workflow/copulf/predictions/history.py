@@ -86,10 +86,12 @@ def _point(
         coverage, part = Coverage(sample, fit, shares @ z), _between(part, low, high)
     bands, limits = list(rates), {band: coverage.lowest_seen(band) for band in rates}
     lights, totals = {}, {}
+    # Structure makes a sum uncertain, but hides none of it.
+    largest = np.hypot(_LARGEST_RELATIVE_ERROR, fit.cosmic_variance or 0)
     for band, light in measured_light(coverage, limits).items():
         if light:
             lights[band] = light_above(coverage, band, limits[band], z, shares)
-        if not light or fit.errors_of(lights[band].gradient) > _LARGEST_RELATIVE_ERROR * lights[band].value:
+        if not light or fit.errors_of(lights[band].gradient) > largest * lights[band].value:
             raise MissingInput(f"The limits of {sample.name} hide too much of the light in {band} to sum it.")
         total = attempt(partial(total_light, coverage, band))
         totals[band] = total and _scaled(total, lights[band], light)

@@ -175,7 +175,7 @@ class CountedSlabs(Slabs):
 
     @cached_property
     def covariance(self) -> Floats:
-        """The prediction, and whatever further scatter there is between slabs.
+        """The prediction, and whatever further scatter there is between slabs or between fields.
 
         A simulated sample may have no structure, so it gets the prediction only if it shows some and has positions.
         """
@@ -188,7 +188,18 @@ class CountedSlabs(Slabs):
             total += alone * _multiple(
                 self.in_runs(alone), residuals, noise + self.in_runs(total), self.powers
             )
-        return total
+        return total + max(self._between_fields() - self.scatter_in_number(total) ** 2, 0)
+
+    def _between_fields(self) -> float:
+        """Return the variance of the mean overdensity that the fields imply, if they differ by more than counting."""
+        if self.sample.field_index is None:
+            return 0.0
+        detrended = self._counts * (self.shares @ self.runs @ (self._trend / self.expected))
+        expected = np.bincount(self._field, detrended, len(self.sample.fields))
+        observed = np.bincount(self.sample.field_index, self.weights, len(expected))[expected > 0]
+        expected = expected[expected > 0]
+        data = observed / expected - 1, np.diag(self.mean_weight / expected), np.ones((len(expected), 1))
+        return _multiple(np.diag(expected.sum() / expected), *data) if _stands_out(*data) else 0.0
 
 
 def _contrasts(noise: Floats, fitted: Floats) -> Floats:
