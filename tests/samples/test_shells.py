@@ -12,6 +12,7 @@ from copulf.samples.limit_laws import LimitLaw
 from copulf.samples.recipe.build import build_sample
 from copulf.samples.survey import shells_of
 from copulf.simulation.sky import simulate_sky
+from support import flux_limited
 
 TRUTH = copulf.make_model("z0", copulf.make_copula("gaussian", [0.8]))
 
@@ -111,3 +112,16 @@ def test_the_simulated_samples(name):
     sample = build_sample(recipe, simulate_sky(settings, 0).catalogues, analysis.sources)
     model = copulf.make_model(settings["marginals"], copulf.make_copula("gaussian", [settings["rho"]]))
     assert worst_pull(sample, model) < 3
+
+
+def test_a_survey_whose_depth_varies_thirtyfold_has_the_true_density():
+    def log_phi_star(seed):
+        rng = np.random.default_rng(seed)
+        z, log_l, dimming = flux_limited.sky(rng, 300, 7.3)
+        cut = 9 + dimming + rng.uniform(0, 1.5, len(z))
+        sample = flux_limited.listed(z, {"fuv": flux_limited.detections(log_l, cut)}, 300).take(log_l >= cut)
+        return copulf.fit_function(sample, "fuv", "schechter", evolve=False).parameters["fuv.log_phi_star"]
+
+    # Each survey scatters by 0.016 dex.
+    found = np.mean([log_phi_star(seed) for seed in range(8)])
+    assert found == pytest.approx(flux_limited.TRUTH.log_phi_star, abs=0.02)

@@ -140,7 +140,16 @@ def _depths(part: Sample, log_distance: Floats, log_middles: Floats) -> Iterator
             ordered = (own[np.argsort(each[own])] for own in alike)
             alike = [share for own in ordered for share in np.array_split(own, min(count, len(own)))]
         for own in alike:
-            yield rows[own], {name: law(log_middles) + excess[name][own].mean() for name, law in laws.items()}
+            yield rows[own], {name: law(log_middles) + _typical(excess[name][own]) for name, law in laws.items()}
+
+
+def _typical(limits: Floats) -> float:
+    """Return the one log limit at which these galaxies would stand for as much area as they do at their own.
+
+    Each stands for an area in proportion to 1 / N(> S), which is S^1.5 in Euclidean space. Their plain mean would
+    leave a survey of very uneven depth with too low a density.
+    """
+    return float(np.log10(np.mean(10 ** (1.5 * limits))) / 1.5)
 
 
 Limit = float | Callable[[Floats], Floats]
