@@ -120,7 +120,7 @@ def test_a_survey_whose_depth_varies_thirtyfold_has_the_true_density():
         z, log_l, dimming = flux_limited.sky(rng, 300, 7.3)
         cut = 9 + dimming + rng.uniform(0, 1.5, len(z))
         sample = flux_limited.listed(z, {"fuv": flux_limited.detections(log_l, cut)}, 300).take(log_l >= cut)
-        return copulf.fit_function(sample, "fuv", "schechter", evolve=False).parameters["fuv.log_phi_star"]
+        return copulf.fit_function(sample, "fuv", "schechter", evolve=False).parameters["log_phi_star"]
 
     # Each survey scatters by 0.016 dex.
     found = np.mean([log_phi_star(seed) for seed in range(8)])
