@@ -145,3 +145,16 @@ def test_a_large_sample_is_judged_on_a_part(monkeypatch):
     assert test.counts.observed.sum() == 500
     assert not test.rejected
     assert "500 of the 5,000" in str(test)
+
+
+def with_gaps_among_the_faint(seed):
+    sample, rng = mock(selection="ir", n=1500, seed=seed), np.random.default_rng(seed)
+    tir, fuv = sample.bands["tir"].log_l, sample.bands["fuv"]
+    is_gap = rng.random(len(sample)) < np.where(tir < np.median(tir), 0.5, 0.05)
+    return sample.with_band("fuv", log_l=np.where(is_gap, np.nan, fuv.log_l), is_limit=fuv.is_limit & ~is_gap)
+
+
+def test_gaps_that_follow_another_band_reject_only_a_wrong_model():
+    samples = [with_gaps_among_the_faint(seed) for seed in range(4)]
+    assert sum(judged(sample).rejected for sample in samples) <= 1
+    assert judged(samples[0], "clayton").rejected

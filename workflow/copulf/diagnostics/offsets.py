@@ -56,7 +56,7 @@ def _of_function(twins: Twins, band: str) -> Iterator[tuple[float, float]]:
 
 def _of_percentiles(twins: Twins, y: str, x: str) -> Iterator[tuple[float, float]]:
     """Yield the galaxies' percentiles of y less the twins', in each bin of x and wherever both are detections."""
-    for inside in _bins(twins.values[x]):
+    for inside in _bins(np.where(twins.is_gap[y], np.nan, twins.values[x])):
         own, mocks = twins.values[y][0, inside[0]], twins.values[y][1:][inside[1:]]
         if min(len(own), len(mocks)) >= _FEWEST_IN_A_BIN:
             # The error of a percentile is half the distance between those one binomial error to either side.

@@ -5,16 +5,15 @@ right the galaxy is like any of them, so a replicate takes one of each such set.
 over galaxies follows, to first order, from the sum of their scores.
 """
 
-from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from copulf.core.arrays import Floats, Ints
+from copulf.diagnostics.gaps import mocks_of
 from copulf.fitting.likelihood import Nodes, effective_weights, probability_measured
 from copulf.fitting.measurement_errors import errors_are_slight
-from copulf.fitting.mocks import observe
 from copulf.fitting.model import Model
 from copulf.fitting.result import Fit
 from copulf.samples.sample import Sample
@@ -40,13 +39,16 @@ class Twins:
         self.shape, self.groups = (self.count + 1, size), min(size, _MOST_GROUPS)
         weights = effective_weights(sample)
         self.weights = np.ones(size) if weights is None else weights
-        template = replace(sample, extra={}).take(np.tile(np.arange(size), self.count))
-        mock = observe(fit.model, template, rng)
+        mock = mocks_of(fit.model, sample, self.count, rng)
         self.values = {
             name: np.concatenate([_detections(sample, name), _detections(mock, name)]).reshape(self.shape)
             for name in sample.bands
         }
         """−∞ where there is no detection."""
+        self.is_gap = {
+            name: np.isnan(np.append(sample.bands[name].log_l, mock.bands[name].log_l)).reshape(self.shape)
+            for name in sample.bands
+        }
         self._fit = fit
         scored = (
             [each.without_errors() for each in (sample, mock)]

@@ -140,7 +140,10 @@ def _depths(part: Sample, log_distance: Floats, log_middles: Floats) -> Iterator
             ordered = (own[np.argsort(each[own])] for own in alike)
             alike = [share for own in ordered for share in np.array_split(own, min(count, len(own)))]
         for own in alike:
-            yield rows[own], {name: law(log_middles) + _typical(excess[name][own]) for name, law in laws.items()}
+            yield (
+                rows[own],
+                {name: law(log_middles) + _typical(excess[name][own]) for name, law in laws.items()},
+            )
 
 
 def _typical(limits: Floats) -> float:
