@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import Any
 
-__version__ = "0.1.0"
+__version__ = "0.3.0"
 
 # Exports load on first use, so that `import copulf` is instant and a job imports only what it runs.
 _EXPORTS = {
