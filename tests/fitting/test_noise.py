@@ -1,5 +1,7 @@
 """Errors as catalogues give them, on simulated catalogues that use none of the library's own generators."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy import stats
@@ -111,6 +113,20 @@ def test_forced_photometry_has_the_likelihood_of_a_direct_integral(sky):
     assert b.is_forced.sum() > 50 and (b.forced < 0).any()
     assert np.abs(misses).mean() < 0.01 and np.abs(misses[b.is_limit]).max() < 0.1
     assert_gradient_matches_differences(sample, PAIR, rel=1e-4, abs=1e-4)
+
+
+def test_errors_in_distance_and_in_one_band_have_the_likelihood_of_a_direct_integral():
+    sample = copulf.read_sample(without_correlation(correlated(0, 0, 60)))
+    sample = sample.with_band("b", err=None, distance_power=0)
+    sample = replace(sample, distance_err=0.15 * sample.luminosity_distance)
+    a, b = (band.log_l for band in sample.bands.values())
+    ratio = np.linspace(0.2, 1.8, 401)[:, None]
+    measured = stats.multivariate_normal([9, 9], [[0.29, 0.2], [0.2, 0.25]])
+    densities = measured.pdf(np.dstack(np.broadcast_arrays(a + 2 * np.log10(ratio), b)))
+    exact = np.average(densities, axis=0, weights=(ratio**2 * stats.norm.pdf(ratio, 1, 0.15)).ravel())
+    assert Likelihood(sample, PAIR).numerator.value(PAIR) - np.log(PAIR.n0) == pytest.approx(
+        np.log(exact), abs=0.01
+    )
 
 
 def test_fluxes_under_the_threshold_say_more_than_limits():

@@ -18,7 +18,6 @@ from copulf.core.regions import Observation, measurements, with_the_rest
 from copulf.fitting.measurement_errors import (
     Error,
     ErrorRule,
-    bearing_on,
     errors_are_slight,
     errors_of,
     errors_of_place,
@@ -171,11 +170,10 @@ def _joined(parts: Sequence[Floats]) -> Floats:
 def _about_true_values(
     event: Observation, sample: Sample, of_place: list[Error], model: Model, nodes: Nodes
 ) -> Iterator[Observation]:
-    count = len(left_to_model(event.part(slice(1)), sample, model)[1]) + sum(e.moves(event) for e in of_place)
+    count = len(left_to_model(event.part(slice(1)), sample, of_place, model)[1])
     along = slight_nodes(count) if nodes.slight else nodes.errors
     for whole in event.blocks(max(_BLOCK // (event.nodes * along**count), 16)):
-        block, errors = left_to_model(whole, sample, model)
-        errors += bearing_on(block, of_place)
+        block, errors = left_to_model(whole, sample, of_place, model)
         if count and nodes.slight:
             yield ErrorRule.plain(block, errors).true_event(along)
         elif count:

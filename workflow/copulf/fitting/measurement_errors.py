@@ -128,10 +128,30 @@ def errors_are_slight(sample: Sample) -> bool:
     return True
 
 
-def left_to_model(event: Observation, sample: Sample, model: Model) -> tuple[Observation, list[Error]]:
+def left_to_model(
+    event: Observation, sample: Sample, of_place: list[Error], model: Model
+) -> tuple[Observation, list[Error]]:
     """Return the event with only the `blur` that the model folds in itself, and the rest as errors at each point."""
     errors, blur = _band_errors(event.region.blur, sample, event.at_points, model.blurs(event.region))
+    for error in bearing_on(event, of_place):
+        # An error in distance that moves only one band needs no nodes beside those of that band's own error.
+        moved = error.bands.keys() & event.region.edges
+        alike = [each for each in errors if each.bands.keys() == moved]
+        if alike and len(moved) == 1 and error.z is None:
+            errors.remove(own := alike[0])
+            error = Error({band: _sum_of(error.bands[band], own.bands[band]) for band in moved})
+        errors.append(error)
     return replace(event, region=replace(event.region, blur=blur)), errors
+
+
+def _sum_of(*polynomials: Floats) -> Floats:
+    """Return the quadratic with the mean, the variance and, to first order, the skewness of these errors' sum."""
+    bend, sigma, constant = np.stack(
+        [np.pad(each, ((3 - len(each), 0), (0, 0))) for each in polynomials], axis=1
+    )
+    variance = (sigma**2 + 2 * bend**2).sum(axis=0)
+    shared = (bend * (sigma**2 + 2 * bend**2)).sum(axis=0) / np.maximum(variance, 1e-300)
+    return np.array([shared, np.sqrt(variance - 2 * shared**2), (bend + constant).sum(axis=0) - shared])
 
 
 def bearing_on(event: Observation, errors: list[Error]) -> list[Error]:
