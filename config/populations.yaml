@@ -25,15 +25,40 @@ samples:
       fuv:
         {column: l1600, unit: Lsun, wavelength: 1600 Angstrom, spectral_index: 0, depth: 27.0 ABmag, if_missing: drop}
       tir:
-        {column: f24 * per_unit, unit: Lsun, noise: f24_err * per_unit, min_snr: 5, covered_if: f24_err > 0, if_missing: drop}
+        column: f24 * per_unit
+        unit: Lsun
+        noise: f24_err * per_unit
+        min_snr: 5
+        covered_if: f24_err > 0
+        if_missing: drop
+    quantities:
+      hidden_share:
+        of: 1.49 * 10 ** tir / (1.49 * 10 ** tir + 1.71 * 10 ** fuv)
+        at: &masses {mstar: [9.25, 9.5, 9.75, 10, 10.25, 10.5, 10.75, 11]}
+        z: &epochs [0.75, 1.25, 1.75, 2.25]
+        label: Hidden share of the SFR
+        show: mean
+      mean_sfr:
+        of: 1.71e-10 * 10 ** fuv + 1.49e-10 * 10 ** tir
+        at: *masses
+        z: *epochs
+        label: SFR in M☉/yr
+        show: mean
+    notes:
+      - L_FUV comes from a template fit at rest-frame 1600 Å, and L_TIR from the 24 µm flux by one template.
+      - AGN are not removed. Masses, redshifts and detected fluxes are taken as exact.
 
   star_forming: &by_colour
     fields: *deep_fields
     id: photometry.id
     z_range: [0.5, 2.5]
-    where: uvj < 3
+    where: uvj < 3  # The colours U − V and V − J part the two populations.
     columns: {mass_limit: *mass_limit}
     bands: {mstar: *deep_mass}
+    marginals: {mstar: {form: double_schechter}}
+    quantities:
+      mass_function: {function: mstar, z: *epochs, label: Stellar mass function}
+    notes: [Masses and redshifts are taken as exact.]
 
   quiescent:
     <<: *by_colour
@@ -51,6 +76,11 @@ samples:
     bands:
       i: {column: i_mag, unit: ABmag, wavelength: 8140 Angstrom, cut: 22.5, label: "$L_I$"}
       mstar: {column: mstar, unit: Msun}
+    quantities:
+      mass_function: {function: mstar, z: [0.25, 0.45, 0.65, 0.85], label: Stellar mass function}
+    notes:
+      - The I band is not K-corrected, so L_I belongs to a rest wavelength that changes with redshift.
+      - This is one field, whose density rises and falls with its clusters and voids.
 
   depletion:
     source: feldmann
@@ -60,7 +90,25 @@ samples:
       mstar: {column: lgMstar, unit: log Msun, error: (lgMstar_p84 - lgMstar_p16) / 2}
       hi: {column: MHI, unit: Msun, error: e_MHI, limit_if: MHI_censored, limit: MHI_limit, depth_follows: mstar}
       h2: {column: MH2, unit: Msun, error: e_MH2, limit_if: MH2_censored, limit: MH2_limit, depth_follows: mstar}
-      sfr: {column: SFR, unit: Msun/yr, error: e_SFR, min_snr: 1, limit_if: SFR_censored, limit: SFR_limit, if_missing: keep}
+      sfr:
+        column: SFR
+        unit: Msun/yr
+        label: SFR
+        error: e_SFR
+        # The table makes an SFR under its own error a limit at that error, but does not flag every such galaxy.
+        limit_if: [SFR_censored, SFR < e_SFR]
+        limit: e_SFR
+        depth_follows: mstar
+        if_missing: keep
+    quantities:
+      depletion_time:
+        of: h2 - sfr
+        # The second is the offset in dex from a main sequence, which is a line through this sample's star-forming galaxies.
+        at: {sfr - 0.7 * (mstar - 10) + 0.1: [-0.6, -0.45, -0.3, -0.15, 0, 0.15, 0.3, 0.45], mstar: 10.5}
+        label: log depletion time of H2, in years
+      quenched_share: {of: sfr - mstar < -11, at: *masses, label: Quenched share}
+      gas_phases: {correlate: [hi, h2], at: *masses, label: Correlation of HI and H2}
+    notes: ["Selected on stellar mass alone, and fitted unweighted."]
 
   hi_galaxies:
     catalogues:
@@ -84,12 +132,26 @@ samples:
         cut: {follows: w50, points: [[10, 0.19634], [316.228, 1.10408], [1000, 3.4914]]}
       w50: {column: w50, unit: km/s, label: "$W_{50}$", cut: 16.5}
       mstar: {column: log_mstar, unit: log Msun, if_missing: keep}
+    marginals: {hi: {form: schechter}, w50: {form: modified_schechter}}
+    quantities:
+      hi_mass_function: {function: hi, label: HI mass function}
+      width_function: {function: w50, label: Width function}
+    notes:
+      - The 50% completeness limit is taken as a sharp cut, and fluxes, widths and distances as exact.
+      - Widths are as observed, with no correction for inclination.
 
   agn:
     z_range: [0.01, 4]
     bands:
       # The flux is summed from 5 to 10 keV, and the photon index is 1.9.
       x: {unit: erg/s/cm2, spectral_index: -0.9, label: "$L_X$"}
+    marginals:
+      x:
+        form: x_ray_form.py:ldde
+        start: {log_l0: 44, gamma1: 1, gamma2: 2, p1: 4, p2: -1, z_c: 1.5, log_la: 44.8, index: 0.2, log_a: -5.5}
+    quantities:
+      luminosity_function: {function: x, z: [0.1, 0.5, 1, 2, 3], label: X-ray luminosity function}
+    notes: [Redshifts and fluxes are taken as exact.]
     fields:
       aegis:
         source: xray_aegis

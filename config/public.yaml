@@ -70,7 +70,7 @@ samples:
       uds: {source: uds_photometry, area_deg2: 0.0531, columns: {limit24: 43}}
     redshift_bins: [0.5, 0.8, 1.2, 1.8, 2.5]
     # These are quasars, or wrong redshifts. Beyond z = 1.2 no gap parts them from the galaxies, so the fits cannot set
-    # them aside, and they would move the FUV knee by 0.4 to 0.6 dex.
+    # them aside, and they would move the FUV knee by many times its error.
     where: l1600 < 2e11 or l1600 is missing
     columns:
       ujy: 0.3631 * f24
@@ -79,7 +79,8 @@ samples:
       # the template's. Unlike that column, the curve also gives the limits.
       per_ujy: 1.07e-3 * wuyts08
     bands:
-      fuv: {<<: *goods_s_fuv, cut: 25.0 ABmag}
+      # The counts of every field and bin rise as far as this cut. Beyond it they level off at z > 1.8.
+      fuv: {<<: *goods_s_fuv, cut: 25.5 ABmag}
       tir:
         column: per_ujy * ujy
         unit: Lsun
@@ -119,6 +120,8 @@ samples:
     carry: {xgass_weight: xgass.weight}
     marginals: masses
     given: mstar
+    quantities:
+      gas_phases: {correlate: [hi, h2], at: {mstar: [9.25, 9.5, 10, 10.5, 11]}, label: Correlation of HI and H2}
     vine:
       compare:
         paper: {order: [h2, mstar, hi], pairs: {"h2,mstar": bb8, "h2,hi": frank, "mstar,hi|h2": student}}
