@@ -42,13 +42,10 @@ def predicted_mean(sample, fit, expression, stack):
 
 
 def sfr_offsets(sample, fit, galaxies):
-    """Return how far the fit's mean SFR is from each stack's, and the stack's own error, in dex."""
-    rows = [
-        (predicted_mean(sample, fit, SFR, stack), stack["sfr"].mean(), stack["sfr"].std() / len(stack) ** 0.5)
-        for stack in stacks(galaxies)
-    ]
-    predicted, stacked, error = np.transpose(rows)
-    return np.log10(predicted / stacked), error / stacked / np.log(10)
+    """Return how far the fit's mean SFR is from each stack's, in dex."""
+    return np.log10(
+        [predicted_mean(sample, fit, SFR, each) / each["sfr"].mean() for each in stacks(galaxies)]
+    )
 
 
 def rms(values):
@@ -67,7 +64,7 @@ def shells(low, high, count=8):
 
 @pytest.mark.slow
 def test_the_mean_sfr_at_a_given_mass_is_that_of_the_stacks(dust, galaxies):
-    offsets, errors = sfr_offsets(*dust, galaxies)
+    offsets = sfr_offsets(*dust, galaxies)
     assert dust[0].bands["tir"].is_limit.mean() > 0.6
     assert rms(offsets) < 0.06
 
@@ -78,7 +75,7 @@ def test_a_field_that_was_left_out_is_predicted_as_well_as_by_the_others_stacks(
     """The fields' own stacks differ by more than 0.06 dex, so no fit to two of them could be that near the third."""
     sample = build_population(shared, "dust", fields={field: None})
     fit, is_out = copulf.fit_smooth(sample), galaxies["field"] == field
-    offsets = sfr_offsets(sample, fit, galaxies[is_out])[0]
+    offsets = sfr_offsets(sample, fit, galaxies[is_out])
     fitted, left_out = (
         [stack["sfr"].mean() for stack in stacks(galaxies[rows])] for rows in (~is_out, is_out)
     )
