@@ -121,6 +121,12 @@ def test_the_overlay_draws_each_sample_in_one_colour_in_every_panel(steps):
     np.testing.assert_array_equal(panels[0].lines[0].get_ydata(), saved)
 
 
+def test_the_overlay_keeps_cosmologies_apart(steps):
+    other = replace(steps.record.whole, name="other", cosmology=copulf.Cosmology(h0=100))
+    panels = draw_overlay("mine", [steps.record, replace(steps.record, whole=other)]).axes
+    assert all(len(axes.lines) == 1 and "H_0" in axes.texts[0].get_text() for axes in panels)
+
+
 FITS = {
     "copula": lambda sample: copulf.fit_blf(sample, "z0"),
     "function": lambda sample: copulf.fit_function(sample, "tir"),

@@ -1,6 +1,7 @@
 """The nonparametric functions of each band, over the analytic ones."""
 
 import textwrap
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -11,14 +12,17 @@ from copulf.core.arrays import LN10, Floats
 from copulf.core.uncertainty import standard_error
 from copulf.figures import style
 from copulf.figures.style import legend_above
+from copulf.fitting.model import Model
 from copulf.marginals.forms import form_from_dict
+from copulf.marginals.selection_probability import chance
 from copulf.models.function.model import FunctionModel
 from copulf.models.function.shape import FunctionFit
 from copulf.reporting.methods import short
 from copulf.reporting.names import proper_name
 from copulf.reporting.numbers import Verdict, flagged
 from copulf.reporting.record import Curve, Record
-from copulf.samples.sample import Band
+from copulf.samples.sample import Band, Sample
+from copulf.samples.survey import shells_of
 
 # Each has a label, a marker, a colour, and the sideways shift in bin widths that keeps the three apart.
 _ESTIMATORS = {
@@ -29,6 +33,43 @@ _ESTIMATORS = {
 }
 _MOST_COLUMNS = 3
 _FIELD_MARKERS = "x+1234"
+_EPOCHS, _VALUES = 40, 60
+
+
+@dataclass(frozen=True, eq=False)
+class VolumeAverage:
+    """What 1/Vmax measures of a function that evolves: ∫ φ(L, z) P(selected | L, z) dV / ∫ P(selected | L, z) dV."""
+
+    band: str
+    log_l: Floats
+    z: Floats
+    shares: Floats
+    """The share of each value's volume (rows) that is nearest to each redshift."""
+
+    def log_phi(self, model: Model) -> Floats:
+        return np.log10((self.shares * model.density({self.band: self.log_l[:, None]}, z=self.z)).sum(axis=1))
+
+
+def on_one_footing(
+    sample: Sample, model: FunctionModel, band: dict[str, Any]
+) -> tuple[dict[str, Any], VolumeAverage | None]:
+    """Return the points that a function can be compared with, and the average to take of it if it evolves.
+
+    Only the whole sample's 1/Vmax is then kept. SWML and C⁻ assume one shape, and each field sees other redshifts.
+    """
+    vmax, is_coupled = band["estimators"].get("vmax"), sample.selection.couples_bands(sample)
+    if is_coupled or not (vmax and model.evolves and model.is_absolute):
+        return band, None
+    shells, log_l = shells_of(sample), np.linspace(vmax["log_l_low"][0], vmax["log_l_high"][-1], _VALUES)
+    areas = (shells.counts / np.bincount(shells.zone, shells.counts)[shells.zone])[shells.depth]
+    seen = chance(shells.template, model.band, {model.band: log_l[:, None]}) * areas * shells.volume
+    times = np.log1p(shells.template.z)
+    epochs = np.linspace(times.min(), times.max(), _EPOCHS)
+    volume = seen @ np.eye(_EPOCHS)[np.abs(times[:, None] - epochs).argmin(axis=1)]
+    rows = volume.any(axis=1)
+    shares = volume[rows] / volume[rows].sum(axis=1, keepdims=True)
+    points = band | {"estimators": {"vmax": vmax}, "fields": {}}
+    return points, VolumeAverage(model.band, log_l[rows], np.expm1(epochs), shares)
 
 
 def draw_marginals(record: Record) -> Figure:
@@ -43,9 +84,16 @@ def draw_marginals(record: Record) -> Figure:
         if not (binned["estimators"] or smooth):
             _draw_counts(axes, name, sample.bands[name])
             continue
-        draw_binned(axes, name, sample.bands[name], binned, smooth, record.is_absolute)
-        if own := record.functions.get(name):
-            draw_own_function(axes, own.fit, binned, own.verdict)
+        own = record.functions.get(name)
+        points, average = on_one_footing(sample, own.fit.model, binned) if own else (binned, None)
+        if smooth and average:
+            columns = {"log_phi": average.log_phi(record.smooth.fit.model), "log_phi_err": np.nan}
+            smooth = replace(smooth, x=average.log_l, columns=columns)
+        draw_binned(axes, name, sample.bands[name], points, smooth, record.is_absolute)
+        if own:
+            draw_own_function(axes, own.fit, points, average, own.verdict)
+        if not average and (smooth or (own and own.fit.model.evolves)):
+            _note(axes, f"curves at z = {record.z:.2g}")
         # Where a band does not select, its joint fit rests on galaxies that the sample lacks.
         if joint and binned["estimators"]:
             form, grid = joint.fit.model.marginals[name].form, np.linspace(*axes.get_xlim(), 200)
@@ -55,6 +103,10 @@ def draw_marginals(record: Record) -> Figure:
             axes.plot(grid, (form.ln_phi(grid) - ln_scale) / LN10, "--", color=style.PURPLE, label=label)
     legend_above(figure)
     return figure
+
+
+def _note(axes: Axes, text: str) -> None:
+    axes.text(0.96, 0.96, text, transform=axes.transAxes, size=8, ha="right", va="top")
 
 
 def _draw_counts(axes: Axes, name: str, band: Band) -> None:
@@ -91,7 +143,7 @@ def draw_binned(
             axes.set_ylabel(style.RELATIVE)
         label = flagged("smooth fit", smooth.verdict)
         style.draw_curve(axes, smooth.x, log_phi, smooth["log_phi_err"], style.SKY, label=label, zorder=1.6)
-        points.append(np.array([smooth.x, log_phi])[:, np.isfinite(log_phi)])
+        points = points or [np.array([smooth.x, log_phi])[:, np.isfinite(log_phi)]]
     if points:
         log_l, log_phi = np.concatenate(points, axis=1)
         axes.set(xlim=(log_l.min() - 0.3, log_l.max() + 0.4), ylim=(log_phi.min() - 0.7, log_phi.max() + 0.7))
@@ -130,16 +182,23 @@ def _offset(estimate: dict[str, Any], log_l: Floats, curve: Floats) -> float:
 
 
 def draw_own_function(
-    axes: Axes, fit: FunctionFit, band: dict[str, Any], verdict: Verdict | None = None
+    axes: Axes,
+    fit: FunctionFit,
+    band: dict[str, Any],
+    average: VolumeAverage | None,
+    verdict: Verdict | None = None,
 ) -> None:
     """Draw a fitted function over a `band`'s binned points. With no density of its own it is scaled to them."""
     if not band["estimators"]:
         return
     estimate, form = _steadiest(band), fit.model.marginal.form.name
     grid = np.linspace(estimate["log_l_low"][0], estimate["log_l_high"][-1], 100)
+    if average:
+        grid = average.log_l
+        _note(axes, "curves averaged over z,\nas the points are")
 
     def log_phi(model: FunctionModel) -> Floats:
-        curve = model.marginal.form.ln_phi(grid) / LN10
+        curve = average.log_phi(model) if average else model.marginal.form.ln_phi(grid) / LN10
         is_absolute = model.is_absolute and band["normalisation"] == "density"
         return curve if is_absolute else curve + _offset(estimate, grid, curve)
 

@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 
+from copulf.core.cosmology import Cosmology
 from copulf.core.errors import MissingInput
 from copulf.figures.style import (
     BLACK,
@@ -42,13 +43,16 @@ def _is_simulated(records: Sequence[Record]) -> bool:
 
 
 def draw_overlay(analysis: str, records: Sequence[Record]) -> Figure:
-    """Overlay the samples' smooth functions and relations, in the panels that the most samples share."""
-    shared: dict[tuple[str, str], list[tuple[Record, Curve]]] = {}
+    """Overlay the samples' smooth functions and relations, in the panels that the most samples share.
+
+    Samples share a panel only if they share a cosmology, since no one factor converts every kind of band.
+    """
+    shared: dict[tuple[str, str, Cosmology], list[tuple[Record, Curve]]] = {}
     for record in sorted(records, key=lambda record: record.z):
         # Functions on arbitrary scales cannot be compared.
         functions = [c for c in record.smooth_functions.values() if record.is_absolute and c.has("log_phi")]
         for curve in (*functions, *record.quoted_relations):
-            shared.setdefault((curve.given, curve.band), []).append((record, curve))
+            shared.setdefault((curve.given, curve.band, record.sample.cosmology), []).append((record, curve))
     if not shared:
         raise MissingInput("No sample has a smooth function or relation to draw.")
     shown = sorted(shared, key=lambda pair: -len(shared[pair]))[:_MOST_OVERLAID]
@@ -56,9 +60,14 @@ def draw_overlay(analysis: str, records: Sequence[Record]) -> Figure:
     figure, panels = new_panels(analysis, _is_simulated(records), len(shown), 2, aspect=0.8, titled=False)
     drawn = dict.fromkeys(record.name for pair in shown for record, _ in shared[pair])
     colours = dict(zip(drawn, cycle(COLOURS)))
-    for axes, (given, band) in zip(panels, shown, strict=True):
+    for axes, (given, band, cosmology) in zip(panels, shown, strict=True):
+        if len({record.sample.cosmology for record in records}) > 1:
+            text = rf"$H_0$ = {cosmology.h0:g}, $\Omega_m$ = {cosmology.omega_m:g}"
+            axes.text(
+                0.96, 0.92 if given == band else 0.04, text, transform=axes.transAxes, size=8, ha="right"
+            )
         key = "log_phi" if given == band else "median"
-        for record, curve in shared[given, band]:
+        for record, curve in shared[given, band, cosmology]:
             label = flagged(f"z = {record.z:.2g}, {plain(record.name)}", curve.verdict)
             look: Any = {"label": label, "linestyle": dashes_of(curve.verdict)}
             draw_curve(axes, curve.x, curve[key], curve[f"{key}_err"], colours[record.name], 0.2, **look)

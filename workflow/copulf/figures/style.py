@@ -123,7 +123,7 @@ def with_symbols(text: str, sample: Sample) -> str:
     """Set each band's symbol in a plain text as maths."""
     maths = {plain(sample.symbol(name)): f"${symbol(name, band)}$" for name, band in sample.bands.items()}
     known = "|".join(map(re.escape, sorted(maths, key=len, reverse=True)))
-    return re.sub(rf"(?<= )({known})(?=[ ,:]|$)", lambda found: maths[found[1]], plain(text))
+    return re.sub(rf"(?<![^ (])({known})(?=[ ,:)]|$)", lambda found: maths[found[1]], plain(text))
 
 
 def dashes_of(verdict: Verdict | None) -> str:
@@ -160,7 +160,7 @@ def save(figure: Figure, paths: Sequence[Path]) -> None:
 
 
 def legend_above(figure: Figure) -> None:
-    """Give all the panels one legend. The figure grows to make room for it under the heading."""
+    """Give all the panels one legend, in as many columns as fit. The figure grows to make room for it."""
     entries = {
         label: handle
         for axes in figure.axes
@@ -169,13 +169,18 @@ def legend_above(figure: Figure) -> None:
     if not entries:
         return
     width, old = figure.get_size_inches()
-    columns = 2 if width < 5 else 3
-    height = old + 0.165 * -(-len(entries) // columns)
+    look: Any = {"loc": "upper center", "columnspacing": 1.0, "markerscale": 1.6}
+    for columns in range(2 if width < 5 else 3, 0, -1):
+        legend = figure.legend(entries.values(), entries, ncols=columns, **look)
+        wide, tall = legend.get_window_extent().size / figure.dpi
+        if wide < 0.96 * width or columns == 1:
+            break
+        legend.remove()
+    height = old + tall
     figure.set_figheight(height)
     for axes in figure.axes:
         box = axes.get_position()
         axes.set_position((box.x0, box.y0 * old / height, box.width, box.height * old / height))
     for text in figure.texts:
         text.set_y(1 - (1 - text.get_position()[1]) * old / height)
-    place: Any = {"loc": "upper center", "bbox_to_anchor": (0.52, 1 - 0.18 / height)}
-    figure.legend(entries.values(), entries, ncols=columns, columnspacing=1.0, markerscale=1.6, **place)
+    legend.set_bbox_to_anchor((0.52, 1 - 0.18 / height))

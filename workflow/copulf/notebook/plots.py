@@ -10,7 +10,7 @@ from copulf.core.arrays import Floats
 from copulf.core.errors import InputError, suggestion
 from copulf.core.uncertainty import standard_error
 from copulf.figures.galaxies import draw_galaxies
-from copulf.figures.marginals import draw_binned, draw_own_function
+from copulf.figures.marginals import draw_binned, draw_own_function, on_one_footing
 from copulf.figures.relations import draw_line, draw_median, draw_smooth
 from copulf.figures.style import BLACK, PER_VOLUME, RELATIVE, VERMILION, axis_label, draw_curve, plain
 from copulf.fitting.preparation import as_fitted_sample
@@ -75,10 +75,12 @@ def _across(sample: Sample | None, fit: Fit[Any], band: str, form: Form) -> Floa
 
 def _draw_function(axes: Axes, sample: Sample | None, fit: Fit[FunctionModel]) -> str:
     if sample is not None:
-        binned = estimate_marginals(as_fitted_sample(sample, fit), {})["bands"][fit.model.band]
+        fitted = as_fitted_sample(sample, fit)
+        binned = estimate_marginals(fitted, {})["bands"][fit.model.band]
+        binned, average = on_one_footing(fitted, fit.model, binned)
         if binned["estimators"]:
             draw_binned(axes, fit.model.band, sample.bands[fit.model.band], binned)
-            draw_own_function(axes, fit, binned)
+            draw_own_function(axes, fit, binned, average)
             axes.set_title("")
             return fit.model.band
     x = _across(sample, fit, fit.model.band, fit.model.marginal.form)
