@@ -12,8 +12,8 @@ from support.steps import Steps
 OWN_FORM = """
 import numpy as np
 
-def phi(log_l, z, alpha, knee, level):
-    x = 10 ** (log_l - knee)
+def phi(log_l, z, alpha, p2, level):
+    x = 10 ** (log_l - p2)
     return np.log(10) * 10**level * x ** (alpha + 1) * np.exp(-x)
 """
 
@@ -27,11 +27,11 @@ def sample():
 
 def test_a_users_alpha_is_printed_with_its_own_sign(tmp_path, sample):
     (tmp_path / "forms.py").write_text(OWN_FORM)
-    form = {"form": f"{tmp_path}/forms.py:phi", "start": {"alpha": -1, "knee": 9.5, "level": -2}}
+    form = {"form": f"{tmp_path}/forms.py:phi", "start": {"alpha": -1, "p2": 9.5, "level": -2}}
     steps = Steps(tmp_path, sample, marginals={"fuv": form}).run("functions", "functions", "relations")
     estimates = {each.name: own for each, own in steps.record.functions["fuv"].estimates.items()}
     assert abs(estimates["alpha"].value + 1.21) < 3 * estimates["alpha"].error < 0.4
-    assert "alpha = −1." in steps.page
+    assert "alpha = −1." in steps.page and "A term such as" not in steps.page
 
 
 def test_evolution_is_fitted_and_quoted_when_it_is_asked_for(tmp_path, sample):

@@ -5,9 +5,11 @@ import pytest
 from astropy.table import Table
 
 import copulf
+from copulf.figures.quantities import draw_quantity
 from copulf.pipeline.configuration.analysis import load_analysis
 from copulf.pipeline.job import Job
 from copulf.pipeline.steps import quantity as step
+from copulf.reporting.quantities import Quantity
 from support.steps import Steps
 from support.vines import GAS, survey
 
@@ -26,6 +28,7 @@ def loaded(quantity, **settings):
         ({"of": "hi", "function": "hi"}, "exactly one of"),
         ({"function": "hi", "z": [0.5, 2]}, "2 is outside the sample"),
         ({"of": "hi > 9", "show": "median"}, "only a `mean`"),
+        ({"of": "hi", "published": {"curve": "mstar - 1", "citation": "A 2000"}}, "add them to `at`"),
     ],
 )
 def test_a_mistake_is_refused_before_any_fit(quantity, message):
@@ -46,6 +49,7 @@ def test_the_table_has_the_truth_at_each_redshift_and_the_page_shows_it(tmp_path
     steps = Steps(tmp_path, sample := survey(GAS, 400, 1, {"mstar": 9.0}, name="own")).smoothed()
     z = np.quantile(sample.z, [0.4, 0.6]).tolist()
     asked = {"of": "hi - mstar", "at": {"mstar": [9.8, 15]}, "z": z, "label": "Gas <share>"}
+    asked["published"] = {"curve": "exp(-mstar)", "citation": "Bai et al. 2015, ApJS 220, 6"}
     paths = {"table": [tmp_path / "q.ecsv", tmp_path / "q.tex"], "figure": [tmp_path / "q.png"]}
     paths["page"] = steps.files["quantities"] = [tmp_path / "q.json"]
     inputs = {role: steps.files[role] for role in ("sample", "smooth", "physical")}
@@ -58,3 +62,8 @@ def test_the_table_has_the_truth_at_each_redshift_and_the_page_shows_it(tmp_path
     truth = GAS.conditional_quantile("hi", 0.5, {"mstar": 9.8}) - 9.8
     assert abs(table["median"][0] - truth) < 3.5 * table["median_err"][0] < 0.3
     assert "Gas &lt;share&gt;" in steps.page and "quantities/q.png" in steps.page
+    quantity = Quantity(steps.record, asked)
+    curve = draw_quantity(quantity).axes[0].lines[-1]
+    assert curve.get_label() == "Bai et al. 2015"
+    np.testing.assert_allclose(curve.get_ydata(), np.exp(-curve.get_xdata()))
+    assert quantity.words("2 * 10 ** hi - mstar ** 2") == "2 × M_HI − (log M*)^2"

@@ -83,9 +83,11 @@ def citations_of(sources):
 def credits(sample):
     """Return the citations of a sample's catalogues, and of the published functions that are drawn beside it."""
     settings = ANALYSIS.samples[sample]
+    curves = [own["published"] for own in settings.get("quantities", {}).values() if "published" in own]
     return {
         "catalogues": [] if sample in SIMULATED else citations_of(sources_of(settings)),
-        "plotted": citations_of(entry["source"] for entry in settings.get("published", {}).values()),
+        "plotted": citations_of(entry["source"] for entry in settings.get("published", {}).values())
+        + list(dict.fromkeys(curve["citation"] for curve in curves)),
     }
 
 

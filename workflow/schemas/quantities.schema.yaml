@@ -22,6 +22,14 @@ properties:
           additionalProperties: {type: [number, array], maxItems: 200, items: {type: number}}
         z: {description: By default the sample's median., type: [number, array], minItems: 1, maxItems: 8, items: {type: number}}
         label: {description: Its name on the page and in the figure., type: string}
+        published:
+          description: A published curve to draw beside it.
+          type: object
+          additionalProperties: false
+          required: [curve, citation]
+          properties:
+            curve: {description: An expression of the bands that are held., type: string}
+            citation: {description: "Its source, such as `Whitaker et al. 2017, ApJ 850, 208`.", type: string}
         show:
           description: The column of `of` to draw. By default the median, or the mean of a condition.
           enum: [median, mean, scatter, p16, p84]

@@ -5,6 +5,7 @@ from matplotlib.figure import Figure
 
 from copulf.core.errors import MissingInput
 from copulf.figures.style import (
+    BLACK,
     COLOURS,
     PER_VOLUME,
     RELATIVE,
@@ -15,7 +16,10 @@ from copulf.figures.style import (
     legend_above,
     new_figure,
     plain,
+    with_symbols,
 )
+from copulf.predictions.expressions import Expression
+from copulf.reporting.methods import short
 from copulf.reporting.numbers import flagged
 from copulf.reporting.quantities import Quantity
 
@@ -42,9 +46,20 @@ def draw_quantity(quantity: Quantity) -> Figure:
             axes.errorbar(x, y, error, marker="o", color=colour, label=label, linestyle=dashes_of(verdict))
 
     def name_of(text: str) -> str:
-        return axis_label(band, sample.bands[band]) if (band := quantity.band_of(text)) else plain(text)
+        band = quantity.band_of(text)
+        return axis_label(band, sample.bands[band]) if band else with_symbols(quantity.words(text), sample)
 
     own = quantity.settings
+    if published := own.get("published"):
+        # The held values are interpolated between the table's rows, so that the curve is smooth.
+        rows = np.arange(len(tables[0]))
+        held = {
+            name: np.interp(np.linspace(0, rows[-1], 100), rows, tables[0][name]) for name in quantity.held
+        }
+        curve = Expression(published["curve"], list(sample.bands))
+        y = curve({quantity.band_of(name) or name: values for name, values in held.items()})
+        x = held[along] if along else np.linspace(*quantity.record.z_range, len(y))
+        axes.plot(x, y, "--", color=BLACK, label=plain(short(published["citation"])))
     if "function" in own:
         y_label = PER_VOLUME if quantity.record.is_absolute else RELATIVE
     elif "of" in own:

@@ -79,6 +79,21 @@ def in_symbols(text: str, sample: Sample) -> str:
     return re.sub(rf"\blog (?:L_)?({keys})\b", lambda found: value_name(found[1], sample), text)
 
 
+def expression_in_symbols(text: str, sample: Sample) -> str:
+    """Write an expression such as `2 * 10 ** tir` or `h2 - sfr` as `2 × L_TIR` or `log M_H2 − log SFR`."""
+
+    def band_in_words(found: re.Match[str]) -> str:
+        name, is_undone = found["band"], found["ten"] and not sample.bands[found["band"]].is_signed
+        if is_undone and not found["power"]:
+            return sample.symbol(name)
+        words = value_name(name, sample)
+        return (found["ten"] or "") + (f"({words})^" if found["power"] else words)
+
+    text = re.sub(r"\s*\*\*\s*", "^", text).replace("*", "×").replace("-", "−")
+    keys = "|".join(map(re.escape, sample.bands))
+    return re.sub(rf"(?<![\w.])(?P<ten>10\^)?(?P<band>{keys})\b(?P<power>\^)?", band_in_words, text)
+
+
 def proper_name(name: str) -> str:
     """Spell a copula family or a function's form as a paper would, such as `BB8` or `Double Schechter`."""
     name = "user-defined" if name == "user" else name

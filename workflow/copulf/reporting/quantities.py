@@ -13,8 +13,8 @@ from copulf.predictions.coverage import Coverage
 from copulf.predictions.expressions import Expression
 from copulf.predictions.functions import tabulate_function
 from copulf.predictions.relations import correlation_table, relation_table
+from copulf.reporting.names import expression_in_symbols, value_name
 from copulf.reporting.names import listed as in_words
-from copulf.reporting.names import value_name
 from copulf.reporting.record import Record
 from copulf.reporting.tables import Column, Row
 from copulf.samples.inputs import listed
@@ -72,7 +72,10 @@ class Quantity:
         return band if (band := text.removeprefix("log_l_")) in self.record.sample.bands else None
 
     def words(self, text: str) -> str:
-        return value_name(band, self.record.sample) if (band := self.band_of(text)) else f"`{text}`"
+        sample = self.record.sample
+        return (
+            value_name(band, sample) if (band := self.band_of(text)) else expression_in_symbols(text, sample)
+        )
 
     @property
     def definition(self) -> str:

@@ -42,6 +42,12 @@ def _check_expressions(quantity: Settings, bands: Sequence[str]) -> None:
     held = [Expression(text, bands).text for text in quantity.get("at", {})]
     if "show" in quantity and "of" not in quantity:
         raise InputError("`show` has no effect without `of`. Remove it")
+    if "published" in quantity:
+        curve = Expression(quantity["published"]["curve"], bands)
+        if loose := set(curve.bands) - {*held, quantity.get("function")}:
+            raise InputError(
+                f"the published curve needs values of {', '.join(sorted(loose))}; add them to `at`"
+            )
     if band := quantity.get("function"):
         if band not in bands:
             raise InputError(f"'{band}' is not one of the sample's bands; {suggestion(band, bands)}")
