@@ -80,7 +80,7 @@ def test_no_area_gives_no_density():
 def test_the_published_curve_peaks_where_its_authors_say():
     z = np.linspace(0, 4, 401)
     assert z[madau_dickinson(z).argmax()] == pytest.approx(1.86, abs=0.02)
-    assert madau_dickinson(0) == pytest.approx(0.01, rel=0.01)
+    assert madau_dickinson(0, 1) == pytest.approx(0.015, rel=0.01)
 
 
 def test_the_step_gives_the_table_the_figure_and_the_words(tmp_path):
@@ -99,5 +99,6 @@ def test_the_step_gives_the_table_the_figure_and_the_words(tmp_path):
     assert row["sfr_density_variants_max"] == pytest.approx(doubled, rel=0.02)
     assert "SIMULATED" in paths[1].read_text()
     assert f"{row['sfr_density']:.2g} M☉/yr" in history_sentences(records)[0]
-    drawn = draw_history("mine", records).axes[0].containers[0]
-    assert drawn[0].get_ydata() == pytest.approx([row["sfr_density"]])
+    axes = draw_history("mine", records).axes[0]
+    assert axes.lines[0].get_ydata()[0] == pytest.approx(0.015 * CALIBRATION["tir"] / 1.73e-10, rel=0.01)
+    assert axes.containers[0][0].get_ydata() == pytest.approx([row["sfr_density"]])

@@ -8,6 +8,7 @@ import pytest
 from copulf.core.errors import Skipped
 from copulf.reporting.macros import macros, numbers_of
 from copulf.reporting.methods import Bibliography, Methods
+from copulf.reporting.quantities import Quantity
 from copulf.reporting.site import overview_page, sample_page
 from support.documents import text_of, typeset
 from support.mocks import mock
@@ -28,7 +29,7 @@ def changed(record, **changes):
     return replace(record, whole=replace(record.whole, **changes))
 
 
-def overview(records, folder):
+def overview(records, folder, quantities=None):
     (picture := folder / "overlay.png").write_bytes(b"\x89PNG")
     return overview_page(
         "mine",
@@ -38,7 +39,17 @@ def overview(records, folder):
         picture=("overlay", picture),
         evolution=Skipped("One sample."),
         failures={},
+        quantities=quantities or {},
     )
+
+
+def test_the_overview_answers_with_a_named_quantity_and_lists_no_history_without_totals(record, tmp_path):
+    point = {"sample": NAME, "z": 1, "z_low": 0.5, "z_high": 1.5, "measured_sfr_density": 0.1}
+    record = replace(record, saved=record.saved | {"history": point})
+    page = Quantity(record, {"of": "tir - fuv", "at": {"fuv": 9.5}}).for_page()
+    text = text_of(overview([record], tmp_path, {NAME: page | {"title": "Excess"}}))
+    assert "Excess. At z" in text and f"9.50, the median is {page['rows'][0][-1]}" in text
+    assert "Share hidden" not in text
 
 
 def test_a_samples_page_answers_first_and_keeps_users_text_as_text(record):

@@ -72,7 +72,13 @@ def page_inputs(wildcards):
 
 
 def summary_inputs(wildcards):
-    return files_by_role(ANALYSIS.samples, *REPORTED_ROLES) | ranked_families(FITTED)
+    first_quantities = [
+        f"{RESULTS}/{sample}/quantities/{name}.json"
+        for sample, own in ANALYSIS.samples.items()
+        for name in list(own.get("quantities", ()))[:1]
+    ]
+    files = files_by_role(ANALYSIS.samples, *REPORTED_ROLES) | ranked_families(FITTED)
+    return files | {"quantities": first_quantities}
 
 
 def citations_of(sources):

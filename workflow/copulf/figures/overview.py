@@ -30,7 +30,7 @@ from copulf.figures.style import (
     new_panels,
     plain,
 )
-from copulf.reporting.history import SALPETER_TO_KROUPA, history_points, madau_dickinson
+from copulf.reporting.history import calibration_factor, history_points, madau_dickinson
 from copulf.reporting.numbers import Estimate, flagged
 from copulf.reporting.record import Curve, HistoryPoint, Record
 
@@ -85,8 +85,9 @@ def draw_history(analysis: str, records: Sequence[Record]) -> Figure:
         analysis, _is_simulated(records), 1, 2, 0.62, sharex=True, gridspec_kw=layout
     )
     z = np.linspace(0, 1.1 * max(point.z_high for point in points), 200)
-    curve = rf"Madau & Dickinson 2014 $\times$ {SALPETER_TO_KROUPA} (Kroupa IMF)"
-    top.plot(z, madau_dickinson(z), color=GREY, label=curve)
+    factor = calibration_factor(points)
+    curve = rf"Madau & Dickinson 2014 $\times$ {factor:.2f} (this calibration)"
+    top.plot(z, madau_dickinson(z, factor), color=GREY, label=curve)
     for axes, key in ((top, "sfr_density"), (bottom, "hidden_fraction")):
         _draw_history_points(axes, points, key, 0.025 * z[-1])
     top.set_ylabel(r"$\rho_{\rm SFR}\,/\,M_\odot\,{\rm yr}^{-1}\,{\rm Mpc}^{-3}$")

@@ -104,6 +104,9 @@ def _point(
             prefix + key: value
             for key, value in _summed(*parts, hidden, fields, fit.cosmic_variance or 0).items()
         }
+    if np.isnan(row["sfr_density"]):
+        # One band then lacks an unknown part of its light, so a share would describe only the two limits.
+        row |= dict.fromkeys(("measured_hidden_fraction", "measured_hidden_fraction_err"), np.nan)
     reasons = filter(None, (why_no_total(coverage, band, totals[band]) for band in bands))
     return row | {
         "log_l_visible_limit": limits[bands[1 - hidden]],

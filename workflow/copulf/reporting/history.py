@@ -14,18 +14,31 @@ from copulf.reporting.numbers import Estimate, number
 from copulf.reporting.record import HistoryPoint, Record
 from copulf.reporting.tables import Row, write_table
 
-SALPETER_TO_KROUPA = 0.67
-"""The factor that Madau & Dickinson 2014 give for star-formation rates. The default calibrations use Kroupa's IMF."""
+# These are in M☉/yr for one L☉ of the infrared: Madau & Dickinson's, at second hand, and our default.
+_THEIR_RATE, _USUAL_RATE = 1.73e-10, 1.49e-10
 
 
-def madau_dickinson(z: ArrayLike) -> Floats:
-    """Return equation 15 of Madau & Dickinson 2014, on Kroupa's IMF, in M☉ yr⁻¹ Mpc⁻³."""
+def calibration_factor(points: Sequence[HistoryPoint]) -> float:
+    """Return the factor that puts Madau & Dickinson's curve on the points' calibration of the infrared.
+
+    The infrared carries most of the total. The factor includes the change from Salpeter's IMF.
+    """
+    rates = [point.saved.get("calibration", {}).get("tir", _USUAL_RATE) for point in points]
+    return float(np.median(rates)) / _THEIR_RATE
+
+
+def madau_dickinson(z: ArrayLike, factor: float = _USUAL_RATE / _THEIR_RATE) -> Floats:
+    """Return equation 15 of Madau & Dickinson 2014 times a `calibration_factor`, in M☉ yr⁻¹ Mpc⁻³."""
     x = 1 + np.asarray(z, float)
-    return SALPETER_TO_KROUPA * 0.015 * x**2.7 / (1 + (x / 2.9) ** 5.6)
+    return factor * 0.015 * x**2.7 / (1 + (x / 2.9) ** 5.6)
 
 
 def history_points(records: Sequence[Record]) -> list[HistoryPoint]:
     return sorted((point for record in records for point in record.history), key=lambda point: point.z)
+
+
+def with_totals(records: Sequence[Record]) -> list[HistoryPoint]:
+    return [point for point in history_points(records) if point.total["sfr_density"]]
 
 
 def write_history(paths: Sequence[Path], records: Sequence[Record]) -> None:
@@ -47,7 +60,7 @@ def write_history(paths: Sequence[Path], records: Sequence[Record]) -> None:
 
 def history_sentences(records: Sequence[Record], across_bins: Sequence[Result] = ()) -> list[str]:
     """Sum up the history in words. `across_bins` holds the contents of those files."""
-    points = [point for point in history_points(records) if point.total["sfr_density"]]
+    points = with_totals(records)
     return [*(_about_totals(points) if points else ()), *map(_about_bins, across_bins)]
 
 
@@ -60,11 +73,11 @@ def _about_totals(points: Sequence[HistoryPoint]) -> Iterator[str]:
         [(p.total["sfr_density"].value, p.total["sfr_density"].error) for p in points]
     ).T
     low, high = min(point.z_low for point in points), max(point.z_high for point in points)
+    curve = madau_dickinson([point.z for point in points], calibration_factor(points))
     yield (
         f"Between z = {low:.2g} and {high:.2g} the star-formation density is {_span(totals, '.2g')} M☉/yr/Mpc³, "
         f"with errors of {_span(errors / totals, '.0%')}. That is "
-        f"{_span(totals / madau_dickinson([point.z for point in points]), '.1f')} times the curve of Madau & "
-        "Dickinson 2014 on Kroupa's IMF. "
+        f"{_span(totals / curve, '.1f')} times the curve of Madau & Dickinson 2014 on the same calibration. "
         f"Dust hides {_span([point.total['hidden_fraction'].value for point in points], '.0%')} of it."
     )
     shares = [point.measured["sfr_density"].value for point in points] / totals

@@ -107,12 +107,20 @@ class Quantity:
         shared = {"z": table.meta["z"], "note": table.meta.get("note")}
         return [Row(dict(row) | shared, self.record.sample, self.record.smooth.verdict) for row in table]
 
+    def _sentence(self, row: Row, columns: list[Column]) -> str:
+        *held, shown = columns
+        at = in_words([f"{column.heading} = {row.text(column)}" for column in held])
+        name = {"p16": "16th percentile", "p84": "84th percentile"}.get(self.shown, shown.heading.lower())
+        return f"At {at}, the {name} is {row.text(shown)}. {row.cells['note'] or ''}".strip()
+
     def for_page(self) -> dict[str, Any]:
         """Return its words, and a few rows of the shown column at each redshift, as text."""
         columns = [column for column in self.columns if column.format != "±" or column.key == self.shown]
         known = (self.rows(table[np.isfinite(table[self.shown])]) for table in self.tables)
         rows = [row for own in known for row in own[:: -(-len(own) // _MOST_ON_PAGE)]]
+        middle = rows[len(rows) // 2] if rows else None
         return {
+            "answer": middle and self._sentence(middle, columns),
             "definition": self.definition,
             "notes": self.notes,
             "headings": [column.heading for column in columns],

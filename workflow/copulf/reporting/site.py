@@ -11,7 +11,7 @@ from copulf.copulas.vine import family_label
 from copulf.core.errors import Result
 from copulf.reporting import names
 from copulf.reporting.caveats import caveats, left_out, outlier_sentences
-from copulf.reporting.history import evolution_sentences, history_points, history_sentences
+from copulf.reporting.history import evolution_sentences, history_sentences, with_totals
 from copulf.reporting.markup import render
 from copulf.reporting.methods import Methods
 from copulf.reporting.record import Record
@@ -69,11 +69,13 @@ def overview_page(
     evolution: Result,
     across_bins: Sequence[Result] = (),
     failures: Mapping[str, str],
+    quantities: Mapping[str, Result],
 ) -> str:
     """Return the overview, which Snakemake's report also opens with.
 
     `pages` has the path to each sample's page that was made, and `files` that to each figure and table without its
     suffix. The main `picture`, a name and a PNG file, goes inside the page, so that the report can show it too.
+    `quantities` has the first named quantity of each sample that has one.
     """
     return render(
         "overview.html",
@@ -84,10 +86,11 @@ def overview_page(
         pages=pages,
         files=files,
         failures=failures,
+        quantities=quantities,
         main=picture[0],
         image=Markup(f"data:image/png;base64,{b64encode(picture[1].read_bytes()).decode()}"),
         recovery=Recovery.of(records),
-        points=history_points(records),
+        points=with_totals(records),
         history=history_sentences(records, across_bins),
         evolution=list(dict.fromkeys(evolution_sentences(evolution)))
         * (sum(bool(r.fits) for r in records) > 1),

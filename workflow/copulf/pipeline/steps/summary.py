@@ -8,7 +8,7 @@ from copulf.figures.galaxies import drawn_or_galaxies
 from copulf.figures.overview import draw_history, draw_overlay, draw_rho, draw_schematic
 from copulf.figures.style import save
 from copulf.pipeline.job import Job
-from copulf.reporting.history import history_points, write_history
+from copulf.reporting.history import with_totals, write_history
 from copulf.reporting.macros import macros
 from copulf.reporting.methods import Bibliography, Methods
 from copulf.reporting.record import Record
@@ -32,7 +32,7 @@ def run(job: Job) -> None:
     for record in records:
         # Writing a sample's methods is what cites its works.
         Methods(record, settings[record.name], bibliography)
-    main = "history" if len(history_points(records)) > 1 else "overlay"
+    main = "history" if len(with_totals(records)) > 1 else "overlay"
     untested = Skipped("The evolution test waits for what failed.")
     page = overview_page(
         analysis,
@@ -43,6 +43,7 @@ def run(job: Job) -> None:
         evolution=job.read_result("evolution") if job.inputs["evolution"] else untested,
         across_bins=[read_result(path) for path in job.inputs["across_bins"]],
         failures=failures,
+        quantities={path.parents[1].name: read_result(path) for path in job.inputs.get("quantities", ())},
     )
     for name, text in {"page": page, "numbers": macros(records), "references": bibliography.bibtex()}.items():
         job.output(name).write_text(text, encoding="utf-8")
