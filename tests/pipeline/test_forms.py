@@ -1,5 +1,6 @@
 """The forms and the evolution that a config asks for. All the galaxies here are simulated."""
 
+import pickle
 from dataclasses import replace
 
 import pytest
@@ -45,6 +46,13 @@ def test_the_page_splits_an_error_into_counting_and_structure(tmp_path, sample):
     fit = steps.run("functions", "functions", "relations").record.functions["fuv"].fit
     parts = (f"{errors['log_phi_star']:.2g}" for errors in (fit.counting_errors, fit.structure_errors))
     assert f"{' and '.join(parts)} for log φ*" in " ".join(steps.page.split())
+
+
+def test_a_fitted_function_can_be_pickled_after_use(sample):
+    fit = copulf.fit_function(sample, "fuv", "schechter")
+    table = copulf.function_table(sample, fit, "fuv", at=[9.5])
+    again = copulf.function_table(sample, pickle.loads(pickle.dumps(fit)), "fuv", at=[9.5])
+    assert again["log_phi"][0] == table["log_phi"][0]
 
 
 def test_bands_that_differ_only_in_case_get_distinct_symbols(tmp_path, sample):

@@ -173,6 +173,10 @@ class FactoredModel(Model):
     def _tails(self) -> dict[tuple[Any, ...], Callable[[Floats, Floats], Floats]]:
         return {}
 
+    def __getstate__(self) -> dict[str, Any]:
+        """Leave out the kept tails, which may be local functions and so cannot be pickled."""
+        return {name: value for name, value in vars(self).items() if name != "_tails"}
+
     def tail(self, z: float, sign: int, side: Side | None, with_gradient: bool) -> Callable[..., Floats]:
         """Return `summed` for the shape at one redshift. It is kept, since many regions share it."""
         if (key := (z, sign, side, with_gradient)) not in self._tails:
