@@ -56,6 +56,7 @@ def test_fields_that_disagree_widen_the_error():
 def test_a_shallow_sample_has_no_total_and_says_why():
     row = point(with_raised_cuts(three_fields(2), 1.2))
     assert np.isnan(row["sfr_density"]) and "leaves its total uncertain by" in row["note"]
+    assert np.isnan(row["measured_hidden_fraction"])
     truth = true_sfr((row["log_l_visible_limit"], row["log_l_hidden_limit"])).sum()
     assert abs(row["measured_sfr_density"] - truth) < 2 * row["measured_sfr_density_err"] < truth
 

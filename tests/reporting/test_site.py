@@ -125,3 +125,10 @@ def test_names_that_differ_have_different_macros(record, tmp_path):
     keys = re.findall(r"def\\csname copulf:(.*?)\\endcsname", text)
     assert len(set(keys)) == len(names) * len(numbers_of(record))
     assert typeset(tmp_path, text + r"\copulf{z+3E0.02/n}") == []
+
+
+def test_an_approximate_fit_is_not_called_exact_or_rejected(record):
+    goodness = record.smooth.saved["goodness"] | {"rejected": True, "verdict": "approximate", "misfit_dex": 0}
+    record = replace(record, saved=record.saved | {"smooth": record.smooth.saved | {"goodness": goodness}})
+    page = sample_page(record, Methods(record, {}, Bibliography()), {"analysis": "mine", "files": {}})
+    assert "Approximate, with curves off by up to 0.01 dex" in page and "Rejected" not in page

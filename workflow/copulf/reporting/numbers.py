@@ -11,7 +11,7 @@ from typing import Any, Self
 import numpy as np
 
 from copulf.diagnostics.cells import Counts, bounded
-from copulf.diagnostics.goodness import p_value_text, verdict_text
+from copulf.diagnostics.goodness import APPROXIMATE_DEX, p_value_text, verdict_text
 
 SIMULATED_LABEL = "SIMULATED DATA"
 SUPERSCRIPTS = "⁰¹²³⁴⁵⁶⁷⁸⁹⁻"
@@ -59,12 +59,20 @@ class Verdict:
         return {"wrong": "†", "approximate": "‡"}.get(self.word, "")
 
     @property
+    def reasons(self) -> str:
+        """The `explanation` without its first sentence, which only repeats the verdict."""
+        return self.explanation.partition(". ")[2]
+
+    @property
     def p(self) -> str:
         """The p-value as a table shows it."""
         return self.p_text.removeprefix("= ") + self.mark
 
     def __str__(self) -> str:
-        return f"{self.word}{f', off by {self.misfit_dex:.2f} dex' * self.rejected}, p {self.p_text}"
+        # A fit that is wrong for its hidden selection is off by an unknown amount.
+        is_sized = self.word == "approximate" or (self.rejected and self.misfit_dex >= APPROXIMATE_DEX)
+        size = f", with curves off by up to {max(self.misfit_dex, 0.01):.2f} dex"
+        return f"{self.word}{size * is_sized}, p {self.p_text}"
 
 
 def flagged(label: str, verdict: Verdict | None) -> str:
