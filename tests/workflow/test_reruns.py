@@ -139,3 +139,29 @@ def test_one_sample_builds_alone_with_paths_relative_to_its_config(snakemake, tm
     two_bins(data)
     snakemake(tmp_path, "results/mine/far/blf.json", "--configfile", "my data/mine.yaml")
     assert {path.split("/")[0] for path in stamps(tmp_path)} == {"far"}
+
+
+def test_a_models_setting_reruns_its_fits_and_no_selection(built, snakemake):
+    original = (config := built / "mine.yaml").read_text()
+    try:
+        config.write_text(original + "evolve: false\n")
+        rules = planned_rules(snakemake, built)
+    finally:
+        config.write_text(original)
+    assert "functions" in rules and "select" not in rules
+
+
+@pytest.mark.slow
+def test_editing_a_users_form_fits_it_again(snakemake, tmp_path):
+    write_eight_columns(tmp_path / "a.csv")
+    (form := tmp_path / "form.py").write_text(
+        "def phi(log_l, z, a, b):\n    return 10 ** (a - b * (log_l - 9))\n"
+    )
+    own = "{table: a.csv, marginals: {fuv: {form: 'form.py:phi', start: {a: -2, b: 1}}}}"
+    (tmp_path / "mine.yaml").write_text(f"analysis: mine\nsamples: {{a: {own}}}")
+    arguments = "results/mine/a/functions.json", "--configfile", "mine.yaml"
+    snakemake(tmp_path, *arguments)
+    assert "Nothing to be done" in snakemake(tmp_path, "--dry-run", *arguments).stdout
+    form.write_text(form.read_text().replace("9", "10"))
+    plan = snakemake(tmp_path, "--dry-run", *arguments).stdout
+    assert "rule functions:" in plan and "rule select:" not in plan
