@@ -172,7 +172,7 @@ def legend_above(figure: Figure) -> None:
     look: Any = {"loc": "upper center", "columnspacing": 1.0, "markerscale": 1.6}
     for columns in range(2 if width < 5 else 3, 0, -1):
         legend = figure.legend(entries.values(), entries, ncols=columns, **look)
-        wide, tall = legend.get_window_extent().size / figure.dpi
+        wide, tall = np.divide(legend.get_window_extent().size, figure.dpi)
         if wide < 0.96 * width or columns == 1:
             break
         legend.remove()
