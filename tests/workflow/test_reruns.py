@@ -157,7 +157,7 @@ def test_editing_a_users_form_fits_it_again(snakemake, tmp_path):
     (form := tmp_path / "form.py").write_text(
         "def phi(log_l, z, a, b):\n    return 10 ** (a - b * (log_l - 9))\n"
     )
-    own = "{table: a.csv, marginals: {fuv: {form: 'form.py:phi', start: {a: -2, b: 1}}}}"
+    own = "{table: a.csv, bands: [fuv, tir], marginals: {fuv: {form: 'form.py:phi', start: {a: -2, b: 1}}}}"
     (tmp_path / "mine.yaml").write_text(f"analysis: mine\nsamples: {{a: {own}}}")
     arguments = "results/mine/a/functions.json", "--configfile", "mine.yaml"
     snakemake(tmp_path, *arguments)

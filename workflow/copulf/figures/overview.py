@@ -35,7 +35,7 @@ from copulf.reporting.numbers import Estimate, flagged
 from copulf.reporting.record import Curve, HistoryPoint, Record
 
 _MOST_OVERLAID = 4
-_REJECTED = "model rejected"
+_REJECTED = "model approximate or wrong"
 
 
 def _is_simulated(records: Sequence[Record]) -> bool:

@@ -84,8 +84,9 @@ def _about_totals(points: Sequence[HistoryPoint]) -> Iterator[str]:
     yield f"Galaxies above the limits give {_span(shares, '.0%')} of each total, and the rest is extrapolated."
     if np.isfinite(ratios := [point.variants["sfr_density"] for point in points] / totals[:, None]).any():
         yield f"The variants multiply the totals by {_span(ratios, '.2f')}, which the errors do not include."
-    if rejected := [point.sample for point in points if point.verdict and point.verdict.rejected]:
-        yield f"The smooth fit behind the sums is rejected in {', '.join(rejected)}."
+    for word in "approximate", "wrong":
+        if names := [point.sample for point in points if point.verdict and point.verdict.word == word]:
+            yield f"The smooth fit behind the sums is {word} in {', '.join(names)}."
 
 
 def _about_bins(test: Result) -> str:

@@ -116,11 +116,11 @@ class Quantity:
     def for_page(self) -> dict[str, Any]:
         """Return its words, and a few rows of the shown column at each redshift, as text."""
         columns = [column for column in self.columns if column.format != "±" or column.key == self.shown]
-        known = (self.rows(table[np.isfinite(table[self.shown])]) for table in self.tables)
+        known = [self.rows(table[np.isfinite(table[self.shown])]) for table in self.tables]
         rows = [row for own in known for row in own[:: -(-len(own) // _MOST_ON_PAGE)]]
-        middle = rows[len(rows) // 2] if rows else None
+        central = known[len(known) // 2] if known else None
         return {
-            "answer": middle and self._sentence(middle, columns),
+            "answer": central and self._sentence(central[len(central) // 2], columns),
             "definition": self.definition,
             "notes": self.notes,
             "headings": [column.heading for column in columns],
