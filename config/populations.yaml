@@ -38,6 +38,8 @@ samples:
         z: &epochs [0.75, 1.25, 1.75, 2.25]
         label: Hidden share of the SFR
         show: mean
+        # This is their fit to stacks of star-forming galaxies, quoted at second hand.
+        published: {curve: 1 / (1 + 1.96e9 * exp(-2.277 * mstar)), citation: "Whitaker et al. 2017, ApJ 850, 208"}
       mean_sfr:
         of: 1.71e-10 * 10 ** fuv + 1.49e-10 * 10 ** tir
         at: *masses
