@@ -30,7 +30,7 @@ def test_the_step_finds_a_weakening_relation(tmp_path):
     step.run(Job({"sample": paths}, {"across_bins": [path := tmp_path / "deep.json"]}, {"name": "deep"}))
     found = read_result(path)
     assert max(found["p_value"], found["p_dependence"]) < 1e-3
-    assert "The dependence between the bands weakens" in history_sentences([], [found])[0]
+    assert "the dependence between the bands weakens" in history_sentences([], [found])[0]
 
 
 def test_rejected_or_overlapping_bins_get_no_test():

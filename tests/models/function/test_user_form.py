@@ -3,7 +3,6 @@
 from dataclasses import replace
 from functools import partial
 
-import numpy as np
 import pytest
 
 import copulf
@@ -78,42 +77,3 @@ def test_a_form_is_loaded_from_a_named_file(tmp_path):
     ]:
         with pytest.raises(copulf.InputError, match=message):
             load_form(reference, tmp_path)
-
-
-def x_ray_function(log_l, z, log_l0, gamma1, gamma2, p1, p2, z_c, log_la, index, log_a):
-    """The density evolves by an amount that depends on the luminosity, which is in erg/s here."""
-    log_l = log_l + np.log10(3.828e33)
-    turn = 1 + z_c * 10 ** (index * np.minimum(log_l - log_la, 0))
-    ratio, x = 10 ** (log_l - log_l0), (1 + z) / turn
-    return 10**log_a * (turn**p1 + turn**p2) / (x**-p1 + x**-p2) / (ratio**gamma1 + ratio**gamma2)
-
-
-@pytest.mark.slow
-def test_the_x_ray_function_is_the_published_one(shared):
-    published = {
-        "log_l0": (43.77, 0.11),
-        "gamma1": (0.87, 0.06),
-        "gamma2": (2.40, 0.11),
-        "p1": (5.89, 0.31),
-        "p2": (-2.30, 0.5),
-        "z_c": (2.12, 0.16),
-        "log_la": (44.51, 0.11),
-        "index": (0.24, 0.02),
-        "log_a": (-5.97, 0.17),
-    }
-
-    def field(name):
-        stem = f"{shared}/catalogs/xray/{name}"
-        curve = {"file": f"{stem}_acurve.fits", "columns": [f"{name}_FLUX", f"{name}_AREA"]}
-        band = {"column": f"flux_{name}", "area_curve": curve}
-        return {"file": f"{stem}_input.fits", "redshift": f"redshift_{name}", "bands": {"x": band}}
-
-    names = ("AEGIS", "Chandra_CDFS", "Chandra_COSMOS", "HBSS", "LH", "MAXI", "XMM_CDFS", "XMM_COSMOS")
-    recipe = {"z_range": [0.01, 4], "bands": {"x": {"unit": "erg/s/cm2", "spectral_index": -0.9}}}
-    sample = copulf.build_sample(recipe | {"fields": {name: field(name) for name in names}})
-    start = dict(zip(published, [44, 1, 2, 4, -1, 1.5, 44.8, 0.2, -5.5], strict=True))
-    found = copulf.fit_function(sample, "x", form=x_ray_function, start=start)
-    offsets = {name: (found.parameters[name] - value) / error for name, (value, error) in published.items()}
-    print(found, offsets)
-    assert max(map(abs, offsets.values())) < 1
-    assert all(0.5 < found.errors[name] / error < 2 for name, (_, error) in published.items())

@@ -99,8 +99,9 @@ def _about_bins(test: Result) -> str:
         change = "grows" if test["dependence_sigma"] > 0 else "weakens"
         word = f"{change} with redshift" if test["p_dependence"] <= REJECT_BELOW else "need not change"
         found = (
-            f"more evolves than the density and the luminosities ({shape}). The dependence between the bands "
-            f"{word} ({dependence}). Errors or an incompleteness that change with redshift could do the same."
+            f"more evolves than the density and the luminosities ({shape}). "
+            f"As measured, the dependence between the bands {word} ({dependence}). Such a change is no sign of "
+            "evolution unless the sample declares every error and incompleteness that grows with redshift."
         )
     return f"Across the bins of {test['sample']}, {found}"
 
