@@ -26,7 +26,7 @@ def test_luminosity_samples(build, name, size, limits, rho, error):
     assert (len(sample), [band.is_limit.sum() for band in sample.bands.values()]) == (size, limits)
     marginals = ANALYSIS.samples[name]["marginals"]
     fit = copulf.fit_blf(sample, marginals=marginals, outliers="keep")
-    assert (fit.rho, fit.rho_err) == pytest.approx((rho, error), abs=0.001)
+    assert (fit.rho, fit.counting_errors["rho"]) == pytest.approx((rho, error), abs=0.001)
     assert all(
         copulf.fit_blf(other, marginals=marginals, outliers="keep").rho != fit.rho
         for other in variants.values()

@@ -75,7 +75,12 @@ def test_the_sfr_densities_match_those_of_the_true_functions(simulated):
 
 def test_the_history_is_that_of_the_true_functions(simulated):
     rows = {row["sample"]: row for row in Table.read(simulated / "results/simulated/summary/history.ecsv")}
-    for name, marginals in (("iras_galex", "z0"), ("cdfs_z07", "z0.7"), ("cdfs_z10", "z1.0")):
+    truths = {"iras_galex": "z0", "akari_galex": "z0", "cdfs_z07": "z0.7", "cdfs_z10": "z1.0"}
+    for name, marginals in truths.items():
+        if name.startswith("cdfs") and not rows[name]["sfr_density"]:
+            # These fields reach so little below the knee that their totals are known to only about 9%.
+            assert "leaves its total uncertain" in rows[name]["note"]
+            continue
         drawn, row = model(marginals=marginals).draw(2_000_000, np.random.default_rng(0)), rows[name]
         visible, hidden = 0.171e-10 * np.mean(10 ** drawn["fuv"]), 0.149e-10 * np.mean(10 ** drawn["tir"])
         # The simulated sky has no cosmic variance.
