@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import copulf
+from copulf.fitting.true_redshifts import TrueRedshifts
 from copulf.samples.readings import readings_of
 from copulf.samples.storage import load_sample
 
@@ -81,6 +82,17 @@ def test_a_sample_with_positions_a_colour_and_every_kind_of_error(name, read):
     assert sample.error_correlations["mstar,colour"] == pytest.approx(np.full(len(sample), 0.4))
     sums = sample.ra.sum(), colour.log_l.min(), a.sky_share.sum(), a.photon_share.sum(), np.nanmin(b.forced)
     assert sums == pytest.approx((315.64485, -0.53018843, 6.995264, 12.620882, -0.29335664))
+
+
+@pytest.mark.parametrize(
+    ("name", "read"), [("redshifts.ecsv", copulf.read_sample), ("redshifts.fits", load_sample)]
+)
+def test_a_sample_with_redshift_pdfs_and_failures(name, read):
+    sample = read(FIRST.parent / "4" / name)
+    nodes = TrueRedshifts.of(sample)
+    assert sample.simulated and (len(sample), (sample.z_err == 0).sum(), len(nodes.z)) == (13, 4, 220)
+    sums = np.exp(nodes.ln_weights).sum(), nodes.z.sum(), nodes.shifts(sample)["a"].sum()
+    assert sums == pytest.approx((13.899339, 152.397227, -88.453367))
 
 
 @pytest.fixture(scope="module")

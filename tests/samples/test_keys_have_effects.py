@@ -38,7 +38,8 @@ EXAMPLES = {
         "velocity": "cz",
     }
     | {"distance": "d", "redshift_error": 0.01, "distance_error": 1, "position": ["k", "k"], "weight": "k"}
-    | {"error_correlations": {"x,y": 0.5}}
+    | {"error_correlations": {"x,y": 0.5}, "redshift_pdf": {"z": [0, 1], "density": "k"}}
+    | {"redshift_failures": 0.1, "spectroscopic_if": "k > 0.1"}
     | {"where": "k > 0.1", "exclude": "k > 0.1", "flags": {"f": "k > 0.1"}, "carry": {"c": "k"}}
     | {"bands": {"y": None}, "selection": "both", "z_range": [0, 0.25], "redshift_bins": [0, 0.25, 1]}
     | {"area_deg2": 1, "cosmology": {"h0": 60}, "outliers": "keep", "notes": "A note.", "simulated": True}

@@ -112,7 +112,44 @@ properties:
       unit: {enum: [pc, kpc, Mpc, Gpc, mag], description: "Mpc by default; `mag` for a distance modulus."}
       kind: {enum: [luminosity, comoving], description: Luminosity distance by default.}
       h0: {type: number, minimum: 10, maximum: 200, description: The Hubble constant that the catalogue assumed.}
-  redshift_error: {$ref: "#/$defs/amount", description: "The redshift's 1σ error, which moves all bands together."}
+  redshift_error:
+    description: "The redshift's 1σ error, which moves all bands together; or the columns of two percentiles."
+    if: {type: object}
+    then:
+      additionalProperties: false
+      required: [p16, p84]
+      properties: {p16: {type: string}, p84: {type: string}}
+    else: {$ref: "#/$defs/amount"}
+  redshift_pdf:
+    description: In place of `redshift_error`, each galaxy's likelihood of its redshift.
+    type: object
+    required: [z, density]
+    additionalProperties: false
+    properties:
+      z:
+        description: A vector column of redshifts, or the first and last of an even grid.
+        type: [string, array]
+        items: {type: number, minimum: 0, maximum: 30}
+        minItems: 2
+        maxItems: 2
+      density: {type: string, description: A vector column of the density at each of those redshifts.}
+      prior: {type: string, description: "A vector column to divide it by, if it is a posterior."}
+  redshift_failures:
+    description: The share of photometric redshifts that land anywhere in `z_range`, or in a range of their own.
+    type: [number, string, object]
+    minimum: 0
+    exclusiveMaximum: 1
+    required: [share, z_range]
+    additionalProperties: false
+    properties:
+      share: {type: [number, string], minimum: 0, exclusiveMaximum: 1, description: A number or a column.}
+      z_range:
+        description: The redshifts between which a failure is catalogued.
+        type: array
+        items: {type: number, minimum: 0, maximum: 30}
+        minItems: 2
+        maxItems: 2
+  spectroscopic_if: {$ref: "#/$defs/texts", description: Conditions of which any one makes a redshift exact.}
   distance_error: {$ref: "#/$defs/amount", description: "The same for `distance`, in its unit."}
   error_correlations:
     description: 'The correlation between the errors of two bands, as in {"mstar,sfr": 0.4}: a number or a column.'

@@ -9,19 +9,21 @@ where n_sel is the density of galaxies that the survey would select. Clustering 
 model's shape comes from the first alone, and the second then sets the terms that change nothing but the density.
 """
 
+from copy import copy
 from dataclasses import replace
 from typing import TypeVar
 
 import numpy as np
 
 from copulf.core.arrays import Floats
-from copulf.core.errors import MissingInput
+from copulf.core.errors import ConvergenceError, MissingInput
 from copulf.core.parameter import Role
 from copulf.fitting.distance_errors import distance_errors
 from copulf.fitting.likelihood import chance_of_selection
 from copulf.fitting.model import Model
 from copulf.fitting.optimise import Evaluation, maximise
 from copulf.fitting.result import Fit
+from copulf.fitting.true_redshifts import OverRedshifts, with_usual_errors
 from copulf.samples.patches import CountedSlabs
 from copulf.samples.sample import Sample
 from copulf.samples.survey import Shells, shells_of
@@ -31,17 +33,19 @@ M = TypeVar("M", bound=Model)
 # In ln n, how far the search may take a term from where the total count puts it.
 _REACH = 50.0
 _DIFFERENCE_STEP = 1e-4
+_MOST_STEPS, _SMALL_STEP = 60, 1e-5
 
 
 class ExpectedCounts:
     """The galaxies that a model puts in each shell of a survey. It serves the models near the one that is given."""
 
     def __init__(self, shells: Shells, model: Model):
-        self.shells = shells
-        misplacement = distance_errors(shells.template)
+        self.shells, has_nodes = shells, shells.template.has_redshift_nodes
+        template = with_usual_errors(shells.template) if has_nodes else shells.template
+        misplacement = None if has_nodes else distance_errors(template)
         self._crowding = misplacement.crowding if misplacement else 1.0
         with np.errstate(all="ignore"):
-            self._selected = chance_of_selection(shells.template, model)
+            self._selected = chance_of_selection(template, model)
 
     def __call__(self, model: Model) -> Floats:
         with np.errstate(all="ignore"):
@@ -51,6 +55,35 @@ class ExpectedCounts:
         """Return the derivatives of each shell's ln count, with a row for each parameter."""
         with np.errstate(all="ignore"):
             return np.nan_to_num(self._selected.gradient(model, len(model.values))[1])
+
+    def matched(
+        self, model: Model, observed: Floats, start: Floats
+    ) -> tuple["ExpectedCounts", Floats, Floats]:
+        """Find the density terms that give the galaxies' own sums of them, where the terms act at true redshifts.
+
+        Return the counts with those terms, their coefficients, and the derivatives of the sums by the coefficients.
+        """
+        assert isinstance(self._selected, OverRedshifts)
+        (listed, precision), coefficients = model.density_terms(self.shells.template.z), start
+
+        def terms(z: Floats) -> Floats:
+            return model.density_terms(z)[0]
+
+        with np.errstate(all="ignore"):
+            at = self._selected.evaluated(model, 0, terms, again=True)
+            for _ in range(_MOST_STEPS):
+                ln_densities, _, true = at(coefficients)
+                counts = self.shells.counts_at(np.exp(ln_densities))
+                jacobian = listed * counts @ true.T + precision
+                step = np.linalg.solve(jacobian, observed - listed @ counts - precision @ coefficients)
+                if (change := np.abs(step @ true).max()) < _SMALL_STEP:
+                    denser = copy(self)
+                    denser._selected = self._selected.denser(terms, coefficients)
+                    return denser, coefficients, jacobian
+                coefficients = coefficients + step / max(change, 1)
+        raise ConvergenceError(
+            f"{self.shells.template.name}: no density gives the counts; is the share of failures right?"
+        )
 
     def leverage(self, model: Model) -> Floats:
         """Return how much a galaxy in each shell adds to the density, over the mean for its zone.
@@ -90,22 +123,26 @@ def normalised(fit: Fit[M], sample: Sample, shells: Shells | None = None, are_re
     level = np.full(len(counts), np.log(weights.sum() / counts.sum()))
     start = np.linalg.lstsq(np.vstack([in_shells.T, precision]), np.append(level, 0 * observed))[0]
     best = maximise(ln_posterior, start, np.add.outer(start, [-_REACH, _REACH]), None, False, 1e-10)
+    found, jacobian = best.x, best.evaluation.scatter
+    if expected.shells.template.has_redshift_nodes:
+        expected, found, jacobian = expected.matched(model, observed, found)
+        counts = expected(model) / np.exp(found @ in_shells)
 
     # The coefficients follow the shape, because they must still give the counts.
-    inverse, scaled = np.linalg.inv(best.evaluation.scatter), counts * np.exp(best.x @ in_shells)
+    inverse, scaled = np.linalg.inv(jacobian), counts * np.exp(found @ in_shells)
     by_shell, depth = inverse @ (in_shells * scaled), expected.shells.depth
     # A galaxy moves the density directly, and also through the area of its depth, which its whole zone shares.
     zone = expected.shells.zone[depth]
     in_zone = np.array([np.bincount(zone, row) for row in by_shell]) / np.bincount(zone, scaled).clip(1e-300)
     by_area = in_zone[:, zone] * (expected.leverage(model) - 1)
     by_shape = -(by_shell + by_area * scaled) @ expected.gradient(model).T
-    counting = inverse @ (at_galaxies * weights**2 @ at_galaxies.T + precision) @ inverse
+    counting = inverse @ (at_galaxies * weights**2 @ at_galaxies.T + precision) @ inverse.T
     counting += by_area * scaled @ by_area.T * (weights @ weights / weights.sum())
-    absolute = model.denser(best.x)
+    absolute = model.denser(found)
 
     def change(shape: Floats, density: Floats) -> Floats:
         moved = model.with_values(model.values + _DIFFERENCE_STEP * shape)
-        return (moved.denser(best.x + _DIFFERENCE_STEP * density).values - absolute.values) / _DIFFERENCE_STEP
+        return (moved.denser(found + _DIFFERENCE_STEP * density).values - absolute.values) / _DIFFERENCE_STEP
 
     with_shape = np.array(list(map(change, np.eye(len(model.values)), by_shape.T)))
     with_counts = np.array([change(0 * model.values, each) for each in np.eye(len(start))])

@@ -8,12 +8,14 @@ the further term that sets the density itself.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from copulf.core.arrays import Floats, Ints, ln_sum_and_shares
+from copulf.core.errors import MissingInput
 from copulf.core.regions import Observation, measurements, with_the_rest
 from copulf.fitting.measurement_errors import (
     Error,
@@ -26,14 +28,17 @@ from copulf.fitting.measurement_errors import (
 )
 from copulf.fitting.model import Model
 from copulf.fitting.sky_noise import with_band_errors
+from copulf.fitting.true_redshifts import DensityTrend, OverRedshifts, with_usual_errors
 from copulf.samples.pooling import pooled
 from copulf.samples.readings import Readings, readings_of
 from copulf.samples.sample import Sample
+from copulf.samples.survey import shells_of
 
 # Points in one array operation: enough to hide Python's overhead, few enough to stay in the cache.
 _BLOCK = 2**14
 _PILOT_SIZE = 4000
 _FEWEST_TO_POOL = 300
+_FEWEST_FOR_A_TREND = 30
 # A term that is less probable than this may have no finite gradient, and adds nothing to the sum.
 _NEGLIGIBLE = 1e-12
 
@@ -187,15 +192,23 @@ def _measured(sample: Sample) -> Iterator[Observation]:
     return measurements(sample.z, log_l, {name: band.is_limit for name, band in sample.bands.items()})
 
 
-def probability_measured(sample: Sample, model: Model, nodes: Nodes) -> Probability:
+def probability_measured(
+    sample: Sample, model: Model, nodes: Nodes, trend: DensityTrend | None = None
+) -> Probability | OverRedshifts:
     """Prepare the numerator of each galaxy's p."""
+    if sample.has_redshift_nodes:
+        return OverRedshifts(sample, lambda exact: probability_measured(exact, model, nodes), trend)
     readings = readings_of(sample)
     every = readings.sample if readings else sample
     return Probability(_measured(every), every, model, nodes.suited_to(sample), slice(len(sample)), readings)
 
 
-def chance_of_selection(sample: Sample, model: Model, nodes: Nodes = _USUAL_NODES) -> Probability:
+def chance_of_selection(
+    sample: Sample, model: Model, nodes: Nodes = _USUAL_NODES, trend: DensityTrend | None = None
+) -> Probability | OverRedshifts:
     """Prepare the denominator of each galaxy's p. Galaxies are pooled where each one's own would be costly."""
+    if sample.has_redshift_nodes:
+        return OverRedshifts(sample, lambda exact: chance_of_selection(exact, model, nodes), trend)
     selection, nodes = sample.selection, nodes.suited_to(sample)
     if len(sample) > _FEWEST_TO_POOL and selection.reads_only_limits:
         few = sample.thinned(_FEWEST_TO_POOL)
@@ -206,6 +219,27 @@ def chance_of_selection(sample: Sample, model: Model, nodes: Nodes = _USUAL_NODE
             pools, rows = pooled(sample)
             return Probability(selection.events(pools), pools, model, nodes, rows)
     return Probability(selection.events(sample), sample, model, nodes)
+
+
+def _density_trend(sample: Sample, model: Model, nodes: Nodes) -> DensityTrend | None:
+    """Return what gives a density to a model that has none yet, if the sample's redshifts need one."""
+    if not sample.has_redshift_nodes:
+        return None
+    is_counted = sample.area_deg2 is not None and bool(sample.selecting_bands) and not sample.given
+    if not is_counted and sample.z_failures is not None and sample.z_failures.any():
+        raise MissingInput(
+            f"Where the failed redshifts of {sample.name} truly lie follows from its counts, so a fit needs its "
+            "area_deg2 and its cuts, and cannot be `given` a band."
+        )
+    if not is_counted or model.is_absolute or len(np.unique(sample.z)) < _FEWEST_FOR_A_TREND:
+        return None
+    # These galaxies may be any part of a table, so they answer only for the redshifts that they span.
+    fields = tuple(replace(each, z_range=None) for each in sample.fields)
+    shells = shells_of(replace(sample, z_range=None, fields=fields))
+    template = with_usual_errors(shells.template)
+    return DensityTrend(
+        sample, shells, OverRedshifts(template, lambda exact: chance_of_selection(exact, model, nodes))
+    )
 
 
 def effective_weights(sample: Sample) -> Floats | None:
@@ -222,11 +256,14 @@ class Likelihood:
         self.sample, self.nodes, self._model = sample, nodes, model
         self.weights = effective_weights(sample)
         self.errors = errors_of(sample)
-        self.places_nodes = bool(self.errors) and not nodes.suited_to(sample).slight
+        self.places_nodes = (
+            len(self.errors) > sample.has_redshift_nodes and not nodes.suited_to(sample).slight
+        )
         """Whether the average over the errors holds only near one model, and its accuracy needs checking."""
         with np.errstate(all="ignore"):
-            self.numerator = probability_measured(sample, model, nodes)
-            self.selected = chance_of_selection(sample, model, nodes)
+            trend = _density_trend(sample, model, nodes)
+            self.numerator = probability_measured(sample, model, nodes, trend)
+            self.selected = chance_of_selection(sample, model, nodes, trend)
         self._strays = model.strays(sample)
         self.sums_limits = self.numerator.needs_nodes or self.selected.needs_nodes
 

@@ -7,7 +7,7 @@ import numpy as np
 from copulf.core.arrays import Floats, Ints
 from copulf.core.errors import MissingInput
 from copulf.core.regions import Columns, Observation, Region
-from copulf.fitting.likelihood import Nodes, probability_measured
+from copulf.fitting.likelihood import Nodes, Probability, chance_of_selection, probability_measured
 from copulf.fitting.measurement_errors import (
     Error,
     ErrorRule,
@@ -18,6 +18,7 @@ from copulf.fitting.measurement_errors import (
 )
 from copulf.fitting.model import Model
 from copulf.fitting.sky_noise import noise_at, on_nodes
+from copulf.fitting.true_redshifts import TrueRedshifts
 from copulf.samples.noise import Noise
 from copulf.samples.sample import Sample
 
@@ -36,6 +37,8 @@ def _drawn(
     model: Model, template: Sample, rng: np.random.Generator
 ) -> tuple[dict[str, Floats], dict[str, Floats], dict[str, Floats]]:
     """Return also the measured fluxes of the bands with sky noise. One that is not positive has a log L of −∞."""
+    if template.has_redshift_nodes:
+        return _drawn_at_true_redshifts(model, template, rng)
     slight, size = errors_are_slight(template), len(template)
     skies = {
         name: band for name, band in template.bands.items() if band.has_errors and band.sky_share is not None
@@ -79,6 +82,20 @@ def _drawn(
         fluxes[name] = noise.flux(noise.score(flux) + np.where(np.isnan(steps[name]), free, steps[name]))
     with np.errstate(divide="ignore"):
         return true, log_l | {name: np.log10(np.maximum(flux, 0)) for name, flux in fluxes.items()}, fluxes
+
+
+def _drawn_at_true_redshifts(
+    model: Model, template: Sample, rng: np.random.Generator
+) -> tuple[dict[str, Floats], dict[str, Floats], dict[str, Floats]]:
+    """Draw a true redshift by the galaxies that it would bring in, and a galaxy there. Move that to the listed one."""
+    nodes = TrueRedshifts.of(template)
+    with np.errstate(all="ignore"):
+        nodes = nodes.take(
+            nodes.drawn(chance_of_selection(nodes.galaxies(template), model).value(model), rng)
+        )
+    (true, log_l, fluxes), shifts = _drawn(model, nodes.galaxies(template), rng), nodes.shifts(template)
+    log_l = {name: values - shifts.get(name, 0) for name, values in log_l.items()}
+    return true, log_l, {name: flux / 10 ** shifts[name] for name, flux in fluxes.items()}
 
 
 def _rule(model: Model, event: Observation, errors: list[Error], slight: bool) -> ErrorRule | None:
@@ -202,14 +219,17 @@ def with_doubts_settled(model: Model, sample: Sample, rng: np.random.Generator) 
     if sample.rival_odds is None:
         return sample
     with np.errstate(all="ignore"):
-        measured = probability_measured(sample, model, Nodes())
+        # A redshift moves every reading of a galaxy alike, and so has little say between them.
+        listed = sample.without_redshift_errors() if sample.has_redshift_nodes else sample
+        measured = probability_measured(listed, model, Nodes())
+        assert isinstance(measured, Probability)
         if not (readings := measured.readings):
             return sample.without_rivals()
         shares = measured.shares(model)
     drawn = np.argmax(shares.cumsum(axis=0) > rng.random(shares.shape[1]), axis=0)
     rows = np.arange(len(sample))
     rows[readings.doubtful] = readings.rows[drawn, np.arange(len(drawn))]
-    settled = readings.sample.take(rows)
+    settled = replace(sample.without_rivals(), bands=readings.sample.take(rows).bands, extra={})
     for name, band in settled.bands.items():
         # A survey that missed a galaxy did not select it.
         settled = settled.with_band(name, cut=np.where(np.isnan(band.log_l), np.nan, band.cut))

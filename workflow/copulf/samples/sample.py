@@ -1,6 +1,7 @@
 """The sample: what every estimator reads. Nothing after it knows a survey's name."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field, fields, replace
 from typing import Any, Literal
 
@@ -9,9 +10,11 @@ from numpy.typing import NDArray
 
 from copulf.core.arrays import Bools, Floats, Ints, Rows
 from copulf.core.cosmology import Cosmology
+from copulf.core.errors import MissingInput
 from copulf.samples.selection import ByField, Cuts, Given, Selection
 
 ERROR_ARRAYS = ("err", "sky_share", "photon_share", "forced", "err_skew")
+FAILURE_ARRAYS = ("z_failures", "z_failures_low", "z_failures_high")
 RIVAL_ARRAYS = ("rival_log_l", "rival_is_limit", "rival_err", "rival_ln_prior")
 DOUBTFUL_BELOW = 0.95
 """A match or limit that is less probable than this is counted as doubtful."""
@@ -62,6 +65,8 @@ class Band:
     """ln of how much likelier the match took this value to be than the adopted one, before it saw any position."""
     is_signed: bool = False
     """Whether the arrays hold an `other` quantity itself, such as a colour, and not its logarithm."""
+    k_correction: Sequence[float] | None = None
+    """How a value follows the redshift beyond its power of the distance, in dex at each of `K_CORRECTION_Z`."""
 
     @property
     def detected(self) -> Bools:
@@ -205,10 +210,21 @@ class Sample:
     notes: tuple[str, ...] = ()
     """Caveats and substitutions, repeated in every summary."""
     provenance: dict[str, Any] = field(default_factory=dict)
+    z_offsets: Floats | None = None
+    """As (galaxies, nodes), like `z_shares`: the redshift's likelihood, if it is not normal. See `redshifts`."""
+    z_shares: Floats | None = None
+    z_failures: Floats | None = None
+    """The chance that a galaxy like this one is catalogued at random, anywhere between the next two redshifts."""
+    z_failures_low: Floats | None = None
+    z_failures_high: Floats | None = None
 
     def __post_init__(self) -> None:
         if isinstance(self.selection, str):
             object.__setattr__(self, "selection", Cuts(self.selection))
+        if any(own is not None and len(own) != len(self.z) for own in (self.z_offsets, self.z_failures)):
+            raise MissingInput(
+                f"{self.name} has photometric redshifts, so it cannot be joined to other samples."
+            )
 
     def __len__(self) -> int:
         return len(self.z)
@@ -247,6 +263,11 @@ class Sample:
     @property
     def has_distance_errors(self) -> bool:
         return any(errors is not None and (errors > 0).any() for errors in (self.z_err, self.distance_err))
+
+    @property
+    def has_redshift_nodes(self) -> bool:
+        """Whether its redshifts have percentiles, PDFs or failures."""
+        return (self.z_offsets is not None or self.z_failures is not None) and self.has_distance_errors
 
     @property
     def has_errors(self) -> bool:
@@ -290,7 +311,13 @@ class Sample:
 
     def without_errors(self) -> "Sample":
         bands = {name: replace(band, **dict.fromkeys(ERROR_ARRAYS)) for name, band in self.bands.items()}  # type: ignore[arg-type]
-        return replace(self, bands=bands, z_err=None, distance_err=None, error_correlations={})
+        return replace(self.without_redshift_errors(), bands=bands, distance_err=None, error_correlations={})
+
+    def without_redshift_nodes(self) -> "Sample":
+        return replace(self, **dict.fromkeys(("z_offsets", "z_shares", *FAILURE_ARRAYS)))  # type: ignore[arg-type]
+
+    def without_redshift_errors(self) -> "Sample":
+        return replace(self.without_redshift_nodes(), z_err=None)
 
     def without_rivals(self) -> "Sample":
         """As if every adopted match were sure."""

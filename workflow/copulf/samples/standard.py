@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from difflib import get_close_matches
-from itertools import permutations
+from itertools import count, permutations, takewhile
 from pathlib import Path
 from typing import Any, Literal
 
@@ -25,8 +25,9 @@ from copulf.core.settings import problems as settings_problems
 from copulf.samples.fields import require_deciding_bands, with_area, with_fields, with_rule, within
 from copulf.samples.noise import percentile_errors, with_noise_learnt
 from copulf.samples.plausibility import doubts
+from copulf.samples.redshifts import from_percentiles
 from copulf.samples.rival_columns import rival_columns, with_rival_columns
-from copulf.samples.sample import ERROR_ARRAYS, Band, Field, Sample
+from copulf.samples.sample import ERROR_ARRAYS, FAILURE_ARRAYS, Band, Field, Sample
 from copulf.samples.storage import FORMAT_VERSION, LABELS, describe, from_description, labelled
 from copulf.samples.validation import sample_problems, selection_problems
 
@@ -47,7 +48,10 @@ _BAND_COLUMNS = {
 }
 _PERCENTILES, _CORRELATION = ("log_l_{}_p16", "log_l_{}_p84"), "{}_{}_err_corr"
 # With the unit of each.
-_OPTIONAL = {"distance": "Mpc", "weight": "", "z_err": "", "distance_err": "Mpc"}
+_OPTIONAL = {"distance": "Mpc", "weight": "", "z_err": "", "distance_err": "Mpc"} | dict.fromkeys(
+    FAILURE_ARRAYS, ""
+)
+_REDSHIFT_NODES = {"z_offsets": "z_offset_{}", "z_shares": "z_share_{}"}
 _LABELS = ("quantity", *LABELS)
 _NAMES = {"type": ["array", "null"], "items": {"type": "string"}}
 _ARGUMENTS = {
@@ -221,6 +225,9 @@ def columns_of(sample: Sample) -> tuple[dict[str, NDArray[Any]], dict[str, NDArr
         *rival_columns(sample).items(),
         *((_CORRELATION.format(*pair.split(",")), own) for pair, own in sample.error_correlations.items()),
     ]
+    for key, pattern in _REDSHIFT_NODES.items():
+        if (nodes := getattr(sample, key)) is not None:
+            named += [(pattern.format(number), own) for number, own in enumerate(nodes.T, 1)]
     if sample.fields:
         named.append(("field", np.array([field.name for field in sample.fields])[sample.field_index]))
     standard = {name: values for name, values in named if values is not None}
@@ -356,11 +363,21 @@ def _from_columns(table: Table, bands: list[str], saved: dict[str, Any], signed:
         for key, unit in _OPTIONAL.items()
         if key not in extra
     }
+    for key, pattern in _REDSHIFT_NODES.items() if saved else ():
+        nodes = (read(columns.numbers, pattern.format(number)) for number in count(1))
+        if found := list(takewhile(lambda node: node is not None, nodes)):
+            optional[key] = np.transpose(found)
+    z = read(columns.numbers_in, "z", "")
+    low, high = (None if saved else read(columns.numbers_in, name, "") for name in ("z_p16", "z_p84"))
+    if low is not None and high is not None and optional["z_err"] is None:
+        optional |= {} if z is None else from_percentiles(z, low, high)
+    elif low is not None or high is not None:
+        problems.append("give either z_err, or both z_p16 and z_p84")
     if columns.has_column(table, "dec") and (position := read(columns.positions, "ra", "dec")):
         optional["ra"], optional["dec"] = map(_unless_blank, position)
     sample = Sample(
         id=read(_labels if saved else columns.identifiers, "id"),
-        z=read(columns.numbers_in, "z", ""),
+        z=z,
         bands={band: read_band(band) for band in bands},
         **optional,
         error_correlations={

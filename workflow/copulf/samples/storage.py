@@ -17,7 +17,7 @@ from copulf.samples.selection import ByField, Cuts, Given, Selection
 from copulf.samples.soft_limits import Completeness, FollowingCut
 
 FORMAT_VERSION = 4
-LABELS = ("unit", "label", "distance_power", "is_signed")
+LABELS = ("unit", "label", "distance_power", "is_signed", "k_correction")
 """This is what a band has beside its arrays and its `quantity`."""
 
 

@@ -57,7 +57,7 @@ def sample_problems(sample: Sample, where: str, locate: Callable[[int], str]) ->
         return f"{locate(row)} (id '{sample.id[row]}')"
 
     checks = [*_id_checks(sample), *_place_checks(sample), *_selection_checks(sample, allow_missing)]
-    checks += _correlation_checks(sample)
+    checks += [*_redshift_checks(sample), *_correlation_checks(sample)]
     for band_name, band in sample.bands.items():
         checks += _band_checks(band_name, band, allow_missing)
     found = list(setting_problems(sample))
@@ -110,10 +110,46 @@ def _place_checks(sample: Sample) -> Iterator[Check]:
     fix = "give its standard deviation, or 0 where it is exact"
     if sample.z_err is not None:
         wrong = ~((sample.z_err >= 0) & (sample.z_err <= 1 + np.abs(np.nan_to_num(z))))
-        yield wrong, "the error of the redshift (z_err) is missing, negative or above 1 + z", fix
+        yield (
+            wrong,
+            "the error of the redshift (z_err) is missing, negative or above 1 + z",
+            f"{fix}, or percentiles that rise",
+        )
     if sample.distance_err is not None:
         wrong = ~(np.isfinite(sample.distance_err) & (sample.distance_err >= 0))
         yield wrong, "the error of the distance (distance_err) is missing or negative", fix
+
+
+def _redshift_checks(sample: Sample) -> Iterator[Check]:
+    is_photometric = np.zeros(len(sample), bool) if sample.z_err is None else sample.z_err > 0
+    if (offsets := sample.z_offsets) is not None:
+        shares = sample.z_shares
+        shares = shares if shares is not None and shares.shape == offsets.shape else np.nan * offsets
+        is_possible = (shares > 0) & (offsets > -np.log1p(np.abs(sample.z))[:, None])
+        wrong = ~(np.isfinite(offsets + shares) & (shares >= 0)).all(axis=1) | ~is_possible.any(axis=1)
+        fix = "give percentiles or a PDF of the redshift itself, and not distances from z"
+        yield wrong & is_photometric, "the redshift's likelihood is blank or has no positive redshift", fix
+        wrong = is_photometric & ((offsets > 0).all(axis=1) | (offsets < 0).all(axis=1))
+        yield (
+            wrong & (2 * wrong.sum() > is_photometric.sum()),
+            "most redshifts lie outside their own errors",
+            fix,
+        )
+    if (share := sample.z_failures) is not None:
+        wrong = ~((share >= 0) & (share < 1)) | ((share > 0) & ~is_photometric)
+        fix = "give a share under 1, and 0 for a redshift that has no error"
+        yield wrong, "the share of failures (z_failures) is missing or impossible", fix
+        low, high = (
+            np.nan if end is None else end for end in (sample.z_failures_low, sample.z_failures_high)
+        )
+        is_inside = (
+            (low >= 0) & (low <= sample.z) & (sample.z <= high) & (low < high) & (high <= MAX_REDSHIFT)
+        )
+        yield (
+            ((share > 0) & ~is_inside) | np.isnan(low + high),
+            "z is outside the range in which failures land",
+            "widen the `z_range` of `redshift_failures`, or give the columns z_failures_low and z_failures_high",
+        )
 
 
 def _band_checks(name: str, band: Band, allow_missing: bool) -> Iterator[Check]:

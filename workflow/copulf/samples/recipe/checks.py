@@ -4,7 +4,16 @@ from collections.abc import Iterator
 
 from copulf.core.errors import suggestion
 from copulf.core.settings import Settings, problems, schema, stage_names
-from copulf.samples.inputs import ORIGINS, bands_of, by_field, fields_of, key_problems, listed, only_keys
+from copulf.samples.inputs import (
+    ORIGINS,
+    bands_of,
+    bin_suffix,
+    by_field,
+    fields_of,
+    key_problems,
+    listed,
+    only_keys,
+)
 from copulf.samples.recipe.curves import follows, has_limit
 
 _NOT_FOR_TABLES = ("id", "redshift", "velocity", "distance")
@@ -93,6 +102,7 @@ def _problems(recipe: Settings) -> Iterator[str]:
         yield "give `redshift` or `velocity`, not both"
     if "distance_error" in recipe and not recipe.keys() & {"distance", "table"}:
         yield "`distance_error` needs `distance`; for a redshift, give `redshift_error`"
+    yield from _redshift_problems(recipe)
     if sum("area_curve" in band for band in bands.values()) + ("area_deg2" in recipe) > 1:
         yield "an `area_curve` gives the area, so it cannot go with `area_deg2` or with another"
     for name in recipe.get("flags", {}).keys() & recipe.get("carry", {}).keys():
@@ -120,6 +130,22 @@ def _problems(recipe: Settings) -> Iterator[str]:
             yield f"bands.{name}: `depth_follows` must name another band, and cannot go with `depth`"
         found = [*_curve_problems(name, recipe), *(() if "table" in recipe else _band_problems(band))]
         yield from (f"bands.{name}: {problem}" for problem in found)
+
+
+def _redshift_problems(recipe: Settings) -> Iterator[str]:
+    if len(errors := recipe.keys() & {"redshift_error", "redshift_pdf"}) > 1:
+        yield "give `redshift_error` or `redshift_pdf`, not both"
+    for key in ("redshift_failures", "spectroscopic_if"):
+        if key in recipe and not errors and "table" not in recipe:
+            yield f"`{key}` needs `redshift_error` or `redshift_pdf`"
+    is_plain = not isinstance(recipe.get("redshift_failures", {}), dict)
+    if is_plain and (
+        "z_range" not in recipe or recipe.get("name", "").endswith(bin_suffix(*recipe["z_range"]))
+    ):
+        yield (
+            "with `redshift_bins`, or with no `z_range`, `redshift_failures` needs the range in which they land, "
+            "as in {share: 0.05, z_range: [0.2, 2.5]}"
+        )
 
 
 def _curve_problems(name: str, recipe: Settings) -> Iterator[str]:

@@ -89,7 +89,7 @@ def find_positions(recipe: Settings, galaxies: Galaxies) -> dict[str, Floats]:
 def find_errors(recipe: Settings, galaxies: Galaxies, cosmology: Cosmology) -> dict[str, Any]:
     """Return `z_err` and `distance_err`, where the recipe gives them and they can be read."""
     found, known = {}, len(galaxies.problems)
-    if (error := recipe.get("redshift_error")) is not None:
+    if not isinstance(error := recipe.get("redshift_error"), dict | None):
         declared = galaxies.declared_unit(error) if number_in(error) is None else None
         is_speed = declared is not None and declared.is_equivalent(units.km / units.s)
         found["z_err"] = (

@@ -1,0 +1,250 @@
+"""Photometric redshifts: a galaxy becomes a weighted set of exact ones, each at a redshift that it might truly have.
+
+The density of galaxies that are catalogued at ẑ, in a region R of measured values, is
+
+    n(R, ẑ) = ∫ p(ẑ | z) n(R + Δ(z) − Δ(ẑ), z) V′(z) / V′(ẑ) dz,   p(ẑ | z) = (1 − f) ℒ(z) + f / (z_high − z_low).
+
+Here Δ is a band's distance modulus and K-correction in dex, V′ is the volume per unit redshift, ℒ is the galaxy's own
+likelihood, and f is the share of failures. The integral runs beyond the sample's range, so galaxies scatter in and out.
+"""
+
+from collections.abc import Callable, Iterator
+from copy import copy
+from dataclasses import dataclass, replace
+from typing import Protocol
+
+import numpy as np
+
+from copulf.core.arrays import LN10, Floats, Ints, legendre
+from copulf.core.cosmology import MAX_REDSHIFT, Cosmology
+from copulf.fitting.distance_errors import distance_powers
+from copulf.fitting.model import Model
+from copulf.samples.redshifts import K_CORRECTION_Z, nodes_of
+from copulf.samples.sample import Sample
+from copulf.samples.survey import Shells
+
+# A failure's true redshift is anywhere from this share of the highest one upwards. The nodes are even in ln z.
+_NEAREST, _FAILURE_NODES = 0.01, 12
+_GALAXIES_AT_ONCE = 2048
+# A shell takes the median likelihood of these neighbours in redshift.
+_NEIGHBOURS = np.arange(-4, 5)
+# A node that is less probable than this may have no finite gradient, and adds nothing to the sum.
+_NEGLIGIBLE = 1e-12
+# These are the prior's widths in ln n, for the first two powers of log(1 + z).
+_TREND_PRIORS = LN10 * np.array([[4.0], [10.0]])
+_MOST_STEPS, _SMALL_STEP = 40, 1e-9
+
+Terms = Callable[[Floats], Floats]
+"""It returns some functions of redshift, in rows."""
+
+
+@dataclass(frozen=True, eq=False)
+class TrueRedshifts:
+    """The nodes of some galaxies. Each galaxy has at least one, and its own are together."""
+
+    z: Floats
+    owner: Ints
+    ln_weights: Floats
+
+    @classmethod
+    def of(cls, sample: Sample) -> "TrueRedshifts":
+        (offsets, shares), listed = nodes_of(sample), sample.z[:, None]
+        z = np.minimum(listed + (1 + listed) * np.expm1(offsets), MAX_REDSHIFT)
+        # Errors scale with 1 + z, so it is over ln(1 + z) that a likelihood sums to 1.
+        weights = shares / (shares * np.exp(-offsets)).sum(axis=1, keepdims=True)
+        if sample.z_failures is not None:
+            assert sample.z_failures_low is not None and sample.z_failures_high is not None
+            unit, widths = legendre(_FAILURE_NODES)
+            anywhere = np.outer(sample.z_failures_high, _NEAREST**unit)
+            landing = sample.z_failures / (sample.z_failures_high - sample.z_failures_low).clip(1e-9)
+            failing = landing[:, None] * anywhere * widths * -np.log(_NEAREST)
+            z, weights = (
+                np.hstack([z, anywhere]),
+                np.hstack([weights * (1 - sample.z_failures[:, None]), failing]),
+            )
+        owner, column = np.nonzero((weights > 0) & (z > 0))
+        z, cosmology = z[owner, column], sample.cosmology
+        volumes = _volume_element(cosmology, z) / _volume_element(cosmology, sample.z)[owner]
+        return cls(z, owner, np.log(weights[owner, column] * volumes))
+
+    def take(self, chosen: Ints) -> "TrueRedshifts":
+        return TrueRedshifts(self.z[chosen], self.owner[chosen], self.ln_weights[chosen])
+
+    def shifts(self, sample: Sample) -> dict[str, Floats]:
+        """Return each band's true value less its catalogued one, at each node."""
+        listed, distance = sample.z[self.owner], sample.cosmology.luminosity_distance
+        log_ratio, powers = np.log10(distance(self.z) / distance(listed)), distance_powers(sample)
+        shifts = {name: powers.get(name, 0) * log_ratio for name in sample.bands}
+        for name, band in sample.bands.items():
+            if band.k_correction:
+                true, taken = (np.interp(z, K_CORRECTION_Z, band.k_correction) for z in (self.z, listed))
+                shifts[name] += true - taken
+        return shifts
+
+    def galaxies(self, sample: Sample) -> Sample:
+        """Return an exact galaxy for each node, with its values, limits and cuts moved there."""
+        exact = replace(sample.without_redshift_errors(), id=np.full(len(sample), ""), extra={}).take(
+            self.owner
+        )
+        bands = {name: exact.bands[name].shifted(dex) for name, dex in self.shifts(sample).items()}
+        return replace(exact, z=self.z, distance=None, bands=bands)
+
+    @property
+    def _firsts(self) -> Ints:
+        return np.flatnonzero(np.diff(self.owner, prepend=-1))
+
+    def summed(self, ln_densities: Floats) -> tuple[Floats, Floats]:
+        """Return ln of each galaxy's weighted sum, and each node's share in it. A model may have nothing at a node."""
+        terms, firsts = np.fmax(ln_densities + self.ln_weights, -np.inf), self._firsts
+        peaks = np.maximum.reduceat(terms, firsts)
+        shares = np.exp(np.maximum(terms - np.maximum(peaks, -1e300)[self.owner], -700))
+        totals = np.add.reduceat(shares, firsts)
+        return peaks + np.log(totals), shares / totals[self.owner]
+
+    def mean(self, rows: Floats, shares: Floats) -> Floats:
+        """Average rows that have a value at each node over each galaxy's nodes."""
+        return np.add.reduceat(np.where(shares > _NEGLIGIBLE, rows, 0) * shares, self._firsts, axis=1)
+
+    def drawn(self, ln_densities: Floats, rng: np.random.Generator) -> Ints:
+        """Draw one node for each galaxy, by its share."""
+        shares, firsts = self.summed(ln_densities)[1], self._firsts
+        chosen = np.searchsorted(shares.cumsum(), np.arange(len(firsts)) + rng.random(len(firsts)))
+        return chosen.clip(firsts, np.append(firsts[1:], len(shares)) - 1)
+
+
+def _volume_element(cosmology: Cosmology, z: Floats) -> Floats:
+    """Return dV/dz, on an arbitrary scale."""
+    return cosmology.comoving_distance(z) ** 2 / np.sqrt(cosmology.omega_m * ((1 + z) ** 3 - 1) + 1)
+
+
+def in_blocks(sample: Sample) -> Iterator[tuple[Sample, TrueRedshifts]]:
+    """Yield a few galaxies at a time with their nodes, which bounds the memory."""
+    for start in range(0, len(sample), _GALAXIES_AT_ONCE):
+        part = sample.take(slice(start, start + _GALAXIES_AT_ONCE))
+        yield part, TrueRedshifts.of(part)
+
+
+def with_usual_errors(template: Sample) -> Sample:
+    """Give the galaxies that stand for a survey's shells its usual errors, lest an odd one speak for a whole shell."""
+    if template.z_failures is not None:
+        assert template.z_failures_high is not None
+        can_fail = template.z_failures_high > 0
+        share = template.z_failures.sum() / max(can_fail.sum(), 1)
+        template = replace(template, z_failures=np.where(can_fail, share, 0))
+    if template.z_err is None or not (is_photometric := template.z_err > 0).any():
+        return template
+    ordered = np.flatnonzero(is_photometric)[np.argsort(template.z[is_photometric])]
+    places = np.searchsorted(template.z[ordered], template.z)[:, None] + _NEIGHBOURS
+    offsets, shares = (
+        np.median(each[ordered.take(places, mode="clip")], axis=1) for each in nodes_of(template)
+    )
+    return replace(template, z_offsets=offsets, z_shares=shares)
+
+
+class Exact(Protocol):
+    """This is ln n of one observation for each of some galaxies whose redshifts are exact."""
+
+    @property
+    def needs_nodes(self) -> bool: ...
+
+    def value(self, model: Model) -> Floats: ...
+
+    def gradient(self, model: Model, count: int) -> tuple[Floats, Floats]: ...
+
+
+class OverRedshifts:
+    """ln n of one observation for each galaxy, summed over its true redshifts. `prepare` gives it for exact ones."""
+
+    def __init__(
+        self, sample: Sample, prepare: Callable[[Sample], Exact], trend: "DensityTrend | None" = None
+    ):
+        self._blocks = [(nodes, prepare(nodes.galaxies(part))) for part, nodes in in_blocks(sample)]
+        self._trend, self.needs_nodes = trend, any(exact.needs_nodes for _, exact in self._blocks)
+
+    def value(self, model: Model) -> Floats:
+        return self.gradient(model, 0)[0]
+
+    def gradient(self, model: Model, count: int) -> tuple[Floats, Floats]:
+        """Return the values, and their derivatives with a row for each of `count` parameters, which may be none."""
+        if not self._trend:
+            return self.evaluated(model, count, lambda z: np.empty((0, len(z))))(np.empty(0))[:2]
+        coefficients, response = self._trend.solved(model, count)
+        values, gradients, terms = self.evaluated(model, count, self._trend.terms)(coefficients)
+        return values, gradients + response.T @ terms
+
+    def evaluated(
+        self, model: Model, count: int, terms: Terms, again: bool = False
+    ) -> Callable[[Floats], tuple[Floats, Floats, Floats]]:
+        """Return a function of the multiples of some terms that are added to ln n, to be called once unless `again`.
+
+        It gives the values, their derivatives by the model's parameters, and those by the multiples.
+        """
+        lazily = (
+            (nodes, terms(nodes.z), *exact.gradient(model, count))
+            if count
+            else (nodes, terms(nodes.z), exact.value(model), np.empty((0, len(nodes.z))))
+            for nodes, exact in self._blocks
+        )
+        blocks = list(lazily) if again else lazily
+
+        def at(coefficients: Floats) -> tuple[Floats, Floats, Floats]:
+            found = []
+            for nodes, rows, ln_densities, gradients in blocks:
+                values, shares = nodes.summed(ln_densities + coefficients @ rows)
+                found.append((values, nodes.mean(gradients, shares), nodes.mean(rows, shares)))
+            values, gradients, rows = (np.concatenate(each, axis=-1) for each in zip(*found, strict=True))
+            return values, gradients, rows
+
+        return at
+
+    def denser(self, terms: Terms, coefficients: Floats) -> "OverRedshifts":
+        """Return the same sums, with these multiples of some terms added to ln n."""
+        changed = copy(self)
+        changed._blocks = [
+            (replace(nodes, ln_weights=nodes.ln_weights + coefficients @ terms(nodes.z)), exact)
+            for nodes, exact in self._blocks
+        ]
+        return changed
+
+
+class DensityTrend:
+    """The evolution in density that a model needs in order to give a sample's redshifts.
+
+    A model's shape is fitted before its density. But which true redshift is likely depends on how the density evolves,
+    above all for a failure. So each model is given the terms T that solve Σᵢ wᵢ T(ẑᵢ) = Σₛ Nₛ T(ẑₛ), where Nₛ is the
+    count that it then expects in a shell. They follow the shape, and the likelihood stays blind to the density.
+    """
+
+    def __init__(self, sample: Sample, shells: Shells, selected: OverRedshifts):
+        self._shells, self._selected = shells, selected
+        self._low, self._middle, self._high = np.log10(1 + np.percentile(sample.z, [0, 50, 100]))
+        self._observed = self.terms(sample.z) @ (
+            np.ones(len(sample)) if sample.weight is None else sample.weight
+        )
+        self._last: tuple[Model, int, tuple[Floats, Floats]] | None = None
+
+    def terms(self, z: Floats) -> Floats:
+        """Return log(1 + z) and its square, in units of their priors. The square is not extrapolated."""
+        epoch = np.log10(1 + z)
+        return _TREND_PRIORS * [epoch - self._middle, (epoch.clip(self._low, self._high) - self._middle) ** 2]
+
+    def solved(self, model: Model, count: int) -> tuple[Floats, Floats]:
+        """Return the multiples of the terms by Newton's method, and their derivatives by `count` parameters."""
+        if self._last and self._last[0] is model and self._last[1] == count:
+            return self._last[2]
+        shells, listed = self._shells, self.terms(self._shells.template.z)
+        at, coefficients = self._selected.evaluated(model, 0, self.terms, again=True), np.zeros(len(listed))
+        for _ in range(_MOST_STEPS):
+            ln_densities, _, true = at(coefficients)
+            shares = shells.volume * np.exp(np.maximum(ln_densities - ln_densities.max(), -600))
+            shares /= np.bincount(shells.depth, shares)[shells.depth]
+            means = np.array([np.bincount(shells.depth, shares * row) for row in listed])
+            pulls = (listed - means[:, shells.depth]) * shares * shells.counts[shells.depth]
+            inverse = np.linalg.inv(pulls @ true.T + np.eye(len(listed)))
+            step = inverse @ (self._observed - means @ shells.counts - coefficients)
+            coefficients = coefficients + step / max(1, 2 * np.abs(step).max())
+            if not np.abs(step).max() > _SMALL_STEP:
+                break
+        gradients = self._selected.evaluated(model, count, self.terms)(coefficients)[1]
+        self._last = model, count, (coefficients, -inverse @ pulls @ gradients.T)
+        return self._last[2]
