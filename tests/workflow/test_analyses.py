@@ -131,6 +131,7 @@ def test_every_link_leads_somewhere_and_every_figure_and_table_is_linked(request
 def test_the_methods_and_every_table_compile_at_a_journals_width(request, analysis, tmp_path):
     results = request.getfixturevalue(analysis) / "results" / analysis
     body = "\\clearpage\n".join(path.read_text() for path in results.rglob("*.tex"))
+    assert "U+" not in body
     assert body.count("\\citep{") > 30 and body.count("\\begin{table*}") > 30
     assert typeset(tmp_path, body, (results / "summary/references.bib").read_text()) == []
 

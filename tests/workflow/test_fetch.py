@@ -82,7 +82,7 @@ def test_only_a_new_request_downloads_again(snakemake, archive, config, tmp_path
 
 @pytest.mark.slow
 def test_a_killed_download_resumes(snakemake, archive, config, tmp_path):
-    reached, killed = threading.Event(), threading.Observation()
+    reached, killed = threading.Event(), threading.Event()
 
     def stall(answer):
         if archive.counts["select"] == 3:

@@ -30,7 +30,8 @@ _LATEX = {
     **{character: "\\" + character for character in "&%$#_{}"},
     **{"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "|": r"\textbar{}"},
     **{"<": "$<$", ">": "$>$", "[": "{[}", "*": "{*}", "\n": " ", "−": "$-$", "–": "--", "°": r"$^\circ$"},
-    **{"′": "$'$", "″": "$''$", "“": "``", "”": "''", "’": "'", "†": r"$^\dagger$", "☉": r"$_\odot$"},
+    **{"′": "$'$", "″": "$''$", "“": "``", "”": "''", "’": "'", "☉": r"$_\odot$"},
+    **{"†": r"$^\dagger$", "‡": r"$^\ddagger$"},
 }
 # These are the accents that LaTeX can set with no package.
 _ACCENTS = "\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u0327"

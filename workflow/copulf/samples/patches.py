@@ -116,7 +116,7 @@ class Slabs:
         sample, unit = self.sample, directions(self.sample)
         areas = np.array([each.area_deg2 for each in sample.fields or [sample]], float)
         counts = np.zeros((self.size, len(areas)))
-        field = 0 * self.slab if sample.field_index is None else sample.field_index
+        field = np.asarray(sample.field_index) if sample.fields else 0 * self.slab
         np.add.at(counts, (self.slab, field), 1)
         # A slab's effective area is its pairs, over its pairs per deg² within fields. Deep fields make it smaller.
         counts = np.vstack([counts, counts.sum(axis=0)])
@@ -143,7 +143,7 @@ class CountedSlabs(Slabs):
 
     def __init__(self, sample: Sample, shells: Shells, counts: Floats):
         template = shells.template
-        self._field = np.zeros(len(counts), np.intp) if template.field_index is None else template.field_index
+        self._field = np.asarray(template.field_index) if sample.fields else np.zeros(len(counts), np.intp)
         areas = np.array([each.area_deg2 for each in sample.fields or [sample]], float)
         middle = volume_within(sample.cosmology, template.luminosity_distance)
         thickness, order = shells.volume / areas[self._field], np.argsort(middle)
@@ -192,7 +192,7 @@ class CountedSlabs(Slabs):
 
     def _between_fields(self) -> float:
         """Return the variance of the mean overdensity that the fields imply, if they differ by more than counting."""
-        if self.sample.field_index is None:
+        if self.sample.field_index is None or not self.sample.fields:
             return 0.0
         detrended = self._counts * (self.shares @ self.runs @ (self._trend / self.expected))
         expected = np.bincount(self._field, detrended, len(self.sample.fields))
