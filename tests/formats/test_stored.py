@@ -97,7 +97,7 @@ def test_a_sample_with_redshift_pdfs_and_failures(name, read):
 
 @pytest.fixture(scope="module")
 def fitted():
-    """The sample of the smooth, function and line fits of format 2."""
+    """The sample of the smooth, function and line fits of formats 2 and 3."""
     return copulf.read_sample(FIRST.parent / "3" / "fitted.ecsv")
 
 
@@ -147,3 +147,24 @@ def test_a_line(fitted):
     assert (fit.slope, fit.slope_err, fit.scatter) == pytest.approx((0.5665, 0.07, 0.4284), abs=1e-3)
     assert fit.model.mean([10, 11]) == pytest.approx([9.16106036, 9.72752463])
     assert fit.log_probability(fitted).sum() == pytest.approx(-406.1257, abs=0.1)
+
+
+def test_an_average_of_mixtures(fitted):
+    fit = copulf.load_fit(FIRST.parent / "3" / "smooth.json")
+    assert fit.model.density(9.5, 10.2) == pytest.approx(2.2908078e-3)
+    assert fit.log_probability(fitted).sum() == pytest.approx(-386.34316, abs=1e-3)
+    function = copulf.function_table(fitted, fit, "tir", [10.2, 10.6])
+    assert list(function["log_phi_err"]) == pytest.approx([0.038877, 0.064942], rel=0.01)
+
+
+def test_a_modified_schechter_function_with_its_intervals():
+    fit = copulf.load_fit(FIRST.parent / "3" / "function.json")
+    assert fit.intervals["slope"] == pytest.approx((-2.11851, -1.93694), abs=1e-5)
+    assert fit.model.density(10.2, z=0.1) == pytest.approx(1.8820765e-3)
+    assert "beta" in fit.undetermined
+
+
+def test_a_line_of_format_3():
+    fit = copulf.load_fit(FIRST.parent / "3" / "line.json")
+    assert (fit.slope, fit.slope_err, fit.scatter) == pytest.approx((0.56646, 0.07003, 0.42842), abs=1e-5)
+    assert fit.model.mean([10, 11]) == pytest.approx([9.16106036, 9.72752463])
