@@ -38,6 +38,7 @@ nav:
       - catalogues.md
       - matching.md
       - noise.md
+      - redshifts.md
   - Running copulf:
       - running.md
       - python.md

@@ -10,7 +10,7 @@ from scipy import stats
 
 import copulf
 from copulf.core.errors import InputError
-from copulf.fitting.likelihood import Likelihood
+from copulf.fitting.likelihood import Likelihood, chance_of_selection
 from copulf.fitting.mocks import observe
 from copulf.fitting.true_redshifts import TrueRedshifts
 from copulf.models.function.shape import starting_function
@@ -248,3 +248,18 @@ def test_a_standard_table_takes_percentiles():
     assert np.interp([-1, 1], np.polynomial.hermite_e.hermegauss(7)[0], nodes.z[:7]) == pytest.approx(
         [0.94, 1.1], abs=4e-3
     )
+
+
+def test_a_copula_takes_the_evolution_in_density_from_the_counts():
+    table = catalogue(8, 0.01)
+    table["b"] = 10 ** cut_at(table["z"]) * table["flux"]
+    sample = built(table, 0.01, **PERCENTILES, bands={"a": BAND, "b": {"column": "b", "unit": "Lsun"}})
+    form = {"form": "schechter", "log_l_star": KNEE + 0.3, "slope": SLOPE, "log_phi_star": LEVEL}
+    model = copulf.make_model({"a": form, "b": form}, copulf.make_copula("gaussian", [0.8]))
+    # The model does not evolve, so by itself it expects another mean redshift than the sample's.
+    order, z = np.argsort(sample.z), np.linspace(*Z_RANGE, 200)
+    means = []
+    for each in (Likelihood(sample, model).selected, chance_of_selection(sample, model)):
+        counts = np.exp(np.interp(z, sample.z[order], each.value(model)[order])) * np.interp(z, _Z, _VOLUME)
+        means.append(np.average(z, weights=counts))
+    assert abs(means[0] - sample.z.mean()) < 0.02 < abs(means[1] - sample.z.mean())

@@ -8,6 +8,7 @@ the further term that sets the density itself.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
@@ -222,7 +223,7 @@ def chance_of_selection(
 
 
 def _density_trend(sample: Sample, model: Model, nodes: Nodes) -> DensityTrend | None:
-    """Return what gives a density to a model that has none yet, if the sample's redshifts need one."""
+    """Return what gives a model the evolution in density that the counts ask for, if the redshifts need that."""
     if not sample.has_redshift_nodes:
         return None
     is_counted = sample.area_deg2 is not None and bool(sample.selecting_bands) and not sample.given
@@ -231,8 +232,12 @@ def _density_trend(sample: Sample, model: Model, nodes: Nodes) -> DensityTrend |
             f"Where the failed redshifts of {sample.name} truly lie follows from its counts, so a fit needs its "
             "area_deg2 and its cuts, and cannot be `given` a band."
         )
-    if not is_counted or model.is_absolute or len(np.unique(sample.z)) < _FEWEST_FOR_A_TREND:
+    if not is_counted or len(np.unique(sample.z)) < _FEWEST_FOR_A_TREND:
         return None
+    # A copula is absolute too, but its density comes from its marginals, and it refuses one from the counts.
+    with suppress(MissingInput):
+        if model.is_absolute and model.denser(np.zeros(len(model.density_terms(sample.z[:1])[0]))):
+            return None
     # These galaxies may be any part of a table, so they answer only for the redshifts that they span.
     fields = tuple(replace(each, z_range=None) for each in sample.fields)
     shells = shells_of(replace(sample, z_range=None, fields=fields))
