@@ -37,7 +37,7 @@ def with_patches(fit: F, sample: Sample) -> F:
         steps = root.T @ np.where(np.isfinite(scores), scores, 0) * (1 if weights is None else weights[rows])
         scatter += steps @ steps.T
         for own, way in zip(moves, ways, strict=True):
-            own += steps @ np.eye(own.shape[1])[way[rows]]
+            own += [np.bincount(way[rows], step, own.shape[1]) for step in steps]
     # These shares are 1 along an axis that the galaxies set, less where a prior does, and more under a wrong model.
     shares, axes = np.linalg.eigh(scatter)
     moves = [(axes / np.sqrt(shares.clip(1))).T @ own for own in moves]

@@ -64,9 +64,15 @@ def patches_of(sample: Sample) -> list[Ints]:
 def _halved(places: Floats, times: int) -> Ints:
     """Number the parts that come of halving some points along their longest axis, again and again."""
     parts, patch = [np.arange(len(places))], np.empty(len(places), np.intp)
+    columns = np.ascontiguousarray(places.T)
+
+    def halves(rows: Ints) -> list[Ints]:
+        own = columns.take(rows, axis=1)
+        longest = own[own.std(axis=1).argmax()]
+        return np.array_split(rows[np.argpartition(longest, (len(rows) - 1) // 2)], 2)
+
     for _ in range(times):
-        ordered = [rows[np.argsort(places[rows, places[rows].std(axis=0).argmax()])] for rows in parts]
-        parts = [half for rows in ordered for half in np.array_split(rows, 2)]
+        parts = [half for rows in parts for half in halves(rows)]
     patch[np.concatenate(parts)] = np.repeat(np.arange(len(parts)), list(map(len, parts)))
     return patch
 
