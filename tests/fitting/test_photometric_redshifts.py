@@ -216,12 +216,10 @@ def test_failures_need_an_area():
         Likelihood(sample, starting_function(sample, "a", None))
 
 
-def test_failures_are_not_taken_to_land_within_one_bin():
+def test_failures_land_across_all_the_bins():
     recipe = {"file": "a.fits", "bands": {"a": BAND}, "redshift_bins": [0.2, 1, 2.5], **PERCENTILES}
-    with pytest.raises(InputError, match="the range in which they land"):
-        copulf.build_sample(
-            load_analysis({"analysis": "mine", "samples": {"s": recipe}}).settings("s_z0.2-1", "recipe")
-        )
+    samples = load_analysis({"analysis": "mine", "samples": {"s": recipe}}).samples
+    assert [own["redshift_failures"]["z_range"] for own in samples.values()] == [[0.2, 2.5]] * 3
 
 
 def test_fields_of_every_kind_join_and_are_stored_whole(tmp_path):

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from copulf.catalogs.declared_units import read_unit
 from copulf.core.errors import InputError, some_of
+from copulf.samples.redshifts import with_redshifts_of
 from copulf.samples.sample import RIVAL_ARRAYS, Band, Field, Sample
 from copulf.samples.selection import ByField, Cuts, Selection
 from copulf.samples.soft_limits import Completeness, FollowingCut
@@ -140,6 +141,7 @@ def join_fields(parts: Mapping[str, Sample]) -> Sample:
         provenance={key: value for part in parts.values() for key, value in part.provenance.items()},
         simulated=any(part.simulated for part in parts.values()),
     )
+    sample = with_redshifts_of(sample, samples)
     sample = with_fields(sample, [Field(name, part.area_deg2, part.z_range) for name, part in parts.items()])
     distinct, codes = np.unique(sample.id, return_inverse=True)
     if len(distinct) == len(sample):

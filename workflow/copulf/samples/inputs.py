@@ -60,6 +60,16 @@ def bin_suffix(low: float, high: float) -> str:
     return f"_z{low:.10g}-{high:.10g}"
 
 
+def with_failures_in(recipe: Settings, z_range: list[float]) -> Settings:
+    """Say that failed redshifts land anywhere in this range, so that they still do when it is cut into bins."""
+    changed = dict(recipe)
+    if not isinstance(share := recipe.get("redshift_failures"), dict | None):
+        changed["redshift_failures"] = {"share": share, "z_range": z_range}
+    for key in filter(recipe.get, ("fields", "variants")):
+        changed[key] = {name: own and with_failures_in(own, z_range) for name, own in recipe[key].items()}
+    return changed
+
+
 def in_bin(recipe: Settings, low: float, high: float) -> Settings:
     """A field keeps what the bin has of its own range, which may be nothing."""
 

@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 
 from copulf.core.arrays import Bools, Floats, Ints, Rows
 from copulf.core.cosmology import Cosmology
-from copulf.core.errors import MissingInput
 from copulf.samples.selection import ByField, Cuts, Given, Selection
 
 ERROR_ARRAYS = ("err", "sky_share", "photon_share", "forced", "err_skew")
@@ -221,10 +220,6 @@ class Sample:
     def __post_init__(self) -> None:
         if isinstance(self.selection, str):
             object.__setattr__(self, "selection", Cuts(self.selection))
-        if any(own is not None and len(own) != len(self.z) for own in (self.z_offsets, self.z_failures)):
-            raise MissingInput(
-                f"{self.name} has photometric redshifts, so it cannot be joined to other samples."
-            )
 
     def __len__(self) -> int:
         return len(self.z)

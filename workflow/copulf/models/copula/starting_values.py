@@ -310,7 +310,8 @@ def _problems(sample: Sample, name: str, marginal: Marginal) -> Iterator[str]:
             f"the units must be wrong. {UNITS}"
         )
         return
-    if _is_absurd(marginal, np.array([brightest]), ln_n[2:]).any():
+    # A failed redshift can make a galaxy seem as bright as anything.
+    if sample.z_failures is None and _is_absurd(marginal, np.array([brightest]), ln_n[2:]).any():
         absurd = band.detected & _is_absurd(marginal, band.log_l, form.ln_cumulative(band.log_l))
         yield (
             f"log_l_{name} is impossibly bright for {_galaxies(sample, name, absurd)}. Correct these rows, "

@@ -15,7 +15,7 @@ from copulf.marginals.literature import resolve_marginals, stated_marginals
 from copulf.pipeline.configuration.effects import idle_keys, idle_problems, in_effect, shape_of
 from copulf.pipeline.configuration.quantities import quantity_problems, with_open_values
 from copulf.pipeline.configuration.user_config import as_meant
-from copulf.samples.inputs import bin_suffix, fields_of, files_of, in_bin, key_problems
+from copulf.samples.inputs import bin_suffix, fields_of, files_of, in_bin, key_problems, with_failures_in
 
 BUILT_IN = ("simulated", "public", "populations", "paper")
 MAX_SAMPLES = 1000
@@ -246,6 +246,7 @@ def _with_bins(name: str, settings: Settings) -> dict[str, Settings]:
     edges = settings.pop("redshift_bins", None)
     if edges is None:
         return {name: settings}
+    settings = with_failures_in(settings, [edges[0], edges[-1]])
     shared = merge(settings, {"quantities": None})
     bins = {name + bin_suffix(low, high): in_bin(shared, low, high) for low, high in pairwise(edges)}
     return {name: in_bin(settings, edges[0], edges[-1]), **bins}

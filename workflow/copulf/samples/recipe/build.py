@@ -38,7 +38,6 @@ from copulf.samples.recipe.photometry import Measured, measure, with_estimated_d
 from copulf.samples.recipe.positions import find_errors, find_names, find_places, find_positions
 from copulf.samples.recipe.redshifts import with_photometric_redshifts
 from copulf.samples.recipe.rivals import with_rivals
-from copulf.samples.redshifts import with_redshifts_of
 from copulf.samples.sample import Band, Sample
 from copulf.samples.selection import Cuts
 from copulf.samples.soft_limits import Completeness
@@ -196,9 +195,7 @@ class _Builder:
         total.record("all fields", size, size, "")
         ledger = [{"field": name, **entry} for name, part in parts.items() for entry in part.ledger]
         matches = [{"field": name, **match} for name, part in parts.items() for match in part.matches]
-        plain = {name: own.without_redshift_nodes() for name, own in samples.items()}
-        sample = one_sample(plain, recipes) if size else next(iter(plain.values()))
-        sample = with_redshifts_of(sample, [own for own in samples.values() if len(own)])
+        sample = one_sample(samples, recipes) if size else next(iter(samples.values()))
         problems = [*setting_problems(sample), *repeated_galaxies(sample, listed(recipe.get("confirm")))]
         return _Part(sample, [*ledger, {"field": "", **total.entries[0]}], matches, problems)
 

@@ -7,7 +7,6 @@ from copulf.core.settings import Settings, problems, schema, stage_names
 from copulf.samples.inputs import (
     ORIGINS,
     bands_of,
-    bin_suffix,
     by_field,
     fields_of,
     key_problems,
@@ -138,14 +137,8 @@ def _redshift_problems(recipe: Settings) -> Iterator[str]:
     for key in ("redshift_failures", "spectroscopic_if"):
         if key in recipe and not errors and "table" not in recipe:
             yield f"`{key}` needs `redshift_error` or `redshift_pdf`"
-    is_plain = not isinstance(recipe.get("redshift_failures", {}), dict)
-    if is_plain and (
-        "z_range" not in recipe or recipe.get("name", "").endswith(bin_suffix(*recipe["z_range"]))
-    ):
-        yield (
-            "with `redshift_bins`, or with no `z_range`, `redshift_failures` needs the range in which they land, "
-            "as in {share: 0.05, z_range: [0.2, 2.5]}"
-        )
+    if not isinstance(recipe.get("redshift_failures", {}), dict) and "z_range" not in recipe:
+        yield "`redshift_failures` needs the `z_range` in which they land"
 
 
 def _curve_problems(name: str, recipe: Settings) -> Iterator[str]:
