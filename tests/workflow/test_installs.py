@@ -87,5 +87,5 @@ def test_on_slurm_jobs_are_submitted_and_downloads_are_not(snakemake, shared, tm
     profile += ["--slurm-status-command", "squeue"]  # The test queue keeps no accounts for sacct.
     output = snakemake(tmp_path, "results/public/goods_s_z07/blf.json", *profile, *config).stdout
     assert result(tmp_path, "public/goods_s_z07/blf.json")["rho"] == pytest.approx(0.689, abs=0.005)
-    assert output.count("has been submitted with SLURM jobid") == 2
+    assert output.count("has been submitted with SLURM jobid") == 3
     assert "localrule download" in output
