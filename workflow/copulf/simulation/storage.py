@@ -15,7 +15,7 @@ def save_sky(catalogues: Mapping[str, Table], path: Path) -> None:
     primary = fits.PrimaryHDU()
     primary.header["COPULF"] = (FORMAT_VERSION, "format version")
     primary.header["COMMENT"] = "Simulated data: no row is a real object."
-    extensions = [fits.table_to_hdu(table, name=name) for name, table in catalogues.items()]
+    extensions = [fits.BinTableHDU(table, name=name) for name, table in catalogues.items()]
     fits.HDUList([primary, *extensions]).writeto(path, overwrite=True)
 
 
