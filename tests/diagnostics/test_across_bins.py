@@ -1,5 +1,7 @@
 """One fit across redshift bins. All the galaxies here are simulated."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy.stats import kstest
@@ -13,6 +15,7 @@ from copulf.pipeline.steps import across_bins as step
 from copulf.reporting.history import history_sentences
 from copulf.samples.storage import save_sample
 from support.epochs import BINS, bins, miscalibrated
+from support.mocks import mock
 
 
 def test_pure_luminosity_evolution_is_accepted_and_measured():
@@ -74,3 +77,10 @@ def test_a_calibration_that_waves_in_redshift_is_not_evolution(monkeypatch):
     assert found.p_value > 0.1 and found.fit.log_likelihood > unharmed - 25
     monkeypatch.setattr(across_bins, "_MOST_KNOTS", 1)
     assert copulf.fit_across_bins(samples).fit.log_likelihood < unharmed - 75
+
+
+@pytest.mark.slow
+def test_very_many_bins_leave_room_for_the_mixtures():
+    sample = mock(n=9000).without_errors()
+    bins = [replace(sample.take(rows), z_range=None) for rows in np.array_split(np.argsort(sample.z), 90)]
+    assert copulf.fit_across_bins(bins).p_value > 0.001

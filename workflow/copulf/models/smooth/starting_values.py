@@ -13,11 +13,14 @@ from copulf.samples.sample import Sample
 _RICHNESS = 0.5
 # These limits bound the time of a fit, and the size of its file.
 _MOST_COMPONENTS, _MOST_PARAMETERS = 11, 165
+# A fit across many bins has more terms in its shift than this. Those beyond it take no components away.
+_MOST_COUNTED_SHIFTS = 30
 
 
 def most_components(sample: Sample, frame: Frame) -> int:
     most = min(1 + round(_RICHNESS * len(sample) ** 0.25 * len(frame.bands) ** 0.5), _MOST_COMPONENTS)
-    while len(Mixture.of(frame, most).values) > _MOST_PARAMETERS:
+    uncounted = len(frame.bands) * max(len(frame.shift_priors) - _MOST_COUNTED_SHIFTS, 0)
+    while len(Mixture.of(frame, most).values) - uncounted > _MOST_PARAMETERS:
         most -= 1
     return most
 
