@@ -32,6 +32,8 @@ _DECISIVE = 1e-4
 _FEWEST_IN_FIELD = 30
 # Each band's luminosity is free at so many redshifts of a bin, and linear between them.
 _GALAXIES_A_KNOT, _MOST_KNOTS = 400, 6
+# Many bins are each thin, so they share this many knots. Each keeps at least its two ends.
+_KNOTS_IN_ALL = 30
 # How far that may depart from a power of 1 + z, before the data. It keeps a function with no knee from sliding.
 _OFFSET_PRIOR_DEX = 0.3
 
@@ -154,7 +156,7 @@ def _frame_with_free_shifts(pooled: Sample, bins: Sequence[Sample]) -> Frame:
 
     frame, knots, hats = Frame.of(pooled, evolve=True), [], []
     for each in bins:
-        count = min(len(each) // _GALAXIES_A_KNOT, _MOST_KNOTS)
+        count = min(len(each) // _GALAXIES_A_KNOT, _MOST_KNOTS, max(_KNOTS_IN_ALL // len(bins), 2))
         knots.append(np.quantile(frame.epoch(each.z), np.linspace(0, 1, max(count, 2))))
         hats.append(np.eye(count) if count > 1 else np.ones((1, 2)))
     waves = block_diag(*hats)
