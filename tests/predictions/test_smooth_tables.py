@@ -149,7 +149,7 @@ def test_questions_that_the_sample_cannot_answer_are_refused(fitted):
     with pytest.raises(InputError, match="positive calibration for tir"):
         copulf.sfr_table(*fitted, {"fuv": 1e-10})
     sample = mocks.mock(TRUTH, "ir", n=300)
-    with pytest.raises(InputError, match="needs a fit"):
+    with pytest.raises(InputError, match="should be a Fit"):
         copulf.relation_table(sample, TRUTH, "fuv")
     fit = copulf.fit_smooth(sample, given="tir")
     assert np.isfinite(copulf.relation_table(sample, fit, "fuv")["median"]).sum() > 10

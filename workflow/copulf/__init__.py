@@ -1,6 +1,7 @@
 """Joint luminosity and mass functions of galaxies, with copulas."""
 
 from importlib import import_module
+from types import FunctionType
 from typing import Any
 
 __version__ = "0.3.0"
@@ -53,7 +54,12 @@ __all__ = list(_EXPORTS)
 def __getattr__(name: str) -> Any:
     if name not in _EXPORTS:
         raise AttributeError(f"module 'copulf' has no attribute {name!r}")
-    return getattr(import_module(f"copulf.{_EXPORTS[name]}"), name)
+    export = getattr(import_module(f"copulf.{_EXPORTS[name]}"), name)
+    if isinstance(export, FunctionType):
+        export = import_module("copulf.core.boundary").guarded(export)
+        export.__module__ = __name__  # So that pickle finds this one, and not the function inside it.
+    globals()[name] = export
+    return export
 
 
 def __dir__() -> list[str]:

@@ -203,7 +203,7 @@ def test_a_third_band_that_selects():
         (50, {"y": "yy"}, "no band 'yy'"),
         (50, {"y": "x"}, "two different bands"),
         (50, {"given": "y"}, "Fit x on y"),
-        (50, {"pivot": np.nan}, "finite"),
+        (50, {"pivot": np.nan}, "pivot"),
         (4, {}, "needs 5"),
         (15, {"bend": True}, "needs 20"),
     ],

@@ -2,11 +2,14 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from numbers import Real
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from copulf.core.arrays import Floats
+from copulf.core.errors import InputError
+from copulf.core.plausible import PLAUSIBLE
 
 C_KM_S = 299_792.458
 WHOLE_SKY_DEG2 = 4 * np.pi * np.degrees(1) ** 2
@@ -33,6 +36,12 @@ class Cosmology:
 
     h0: float = 70.0
     omega_m: float = 0.3
+
+    def __post_init__(self) -> None:
+        for name, value in (("Hubble constant", self.h0), ("matter density", self.omega_m)):
+            (low, high), _, cause = PLAUSIBLE[name]
+            if not (isinstance(value, Real) and low <= float(value) <= high):
+                raise InputError(f"The {name} is {value!r}, not a number from {low:g} to {high:g}; {cause}.")
 
     @cached_property
     def _table(self) -> tuple[Floats, Floats]:

@@ -1,6 +1,7 @@
 """The errors that users are meant to read, and the wording they share."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from difflib import get_close_matches
 from typing import Any, Literal, TypeVar
@@ -11,7 +12,10 @@ class CopulfError(Exception):
 
 
 class InputError(CopulfError, ValueError):
-    """The config or the data are wrong."""
+    """The config or the data are wrong. Each argument is one problem."""
+
+    def __str__(self) -> str:
+        return "\n".join(map(str, self.args))
 
 
 class MissingInput(InputError):
@@ -64,10 +68,19 @@ def as_dict(result: Result) -> dict[str, Any]:
     return result.to_dict() if isinstance(result, Skipped) else result
 
 
-def raise_if_any(problems: Sequence[str], where: str) -> None:
-    """Report every problem in one message."""
-    if problems:
-        raise InputError(f"{where}:\n" + "\n".join(f"  - {problem}" for problem in problems))
+def raise_if_any(problems: Iterable[str], where: str = "") -> None:
+    """Report every problem once, in one message. With no heading they stay apart, for an outer `noted` to gather."""
+    if found := list(dict.fromkeys(problems)):
+        raise InputError("\n  - ".join([f"{where}:", *found])) if where else InputError(*found)
+
+
+@contextmanager
+def noted(problems: list[str], prefix: str = "") -> Iterator[None]:
+    """Add what the block refuses to `problems` and go on, so that one pass finds many mistakes."""
+    try:
+        yield
+    except InputError as error:
+        problems += [f"{prefix}{problem}" for problem in error.args]
 
 
 def some_of(items: Iterable[object], most: int = 5) -> str:

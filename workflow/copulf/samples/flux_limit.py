@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from astropy.units import MagUnit, Quantity, UnitBase
 
 from copulf.catalogs.values import as_floats
 from copulf.core.arrays import Floats
@@ -35,8 +36,8 @@ class FluxLimit:
 
 def flux_limit(
     value: float,
-    unit: str,
-    wavelength: str | None = None,
+    unit: str | UnitBase | MagUnit,
+    wavelength: str | Quantity | None = None,
     formula: str | None = None,
     cosmology: Cosmology | None = None,
 ) -> FluxLimit:

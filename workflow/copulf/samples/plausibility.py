@@ -1,43 +1,15 @@
 """Samples that could be real, but are far likelier to be misread. Each doubt stops a run until it is confirmed."""
 
 from collections.abc import Collection, Iterator
-from typing import NamedTuple
 
 import numpy as np
 
 from copulf.catalogs.crossmatch import cross_match
 from copulf.core.arrays import Floats, Ints
 from copulf.core.errors import some_of
+from copulf.core.plausible import PLAUSIBLE
 from copulf.samples.sample import Sample
 from copulf.samples.soft_limits import Completeness
-
-
-class Plausible(NamedTuple):
-    """Real surveys have every value in the range `each`, and their median in the range `median`."""
-
-    each: tuple[float, float]
-    median: tuple[float, float]
-    cause: str
-
-
-_ANY = (-np.inf, np.inf)
-_LOGARITHMS = "a column of logarithms needs `log` in its unit, as in `log Msun`"
-PLAUSIBLE = {
-    "redshift": Plausible((-0.01, 20), (-0.01, 14), "the column may be a magnitude, or hold a code"),
-    "highest redshift over the next": Plausible((0, 3), _ANY, "it may be a code, to be named under `blank`"),
-    "distance in Mpc": Plausible((0.005, 4e5), _ANY, "state its unit"),
-    "distance over that of the redshift": Plausible(_ANY, (0.4, 2.5), "state the unit of each"),
-    "log mass in M☉": Plausible((1.5, 16.5), (3, 16), _LOGARITHMS),
-    "log luminosity in L☉": Plausible((-5, 16.5), (1.2, 15), _LOGARITHMS),
-    "error in dex": Plausible(
-        _ANY, (1e-4, 1), "if the errors are in dex or another unit, say so under `units`"
-    ),
-    "weight": Plausible((1e-4, 5e3), _ANY, "a weight is 1 / completeness, and this may be a code"),
-    "Hubble constant": Plausible((10, 200), _ANY, "give it in km/s/Mpc"),
-    "matter density": Plausible((0.01, 1), _ANY, "give it as a share of the critical density"),
-}
-REDDENING = (-0.5, 20.0)
-"""E(B−V) lies in this range, in magnitudes."""
 
 _SAME_ARCSEC, _SAME_Z, _SAME_DEX = 1.0, 0.003, 0.2
 _FEWEST_REPEATS, _LEAST_REPEATED = 4, 0.005
@@ -64,9 +36,9 @@ def _quantities(sample: Sample) -> Iterator[tuple[str, str, Floats | None]]:
     if len(distinct := np.unique(sample.z)) > 10 and distinct[-1] >= 5:
         yield "highest redshift over the next", "", distinct[-1:] / distinct[-2]
     yield "weight", "", sample.weight
-    yield "Hubble constant", "", np.array([sample.cosmology.h0])
-    yield "matter density", "", np.array([sample.cosmology.omega_m])
-    yield "distance in Mpc", "", sample.distance
+    yield "distance in Mpc", "", sample.luminosity_distance
+    if sample.distance_err is not None:
+        yield "error of the distance over the distance", "", sample.distance_err / sample.luminosity_distance
     if sample.distance is not None:
         # Nearby, a redshift says little of the distance.
         expected = sample.cosmology.luminosity_distance(np.where(sample.z > 0.005, sample.z, np.nan))

@@ -12,7 +12,8 @@ from typing import Literal
 import numpy as np
 
 from copulf.core.arrays import Floats, Ints
-from copulf.core.cosmology import Cosmology
+from copulf.core.boundary import guarded
+from copulf.core.cosmology import MAX_REDSHIFT, Cosmology
 from copulf.core.errors import InputError, MissingInput
 from copulf.core.regions import Columns, groups
 from copulf.samples.limit_laws import (
@@ -194,10 +195,10 @@ class Survey:
     cosmology: Cosmology = field(default_factory=Cosmology)
 
     def __post_init__(self) -> None:
-        Cuts(self.selection)
-        if not (self.area_deg2 > 0 and 0 <= self.z_range[0] < self.z_range[1]):
+        if not (0 < self.area_deg2 <= 41_253 and 0 <= self.z_range[0] < self.z_range[1] <= MAX_REDSHIFT):
             raise InputError(
-                "A survey needs a positive area_deg2, and a z_range that increases from 0 or more."
+                "A survey needs a positive area_deg2 of at most the whole sky, "
+                f"and a z_range that increases within 0 to {MAX_REDSHIFT:g}."
             )
 
     def template(self, bands: Sequence[str], z: Floats, errors: Mapping[str, float] | None = None) -> Sample:
@@ -241,3 +242,6 @@ class Survey:
         template = self.template(bands, (edges[1:] + edges[:-1]) / 2, errors)
         volume = np.diff(self.cosmology.volume(edges, self.area_deg2))
         return Shells.of_one_depth(template, volume)
+
+
+Survey.__init__ = guarded(Survey.__init__)  # type: ignore[method-assign]

@@ -11,11 +11,11 @@ from numpy.typing import NDArray
 from copulf.core.arrays import LN10, Bools, Floats, Ints
 from copulf.core.cosmology import MAX_REDSHIFT
 from copulf.core.errors import InputError
+from copulf.core.plausible import PLAUSIBLE
 from copulf.core.settings import Settings
 from copulf.samples.inputs import listed
 from copulf.samples.luminosities import FORMULAE
 from copulf.samples.noise import percentile_errors
-from copulf.samples.plausibility import REDDENING
 from copulf.samples.recipe.akari import akari_colours
 from copulf.samples.recipe.band_columns import BandColumns, amounts
 from copulf.samples.recipe.conditions import all_hold, any_holds
@@ -33,6 +33,7 @@ _NEARBY_Z = 0.1
 _TRIAL_GALAXIES, _TRIAL_Z = 3, np.expm1(np.linspace(1e-4, np.log1p(MAX_REDSHIFT), 2000))
 _QUANTITY = re.compile(r"([-+]?\d*\.?\d+(?:[eE][-+]?\d+)?)\s+(.+)")
 _NEIGHBOURS = 9
+REDDENING = PLAUSIBLE["E(B−V)"].each
 # Where more of a band's non-detections lack a flux, having one is itself a selection, and all stay upper limits.
 _MOST_WITHOUT_FLUX = 0.05
 
