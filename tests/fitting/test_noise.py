@@ -123,7 +123,7 @@ def test_errors_in_distance_and_in_one_band_have_the_likelihood_of_a_direct_inte
     ratio = np.linspace(0.2, 1.8, 401)[:, None]
     measured = stats.multivariate_normal([9, 9], [[0.29, 0.2], [0.2, 0.25]])
     densities = measured.pdf(np.dstack(np.broadcast_arrays(a + 2 * np.log10(ratio), b)))
-    exact = np.average(densities, axis=0, weights=(ratio**2 * stats.norm.pdf(ratio, 1, 0.15)).ravel())
+    exact = np.trapezoid(densities * ratio**2 * stats.norm.pdf(ratio, 1, 0.15), ratio, axis=0)
     assert Likelihood(sample, PAIR).numerator.value(PAIR) - np.log(PAIR.n0) == pytest.approx(
         np.log(exact), abs=0.01
     )

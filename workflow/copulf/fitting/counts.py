@@ -18,7 +18,6 @@ import numpy as np
 from copulf.core.arrays import Floats
 from copulf.core.errors import ConvergenceError, MissingInput
 from copulf.core.parameter import Role
-from copulf.fitting.distance_errors import distance_errors
 from copulf.fitting.likelihood import chance_of_selection
 from copulf.fitting.model import Model
 from copulf.fitting.optimise import Evaluation, maximise
@@ -40,16 +39,13 @@ class ExpectedCounts:
     """The galaxies that a model puts in each shell of a survey. It serves the models near the one that is given."""
 
     def __init__(self, shells: Shells, model: Model):
-        self.shells, has_nodes = shells, shells.template.has_redshift_nodes
-        template = with_usual_errors(shells.template) if has_nodes else shells.template
-        misplacement = None if has_nodes else distance_errors(template)
-        self._crowding = misplacement.crowding if misplacement else 1.0
+        self.shells = shells
         with np.errstate(all="ignore"):
-            self._selected = chance_of_selection(template, model)
+            self._selected = chance_of_selection(with_usual_errors(shells.template), model)
 
     def __call__(self, model: Model) -> Floats:
         with np.errstate(all="ignore"):
-            return self.shells.counts_at(self._crowding * np.exp(self._selected.value(model)))
+            return self.shells.counts_at(np.exp(self._selected.value(model)))
 
     def gradient(self, model: Model) -> Floats:
         """Return the derivatives of each shell's ln count, with a row for each parameter."""
@@ -92,7 +88,7 @@ class ExpectedCounts:
         """
         shells = self.shells
         with np.errstate(all="ignore"):
-            in_whole_area = self._crowding * np.exp(self._selected.value(model)) * shells.volume
+            in_whole_area = np.exp(self._selected.value(model)) * shells.volume
             totals = np.bincount(shells.depth, in_whole_area)
             each = np.divide(1, totals, np.zeros(len(totals)), where=totals > 0)
             mean = np.bincount(shells.zone, shells.counts * each) / np.bincount(shells.zone, shells.counts)
@@ -124,7 +120,7 @@ def normalised(fit: Fit[M], sample: Sample, shells: Shells | None = None, are_re
     start = np.linalg.lstsq(np.vstack([in_shells.T, precision]), np.append(level, 0 * observed))[0]
     best = maximise(ln_posterior, start, np.add.outer(start, [-_REACH, _REACH]), None, False, 1e-10)
     found, jacobian = best.x, best.evaluation.scatter
-    if expected.shells.template.has_redshift_nodes:
+    if expected.shells.template.has_distance_errors:
         expected, found, jacobian = expected.matched(model, observed, found)
         counts = expected(model) / np.exp(found @ in_shells)
 

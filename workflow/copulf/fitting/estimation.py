@@ -37,9 +37,11 @@ def fit_model(likelihood: Likelihood, model: M) -> Fit[M]:
     """Find the nearest maximum, adding nodes until the integrals are accurate, with errors that can be quoted."""
     with _naming(likelihood, model):
         objective, start = _approached(likelihood, model, TOLERANCE)
-        optimum = objective.maximum(start)
+        optimum = objective.maximum(start, curvature=objective.likelihood.is_exact)
         while finer := _finer_limits(objective, optimum) or _finer_errors(objective, optimum):
             objective = replace(objective, likelihood=finer)
+            optimum = objective.maximum(optimum.x, curvature=False)
+        if not objective.likelihood.is_exact:
             optimum = objective.maximum(optimum.x)
     return _as_fit(objective, optimum, model).with_undetermined(on_plateaus(objective, optimum))
 
@@ -130,7 +132,7 @@ def _finer_limits(objective: Objective, optimum: Optimum) -> Likelihood | None:
         return None
     model = objective.model.with_values(optimum.x)
     coarse = optimum.value - objective.ln_prior(optimum.x)
-    coarse = likelihood.adapted(model).total(model) if likelihood.errors else coarse
+    coarse = likelihood.adapted(model).total(model) if likelihood.noisy_bands else coarse
     finer = likelihood.adapted(model, nodes._replace(limits=2 * nodes.limits))
     if abs(finer.total(model) - coarse) < _LIMIT_TOLERANCE * max(len(likelihood.sample), 100):
         return None
@@ -147,7 +149,7 @@ def _finer_errors(objective: Objective, optimum: Optimum) -> Likelihood | None:
     if not likelihood.places_nodes:
         return None
     count = next((count for count in _ERROR_NODES if count > nodes.errors), None)
-    if count is None or count ** len(likelihood.errors) > _MOST_ERROR_NODES_A_GALAXY:
+    if count is None or count**likelihood.noisy_bands > _MOST_ERROR_NODES_A_GALAXY:
         raise ConvergenceError(
             "The average over the measurement errors does not converge: they are far larger than the scatter "
             "between the bands, or carry many galaxies across a floor. Check that the _err columns are in dex, "
@@ -177,7 +179,7 @@ def _as_fit(objective: Objective, optimum: Optimum, model: M) -> Fit[M]:
         len(sample),
         sample.simulated,
         given=sample.given,
-        error_nodes=likelihood.nodes.errors if likelihood.errors else 1,
+        error_nodes=likelihood.nodes.errors if sample.has_errors else 1,
     )
 
 

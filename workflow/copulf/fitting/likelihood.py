@@ -18,15 +18,7 @@ import numpy as np
 from copulf.core.arrays import Floats, Ints, ln_sum_and_shares
 from copulf.core.errors import MissingInput
 from copulf.core.regions import Observation, measurements, with_the_rest
-from copulf.fitting.measurement_errors import (
-    Error,
-    ErrorRule,
-    errors_are_slight,
-    errors_of,
-    errors_of_place,
-    left_to_model,
-    slight_nodes,
-)
+from copulf.fitting.measurement_errors import ErrorRule, errors_are_slight, left_to_model, slight_nodes
 from copulf.fitting.model import Model
 from copulf.fitting.sky_noise import with_band_errors
 from copulf.fitting.true_redshifts import DensityTrend, OverRedshifts, with_usual_errors
@@ -51,11 +43,13 @@ class Nodes(NamedTuple):
     """Along each measurement error."""
     limits: int = 32
     """Along each upper limit or missing value that has no closed form."""
-    slight: bool = False
-    """Whether the errors take the rule for slight ones. `suited_to` decides that."""
+    slight: bool | None = None
+    """Whether the errors take the rule for slight ones, once `suited_to` has decided that."""
 
     def suited_to(self, sample: Sample) -> "Nodes":
-        """More than the usual nodes along the errors are always taken as asked."""
+        """Decide on the rule. More than the usual nodes along the errors are always taken as asked."""
+        if self.slight is not None:
+            return self
         return self._replace(slight=self.errors <= _USUAL_NODES.errors and errors_are_slight(sample))
 
 
@@ -63,7 +57,7 @@ _USUAL_NODES = Nodes()
 
 
 class Probability:
-    """ln n of one observation for each galaxy.
+    """This is ln n of one observation for each galaxy.
 
     The observations' rows may stand for pools of galaxies, or for each of the rival readings of a galaxy. `rows` then
     says which is each galaxy's, and `readings` which others are added to it. A row that is in several observations has
@@ -79,12 +73,12 @@ class Probability:
         rows: Ints | slice = slice(None),
         readings: Readings | None = None,
     ):
-        errors, self.readings = errors_of_place(sample), readings
+        self.readings = readings
         blocks = [
             block
             for observation in with_the_rest(observations, sample.z)
             for part in with_band_errors(observation, sample)
-            for block in _about_true_values(part, sample, errors, model, nodes)
+            for block in _about_true_values(part, sample, model, nodes)
         ]
         self._blocks = [(block.ln_weights, model.integral(block.region, nodes.limits)) for block in blocks]
         # The blocks' results are laid end to end. Each row's last one is found among them, and any others added to it.
@@ -174,12 +168,12 @@ def _joined(parts: Sequence[Floats]) -> Floats:
 
 
 def _about_true_values(
-    event: Observation, sample: Sample, of_place: list[Error], model: Model, nodes: Nodes
+    event: Observation, sample: Sample, model: Model, nodes: Nodes
 ) -> Iterator[Observation]:
-    count = len(left_to_model(event.part(slice(1)), sample, of_place, model)[1])
+    count = len(left_to_model(event.part(slice(1)), sample, model)[1])
     along = slight_nodes(count) if nodes.slight else nodes.errors
     for whole in event.blocks(max(_BLOCK // (event.nodes * along**count), 16)):
-        block, errors = left_to_model(whole, sample, of_place, model)
+        block, errors = left_to_model(whole, sample, model)
         if count and nodes.slight:
             yield ErrorRule.plain(block, errors).true_event(along)
         elif count:
@@ -197,25 +191,26 @@ def probability_measured(
     sample: Sample, model: Model, nodes: Nodes, trend: DensityTrend | None = None
 ) -> Probability | OverRedshifts:
     """Prepare the numerator of each galaxy's p."""
-    if sample.has_redshift_nodes:
+    nodes = nodes.suited_to(sample)
+    if sample.has_distance_errors:
         return OverRedshifts(sample, lambda exact: probability_measured(exact, model, nodes), trend)
     readings = readings_of(sample)
     every = readings.sample if readings else sample
-    return Probability(_measured(every), every, model, nodes.suited_to(sample), slice(len(sample)), readings)
+    return Probability(_measured(every), every, model, nodes, slice(len(sample)), readings)
 
 
 def chance_of_selection(
     sample: Sample, model: Model, nodes: Nodes = _USUAL_NODES, trend: DensityTrend | None = None
 ) -> Probability | OverRedshifts:
     """Prepare the denominator of each galaxy's p. Galaxies are pooled where each one's own would be costly."""
-    if sample.has_redshift_nodes:
-        return OverRedshifts(sample, lambda exact: chance_of_selection(exact, model, nodes), trend)
     selection, nodes = sample.selection, nodes.suited_to(sample)
+    if sample.has_distance_errors:
+        return OverRedshifts(sample, lambda exact: chance_of_selection(exact, model, nodes), trend)
     if len(sample) > _FEWEST_TO_POOL and selection.reads_only_limits:
-        few = sample.thinned(_FEWEST_TO_POOL)
-        errors = errors_of(few)
+        noisy = {name for name, band in sample.bands.items() if band.has_errors}
+        events = selection.events(sample.thinned(_FEWEST_TO_POOL))
         if model.pools_selection or any(
-            event.nodes > 1 or any(error.moves(event) for error in errors) for event in selection.events(few)
+            each.nodes > 1 or noisy & each.region.edges.keys() for each in events
         ):
             pools, rows = pooled(sample)
             return Probability(selection.events(pools), pools, model, nodes, rows)
@@ -224,7 +219,7 @@ def chance_of_selection(
 
 def _density_trend(sample: Sample, model: Model, nodes: Nodes) -> DensityTrend | None:
     """Return what gives a model the evolution in density that the counts ask for, if the redshifts need that."""
-    if not sample.has_redshift_nodes:
+    if sample.z_err is None or not sample.z_err.any():
         return None
     is_counted = sample.area_deg2 is not None and bool(sample.selecting_bands) and not sample.given
     if not is_counted and sample.z_failures is not None and sample.z_failures.any():
@@ -248,22 +243,23 @@ def _density_trend(sample: Sample, model: Model, nodes: Nodes) -> DensityTrend |
 
 
 def effective_weights(sample: Sample) -> Floats | None:
-    """Scaled to sum to the effective number of galaxies, so that differences in ln L keep their meaning."""
+    """Return the weights, scaled to sum to the effective number of galaxies, as differences in ln L need."""
     if sample.weight is None or np.ptp(sample.weight) == 0:
         return None
     return sample.weight * sample.weight.sum() / (sample.weight**2).sum()
 
 
 class Likelihood:
-    """Of one sample, for every model of one layout. Any nodes are placed to suit the model that is given here."""
+    """The likelihood of one sample, for every model of one layout. Any nodes suit the model that is given here."""
 
     def __init__(self, sample: Sample, model: Model, nodes: Nodes = _USUAL_NODES):
         self.sample, self.nodes, self._model = sample, nodes, model
         self.weights = effective_weights(sample)
-        self.errors = errors_of(sample)
-        self.places_nodes = (
-            len(self.errors) > sample.has_redshift_nodes and not nodes.suited_to(sample).slight
+        self.noisy_bands, nodes = (
+            sum(band.has_errors for band in sample.bands.values()),
+            nodes.suited_to(sample),
         )
+        self.places_nodes = bool(self.noisy_bands) and not nodes.slight
         """Whether the average over the errors holds only near one model, and its accuracy needs checking."""
         with np.errstate(all="ignore"):
             trend = _density_trend(sample, model, nodes)
@@ -277,10 +273,10 @@ class Likelihood:
         return not (self.places_nodes or self.sums_limits)
 
     def adapted(self, model: Model, nodes: Nodes | None = None) -> "Likelihood":
-        """Ready for this model. Where nothing would change it is the same object, and keeps its work."""
+        """Return the likelihood ready for this model. If nothing would change, it is the same object."""
         nodes = nodes or self.nodes
         if model.layout == self._model.layout and (
-            (self.is_exact and (nodes.errors == self.nodes.errors or not self.errors))
+            (self.is_exact and (nodes.errors == self.nodes.errors or not self.noisy_bands))
             or (model, nodes) == (self._model, self.nodes)
         ):
             return self
@@ -288,12 +284,12 @@ class Likelihood:
 
     @cached_property
     def pilot(self) -> "Likelihood | None":
-        """Of a small part of a large sample, on which the long walk to the maximum is cheap."""
+        """The likelihood of a small part of a large sample, on which the long walk to the maximum is cheap."""
         size = max(_PILOT_SIZE, len(self.sample) // 50)
         return Likelihood(self.sample.thinned(size), self._model) if len(self.sample) >= 5 * size else None
 
     def terms(self, model: Model) -> Floats:
-        """ln p of each galaxy."""
+        """Return ln p of each galaxy."""
         terms = self.numerator.value(model) - self.selected.value(model)
         return self._with_strays(terms)[0] if self._strays else terms
 
@@ -307,14 +303,14 @@ class Likelihood:
         return ln_sum, shares[0]
 
     def total(self, model: Model) -> float:
-        """−∞ where some galaxy is impossible."""
+        """Return ln L, which is −∞ where some galaxy is impossible."""
         with np.errstate(all="ignore"):
             terms = self.terms(model)
             total = float(terms.sum() if self.weights is None else terms @ self.weights)
         return total if np.isfinite(total) else -np.inf
 
     def gradient_per_galaxy(self, model: Model) -> tuple[Floats, Floats]:
-        """ln p of each galaxy, and its derivatives: one row for each of the model's parameters."""
+        """Return ln p of each galaxy, and its derivatives with one row for each of the model's parameters."""
         count = len(model.values)
         terms, gradients = self.numerator.gradient(model, count)
         ln_selected, of_selected = self.selected.gradient(model, count)

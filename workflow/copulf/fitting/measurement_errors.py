@@ -12,11 +12,11 @@ from itertools import product
 
 import numpy as np
 
-from copulf.core.arrays import Floats
+from copulf.core.arrays import LN10, Floats
 from copulf.core.regions import Columns, Observation, Region
-from copulf.fitting.distance_errors import distance_errors, distance_powers
 from copulf.fitting.model import Model
 from copulf.samples.noise import correlations_among
+from copulf.samples.redshifts import distance_powers
 from copulf.samples.sample import Sample
 
 # In standard deviations. A stronger bend would fold a skewed error back among its likely values.
@@ -31,7 +31,6 @@ _LONGEST_STEP, _LEAST_PRECISION = 3.0, 0.25
 _SLIGHT = 1 / 3
 # In dex. However wide a function is, its bright end falls off over this.
 _WIDEST_SCATTER = 0.3
-# Fewer galaxies give no sure scatter, and cost little.
 _FEWEST_TO_JUDGE, _ENOUGH_TO_JUDGE = 200, 2000
 
 
@@ -41,31 +40,32 @@ class Error:
 
     bands: Columns
     """For each band that it moves, the coefficients in dex, as (powers from the highest, galaxies)."""
-    z: Floats | None = None
-    """The same for the redshift, if it moves that too."""
 
     def moves(self, event: Observation) -> bool:
         return bool(self.bands.keys() & event.region.edges)
 
     def offset(self, band: str, deviates: Floats) -> Floats | float:
-        return _polynomial(self.bands.get(band), deviates)
-
-    def redshift_offset(self, deviates: Floats) -> Floats | float:
-        return _polynomial(self.z, deviates)
-
-    def mapped(self, change: Callable[[Floats], Floats]) -> "Error":
-        bands = {band: change(coefficients) for band, coefficients in self.bands.items()}
-        return Error(bands, None if self.z is None else change(self.z))
-
-
-def _polynomial(coefficients: Floats | None, x: Floats) -> Floats | float:
-    return 0.0 if coefficients is None else reduce(lambda total, next_one: total * x + next_one, coefficients)
+        """Return measured less true in one band, by Horner's rule."""
+        if band not in self.bands:
+            return 0.0
+        return reduce(lambda total, coefficient: total * deviates + coefficient, self.bands[band])
 
 
 def errors_of(sample: Sample) -> list[Error]:
-    """Return every independent error, at the size that it has for each galaxy's own values."""
+    """Return the bands' independent errors, at the size that they have for each galaxy's own values."""
     sigmas = {name: band.sigma for name, band in sample.bands.items() if band.has_errors}
-    return _band_errors(sigmas, sample, lambda array: array)[0] + errors_of_place(sample)
+    return _band_errors(sigmas, sample, np.asarray)[0]
+
+
+def whole_errors(sample: Sample, name: str) -> Floats:
+    """Return the error of each value of a band in dex, with about what the error of the distance adds to it."""
+    band = sample.bands[name]
+    own = band.sigma if band.has_errors else np.zeros(len(sample))
+    if not sample.has_distance_errors:
+        return own
+    fraction = 0 if sample.z_err is None else sample.z_err / sample.z
+    fraction += 0 if sample.distance_err is None else sample.distance_err / sample.luminosity_distance
+    return np.hypot(own, distance_powers(sample)[name] * fraction / LN10)
 
 
 def _band_errors(
@@ -99,74 +99,54 @@ def _band_errors(
     return [Error({name: polynomial(name, own) for name, own in each.items()}) for each in loadings], blur
 
 
-def errors_of_place(sample: Sample) -> list[Error]:
-    """Return the error in redshift or distance, if there is one."""
-    errors = []
-    if misplacement := distance_errors(sample):
-        moved = {band: power * misplacement.log_distance for band, power in distance_powers(sample).items()}
-        errors.append(Error(moved, misplacement.z))
-    return errors
+def scatters(sample: Sample) -> dict[str, float]:
+    """Return each band's scatter at fixed values of the others, beside which an error may be slight.
+
+    It is 0 in a small sample, which gives no sure scatter and costs little however many nodes it takes.
+    """
+    step = 1 + len(sample) // _ENOUGH_TO_JUDGE
+    values = np.array([np.where(b.is_limit[::step], np.nan, b.log_l[::step]) for b in sample.bands.values()])
+    values, found = values[:, np.isfinite(values).all(axis=0)], dict.fromkeys(sample.bands, 0.0)
+    if len(sample) < _FEWEST_TO_JUDGE or values.shape[1] < _FEWEST_TO_JUDGE / 2:
+        return found
+    values -= values.mean(axis=1, keepdims=True)
+    for index, name in enumerate(sample.bands):
+        others = np.delete(values, index, axis=0).T
+        residual = values[index] - others @ np.linalg.lstsq(others, values[index])[0]
+        found[name] = min(1.48 * float(np.median(np.abs(residual - np.median(residual)))), _WIDEST_SCATTER)
+    return found
 
 
 def errors_are_slight(sample: Sample) -> bool:
-    """Whether it has errors in its bands alone, each small beside that band's scatter at fixed values of the others."""
-    if len(sample) < _FEWEST_TO_JUDGE or not sample.has_errors or sample.has_distance_errors:
-        return False
-    step = 1 + len(sample) // _ENOUGH_TO_JUDGE
-    values = np.array([np.where(b.is_limit[::step], np.nan, b.log_l[::step]) for b in sample.bands.values()])
-    values = values[:, np.isfinite(values).all(axis=0)]
-    if values.shape[1] < _FEWEST_TO_JUDGE / 2:
-        return False
-    values -= values.mean(axis=1, keepdims=True)
-    for index, band in enumerate(sample.bands.values()):
-        if band.has_errors:
-            others = np.delete(values, index, axis=0).T
-            residual = values[index] - others @ np.linalg.lstsq(others, values[index])[0]
-            scatter = min(1.48 * np.median(np.abs(residual - np.median(residual))), _WIDEST_SCATTER)
-            if np.mean(np.square(np.square(band.sigma**2))) ** (1 / 8) > _SLIGHT * scatter:
-                return False
-    return True
+    """Tell whether some bands have errors, and each is small beside its band's scatter."""
+    sigmas = {name: band.sigma for name, band in sample.bands.items() if band.has_errors}
+    return bool(sigmas) and all(
+        np.mean(np.square(np.square(sigmas[name] ** 2))) ** (1 / 8) <= _SLIGHT * scatter
+        for name, scatter in scatters(sample).items()
+        if name in sigmas
+    )
 
 
-def left_to_model(
-    event: Observation, sample: Sample, of_place: list[Error], model: Model
-) -> tuple[Observation, list[Error]]:
+def left_to_model(event: Observation, sample: Sample, model: Model) -> tuple[Observation, list[Error]]:
     """Return the event with only the `blur` that the model folds in itself, and the rest as errors at each point."""
     errors, blur = _band_errors(event.region.blur, sample, event.at_points, model.blurs(event.region))
-    for error in bearing_on(event, of_place):
-        # An error in distance that moves only one band needs no nodes beside those of that band's own error.
-        moved = error.bands.keys() & event.region.edges
-        alike = [each for each in errors if each.bands.keys() == moved]
-        if alike and len(moved) == 1 and error.z is None:
-            errors.remove(own := alike[0])
-            error = Error({band: _sum_of(error.bands[band], own.bands[band]) for band in moved})
-        errors.append(error)
     return replace(event, region=replace(event.region, blur=blur)), errors
-
-
-def _sum_of(*polynomials: Floats) -> Floats:
-    """Return the quadratic with the mean, the variance and, to first order, the skewness of these errors' sum."""
-    bend, sigma, constant = np.stack(
-        [np.pad(each, ((3 - len(each), 0), (0, 0))) for each in polynomials], axis=1
-    )
-    variance = (sigma**2 + 2 * bend**2).sum(axis=0)
-    shared = (bend * (sigma**2 + 2 * bend**2)).sum(axis=0) / np.maximum(variance, 1e-300)
-    return np.array([shared, np.sqrt(variance - 2 * shared**2), (bend + constant).sum(axis=0) - shared])
 
 
 def bearing_on(event: Observation, errors: list[Error]) -> list[Error]:
     """Return the errors that move the event's bands, with a value for each point of its region."""
-    return [error.mapped(event.at_points) for error in errors if error.moves(event)]
+    moving = (error.bands for error in errors if error.moves(event))
+    return [Error({band: event.at_points(own) for band, own in bands.items()}) for bands in moving]
 
 
 def slight_nodes(errors: int) -> int:
-    """Along each of so many slight errors. Along one, a third costs little."""
+    """Return the nodes to take along each of so many slight errors. Along a lone one, a third costs little."""
     return 3 if errors == 1 else 2
 
 
 @cache
 def _hermite(count: int, dimensions: int) -> tuple[Floats, Floats]:
-    """Nodes, as (dimensions, nodes), and weights for independent standard normals."""
+    """Return nodes, as (dimensions, nodes), and weights for independent standard normals."""
     nodes, weights = np.polynomial.hermite_e.hermegauss(count)
     chosen = np.array(list(product(range(count), repeat=dimensions))).T
     return nodes[chosen], (weights / weights.sum())[chosen].prod(axis=0)
@@ -185,13 +165,13 @@ class ErrorRule:
 
     @classmethod
     def plain(cls, event: Observation, errors: list[Error]) -> "ErrorRule":
-        """Where the errors lie before anything is known. `errors` are from `bearing_on`."""
+        """Put the nodes where the errors lie before anything is known. The `errors` are from `bearing_on`."""
         count, size = len(errors), len(event.region.z)
         return cls(event, errors, np.zeros((count, size)), np.eye(count)[:, :, None] + np.zeros(size))
 
     @classmethod
     def placed(cls, event: Observation, errors: list[Error], model: Model, limit_nodes: int) -> "ErrorRule":
-        """Where this model makes the errors likely, given the event."""
+        """Put the nodes where this model makes the errors likely, given the event."""
         rule = cls.plain(event, errors)
         for _ in range(_MOST_STEPS):
             rule, step = rule._improved(model, limit_nodes)
@@ -200,7 +180,7 @@ class ErrorRule:
         return rule
 
     def deviates(self, count: int) -> tuple[Floats, Floats]:
-        """The errors at each node, as (errors, nodes, points), and the logarithms of the nodes' weights."""
+        """Return the errors at each node, as (errors, nodes, points), and the logarithms of the nodes' weights."""
         nodes, weights = _hermite(count, len(self.errors))
         deviates = self.centre[:, None] + nodes.T @ self.factor
         ln_scale = np.log(np.diagonal(self.factor).prod(axis=-1))
@@ -208,20 +188,15 @@ class ErrorRule:
         return deviates, ln_standard[:, None] + ln_scale - (deviates**2).sum(axis=0) / 2
 
     def _true_region(self, deviates: Floats) -> Region:
-        region, nodes, each = (
-            self.event.region,
-            np.zeros((deviates.shape[1], 1)),
-            list(zip(self.errors, deviates, strict=True)),
-        )
+        nodes, each = np.zeros((deviates.shape[1], 1)), list(zip(self.errors, deviates, strict=True))
 
         def true(band: str, edge: Floats) -> Floats:
             return (edge - sum((error.offset(band, own) for error, own in each), nodes)).ravel()
 
-        z = region.z - sum((error.redshift_offset(own) for error, own in each), nodes)
-        return replace(region.moved(true), z=np.maximum(z, 0).ravel())
+        return replace(self.event.region.moved(true), z=np.tile(self.event.region.z, len(nodes)))
 
     def true_event(self, count: int) -> Observation:
-        """With `count` nodes along each error."""
+        """Return the event about true values, with `count` nodes along each error."""
         deviates, ln_weights = self.deviates(count)
         if self.event.ln_weights is not None:
             ln_weights = ln_weights + self.event.ln_weights.ravel()
@@ -230,7 +205,7 @@ class ErrorRule:
         )
 
     def _improved(self, model: Model, limit_nodes: int) -> tuple["ErrorRule", float]:
-        """Moved to the normal distribution whose logarithm best matches the integrand's; and by how much."""
+        """Move the rule to the normal distribution whose logarithm best matches the integrand's, and say how far."""
         nodes, weights = _hermite(_FITTING_NODES, len(self.errors))
         deviates, _ = self.deviates(_FITTING_NODES)
         ln_integrand = model.integral(self._true_region(deviates), limit_nodes).value(model)
@@ -250,7 +225,7 @@ class ErrorRule:
 
 
 def _inverse_root(precision: Floats) -> Floats:
-    """Triangular F with F Fᵀ the inverse of each matrix, or the identity for one that is too flat.
+    """Return a triangular F with F Fᵀ the inverse of each matrix, or the identity for one that is too flat.
 
     LAPACK is far slower on many tiny matrices.
     """

@@ -37,7 +37,7 @@ def _drawn(
     model: Model, template: Sample, rng: np.random.Generator
 ) -> tuple[dict[str, Floats], dict[str, Floats], dict[str, Floats]]:
     """Return also the measured fluxes of the bands with sky noise. One that is not positive has a log L of −∞."""
-    if template.has_redshift_nodes:
+    if template.has_distance_errors:
         return _drawn_at_true_redshifts(model, template, rng)
     slight, size = errors_are_slight(template), len(template)
     skies = {
@@ -71,8 +71,7 @@ def _drawn(
             for band, values in model.draw_from(region, rng).items():
                 true[band][event.rows] = values
     if certain.any():
-        z = np.subtract(template.z, sum(error.redshift_offset(own) for error, own in with_deviates))
-        for band, values in model.draw_from(Region(z[certain]), rng).items():
+        for band, values in model.draw_from(Region(template.z[certain]), rng).items():
             true[band][certain] = values
     log_l = {band: true[band] + sum(error.offset(band, own) for error, own in with_deviates) for band in true}
     fluxes = {}
@@ -133,7 +132,7 @@ def _true_regions(
 
 
 def _drawn_nodes(model: Model, event: Observation, rng: np.random.Generator) -> Ints:
-    """For each galaxy, a point of the event's region."""
+    """Draw for each galaxy a point of the event's region."""
     size = len(event.rows)
     if event.ln_weights is None:
         return np.arange(size)
@@ -148,7 +147,7 @@ def _drawn_nodes(model: Model, event: Observation, rng: np.random.Generator) -> 
 
 
 def _distinct(event: Observation) -> tuple[Observation, Ints]:
-    """One of each set of twins, which share their regions; and each galaxy's place among those."""
+    """Return one of each set of twins, which share their regions, and each galaxy's place among those."""
     region = event.region
     arrays = [
         region.z,
@@ -167,7 +166,7 @@ def _distinct(event: Observation) -> tuple[Observation, Ints]:
 def draw_many_selected(
     model: Model, sample: Sample, count: int, rng: np.random.Generator
 ) -> dict[str, Floats]:
-    """True values for `count` of the sample's galaxies, repeated as their weights ask."""
+    """Draw true values for `count` of the sample's galaxies, repeated as their weights ask."""
     chances = None if sample.weight is None else sample.weight / sample.weight.sum()
     return draw_selected(model, sample.take(rng.choice(len(sample), count, p=chances)), rng)[0]
 
@@ -200,7 +199,7 @@ def censor(template: Sample, measured: Columns, fluxes: Columns | None = None) -
 
 
 def observe(model: Model, template: Sample, rng: np.random.Generator) -> Sample:
-    """New galaxies from the model, with the template's redshifts, selection, depths, errors and missing values."""
+    """Draw new galaxies from the model, with the template's redshifts, selection, depths, errors and missing values."""
     lacking = [
         f"log_l_{name}_depth"
         for name, band in template.bands.items()
@@ -212,7 +211,7 @@ def observe(model: Model, template: Sample, rng: np.random.Generator) -> Sample:
 
 
 def with_doubts_settled(model: Model, sample: Sample, rng: np.random.Generator) -> Sample:
-    """Each doubtful galaxy takes one of its readings, drawn by its probability under the model.
+    """Give each doubtful galaxy one of its readings, drawn by its probability under the model.
 
     The sample is then like a mock, which has no false matches.
     """
@@ -220,8 +219,7 @@ def with_doubts_settled(model: Model, sample: Sample, rng: np.random.Generator) 
         return sample
     with np.errstate(all="ignore"):
         # A redshift moves every reading of a galaxy alike, and so has little say between them.
-        listed = sample.without_redshift_errors() if sample.has_redshift_nodes else sample
-        measured = probability_measured(listed, model, Nodes())
+        measured = probability_measured(sample.without_distance_errors(), model, Nodes())
         assert isinstance(measured, Probability)
         if not (readings := measured.readings):
             return sample.without_rivals()

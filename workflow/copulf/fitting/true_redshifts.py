@@ -1,4 +1,4 @@
-"""Photometric redshifts: a galaxy becomes a weighted set of exact ones, each at a redshift that it might truly have.
+"""Uncertain redshifts and distances: a galaxy becomes a weighted set of exact ones, each where it might truly be.
 
 The density of galaxies that are catalogued at ẑ, in a region R of measured values, is
 
@@ -6,6 +6,7 @@ The density of galaxies that are catalogued at ẑ, in a region R of measured va
 
 Here Δ is a band's distance modulus and K-correction in dex, V′ is the volume per unit redshift, ℒ is the galaxy's own
 likelihood, and f is the share of failures. The integral runs beyond the sample's range, so galaxies scatter in and out.
+An error in the distance alone is the same, with the distance in the place of z.
 """
 
 from collections.abc import Callable, Iterator
@@ -17,15 +18,19 @@ import numpy as np
 
 from copulf.core.arrays import LN10, Floats, Ints, legendre
 from copulf.core.cosmology import MAX_REDSHIFT, Cosmology
-from copulf.fitting.distance_errors import distance_powers
+from copulf.fitting.measurement_errors import scatters
 from copulf.fitting.model import Model
-from copulf.samples.redshifts import K_CORRECTION_Z, nodes_of
+from copulf.samples.redshifts import K_CORRECTION_Z, distance_powers, nodes_of
 from copulf.samples.sample import Sample
+from copulf.samples.soft_limits import gauss_rule
 from copulf.samples.survey import Shells
 
 # A failure's true redshift is anywhere from this share of the highest one upwards. The nodes are even in ln z.
 _NEAREST, _FAILURE_NODES = 0.01, 12
-_GALAXIES_AT_ONCE = 2048
+_GALAXIES_AT_ONCE = 2**15
+_DEVIATES, _WEIGHTS = np.polynomial.hermite_e.hermegauss(7)
+# One, two, three or four nodes do for an error that moves a band by up to these shares of its scatter.
+_REACH_OF_NODES = np.array([0.03, 1 / 3, 0.55, 0.75])
 # A shell takes the median likelihood of these neighbours in redshift.
 _NEIGHBOURS = np.arange(-4, 5)
 # A node that is less probable than this may have no finite gradient, and adds nothing to the sum.
@@ -40,54 +45,55 @@ Terms = Callable[[Floats], Floats]
 
 @dataclass(frozen=True, eq=False)
 class TrueRedshifts:
-    """The nodes of some galaxies. Each galaxy has at least one, and its own are together."""
+    """The places where some galaxies might truly be. Each galaxy has at least one node, and its own are together."""
 
     z: Floats
+    distance: Floats
     owner: Ints
     ln_weights: Floats
 
     @classmethod
-    def of(cls, sample: Sample) -> "TrueRedshifts":
-        (offsets, shares), listed = nodes_of(sample), sample.z[:, None]
-        z = np.minimum(listed + (1 + listed) * np.expm1(offsets), MAX_REDSHIFT)
-        # Errors scale with 1 + z, so it is over ln(1 + z) that a likelihood sums to 1.
-        weights = shares / (shares * np.exp(-offsets)).sum(axis=1, keepdims=True)
-        if sample.z_failures is not None:
-            assert sample.z_failures_low is not None and sample.z_failures_high is not None
-            unit, widths = legendre(_FAILURE_NODES)
-            anywhere = np.outer(sample.z_failures_high, _NEAREST**unit)
-            landing = sample.z_failures / (sample.z_failures_high - sample.z_failures_low).clip(1e-9)
-            failing = landing[:, None] * anywhere * widths * -np.log(_NEAREST)
-            z, weights = (
-                np.hstack([z, anywhere]),
-                np.hstack([weights * (1 - sample.z_failures[:, None]), failing]),
-            )
+    def of(cls, sample: Sample, sharpness: float = np.inf) -> "TrueRedshifts":
+        """Place the nodes. They are fewer where the model changes little across an error.
+
+        The `sharpness` is the most that any band moves when ln distance rises by 1, in units of its scatter.
+        """
+        z, weights = _redshift_nodes(sample, sharpness)
         owner, column = np.nonzero((weights > 0) & (z > 0))
-        z, cosmology = z[owner, column], sample.cosmology
-        volumes = _volume_element(cosmology, z) / _volume_element(cosmology, sample.z)[owner]
-        return cls(z, owner, np.log(weights[owner, column] * volumes))
+        z, weights, cosmology = z[owner, column], weights[owner, column], sample.cosmology
+        weights *= _volume_element(cosmology, z) / _volume_element(cosmology, sample.z)[owner]
+        per_mpc = sample.luminosity_distance / cosmology.luminosity_distance(sample.z)
+        distance = cosmology.luminosity_distance(z) * per_mpc[owner]
+        if sample.distance_err is None:
+            return cls(z, distance, owner, np.log(weights))
+        offsets = np.outer((sample.distance_err / sample.luminosity_distance)[owner], _DEVIATES)
+        offsets, shares = _fewer(offsets, _WEIGHTS / _WEIGHTS.sum() + 0 * offsets, sharpness)
+        row, column = np.nonzero((shares > 0) & (offsets > -1))
+        # Space holds more galaxies behind a measured distance than before it.
+        ratio = 1 + offsets[row, column]
+        return cls(
+            z[row], distance[row] * ratio, owner[row], np.log(weights[row] * shares[row, column] * ratio**2)
+        )
 
     def take(self, chosen: Ints) -> "TrueRedshifts":
-        return TrueRedshifts(self.z[chosen], self.owner[chosen], self.ln_weights[chosen])
+        return TrueRedshifts(*(array[chosen] for array in vars(self).values()))
 
     def shifts(self, sample: Sample) -> dict[str, Floats]:
         """Return each band's true value less its catalogued one, at each node."""
-        listed, distance = sample.z[self.owner], sample.cosmology.luminosity_distance
-        log_ratio, powers = np.log10(distance(self.z) / distance(listed)), distance_powers(sample)
-        shifts = {name: powers.get(name, 0) * log_ratio for name in sample.bands}
+        log_ratio = np.log10(self.distance / sample.luminosity_distance[self.owner])
+        shifts = {name: power * log_ratio for name, power in distance_powers(sample).items()}
         for name, band in sample.bands.items():
             if band.k_correction:
-                true, taken = (np.interp(z, K_CORRECTION_Z, band.k_correction) for z in (self.z, listed))
-                shifts[name] += true - taken
+                true, taken = (np.interp(z, K_CORRECTION_Z, band.k_correction) for z in (self.z, sample.z))
+                shifts[name] += true - taken[self.owner]
         return shifts
 
     def galaxies(self, sample: Sample) -> Sample:
         """Return an exact galaxy for each node, with its values, limits and cuts moved there."""
-        exact = replace(sample.without_redshift_errors(), id=np.full(len(sample), ""), extra={}).take(
-            self.owner
-        )
+        unnamed = replace(sample.without_distance_errors(), id=np.full(len(sample), ""), extra={})
+        exact = unnamed.take(self.owner)
         bands = {name: exact.bands[name].shifted(dex) for name, dex in self.shifts(sample).items()}
-        return replace(exact, z=self.z, distance=None, bands=bands)
+        return replace(exact, z=self.z, distance=self.distance, bands=bands)
 
     @property
     def _firsts(self) -> Ints:
@@ -112,16 +118,52 @@ class TrueRedshifts:
         return chosen.clip(firsts, np.append(firsts[1:], len(shares)) - 1)
 
 
+def _redshift_nodes(sample: Sample, sharpness: float) -> tuple[Floats, Floats]:
+    """Return the true redshifts, and p(ẑ | z) dz at each, as (galaxies, nodes)."""
+    listed = sample.z[:, None]
+    if sample.z_err is None:
+        return listed, np.ones_like(listed)
+    offsets, shares = nodes_of(sample)
+    # Errors scale with 1 + z, so it is over ln(1 + z) that a likelihood sums to 1.
+    total = (shares * np.exp(-offsets)).sum(axis=1, keepdims=True)
+    offsets, shares = _fewer(offsets, shares, sharpness * (1 + sample.z) / sample.z)
+    z, weights = np.minimum(listed + (1 + listed) * np.expm1(offsets), MAX_REDSHIFT), shares / total
+    if sample.z_failures is None:
+        return z, weights
+    assert sample.z_failures_low is not None and sample.z_failures_high is not None
+    unit, widths = legendre(_FAILURE_NODES)
+    anywhere = np.outer(sample.z_failures_high, _NEAREST**unit)
+    landing = sample.z_failures / (sample.z_failures_high - sample.z_failures_low).clip(1e-9)
+    failing = landing[:, None] * anywhere * widths * -np.log(_NEAREST)
+    return np.hstack([z, anywhere]), np.hstack([weights * (1 - sample.z_failures[:, None]), failing])
+
+
+def _fewer(offsets: Floats, shares: Floats, sharpness: Floats | float) -> tuple[Floats, Floats]:
+    """Give each row the smallest Gauss rule that will do. Its width is from the fourth moment, which sees far peaks."""
+    squares = (offsets - (shares * offsets).sum(axis=1, keepdims=True)) ** 2
+    widths = ((shares * squares**2).sum(axis=1) / 3) ** 0.25
+    counts = 1 + np.searchsorted(_REACH_OF_NODES, widths * np.where(widths > 0, sharpness, 0))
+    offsets, shares = offsets.copy(), shares.copy()
+    for count in np.unique(counts[counts <= len(_REACH_OF_NODES)]):
+        rows = counts == count
+        nodes, weights = gauss_rule(offsets[rows], shares[rows], count)
+        shares[rows] = 0
+        offsets[rows, : nodes.shape[1]], shares[rows, : nodes.shape[1]] = nodes, weights
+    return offsets, shares
+
+
 def _volume_element(cosmology: Cosmology, z: Floats) -> Floats:
     """Return dV/dz, on an arbitrary scale."""
     return cosmology.comoving_distance(z) ** 2 / np.sqrt(cosmology.omega_m * ((1 + z) ** 3 - 1) + 1)
 
 
-def in_blocks(sample: Sample) -> Iterator[tuple[Sample, TrueRedshifts]]:
-    """Yield a few galaxies at a time with their nodes, which bounds the memory."""
+def _in_blocks(sample: Sample) -> Iterator[tuple[Sample, TrueRedshifts]]:
+    """Yield some of the galaxies at a time with their nodes, which bounds the memory."""
+    powers = distance_powers(sample)
+    sharpness = max(abs(powers[name]) / LN10 / max(own, 1e-9) for name, own in scatters(sample).items())
     for start in range(0, len(sample), _GALAXIES_AT_ONCE):
         part = sample.take(slice(start, start + _GALAXIES_AT_ONCE))
-        yield part, TrueRedshifts.of(part)
+        yield part, TrueRedshifts.of(part, sharpness)
 
 
 def with_usual_errors(template: Sample) -> Sample:
@@ -153,12 +195,12 @@ class Exact(Protocol):
 
 
 class OverRedshifts:
-    """ln n of one observation for each galaxy, summed over its true redshifts. `prepare` gives it for exact ones."""
+    """This is ln n of one observation for each galaxy, summed over its nodes. `prepare` gives it for exact ones."""
 
     def __init__(
         self, sample: Sample, prepare: Callable[[Sample], Exact], trend: "DensityTrend | None" = None
     ):
-        self._blocks = [(nodes, prepare(nodes.galaxies(part))) for part, nodes in in_blocks(sample)]
+        self._blocks = [(nodes, prepare(nodes.galaxies(part))) for part, nodes in _in_blocks(sample)]
         self._trend, self.needs_nodes = trend, any(exact.needs_nodes for _, exact in self._blocks)
 
     def value(self, model: Model) -> Floats:

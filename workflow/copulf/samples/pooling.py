@@ -16,7 +16,10 @@ _LINEAR_ERROR = 0.1
 
 
 def pooled(sample: Sample) -> tuple[Sample, Ints]:
-    """Return one galaxy for each pool, at its mean redshift, limits and squared errors; and each galaxy's pool."""
+    """Return one galaxy for each pool, at its mean redshift, limits and squared errors; and each galaxy's pool.
+
+    The galaxies' distances must be exact.
+    """
     sample = replace(sample, bands={name: _at_its_limit(band) for name, band in sample.bands.items()})
     pool = np.zeros(len(sample), np.intp) if sample.field_index is None else sample.field_index
     for column in _scaled_columns(sample):
@@ -45,11 +48,7 @@ def pooled(sample: Sample) -> tuple[Sample, Ints]:
 
     members = np.empty(len(counts), np.intp)
     members[pool] = np.arange(len(sample))
-    changes: dict[str, Any] = {
-        key: mean(values**power) ** (1 / power)
-        for key, power in {"z": 1, "distance": 1, "z_err": 2, "distance_err": 2}.items()
-        if (values := getattr(sample, key)) is not None
-    }
+    changes: dict[str, Any] = {"z": mean(sample.z), "distance": mean(sample.luminosity_distance)}
     changes["bands"] = {name: pooled_band(band) for name, band in sample.bands.items()}
     changes["error_correlations"] = {pair: mean(own) for pair, own in sample.error_correlations.items()}
     return replace(sample.take(members), **changes), pool
@@ -66,7 +65,5 @@ def _at_its_limit(band: Band) -> Band:
 def _scaled_columns(sample: Sample) -> Iterator[Floats]:
     yield np.log1p(sample.z) / _LN_REDSHIFT
     errors = [sample.bands[name].sigma for name in sample.selecting_bands if sample.bands[name].has_errors]
-    errors += [] if sample.z_err is None else [sample.z_err / sample.z]
-    errors += [] if sample.distance_err is None else [sample.distance_err / sample.luminosity_distance]
     yield from (np.log1p((error / _LINEAR_ERROR) ** 2) / _LN_VARIANCE for error in errors)
     yield from (sample.bands[name].level / _LEVEL_DEX for name in sample.selecting_bands)

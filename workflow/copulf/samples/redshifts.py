@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from copulf.core.arrays import Floats
+from copulf.core.errors import InputError
 from copulf.samples.sample import FAILURE_ARRAYS, Sample
 
 K_CORRECTION_Z = np.expm1(np.linspace(0.001, 2.401, 121))
@@ -35,6 +36,17 @@ def nodes_of(sample: Sample) -> tuple[Floats, Floats]:
     is_exact = (z_err == 0)[:, None]
     shares = np.where(is_exact, np.arange(shares.shape[1]) == 0, shares)
     return np.where(is_exact, 0, offsets), shares / shares.sum(axis=1, keepdims=True)
+
+
+def distance_powers(sample: Sample) -> dict[str, float]:
+    """Return the power of the distance in each band, which a band that is no luminosity or mass must state."""
+    for name, band in sample.bands.items():
+        if band.distance_power is None and band.quantity == "other":
+            raise InputError(
+                f"{sample.name} has errors in redshift or distance, so say how {name} depends on the distance: "
+                "`distance_power: 2` for a rate or luminosity, 1 for a size, 0 for a line width."
+            )
+    return {name: 2 if b.distance_power is None else b.distance_power for name, b in sample.bands.items()}
 
 
 def with_redshifts_of(joined: Sample, parts: Sequence[Sample]) -> Sample:

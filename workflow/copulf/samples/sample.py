@@ -260,11 +260,6 @@ class Sample:
         return any(errors is not None and (errors > 0).any() for errors in (self.z_err, self.distance_err))
 
     @property
-    def has_redshift_nodes(self) -> bool:
-        """Whether its redshifts have percentiles, PDFs or failures."""
-        return (self.z_offsets is not None or self.z_failures is not None) and self.has_distance_errors
-
-    @property
     def has_errors(self) -> bool:
         return self.has_distance_errors or any(band.has_errors for band in self.bands.values())
 
@@ -306,13 +301,11 @@ class Sample:
 
     def without_errors(self) -> "Sample":
         bands = {name: replace(band, **dict.fromkeys(ERROR_ARRAYS)) for name, band in self.bands.items()}  # type: ignore[arg-type]
-        return replace(self.without_redshift_errors(), bands=bands, distance_err=None, error_correlations={})
+        return replace(self.without_distance_errors(), bands=bands, error_correlations={})
 
-    def without_redshift_nodes(self) -> "Sample":
-        return replace(self, **dict.fromkeys(("z_offsets", "z_shares", *FAILURE_ARRAYS)))  # type: ignore[arg-type]
-
-    def without_redshift_errors(self) -> "Sample":
-        return replace(self.without_redshift_nodes(), z_err=None)
+    def without_distance_errors(self) -> "Sample":
+        arrays = ("distance_err", "z_err", "z_offsets", "z_shares", *FAILURE_ARRAYS)
+        return replace(self, **dict.fromkeys(arrays))  # type: ignore[arg-type]
 
     def without_rivals(self) -> "Sample":
         """As if every adopted match were sure."""

@@ -124,12 +124,16 @@ def _rule(cdf: Floats, dex: Floats, counts: tuple[int, int], size: int, rng: Cha
 
 
 def gauss_rule(values: Floats, weights: Floats, count: int) -> tuple[Floats, Floats]:
-    """Return the few nodes and weights that have the first 2 × count moments of these (Golub & Welsch 1969)."""
-    count = min(count, len(np.unique(values)))
-    powers = np.vander((values - weights @ values) / (np.ptp(values) or 1), count, increasing=True)
-    basis = np.linalg.qr(np.sqrt(weights)[:, None] * powers)[0]
-    nodes, vectors = np.linalg.eigh(basis.T @ (values[:, None] * basis))
-    return nodes, vectors[0] ** 2
+    """Return the few nodes and weights that have the first 2 × count moments of these (Golub & Welsch 1969).
+
+    Each distribution runs along the last axis, and its weights sum to 1.
+    """
+    spread = np.ptp(values, axis=-1, keepdims=True).clip(1e-300)
+    scaled = (values - np.sum(weights * values, axis=-1, keepdims=True)) / spread
+    powers = scaled[..., None] ** np.arange(min(count, len(np.unique(values))))
+    basis = np.linalg.qr(np.sqrt(weights)[..., None] * powers)[0]
+    nodes, vectors = np.linalg.eigh(basis.mT @ (values[..., None] * basis))
+    return nodes, vectors[..., 0, :] ** 2
 
 
 @dataclass(frozen=True)

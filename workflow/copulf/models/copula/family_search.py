@@ -78,7 +78,7 @@ class FamilySearch:
     def _refit(self) -> None:
         """Move the nodes of the numerical integrals to suit the best vine, and fit it again on them."""
         # The nodes of measurement errors serve only near the vine that they were placed for.
-        for _ in range(2 if self._likelihood.errors else 1):
+        for _ in range(2 if self._likelihood.noisy_bands else 1):
             self._likelihood, self.merit = self._likelihood.adapted(self.best), -inf
             self.try_vine(self.best.vine)
 

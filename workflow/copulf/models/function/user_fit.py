@@ -61,7 +61,7 @@ def fit_user_form(sample: Sample, band: str, phi: Phi, start: Mapping[str, float
         likelihood.total(model),
         len(part),
         part.simulated,
-        error_nodes=_NODES.errors if likelihood.errors else 1,
+        error_nodes=_NODES.errors if part.has_errors else 1,
     )
     return with_structure_in_counts(fit, part) if model.is_absolute else fit
 

@@ -8,7 +8,7 @@ import numpy as np
 from copulf.core.errors import InputError, MissingInput
 from copulf.fitting.estimation import best_fit, fit_model, rough_fit
 from copulf.fitting.likelihood import Likelihood
-from copulf.fitting.measurement_errors import errors_of
+from copulf.fitting.measurement_errors import whole_errors
 from copulf.fitting.outliers import fit_both_ways
 from copulf.fitting.preparation import SampleSource, as_sample, conditioned_on
 from copulf.fitting.requirements import abrupt_bands, check_measurements
@@ -147,8 +147,8 @@ def _starting_model(pair: Sample, fewest: int) -> RelationModel:
     margin = max(0.5, 2 * float(scatter))
     y_range = float(np.nanmin(y.log_l)) - margin, float(np.nanmax(y.log_l)) + margin
     model = RelationModel(x_name, y_name, line, x.detected_range, y_range)
-    x_errors = [error.bands[x_name][-2] for error in errors_of(pair) if x_name in error.bands]
-    is_conditional = allows_conditioning(pair) and not x_errors
+    x_errors = whole_errors(pair, x_name)
+    is_conditional = allows_conditioning(pair) and not x_errors.any()
     if is_unselected(pair) and len(pair) >= _FEWEST_TO_SEE_AN_EDGE:
         abrupt = [name for name in abrupt_bands(pair) if name == y_name or not is_conditional]
         model = replace(model, edges={name: pair.bands[name].detected_range[0] for name in abrupt})
@@ -157,7 +157,7 @@ def _starting_model(pair: Sample, fewest: int) -> RelationModel:
     sigma = float(detections.std())
     lowest_limit = x.log_l.min(where=x.is_limit, initial=np.inf)
     span = min(x.detected_range[0], float(lowest_limit) - 2 * sigma), x.detected_range[1]
-    reach = 4 * float(np.quantile(np.linalg.norm(x_errors, axis=0), 0.9))
+    reach = 4 * float(np.quantile(x_errors, 0.9))
     return replace(model, population=Population.normal(span, float(np.nanmean(x.log_l)), sigma, reach))
 
 

@@ -18,7 +18,7 @@ from copulf.core.errors import (
     some_of,
     suggestion,
 )
-from copulf.fitting.measurement_errors import errors_of
+from copulf.fitting.measurement_errors import whole_errors
 from copulf.fitting.requirements import UNITS
 from copulf.models.smooth.averaging import SmoothFit
 from copulf.models.smooth.isolation import isolated, too_bright
@@ -96,10 +96,7 @@ def _ln_expected(fit: SmoothFit, rest: Sample, suspects: Sample, size: int) -> F
 
 def _allowances(sample: Sample, names: list[str]) -> Floats:
     """Return how far out each galaxy may be for having larger errors than most, as (bands, galaxies)."""
-    variances = np.zeros((len(names), len(sample)))
-    for error in errors_of(sample):
-        for variance, name in zip(variances, names, strict=True):
-            variance += (error.offset(name, np.ones(1)) - error.offset(name, -np.ones(1))) ** 2 / 4
+    variances = np.array([whole_errors(sample, name) for name in names]) ** 2
     return _ERRORS_ALLOWED * np.sqrt(np.maximum(variances - np.median(variances, axis=1)[:, None], 0))
 
 

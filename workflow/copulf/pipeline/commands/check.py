@@ -11,7 +11,6 @@ from copulf.catalogs.archives import plan
 from copulf.core.arrays import Floats
 from copulf.core.errors import InputError, Skipped, attempt, raise_if_any, some_of
 from copulf.diagnostics.comparisons import compared_columns
-from copulf.fitting.distance_errors import distance_errors, distance_powers
 from copulf.fitting.preparation import conditioned_on
 from copulf.fitting.requirements import check_measurements
 from copulf.models.copula.configured import plan_of
@@ -28,6 +27,7 @@ from copulf.samples.inputs import fields_of, listed, sources_of
 from copulf.samples.ledger import format_ledger, format_limits
 from copulf.samples.noise import describe_noise
 from copulf.samples.recipe.build import build_with_variants
+from copulf.samples.redshifts import distance_powers
 from copulf.samples.sample import Sample
 
 
@@ -138,7 +138,7 @@ def _prepare_as_the_jobs_do(analysis: Analysis, sample: Sample) -> Iterator[str]
         definition, path = analysis.sources[entry["source"]], _path_of(analysis, entry["source"])
         if path.exists() or "file" in definition:
             read_published(entry | {"definition": definition}, path, sample.cosmology.h0)
-    if distance_errors(sample.thinned(10_000)):
+    if sample.has_distance_errors:
         distance_powers(sample)
     for band, form in forms_to_fit(sample, settings).items():
         if form and "start" in form:

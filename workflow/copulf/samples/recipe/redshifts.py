@@ -52,7 +52,7 @@ def with_photometric_redshifts(sample: Sample, recipe: Settings, galaxies: Galax
     if len(galaxies.problems) > known:
         return sample
     sample = replace(sample, **found)
-    if sample.has_redshift_nodes and "table" not in recipe and not known:
+    if z_err.any() and "table" not in recipe and not known:
         for name in sample.bands:
             sample = sample.with_band(name, k_correction=_k_correction(sample, name, recipe, galaxies))
     return sample
