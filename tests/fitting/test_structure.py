@@ -123,7 +123,22 @@ def test_a_verdict_measures_a_ripple(dex, verdict):
     log_l = np.linspace(*np.percentile(sample.bands["a"].log_l, [0.5, 99.5]))
     offsets = np.log10(rippled(log_l) / found.model.density(log_l))
     assert test.verdict == verdict and verdict in str(test)
-    assert 0.5 < test.misfit_dex / np.abs(offsets).max() < 1.2
+    assert 0.7 < test.misfit_dex / np.abs(offsets).max() < 1.2
+    assert (
+        (test.fit.slope_err > 1.5 * found.slope_err)
+        == (test.fit.misfit_dex > 0)
+        == (verdict == "approximate")
+    )
+    assert np.ptp(test.fit.intervals["slope"]) == pytest.approx(2 * test.fit.slope_err)
+
+
+def test_a_verdict_sees_a_misfit_that_changes_sign_with_redshift():
+    sample = surveyed(partial(schechter, q=2), 0, 8000, (0.3, 2.5), 4.8)
+    test = copulf.goodness_of_fit(sample, found := fit(sample, evolve=["p"]))
+    log_l = sample.bands["a"].log_l
+    offsets = np.log10(found.model.density(log_l, z=sample.z) / schechter(log_l, sample.z, q=2))
+    assert test.verdict == "wrong"
+    assert 0.6 < test.misfit_dex / np.quantile(np.abs(offsets), 0.99) < 1.4
 
 
 @pytest.mark.slow

@@ -1,6 +1,6 @@
 """Whether a fitted model could have given its sample: one p-value, and the place of the worst misfit."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,7 @@ from copulf.core.progress import progress
 from copulf.diagnostics.cells import Counts, Misfit
 from copulf.diagnostics.depths import bands_without_depths, followed_band, with_inferred_depths
 from copulf.diagnostics.discrepancy import Discrepancy
-from copulf.diagnostics.offsets import counts_trend, misfit_dex
+from copulf.diagnostics.offsets import APPROXIMATE_DEX, Offsets, counts_trend
 from copulf.diagnostics.replicates import Twins
 from copulf.fitting.mocks import with_doubts_settled
 from copulf.fitting.model import Model
@@ -21,7 +21,6 @@ from copulf.samples.plausibility import doubts
 from copulf.samples.sample import Sample
 
 REJECT_BELOW = 0.05
-APPROXIMATE_DEX = 0.1
 _MOST_GALAXIES = 40_000
 _BATCH = 33
 # The counts against redshift get this share of the test's false alarms.
@@ -43,7 +42,10 @@ class Goodness:
         A model that is not `rejected` holds. One that is rejected is approximate if `misfit_dex` is under 0.1
         and there is no `hidden_selection`, and is otherwise wrong.
     misfit_dex : float
-        The largest offset of a quoted function or percentile from the galaxies, beyond what chance explains.
+        The largest offset of a quoted function or percentile from the galaxies, beyond what chance explains. That
+        of a rejected model is at least the smallest that its sample could show.
+    fit : Fit
+        The fit to quote. It is the one that was tested, with errors that allow for the misfit if it is approximate.
     hidden_selection : bool
         Whether the galaxies' cuts depend on their values. A fit can then be far off and still follow its galaxies.
     p_value : float
@@ -73,6 +75,7 @@ class Goodness:
     notes: tuple[str, ...]
     misfit_dex: float
     hidden_selection: bool
+    fit: Fit[Model]
 
     @property
     def verdict(self) -> str:
@@ -105,7 +108,7 @@ class Goodness:
 
 
 def p_value_text(saved: dict[str, Any]) -> str:
-    """As `= 0.31`, or as a bound when no replicate was as bad as the sample."""
+    """Write p as `= 0.31`, or as a bound when no replicate was as bad as the sample."""
     is_bound = saved["p_value"] * (saved["n_replicates"] + 1) < 1.5
     return f"{'≤' if is_bound else '='} {saved['p_value']:.2g}"
 
@@ -123,9 +126,12 @@ def _size_text(saved: dict[str, Any]) -> str:
         return ""
     if saved["hidden_selection"]:
         return " The fit is wrong: the cuts depend on the galaxies' own values, which biases it by an unknown amount."
-    dex = max(saved["misfit_dex"], 0.01)
-    size = f" The fit is {saved['verdict']}: beyond chance, its curves are off by up to {dex:.2f} dex"
-    return size + (", so add that to their errors." if saved["verdict"] == "approximate" else ".")
+    # Rounding down keeps the number on the same side of the limit as the verdict.
+    dex = max(np.floor(100 * saved["misfit_dex"]) / 100, 0.01)
+    size = f" The fit is {saved['verdict']}: its curves are off by up to {dex:.2f} dex"
+    return size + (
+        ", which the errors of the test's `fit` allow for." if saved["verdict"] == "approximate" else "."
+    )
 
 
 def goodness_of_fit(
@@ -175,14 +181,16 @@ def goodness_of_fit(
     # The worst of thousands of places is about 1 σ higher by chance than the worst of a few trends.
     is_plainer = p_value <= REJECT_BELOW and sigma > max(abs(worst.sigma) - 1, 2)
     trend = f"{words} than the sample ({sigma:.1f} σ)" if is_plainer else None
-    counted, dex = counts_trend(fitted, fit), misfit_dex(twins, fit.model)
+    counted, offsets = counts_trend(fitted, fit), Offsets.of(twins, fit.model)
+    dex = max(offsets.largest, offsets.least_if_rejected if p_value <= REJECT_BELOW else 0)
     if counted.p_value / _COUNTS_SHARE <= REJECT_BELOW:
         p_value = min(p_value, max(counted.p_value / _COUNTS_SHARE, 1 / (len(drawn) + 1)))
         trend, dex = trend or counted.words, max(dex, counted.misfit_dex)
     is_hidden = p_value <= REJECT_BELOW and bool(doubts(fitted, confirmed=_OTHER_DOUBTS))
-    return Goodness(
-        p_value, worst, trend, discrepancy.cells.counts(), own, drawn, tuple(notes), dex, is_hidden
+    test = Goodness(
+        p_value, worst, trend, discrepancy.cells.counts(), own, drawn, tuple(notes), dex, is_hidden, fit
     )
+    return replace(test, fit=offsets.allowed_for(fit, dex)) if test.verdict == "approximate" else test
 
 
 def _as_tested(sample: Sample, rng: np.random.Generator) -> tuple[Sample, list[str]]:
@@ -205,7 +213,7 @@ def _as_tested(sample: Sample, rng: np.random.Generator) -> tuple[Sample, list[s
 
 
 def _ranked(own: float, discrepancy: Discrepancy, most: int) -> tuple[float, Floats]:
-    """The p-value, and the replicates that it took."""
+    """Return the p-value, and the replicates that it took."""
     enough, drawn = max(round(_WORSE_SHARE * most), _FEWEST_WORSE), np.empty(0)
     for _ in progress(range(0, most, _BATCH), "Batches of replicates"):
         drawn = np.append(drawn, discrepancy.of_replicates(min(_BATCH, most - len(drawn))))

@@ -180,6 +180,7 @@ def _as_fit(objective: Objective, optimum: Optimum, model: M) -> Fit[M]:
         sample.simulated,
         given=sample.given,
         error_nodes=likelihood.nodes.errors if sample.has_errors else 1,
+        likelihood=likelihood,
     )
 
 

@@ -72,6 +72,8 @@ class Fit(Generic[M]):
         structure, and the first is all the rest.
     cosmic_variance : float or None
         The fractional error that structure gives the number of galaxies, if the counts set the model's density.
+    misfit_dex : float
+        In the `fit` of an approximate verdict, what tables add in quadrature to the errors of its curves. Otherwise 0.
     intervals : dict of str to (float, float)
         The ends of each quoted parameter's 68% interval. In a function or line of up to 200 galaxies they follow the
         profile likelihood, and an end that the data do not set is infinite. Otherwise they are the value ± its
@@ -146,6 +148,9 @@ class Fit(Generic[M]):
     structure_variances: dict[str, float] = field(default_factory=dict)
     """The part of each quoted parameter's variance that is from large-scale structure."""
     cosmic_variance: float | None = None
+    misfit_dex: float = 0.0
+    likelihood: Likelihood | None = None
+    """The one that was maximised, which is kept only until the errors are finished."""
 
     @cached_property
     def intervals(self) -> Intervals:
@@ -409,6 +414,7 @@ class Fit(Generic[M]):
             "counting_errors",
             "structure_errors",
             "cosmic_variance",
+            "misfit_dex",
         )
         estimates = {
             "parameters": self.parameters,

@@ -1,5 +1,7 @@
 """Large-scale structure in the errors of any model's shape. `counts` does the same for its density."""
 
+from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any, TypeVar
 
 import numpy as np
@@ -18,7 +20,8 @@ _BLOCK = 2**15
 
 def with_structure(fit: F, sample: Sample) -> F:
     """Finish the errors of a fit to a sample. A smooth fit's mixtures had theirs finished before they were averaged."""
-    return fit if fit.effective_parameters else with_patches(fit, as_fitted_sample(sample, fit))
+    fit = fit if fit.effective_parameters else with_patches(fit, as_fitted_sample(sample, fit))
+    return replace(fit, likelihood=None)
 
 
 def with_patches(fit: F, sample: Sample) -> F:
@@ -31,9 +34,9 @@ def with_patches(fit: F, sample: Sample) -> F:
     covariance, weights = fit.search_covariance[:, judged], effective_weights(sample)
     root = covariance @ whitening(covariance[judged])
     moves, scatter = [np.zeros((root.shape[1], way.max() + 1)) for way in ways], 0 * root.T @ root
-    for rows in (slice(start, start + _BLOCK) for start in range(0, len(sample), _BLOCK)):
+    for rows, likelihood in _likelihoods(fit, sample):
         with np.errstate(all="ignore"):
-            scores = Likelihood(sample.take(rows), fit.model, fit.nodes).gradient_per_galaxy(fit.model)[1]
+            scores = likelihood.gradient_per_galaxy(fit.model)[1]
         steps = root.T @ np.where(np.isfinite(scores), scores, 0) * (1 if weights is None else weights[rows])
         scatter += steps @ steps.T
         for own, way in zip(moves, ways, strict=True):
@@ -42,3 +45,12 @@ def with_patches(fit: F, sample: Sample) -> F:
     shares, axes = np.linalg.eigh(scatter)
     moves = [(axes / np.sqrt(shares.clip(1))).T @ own for own in moves]
     return fit.widened_by_structure(excess_between_patches(root @ axes, moves, shares.clip(0, 1).sum()))
+
+
+def _likelihoods(fit: Fit[Any], sample: Sample) -> Iterator[tuple[slice, Likelihood]]:
+    """Yield the likelihood that the fit has at hand, or else that of each block of rows, which bounds the memory."""
+    if fit.likelihood and len(fit.likelihood.sample) == len(sample):
+        yield slice(None), fit.likelihood.adapted(fit.model)
+    else:
+        for rows in (slice(start, start + _BLOCK) for start in range(0, len(sample), _BLOCK)):
+            yield rows, Likelihood(sample.take(rows), fit.model, fit.nodes)

@@ -53,6 +53,7 @@ def fit_from_dict(saved: dict[str, Any]) -> Fit[Any]:
         saved_relations=saved.get("relations"),
         structure_variances={label: error**2 for label, error in saved.get("structure_errors", {}).items()},
         cosmic_variance=saved.get("cosmic_variance"),
+        misfit_dex=saved.get("misfit_dex", 0.0),
     )
 
 

@@ -26,6 +26,7 @@ _SLABS = 16
 # The faintest bins are seen only very near, so slabs are thinner there.
 _QUANTILES = np.append(0.5 ** np.arange(1, 6), np.arange(1, _SLABS)) / _SLABS
 _FEWEST_TO_CUT, _HALVINGS_IN_SPACE, _HALVINGS_OF_SKY = 400, 5, 3
+_ENOUGH_TO_HALVE = 4000
 # Scatter between slabs is measured about a polynomial with so many terms, which may be evolution.
 _TREND_TERMS, _FEWEST_IN_A_SLAB = 4, 10
 # Counts show structure if counting alone would scatter them so much less often than this.
@@ -63,18 +64,17 @@ def patches_of(sample: Sample) -> list[Ints]:
 
 def _halved(places: Floats, times: int) -> Ints:
     """Number the parts that come of halving some points along their longest axis, again and again."""
-    parts, patch = [np.arange(len(places))], np.empty(len(places), np.intp)
-    columns = np.ascontiguousarray(places.T)
-
-    def halves(rows: Ints) -> list[Ints]:
-        own = columns.take(rows, axis=1)
-        longest = own[own.std(axis=1).argmax()]
-        return np.array_split(rows[np.argpartition(longest, (len(rows) - 1) // 2)], 2)
-
-    for _ in range(times):
-        parts = [half for rows in parts for half in halves(rows)]
-    patch[np.concatenate(parts)] = np.repeat(np.arange(len(parts)), list(map(len, parts)))
-    return patch
+    step = 1 + len(places) // _ENOUGH_TO_HALVE
+    patch, starts = np.zeros(len(places), np.intp), places.shape[1] * np.arange(len(places))
+    for count in 2 ** np.arange(times):
+        axes, middles = np.zeros(count, np.intp), np.zeros(count)
+        for each in np.unique(patch[::step]):
+            part = places[::step][patch[::step] == each]
+            axes[each] = part.std(axis=0).argmax()
+            middles[each] = np.median(part[:, axes[each]])
+        patch = 2 * patch + (places.take(starts + axes[patch]) > middles[patch])
+    # Galaxies that share a place cannot be parted, which leaves some parts empty.
+    return (np.bincount(patch) > 0).cumsum()[patch] - 1
 
 
 def excess_between_patches(root: Floats, moves: Iterable[Floats], count: float) -> Floats:
