@@ -14,6 +14,7 @@ from copulf.marginals.literature import LITERATURE
 from copulf.models.copula.model import CopulaModel
 from support.mocks import mock, model
 from support.populations import two_populations
+from support.public import build_public
 from support.relations import SURVEYS, observed
 
 FUV = LITERATURE["z0"]["fuv"]
@@ -158,3 +159,12 @@ def test_gaps_that_follow_another_band_reject_only_a_wrong_model():
     samples = [with_gaps_among_the_faint(seed) for seed in range(4)]
     assert sum(judged(sample).rejected for sample in samples) <= 1
     assert judged(samples[0], "clayton").rejected
+
+
+@pytest.mark.slow
+def test_the_seed_moves_a_real_p_value_little(shared):
+    sample = build_public(shared, "nearby")[0]
+    fit = copulf.fit_smooth(sample)
+    p_values = [copulf.goodness_of_fit(sample, fit, seed=seed).p_value for seed in range(10)]
+    print(np.round(p_values, 3))
+    assert np.std(np.log(p_values)) < 0.45

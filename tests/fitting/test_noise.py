@@ -1,6 +1,7 @@
 """Errors as catalogues give them, on simulated catalogues that use none of the library's own generators."""
 
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -276,3 +277,47 @@ def test_correlated_errors_leave_a_scatter_unbiased(correlation):
     assert_recovers(
         list(map(line, tables)), [line(without_correlation(t)) for t in tables[:10]], "scatter", 0.4
     )
+
+
+def noisy_pair(seed):
+    """Return a sample with its own size, selection and kind of noise. Its errors are below the scatter of 0.4 dex."""
+    rng = np.random.default_rng([seed, 50])
+    size, snr, fraction = rng.integers(200, 800), rng.uniform(3, 5), rng.uniform(0, 0.3)
+    true, sky = 10 ** np.array(pairs(rng, size)), rng.uniform(1e8, 2.5e8)
+    errors = np.hypot(sky, fraction * true)
+    fluxes = true + rng.normal(0, errors)
+    table = {"z": np.full(size, 0.01), "a": fluxes[0], "b": fluxes[1], "ea": errors[0], "eb": errors[1]}
+    bands = {name: {"column": name, "unit": "Lsun", "error": f"e{name}", "depth": snr * sky} for name in "ab"}
+    for name in "ab"[: 1 + seed % 2]:
+        bands[name]["cut"] = snr * sky
+    return copulf.build_sample({"source": "t", "bands": bands}, {"t": table})
+
+
+@pytest.mark.slow
+def test_no_fit_fails_in_fifty_noisy_samples():
+    scatters = []
+    for sample in map(noisy_pair, range(50)):
+        fits = (
+            copulf.fit_smooth(sample),
+            copulf.fit_relation(sample, y="b", x="a"),
+            copulf.fit_blf(sample, {"a": FORM, "b": FORM | {"sigma": 0.566}}),
+        )
+        quantiles = (fit.model.conditional_quantile("b", [0.1587, 0.8413], given=9.2) for fit in fits)
+        scatters.append([np.ptp(each) / 2 for each in quantiles])
+    print(f"scatters {np.mean(scatters, axis=0).round(3)} ± {np.std(scatters, axis=0).round(3)}")
+    assert np.mean(scatters, axis=0) == pytest.approx([0.4] * 3, abs=0.025)
+
+
+def test_noise_that_grows_with_redshift_fakes_no_evolution_once_it_is_declared():
+    rng, size = np.random.default_rng(0), 4000
+    z = rng.uniform(0.3, 2, size)
+    error = 0.2 * (z - 0.2)
+    x, y = pairs(rng, size) + rng.normal(0, error, (2, size))
+    z, x, y, error = (each[x > 8.3] for each in (z, x, y, error))
+    declared = copulf.read_sample(standard(z, a=(x, error, 8.3), b=(y, error, np.nan)))
+    terms = ["normalisation_z", "slope_z", "scatter_z"]
+    for sample, is_fooled in (declared, False), (declared.without_errors(), True):
+        fit = copulf.fit_relation(sample, y="b", x="a", evolve=terms)
+        assert any(abs(fit.parameters[term]) > 3 * fit.errors[term] for term in terms) == is_fooled
+        bins = [sample.take((low <= z) & (z < high)) for low, high in pairwise([0.3, 0.9, 1.4, 2])]
+        assert (copulf.fit_across_bins(bins).p_dependence < 0.01) == is_fooled

@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 import pytest
-from astropy.table import Table
+from scipy.special import gamma
 
 import copulf
 from copulf.core.cosmology import Cosmology
@@ -23,6 +23,8 @@ from support.skies import dimming
 
 fit = partial(copulf.fit_function, band="a", form="schechter", outliers="keep")
 TRUTH = {"log_phi_star": -2.4, "slope": -1.3}
+CRITICAL_DENSITY = 1.36e11
+"""In M☉ per Mpc³, for H0 = 70."""
 
 
 def rms_pulls(fits, errors="errors"):
@@ -183,28 +185,33 @@ def test_the_error_of_a_density_allows_for_a_shallow_area_that_has_few_galaxies(
     assert found.log_phi_star_err * np.log(10) > 1.3 / len(seen) ** 0.5
 
 
+def omega_hi(sample, found):
+    (row,) = copulf.luminosity_density_table(sample, found)[:1]
+    return row["extrapolated"] / CRITICAL_DENSITY, row["extrapolated_err"] / CRITICAL_DENSITY
+
+
 @pytest.mark.slow
 def test_alfalfa_has_the_errors_of_its_strips_and_a_verdict_that_sees_a_hidden_limit(shared):
     sample = build_public(shared, "alfalfa")[0]
-    table = (
-        Table.read(shared / "catalogs/alfalfa/a100.code12.table2.190808.csv").to_pandas().set_index("AGCNr")
-    )
-    ra, dec = table.loc[sample.id.astype(int), ["RAdeg_HI", "DECdeg_HI"]].to_numpy().T
-    sample, east = replace(sample, ra=ra, dec=dec), (ra + 30) % 360
+    east = (sample.ra + 30) % 360
     strips = [(0, 37.5), (37.5, 75), *((low, low + 33.75) for low in 142.5 + 33.75 * np.arange(4))]
     parts = [
-        fit(
-            replace(sample.take((low <= east) & (east < high)), area_deg2=6900 * (high - low) / 210),
-            band="hi",
-            evolve=False,
-        )
+        replace(sample.take((low <= east) & (east < high)), area_deg2=6900 * (high - low) / 210)
         for low, high in strips
     ]
-    whole = fit(sample, band="hi")
+    fits, whole = [fit(part, band="hi", evolve=False) for part in parts], fit(sample, band="hi")
     for name in TRUTH:
-        of_mean = np.std([each.parameters[name] for each in parts], ddof=1) / len(parts) ** 0.5
+        of_mean = np.std([each.parameters[name] for each in fits], ddof=1) / len(parts) ** 0.5
         assert 2 * whole.counting_errors[name] < of_mean
         assert 0.7 < of_mean / whole.errors[name] < 1.5
+    (omega, error), *in_strips = map(omega_hi, [sample, *parts], [whole, *fits])
+    of_mean = np.std([each for each, _ in in_strips], ddof=1) / len(parts) ** 0.5
+    print(f"Ω_HI = {omega:.2e} ± {error:.1e}; the strips imply ± {of_mean:.1e}")
+    assert 0.7 < of_mean / error < 1.5
+    form = whole.parameters
+    assert omega * CRITICAL_DENSITY == pytest.approx(
+        10 ** (form["log_phi_star"] + form["log_l_star"]) * gamma(2 + form["slope"]), rel=0.03
+    )
     plain = replace(sample, bands={"hi": replace(sample.bands["hi"], pivot=None)}, selection=Cuts.EITHER)
     assert copulf.goodness_of_fit(sample, whole).verdict == "approximate"
     assert copulf.goodness_of_fit(plain, fit(plain, band="hi")).verdict == "wrong"

@@ -30,6 +30,12 @@ def test_the_data_choose_what_evolves(truth, tmp_path):
     assert copulf.load_fit(tmp_path / "fit.json").model == found.model
 
 
+@pytest.mark.parametrize("seed", [0, 1])
+def test_the_smooth_fit_follows_a_knee_and_a_density_that_both_evolve(seed):
+    sample = deep(phi := partial(schechter, q=3, p=-2), seed, 5000)
+    assert misfit_dex(copulf.fit_smooth(sample), sample, phi) < 0.1
+
+
 def test_a_slope_evolves_and_a_density_turns_over():
     def phi(log_l, z):
         dex = np.log10((1 + z) / 2)

@@ -30,6 +30,8 @@ _OTHER_DOUBTS = ("values", "duplicates")
 _WORSE_SHARE, _FEWEST_WORSE = 0.1, 10
 # or once so many have all done better by this margin, in the standard deviations of `Discrepancy`.
 _CLEAR_REPLICATES, _CLEAR_MARGIN = 99, 2.0
+# The twins' own luck moves a p-value by a factor of about 2. One under this is so found again, with new twins.
+_NEAR_REJECTION, _MOST_ROUNDS = 0.15, 4
 
 
 @dataclass(frozen=True)
@@ -151,7 +153,8 @@ def goodness_of_fit(
     fit : Fit
         Of any model.
     replicates : int, default 199
-        The most that are drawn. They stop as soon as the answer is clear.
+        The most that are drawn in one round. They stop as soon as the answer is clear. A p-value near 0.05 gets up
+        to four rounds, so that it depends little on the seed.
     seed : int or list of int, default 0
         The source of chance.
 
@@ -177,6 +180,11 @@ def goodness_of_fit(
     discrepancy = Discrepancy(twins := Twins(tested, fit, rng), rng)
     own = discrepancy.of_sample()
     p_value, drawn = _ranked(own, discrepancy, replicates)
+    for _ in range(_MOST_ROUNDS - 1):
+        if p_value < _NEAR_REJECTION and own < drawn.max() + _CLEAR_MARGIN:
+            again = Discrepancy(Twins(tested, fit, rng), rng)
+            drawn = np.append(drawn, again.of_replicates(replicates) - again.of_sample() + own)
+            p_value = (1 + int((drawn >= own).sum())) / (1 + len(drawn))
     worst, (words, sigma) = discrepancy.worst_misfit(), discrepancy.worst_trend()
     # The worst of thousands of places is about 1 σ higher by chance than the worst of a few trends.
     is_plainer = p_value <= REJECT_BELOW and sigma > max(abs(worst.sigma) - 1, 2)

@@ -14,7 +14,6 @@ from copulf.fitting.counts import ExpectedCounts
 from copulf.fitting.model import Model
 from copulf.fitting.requirements import can_show_evolution
 from copulf.fitting.result import Fit, Intervals
-from copulf.models.function.model import FunctionModel
 from copulf.models.line.model import RelationModel
 from copulf.samples.patches import CountedSlabs
 from copulf.samples.sample import Sample
@@ -42,11 +41,13 @@ class Offsets(NamedTuple):
     @classmethod
     def of(cls, twins: Twins, model: Model) -> "Offsets":
         """Measure every curve that is quoted from the model, in each third of a wide range of redshift."""
-        functions = [band for band in model.bands if band != twins.sample.given]
-        pairs = [(y, x) for y, x in permutations(model.bands, 2) if y in functions]
-        if isinstance(model, FunctionModel):
-            functions, pairs = [model.band], []
-        elif isinstance(model, RelationModel):
+        functions = [band for band in model.described if band != twins.sample.given]
+        pairs = [
+            (y, x)
+            for y, x in permutations(twins.values, 2)
+            if y in functions and x in (*functions, twins.sample.given)
+        ]
+        if isinstance(model, RelationModel):
             functions, pairs = [], [(model.y, model.x)]
         z, curves = twins.sample.z, []
         epochs = np.searchsorted(np.quantile(z, [1 / 3, 2 / 3]), z) * can_show_evolution(twins.sample)

@@ -97,6 +97,11 @@ class Model(Protocol):
         """A band whose own distribution it does not describe, so that every question must give its value."""
         return None
 
+    @property
+    def described(self) -> Sequence[str]:
+        """The bands whose own functions it gives. Any other is given, or is there only to allow for the selection."""
+        return [band for band in self.bands if band != self.given]
+
     def density_terms(self, z: Floats) -> tuple[Floats, Floats]:
         """Return the functions of redshift, in rows, whose sum the counts may add to ln n; and their precision."""
         return np.ones((1, len(z))), np.zeros((1, 1))

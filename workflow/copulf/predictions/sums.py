@@ -78,7 +78,7 @@ def tabulate_sums(
     coverage: Coverage, above: Mapping[str, float] | None = None, calibration: Calibration | None = None
 ) -> Table:
     coverage.require_population()
-    bands, above = list(coverage.model.bands), above or {}
+    bands, above = list(coverage.model.described), above or {}
     coverage.model.check_values(dict.fromkeys(above, np.nan))
     rates = None if calibration is None else rates_of(coverage, calibration)
     limits = {band: above[band] if band in above else coverage.lowest_seen(band) for band in bands}
@@ -115,7 +115,7 @@ def measured_light(coverage: Coverage, limits: Mapping[str, float]) -> dict[str,
 
 
 def total_lights(coverage: Coverage) -> dict[str, Light | Skipped]:
-    return {band: attempt(partial(total_light, coverage, band)) for band in coverage.model.bands}
+    return {band: attempt(partial(total_light, coverage, band)) for band in coverage.model.described}
 
 
 def with_covariance(coverage: Coverage, lights: list[Light | Skipped]) -> tuple[Floats, Floats]:

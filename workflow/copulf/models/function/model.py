@@ -49,6 +49,10 @@ class FunctionModel(FactoredModel):
         return [self.band, *([self.companion.band] if self.companion else [])]
 
     @property
+    def described(self) -> list[str]:
+        return [self.band]
+
+    @property
     def factors(self) -> tuple[Function, Companion | None]:
         return self.function, self.companion
 
