@@ -1,5 +1,6 @@
 """One suite for every family."""
 
+from functools import partial
 from itertools import product
 from typing import get_args
 
@@ -9,9 +10,9 @@ from numpy.testing import assert_allclose
 from scipy import stats
 from scipy.special import ndtri
 
+from copulf.copulas.base import Term
 from copulf.copulas.families import FAMILIES, candidates, copula_from_dict, make_copula
 from copulf.copulas.ranks import Ranks
-from copulf.copulas.terms import Term
 from copulf.core.errors import InputError
 from support.exact_copulas import exact_terms, peer_copula, steepness
 
@@ -105,13 +106,10 @@ def test_derivatives_match_differences(copula):
     step = 1e-4
     for term in TERMS:
         value, by_parameter, by_score = copula.slopes(term, u, v, by_score=True)
-        evaluate = getattr(copula, term)
+        evaluate = partial(copula.term, term)
         assert_allclose(value, evaluate(u, v), rtol=1e-12, atol=1e-12)
         ends = [
-            [
-                getattr(copula.with_parameters(copula.parameters + sign * shift), term)(u, v)
-                for sign in (1, -1)
-            ]
+            [copula.with_parameters(copula.parameters + sign * shift).term(term, u, v) for sign in (1, -1)]
             for shift in step * np.eye(len(copula.parameters))
         ]
         ends.append([evaluate(u.shifted(sign * step), v) for sign in (1, -1)])
@@ -137,7 +135,7 @@ def test_derivatives_hold_across_the_range(kind):
             expected = (above.log_pdf(u, v) - below.log_pdf(u, v)) / (2 * step)
             assert_allclose(density.by_parameter[index], expected, rtol=5e-5, atol=5e-5)
             expected = (above.hfunc1(u, v).score - below.hfunc1(u, v).score) / (2 * step)
-            found = h.by_parameter[index] * h.to_score()
+            found = h.by_parameter[index] * h.ranks.score_rate
             assert_allclose(found[is_exact], expected[is_exact], rtol=5e-5, atol=5e-5)
 
 
@@ -176,7 +174,7 @@ def test_nothing_overflows_at_the_bounds(copula):
     u, v = grid([-60.0, -30.0, *SCORES, 0.0, 30.0, 60.0])
     with np.errstate(over="raise", invalid="raise"):
         for term in TERMS:
-            assert np.isfinite(getattr(copula, term)(u, v)).all(), term
+            assert np.isfinite(copula.term(term, u, v)).all(), term
         for term in ("log_pdf", "log_hfunc1"):
             _, by_parameter, by_score = copula.slopes(term, *grid(SCORES), by_score=True)
             assert np.isfinite([*by_parameter, *by_score]).all(), term
@@ -188,7 +186,7 @@ def test_arguments_broadcast(copula):
     column, row = Ranks(score=scores[:, None]), Ranks(score=scores)
     flat = [Ranks(score=axis.ravel()) for axis in np.broadcast_arrays(column.score, row.score)]
     for term in TERMS:
-        assert_allclose(getattr(copula, term)(column, row).ravel(), getattr(copula, term)(*flat), atol=1e-13)
+        assert_allclose(copula.term(term, column, row).ravel(), copula.term(term, *flat), atol=1e-13)
     assert_allclose(copula.hinv1(column, row).score.ravel(), copula.hinv1(*flat).score)
 
 
@@ -201,15 +199,14 @@ def test_tail_dependence_is_the_limit_on_the_diagonal(copula):
 
 @pytest.mark.parametrize("tau", [-0.6, -0.2, 0.2, 0.5, 0.7])
 def test_starts_have_about_the_wanted_tau(tau):
-    for kind, rotation in candidates(tau=tau):
-        for start in kind.starts(tau, rotation):
-            reach = {"fgm": 2 / 9, "bb8": 0.6}.get(kind.family, 1)
-            assert start.tau == pytest.approx(np.clip(tau, -reach, reach), abs=0.06), start
+    for start in candidates(None, tau):
+        reach = {"fgm": 2 / 9, "bb8": 0.6}.get(start.family, 1)
+        assert start.tau == pytest.approx(np.clip(tau, -reach, reach), abs=0.06), start
 
 
 def test_a_weak_tau_keeps_every_rotation():
     assert len(candidates(["gumbel", "frank"], tau=0.03)) == 5
-    assert [rotation for _, rotation in candidates(["gumbel", "frank"], tau=-0.4)] == [90, 270, 0]
+    assert [each.rotation for each in candidates(["gumbel", "frank"], tau=-0.4)] == [90, 270, 0]
 
 
 @each(MEMBERS)

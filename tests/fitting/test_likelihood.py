@@ -10,7 +10,7 @@ from copulf.copulas.families import make_copula
 from copulf.fitting.likelihood import Likelihood, Nodes
 from copulf.marginals.forms import LogNormal
 from copulf.models.copula.model import CopulaModel
-from copulf.models.copula.starting_values import set_up_marginals
+from copulf.models.copula.preparation import prepare
 from copulf.samples.sample import Band, Sample
 from support.mocks import assert_gradient_matches_differences, mock, model
 
@@ -95,7 +95,7 @@ def test_a_galaxy_below_the_floor_is_impossible_but_a_cut_there_is_harmless():
 def test_the_gradient_matches_differences(copula, selection, errors):
     sample = mock(selection=selection, n=60, errors=errors)
     sample = replace(sample, weight=np.random.default_rng(0).uniform(1, 2, 60))
-    free = set_up_marginals(
+    _, free = prepare(
         sample, "z0", joint=True, evolve=True, priors={"fuv.alpha": (1, 0.1)}, anchor="literature"
     )
     assert_gradient_matches_differences(

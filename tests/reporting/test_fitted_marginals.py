@@ -13,7 +13,7 @@ from copulf.figures.copula import draw_floor
 from copulf.figures.overview import draw_rho
 from copulf.figures.relations import draw_ratios
 from copulf.figures.style import axis_label
-from copulf.models.copula.configured import CopulaFitter
+from copulf.models.copula.fitter import CopulaFitter
 from copulf.reporting.markup import symbol
 from copulf.reporting.names import in_symbols
 from support.documents import text_of

@@ -12,8 +12,8 @@ from copulf.fitting.likelihood import Likelihood
 from copulf.marginals.forms import LogNormal
 from copulf.models.copula.floors import barrier
 from copulf.models.copula.model import CopulaModel
+from copulf.models.copula.preparation import prepare
 from copulf.models.copula.restarts import _other_starts
-from copulf.models.copula.starting_values import set_up_marginals
 from support.mocks import mock, model
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -38,9 +38,9 @@ def test_steering_along_a_floor_does_not_end_at_a_lesser_maximum():
 @pytest.mark.slow
 def test_a_joint_fit_below_the_given_marginals_is_started_again():
     sample = copulf.mock_catalogue(model(0.3), ABOVE_BOTH, 0, 300)
-    free = set_up_marginals(sample, "z0", joint=True)
+    _, free = prepare(sample, "z0", joint=True)
     astray = {"fuv.log_l_star": 12.0, "tir.log_l_star": 8.0, "tir.sigma": 3.0}
-    pulled = set_up_marginals(sample, "z0", joint=True, priors={k: (v, 0.01) for k, v in astray.items()})
+    _, pulled = prepare(sample, "z0", joint=True, priors={k: (v, 0.01) for k, v in astray.items()})
     start = CopulaModel.of(pulled, copulf.make_copula("gaussian", [0.3]))
     likelihood = Likelihood(sample, start)
     poor = fit_model(likelihood, start)
@@ -54,7 +54,7 @@ def test_a_free_log_normal_feels_its_floor_as_it_passes_n0():
     forms = dict.fromkeys(["fuv", "tir"], LogNormal(log_l_star=9, sigma=0.5, log_phi_star=-1))
     sample = copulf.mock_catalogue(model(0.6, **forms), copulf.Survey(1, (0.01, 0.05), {"fuv": 9}), n=200)
     free = replace(
-        set_up_marginals(sample, forms, joint=True, anchor="literature"), marginals=model(**forms).marginals
+        prepare(sample, forms, joint=True, anchor="literature")[1], marginals=model(**forms).marginals
     )
     at_n0, beside = (barrier(each, sample, 0).value for each in (free, free.with_values(free.values + 1e-8)))
     assert at_n0 == pytest.approx(beside, abs=1e-3)
@@ -114,9 +114,7 @@ def test_a_mistaken_argument_is_named(message):
 
 
 def test_hold_may_be_one_name_and_a_prior_an_array():
-    free = set_up_marginals(
-        mock(n=100), "z0", joint=True, hold="tir", priors={"fuv.alpha": np.array([1, 0.1])}
-    )
+    _, free = prepare(mock(n=100), "z0", joint=True, hold="tir", priors={"fuv.alpha": np.array([1, 0.1])})
     assert free.labels == ["fuv.log_l_star", "fuv.log_phi_star", "fuv.alpha"]
     assert [parameter.prior for parameter in free.parameters] == [None, None, (1, 0.1)]
 

@@ -35,6 +35,10 @@ def joint(sample):
 def assert_recovers(fit, truth):
     true = {f"{b}.{key}": value for b, m in truth.marginals.items() for key, value in m.values.items()}
     true |= truth.copula.to_dict()["parameters"]
+    if fit.anchor:
+        true["log_anchor"] = truth.marginals["tir"].form.ln_cumulative(np.array(fit.anchor.log_l)) / np.log(
+            10
+        )
     for name, value in fit.parameters.items():
         assert abs(value - true[name]) < 4 * fit.errors[name], name
 
@@ -118,7 +122,7 @@ def test_the_joint_fit_recovers_everything_and_the_absolute_density(joint):
 
 def test_scipy_finds_no_better_optimum(sample, joint):
     objective = Objective(Likelihood(sample, joint.model), joint.model)
-    whiten = np.linalg.cholesky(joint.covariance)
+    whiten = np.linalg.cholesky(joint.search_covariance)[:, :7]
     found = minimize(
         lambda t: -objective.ln_posterior(joint.model.values + whiten @ t), np.full(7, 0.5), tol=1e-3
     )

@@ -10,7 +10,7 @@ from copulf.marginals.forms import LogNormal
 from copulf.marginals.marginal import Marginal
 from copulf.models.copula.fit import fit_vine
 from copulf.models.copula.model import CopulaModel
-from copulf.models.copula.sequential_fits import completed_ranks
+from copulf.models.copula.proposals import completed_ranks
 from support.vines import SHARP, forms_of, mixed_model, sample_of, survey
 
 CUT, DEPTHS = {"mstar": 8.5}, {"hi": 8.3, "h2": 7.5}

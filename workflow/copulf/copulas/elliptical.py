@@ -4,7 +4,9 @@ The division into wedges is that of Owen (1956).
 """
 
 from abc import abstractmethod
+from collections.abc import Callable
 from math import asin, pi, sin, sqrt
+from typing import Self
 
 import numpy as np
 
@@ -13,10 +15,17 @@ from copulf.copulas.ranks import Ranks
 from copulf.core.arrays import Floats, log1mexp
 
 RHO_BOUNDS = (-0.9999, 0.9999)
+_BLOCK, _STARTING_NU = 2048, 8.0
 
 
-def rho_at(tau: float) -> float:
-    return min(max(sin(pi * tau / 2), -0.98), 0.98)
+def in_blocks(function: Callable[..., Floats], *arrays: Floats) -> Floats:
+    """Apply a function of flat arrays piecewise, so that its points × nodes temporaries stay in the cache."""
+    broadcast = np.broadcast_arrays(*arrays)
+    flat = [array.ravel() for array in broadcast]
+    result = np.empty(len(flat[0]))
+    for start in range(0, len(result), _BLOCK):
+        result[start : start + _BLOCK] = function(*(array[start : start + _BLOCK] for array in flat))
+    return result.reshape(broadcast[0].shape)
 
 
 class Elliptical(Copula):
@@ -29,6 +38,10 @@ class Elliptical(Copula):
     @abstractmethod
     def _ln_wedge(self, h: Floats, m: Floats, ln_tail: Floats) -> Floats:
         """Return ln Prob(X > h and Y/X > m/h) for the uncorrelated pair, given h > 0, m ≥ 0 and ln Prob(X > h)."""
+
+    @classmethod
+    def start(cls, tau: float, rotation: int = 0) -> Self:
+        return cls((min(max(sin(pi * tau / 2), -0.98), 0.98), _STARTING_NU)[: len(cls.bounds)])
 
     @property
     def rho(self) -> float:
@@ -45,21 +58,10 @@ class Elliptical(Copula):
     def residual(self, x: Floats, y: Floats) -> Floats:
         return (y - self.rho * x) * (1 / self.spread)
 
-    def hfunc2(self, u: Ranks, v: Ranks) -> Ranks:
-        return self.hfunc1(v, u)
-
-    def hinv2(self, w: Ranks, v: Ranks) -> Ranks:
-        return self.hinv1(v, w)
-
     def log_cdf(self, u: Ranks, v: Ranks) -> Floats:
-        return self._ln_above(-self._variate(u), -self._variate(v), u, v)
-
-    def log_survival(self, u: Ranks, v: Ranks) -> Floats:
-        return self._ln_above(self._variate(u), self._variate(v), u, v)
-
-    def _ln_above(self, x: Floats, y: Floats, u: Ranks, v: Ranks) -> Floats:
         """The ray through the corner splits the orthant in two wedges, so nothing cancels in the tail."""
-        x, y = (np.where(value == 0, 1e-100, value) for value in np.broadcast_arrays(x, y))
+        variates = np.broadcast_arrays(self._variate(u), self._variate(v))
+        x, y = (np.where(value == 0, 1e-100, -value) for value in variates)
         first, second = self._ln_side(x, y, u), self._ln_side(y, x, v)
         larger = np.maximum(first, second)
         gap = np.minimum(first, second) - larger

@@ -1,6 +1,6 @@
 """The families by name.
 
-To add an Archimedean one, give its kernel, generator and starting point, and list it here, in the schemas and in the
+To add an Archimedean one, give its kernel and starting point, and list it here, in the schemas and in the
 tests. Several ranges are wider than pyvinecopulib's: a family with no bright-end dependence needs a large parameter to
 correlate galaxies that all lie in that tail. BB8 stops at θ = 8, beyond which it follows a flat ridge toward Frank.
 """
@@ -75,19 +75,14 @@ def copula_from_dict(saved: Mapping[str, Any]) -> Copula:
     return make_copula(saved["family"], saved["parameters"], saved.get("rotation", 0))
 
 
-def candidates(
-    families: Iterable[str] | None = None, tau: float | None = None
-) -> list[tuple[type[Copula], int]]:
-    """Return the families and rotations worth fitting to data with about this Kendall's τ."""
+def candidates(families: Iterable[str] | None, tau: float) -> list[Copula]:
+    """Return a start with about this Kendall's τ for each family and rotation that is worth fitting."""
     if families is not None and (isinstance(families, str) or not families):
         raise InputError(f"families must be a list of one or more names, not {families!r}.")
-    kinds = [family_named(name) for name in dict.fromkeys(FAMILIES if families is None else families)]
-    wrong_sign: tuple[int, ...] = ()
-    if tau is not None and abs(tau) >= _CLEAR_TAU:
-        wrong_sign = (90, 270) if tau > 0 else (0, 180)
+    wrong_sign = () if abs(tau) < _CLEAR_TAU else (90, 270) if tau > 0 else (0, 180)
     return [
-        (kind, rotation)
-        for kind in kinds
+        kind.start(tau, rotation)
+        for kind in map(family_named, dict.fromkeys(FAMILIES if families is None else families))
         for rotation in kind.rotations
         if len(kind.rotations) == 1 or rotation not in wrong_sign
     ]

@@ -7,53 +7,46 @@ from typing import Self
 
 import numpy as np
 
+from copulf.copulas.base import Copula
 from copulf.copulas.ranks import Ranks
-from copulf.copulas.rotatable import Rotatable
 from copulf.core.arrays import Floats
 
 
-class FGM(Rotatable):
+class FGM(Copula):
     family = "fgm"
     parameter_names = ("theta",)
     bounds = ((-1.0, 1.0),)
 
     @classmethod
-    def starts(cls, tau: float, rotation: int = 0) -> list[Self]:
-        return [cls.nearest((4.5 * tau,))]
+    def start(cls, tau: float, rotation: int = 0) -> Self:
+        return cls.nearest((4.5 * tau,))
 
     @property
-    def _strength(self) -> float:
-        return abs(self.parameters[0])
+    def tau(self) -> float:
+        return 2 * self.parameters[0] / 9
 
     def _blend(self, at_full_strength: Floats) -> Floats:
-        return 1 - self._strength + self._strength * at_full_strength
+        return 1 - abs(self.parameters[0]) + abs(self.parameters[0]) * at_full_strength
 
-    def _tau(self) -> float:
-        return 2 * self._strength / 9
+    def _tails(self, u: Ranks) -> tuple[Floats, Floats]:
+        """A change in the sign of θ is the same as one from u to 1 − u."""
+        below, above = u.both_tails
+        return (above, below) if self.tau < 0 else (below, above)
 
-    def _log_pdf(self, u: Ranks, v: Ranks) -> Floats:
-        (u1, s1), (u2, s2) = u.both_tails, v.both_tails
+    def log_pdf(self, u: Ranks, v: Ranks) -> Floats:
+        (u1, s1), (u2, s2) = self._tails(u), v.both_tails
         return np.log(self._blend(2 * (u1 * u2 + s1 * s2)))
 
-    def _hfunc(self, given: Ranks, v: Ranks) -> Ranks:
-        (u1, s1), (u2, s2) = given.both_tails, v.both_tails
-        return Ranks.from_smaller(
-            v.ln_u + np.log(self._blend(u1 * u2 + s1 * (1 + s2))),
-            v.ln_s + np.log(self._blend(s1 * s2 + u1 * (1 + u2))),
-        )
+    def hfunc1(self, u: Ranks, v: Ranks) -> Ranks:
+        (u1, s1), (u2, s2) = self._tails(u), v.both_tails
+        below, above = self._blend(u1 * u2 + s1 * (1 + s2)), self._blend(s1 * s2 + u1 * (1 + u2))
+        return Ranks.from_smaller(v.ln_u + np.log(below), v.ln_s + np.log(above))
 
-    def _hinv(self, given: Ranks, w: Ranks) -> Ranks:
-        at_one, at_zero = (self._blend(2 * tail) for tail in given.both_tails)
-        below, above = w.both_tails
+    def hinv1(self, u: Ranks, w: Ranks) -> Ranks:
+        (at_one, at_zero), (below, above) = (self._blend(2 * tail) for tail in self._tails(u)), w.both_tails
         root = np.sqrt(at_zero**2 * above + at_one**2 * below)
         return Ranks.from_smaller(w.ln_u - np.log((at_zero + root) / 2), w.ln_s - np.log((at_one + root) / 2))
 
-    def _ln_below(self, u: Ranks, v: Ranks) -> Floats:
-        return u.ln_u + v.ln_u + np.log1p(self._strength * np.exp(u.ln_s + v.ln_s))
-
-    def _ln_above(self, u: Ranks, v: Ranks) -> Floats:
-        return self._ln_below(u.flipped, v.flipped)
-
-    def _ln_across(self, u: Ranks, v: Ranks) -> Floats:
-        (u1, s1), (_, s2) = u.both_tails, v.both_tails
-        return u.ln_u + v.ln_s + np.log(self._blend(u1 + s1 * s2))
+    def log_cdf(self, u: Ranks, v: Ranks) -> Floats:
+        (u1, s1), (u2, s2) = u.both_tails, v.both_tails
+        return u.ln_u + v.ln_u + np.log(self._blend(u1 + s1 * u2 if self.tau < 0 else 1 + s1 * s2))

@@ -8,15 +8,13 @@ A corner's probability comes from the T function of Owen (1956), or from Gauss's
 """
 
 from math import atanh, ceil, log, pi
-from typing import Self
 
 import numpy as np
 from scipy.special import erfcx, owens_t
 
-from copulf.copulas.elliptical import RHO_BOUNDS, Elliptical, rho_at
-from copulf.copulas.quadrature import in_blocks
+from copulf.copulas.base import Gradient, RankGradient, Term, Terms
+from copulf.copulas.elliptical import RHO_BOUNDS, Elliptical, in_blocks
 from copulf.copulas.ranks import Ranks
-from copulf.copulas.terms import Gradient, RankGradient, Term, Terms
 from copulf.core.arrays import LN_2PI, Floats, legendre
 
 _LAGUERRE_NODES, _LAGUERRE_WEIGHTS = np.polynomial.laguerre.laggauss(16)
@@ -28,14 +26,6 @@ class Gaussian(Elliptical):
     family = "gaussian"
     parameter_names = ("rho",)
     bounds = (RHO_BOUNDS,)
-
-    @classmethod
-    def starts(cls, tau: float, rotation: int = 0) -> list[Self]:
-        return [cls((rho_at(tau),))]
-
-    @property
-    def tail_dependence(self) -> tuple[float, float]:
-        return 0.0, 0.0
 
     def _variate(self, u: Ranks) -> Floats:
         return u.score
@@ -96,16 +86,18 @@ class _GaussianTerms(Terms[Gaussian]):
         (y_given_x, x_given_y), rho, spread = self._residuals, self._rho, self.spread
         value = 0.5 * (self.v.score**2 - y_given_x**2) - log(spread)
         by_rho = spread**-2 * (rho + y_given_x * x_given_y)
-        by_score = (rho / spread * y_given_x, rho / spread * x_given_y) if self.by_score else None
-        return Gradient(value, by_rho[None], by_score)
+        if not self.by_score:
+            return Gradient(value, by_rho[None], None)
+        by_u, by_v = (rho / spread * ranks.score_rate for ranks in (self.u, self.v))
+        return Gradient(value, by_rho[None], (by_u * y_given_x, by_v * x_given_y))
 
     def hfunc(self, given_u: bool) -> RankGradient:
         own, other = self._residuals if given_u else self._residuals[::-1]
-        by_given, by_own = np.array(-self._rho / self.spread), np.array(1 / self.spread)
-        by_score = ((by_given, by_own) if given_u else (by_own, by_given)) if self.by_score else None
+        by_u, by_v = np.array([-self._rho, 1] if given_u else [1, -self._rho]) / self.spread
+        by_score = (by_u * self.u.score_rate, by_v * self.v.score_rate) if self.by_score else None
         return RankGradient(Ranks(score=own), other[None] / -(self.spread**2), by_score)
 
-    def _probability_by_parameter(self, term: Term, value: Floats) -> Floats:
+    def _by_parameters(self, term: Term, value: Floats, first: int = 0) -> Floats:
         by_rho = np.exp(-(self.u.score**2 + self._residuals[0] ** 2) / 2 - LN_2PI - value) / self.spread
         return (-by_rho if term == "log_either" else by_rho)[None]
 

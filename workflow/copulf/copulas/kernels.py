@@ -1,7 +1,8 @@
-"""The density and the h-function of the Archimedean families, with their derivatives. Fits spend their time here.
+"""The three closed forms that hold every Archimedean family, with their derivatives. Fits spend their time here.
 
-Each kernel turns the two ranks into coordinates, its `Side`s, in which both have short closed forms that share their
-logarithms. The h-function is given as its decay, −ln Prob(V ≤ v given U = u), which keeps its digits near 0.
+Each kernel turns the two ranks into coordinates, its `Side`s, in which its terms are short and share their logarithms.
+The h-function is given as its decay, −ln Prob(V ≤ v given U = u), which keeps its digits near 0. Far out it can be
+10⁻¹⁰⁰⁰. It is then proportional to one small ratio, which is held at e⁻⁴⁰ while the rest goes into the logarithm.
 """
 
 from math import expm1, inf, log, log1p
@@ -9,10 +10,10 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from copulf.copulas.ranks import Ranks
+from copulf.copulas.ranks import LINEAR, Ranks, ln_log1p, ln_saturation
 from copulf.core.arrays import Floats, log1mexp
 
-_LN_TINY, _TINY = -660.0, float(np.exp(-660))
+_LN_TINY, _TINY, _LEAST_DECAY = -660.0, float(np.exp(-660)), 1e-305
 # On the bound of independence the slope of ln c can be 1e20, which no step could follow.
 _SOFTENING = 1e-8
 
@@ -35,6 +36,9 @@ class Side(Protocol):
 class Kernel(Protocol):
     """The partials use the work of their own term, which must be asked for first."""
 
+    decay: Floats
+    """`ln_decay` leaves the decay here, at the held ratio. The partials are of this number."""
+
     @property
     def sides(self) -> tuple[Side, Side]: ...
 
@@ -42,9 +46,22 @@ class Kernel(Protocol):
 
     def ln_pdf_partials(self) -> Partials: ...
 
-    def decay(self) -> Floats: ...
+    def ln_decay(self) -> Floats: ...
 
     def decay_partials(self) -> Partials: ...
+
+    def ln_cdf(self) -> Floats: ...
+
+    def ln_across(self) -> Floats:
+        """Return ln Prob(U ≤ u and V > v)."""
+
+    def generator_slope(self) -> Floats | float:
+        """Return the derivative of ln φ by the first side's coordinate."""
+
+
+def _ln_rise(power: float, ln_top: Floats | float, ln_growth: Floats) -> Floats:
+    """Return ln((Wᵖ − wᵖ)/p), from ln W and ln ln(W/w). At p = 0 that is ln ln(W/w)."""
+    return power * ln_top + ln_saturation(log(power) + ln_growth) - log(power) if power else ln_growth
 
 
 class _PowerSide:
@@ -65,12 +82,12 @@ class _PowerSide:
 
 
 class PowerSum:
-    """BB1, whose C has X^δ + Y^δ = M^δ: Gumbel without a θ, and Clayton without a δ."""
+    """This is BB1, whose C has X^δ + Y^δ = M^δ. Without a θ it is Gumbel, and without a δ it is Clayton."""
 
     def __init__(self, a: _PowerSide, b: _PowerSide, theta: float = 0.0, delta: float | None = None):
         self.sides, self._theta, self._delta, self._has_delta = (a, b), theta, delta or 1.0, bool(delta)
         self._gap = gap = b.x - a.x
-        self._lesser = np.exp(np.maximum(np.abs(gap) * -self._delta, -700))
+        self._lesser = np.exp(np.maximum(np.abs(gap) * -self._delta, LINEAR))
         self.growth = np.maximum(gap, 0) + np.log1p(self._lesser) / self._delta
         """This is ln(M/X)."""
         self.m = a.x + self.growth
@@ -93,6 +110,24 @@ class PowerSum:
     def share(self) -> Floats:
         """The second side has this share of the sum."""
         return np.maximum(self._lesser, self._gap > 0) / (1 + self._lesser)
+
+    @property
+    def beyond(self) -> Floats:
+        """This is ln of the true ratio of the second side to the first, over the held one."""
+        return np.minimum(self._delta * self._gap - LINEAR, 0)
+
+    def generator_slope(self) -> float:
+        return self._delta
+
+    def ln_cdf(self) -> Floats:
+        return -self.t
+
+    def ln_across(self) -> Floats:
+        """From u to C, t rises by ln(1 + θ (M − X)/(1 + θX))/θ."""
+        ln_rise, t = self.m + np.log(-np.expm1(-self.growth)) + self.beyond, self.sides[0].t
+        if theta := self._theta:
+            ln_rise = ln_log1p(ln_rise + log(theta) - theta * t) - log(theta)
+        return ln_saturation(ln_rise) - t
 
     def _m_by_delta(self, share: Floats) -> Floats:
         return (share * self._gap - self.growth) / self._delta
@@ -120,7 +155,7 @@ class PowerSum:
         first, second = ((1 + theta) * side.r + (delta - 1) for side in self.sides)
         return Partials(first + by_m - through_second, second + through_second, by_parameter)
 
-    def decay(self) -> Floats:
+    def ln_decay(self) -> Floats:
         self.fall = -np.expm1(-self.growth)
         self.rise = self.r * self.fall
         """t rises by this much from the first side to the sum."""
@@ -128,7 +163,8 @@ class PowerSum:
             self.is_near = self.growth < 0.5
             self.near_step = np.minimum(np.maximum(theta * self.rise, 1e-300), 0.5)
             self.rise = np.where(self.is_near, np.log1p(-self.near_step) / -theta, self.t - self.sides[0].t)
-        return (1 + theta) * self.rise + (self._delta - 1) * self.growth
+        self.decay = np.maximum((1 + theta) * self.rise + (self._delta - 1) * self.growth, _LEAST_DECAY)
+        return np.log(self.decay) + self.beyond
 
     def decay_partials(self) -> Partials:
         theta, share = self._theta, self.share
@@ -141,7 +177,7 @@ class PowerSum:
 
 
 class _JoeSide(_PowerSide):
-    """Clayton's side, at the rank 1 − w, where w = (1 − u)^θ."""
+    """This is Clayton's side at the rank 1 − w, where w = (1 − u)^θ."""
 
     def __init__(self, u: Ranks, theta: float, delta: float):
         self._ln_s, self._power = np.minimum(u.ln_s, -_TINY), theta
@@ -161,7 +197,7 @@ class _JoeSide(_PowerSide):
 
 
 class JoeClayton:
-    """BB7, whose C is 1 − W^(1/θ), where 1 − W is Clayton's C of the two sides."""
+    """This is BB7, whose C is 1 − W^(1/θ), where 1 − W is Clayton's C of the two sides."""
 
     def __init__(self, u: Ranks, v: Ranks, theta: float, delta: float):
         self.sides = _JoeSide(u, theta, delta), _JoeSide(v, theta, delta)
@@ -170,6 +206,17 @@ class JoeClayton:
         self._w = -np.expm1(-inner.t)
         self._ln_w = np.log(self._w) + (inner.m - inner.m_inside)
         self._odds = (1 - self._w) / self._w
+
+    def generator_slope(self) -> float:
+        return 1.0
+
+    def ln_cdf(self) -> Floats:
+        w = Ranks.from_smaller(self._ln_w, -self._inner.t)
+        return ln_saturation(w.ln_depth - log(self._theta))
+
+    def ln_across(self) -> Floats:
+        ln_growth = ln_log1p(self._inner.ln_across() - self.sides[0].ln_w)
+        return _ln_rise(1 / self._theta, self._ln_w, ln_growth) - log(self._theta)
 
     def _ln_w_partials(self) -> tuple[Floats, Floats]:
         """Return the derivatives of ln W by m and by δ."""
@@ -199,14 +246,15 @@ class JoeClayton:
             [by_bend / theta**2 + 1 / theta, by_delta - lifted * self._odds / (1 + delta)],
         )
 
-    def decay(self) -> Floats:
+    def ln_decay(self) -> Floats:
         a, inner = self.sides[0], self._inner
-        decay = inner.decay()
-        # 1 − w/W, in factors that cannot underflow.
+        inner.ln_decay()
+        # This is 1 − w/W, in factors that cannot underflow.
         gained = np.expm1(-inner.rise) / inner.near_step * (inner.r / self._w) * inner.fall
         near = -np.log1p(np.maximum(gained * (self._delta * np.exp(-a.t)), -0.9))
         self._growth = np.where(inner.is_near, near, self._ln_w - a.ln_w)
-        return decay + self._bend * self._growth
+        self.decay = inner.decay + self._bend * self._growth
+        return np.log(self.decay) + inner.beyond
 
     def decay_partials(self) -> Partials:
         a, inner, bend, delta = self.sides[0], self._inner, self._bend, self._delta
@@ -229,8 +277,8 @@ class JoeClayton:
 class _ProductSide:
     """x = ln w, which falls from 0 to ln w₀. Its moves leave out what w₀ explains, which is `by_floor`."""
 
-    def __init__(self, u: Ranks, shape: "ProductShape"):
-        self._u, self._shape, (theta, delta) = u, shape, shape[:2]
+    def __init__(self, u: Ranks, shape: "_ProductShape"):
+        self._u, self._shape, theta, delta = u, shape, shape.theta, shape.delta
         self._growth: Floats | None = None
         if delta is None:
             below, above = u.both_tails
@@ -244,84 +292,77 @@ class _ProductSide:
         """This is 1 − w."""
         self.f = 1.0 if self._growth is None else -np.expm1(-self._growth)
         """This is 1 − w₀/w."""
-
-    @property
-    def by_floor(self) -> Floats:
+        self.by_floor = self.q * (1 - self.f)
         """This is the derivative of x by ln w₀, times 1 − w₀."""
-        return self.q * (1 - self.f)
 
     def moves(self) -> list[Floats | None]:
-        theta, delta, has_delta = self._shape
+        theta, delta, span = self._shape.theta, self._shape.delta, self._shape.span
         if self._growth is None:
-            if not has_delta:
-                return [self.x / theta]
-            below, above = self._u.both_tails
-            return [self.x / theta, -theta * below / (above + _SOFTENING)]
-        by_floor, span = self.by_floor, self._shape.span
-        by_theta = (self.f * self.x + by_floor * self._growth) / (span * theta)
-        if delta is None:
+            by_theta = self.x / theta
+        else:
+            by_theta = (self.f * self.x + self.by_floor * self._growth) / (span * theta)
+        if delta is None or not self._shape.has_delta:
             return [by_theta]
         below, above = self._u.both_tails
-        by_delta = (by_floor * above / (1 - delta) - self.f * below) / (1 - delta + delta * above)
+        if delta == 1:
+            return [by_theta, -theta * below / (above + _SOFTENING)]
+        by_delta = (self.by_floor * above / (1 - delta) - self.f * below) / (1 - delta + delta * above)
         return [by_theta, by_delta * (theta / span)]
 
     def rate(self, ln_du: Floats) -> Floats:
         return np.exp(ln_du - self._shape.power * self.x - self._shape.ln_k)
 
 
-class ProductShape(NamedTuple):
-    """Frank has no δ, and Joe's is held at 1. The symbols are those of the generator `BoxCox`."""
+class _ProductShape:
+    """It has u = k (1 − wᵖ)/p, where w runs from 1 to w₀. Frank has no δ and p = 0, and Joe's δ is held at 1."""
 
-    theta: float
-    delta: float | None = None
-    has_delta: bool = False
+    def __init__(self, theta: float, delta: float | None, has_delta: bool):
+        self.theta, self.delta, self.has_delta = theta, delta, has_delta
+        self.power, self.ln_k = 1 / theta if delta else 0.0, -log(theta * (delta or 1))
+        self.ln_floor = -theta if delta is None else theta * log1p(-delta) if delta < 1 else -inf
+        self.span = -expm1(self.ln_floor)
 
-    @property
-    def power(self) -> float:
-        return 1 / self.theta if self.delta else 0.0
-
-    @property
-    def ln_k(self) -> float:
-        return -log(self.theta * (self.delta or 1))
-
-    @property
-    def ln_floor(self) -> float:
-        """This is ln w₀."""
-        if self.delta is None:
-            return -self.theta
-        return self.theta * log1p(-self.delta) if self.delta < 1 else -inf
-
-    @property
-    def span(self) -> float:
-        return -expm1(self.ln_floor)
+    def by_parameter(self, by_power: Floats, by_floor: Floats | None, by_ln_k: float) -> list[Floats]:
+        """Turn derivatives by p, ln w₀ and ln k into those by θ and δ."""
+        by_theta = by_power * -(self.power**2) - by_ln_k / self.theta
+        if by_floor is None:
+            return [by_theta, np.full_like(by_power, -by_ln_k)] if self.has_delta else [by_theta]
+        by_theta = by_theta + by_floor * (self.ln_floor / self.theta)
+        if not self.delta:
+            return [by_theta]
+        return [by_theta, by_floor * (self.theta / (self.delta - 1)) - by_ln_k / self.delta]
 
 
 class Product:
-    """Frank, Joe and BB8, whose C has 1 − W = (1 − w)(1 − w′)/(1 − w₀)."""
+    """This is Frank, Joe or BB8, whose C has 1 − W = (1 − w)(1 − w′)/(1 − w₀)."""
 
-    def __init__(self, u: Ranks, v: Ranks, shape: ProductShape):
+    def __init__(self, u: Ranks, v: Ranks, theta: float, delta: float | None = None, has_delta: bool = False):
+        self._shape = shape = _ProductShape(theta, delta, has_delta)
         self.sides = a, b = _ProductSide(u, shape), _ProductSide(v, shape)
-        self._shape, self._span, self._bend = shape, shape.span, 1 - shape.power
-        gap = b.x - a.x
-        inside = np.minimum(gap, 600)
-        self._ratio = np.exp(inside)
+        self._span, self._bend, self._gap = shape.span, 1 - shape.power, b.x - a.x
+        inside = np.minimum(self._gap, 600)
+        self._ratio = np.exp(np.maximum(inside, LINEAR))
         self._gained = a.q / self._span * b.f * self._ratio
-        self._growth = np.log1p(self._gained) + (gap - inside)
+        self._growth = np.log1p(self._gained) + (self._gap - inside)
         """This is ln(W/w)."""
 
-    def _by_parameter(self, by_power: Floats, by_floor: Floats | None, by_ln_k: float) -> list[Floats]:
-        theta, delta, has_delta = self._shape
-        by_theta = by_power * -(self._shape.power**2) - by_ln_k / theta
-        by_delta = np.full_like(by_power, -by_ln_k) if has_delta and by_floor is None else by_power
-        if by_floor is not None:
-            by_theta = by_theta + by_floor * (self._shape.ln_floor / theta)
-            by_delta = by_floor * (theta / (delta - 1)) - by_ln_k / delta if delta else by_delta
-        return [by_theta, by_delta][: 1 + has_delta]
+    def generator_slope(self) -> Floats:
+        odds = np.exp(np.maximum((a := self.sides[0]).x, _LN_TINY)) / a.q
+        return odds / np.log1p(odds * a.f)
+
+    def ln_cdf(self) -> Floats:
+        a, b = self.sides
+        w = Ranks.from_smaller(a.x + self._growth, np.log(a.q / self._span) + np.log(b.q))
+        return self._shape.ln_k + _ln_rise(self._shape.power, 0.0, w.ln_depth)
+
+    def ln_across(self) -> Floats:
+        a, b = self.sides
+        ln_growth = ln_log1p(np.log(a.q / self._span) + np.log(b.f) + self._gap)
+        return self._shape.ln_k + _ln_rise(self._shape.power, a.x + self._growth, ln_growth)
 
     def ln_pdf(self) -> Floats:
         (a, b), power = self.sides, self._shape.power
-        self._ln_w = ln_w = a.x + self._growth
-        self._excess = b.x - self._growth
+        ln_w, self._excess = a.x + self._growth, b.x - self._growth
         ln_pdf = self._bend * self._excess - ln_w - (self._shape.ln_k + log(self._span))
         if not power:
             return ln_pdf
@@ -330,22 +371,24 @@ class Product:
         return ln_pdf + np.log(self._lift)
 
     def ln_pdf_partials(self) -> Partials:
-        (a, b), power, bend, span = self.sides, self._shape.power, self._bend, self._span
+        (a, b), bend, span = self.sides, self._bend, self._span
         by_ln_w: Floats | float = -2.0
         by_power = self._excess
-        if power:
+        if self._shape.power:
             by_ln_w = -bend * (1 + 1 / self._lift)
             by_power = (self._w - 1) / (self._lift + _SOFTENING) - self._excess
         pull = by_ln_w / span / (1 + self._gained)
         by_first, by_second, by_floor = bend + pull * b.q, bend + pull * self._ratio * a.q, None
         if self._shape.ln_floor > -inf:
             by_floor = (by_first * a.by_floor + bend * b.by_floor + (1 - span)) / span
-        return Partials(by_first, by_second, self._by_parameter(by_power, by_floor, -1.0))
+        return Partials(by_first, by_second, self._shape.by_parameter(by_power, by_floor, -1.0))
 
-    def decay(self) -> Floats:
-        b = self.sides[1]
-        self._w_second = np.exp(np.maximum(b.x, -700))
-        return self._bend * self._growth + np.log1p(self._w_second * b.f / b.q)
+    def ln_decay(self) -> Floats:
+        b, beyond = self.sides[1], np.minimum(self._gap - LINEAR, 0)
+        self._w_second = np.exp(np.maximum(b.x - beyond, -700))
+        decay = self._bend * self._growth + np.log1p(self._w_second * b.f / b.q)
+        self.decay = np.maximum(decay, _LEAST_DECAY)
+        return np.log(self.decay) + beyond
 
     def decay_partials(self) -> Partials:
         (a, b), bend, span = self.sides, self._bend, self._span
@@ -353,4 +396,4 @@ class Product:
         by_first = (self._w_second * b.f + b.q * (self._gained * kept)) * (-bend / span)
         by_second = bend / span * a.q * (self._ratio * kept) + self._w_second / b.q
         by_floor = by_first * a.by_floor / span if self._shape.ln_floor > -inf else None
-        return Partials(by_first, by_second, self._by_parameter(-self._growth, by_floor, 0.0))
+        return Partials(by_first, by_second, self._shape.by_parameter(-self._growth, by_floor, 0.0))

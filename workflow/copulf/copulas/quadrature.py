@@ -1,6 +1,6 @@
-"""Small numerical tools that the families share."""
+"""Evenly spread ranks, which stand for random draws in an integral."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import lru_cache
 from itertools import count
 
@@ -8,18 +8,6 @@ import numpy as np
 
 from copulf.copulas.ranks import Ranks
 from copulf.core.arrays import Floats
-
-_BLOCK = 2048
-
-
-def in_blocks(function: Callable[..., Floats], *arrays: Floats) -> Floats:
-    """Apply a function of flat arrays piecewise, so that its points × nodes temporaries stay in the cache."""
-    broadcast = np.broadcast_arrays(*arrays)
-    flat = [array.ravel() for array in broadcast]
-    result = np.empty(len(flat[0]))
-    for start in range(0, len(result), _BLOCK):
-        result[start : start + _BLOCK] = function(*(array[start : start + _BLOCK] for array in flat))
-    return result.reshape(broadcast[0].shape)
 
 
 def even_levels(bands: Sequence[str], shape: int | tuple[int, ...]) -> dict[str, Ranks]:

@@ -1,4 +1,4 @@
-"""Probabilities u = F(L) that keep their precision next to 0 and next to 1."""
+"""Probabilities u = F(L) that keep their precision next to 0 and next to 1, and arithmetic on their logarithms."""
 
 from functools import cached_property
 
@@ -6,24 +6,45 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import log_ndtr, ndtr, ndtri_exp
 
-from copulf.copulas.logarithms import LINEAR
 from copulf.core.arrays import Floats, Rows, ln_normal_pdf, log1mexp
 
-_REPRESENTATIONS = ("ln_u", "ln_s", "score")
+LINEAR = -40.0
+"""Below e⁻⁴⁰, ln(1 + x) and 1 − e⁻ˣ are x to machine precision."""
+
 _LN_TINY = -650.0
 
 
+def ln_sum(x: Floats | float, y: Floats | float) -> Floats:
+    """Return ln(eˣ + eʸ), several times faster than np.logaddexp. One of the two must be finite."""
+    return np.maximum(x, y) + np.log1p(np.exp(np.maximum(-np.abs(x - y), -700)))
+
+
+def ln_log1p(x: Floats) -> Floats:
+    """Return ln ln(1 + eˣ)."""
+    inside = np.minimum(np.maximum(x, LINEAR), -LINEAR)
+    beyond = x - inside
+    return np.log(np.log1p(np.exp(inside)) + np.maximum(beyond, 0)) + np.minimum(beyond, 0)
+
+
+def ln_saturation(x: Floats) -> Floats:
+    """Return ln(1 − exp(−eˣ))."""
+    inside = np.minimum(np.maximum(x, LINEAR), 4)
+    return np.log(-np.expm1(-np.exp(inside))) + np.minimum(x - LINEAR, 0)
+
+
 class Ranks:
-    """u as ln u, as ln s = ln(1 − u) and as the normal score Φ⁻¹(u).
+    """It holds u as ln u, as ln s = ln(1 − u) and as the normal score Φ⁻¹(u).
 
     Give the forms that are known accurately; the others are worked out once, on demand.
     """
 
+    ln_scale: Floats | None = None
+    """Derivatives by a rank are by its score. Scores are costly, so an h-function may use another coordinate, and
+    then sets this to ln of the derivative of u by it."""
+
     def __init__(self, ln_u: Floats | None = None, ln_s: Floats | None = None, score: Floats | None = None):
-        self._given = {}
-        for name, value in (("ln_u", ln_u), ("ln_s", ln_s), ("score", score)):
-            if value is not None:
-                self._given[name] = np.asarray(value, float)
+        forms = {"ln_u": ln_u, "ln_s": ln_s, "score": score}
+        self._given = {name: np.asarray(value, float) for name, value in forms.items() if value is not None}
         vars(self).update(self._given)
 
     @classmethod
@@ -42,11 +63,15 @@ class Ranks:
     @classmethod
     def from_depth(cls, ln_depth: Floats) -> "Ranks":
         ln_u = -np.exp(ln_depth)
+        if (ln_depth > _LN_TINY).all():
+            return cls(ln_u)
         return cls(ln_u, np.where(ln_depth < LINEAR, ln_depth, log1mexp(ln_u)))
 
     @cached_property
     def ln_depth(self) -> Floats:
         """This is ln(−ln u), which resolves both ends in one number."""
+        if (self.ln_u < -1e-300).all():
+            return np.log(-self.ln_u)
         return np.where(self.ln_s < LINEAR, self.ln_s, np.log(np.maximum(-self.ln_u, 1e-300)))
 
     @cached_property
@@ -68,14 +93,21 @@ class Ranks:
 
     @cached_property
     def score(self) -> Floats:
-        if "ln_u" not in self._given:
-            return -ndtri_exp(self.ln_s)
+        if len(self._given) == 1:
+            return ndtri_exp(self.ln_u) if "ln_u" in self._given else -ndtri_exp(self.ln_s)
         return np.copysign(ndtri_exp(np.minimum(self.ln_u, self.ln_s)), self.ln_u - self.ln_s)
 
     @cached_property
-    def ln_normal_pdf(self) -> Floats:
-        """This is ln of the derivative of u by its score."""
-        return ln_normal_pdf(self.score)
+    def ln_du(self) -> Floats:
+        """This is ln of the derivative of u by its coordinate."""
+        return ln_normal_pdf(self.score) if self.ln_scale is None else self.ln_scale
+
+    @cached_property
+    def score_rate(self) -> Floats | float:
+        """This is the derivative of the score by the coordinate."""
+        if self.ln_scale is None:
+            return 1.0
+        return np.exp(np.minimum(self.ln_scale - ln_normal_pdf(self.score), 600))
 
     @property
     def u(self) -> Floats:
@@ -94,9 +126,6 @@ class Ranks:
     def shifted(self, step: float) -> "Ranks":
         return Ranks(score=self.score + step)
 
-    def spread_to(self, shape: tuple[int, ...]) -> "Ranks":
-        return Ranks(**{name: np.broadcast_to(values, shape) for name, values in self._given.items()})
-
     def __getitem__(self, rows: Rows | tuple[Rows | None, ...]) -> "Ranks":
         known = vars(self)
-        return Ranks(**{name: known[name][rows] for name in _REPRESENTATIONS if name in known})
+        return Ranks(**{name: known[name][rows] for name in ("ln_u", "ln_s", "score") if name in known})

@@ -11,16 +11,14 @@ exceeds r with probability G = (1 + r²/ν)^(−ν/2), so each wedge is one inte
 
 from functools import cached_property
 from math import log, pi, sqrt
-from typing import NamedTuple, Self
 
 import numpy as np
 from scipy.special import digamma, roots_sh_jacobi, stdtr
 
-from copulf.copulas.elliptical import RHO_BOUNDS, Elliptical, rho_at
-from copulf.copulas.quadrature import in_blocks
+from copulf.copulas.base import ByScore, Gradient, RankGradient, Term, Terms
+from copulf.copulas.elliptical import RHO_BOUNDS, Elliptical, in_blocks
 from copulf.copulas.ranks import Ranks
 from copulf.copulas.t_distribution import Place, t_distribution
-from copulf.copulas.terms import ByScore, Gradient, RankGradient, Term, Terms
 from copulf.core.arrays import LN_2PI, Floats, legendre
 
 _NEAR_ORIGIN = 2.5
@@ -31,10 +29,6 @@ class Student(Elliptical):
     family = "student"
     parameter_names = ("rho", "nu")
     bounds = (RHO_BOUNDS, (2.0, 50.0))
-
-    @classmethod
-    def starts(cls, tau: float, rotation: int = 0) -> list[Self]:
-        return [cls((rho_at(tau), 8.0))]
 
     @property
     def nu(self) -> float:
@@ -48,7 +42,7 @@ class Student(Elliptical):
     def _variate(self, u: Ranks) -> Floats:
         return t_distribution(self.nu).quantile(u.score)
 
-    def _conditional_scale(self, x: Floats) -> Floats:
+    def _scale(self, x: Floats) -> Floats:
         return np.sqrt((self.nu + x**2) / (self.nu + 1))
 
     def log_pdf(self, u: Ranks, v: Ranks) -> Floats:
@@ -56,13 +50,11 @@ class Student(Elliptical):
 
     def hfunc1(self, u: Ranks, v: Ranks) -> Ranks:
         x, y = self._variate(u), self._variate(v)
-        return Ranks(
-            score=t_distribution(self.nu + 1).score(self.residual(x, y) / self._conditional_scale(x))
-        )
+        return Ranks(score=t_distribution(self.nu + 1).score(self.residual(x, y) / self._scale(x)))
 
     def hinv1(self, u: Ranks, w: Ranks) -> Ranks:
         x = self._variate(u)
-        residual = self._conditional_scale(x) * t_distribution(self.nu + 1).quantile(w.score)
+        residual = self._scale(x) * t_distribution(self.nu + 1).quantile(w.score)
         return Ranks(score=t_distribution(self.nu).score(self.rho * x + self.spread * residual))
 
     def _ln_wedge(self, h: Floats, m: Floats, ln_tail: Floats) -> Floats:
@@ -99,13 +91,6 @@ class Student(Elliptical):
         return _StudentTerms(self, u, v, by_score)
 
 
-class _VariateGradient(NamedTuple):
-    """How one variate follows ν and, if that is asked for, its score."""
-
-    by_nu: Floats
-    by_score: Floats | None
-
-
 class _StudentTerms(Terms[Student]):
     """Derivatives have closed forms, except for how the t distribution's tables and the corners follow ν."""
 
@@ -125,26 +110,20 @@ class _StudentTerms(Terms[Student]):
         return kernel, np.log(kernel)
 
     @cached_property
-    def _variate_gradients(self) -> list[_VariateGradient]:
-        (moved, step), margin = self._nudged(1), self._margin
-        return [
-            _VariateGradient(
-                (np.copysign(t_distribution(moved.nu).size_at(place)[0], x) - x) / step,
-                np.exp(ranks.ln_normal_pdf + (margin.nu + 1) / 2 * ln_x - margin.ln_peak)
-                if self.by_score
-                else None,
-            )
-            for ranks, place, x, ln_x in zip(
-                (self.u, self.v), self._places, self._variates, self._logs, strict=True
-            )
-        ]
+    def _by_nu(self) -> list[Floats]:
+        """Each variate moves with ν at this rate."""
+        (moved, step), pairs = self._nudged(1), zip(self._places, self._variates, strict=True)
+        return [(np.copysign(t_distribution(moved.nu).size_at(at)[0], x) - x) / step for at, x in pairs]
+
+    @cached_property
+    def _rates(self) -> list[Floats]:
+        """Each variate moves with its rank's coordinate at this rate."""
+        margin, pairs = self._margin, zip((self.u, self.v), self._logs, strict=True)
+        return [np.exp(ranks.ln_du + (margin.nu + 1) / 2 * ln_x - margin.ln_peak) for ranks, ln_x in pairs]
 
     def _chained(self, by_rho: Floats, by_nu: Floats, by_x: Floats, by_y: Floats) -> tuple[Floats, ByScore]:
-        x, y = self._variate_gradients
-        by_parameter = np.array([by_rho, by_nu + by_x * x.by_nu + by_y * y.by_nu])
-        if x.by_score is None or y.by_score is None:
-            return by_parameter, None
-        return by_parameter, (by_x * x.by_score, by_y * y.by_score)
+        by_parameter = np.array([by_rho, by_nu + by_x * self._by_nu[0] + by_y * self._by_nu[1]])
+        return by_parameter, (by_x * self._rates[0], by_y * self._rates[1]) if self.by_score else None
 
     @property
     def ln_pdf(self) -> Floats:
@@ -168,13 +147,15 @@ class _StudentTerms(Terms[Student]):
         width, conditional = nu + given**2, t_distribution(nu + 1)
         shrink = np.sqrt((nu + 1) / width)
         ranks = Ranks(score=conditional.score(variate := own * shrink))
-        slope = np.exp(conditional.ln_pdf(variate) - ranks.ln_normal_pdf) * shrink
+        slope = np.exp(conditional.ln_pdf(variate) - ranks.ln_du) * shrink
         by_nu = (t_distribution(moved.nu + 1).score(variate) - ranks.score) / step
         by_nu += slope * own * (0.5 / (nu + 1) - 0.5 / width)
         by_given, by_own = slope * (-rho / spread - own * (given / width)), slope / spread
         by_variates = (by_given, by_own) if given_u else (by_own, by_given)
         return RankGradient(ranks, *self._chained(slope * other / -(spread**2), by_nu, *by_variates))
 
-    def _probability_by_parameter(self, term: Term, value: Floats) -> Floats:
+    def _by_parameters(self, term: Term, value: Floats, first: int = 0) -> Floats:
         by_rho = np.exp(-self.copula.nu / 2 * self._radius[1] - LN_2PI - value) / self.copula.spread
-        return np.array([-by_rho if term == "log_either" else by_rho, self._by_parameter(term, value, 1)])
+        return np.array(
+            [-by_rho if term == "log_either" else by_rho, *super()._by_parameters(term, value, 1)]
+        )

@@ -14,7 +14,7 @@ from copulf.copulas.ranks import Ranks
 from copulf.copulas.structure import Edge, Structure
 from copulf.core.arrays import Floats
 from copulf.core.errors import InputError
-from copulf.core.parameter import Parameter
+from copulf.core.parameter import Parameter, Role
 
 Conditional = tuple[str, frozenset[str]]
 """A band, and the bands that it is conditioned on."""
@@ -39,8 +39,11 @@ class Vine:
     @property
     def declared(self) -> list[Parameter]:
         """Parameters are labelled as in `hi,h2|mstar.rho`. The edge of a lone pair needs no naming."""
-        named = len(self.copulas) > 1
-        return [each for edge, copula in self.pairs.items() for each in copula.declared(str(edge) * named)]
+        return [
+            Parameter(name, Role.DEPENDENCE, bounds, owner=str(edge) if len(self.copulas) > 1 else "")
+            for edge, copula in self.pairs.items()
+            for name, bounds in zip(copula.parameter_names, copula.bounds, strict=True)
+        ]
 
     @cached_property
     def slices(self) -> list[slice]:
@@ -121,18 +124,16 @@ class Conditionals(dict[Conditional, Ranks]):
         if not given:
             raise InputError(f"The vine needs a value of {band}.")
         index = self.vine.structure.spanning[given | {band}]
-        edge, copula = self.vine.structure.edges[index], self.vine.copulas[index]
-        self[key] = (copula.hfunc1 if band == edge.second else copula.hfunc2)(*self.arguments(edge))
+        self[key] = self._hfunc(key, index, band == self.vine.structure.edges[index].second)
         return self[key]
+
+    def _hfunc(self, key: Conditional, index: int, given_first: bool) -> Ranks:
+        copula, edge = self.vine.copulas[index], self.vine.structure.edges[index]
+        return (copula.hfunc1 if given_first else copula.hfunc2)(*self.arguments(edge))
 
 
 def family_label(copula: Copula) -> str:
     return copula.family + (f" {copula.rotation}°" if copula.rotation else "")
-
-
-def transposed(rotation: int) -> int:
-    """Return the rotation that describes the same copula when its two arguments change places."""
-    return {90: 270, 270: 90}.get(rotation, rotation)
 
 
 def make_vine(order: Sequence[str], pairs: Mapping[str, Copula | Mapping[str, Any]], kind: str = "C") -> Vine:
@@ -167,22 +168,20 @@ def make_vine(order: Sequence[str], pairs: Mapping[str, Copula | Mapping[str, An
     for label, entry in pairs.items():
         index, reverse = structure.index_of(label)
         copula = entry if isinstance(entry, Copula) else copula_from_dict(entry)
-        copulas[index] = replace(copula, rotation=transposed(copula.rotation)) if reverse else copula
+        copulas[index] = copula.transposed if reverse else copula
     if len(copulas) != len(structure.edges) or len(pairs) != len(copulas):
         raise InputError(f"Give one copula for each of {'; '.join(map(str, structure.edges))}.")
     return Vine(structure, tuple(copulas[index] for index in sorted(copulas)))
 
 
-def partial_correlation(correlation: Floats, bands: Sequence[str], edge: Edge) -> float:
-    rows = [bands.index(band) for band in (edge.first, edge.second, *edge.given)]
-    precision = np.linalg.inv(correlation[np.ix_(rows, rows)])
-    return float(-precision[0, 1] / np.sqrt(precision[0, 0] * precision[1, 1]))
-
-
 def gaussian_vine(structure: Structure, correlation: Floats, bands: Sequence[str]) -> Vine:
-    """Return the Gaussian copula with this correlation matrix, in any structure."""
-    partials = [partial_correlation(correlation, bands, edge) for edge in structure.edges]
-    return Vine(structure, tuple(Gaussian.nearest((rho,)) for rho in partials))
+    """Return the Gaussian copula with this correlation matrix, in any structure. Each ρ is a partial correlation."""
+    copulas = []
+    for edge in structure.edges:
+        rows = [bands.index(band) for band in (edge.first, edge.second, *edge.given)]
+        precision = np.linalg.inv(correlation[np.ix_(rows, rows)])
+        copulas.append(Gaussian.nearest([-precision[0, 1] / np.sqrt(precision[0, 0] * precision[1, 1])]))
+    return Vine(structure, tuple(copulas))
 
 
 def correlation_of(gaussian: Vine, bands: Sequence[str]) -> Floats:

@@ -8,8 +8,8 @@ from typing import Any
 from copulf.core.errors import CopulfError, Result, Skipped, attempt
 from copulf.diagnostics.comparisons import as_in_the_paper, detections_only
 from copulf.fitting.likelihood import Likelihood
-from copulf.models.copula.configured import Settings, plan_of
-from copulf.models.copula.fitter import CopulaFitter
+from copulf.models.copula.fitter import CopulaFitter, Settings, plan_of
+from copulf.models.copula.free_marginals import FreeMarginals
 from copulf.models.copula.model import CopulaFit, CopulaModel
 from copulf.models.copula.restarts import fit_from, fit_gaussian
 from copulf.samples.sample import Sample
@@ -33,7 +33,7 @@ def other_readings(
     """Refit a pair of bands under other selections, likelihoods and floors."""
 
     def on_same_marginals(change: Callable[[Sample], Sample]) -> Result:
-        return brief(lambda: fit_gaussian(change(sample), fit.model.free.fixed())[0])
+        return brief(lambda: fit_gaussian(change(sample), FreeMarginals(fit.model.marginals))[0])
 
     def at_n0(n0: float) -> Result:
         return brief(lambda: fit if n0 == fit.n0 else plan_of(sample, {**settings, "n0": n0}).fit(), n0=n0)

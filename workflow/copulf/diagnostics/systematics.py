@@ -15,7 +15,7 @@ from copulf.diagnostics.goodness import REJECT_BELOW, goodness_of_fit
 from copulf.diagnostics.sensitivity import brief
 from copulf.fitting.likelihood import Likelihood
 from copulf.fitting.preparation import as_fitted_sample
-from copulf.models.copula.configured import KINDS, Settings, frees_more, plan_of
+from copulf.models.copula.fitter import KINDS, Settings, frees_more, plan_of
 from copulf.models.copula.model import CopulaFit
 from copulf.models.copula.restarts import fit_from
 from copulf.samples.sample import Sample

@@ -12,7 +12,7 @@ from copulf.diagnostics.medians import median_ratios
 from copulf.fitting.model import Model
 from copulf.fitting.preparation import as_fitted_sample
 from copulf.fitting.result import Fit
-from copulf.models.copula.configured import Settings
+from copulf.models.copula.fitter import Settings
 from copulf.models.copula.model import CopulaFit, CopulaModel
 from copulf.predictions.ratios import Ratio, compared_ratios
 from copulf.reporting.names import parameter_name

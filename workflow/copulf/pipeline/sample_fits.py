@@ -11,7 +11,7 @@ from copulf.fitting.preparation import conditioned_on
 from copulf.fitting.result import Fit
 from copulf.marginals.forms import SLOPES, Form
 from copulf.marginals.literature import UnfittedForm, stated_marginals
-from copulf.models.copula.configured import Settings
+from copulf.models.copula.fitter import Settings
 from copulf.models.function.fit import fit_function
 from copulf.models.function.user_form import load_form
 from copulf.models.line.fit import fit_relation

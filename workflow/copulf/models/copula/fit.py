@@ -7,11 +7,11 @@ from copulf.core.errors import InputError
 from copulf.fitting.outliers import fit_both_ways
 from copulf.fitting.preparation import SampleSource, as_pair, as_sample
 from copulf.marginals.literature import MarginalsSetting
-from copulf.models.copula.fitter import CopulaFitter
+from copulf.models.copula.choices import Choices
+from copulf.models.copula.fitter import planner
 from copulf.models.copula.model import CopulaFit
+from copulf.models.copula.preparation import Priors
 from copulf.models.copula.ranking import Ranking, ranking_both_ways
-from copulf.models.copula.starting_values import Priors
-from copulf.models.copula.vine_choices import Choices
 from copulf.models.smooth.outliers import marked
 
 
@@ -65,7 +65,8 @@ def fit_blf(
         being fitted do, if the sample spans enough redshift and the data demand it by 3 σ.
     anchor : {"auto", "measured", "literature"}, default "auto"
         What sets the density when every φ* is free: the sample's own counts, which need its area, or the
-        published function. "auto" takes the first that is possible.
+        published function. "auto" takes the first that is possible. A measured anchor is the parameter `log_anchor`,
+        and its error, from counting and large-scale structure, is in that of every density.
     ignore_errors : bool, default False
         Describe the measured values, where by default their errors are folded in to describe the true ones.
     outliers : {"set_aside", "keep"}, default "set_aside"
@@ -97,19 +98,11 @@ def fit_blf(
     (0.8, 0.1)
     """
     sample = as_pair(sample)
-    options: dict[str, Any] = {
-        "given": given,
-        "hold": hold,
-        "priors": priors,
-        "evolve": evolve,
-        "anchor": anchor,
-        "ignore_errors": ignore_errors,
-    }
+    options: dict[str, Any] = {"joint": joint, "given": given, "hold": hold, "priors": priors}
+    options |= {"evolve": evolve, "anchor": anchor, "ignore_errors": ignore_errors}
     choices = Choices.of_pair(sample, family, rotation)
-    return fit_both_ways(
-        lambda part: CopulaFitter.of(part, marginals, n0, joint, choices, **options).fit(),
-        marked(sample, outliers),
-    )
+    plan = planner(marginals, n0, choices, **options)
+    return fit_both_ways(lambda part: plan(part).fit(), marked(sample, outliers))
 
 
 def compare_families(
@@ -148,11 +141,8 @@ def compare_families(
     """
     sample = as_pair(sample)
     choices = Choices.of_pair(sample)
-    return ranking_both_ways(
-        lambda part: CopulaFitter.of(part, marginals, n0, joint, choices, **options).ranking(families),
-        sample,
-        outliers,
-    )
+    plan = planner(marginals, n0, choices, joint=joint, **options)
+    return ranking_both_ways(lambda part: plan(part).ranking(families), sample, outliers)
 
 
 def fit_vine(
@@ -220,7 +210,5 @@ def fit_vine(
             f"{sample.name} has only {' and '.join(sample.bands)}; name three or more `bands`, or use fit_blf for two."
         )
     choices = Choices(order, kind, pairs or {}, families, criterion)
-    return fit_both_ways(
-        lambda part: CopulaFitter.of(part, marginals, n0, joint, choices, **options).fit(),
-        marked(sample, outliers),
-    )
+    plan = planner(marginals, n0, choices, joint=joint, **options)
+    return fit_both_ways(lambda part: plan(part).fit(), marked(sample, outliers))

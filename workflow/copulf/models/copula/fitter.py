@@ -8,38 +8,45 @@ from typing import Any
 
 import numpy as np
 
-from copulf.copulas.structure import Structure
+from copulf.copulas.families import candidates
 from copulf.core.errors import ConvergenceError, InputError, attempt
-from copulf.fitting.estimation import rough_fit
+from copulf.core.progress import progress
+from copulf.fitting.estimation import FIRST_NODES, rough_fit
 from copulf.fitting.likelihood import Likelihood
+from copulf.fitting.outliers import fit_both_ways
 from copulf.fitting.requirements import can_show_evolution, is_demanded, require_enough_galaxies
 from copulf.marginals.literature import MarginalsSetting
+from copulf.models.copula.anchors import with_anchor_error
+from copulf.models.copula.choices import Choices
 from copulf.models.copula.free_marginals import FreeMarginals
 from copulf.models.copula.model import CopulaFit
-from copulf.models.copula.ranking import Ranking, rank_families
-from copulf.models.copula.restarts import fit_family, fit_gaussian
-from copulf.models.copula.starting_values import prepare
-from copulf.models.copula.vine_choices import Choices, Family
+from copulf.models.copula.preparation import prepare
+from copulf.models.copula.ranking import Ranking
+from copulf.models.copula.restarts import fit_from, fit_gaussian
 from copulf.models.copula.vine_search import select_vine
+from copulf.models.smooth.outliers import marked
 from copulf.samples.sample import Sample
 
 log = logging.getLogger(__name__)
 
-USUAL_N0 = 0.1
-_RAISED_N0 = (0.3, 1.0, 3.0, 10.0, 30.0, 100.0, 300.0, 1e3, 3e3, 1e4)
+Settings = Mapping[str, Any]
+
+KINDS = ("fixed", "joint")
+"""A fit has the marginals as they are given, or has them free."""
+
+_USUAL_N0, _RAISED_N0 = 0.1, (0.3, 1.0, 3.0, 10.0, 30.0, 100.0, 300.0, 1e3, 3e3, 1e4)
 # A higher floor density matters if it gains so much in ln L, and moves a marginal by so many standard errors.
 _GAIN, _SIGMAS = 2.0, 0.5
 
 
 @dataclass(frozen=True)
 class CopulaFitter:
-    """A fit that is ready to be made. Whatever would refuse it has been raised."""
+    """This is a fit that is ready to be made. Whatever would refuse it has been raised."""
 
     sample: Sample
     """This is the sample as the likelihood sees it."""
     free: FreeMarginals
     choices: Choices
-    """Two bands have one stated edge."""
     prepared: Callable[..., tuple[Sample, FreeMarginals]] = field(compare=False)
     """It prepares the same sample and marginals again, with another `n0` or `evolve`."""
     is_n0_stated: bool
@@ -47,54 +54,53 @@ class CopulaFitter:
     """It is true if the data are to decide whether the fitted marginals evolve."""
 
     def __post_init__(self) -> None:
-        self.choices.check(self.sample)
-        fewest = sum(min(len(family.parameter_names) for family, _ in edge) for edge in self._options)
+        fewest = sum(min(len(each.parameters) for each in edge) for edge in self.choices.options(self.sample))
         require_enough_galaxies(self.sample, fewest + len(self.free.parameters))
-
-    @classmethod
-    def of(
-        cls,
-        sample: Sample,
-        marginals: MarginalsSetting,
-        n0: float | None,
-        joint: bool,
-        choices: Choices,
-        **options: Any,
-    ) -> "CopulaFitter":
-        """Take the arguments of `fit_blf`."""
-        n0, is_stated, evolve = USUAL_N0 if n0 is None else n0, n0 is not None, options.pop("evolve", None)
-        sample, free = prepare(sample, marginals, n0, joint, evolve=bool(evolve), **options)
-        prepared = partial(prepare, sample, marginals, n0=n0, joint=joint, evolve=bool(evolve), **options)
-        tries_evolution = evolve is None and bool(free.parameters) and can_show_evolution(sample)
-        return cls(sample, free, choices, prepared, is_stated, tries_evolution)
-
-    @property
-    def _options(self) -> list[list[Family]]:
-        """Each edge may have one of these families."""
-        structure = Structure(tuple(self.choices.order or self.sample.bands), self.choices.kind or "C")
-        return [self.choices.options(structure, index, 0.5) for index in range(len(structure.edges))]
 
     def with_vine(self, shape: Mapping[str, Any]) -> "CopulaFitter":
         """`shape` takes the place of the order, kind, pairs and families."""
         return replace(self, choices=Choices(**shape, criterion=self.choices.criterion))
 
     def fit(self) -> CopulaFit:
-        settled, pinned = self._settled
-        if len(self.sample.bands) > 2:
-            return _with_pinned(select_vine(settled.sample, settled.free, settled.choices), pinned)
-        (((family, rotation),),) = self._options
-        gaussian, likelihood = settled._gaussian
-        return _with_pinned(fit_family(likelihood, gaussian, family, rotation, settled.free), pinned)
+        return self._finished(self._settled[0]._chosen(self.choices))
 
     def gaussian_fit(self) -> CopulaFit:
-        settled, pinned = self._settled
-        return _with_pinned(settled._gaussian[0], pinned)
+        return self._finished(self._settled[0]._gaussian[0])
 
     def ranking(self, families: Sequence[str] | None) -> Ranking:
         """Rank these families for a sample of two bands."""
-        settled, pinned = self._settled
-        ranking = rank_families(*settled._gaussian, settled.free, families)
-        return replace(ranking, fits=[_with_pinned(fit, pinned) for fit in ranking.fits])
+        settled, fits, failures = self._settled[0], [], {}
+        for start in progress(candidates(families, settled._gaussian[0].tau), "Families"):
+            try:
+                fit = settled._chosen(Choices.of_pair(self.sample, start.family, start.rotation))
+                fits.append(self._finished(fit))
+            except ConvergenceError as error:
+                failures[start.family, start.rotation] = str(error)
+        if not fits:
+            raise ConvergenceError("No family could be fitted. " + " ".join(failures.values()))
+        return Ranking(sorted(fits, key=lambda fit: fit.aic), failures)
+
+    def _chosen(self, choices: Choices) -> CopulaFit:
+        """Fit the copula or vine that the choices state, or the best that they allow. Each starts from the Gaussian."""
+        sample, bands = self.sample, list(self.sample.bands)
+        if len(bands) == 2:
+            gaussian, likelihood = self._gaussian
+            start = choices.like(gaussian.model, gaussian.vine.structure)
+            return gaussian if start.family == "gaussian" else fit_from(likelihood, start, self.free)
+        # Free marginals were settled by a whole Gaussian fit. Otherwise a rough one will do.
+        gaussian, _ = (
+            self._gaussian if self.free.parameters else fit_gaussian(sample.without_errors(), self.free, True)
+        )
+        if not choices.order or any(len(edge) > 1 for edge in choices.options(sample)):
+            return select_vine(sample, gaussian.model, self.free, choices)
+        start = choices.like(gaussian.model, choices.structure(bands))
+        fit = fit_from(Likelihood(sample, start, FIRST_NODES), start, self.free)
+        return replace(fit, ranking=(fit.summary(),))
+
+    def _finished(self, fit: CopulaFit) -> CopulaFit:
+        """Name the parameters that a stated floor sets, and give the densities the error of their anchor."""
+        pinned = tuple(each.label for each in fit.model.free.parameters if each.owner in self._settled[1])
+        return with_anchor_error(replace(fit.with_undetermined(set(pinned)), pinned=pinned), self.sample)
 
     @cached_property
     def _gaussian(self) -> tuple[CopulaFit, Likelihood]:
@@ -120,55 +126,82 @@ class CopulaFitter:
 
     def _above_the_floor(self) -> tuple["CopulaFitter", set[str]]:
         """Raise n0 until it shapes no fitted marginal. If it is stated, name the bands that it shapes instead."""
-        here, first = (
-            self,
-            attempt(lambda: self._gaussian[0], () if self.is_n0_stated else (ConvergenceError,)),
-        )
-        if first and not _meets_a_floor(first, self.sample):
+        here, fit = self, attempt(lambda: self._gaussian[0], () if self.is_n0_stated else (ConvergenceError,))
+        if fit and not _meets_a_floor(fit, self.sample):
             return self, set()
-        n0 = next(iter(self.free.marginals.values())).n0
-        for raised in (each for each in _RAISED_N0 if each > 2 * n0):
+        for n0 in (each for each in _RAISED_N0 if each > 2 * self.free.n0):
             try:
-                higher = replace(self, free=self.prepared(n0=raised)[1])
-                is_fitted = first or here is not self
-                moved = (
-                    _moved_bands(here._gaussian[0], higher._gaussian[0])
-                    if is_fitted
-                    else self.free.fitted_bands
+                higher = replace(self, free=self.prepared(n0=n0)[1])
+                moved = _moved_bands(fit, higher._gaussian[0]) if fit else self.free.fitted_bands
+                if not moved or self.is_n0_stated:
+                    return here, moved
+                log.info(
+                    "%s: the floor shapes %s, so n0 is raised to %g.",
+                    self.sample.name,
+                    " and ".join(moved),
+                    n0,
                 )
+                here, fit = higher, higher._gaussian[0]
             except (ConvergenceError, InputError):
                 break
-            if not moved or self.is_n0_stated:
-                return here, moved
-            log.info(
-                "%s: the floor shapes %s, so n0 is raised to %g.",
-                self.sample.name,
-                " and ".join(moved),
-                raised,
-            )
-            here = higher
         return here, set()
 
 
 def _meets_a_floor(fit: CopulaFit, sample: Sample) -> bool:
     """Tell whether a fitted function ends at the faintest galaxy, or where fainter ones would have been selected."""
-    bands, marginals = sample.bands, fit.model.marginals
-    return fit.floor_limited_by is not None or any(
-        (marginals[name].ln_survival(bands[name].cut, sample.z) == 0).any()
-        for name in fit.model.free.fitted_bands
+    free = fit.model.free
+    at_cuts = (
+        free.marginals[name].ln_survival(sample.bands[name].cut, sample.z) for name in free.fitted_bands
     )
+    return fit.floor_limited_by is not None or any((ln_s == 0).any() for ln_s in at_cuts)
 
 
 def _moved_bands(fit: CopulaFit, higher: CopulaFit) -> set[str]:
     if higher.log_posterior < fit.log_posterior + _GAIN:
         return set()
-    sigmas = np.minimum(np.sqrt(np.diag(fit.covariance)), np.sqrt(np.diag(higher.covariance)))
-    moved = np.abs(higher.model.values - fit.model.values) > _SIGMAS * sigmas
-    return {each.owner for each, far in zip(fit.model.parameters, moved, strict=True) if far} & set(
-        fit.model.bands
+    sigmas = np.sqrt(np.minimum(fit.covariance.diagonal(), higher.covariance.diagonal()))
+    moved = np.flatnonzero(np.abs(higher.model.values - fit.model.values) > _SIGMAS * sigmas)
+    return {fit.model.parameters[at].owner for at in moved} & set(fit.model.bands)
+
+
+def planner(
+    marginals: MarginalsSetting, n0: float | None, choices: Choices, **options: Any
+) -> Callable[[Sample], CopulaFitter]:
+    """Take the arguments of `fit_blf`, and return the function that prepares such a fit of any sample."""
+    evolve = options.get("evolve")
+    options |= {"n0": _USUAL_N0 if n0 is None else n0, "evolve": bool(evolve)}
+
+    def plan(given: Sample) -> CopulaFitter:
+        sample, free = prepare(given, marginals, **options)
+        tries_evolution = evolve is None and bool(free.parameters) and can_show_evolution(sample)
+        again = partial(prepare, sample, marginals, **options)
+        return CopulaFitter(sample, free, choices, again, n0 is not None, tries_evolution)
+
+    return plan
+
+
+def plan_of(sample: Sample, settings: Settings, kind: str = "fixed") -> CopulaFitter:
+    """Prepare the fit that a sample's settings ask for, without any outliers that it is marked with."""
+    joint = settings["joint"] if kind == "joint" else {}
+    options = {key: joint[key] for key in ("hold", "priors", "evolve", "anchor") if key in joint}
+    options |= {key: settings[key] for key in ("given", "ignore_errors") if key in settings}
+    if len(sample.bands) == 2:
+        choices = Choices.of_pair(sample, joint.get("family", "gaussian"), joint.get("rotation", 0))
+    else:
+        keys = ("order", "kind", "pairs", "families", "criterion")
+        choices = Choices(**{key: value for key, value in settings["vine"].items() if key in keys})
+    plan = planner(settings["marginals"], settings.get("n0"), choices, joint=kind == "joint", **options)
+    return plan(sample.without_outliers())
+
+
+def configured_fit(sample: Sample, settings: Settings, kind: str = "fixed") -> CopulaFit:
+    """Make the fit as it is saved: with its outliers named, and the result if they are kept."""
+    return fit_both_ways(lambda part: plan_of(part, settings, kind).fit(), marked(sample))
+
+
+def frees_more(sample: Sample, settings: Settings) -> bool:
+    """Tell whether the joint fit frees more than the first. It does not if each marginal is a bare form."""
+    fixed, joint = (attempt(partial(plan_of, sample, settings, kind), (InputError,)) for kind in KINDS)
+    return not (
+        fixed and joint and (fixed.free, fixed.tries_evolution) == (joint.free, joint.tries_evolution)
     )
-
-
-def _with_pinned(fit: CopulaFit, bands: set[str]) -> CopulaFit:
-    pinned = tuple(parameter.label for parameter in fit.model.free.parameters if parameter.owner in bands)
-    return replace(fit.with_undetermined(set(pinned)), pinned=pinned) if pinned else fit

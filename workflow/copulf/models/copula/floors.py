@@ -20,7 +20,7 @@ from copulf.fitting.optimise import Evaluation
 from copulf.models.copula.free_marginals import FreeMarginals
 from copulf.samples.sample import Sample
 
-_WIDE_GAP = 0.1
+_WIDE_GAP, _FAINT_END = 0.1, (Role.FAINT_SLOPE, Role.DENSITY)
 # A galaxy sets a floor if it is within two standard errors of it, which is one without the barrier.
 _NEAR_SIGMAS = 2.0
 
@@ -44,12 +44,12 @@ def _narrow_gaps(free: FreeMarginals, sample: Sample) -> Iterator[tuple[str, str
             yield name, sample.id[row[0]], gap / _WIDE_GAP, gradient / _WIDE_GAP
 
 
-def barrier(free: FreeMarginals, sample: Sample, leading: int) -> Evaluation | None:
-    """Return the sum of b over the bands, for a model that has `leading` parameters before its marginals'."""
+def barrier(free: FreeMarginals, sample: Sample, leading: int, trailing: int = 0) -> Evaluation | None:
+    """Return the sum of b over the bands, for a model with so many parameters before and after its marginals'."""
     if not (gaps := list(_narrow_gaps(free, sample))):
         return None
     x = np.array([x for _, _, x, _ in gaps])
-    jacobian = np.pad([gradient for *_, gradient in gaps], [(0, 0), (leading, 0)]).T
+    jacobian = np.pad([gradient for *_, gradient in gaps], [(0, 0), (leading, trailing)]).T
     value = np.log(x) - (x - 1) + (x - 1) ** 2 / 2
     return Evaluation(float(value.sum()), jacobian @ (1 / x + x - 2), jacobian * (1 / x**2 - 1) @ jacobian.T)
 
@@ -71,13 +71,8 @@ def above_floors(free: FreeMarginals, sample: Sample) -> FreeMarginals:
     original = free
     faintest = {band: np.nanmin(sample.bands[band].log_l) for band in free.fitted_bands}
     for _ in range(80):
-        crowded = [
-            band for band, log_l in faintest.items() if free.marginals[band].ln_survival(log_l) > -0.01
-        ]
-        loosen = [
-            each.owner in crowded and each.role in (Role.FAINT_SLOPE, Role.DENSITY)
-            for each in free.parameters
-        ]
+        crowded = [band for band, at in faintest.items() if free.marginals[band].ln_survival(at) > -0.01]
+        loosen = [each.owner in crowded and each.role in _FAINT_END for each in free.parameters]
         if not any(loosen):
             return free
         free = free.with_values(free.values - 0.04 * np.array(loosen))

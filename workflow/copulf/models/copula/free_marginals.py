@@ -22,6 +22,7 @@ class Anchor:
     origin: str
     """It is either `measured`, in the sample's own volume, or `literature`."""
     relative_error: float | None = None
+    """A measured one has this error from counting."""
 
     def __str__(self) -> str:
         return f"n(log L_{self.band} > {self.log_l:.2f}) = {self.density:.3g} Mpc⁻³ ({self.origin})"
@@ -44,6 +45,10 @@ class FreeMarginals:
     parameters: tuple[Parameter, ...] = ()
     """These are the free ones, band by band. With none, the marginals are fixed."""
     anchor: Anchor | None = None
+
+    @property
+    def n0(self) -> float:
+        return next(iter(self.marginals.values())).n0
 
     @property
     def labels(self) -> list[str]:
@@ -74,8 +79,16 @@ class FreeMarginals:
         )
         return replace(self, marginals=marginals, parameters=tuple(parameters))
 
-    def fixed(self) -> "FreeMarginals":
-        return FreeMarginals(self.marginals)
+    def denser(self, dex: float) -> "FreeMarginals":
+        """Raise every φ*, the anchor and n0 alike, which leaves each galaxy's ranks as they were."""
+        n0, anchor = (
+            self.n0 * 10**dex,
+            self.anchor and replace(self.anchor, density=self.anchor.density * 10**dex),
+        )
+        marginals = {
+            band: replace(m, form=m.form.shifted(0, dex), n0=n0) for band, m in self.marginals.items()
+        }
+        return replace(self, marginals=marginals, anchor=anchor)
 
     def with_values(self, values: Iterable[float]) -> "FreeMarginals":
         if not self.parameters:

@@ -7,7 +7,7 @@ import numpy as np
 
 from copulf.copulas.ranks import Ranks
 from copulf.copulas.vine_integral import VineGradient, VineIntegral
-from copulf.core.arrays import Floats
+from copulf.core.arrays import LN10, Floats
 from copulf.core.errors import MissingInput
 from copulf.core.regions import Region
 from copulf.fitting.model import Integral
@@ -31,10 +31,8 @@ def integral_over(model: "CopulaModel", region: Region, nodes: int) -> Integral:
         # Galaxies lie in the bright tail, so n(> a) − n(> b) keeps the digits that n(< b) − n(< a) would lose.
         below = dict(region.below)
         top = {between[0]: below.pop(between[0])}
-        whole, excess = (
-            replace(region, below=below),
-            replace(region, below=below, above={**region.above, **top}),
-        )
+        whole = replace(region, below=below)
+        excess = replace(whole, above={**region.above, **top})
         return _Sum([(1, integral_over(model, whole, nodes)), (-1, integral_over(model, excess, nodes))])
     return CopulaIntegral(model, region, nodes)
 
@@ -90,7 +88,7 @@ class _Placed:
         if by_score is None:
             return marginal.ln_pdf_gradient(log_l, z)
         if rescaled or (gradient := marginal.normal_score_gradient(log_l, z)) is None:
-            by_score = -by_score * np.exp(self.ranks.ln_s - self.ranks.ln_normal_pdf) * self._above_floor
+            by_score = -by_score * np.exp(self.ranks.ln_s - self.ranks.ln_du) * self._above_floor
             gradient = marginal.ln_survival_gradient(log_l, z)
         gradient *= by_score
         if self._is_density:
@@ -135,12 +133,12 @@ class CopulaIntegral(Integral):
         value = part.value + self._ln_factor
         if not free.parameters and len(part.by_edge) == len(vine.copulas) == 1:
             return value, part.by_edge[0]
-        leading = len(vine.values)
-        gradient = np.zeros((leading + len(free.parameters), len(value)))
+        gradient = np.zeros((model.marginal_rows.stop + bool(model.ridge), len(value)))
+        gradient[model.marginal_rows.stop :] = LN10
         for edge, rows in part.by_edge.items():
             gradient[vine.slices[edge]] = rows
         for band in fitted:
             own, jacobian = free.jacobians[band]
             declared = self._placed[band].gradient(part.by_score.get(band), band in free.rescaled_bands)
-            np.matmul(jacobian, declared, out=gradient[leading:][own])
+            np.matmul(jacobian, declared, out=gradient[model.marginal_rows][own])
         return value, gradient

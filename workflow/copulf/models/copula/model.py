@@ -15,7 +15,7 @@ from copulf.copulas.structure import Structure
 from copulf.copulas.vine import Vine, make_vine
 from copulf.core.arrays import Floats
 from copulf.core.errors import InputError
-from copulf.core.parameter import Parameter
+from copulf.core.parameter import Parameter, Role
 from copulf.core.regions import Region
 from copulf.fitting.conditionals import Evidence, Values
 from copulf.fitting.model import Integral, Model
@@ -30,6 +30,8 @@ from copulf.models.copula.floors import barrier
 from copulf.models.copula.free_marginals import Anchor, FreeMarginals
 from copulf.models.copula.integral import integral_over
 from copulf.samples.sample import Sample
+
+_ANCHOR = Parameter("log_anchor", Role.DENSITY)
 
 
 @dataclass(frozen=True)
@@ -56,6 +58,8 @@ class CopulaModel(Model):
 
     free: FreeMarginals
     vine: Vine
+    ridge: tuple[float, ...] = ()
+    """If a measured anchor is the last parameter, the others follow it at these rates when n0 is held."""
 
     @classmethod
     def of(
@@ -77,7 +81,7 @@ class CopulaModel(Model):
 
     @property
     def n0(self) -> float:
-        return next(iter(self.marginals.values())).n0
+        return self.free.n0
 
     @property
     def z_ref(self) -> float:
@@ -105,17 +109,31 @@ class CopulaModel(Model):
     def is_absolute(self) -> bool:
         return True
 
+    @property
+    def _log_anchor(self) -> list[float]:
+        return [float(np.log10(self.anchor.density))] if self.anchor and self.ridge else []
+
     @cached_property
     def parameters(self) -> tuple[Parameter, ...]:
-        return (*self.vine.declared, *map(Parameter.starting_at, self.free.parameters, self.free.values))
+        own = map(
+            Parameter.starting_at, (*self.free.parameters, _ANCHOR), (*self.free.values, *self._log_anchor)
+        )
+        return (*self.vine.declared, *own)
 
     @property
     def values(self) -> Floats:
-        return np.array([*self.vine.values, *self.free.values])
+        return np.array([*self.vine.values, *self.free.values, *self._log_anchor])
 
     def with_values(self, values: Floats) -> Self:
-        leading = len(self.vine.values)
-        return type(self)(self.free.with_values(values[leading:]), self.vine.with_values(values[:leading]))
+        free = self.free.with_values(values[self.marginal_rows])
+        if self.ridge and (dex := float(values[-1] - self._log_anchor[0])):
+            free = free.denser(dex)
+        return type(self)(free, self.vine.with_values(values[: self.marginal_rows.start]), self.ridge)
+
+    @cached_property
+    def marginal_rows(self) -> slice:
+        """The marginals' free parameters lie at these places in `values`."""
+        return slice(len(self.vine.values), len(self.vine.values) + len(self.free.parameters))
 
     @property
     def layout(self) -> Hashable:
@@ -124,14 +142,22 @@ class CopulaModel(Model):
     def integral(self, region: Region, nodes: int) -> Integral:
         return integral_over(self, region, nodes)
 
+    def prior(self) -> Evaluation:
+        """A measured anchor has no prior, and takes no part in those of the other parameters."""
+        if not self.ridge:
+            return super().prior()
+        value, gradient, precision = replace(self, ridge=()).prior()
+        return Evaluation(value, np.append(gradient, 0), np.pad(precision, (0, 1)))
+
     def barrier(self, sample: Sample) -> Evaluation | None:
         """Return the part of the prior that keeps each fitted floor below the sample's faintest galaxy."""
-        return barrier(self.free, sample, len(self.vine.values))
+        return barrier(self.free, sample, len(self.vine.values), len(self._log_anchor))
 
     @property
     def response(self) -> Floats:
-        response, leading = np.eye(len(self.values)), len(self.vine.values)
-        response[leading:, leading:] = self.free.response
+        response = np.eye(len(self.values))
+        response[self.marginal_rows, self.marginal_rows] = self.free.response
+        response[: len(self.ridge), -1] = self.ridge
         return response
 
     @property
@@ -209,6 +235,7 @@ class CopulaModel(Model):
 
     def to_dict(self) -> dict[str, Any]:
         saved: dict[str, Any] = {"marginals": {band: each.to_dict() for band, each in self.marginals.items()}}
+        saved |= {"ridge": self.ridge} if self.ridge else {}
         is_pair = len(self.bands) == 2
         saved |= {"copula": self.copula.to_dict()} if is_pair else {"vine": self.vine.to_dict()}
         tau = {"tau": self.copula.tau} if is_pair else {}
@@ -219,7 +246,8 @@ class CopulaModel(Model):
         own = saved["model"]
         marginals = {band: Marginal.from_dict(entry) for band, entry in own["marginals"].items()}
         dependence = copula_from_dict(own["copula"]) if "copula" in own else make_vine(**own["vine"])
-        return cls.of(FreeMarginals.from_dict(marginals, saved["free"]), dependence)
+        model = cls.of(FreeMarginals.from_dict(marginals, saved["free"]), dependence)
+        return replace(model, ridge=tuple(own.get("ridge", ())))
 
 
 CopulaFit = Fit[CopulaModel]

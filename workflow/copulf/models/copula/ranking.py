@@ -1,22 +1,14 @@
 """Which copula family fits best."""
 
-import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
-from copulf.copulas.families import candidates
-from copulf.core.errors import ConvergenceError, Skipped
-from copulf.core.progress import progress
-from copulf.fitting.likelihood import Likelihood
+from copulf.core.errors import Skipped
 from copulf.fitting.outliers import if_kept, with_outliers
-from copulf.models.copula.free_marginals import FreeMarginals
 from copulf.models.copula.model import CopulaFit
-from copulf.models.copula.restarts import fit_family
 from copulf.models.smooth.outliers import marked
 from copulf.samples.sample import Sample
-
-log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -64,22 +56,6 @@ class Ranking:
             )
         failed = self.failures.items()
         return rows + [{"family": name, "rotation": turn, "note": why} for (name, turn), why in failed]
-
-
-def rank_families(
-    gaussian: CopulaFit, likelihood: Likelihood, free: FreeMarginals, families: Sequence[str] | None
-) -> Ranking:
-    """Fit each family from the Gaussian fit that started at these marginals."""
-    fits, failures = [], {}
-    for family, rotation in progress(candidates(families, gaussian.tau), "Families"):
-        log.debug("%s: fitting %s, rotated by %d", likelihood.sample.name, family.family, rotation)
-        try:
-            fits.append(fit_family(likelihood, gaussian, family, rotation, free))
-        except ConvergenceError as error:
-            failures[family.family, rotation] = str(error)
-    if not fits:
-        raise ConvergenceError("No family could be fitted. " + " ".join(failures.values()))
-    return Ranking(sorted(fits, key=lambda fit: fit.aic), failures)
 
 
 def ranking_both_ways(

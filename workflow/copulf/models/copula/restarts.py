@@ -6,10 +6,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from copulf.copulas.base import Copula
 from copulf.copulas.gaussian import Gaussian
 from copulf.copulas.structure import Structure
-from copulf.copulas.vine import Vine, gaussian_vine
+from copulf.copulas.vine import gaussian_vine
 from copulf.core.arrays import Bools
 from copulf.core.errors import ConvergenceError, attempt
 from copulf.fitting.estimation import FIRST_NODES, better_of, fit_model, profile, rough_fit
@@ -17,7 +16,7 @@ from copulf.fitting.likelihood import Likelihood
 from copulf.models.copula.floors import limiting_galaxy
 from copulf.models.copula.free_marginals import FreeMarginals
 from copulf.models.copula.model import CopulaFit, CopulaModel
-from copulf.models.copula.starting_values import started_afresh
+from copulf.models.copula.preparation import started_afresh
 from copulf.samples.sample import Sample
 
 _ROUGH_GALAXIES = 2000
@@ -34,7 +33,7 @@ def leading_band(sample: Sample) -> str | None:
     )
 
 
-def gaussian_start(sample: Sample, free: FreeMarginals) -> CopulaModel:
+def _gaussian_start(sample: Sample, free: FreeMarginals) -> CopulaModel:
     """Start from the correlations of the normal scores, with limits taken at face value."""
     few, bands = sample.thinned(_ROUGH_GALAXIES), list(sample.bands)
     with np.errstate(invalid="ignore"):
@@ -42,21 +41,16 @@ def gaussian_start(sample: Sample, free: FreeMarginals) -> CopulaModel:
     products = np.nan_to_num(scores) @ np.nan_to_num(scores).T + 1e-9 * np.eye(len(bands))
     if leader := leading_band(sample):
         # Selection on a band changes its own spread, and not how the others follow it.
-        with_leader = products[at := bands.index(leader)]
-        products = (
-            products
-            + np.outer(with_leader, with_leader) * (len(few) - with_leader[at]) / with_leader[at] ** 2
-        )
+        own = products[at := bands.index(leader)]
+        products = products + np.outer(own, own) * (len(few) - own[at]) / own[at] ** 2
     scale = np.sqrt(np.diag(products))
     rough = 0.995 * products / np.outer(scale, scale) + 0.005 * np.eye(len(bands))
     return CopulaModel(free, gaussian_vine(_cheapest_structure(sample), rough, bands))
 
 
 def _is_above_two_cuts(sample: Sample) -> bool:
-    return (
-        sample.selection.couples_bands(sample)
-        and sum(bool(band.selects.any()) for band in sample.bands.values()) > 1
-    )
+    cuts = sum(bool(band.selects.any()) for band in sample.bands.values())
+    return cuts > 1 and sample.selection.couples_bands(sample)
 
 
 def _cheapest_structure(sample: Sample) -> Structure:
@@ -71,13 +65,14 @@ def _cheapest_structure(sample: Sample) -> Structure:
 
 def fit_gaussian(sample: Sample, free: FreeMarginals, rough: bool = False) -> tuple[CopulaFit, Likelihood]:
     """Return the Gaussian fit and its likelihood. It is the same in every structure, so it starts all others."""
-    start = gaussian_start(sample, free)
+    start = _gaussian_start(sample, free)
     likelihood = Likelihood(sample, start, FIRST_NODES)
     if _is_above_two_cuts(sample):
         # Galaxies above both cuts look correlated whatever the truth, and ln L can have a lesser peak there.
         index = start.vine.structure.spanning[frozenset(sample.selecting_bands)]
-        trials = [start.vine.with_copula(index, Gaussian((rho,))) for rho in _SCANNED_CORRELATIONS]
-        start = _likeliest(likelihood, free, [start.vine, *trials])
+        vines = [start.vine.with_copula(index, Gaussian((rho,))) for rho in _SCANNED_CORRELATIONS]
+        trials, pilot = [start, *(CopulaModel(free, vine) for vine in vines)], likelihood.pilot or likelihood
+        start = max(trials, key=lambda model: pilot.adapted(model).total(model))
     fit = rough_fit(likelihood, start) if rough else fit_from(likelihood, start)
     for edge, copula in fit.vine.pairs.items():
         if copula.parameters[0] in copula.bounds[0]:
@@ -88,23 +83,9 @@ def fit_gaussian(sample: Sample, free: FreeMarginals, rough: bool = False) -> tu
     return fit, likelihood
 
 
-def fit_family(
-    likelihood: Likelihood, gaussian: CopulaFit, family: type[Copula], rotation: int, given: FreeMarginals
-) -> CopulaFit:
-    """Fit a family to two bands, from the Gaussian fit that started at the `given` marginals."""
-    if family is Gaussian:
-        return gaussian
-    starts = [gaussian.vine.with_copula(0, copula) for copula in family.starts(gaussian.tau, rotation)]
-    return fit_from(likelihood, _likeliest(likelihood, gaussian.model.free, starts), given)
-
-
-def _likeliest(likelihood: Likelihood, free: FreeMarginals, vines: list[Vine]) -> CopulaModel:
-    models, pilot = [CopulaModel(free, vine) for vine in vines], likelihood.pilot or likelihood
-    return max(models, key=lambda model: pilot.adapted(model).total(model)) if len(models) > 1 else models[0]
-
-
 def fit_from(likelihood: Likelihood, start: CopulaModel, given: FreeMarginals | None = None) -> CopulaFit:
     """Find the highest maximum. `given` are the marginals as the user gave them, if they are not the start's."""
+    start = replace(start, ridge=())
     fit, sample, given = fit_model(likelihood, start), likelihood.sample, given or start.free
     if not start.free.parameters:
         return fit
@@ -124,7 +105,7 @@ def _other_starts(likelihood: Likelihood, fit: CopulaFit, given: FreeMarginals) 
     free = fit.model.free
     if loose := {parameter.owner for parameter in free.parameters if parameter.label in fit.undetermined}:
         yield replace(fit.model, free=started_afresh(free, likelihood.sample, loose))
-    if alone := attempt(lambda: rough_fit(likelihood, CopulaModel(given.fixed(), fit.vine))):
+    if alone := attempt(lambda: rough_fit(likelihood, CopulaModel(FreeMarginals(given.marginals), fit.vine))):
         start = CopulaModel(given, alone.vine)
         if alone.log_likelihood + start.prior().value > fit.log_posterior:
             yield start
@@ -139,7 +120,7 @@ def _among_rival_peaks(likelihood: Likelihood, fit: CopulaFit, given: FreeMargin
     copula, own = fit.vine.copulas[edge], fit.vine.slices[edge]
     labels, rivals = list(fit.parameters)[own], [(fit.log_posterior, fit.model)]
     for rho in _RIVAL_CORRELATIONS:
-        trial = copula.starts(Gaussian((rho,)).tau, copula.rotation)[0]
+        trial = copula.start(Gaussian((rho,)).tau, copula.rotation)
         start = CopulaModel(given, fit.vine.with_copula(edge, trial))
         if _far_from(fit, start)[own].any() or set(labels) & set(fit.undetermined):
             with suppress(ConvergenceError):

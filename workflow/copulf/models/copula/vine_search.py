@@ -1,135 +1,199 @@
 """Choosing a vine's structure and families, by steps that cost ever more and are spent on ever fewer vines.
 
 1. A Gaussian vine, which is the same in every structure, gives the marginals to start from.
-2. Fits made edge by edge propose a few structures, and their families (`sequential_fits`).
-3. The full likelihood tries other families in the best of those (`family_search`).
+2. Fits made edge by edge propose a few structures, and their families (`proposals`).
+3. In the best of those, the full likelihood tries every family on each edge in turn.
 4. Ever larger parts of a large sample thin out the structures and families that are left (Jamieson & Talwalkar 2016).
 5. The best vine is fitted in full.
 """
 
 import logging
 from dataclasses import replace
+from functools import partial
 from math import inf
 
-from copulf.copulas.structure import Structure
-from copulf.copulas.vine import correlation_of, gaussian_vine
+import numpy as np
+
+from copulf.copulas.base import Copula
+from copulf.copulas.vine import Conditionals, Vine, family_label
+from copulf.core.arrays import Floats
 from copulf.core.errors import ConvergenceError
 from copulf.core.progress import progress
 from copulf.fitting.estimation import FIRST_NODES
-from copulf.fitting.likelihood import Likelihood
-from copulf.models.copula.family_search import FamilySearch
+from copulf.fitting.likelihood import Likelihood, Nodes
+from copulf.fitting.objective import Objective
+from copulf.fitting.optimise import Evaluation
+from copulf.models.copula.choices import Choices
 from copulf.models.copula.floors import above_floors
 from copulf.models.copula.free_marginals import FreeMarginals
 from copulf.models.copula.model import CopulaFit, CopulaModel
-from copulf.models.copula.restarts import fit_from, fit_gaussian, leading_band
-from copulf.models.copula.sequential_fits import Proposal, proposals
-from copulf.models.copula.trial_fits import MARGIN
-from copulf.models.copula.vine_choices import Choices, family_of
+from copulf.models.copula.proposals import proposals
+from copulf.models.copula.restarts import fit_from, leading_band
+from copulf.models.copula.trial_fits import MARGIN, trial_maximum
 from copulf.samples.sample import Sample
 
 log = logging.getLogger(__name__)
 
 # Every family is tried on a part of a large sample that has about so many galaxies. Each later part is larger.
 _PILOT_SIZE, _GROWTH = 1000, 8
-_PILOT_NODES = FIRST_NODES._replace(errors=2)
+# These nodes give ln L to about 1e-5 a galaxy, and the error is much the same for rival vines.
+_PILOT_NODES, _PART_NODES = Nodes(errors=2, limits=8), Nodes(limits=8)
 # A structure might still gain this, in ln L a galaxy, when every family is tried; more, if its rivals gained much.
 _LIKELY_GAIN = 0.02
 # On the whole sample only small changes are still to come, so a rival must be this close.
 _NARROW_MARGIN = 1.0
-_FINALISTS, _MOST_SWEEPS = 3, 4
+_FINALISTS, _MOST_SWEEPS, _MATCHED_GALAXIES = 3, 4, 200
 
 
-def select_vine(sample: Sample, free: FreeMarginals, choices: Choices) -> CopulaFit:
+class _Contender:
+    """It has the `best` model of one structure so far, and `shortlists` of the closest rivals on each edge.
+
+    Its `merit` is its ln L, less the penalty for the vine's parameters.
+    """
+
+    def __init__(self, start: CopulaModel, shortlists: list[list[Copula]], choices: Choices):
+        self.best, self.shortlists, self._choices = start, list(shortlists), choices
+
+    def move_to(self, sample: Sample, nodes: Nodes) -> None:
+        """Fit the best vine to these galaxies, with the nodes of the numerical integrals placed to suit it."""
+        # A floor that was fitted to a smaller part may lie above a galaxy that it did not see.
+        self.best = replace(self.best, free=above_floors(self.best.free, sample))
+        self._penalty, self.likelihood = (
+            self._choices.penalty(len(sample)),
+            Likelihood(sample, self.best, nodes),
+        )
+        self.tried: dict[str, tuple[Vine | None, float]] = {}
+        # The nodes of measurement errors serve only near the vine that they were placed for.
+        for _ in range(2 if self.likelihood.places_nodes else 1):
+            self.likelihood, self.merit = self.likelihood.adapted(self.best), -inf
+            self.try_vine(self.best.vine)
+
+    def try_vine(self, vine: Vine, margin: float = 0) -> None:
+        """Fit every parameter, unless the vine falls `margin` behind. Keep it if it is the best so far."""
+        start, penalty = replace(self.best, vine=vine), self._penalty * len(vine.values)
+        objective = Objective(self.likelihood, start)
+        value, x = trial_maximum(objective, start.values, objective.bounds, self.merit + penalty, margin)
+        fitted, merit = None if x is None else start.with_values(x), value - penalty
+        self.tried[str(vine)] = fitted.vine if fitted else None, merit
+        if fitted and merit > self.merit:
+            self.best, self.merit = fitted, merit
+
+    def sweep(self, margin: float, every_family: bool = False) -> bool:
+        """Try the shortlist, or every family, on each edge in turn. Return whether any edge changed."""
+        before = str(self.best)
+        for index, own in enumerate(self.best.vine.copulas):
+            merits = {self.best.vine.copulas[index]: self.merit}
+            for rival in progress(
+                self._matches(index) if every_family else self.shortlists[index], "Families"
+            ):
+                if family_label(rival) == family_label(own):
+                    continue
+                if str(vine := self.best.vine.with_copula(index, rival)) not in self.tried:
+                    self.try_vine(vine, margin)
+                fitted, merit = self.tried[str(vine)]
+                if fitted:
+                    merits[fitted.copulas[index]] = merit
+            ranked = sorted(merits, key=merits.__getitem__, reverse=True)
+            self.shortlists[index] = [each for each in ranked if merits[each] >= self.merit - margin]
+        return str(self.best) != before
+
+    def _matches(self, index: int) -> list[Copula]:
+        """Return the member of each family whose ln c is closest to that of an edge at the galaxies, closest first.
+
+        A survey sees only a tail, in which copulas of equal τ can differ by hundreds in ln L. Limits count at face
+        value, and gaps as the median.
+        """
+        sample, vine = self.likelihood.sample, self.best.vine
+        few, own = sample.thinned(_MATCHED_GALAXIES), vine.copulas[index]
+        middles = {name: float(np.nanmedian(band.log_l)) for name, band in sample.bands.items()}
+        values = {name: np.nan_to_num(band.log_l, nan=middles[name]) for name, band in few.bands.items()}
+        u, v = Conditionals(vine, self.best.ranks(values, few.z)).arguments(vine.structure.edges[index])
+        wanted = own.log_pdf(u, v)
+
+        def closeness(start: Copula, x: Floats) -> Evaluation | None:
+            ln_pdf, gradients, _ = start.with_parameters(x).slopes("log_pdf", u, v)
+            miss = wanted - ln_pdf
+            found = Evaluation(-float(miss @ miss) / 2, gradients @ miss, gradients @ gradients.T)
+            return found if np.isfinite(found.value + found.scatter.sum()) else None
+
+        matches = {}
+        for start in self._choices.starts(vine.structure, index, own.tau):
+            value, x = trial_maximum(partial(closeness, start), start.parameters, start.bounds, 0, inf)
+            matches[start if x is None else start.with_parameters(x)] = value
+        return sorted(matches, key=matches.__getitem__, reverse=True)
+
+    def summary(self, fit: CopulaFit) -> dict[str, object]:
+        """Describe the best vine as the winner's fit describes its own."""
+        ln_prior = Objective(self.likelihood, self.best).ln_prior(values := self.best.values)
+        ln_l = float(self.merit + self._penalty * len(self.best.vine.values) - ln_prior)
+        return replace(fit, model=self.best, log_likelihood=ln_l, search_covariance=np.diag(values)).summary()
+
+
+def select_vine(sample: Sample, gaussian: CopulaModel, free: FreeMarginals, choices: Choices) -> CopulaFit:
     """Fit the best vine that the choices allow. Its `ranking` has the best of each structure that lasted step 4."""
-    gaussian = fit_gaussian(sample.without_errors(), free, rough=True)[0].model
-    stated = Structure(tuple(choices.order or sample.bands), choices.kind or "C")
-    if choices.order and not choices.is_open(stated):
-        start = _like(gaussian, stated, choices)
-        fit = fit_from(Likelihood(sample, start, FIRST_NODES), start, free)
-        return replace(fit, ranking=(fit.summary(),))
-
     log.info("%s: choosing the vine", sample.name)
     parts = [sample]
     while len(parts[0]) > 2 * _PILOT_SIZE:
         parts.insert(0, sample.thinned(max(len(parts[0]) // _GROWTH, _PILOT_SIZE)))
     pilot = parts[0]
     proposed = proposals(pilot, gaussian, choices, choices.penalty(len(sample)) * len(pilot) / len(sample))
-    if _is_plain(sample, free):
-        starts = [(replace(gaussian, vine=each.vine), each.shortlists) for each in proposed]
-    else:
-        searches = _try_every_family(pilot, gaussian, choices, proposed)
-        margin = inf if pilot is sample else 2 * MARGIN
-        starts = [(each.best, each.shortlists) for each in _within(margin, searches)]
-    for part in parts[1:] or parts:
-        # A floor that was fitted to a smaller part may lie above a galaxy that it did not see.
-        searches = [
-            FamilySearch(
-                part, choices, replace(model, free=above_floors(model.free, part)), shortlists, FIRST_NODES
-            )
-            for model, shortlists in starts
-        ]
-        for search in progress(_within(inf, searches)[:_FINALISTS], "Vine structures"):
-            for _ in range(_MOST_SWEEPS if search in _within(MARGIN, searches) else 0):
-                if not search.sweep(_NARROW_MARGIN if part is sample else MARGIN):
-                    break
-        starts = [(each.best, each.shortlists) for each in _within(2 * MARGIN, searches)]
-    return _best_fit(sample, free, searches)
-
-
-def _is_plain(sample: Sample, free: FreeMarginals) -> bool:
-    """Tell whether fits made edge by edge are fair: no selection, limits, gaps, errors or free marginals."""
+    contenders = [
+        _Contender(replace(gaussian, vine=each.vine), each.shortlists, choices) for each in proposed
+    ]
+    # Fits made edge by edge are fair if there are no selection, limits, gaps, errors or free marginals.
     is_exact = all(band.detected.all() and not band.has_errors for band in sample.bands.values())
-    return is_exact and not (free.parameters or leading_band(sample))
+    if not is_exact or free.parameters or leading_band(sample):
+        for each in progress(contenders, "Trial vines"):
+            vine, each.best = each.best.vine, choices.like(gaussian, each.best.vine.structure)
+            each.move_to(pilot, _PILOT_NODES)
+            each.try_vine(vine)
+        _try_every_family(contenders)
+        contenders = _within(inf if pilot is sample else 2 * MARGIN, contenders)
+    for part in parts[1:] or parts:
+        for each in contenders:
+            each.move_to(part, FIRST_NODES if part is pilot else _PART_NODES)
+        for each in progress(_within(inf, contenders)[:_FINALISTS], "Vine structures"):
+            for _ in range(_MOST_SWEEPS if each in _within(MARGIN, contenders) else 0):
+                if not each.sweep(_NARROW_MARGIN if part is sample else MARGIN):
+                    break
+        contenders = _within(inf if part is sample else 2 * MARGIN, contenders)
+    return _best_fit(contenders, free)
 
 
-def _like(gaussian: CopulaModel, structure: Structure, choices: Choices) -> CopulaModel:
-    """Put the Gaussian fit in this structure. An edge that may not be Gaussian takes another family of equal τ."""
-    vine = gaussian_vine(structure, correlation_of(gaussian.vine, gaussian.bands), gaussian.bands)
-    for index, copula in enumerate(vine.copulas):
-        if family_of(copula) not in choices.options(structure, index, copula.tau):
-            vine = vine.with_copula(index, choices.starts(structure, index, copula.tau)[0])
-    return replace(gaussian, vine=vine)
-
-
-def _try_every_family(
-    sample: Sample, gaussian: CopulaModel, choices: Choices, proposed: list[Proposal]
-) -> list[FamilySearch]:
-    """Fit each proposal, and try every family on every edge of the structures that could yet win."""
-    searches = []
-    for each in progress(proposed, "Trial vines"):
-        start = _like(gaussian, each.structure, choices)
-        searches.append(FamilySearch(sample, choices, start, each.shortlists, _PILOT_NODES))
-        searches[-1].try_vine(each.vine)
+def _try_every_family(contenders: list[_Contender]) -> None:
+    """Try every family on every edge of the structures that could yet win."""
     largest_gain = 0.0
-    for search in _within(inf, searches)[:_FINALISTS]:
-        before = search.merit
-        if search in _within(MARGIN + _LIKELY_GAIN * len(sample) + 2 * largest_gain, searches):
-            search.sweep(MARGIN, every_family=True)
-            largest_gain = max(largest_gain, search.merit - before)
-    return searches
+    for each in _within(inf, contenders)[:_FINALISTS]:
+        before, pilot = each.merit, each.likelihood.sample
+        if each in _within(MARGIN + _LIKELY_GAIN * len(pilot) + 2 * largest_gain, contenders):
+            if each.sweep(MARGIN, every_family=True) and not each.likelihood.is_exact:
+                each.move_to(pilot, _PILOT_NODES)
+            largest_gain = max(largest_gain, each.merit - before)
 
 
-def _within(margin: float, searches: list[FamilySearch]) -> list[FamilySearch]:
-    """Return the searches whose merit is this close to the best, with the best first."""
-    ranked = sorted(searches, key=lambda search: -search.merit)
-    return [search for search in ranked if search.merit >= ranked[0].merit - margin]
+def _within(margin: float, contenders: list[_Contender]) -> list[_Contender]:
+    """Return those whose merit is this close to the best, with the best first."""
+    ranked = sorted(contenders, key=lambda each: -each.merit)
+    return [each for each in ranked if each.merit >= ranked[0].merit - margin]
 
 
-def _best_fit(sample: Sample, free: FreeMarginals, searches: list[FamilySearch]) -> CopulaFit:
+def _best_fit(ranked: list[_Contender], free: FreeMarginals) -> CopulaFit:
     """Fit the best vine that converges. Its ranking also names any that seemed better, but could not be fitted."""
-    ranked, failures = _within(inf, searches), dict[str, str]()
-    for place, search in enumerate(ranked, 1):
+    failures = {}
+    for place, contender in enumerate(ranked, 1):
         try:
-            fit = fit_from(Likelihood(sample, search.best, FIRST_NODES), search.best, free)
+            fit = fit_from(
+                Likelihood(contender.likelihood.sample, contender.best, FIRST_NODES), contender.best, free
+            )
         except ConvergenceError as error:
-            failures[str(search.best)] = str(error)
+            failures[str(contender.best)] = str(error)
             continue
-        for vine, merit in (entry for each in searches for entry in each.unconverged.items()):
-            if merit > search.merit + _NARROW_MARGIN:
+        for vine, (fitted, merit) in (entry for each in ranked for entry in each.tried.items()):
+            if fitted is None and merit > contender.merit + _NARROW_MARGIN:
                 failures[vine] = "Fitted better, but did not converge."
         for vine, note in failures.items():
-            log.warning("%s: %s is left out. %s", sample.name, vine, note)
-        others = [each.summary() for each in ranked[place:] if each.merit > -inf]
+            log.warning("%s: %s is left out. %s", contender.likelihood.sample.name, vine, note)
+        others = [each.summary(fit) for each in ranked[place:] if each.merit > -inf]
         notes = [{"description": vine, "note": note} for vine, note in failures.items()]
         return replace(fit, ranking=(fit.summary(), *others, *notes))
     raise ConvergenceError(" ".join(failures.values()))

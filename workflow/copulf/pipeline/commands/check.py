@@ -13,7 +13,7 @@ from copulf.core.errors import InputError, Skipped, attempt, raise_if_any, some_
 from copulf.diagnostics.comparisons import compared_columns
 from copulf.fitting.preparation import conditioned_on
 from copulf.fitting.requirements import check_measurements
-from copulf.models.copula.configured import plan_of
+from copulf.models.copula.fitter import plan_of
 from copulf.models.function.shape import starting_function
 from copulf.models.function.user_form import UserForm, load_form
 from copulf.models.smooth.outliers import marked

@@ -1,7 +1,7 @@
 """The test of one copula for all the samples that have the same bands."""
 
 from copulf.diagnostics.systematics import Bin, comparable, evolution_of
-from copulf.models.copula.configured import KINDS
+from copulf.models.copula.fitter import KINDS
 from copulf.pipeline.job import Job
 from copulf.reporting.record import Record
 

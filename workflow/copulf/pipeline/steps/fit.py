@@ -2,7 +2,7 @@
 
 from copulf.diagnostics.sensitivity import other_readings, other_vines
 from copulf.fitting.likelihood import Likelihood
-from copulf.models.copula.configured import configured_fit, plan_of
+from copulf.models.copula.fitter import configured_fit, plan_of
 from copulf.models.copula.intervals import rho_intervals
 from copulf.pipeline.fit_description import described
 from copulf.pipeline.job import Job

@@ -2,7 +2,7 @@
 
 from copulf.core.errors import Skipped, attempt
 from copulf.fitting.preparation import as_fitted_sample
-from copulf.models.copula.configured import configured_fit, plan_of
+from copulf.models.copula.fitter import configured_fit, plan_of
 from copulf.models.copula.model import CopulaFit
 from copulf.models.loading import load_fit
 from copulf.pipeline.fit_description import described

@@ -5,7 +5,7 @@ from typing import Any
 
 from copulf.core.errors import attempt
 from copulf.fitting.outliers import fit_both_ways
-from copulf.models.copula.configured import KINDS, frees_more, plan_of
+from copulf.models.copula.fitter import KINDS, frees_more, plan_of
 from copulf.models.copula.ranking import ranking_both_ways
 from copulf.models.smooth.outliers import marked
 from copulf.pipeline.fit_description import described

@@ -6,7 +6,6 @@ the full likelihood then judges them.
 """
 
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
 from functools import cache, partial
 from typing import NamedTuple
 
@@ -18,14 +17,14 @@ from copulf.copulas.families import candidates
 from copulf.copulas.gaussian import Gaussian
 from copulf.copulas.ranks import Ranks
 from copulf.copulas.structure import KINDS, Structure
-from copulf.copulas.vine import Vine, correlation_of, transposed
+from copulf.copulas.vine import Vine, correlation_of
 from copulf.core.arrays import Floats
 from copulf.fitting.likelihood import effective_weights
 from copulf.fitting.optimise import Evaluation, summarise
+from copulf.models.copula.choices import Choices
 from copulf.models.copula.model import CopulaModel
 from copulf.models.copula.restarts import leading_band
 from copulf.models.copula.trial_fits import MARGIN, trial_maximum
-from copulf.models.copula.vine_choices import Choices, Shortlists
 from copulf.samples.sample import Sample
 
 _GIBBS_ROUNDS = 20
@@ -36,7 +35,7 @@ _CORRELATIONS = np.tanh(np.linspace(-3.5, 3.5, 701))
 
 class Proposal(NamedTuple):
     structure: Structure
-    shortlists: Shortlists
+    shortlists: list[list[Copula]]
     """The best copula of each edge comes first."""
     merit: float
     """The merit is the vine's ln L, less the penalty for its parameters."""
@@ -55,7 +54,7 @@ def proposals(sample: Sample, gaussian: CopulaModel, choices: Choices, penalty: 
     ranks, bands = completed_ranks(sample, gaussian), gaussian.bands
     fit = cache(_SequentialFits(sample, ranks, choices, penalty).fit)
     if choices.order is not None:
-        return [fit(Structure(tuple(choices.order), choices.kind or "C"))]
+        return [fit(choices.structure(bands))]
     fit_gaussian = _SequentialFits(sample, ranks, Choices(families=["gaussian"]), penalty).fit
 
     def shortfall(structure: Structure) -> float:
@@ -146,10 +145,7 @@ class _SequentialFits:
         return Gaussian((rho[deviance.argmin()],))
 
     def _fit_freely(self, u: Ranks, v: Ranks) -> Copula:
-        tau = self._gaussian(u, v).tau
-        options = candidates(self._choices.families, tau)
-        starts = [start for family, rotation in options for start in family.starts(tau, rotation)]
-        return self._fit_pair(u, v, starts).shortlist[0]
+        return self._fit_pair(u, v, candidates(self._choices.families, self._gaussian(u, v).tau)).shortlist[0]
 
     def _fit_selected(self, u: Ranks, v: Ranks, starts: list[Copula], selecting: Ranks) -> _Pair:
         """Fit an edge that lacks the selecting band, whose rank given the edge's other members is `selecting`."""
@@ -180,7 +176,7 @@ class _SequentialFits:
                     h, own = pair.hfunc(given_u=True), shift[0].with_parameters(of_shift)
                     ln_pdf, by_own, by_score = own.slopes("log_pdf", h.ranks, shift[1], by_score=True)
                     assert by_score is not None
-                    by_pair = gradients + by_score[0] * h.to_score() * h.by_parameter
+                    by_pair = gradients + by_score[0] * h.by_parameter
                     terms, gradients = terms + ln_pdf, np.vstack([by_pair, by_own])
                 return summarise(terms, gradients, self._weights)
 
@@ -190,14 +186,11 @@ class _SequentialFits:
 
         merits = {starts[0]: -np.inf}
         # The likeliest go first, so that the others can be given up early.
-        for start in sorted(
-            starts, key=lambda each: -at.value if (at := evaluate(each, *of_shift)) else np.inf
-        ):
-            count = len(start.parameters)
-            to_beat = max(merits.values()) - MARGIN + self._penalty * count
-            value, x = trial_maximum(
-                partial(objective, start), start.parameters + of_shift, start.bounds + shift_bounds, to_beat
-            )
+        first = {start: evaluate(start, *of_shift) for start in starts}
+        for start in sorted(starts, key=lambda each: -at.value if (at := first[each]) else np.inf):
+            count, bounds = len(start.parameters), start.bounds + shift_bounds
+            to_beat = max(merits.values()) + self._penalty * count
+            value, x = trial_maximum(partial(objective, start), start.parameters + of_shift, bounds, to_beat)
             if x is not None:
                 merits[start.with_parameters(x[:count])] = value - self._penalty * count
         ranked = sorted(merits, key=merits.__getitem__, reverse=True)
@@ -207,7 +200,7 @@ class _SequentialFits:
 
 def _swapped(copulas: list[Copula]) -> list[Copula]:
     """Return the same copulas, for arguments in the other order."""
-    return [replace(copula, rotation=transposed(copula.rotation)) for copula in copulas]
+    return [copula.transposed for copula in copulas]
 
 
 def completed_ranks(sample: Sample, gaussian: CopulaModel) -> Mapping[str, Ranks]:
