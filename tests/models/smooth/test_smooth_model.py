@@ -13,7 +13,7 @@ from copulf.core.regions import Region
 from copulf.models.smooth.frame import Frame
 from copulf.models.smooth.mixture import Mixture
 from copulf.models.smooth.model import SmoothModel
-from copulf.models.smooth.normal_mixture import ln_orthant
+from copulf.models.smooth.normal_mixture import ln_mass
 from support.populations import evolving_populations
 
 SAMPLE = evolving_populations(300, 0, ("sfr", "gas", "dust"))
@@ -48,8 +48,8 @@ def density(region, model=MODEL):
 
 def by_scipy(region, mixture):
     terms = FRAME.terms(region.z)
-    bands, ln_weights, means, covariances = mixture.components(terms)
-    means = means + FRAME.centre[:, None] + mixture.arrays["shift"] @ terms[1:3]
+    bands, (ln_weights, means, covariances) = FRAME.bands, mixture.components(terms, np.arange(4))
+    means = means.swapaxes(0, 1) + FRAME.centre[:, None] + mixture.arrays["shift"] @ terms[1:3]
     at = [bands.index(band) for band in region.at]
     rest = [bands.index(band) for band in {**region.below, **region.above}]
     low, high = (
@@ -57,7 +57,7 @@ def by_scipy(region, mixture):
         for side, end in ((region.above, -np.inf), (region.below, np.inf))
     )
     total, values = 0, np.ravel([*region.at.values()])
-    for ln_weight, mean, covariance in zip(ln_weights[:, 0], means[..., 0], covariances, strict=True):
+    for ln_weight, mean, covariance in zip(ln_weights[:, 0], means[..., 0], covariances.T, strict=True):
         covariance = covariance + np.diag([region.blur.get(band, [0])[0] ** 2 for band in bands])
         mass, own = np.exp(ln_weight), covariance[np.ix_(at, at)]
         if at:
@@ -104,10 +104,20 @@ def test_an_orthant_is_right_however_far_out(scores, rho):
 
     scale = ln_integrand(first)
     expected = scale + np.log(quad(lambda x: np.exp(ln_integrand(x) - scale), first - 10, first)[0])
-    correlation = np.array([[1, rho], [rho, 1]])[None, ..., None]
-    assert ln_orthant(np.reshape(scores, (1, 2, 1)).astype(float), correlation) == pytest.approx(
-        expected, abs=2e-3
-    )
+    found = ln_mass(np.c_[[first, second]], np.array([[1, rho], [rho, 1]])[..., None], held=0)
+    assert found == pytest.approx(expected, abs=2e-3)
+
+
+@pytest.mark.parametrize("bands", range(2, 7))
+def test_an_orthant_of_many_bands_matches_its_one_factor_integral(bands):
+    scores, loadings = np.linspace(0.5, -1.5, bands), np.linspace(0.9, 0.6, bands)
+
+    def integrand(x):
+        return norm.pdf(x) * norm.cdf((scores - loadings * x) / np.sqrt(1 - loadings**2)).prod()
+
+    correlation = np.outer(loadings, loadings) + np.diag(1 - loadings**2)
+    found = ln_mass(scores[:, None], correlation[..., None], held=0)
+    assert found == pytest.approx(np.log(quad(integrand, -10, 10)[0]), abs=2e-4 if bands < 4 else 5e-3)
 
 
 @pytest.mark.parametrize("error", [0, 0.3])

@@ -19,7 +19,7 @@ from copulf.core.progress import progress
 TOLERANCE = 1e-6
 _STALLED_TOLERANCE = 1e-2
 _MAX_ITERATIONS = 300
-_FIRST_DAMPING = 30.0
+_FIRST_DAMPING, _MOST_DAMPING = 30.0, 1e12
 _MOST_IMPOSSIBLE = 60
 _LEAST_REACH = 0.3
 # A parameter is undetermined when ±3 standard errors span its whole range.
@@ -27,6 +27,7 @@ _UNDETERMINED = 1 / 6
 _TIED = 0.98
 # In standard errors. So near a bound, ln L can be singular and its curvature meaningless.
 _AT_BOUND = 0.1
+_NO_START = "The fit cannot start: the likelihood has no value at the starting point."
 _ADVICE = "Hold the parameters that the data cannot determine, or give them priors."
 
 
@@ -102,28 +103,47 @@ def maximise(
     held: Bools | None = None,
     curvature: bool = True,
     tolerance: float = TOLERANCE,
-    damping: Floats | None = None,
 ) -> Optimum:
     """`bounds` has a finite (low, high) for each parameter. Raises ConvergenceError where it finds no maximum.
 
     Without `curvature` the covariance is only the search's own estimate, which is enough for replicates.
     `tolerance` is the squared distance from the maximum that will do, in standard errors.
-    A step that fails is shortened along its line; or, if a `damping` matrix is given, by adding more of that to the
-    curvature (Marquardt 1963). That turns it away from the loose axes, and so suits a model that has many.
     """
     with np.errstate(all="ignore"):
-        return _Search(objective, np.asarray(start, float), np.asarray(bounds, float), held, damping).run(
-            curvature, tolerance
-        )
+        search = _Search(objective, np.asarray(start, float), np.asarray(bounds, float), held)
+        return search.run(curvature, tolerance)
+
+
+def climb(objective: Function, x: Floats, damping: Floats, tolerance: float) -> tuple[Floats, Evaluation]:
+    """Return the maximum of a posterior that has no bounds and many loose axes, with the `tolerance` of `maximise`.
+
+    A multiple of the `damping` matrix is added to the curvature, which turns a step away from those axes (Marquardt
+    1963). It falls while each step gains what was predicted, and rises when one does not.
+    """
+    if (here := objective(x)) is None:
+        raise ConvergenceError(_NO_START)
+    factor = _FIRST_DAMPING
+    for _ in progress(iter(range(_MAX_ITERATIONS)), "Steps of a fit"):
+        value, gradient, curvature = here
+        step = np.linalg.solve(curvature + factor * damping, gradient)
+        # Damping only shortens a step, so the whole distance is needed only once that is short.
+        if step @ gradient <= tolerance and gradient @ np.linalg.solve(curvature, gradient) <= tolerance:
+            return x, here
+        trial = objective(x + step)
+        success = -1 if trial is None else (trial.value - value) / (step @ (gradient - curvature @ step / 2))
+        if trial is not None and success > 0:
+            x, here = x + step, trial
+        factor = factor / 3 if success > 0.6 else max(3 * factor, 1) if success < 0.25 else factor
+        if factor > _MOST_DAMPING:
+            break
+    raise ConvergenceError("The fit stalled short of a maximum.")
 
 
 class _Search:
     """Works in units of each parameter's range."""
 
-    def __init__(
-        self, objective: Function, start: Floats, bounds: Floats, held: Bools | None, damping: Floats | None
-    ):
-        self.objective, self.damping, self.damping_factor = objective, damping, _FIRST_DAMPING
+    def __init__(self, objective: Function, start: Floats, bounds: Floats, held: Bools | None):
+        self.objective = objective
         self.low, self.high = bounds.T
         self.width = self.high - self.low
         self.held = np.zeros(len(start), bool) if held is None else held
@@ -131,7 +151,7 @@ class _Search:
         self.secants: deque[tuple[Floats, Floats]] = deque(maxlen=2 * len(start))
         first = objective(self.x)
         if first is None:
-            raise ConvergenceError("The fit cannot start: the likelihood has no value at the starting point.")
+            raise ConvergenceError(_NO_START)
         self.here = first
         self.as_predicted = True
         self.impossible = 0
@@ -196,8 +216,6 @@ class _Search:
 
     def _advance(self, step: Floats, slope: float) -> bool:
         """Backtrack until the value rises. Return False if it never does."""
-        if self.damping is not None:
-            return self._advance_damped(self.damping)
         room = np.where(step > 0, self.high - self.x, self.x - self.low) / self.width
         length = min(1.0, float(np.min((np.minimum(room, 0.25) / np.abs(step))[step != 0])))
         length = min(length, self.reach / np.sqrt(slope))
@@ -217,24 +235,6 @@ class _Search:
             length *= min(0.5, max(0.15, 0.5 * length * slope / (length * slope - gain)))
             if length * slope < TOLERANCE / 100:
                 break
-        return False
-
-    def _advance_damped(self, damping: Floats) -> bool:
-        """The damping falls while each step gains what was predicted, and rises when one does not."""
-        value, gradient, curvature = self.here
-        for _ in range(25):
-            step = np.linalg.solve(curvature + self.damping_factor * damping, gradient)
-            trial = self.objective(x := self._moved(step / self.width))
-            success = (
-                -1 if trial is None else (trial.value - value) / (step @ (gradient - curvature @ step / 2))
-            )
-            if success > 0.6:
-                self.damping_factor /= 3
-            elif success < 0.25:
-                self.damping_factor = max(3 * self.damping_factor, 1)
-            if trial is not None and success > 0:
-                self.x, self.here = x, trial
-                return True
         return False
 
     def _accept(self, x: Floats, there: Evaluation) -> None:

@@ -15,77 +15,46 @@ In the round frame, Σₖ = Uₖ diag(σₖ²) Uₖᵀ with Uₖ lower triangula
 Uₖ and ln σₖ, so every value of them gives a valid covariance.
 """
 
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import dataclass
+from functools import cache, cached_property
 from math import prod
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import wrightomega
 
-from copulf.core.arrays import Floats
+from copulf.core.arrays import Floats, Ints, ln_sum_and_shares
 from copulf.core.regions import Region
 from copulf.models.smooth.frame import Frame
-from copulf.models.smooth.normal_mixture import Components, draw, ln_mass, ln_mass_and_derivatives
+from copulf.models.smooth.normal_mixture import conditioned, draw, ln_mass, ln_mass_and_derivatives
 
 # The stretch's w is so many of the band's widths, and its κ is expected to be about this.
 _STRETCH_WIDTH, _USUAL_STRETCH = 1.3, 0.1
 # Past e to this power, nothing is left of any component.
 _LARGEST_EXPONENT = 30
 
-
-class _Stretch(NamedTuple):
-    """The map from one band's values to u."""
-
-    origin: Floats
-    width: float
-    factor: float
-
-    def excess(self, values: Floats) -> Floats:
-        """Return e, which is g′ − 1."""
-        return self.factor * np.exp(np.minimum((values - self.origin) / self.width, _LARGEST_EXPONENT))
-
-    def forward(self, values: Floats) -> Floats:
-        return values - self.origin + self.width * self.excess(values)
-
-    def inverse(self, u: Floats) -> Floats:
-        """Since e + ln e = u/w + ln κ, e is Wright's omega function of that."""
-        excess = wrightomega(u / self.width + np.log(self.factor)) if self.factor else 0
-        return u + self.origin - self.width * excess
+lower_triangle = cache(np.tril_indices)
 
 
-class _StretchedRegion:
-    """A region and its errors, carried to u."""
+class Box:
+    """A region that bounds no band on both sides, and whose conditions all have to hold, as arrays by band."""
 
-    def __init__(self, region: Region, stretches: dict[str, _Stretch]):
-        self._stretches, self._held = stretches, region.at
-        self._excess = {band: stretches[band].excess(edge) for band, edge in region.edges.items()}
-        self._variances = {band: region.blur.get(band, 0.0) ** 2 for band in self._excess}
-        blur = {
-            band: sigma * (1 + self._excess[band])
-            for band, sigma in region.blur.items()
-            if band in self._excess
-        }
-        moved = replace(region, blur={}).moved(
-            lambda band, edge: edge - stretches[band].origin + self._lever(band) * self._excess[band]
-        )
-        self.region = replace(moved, blur=blur)
-        self.ln_jacobian = sum(np.log1p(self._excess[band]) for band in region.at)
-
-    def _lever(self, band: str) -> Floats | float:
-        """Return how far the edge moves in u for each unit of e."""
-        width = self._stretches[band].width
-        return width + (1.5 if band in self._held else 0.5) * self._variances[band] / width
-
-    def derivatives(self, band: str, by_u: Floats, by_variance: Floats) -> tuple[Floats, Floats]:
-        """Turn derivatives of ln n by a band's edge and error in u into those by its edge in dex, and by ln κ."""
-        if band not in self._excess:
-            return by_u, by_u
-        excess = self._excess[band]
-        by_excess = by_u * self._lever(band) + 2 * by_variance * self._variances[band] * (1 + excess)
-        by_ln_factor = excess * (by_excess + (band in self._held) / (1 + excess))
-        return by_u + by_ln_factor / self._stretches[band].width, by_ln_factor
+    def __init__(self, frame: Frame, region: Region):
+        names, self.held = list(region.edges), len(region.at)
+        self.places = np.array([frame.bands.index(name) for name in names], np.intp)
+        self.terms = frame.terms(region.z)
+        self.edges = np.reshape([*region.edges.values()], (len(names), len(region.z)))
+        self.signs = np.array([-1.0 if name in region.above else 1.0 for name in names])
+        """Turning over the bands that are bounded from beneath makes every bound an upper one."""
+        self.is_blurred = any(name in region.blur for name in names)
+        self.variances = np.zeros((len(names), 1))
+        if self.is_blurred:
+            self.variances = np.array([region.blur.get(name, 0 * region.z) ** 2 for name in names])
+        self.widths = _STRETCH_WIDTH * frame.widths[self.places, None]
+        is_held = np.arange(len(names))[:, None] < self.held
+        self.levers = self.widths + (0.5 + is_held) * self.variances / self.widths
+        """How far each edge moves in u for each unit of e."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -118,65 +87,105 @@ class Mixture:
         """Each covariance in dex is A Aᵀ. Return A, and the σ that scale its columns."""
         bands = len(self.frame.bands)
         triangle = np.zeros((self.size, bands, bands))
-        triangle[:, *np.tril_indices(bands)] = self.arrays["covariance"]
+        triangle[:, *lower_triangle(bands)] = self.arrays["covariance"]
         widths = np.exp(np.einsum("kbb->kb", triangle))
         triangle[:, np.arange(bands), np.arange(bands)] = 1
         return self.frame.root @ triangle * widths[:, None], widths
 
     @cached_property
     def _covariance_jacobian(self) -> Floats:
-        """The derivatives of each covariance's entries, as (components, its parameters, entries)."""
-        (factor, widths), (row, column) = self._factors, np.tril_indices(len(self.frame.bands))
+        """The derivatives of each covariance's entries, as (components, its parameters, bands, bands)."""
+        (factor, widths), (row, column) = self._factors, lower_triangle(len(self.frame.bands))
         moved = factor.mT[:, column]
         change = np.where((row == column)[:, None], moved, self.frame.root.T[row] * widths[:, column, None])
         half = change[..., None] * moved[:, :, None]
-        return (half + half.mT).reshape(self.size, len(row), -1)
+        return half + half.mT
 
-    def components(self, terms: Floats) -> Components:
-        """Return the components in u, at the redshifts that have these `Frame.terms`."""
-        arrays, frame, factor = self.arrays, self.frame, self._factors[0]
-        own, density = terms[: frame.orders], arrays["density"]
-        ln_weight = arrays["ln_weight"] @ own + density @ terms[: len(density)]
-        return Components(frame.bands, ln_weight, frame.root @ arrays["mean"].mT @ own, factor @ factor.mT)
+    def components(self, terms: Floats, places: Ints) -> tuple[Floats, Floats, Floats]:
+        """Return ln of the weights, and some bands' means and covariances in u, where `Frame.terms` are these."""
+        arrays, factor, own = self.arrays, self._factors[0][:, places], terms[: self.frame.orders]
+        ln_weight = arrays["ln_weight"] @ own + arrays["density"] @ terms[: len(arrays["density"])]
+        mean = (arrays["mean"] @ self.frame.root[places].T).transpose(2, 0, 1) @ own
+        return ln_weight, mean, (factor @ factor.mT).T
 
-    def _stretches(self, terms: Floats) -> dict[str, "_Stretch"]:
-        frame, shift = self.frame, self.arrays["shift"]
-        origins = frame.centre[:, None] + shift @ terms[1 : 1 + shift.shape[1]]
-        factors = frame.stretched * _USUAL_STRETCH * np.exp(self.arrays["ln_stretch"])
-        return dict(
-            zip(frame.bands, map(_Stretch, origins, _STRETCH_WIDTH * frame.widths, factors), strict=True)
-        )
+    def _stretch(self, terms: Floats, places: Ints) -> tuple[Floats, Floats]:
+        """Return where y is zero in some bands, and their κ."""
+        shift = self.arrays["shift"][places]
+        factors = self.frame.stretched * _USUAL_STRETCH * np.exp(self.arrays["ln_stretch"])
+        return self.frame.centre[places, None] + shift @ terms[1 : 1 + shift.shape[1]], factors[places, None]
 
-    def ln_density(self, region: Region, terms: Floats) -> Floats:
-        """Return ln n in a region that bounds no band on both sides."""
-        stretched = _StretchedRegion(region, self._stretches(terms))
-        return ln_mass(self.components(terms), stretched.region) + stretched.ln_jacobian
+    def _in_u(self, box: Box) -> tuple[Floats, Floats, Floats, Floats]:
+        """Return ln of each weight with the Jacobian, the edges' offsets and covariance turned by their signs, and e."""
+        origins, factors = self._stretch(box.terms, box.places)
+        y = box.edges - origins
+        excess = factors * np.exp(np.minimum(y / box.widths, _LARGEST_EXPONENT))
+        ln_weight, mean, covariance = self.components(box.terms, box.places)
+        offsets = (y + box.levers * excess)[:, None] - mean
+        offsets[box.signs < 0] *= -1
+        covariance = (covariance * np.outer(box.signs, box.signs)[..., None])[..., None]
+        if box.is_blurred:
+            covariance = covariance.repeat(y.shape[1], axis=-1)
+            np.einsum("bbkn->bkn", covariance)[:] += (box.variances * (1 + excess) ** 2)[:, None]
+        return ln_weight + np.log1p(excess[: box.held]).sum(axis=0), offsets, covariance, excess
 
-    def write_gradient(self, region: Region, terms: Floats, gradient: Floats) -> Floats:
+    def ln_density(self, box: Box) -> Floats:
+        ln_weight, offsets, covariance, _ = self._in_u(box)
+        return ln_sum_and_shares(ln_weight + ln_mass(offsets, covariance, box.held))[0]
+
+    def write_gradient(self, box: Box, gradient: Floats) -> Floats:
         """Return `ln_density`, and write its derivatives into an array with a row for each parameter."""
-        stretched = _StretchedRegion(region, self._stretches(terms))
-        value, by = ln_mass_and_derivatives(self.components(terms), stretched.region)
-        rows, own = self.split(gradient), terms[: self.frame.orders]
-        np.multiply(by.ln_weight[:, None], own, out=rows["ln_weight"])
-        np.multiply((self.frame.root.T @ by.mean)[:, None], own[:, None], out=rows["mean"])
-        np.matmul(
-            self._covariance_jacobian,
-            by.covariance.reshape(self.size, -1, len(value)),
-            out=rows["covariance"],
-        )
-        rows["density"][:] = terms[: len(rows["density"])]
-        for place, band in enumerate(self.frame.bands):
-            by_u, by_variance = -by.mean[:, place].sum(axis=0), by.covariance[:, place, place].sum(axis=0)
-            by_edge, rows["ln_stretch"][place] = stretched.derivatives(band, by_u, by_variance)
-            rows["shift"][place] = -by_edge * terms[1 : 1 + rows["shift"].shape[1]]
-        return value + stretched.ln_jacobian
+        ln_weight, offsets, covariance, excess = self._in_u(box)
+        ln_masses, first, second = ln_mass_and_derivatives(offsets, covariance, box.held)
+        value, shares = ln_sum_and_shares(ln_weight + ln_masses)
+        by_offset, by_covariance = first * shares, first[:, None] * first
+        by_covariance += second
+        by_covariance *= shares
 
-    def draw(self, region: Region, terms: Floats, rng: np.random.Generator) -> dict[str, Floats]:
-        """Draw the true values of one galaxy in each of these regions."""
-        stretches = self._stretches(terms)
-        in_u = region.moved(lambda band, edge: stretches[band].forward(edge))
-        drawn = draw(self.components(terms), in_u, rng)
-        return {band: stretches[band].inverse(values) for band, values in drawn.items()} | dict(region.at)
+        rows, own, places, signs = self.split(gradient), box.terms[: self.frame.orders], box.places, box.signs
+        np.multiply(shares[:, None], own, out=rows["ln_weight"])
+        by_mean = -self.frame.root[places].T * signs @ by_offset.swapaxes(0, 1)
+        np.multiply(by_mean[:, None], own[:, None], out=rows["mean"])
+        jacobian = self._covariance_jacobian[:, :, places[:, None], places] * np.outer(signs, signs) / 2
+        entries = by_covariance.reshape(len(places) ** 2, *shares.shape).swapaxes(0, 1)
+        np.matmul(jacobian.reshape(*jacobian.shape[:2], len(places) ** 2), entries, out=rows["covariance"])
+        rows["density"][:] = box.terms[: len(rows["density"])]
+
+        # The shift and κ act through e, which moves each edge, widens its error and enters the Jacobian.
+        by_u = by_offset.sum(axis=1) * signs[:, None]
+        by_excess = by_u * box.levers + np.einsum("bbkn->bn", by_covariance) * box.variances * (1 + excess)
+        by_excess[: box.held] += 1 / (1 + excess[: box.held])
+        by_ln_factor, by_edge = np.zeros((2, *rows["ln_stretch"].shape))
+        by_ln_factor[places] = excess * by_excess
+        by_edge[places] = by_u + by_ln_factor[places] / box.widths
+        rows["ln_stretch"][:] = by_ln_factor
+        np.multiply(-by_edge[:, None], box.terms[1 : 1 + rows["shift"].shape[1]], out=rows["shift"])
+        return value
+
+    def draw(self, region: Region, rng: np.random.Generator) -> dict[str, Floats]:
+        """Draw the true values of the bands that these regions are not at, for one galaxy in each."""
+        names = [*region.at, *(band for band in self.frame.bands if band not in region.at)]
+        terms, held = self.frame.terms(region.z), len(region.at)
+        places = np.array([self.frame.bands.index(name) for name in names])
+        (origins, factors), widths = self._stretch(terms, places), _STRETCH_WIDTH * self.frame.widths[places]
+
+        def in_u(band: str, edge: Floats) -> Floats:
+            y = edge - origins[row := names.index(band)]
+            return y + widths[row] * factors[row] * np.exp(np.minimum(y / widths[row], _LARGEST_EXPONENT))
+
+        region, free = region.moved(in_u), names[held:]
+        ln_weight, mean, covariance = self.components(terms, places)
+        edges = np.vstack([*region.at.values(), np.zeros((len(free), len(region.z)))])
+        ln_density, offsets, spread, _ = conditioned(edges[:, None] - mean, covariance[..., None], held)
+        # With no bounds, one that always holds stands in.
+        bounds = [(free.index(band), 1, edge) for band, edge in region.below.items()]
+        bounds += [(free.index(band), -1, -edge) for band, edge in region.above.items()]
+        place, sign, edge = map(np.array, zip(*bounds or [(0, 1, region.z + np.inf)], strict=True))
+        is_either = region.either and not region.below
+        u = draw(ln_weight + ln_density, -offsets, spread[..., 0], (place, sign, edge), is_either, rng)
+        # Since e + ln e = u/w + ln κ, e is Wright's omega function of that.
+        with np.errstate(divide="ignore"):
+            excess = wrightomega(u / widths[held:, None] + np.log(factors[held:]))
+        return dict(zip(free, u + origins[held:] - widths[held:, None] * excess, strict=True))
 
     def tilt(self, linear: Floats, quadratic: Floats) -> Floats:
         """Return how the parameters must change to multiply n by 1 + bᵀx + xᵀQx, with x the stretched values u.
@@ -191,5 +200,6 @@ class Mixture:
         moved = np.linalg.solve(root, covariance @ (linear + 2 * mean @ quadratic)[..., None]).mT
         widened = (2 * covariance @ quadratic @ covariance).reshape(self.size, 1, -1)
         arrays = {"ln_weight": np.outer(ln_weight, constant), "mean": moved * constant[:, None]}
-        arrays["covariance"] = (widened @ np.linalg.pinv(self._covariance_jacobian))[:, 0]
+        jacobian = self._covariance_jacobian.reshape(self.size, -1, root.size)
+        arrays["covariance"] = (widened @ np.linalg.pinv(jacobian))[:, 0]
         return Mixture.of(self.frame, self.size, **arrays).values

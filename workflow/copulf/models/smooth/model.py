@@ -8,19 +8,19 @@ import zlib
 from base64 import b64decode, b64encode
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from functools import cache, cached_property, reduce
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from copulf.core.arrays import Floats, ln_sum_and_shares, log1mexp
+from copulf.core.arrays import Floats, ln_sum_and_shares
 from copulf.core.parameter import Parameter, Role
 from copulf.core.regions import Region
 from copulf.fitting.model import Integral, Model, Strays
 from copulf.fitting.optimise import Evaluation
 from copulf.models.smooth.frame import Frame
-from copulf.models.smooth.mixture import Mixture
+from copulf.models.smooth.mixture import Box, Mixture
 from copulf.samples.sample import Sample
 
 # The prior keeps every parameter far inside this range.
@@ -150,22 +150,19 @@ class SmoothModel(Model):
         return self.bands
 
     def integral(self, region: Region, nodes: int) -> Integral:
-        if region.above.keys() & region.below.keys():
-            return _Difference(self, region)
         return _SmoothIntegral(self, region)
 
     def draw_from(self, region: Region, rng: np.random.Generator) -> dict[str, Floats]:
+        drawn = {band: np.empty(len(region.z)) for band in self.bands if band not in region.at}
         integral = self.integral(region, 0)
         chances = np.array([integral.value(replace(self, mixtures=(each,))) for each in self.mixtures])
         chosen = np.argmax(chances + rng.gumbel(size=chances.shape), axis=0)
-        drawn = {band: np.empty(len(chosen)) for band in self.bands}
-        for index, mixture in enumerate(self.mixtures):
+        for index, mixture in enumerate(self.mixtures if drawn else ()):
             own = np.flatnonzero(chosen == index)
-            for start in range(0, len(own), _BLOCK):
-                part = region.take(rows := own[start : start + _BLOCK])
-                for band, values in mixture.draw(part, self.frame.terms(part.z), rng).items():
+            for rows in (own[start : start + _BLOCK] for start in range(0, len(own), _BLOCK)):
+                for band, values in mixture.draw(region.take(rows), rng).items():
                     drawn[band][rows] = values
-        return drawn
+        return {band: region.at[band] if band in region.at else drawn[band] for band in self.bands}
 
     def __str__(self) -> str:
         *others, last = self.bands
@@ -203,52 +200,49 @@ class SmoothModel(Model):
 
 
 class _SmoothIntegral(Integral):
-    """It works through its region in blocks, so that memory does not grow with the number of components."""
+    """A region is a signed sum of boxes, each taken in blocks so that memory does not grow with the components."""
 
     def __init__(self, model: SmoothModel, region: Region):
         self._size, step = len(region.z), _BLOCK // model.mixtures[-1].size
-        parts = [
-            (rows := slice(start, start + step), region.take(rows)) for start in range(0, self._size, step)
-        ]
-        self._blocks = [(rows, part, model.frame.terms(part.z)) for rows, part in parts]
+        self._blocks = [slice(start, start + step) for start in range(0, self._size, step)]
+        signs, parts = zip(*_signed_parts(region), strict=True)
+        self._signs = np.array(signs)[:, None, None]
+        self._boxes = [[Box(model.frame, part.take(rows)) for rows in self._blocks] for part in parts]
+
+    def _summed(self, values: Floats) -> tuple[Floats, Floats]:
+        """Return ln of the average, and each term's share in it, from terms that run as (parts, mixtures, galaxies)."""
+        ln_sum, shares = ln_sum_and_shares(values, (0, 1))
+        net = np.maximum((shares * self._signs).sum(axis=(0, 1)), 1e-16)
+        return ln_sum + np.log(net / values.shape[1]), shares * self._signs / net
 
     def value(self, model: SmoothModel, /) -> Floats:
-        values = np.empty((len(model.mixtures), self._size))
-        for rows, part, terms in self._blocks:
-            values[:, rows] = [mixture.ln_density(part, terms) for mixture in model.mixtures]
-        return ln_sum_and_shares(values)[0] - np.log(len(values))
+        values = np.empty((len(self._boxes), len(model.mixtures), self._size))
+        for boxes, own in zip(self._boxes, values, strict=True):
+            for rows, box in zip(self._blocks, boxes, strict=True):
+                own[:, rows] = [mixture.ln_density(box) for mixture in model.mixtures]
+        return self._summed(values)[0]
 
     def gradient(self, model: SmoothModel, /) -> tuple[Floats, Floats]:
-        values, gradient = (
-            np.empty((len(model.mixtures), self._size)),
-            np.empty((len(model.values), self._size)),
-        )
-        by_mixture = model.by_mixture(gradient)
-        for rows, part, terms in self._blocks:
-            for mixture, value, own in zip(model.mixtures, values, by_mixture, strict=True):
-                value[rows] = mixture.write_gradient(part, terms, own[:, rows])
-        if len(values) == 1:
-            return values[0], gradient
-        total, shares = ln_sum_and_shares(values)
-        for own, share in zip(by_mixture, shares, strict=True):
-            own *= share
-        return total - np.log(len(values)), gradient
+        values = np.empty((len(self._boxes), len(model.mixtures), self._size))
+        gradients = np.empty((len(self._boxes), len(model.values), self._size))
+        by_mixture = [model.by_mixture(each) for each in gradients]
+        for part, index in np.ndindex(values.shape[:2]):
+            for rows, box in zip(self._blocks, self._boxes[part], strict=True):
+                own = by_mixture[part][index][:, rows]
+                values[part, index, rows] = model.mixtures[index].write_gradient(box, own)
+        if values.shape[:2] == (1, 1):
+            return values[0, 0], gradients[0]
+        total, shares = self._summed(values)
+        for part, index in np.ndindex(values.shape[:2]):
+            by_mixture[part][index] *= shares[part, index]
+        return total, reduce(np.add, gradients)
 
 
-class _Difference(Integral):
+def _signed_parts(region: Region) -> list[tuple[int, Region]]:
     """A band that is bounded on both sides lies above its lower edge, but not above its upper."""
-
-    def __init__(self, model: SmoothModel, region: Region):
-        below = dict(region.below)
-        band = next(name for name in region.above if name in below)
-        higher, outer = {**region.above, band: below.pop(band)}, replace(region, below=below)
-        self._ends = model.integral(outer, 0), model.integral(replace(outer, above=higher), 0)
-
-    def value(self, model: SmoothModel, /) -> Floats:
-        outer, inner = (end.value(model) for end in self._ends)
-        return outer + log1mexp(np.minimum(inner - outer, -1e-16))
-
-    def gradient(self, model: SmoothModel, /) -> tuple[Floats, Floats]:
-        (outer, by_outer), (inner, by_inner) = (end.gradient(model) for end in self._ends)
-        value = outer + log1mexp(np.minimum(inner - outer, -1e-16))
-        return value, by_outer + (by_outer - by_inner) * np.exp(inner - value)
+    band = next((name for name in region.above if name in region.below), None)
+    if band is None:
+        return [(1, part) for part in region.disjoint_parts()]
+    below = dict(region.below)
+    higher, outer = {**region.above, band: below.pop(band)}, replace(region, below=below)
+    return _signed_parts(outer) + [(-sign, part) for sign, part in _signed_parts(replace(outer, above=higher))]

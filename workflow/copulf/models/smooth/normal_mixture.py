@@ -1,250 +1,191 @@
-"""A sum of normal distributions: its mass in any region, the derivatives of that, and draws from it.
+"""A sum of normal distributions: its mass in any box, the derivatives of that, and draws from it.
 
-Split the bands that a region names into those that it is at (A) and those that it bounds (B). With r the edges less
+Split the bands that a box names into those that it is at (A) and those that it bounds (B). With r the edges less
 the mean and S the covariance plus that of any errors (Bovy, Hogg & Roweis 2011), one component has the mass
 
     f = N(r_A; S_AA) Φ(r_B − C r_A; S_BB − C S_AB),   where C = S_BA S_AA⁻¹,
 
 and Φ is the probability of an orthant. A normal density obeys ∂f/∂S = ½ ∂²f/∂r², so derivatives by the edges give
-those by the covariance too (Plackett 1954). Arrays run as (components, bands, ..., galaxies).
+those by the covariance too (Plackett 1954). Arrays run as (bands, ..., components, galaxies).
 """
 
-from collections.abc import Sequence
 from functools import cache
 from itertools import combinations
-from typing import NamedTuple
 
 import numpy as np
+from numpy.polynomial import chebyshev
 from scipy.special import log_ndtr, ndtri_exp
 
-from copulf.core.arrays import LN_2PI, Floats, legendre, ln_sum_and_shares
-from copulf.core.regions import Region
+from copulf.core.arrays import LN_2PI, Floats, Ints, legendre, ln_sum_and_shares
+from copulf.samples.soft_limits import gauss_rule
 
-# Points in the integral over an orthant of two bands, and of more.
-_PLANE_NODES, _SPACE_NODES = 12, 128
-# An edge further out than so many standard deviations is as good as infinite.
-_FARTHEST = 1e4
+# An orthant of two to six bands takes so many nodes along each band but the last.
+_NODES = {2: 7, 3: 6, 4: 4, 5: 3, 6: 3}
+# Tables are even in asinh of a standard score. Their ends are as good as infinite.
+_LOWEST, _HIGHEST = -10.0, 3.0
 _DRAWS_AT_ONCE = 2**14
 
 
-class Components(NamedTuple):
-    """The normal distributions at each galaxy's redshift."""
+def conditioned(offsets: Floats, covariance: Floats, held: int) -> tuple[Floats, Floats, Floats, list[Floats]]:
+    """Condition on the first few bands, one at a time.
 
-    bands: Sequence[str]
-    ln_weight: Floats
-    mean: Floats
-    covariance: Floats
-    """It is the same for every galaxy, and so has no axis for them."""
-
-
-class Derivatives(NamedTuple):
-    """The derivatives of the whole sum's ln mass, by each entry of `Components`."""
-
-    ln_weight: Floats
-    mean: Floats
-    covariance: Floats
-
-
-def ln_mass(components: Components, region: Region) -> Floats:
-    """Return ln of the sum's mass in the region, per unit of each band that it is at. No band has two bounds."""
-    terms = [_Part(components, part).ln_mass for part in region.disjoint_parts()]
-    return ln_sum_and_shares(np.concatenate(terms))[0]
-
-
-def ln_mass_and_derivatives(components: Components, region: Region) -> tuple[Floats, Derivatives]:
-    """Return `ln_mass` and its derivatives."""
-    parts = [_Part(components, part) for part in region.disjoint_parts()]
-    value, shares = ln_sum_and_shares(np.array([part.ln_mass for part in parts]), (0, 1))
-    count, bands, size = components.mean.shape
-    found = Derivatives(
-        shares.sum(axis=0), np.zeros((count, bands, size)), np.zeros((count, bands, bands, size))
-    )
-    for part, share in zip(parts, shares, strict=True):
-        first, second = part.derivatives_by_edges()
-        weighted = first * share[:, None]
-        for row, band in enumerate(part.places):
-            found.mean[:, band] -= weighted[:, row]
-            for column, other in enumerate(part.places):
-                curvature = weighted[:, row] * first[:, column] + share * second[:, row, column]
-                found.covariance[:, band, other] += curvature / 2
-    return value, found
-
-
-def _conditioned(
-    components: Components, region: Region, names: Sequence[str], edges: Floats
-) -> tuple[Floats, Floats, Floats]:
-    """Condition on the bands that the region is at, which lead `names`, with Beaton's sweep operator.
-
-    Return ln of each component's density there; then S_AA⁻¹ r_A above r_B − C r_A; and the swept covariance, which
-    holds −S_AA⁻¹, C and the conditional covariance in its blocks.
+    Return ln of the density there, the other bands' offsets and covariance, and each step's r/S, 1/S and C.
     """
-    places = [components.bands.index(name) for name in names]
-    offsets = edges - components.mean[:, places]
-    swept = components.covariance[:, places][:, :, places, None]
-    if any(name in region.blur for name in names):
-        variances = np.array([region.blur.get(name, 0 * region.z) ** 2 for name in names])
-        swept = swept + np.eye(len(names))[..., None] * variances
-    ln_density = components.ln_weight
-    for pivot in range(len(region.at)):
-        variance, offset = swept[:, pivot, pivot].copy(), offsets[:, pivot].copy()
-        column = swept[:, pivot] / variance[:, None]
-        scaled = offset / variance
-        ln_density = ln_density - (offset * scaled + (np.log(variance) + LN_2PI)) / 2
-        offsets -= column * offset[:, None]
-        offsets[:, pivot] = scaled
-        swept = swept - column[:, :, None] * swept[:, None, pivot]
-        swept[:, pivot] = swept[:, :, pivot] = column
-        swept[:, pivot, pivot] = -1 / variance
-    return ln_density, offsets, swept
+    ln_density, steps = np.zeros(1), []
+    for _ in range(held):
+        precision = 1 / covariance[0, 0]
+        scaled, slopes = offsets[0] * precision, covariance[0, 1:] * precision
+        ln_density = ln_density + (np.log(precision) - LN_2PI - offsets[0] * scaled) / 2
+        offsets = offsets[1:] - slopes * offsets[0]
+        covariance = covariance[1:, 1:] - slopes[:, None] * covariance[0, 1:]
+        steps += [scaled, precision, slopes]
+    return ln_density, offsets, covariance, steps
 
 
-class _Part:
-    """Each component's mass in a region whose conditions all have to hold."""
-
-    def __init__(self, components: Components, region: Region):
-        edges, self._held = region.edges, len(region.at)
-        self.places = [components.bands.index(name) for name in edges]
-        values = np.reshape([*edges.values()], (len(edges), len(region.z)))
-        ln_density, self._offsets, self._swept = _conditioned(components, region, list(edges), values)
-        # In standard scores, with the bands that are bounded from beneath turned over, every bound is an upper one.
-        covariance = self._swept[:, self._held :, self._held :]
-        signs = np.array([1.0] * len(region.below) + [-1.0] * len(region.above))[:, None]
-        self._scale = signs / np.sqrt(np.einsum("kbbn->kbn", covariance))
-        self._scores = np.clip(self._offsets[:, self._held :] * self._scale, -_FARTHEST, _FARTHEST)
-        self._correlation = covariance * self._scale[:, None] * self._scale[:, :, None]
-        self._ln_orthant = ln_orthant(self._scores, self._correlation)
-        self.ln_mass = ln_density + self._ln_orthant
-
-    def derivatives_by_edges(self) -> tuple[Floats, Floats]:
-        """Return the first and second derivatives of each component's ln mass."""
-        held = self._held
-        if held == len(self.places):
-            return -self._offsets, self._swept
-        by_bound, by_bounds = _orthant_derivatives(self._scores, self._correlation, self._ln_orthant)
-        # These are the derivatives of the scores by the edges.
-        jacobian = np.zeros_like(self._swept[:, held:])
-        jacobian[:, :, :held] = -self._swept[:, held:, :held]
-        jacobian[:, :, held:] = np.eye(len(self.places) - held)[..., None]
-        jacobian *= self._scale[:, :, None]
-        first = (jacobian * by_bound[:, :, None]).sum(axis=1)
-        first[:, :held] -= self._offsets[:, :held]
-        half = (by_bounds[:, :, :, None] * jacobian[:, None]).sum(axis=2)
-        second = (jacobian[:, :, :, None] * half[:, :, None]).sum(axis=1)
-        second[:, :held, :held] += self._swept[:, :held, :held]
-        return first, second
+def ln_mass(offsets: Floats, covariance: Floats, held: int) -> Floats:
+    """Return ln f, where the first `held` bands are at their edges and the others below theirs."""
+    ln_density, offsets, covariance, _ = conditioned(offsets, covariance, held)
+    return ln_density + _ln_below(offsets, covariance)
 
 
-def ln_orthant(scores: Floats, correlation: Floats) -> Floats:
-    """Return ln Prob(every standard normal variable is below its score), by Genz's (1992) sequential conditioning.
+def ln_mass_and_derivatives(offsets: Floats, covariance: Floats, held: int) -> tuple[Floats, Floats, Floats]:
+    """Return `ln_mass`, and its first and second derivatives by the offsets."""
+    ln_density, rest, spread, steps = conditioned(offsets, covariance, held)
+    ln_orthant = _ln_below(rest, spread)
+    first = np.empty(offsets.shape)
+    second = np.empty(covariance.shape[:2] + (rest.shape[1:] if len(rest) else covariance.shape[2:]))
+    if len(rest):
+        first[held:], second[held:, held:] = _orthant_derivatives(rest, spread, ln_orthant)
+    # The chain rule goes back through the steps, each of which lowered the later offsets by C r.
+    for band in reversed(range(held)):
+        (scaled, precision, slopes), later = steps[3 * band : 3 * band + 3], slice(band + 1, None)
+        first[band] = -scaled - _dot(slopes, first[later])
+        second[band, later] = second[later, band] = -_dot(slopes, second[later, later])
+        second[band, band] = -precision - _dot(slopes, second[band, later])
+    return ln_density + ln_orthant, first, second
 
-    The tightest bound goes first, which leaves a smooth integrand however far out in the tail the orthant lies.
+
+def _dot(one: Floats, other: Floats) -> Floats:
+    return np.einsum("b...,b...->...", one, other)
+
+
+def _orthant_derivatives(offsets: Floats, covariance: Floats, ln_whole: Floats) -> tuple[Floats, Floats]:
+    """A derivative of Φ by some bounds is the mass on the face where those bands are at their bounds."""
+    bands = range(len(offsets))
+
+    def on_face(*held: int) -> Floats:
+        order = [*held, *(band for band in bands if band not in held)]
+        ln_face = ln_mass(offsets[order], covariance[order][:, order], len(held))
+        # Far out, where a component has no share in any sum, the ratio is too rough to be left unbounded.
+        return np.exp(np.clip(ln_face - ln_whole, -700, 50))
+
+    first, second = np.array([on_face(band) for band in bands]), np.zeros((len(bands), *offsets.shape))
+    for one, other in combinations(bands, 2):
+        second[one, other] = second[other, one] = on_face(one, other)
+    second[bands, bands] = -(offsets * first + _dot(covariance, second)) / covariance[bands, bands]
+    return first, second - first[:, None] * first
+
+
+def _ln_below(offsets: Floats, covariance: Floats) -> Floats:
+    if not len(offsets):
+        return np.zeros(offsets.shape[1:])
+    scales = 1 / np.sqrt(np.einsum("bb...->b...", covariance))
+    return ln_orthant(offsets * scales, covariance * scales * scales[:, None], _NODES.get(len(offsets), 0))
+
+
+def ln_orthant(scores: Floats, correlation: Floats, nodes: int) -> Floats:
+    """Return ln Prob(every standard normal variable is below its score), by sequential conditioning (Genz 1992).
+
+    The tightest bound goes first, which leaves a smooth integrand however far out in the tail the orthant lies. Its
+    variable is summed over by Gauss's rule for a normal distribution that ends at the bound.
     """
-    count, bounds, size = scores.shape
-    if bounds < 2:
-        return log_ndtr(scores).sum(axis=1)
-    order = np.argsort(scores, axis=1)
-    if bounds > 2:
-        correlation = np.take_along_axis(correlation + np.zeros(size), order[:, :, None], 1)
-        correlation = np.take_along_axis(correlation, order[:, None], 2)
-    ln_levels, weights = _cube_rule(bounds - 1)
-    rest, covariance = np.take_along_axis(scores, order, 1)[None], correlation
-    ln_total = ln_below = log_ndtr(rest[:, :, 0])
-    for ln_level in ln_levels:
-        drawn = ndtri_exp(ln_below + ln_level[:, None, None])
-        column = covariance[:, 1:, 0] / np.sqrt(covariance[:, :1, 0])
-        rest = rest[:, :, 1:] - column * drawn[:, :, None]
-        covariance = covariance[:, 1:, 1:] - column[:, None] * column[:, :, None]
-        ln_below = log_ndtr(rest[:, :, 0] / np.sqrt(covariance[:, 0, 0]))
-        ln_total = ln_total + ln_below
-    return ln_sum_and_shares(ln_total + np.log(weights)[:, None, None])[0].reshape(count, size)
+    if len(scores) == 1:
+        return _looked_up(_ln_normal_table(), scores[0])
+    if len(scores) == 2:
+        scores = np.array([np.minimum(*scores), np.maximum(*scores)])
+    else:
+        order = np.argsort(scores, axis=0)
+        scores = np.take_along_axis(scores, order, 0)
+        correlation = np.take_along_axis(np.take_along_axis(correlation, order[None], 1), order[:, None], 0)
+    depths, ln_weights = _looked_up(_gauss_table(nodes), scores[0])
+    slopes = correlation[0, 1:, None]
+    scales = np.maximum(1 - slopes**2, 1e-12) ** -0.5
+    partial = (correlation[1:, 1:, None] - slopes[:, None] * slopes) * scales[:, None] * scales
+    rest = (scores[1:, None] - slopes * scores[0]) * scales + slopes * scales * depths
+    ln_rest = ln_sum_and_shares(ln_orthant(rest, partial, nodes) + ln_weights)[0]
+    return ln_orthant(scores[:1], correlation, nodes) + ln_rest
+
+
+def _looked_up(table: tuple[Floats, Floats], scores: Floats) -> Floats:
+    """Interpolate a table of values and their steps. This is several times as fast as SciPy's ln Φ."""
+    values, steps = table
+    places = (np.arcsinh(scores).clip(_LOWEST, _HIGHEST) - _LOWEST) * (steps.shape[-1] / (_HIGHEST - _LOWEST))
+    with np.errstate(invalid="ignore"):
+        knots = places.astype(np.intp)
+    return values.take(knots, -1, mode="clip") + (places - knots) * steps.take(knots, -1, mode="clip")
 
 
 @cache
-def _cube_rule(dimensions: int) -> tuple[Floats, Floats]:
-    """Return the logarithms of points in the unit cube, as (dimensions, points), and their weights."""
-    if dimensions > 2:
-        from scipy.stats import qmc  # Deferred: it is slow to import, and few samples need it.
-
-        points = qmc.Sobol(dimensions, scramble=False).random(_SPACE_NODES).T + 0.5 / _SPACE_NODES
-        return np.log(points), np.full(_SPACE_NODES, 1 / _SPACE_NODES)
-    # The integrand is steep at both ends, so Gauss's nodes are drawn towards them by u = 3v² − 2v³.
-    nodes, weights = legendre(_PLANE_NODES)
-    chosen = np.indices([_PLANE_NODES] * dimensions).reshape(dimensions, -1)
-    return np.log(nodes**2 * (3 - 2 * nodes))[chosen], (6 * nodes * (1 - nodes) * weights)[chosen].prod(
-        axis=0
-    )
+def _ln_normal_table() -> tuple[Floats, Floats]:
+    values = log_ndtr(np.sinh(np.linspace(_LOWEST, _HIGHEST, 2**16)))
+    return values, np.diff(values)
 
 
-def _orthant_derivatives(scores: Floats, correlation: Floats, ln_whole: Floats) -> tuple[Floats, Floats]:
-    """Return the first and second derivatives of `ln_orthant` by the scores.
+@cache
+def _gauss_table(nodes: int) -> tuple[Floats, Floats]:
+    """Tabulate how far the nodes lie under the bound, and ln of their weights.
 
-    A derivative of Φ by some scores is the density at them, times the orthant that the other variables have there.
+    The rules are Gauss's in the root of that depth, so that they crowd towards the bound, where the integrand is steep.
     """
-    bounds = scores.shape[1]
-
-    def on_face(*held: int) -> Floats:
-        ln_density, rest, covariance = -ln_whole, scores, correlation
-        for pivot in held:
-            variance, column = covariance[:, pivot, pivot], covariance[:, pivot]
-            ln_density = ln_density - (rest[:, pivot] ** 2 / variance + np.log(variance) + LN_2PI) / 2
-            rest = rest - column * (rest[:, pivot] / variance)[:, None]
-            covariance = covariance - column[:, None] * (column / variance[:, None])[:, :, None]
-        others = [each for each in range(bounds) if each not in held]
-        covariance = covariance[:, others][:, :, others]
-        sigma = np.sqrt(np.einsum("kbbn->kbn", covariance))
-        ln_rest = ln_orthant(rest[:, others] / sigma, covariance / (sigma[:, None] * sigma[:, :, None]))
-        return np.exp(np.maximum(ln_density + ln_rest, -700))
-
-    first = np.stack([on_face(each) for each in range(bounds)], axis=1)
-    second = np.zeros((len(scores), bounds, *scores.shape[1:]))
-    for one, other in combinations(range(bounds), 2):
-        second[:, one, other] = second[:, other, one] = on_face(one, other)
-    diagonal = np.arange(bounds)
-    second[:, diagonal, diagonal] = -scores * first - (correlation * second).sum(axis=2)
-    return first, second - first[:, None] * first[:, :, None]
+    (unit, widths), places, rules = legendre(48), chebyshev.chebpts2(128), []
+    for score in np.sinh(_LOWEST + (_HIGHEST - _LOWEST) * (places + 1) / 2):
+        roots = unit * np.sqrt(score + np.hypot(min(score, 0), 8))
+        weights = np.exp(score * roots**2 - roots**4 / 2) * roots * widths
+        roots, weights = gauss_rule(roots, weights / weights.sum(), nodes)
+        rules.append([*roots**2, *np.log(weights)])
+    # The rules change smoothly, so a polynomial through a few of them fills the table.
+    values = chebyshev.chebvander(np.linspace(-1, 1, 2**12), 100) @ chebyshev.chebfit(places, rules, 100)
+    values = np.ascontiguousarray(values.T).reshape(2, nodes, -1)
+    return values, np.diff(values)
 
 
-def draw(components: Components, region: Region, rng: np.random.Generator) -> dict[str, Floats]:
-    """Draw one galaxy in each of these regions.
+def draw(
+    ln_weight: Floats,
+    mean: Floats,
+    covariance: Floats,
+    bounds: tuple[Ints, Floats, Floats],
+    is_either: bool,
+    rng: np.random.Generator,
+) -> Floats:
+    """Draw one galaxy from each of these sums. The `bounds` are the bands, signs and edges of sign × value < edge.
 
     Each trial picks a component and one of its bounds, in proportion to the mass within that bound, and draws there.
     It is kept if it meets the other bounds too. Where any bound will do, one that meets k is kept once in k.
     """
-    free = [name for name in components.bands if name not in region.at]
-    if not free:
-        return dict(region.at)
-    size, held = len(region.z), len(region.at)
-    edges = np.vstack([*region.at.values(), np.zeros((len(free), size))])
-    ln_density, offsets, swept = _conditioned(components, region, [*region.at, *free], edges)
-    mean = -offsets[:, held:]
-    covariance = np.broadcast_to(swept[:, held:, held:], (len(mean), len(free), len(free), size))
-    # Every bound becomes sign × value < edge. With no bounds, one that always holds stands in.
-    bounds = [(free.index(name), 1, edge) for name, edge in region.below.items()]
-    bounds += [(free.index(name), -1, -edge) for name, edge in region.above.items()]
-    place, sign, edge = map(np.array, zip(*bounds or [(0, 1, np.full(size, np.inf))], strict=True))
-    ln_within = log_ndtr((edge - sign[:, None] * mean[:, place]) / np.sqrt(covariance[:, place, place]))
-    is_either = region.either and not region.below
-    ln_chances = ln_density[:, None] + ln_within
-    if not is_either:
-        ln_chances[np.arange(len(place))[:, None] != ln_within.argmin(axis=1)[:, None]] = -np.inf
+    (place, sign, edge), size = bounds, mean.shape[-1]
+    scores = (edge[:, None] - sign[:, None, None] * mean[place]) / np.sqrt(covariance[place, place, :, None])
+    ln_within = log_ndtr(scores)
+    is_tried = is_either | (np.arange(len(place))[:, None, None] == ln_within.argmin(axis=0))
+    ln_chances = np.where(is_tried, ln_weight + ln_within, -np.inf)
     cumulative = ln_sum_and_shares(ln_chances.reshape(-1, size))[1].cumsum(axis=0)
+    roots = np.linalg.cholesky(covariance.T)
 
-    drawn, pending, tries = np.empty((size, len(free))), np.arange(size), 1
+    drawn, pending, tries = np.empty((len(mean), size)), np.arange(size), 1
     while pending.size:
         rows = pending.repeat(tries)
         chosen = (cumulative[:-1, rows] < rng.random(len(rows))).sum(axis=0)
-        (component, bound), trial = np.divmod(chosen, len(place)), np.arange(len(rows))
-        own, band = covariance[component, :, :, rows], place[bound]
-        values = (np.linalg.cholesky(own) @ rng.standard_normal((len(rows), len(free), 1)))[..., 0]
+        (bound, component), trial = np.divmod(chosen, len(roots)), np.arange(len(rows))
+        values = (roots[component] @ rng.standard_normal((len(rows), len(mean), 1)))[..., 0].T
         # Moving a draw along the regression on one band conditions it on that band's new value.
-        variance = own[trial, band, band]
-        score = ndtri_exp(ln_within[component, bound, rows] - rng.exponential(size=len(rows)))
-        move = sign[bound] * np.sqrt(variance) * score - values[trial, band]
-        values += mean[component, :, rows] + own[trial, band] * (move / variance)[:, None]
-        meets = sign[:, None] * values.T[place] <= edge[:, rows]
+        band = place[bound]
+        variance = covariance[band, band, component]
+        score = ndtri_exp(ln_within[bound, component, rows] - rng.exponential(size=len(rows)))
+        move = sign[bound] * np.sqrt(variance) * score - values[band, trial]
+        values += mean[:, component, rows] + covariance[:, band, component] * move / variance
+        meets = sign[:, None] * values[place] <= edge[:, rows]
         meets[bound, trial] = True
         is_kept = rng.random(len(rows)) * meets.sum(axis=0) < 1 if is_either else meets.all(axis=0)
-        drawn[rows[is_kept]] = values[is_kept]
+        drawn[:, rows[is_kept]] = values[:, is_kept]
         pending = np.setdiff1d(pending, rows[is_kept])
         tries = min(2 * tries, 1 + _DRAWS_AT_ONCE // max(pending.size, 1))
-    return dict(zip(free, drawn.T, strict=True)) | dict(region.at)
+    return drawn

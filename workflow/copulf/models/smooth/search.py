@@ -13,7 +13,7 @@ import numpy as np
 from copulf.core.errors import ConvergenceError, MissingInput
 from copulf.core.progress import progress
 from copulf.fitting.likelihood import Likelihood, effective_weights
-from copulf.fitting.optimise import Evaluation, maximise, summarise
+from copulf.fitting.optimise import Evaluation, climb, summarise
 from copulf.fitting.preparation import conditioned_on
 from copulf.fitting.requirements import abrupt_bands, check_measurements, require_enough_galaxies
 from copulf.fitting.result import Fit
@@ -193,17 +193,11 @@ class _Posterior:
         return found
 
     def _peak(self, start: SmoothModel) -> _Peak:
-        optimum = maximise(
-            lambda values: self(start.with_values(values)),
-            start.values,
-            [parameter.bounds for parameter in start.parameters],
-            curvature=False,
-            # What is left to gain lies along the many axes that exchange one component for another.
-            tolerance=1 + len(self._sample) / _FIRST_GALAXIES,
-            damping=start.prior().scatter,
-        )
-        model = start.with_values(optimum.x)
-        return _Peak(model.mixtures[0], optimum.evaluation, model.prior())
+        # What is left to gain lies along the many axes that exchange one component for another.
+        tolerance = 1 + len(self._sample) / _FIRST_GALAXIES
+        values, found = climb(lambda x: self(start.with_values(x)), start.values, start.prior().scatter, tolerance)
+        model = start.with_values(values)
+        return _Peak(model.mixtures[0], found, model.prior())
 
     def fit_at(self, peak: _Peak) -> SmoothFit:
         """Give one of the maxima its errors, by the sandwich formula (White 1982)."""
