@@ -69,9 +69,6 @@ samples:
       goods_n: {source: goods_n_photometry, area_deg2: 0.0438, columns: {limit24: 18}}
       uds: {source: uds_photometry, area_deg2: 0.0531, columns: {limit24: 43}}
     redshift_bins: [0.5, 0.8, 1.2, 1.8, 2.5]
-    # These are quasars, or wrong redshifts. Beyond z = 1.2 no gap parts them from the galaxies, so the fits cannot set
-    # them aside, and they would move the FUV knee by many times its error.
-    where: l1600 < 2e11 or l1600 is missing
     columns:
       ujy: 0.3631 * f24
       wuyts08: {source: wuyts08_conversion, x: z, y: per_mjy_24, at: z}
@@ -96,7 +93,7 @@ samples:
         bands: {tir: {<<: *from_mips, formula: mips_15}}
     notes:
       - L_FUV comes from a template fit at rest-frame 1600 Å, not from GALEX or U-band photometry.
-      - Objects above 2e11 L☉ in the FUV are left out as probable quasars. Other AGN are not removed.
+      - AGN are not removed, but the brightest quasars are set aside as outliers.
       - Below a limit in stellar mass, the 3D-HST files hold only galaxies with a redshift half-width under 0.25.
 
   rbgs:

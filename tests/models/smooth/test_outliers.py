@@ -6,15 +6,15 @@ import pytest
 import copulf
 from copulf.core.errors import InputError
 from copulf.fitting.preparation import as_fitted_sample
-from copulf.models.smooth import outliers
-from copulf.models.smooth.isolation import too_bright
 from copulf.models.smooth.outliers import find_outliers
-from copulf.samples.sample import Band
+from copulf.samples.sample import Band, Sample
 from support.flux_limited import flux_limited
 from support.mocks import mock, model
 from support.populations import two_populations
 from support.public import build_public
 from support.vines import GAS, PAPER, forms_of, survey
+
+BINS = "0.5-0.8", "0.8-1.2", "1.2-1.8", "1.8-2.5"
 
 
 def planted(sample, rows, band, log_l):
@@ -135,16 +135,13 @@ def test_a_nearby_dwarf_is_no_outlier(clean):
     assert not find_outliers(dwarf).any()
 
 
-def test_clean_samples_lose_nothing_and_seldom_need_a_smooth_fit(monkeypatch):
-    calls, fit = [], outliers.smooth_fit_of
-    monkeypatch.setattr(outliers, "smooth_fit_of", lambda sample: calls.append(1) or fit(sample))
+def test_clean_samples_lose_nothing():
     truths = model(), model(copula=copulf.make_copula("gumbel", [2.0]))
     samples = [
         mock(truth, cuts, 500, seed) for truth in truths for cuts in ("ir", "either") for seed in range(12)
     ]
     samples += [two_populations(1000, seed) for seed in range(12)]
     assert sum(find_outliers(sample).any() for sample in samples) <= 1
-    assert len(calls) <= 6
 
 
 @pytest.mark.parametrize("field", range(3))
@@ -164,4 +161,23 @@ def test_three_quasars_among_real_galaxies_are_named_and_move_no_knee(shared, fi
 def test_a_power_law_seldom_loses_its_brightest():
     rng = np.random.default_rng(0)
     bands = (Band(rng.exponential(0.35, 600), np.zeros(600, bool), np.zeros(600)) for _ in range(2000))
-    assert sum(too_bright(band, 0.002).size > 0 for band in bands) < 20
+    ids, z = np.arange(600).astype(str), np.full(600, 0.1)
+    assert sum(find_outliers(Sample(ids, z, {"x": band})).any() for band in bands) < 20
+
+
+def test_a_far_stray_does_not_hide_nearer_ones():
+    sample = planted(flux_limited(0), [0, 1, 2, 3], "fuv", [11.6, 11.7, 12.0, 16.5])
+    assert np.flatnonzero(find_outliers(sample)).tolist() == [0, 1, 2, 3]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["3dhst", *(f"3dhst_z{ends}" for ends in BINS)])
+def test_the_quasars_of_3dhst_move_no_knee(shared, name):
+    """Above z = 1.2 one bin alone cannot tell them from a power law, and the form that it chooses has room for them."""
+    sample = build_public(shared, name)[0]
+    is_quasar = sample.bands["fuv"].log_l > np.log10(2e11)
+    fit = copulf.fit_function(sample, "fuv")
+    without = copulf.fit_function(sample.take(~is_quasar), "fuv", outliers="keep")
+    assert abs(fit.log_l_star - without.log_l_star) < without.log_l_star_err
+    assert is_quasar.any() and len(fit.outliers) <= 1.2 * is_quasar.sum()
+    assert set(sample.id[is_quasar]) <= set(fit.outliers) or sample.z.min() >= 1.2

@@ -6,12 +6,11 @@ from dataclasses import replace
 import numpy as np
 
 from copulf.core.arrays import Floats
-from copulf.core.errors import MissingInput
+from copulf.core.errors import ConvergenceError, MissingInput
 from copulf.fitting.counts import ExpectedCounts, normalised
 from copulf.fitting.likelihood import Likelihood, Nodes, chance_of_selection
 from copulf.fitting.result import Fit
-from copulf.fitting.structure import with_patches
-from copulf.models.smooth.evidence import likeliest_scale, ln_evidences
+from copulf.models.smooth.frame import likeliest_scale
 from copulf.models.smooth.mixture import Mixture
 from copulf.models.smooth.model import SmoothModel
 from copulf.samples.pooling import pooled
@@ -32,7 +31,7 @@ def given_band_alone(sample: Sample) -> Sample:
     return replace(sample, bands={sample.given: band}, selection=Cuts.EITHER).without_rivals()
 
 
-def with_densities(fits: list[SmoothFit], sample: Sample, priors: Floats) -> list[SmoothFit]:
+def _with_densities(fits: list[SmoothFit], sample: Sample, priors: Floats) -> list[SmoothFit]:
     """Scale every mixture to the same counts, with terms of about these sizes.
 
     The density follows the counts against redshift as closely as they demand. So in a narrow field it shows the walls
@@ -51,8 +50,12 @@ def with_densities(fits: list[SmoothFit], sample: Sample, priors: Floats) -> lis
         return found
 
     if len(priors) > 1:
-        priors = np.append(priors[0], priors[1:] * _scale_of_waves(scaled(fits[:1], priors)[0].model, shells))
-    return scaled([with_patches(fit, sample) for fit in fits], priors)
+        trial = scaled(fits[:1], priors)[0].model
+        (terms, prior), values = trial.density_terms(shells.template.z), trial.mixtures[0].arrays["density"]
+        posterior = terms * ExpectedCounts(shells, trial)(trial) @ terms.T + prior
+        scale = likeliest_scale([(values, posterior, prior, np.arange(2, len(values)))])
+        priors = np.append(priors[0], priors[1:] * scale)
+    return scaled(fits, priors)
 
 
 def _shells(sample: Sample, model: SmoothModel) -> tuple[Shells, bool]:
@@ -70,21 +73,15 @@ def _shells(sample: Sample, model: SmoothModel) -> tuple[Shells, bool]:
     return Shells.of_one_depth(pools, volume), False
 
 
-def _scale_of_waves(model: SmoothModel, shells: Shells) -> float:
-    terms, prior = model.density_terms(shells.template.z)
-    posterior = terms * ExpectedCounts(shells, model)(model) @ terms.T + prior
-    values = model.mixtures[0].arrays["density"]
-    return likeliest_scale([ln_evidences(values, posterior, prior, np.arange(2, len(values)))])
-
-
-def averaged(fits: list[SmoothFit], sample: Sample) -> SmoothFit:
-    """Average the mixtures. The variance of a result is the mean of their own, plus that between them.
+def averaged(fits: list[SmoothFit], sample: Sample, density_priors: Floats) -> SmoothFit:
+    """Average fits of single mixtures. The variance of a result is the mean of their own, plus that between them.
 
     A mixture has the share w of the average, so its covariance over w gives the first part. Letting ln w vary with
     the variance 1/w gives the second.
     """
     from scipy.linalg import block_diag  # Deferred: it is slow to import.
 
+    fits = _with_densities(fits, sample, density_priors)
     # Akaike's own weights would go to one mixture alone, so they are tempered, the more so as the sample grows.
     aics = np.array([fit.aic for fit in fits])
     shares = np.exp(np.maximum((aics.min() - aics) / (_TEMPER[0] + _TEMPER[1] * len(sample)), -5))
@@ -97,11 +94,13 @@ def averaged(fits: list[SmoothFit], sample: Sample) -> SmoothFit:
     values[levels] += np.log(len(fits) * shares)
     covariance[np.ix_(levels, levels)] += np.diag(1 / shares) - 1
     model = model.with_values(values)
+    if not np.isfinite((ln_likelihood := Likelihood(sample, model).total(model)) + covariance.sum()):
+        raise ConvergenceError(f"{sample.name}, smooth model: the maximum has no finite errors.")
     return replace(
         fits[0],
         model=model,
         search_covariance=covariance,
-        log_likelihood=Likelihood(sample, model).total(model),
+        log_likelihood=ln_likelihood,
         given=sample.given,
         error_nodes=Nodes().errors if sample.has_errors else 1,
         effective_parameters=float(shares @ [fit.effective_parameters or 0 for fit in fits]),

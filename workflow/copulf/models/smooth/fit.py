@@ -2,11 +2,11 @@
 
 import logging
 
-from copulf.fitting.outliers import fit_both_ways
+from copulf.fitting.outliers import if_kept, with_outliers
 from copulf.fitting.preparation import SampleSource, as_sample
 from copulf.models.smooth.averaging import SmoothFit
 from copulf.models.smooth.outliers import marked
-from copulf.models.smooth.search import smooth_fit_of
+from copulf.models.smooth.search import prepared, refitted, smooth_fit_of
 
 log = logging.getLogger(__name__)
 
@@ -65,14 +65,10 @@ def fit_smooth(
     >>> bool(abs(median - truth.conditional_quantile("fuv", 0.5, given=10.0)) < 0.05)
     True
     """
-    sample = as_sample(sample)
-    fit = fit_both_ways(
-        lambda part: smooth_fit_of(part, given, ignore_errors, evolve), marked(sample, outliers)
-    )
+    sample = marked(as_sample(sample), outliers)
+    fit = smooth_fit_of(sample.without_outliers(), given, ignore_errors, evolve)
+    kept = if_kept(lambda whole: refitted(prepared(whole, fit.given, ignore_errors), fit.model), sample)
     if fit.given != (given or sample.given):
-        log.warning(
-            "%s has no cuts but ends abruptly at low %s, so the fit is conditioned on it.",
-            sample.name,
-            fit.given,
-        )
-    return fit
+        message = "%s has no cuts but ends abruptly at low %s, so the fit is conditioned on it."
+        log.warning(message, sample.name, fit.given)
+    return with_outliers(fit, sample, kept)

@@ -4,13 +4,14 @@ Means and covariances are measured in a frame where the sample is round and of u
 every sample. Every part of the prior is normal.
 """
 
-from dataclasses import asdict, dataclass
-from functools import cached_property
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
 from typing import Any, Self
 
 import numpy as np
 
-from copulf.core.arrays import Floats
+from copulf.core.arrays import Floats, Ints
 from copulf.samples.sample import Sample
 
 # These are the prior's standard deviations. A component's ln weight and its mean in the round frame are loose.
@@ -34,6 +35,8 @@ _LEAST_SPAN = 0.03
 # Over a wider span than this each component drifts, and the density has a wave for each so many dex.
 _WIDE_SPAN, _DENSITY_WAVE_SPAN, _DENSITY_WAVE = 0.12, 0.02, 1.0
 _KNOTS = 49
+# The data may make a prior so many times as wide.
+_SCALES = np.geomspace(1 / 32, 4, 15)
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,18 +81,13 @@ class Frame:
         errors = [np.median(band.sigma) if band.has_errors else 0 for band in sample.bands.values()]
         stretched = np.less(errors, _SLIGHT_ERROR * np.linalg.norm(root, axis=1)).astype(float)
         bands, centre = tuple(sample.bands), values.mean(axis=1)
-        return cls(
-            bands,
-            centre,
-            root,
-            stretched,
-            z_ref,
-            knots,
-            waves,
-            wave_priors,
-            density_priors,
-            float(span > _WIDE_SPAN),
-        )
+        drift = float(span > _WIDE_SPAN)
+        return cls(bands, centre, root, stretched, z_ref, knots, waves, wave_priors, density_priors, drift)
+
+    @cached_property
+    def for_shape(self) -> Self:
+        """The frame without the terms of the density, to which the likelihood is blind."""
+        return replace(self, density_priors=np.empty(0))
 
     @cached_property
     def widths(self) -> Floats:
@@ -107,9 +105,7 @@ class Frame:
     def terms(self, z: Floats) -> Floats:
         """Return 1, t and the waves at these redshifts, in rows."""
         epoch = self.epoch(z)
-        return np.array(
-            [np.ones(len(z)), epoch, *(np.interp(epoch, self.knots, wave) for wave in self.waves)]
-        )
+        return np.array([1 + 0 * epoch, epoch, *(np.interp(epoch, self.knots, wave) for wave in self.waves)])
 
     @cached_property
     def shift_priors(self) -> Floats:
@@ -133,43 +129,51 @@ class Frame:
         """The mean of the prior of a component's covariance parameters. All others have a mean of zero."""
         return _USUAL_LN_WIDTH * np.equal(*np.tril_indices(len(self.bands)))
 
+    @lru_cache(64)  # noqa: B019
     def precision(self, size: int) -> Floats:
         """Return the precision of the prior of a mixture of so many components."""
-        if size not in self._precisions:
-            from scipy.linalg import block_diag  # Deferred: it is slow to import.
+        from scipy.linalg import block_diag  # Deferred: it is slow to import.
 
-            bands, orders = len(self.bands), self.orders
-            own = np.diag(np.where(self.usual_covariance, _LN_WIDTH, _SLOPE) ** 2)
-            alike = np.kron(np.eye(size), own) + np.kron(np.ones((size, size)), _COMMON**2 * np.eye(len(own)))
-            drift = self.drift or 1
-            mean = [np.eye(bands) / _MEAN**2, self.root.T @ self.root / (drift * _MEAN_DRIFT) ** 2][:orders]
-            self._precisions[size] = block_diag(
-                np.diag(np.tile([_LN_WEIGHT, drift * _WEIGHT_DRIFT][:orders], size) ** -2.0),
-                *mean * size,
-                np.linalg.inv(alike),
-                np.eye(bands) / _LN_STRETCH**2,
-                np.diag(np.tile(self.shift_priors, bands) ** -2.0),
-                np.eye(1 + len(self.density_priors)),
-            )
-        return self._precisions[size]
-
-    @cached_property
-    def _precisions(self) -> dict[int, Floats]:
-        return {}
-
-    def to_dict(self) -> dict[str, Any]:
-        return asdict(self)
+        bands, orders, drift = len(self.bands), self.orders, self.drift or 1
+        own = np.diag(np.where(self.usual_covariance, _LN_WIDTH, _SLOPE) ** 2)
+        alike = np.kron(np.eye(size), own) + np.kron(np.ones((size, size)), _COMMON**2 * np.eye(len(own)))
+        mean = [np.eye(bands) / _MEAN**2, self.root.T @ self.root / (drift * _MEAN_DRIFT) ** 2][:orders]
+        return block_diag(
+            np.diag(np.tile([_LN_WEIGHT, drift * _WEIGHT_DRIFT][:orders], size) ** -2.0),
+            *mean * size,
+            np.linalg.inv(alike),
+            np.eye(bands) / _LN_STRETCH**2,
+            np.diag(np.tile(self.shift_priors, bands) ** -2.0),
+            np.eye(1 + len(self.density_priors)),
+        )
 
     @classmethod
     def from_dict(cls, saved: dict[str, Any]) -> Self:
-        arrays: dict[str, Any] = {
-            name: np.array(value) for name, value in saved.items() if isinstance(value, list)
-        }
-        arrays["bands"] = tuple(saved["bands"])
-        return cls(**saved | arrays)
+        arrays = {name: np.array(value) for name, value in saved.items() if isinstance(value, list)}
+        fields: dict[str, Any] = saved | arrays | {"bands": tuple(saved["bands"])}
+        return cls(**fields)
 
 
 def filled_values(sample: Sample) -> Floats:
     """Return every band's values in rows, with limits at face value and gaps at the median."""
     values = np.array([band.log_l for band in sample.bands.values()])
     return np.where(np.isnan(values), np.nanmedian(values, axis=1)[:, None], values)
+
+
+def likeliest_scale(maxima: Iterable[tuple[Floats, Floats, Floats, Ints]]) -> float:
+    """Let the data choose how much wider the prior of some parameters should be, by their evidence (MacKay 1992).
+
+    Each maximum is its values, the precisions of its posterior and prior, and the rows of those parameters. Along axes
+    where the prior is a unit normal, let the data have the precision λ and the weighted estimate β = λθ. A prior that
+    is s times as wide then has ln evidence = Σ [β² / (λ + 1/s²) − ln(1 + λs²)] / 2.
+    """
+    evidences, squares = [], _SCALES[:, None] ** 2
+    for values, posterior, prior, rows in maxima:
+        root = np.linalg.cholesky(prior[np.ix_(rows, rows)])
+        variances, axes = np.linalg.eigh(root.T @ np.linalg.inv(posterior)[np.ix_(rows, rows)] @ root)
+        weighted, precisions = values[rows] @ root @ axes / variances, np.maximum(1 / variances - 1, 0)
+        evidences.append(
+            (weighted**2 / (precisions + 1 / squares) - np.log1p(precisions * squares)).sum(axis=1)
+        )
+    # The scale has a log-normal prior of its own, so that what a sample cannot show keeps its uncertainty.
+    return float(_SCALES[np.argmax(np.mean(evidences, axis=0) - np.log(_SCALES) ** 2)])

@@ -115,7 +115,7 @@ class Mixture:
         return self.frame.centre[places, None] + shift @ terms[1 : 1 + shift.shape[1]], factors[places, None]
 
     def _in_u(self, box: Box) -> tuple[Floats, Floats, Floats, Floats]:
-        """Return ln of each weight with the Jacobian, the edges' offsets and covariance turned by their signs, and e."""
+        """Return ln of each weight times the Jacobian, the offsets and covariance turned by the signs, and e."""
         origins, factors = self._stretch(box.terms, box.places)
         y = box.edges - origins
         excess = factors * np.exp(np.minimum(y / box.widths, _LARGEST_EXPONENT))

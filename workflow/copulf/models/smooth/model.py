@@ -7,7 +7,7 @@ average is smoother and predicts new galaxies better than any of them.
 import zlib
 from base64 import b64decode, b64encode
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from functools import cache, cached_property, reduce
 from typing import Any, Self
 
@@ -29,8 +29,9 @@ _BOUNDS = (-200.0, 200.0)
 _STRAY_WIDTH = 3.0
 # Galaxies × components in one array operation: enough to hide Python's overhead, few enough to stay in the cache.
 _BLOCK = 2**14
-# A saved correlation is rounded to one part in so many.
-_LEVELS = 2**11
+# A saved covariance has a scale for each parameter, which is so many of its steps. A step is this part of the error
+# that the parameter would have if all the others were known.
+_LEVELS, _STEP = 2**11, 1 / 48
 
 
 @cache
@@ -171,24 +172,25 @@ class SmoothModel(Model):
     def to_dict(self) -> dict[str, Any]:
         own = {name: getattr(self, name) for name in ("stray_share", "given", "is_absolute")}
         mixtures = [{"size": mixture.size, "values": mixture.values} for mixture in self.mixtures]
-        return {"model": {"kind": "mixtures", "frame": self.frame.to_dict(), "mixtures": mixtures, **own}}
+        return {"model": {"kind": "mixtures", "frame": asdict(self.frame), "mixtures": mixtures, **own}}
 
     def saved_estimates(self, estimates: dict[str, Any]) -> dict[str, Any]:
         """Save the covariance's triangular root as compressed whole numbers, since it has up to 10⁵ entries."""
         covariance = estimates["search_covariance"]
-        sigmas = np.sqrt(covariance.diagonal())
-        root = np.linalg.cholesky(covariance / np.outer(sigmas, sigmas) + np.eye(len(sigmas)) / _LEVELS**2)
+        # The small term keeps every whole number within two bytes.
+        covariance = covariance + np.diag(covariance.diagonal()) / (2**14 * _STEP) ** 2
+        scales = [
+            float(f"{each:.3g}") for each in _LEVELS * _STEP / np.linalg.inv(covariance).diagonal() ** 0.5
+        ]
+        root = np.linalg.cholesky(estimates["search_covariance"] + np.diag(np.square(scales)) / _LEVELS**2)
         # The high bytes compress far better when they are kept apart from the low.
-        planes = np.rint(root * _LEVELS + 128).astype("<i2").view(np.uint8).reshape(-1, 2).T
-        packed = b64encode(zlib.compress(planes.tobytes())).decode()
-        return {"covariance": {"sigmas": [float(f"{each:.5g}") for each in sigmas], "root": packed}}
+        planes = np.rint(root * _LEVELS / np.c_[scales] + 128).astype("<i2").view(np.uint8).reshape(-1, 2).T
+        return {"covariance": {"sigmas": scales, "root": b64encode(zlib.compress(planes.tobytes())).decode()}}
 
     def covariance_from(self, saved: dict[str, Any]) -> Floats:
-        sigmas = np.array(saved["covariance"]["sigmas"])
-        planes = np.frombuffer(zlib.decompress(b64decode(saved["covariance"]["root"])), np.uint8).reshape(
-            2, -1
-        )
-        root = (planes.T.copy().view("<i2").reshape(len(sigmas), -1) - 128) / _LEVELS * sigmas[:, None]
+        scales, packed = np.c_[saved["covariance"]["sigmas"]], b64decode(saved["covariance"]["root"])
+        planes = np.frombuffer(zlib.decompress(packed), np.uint8).reshape(2, -1)
+        root = (planes.T.copy().view("<i2").reshape(len(scales), -1) - 128) / _LEVELS * scales
         return root @ root.T
 
     @classmethod
@@ -245,4 +247,6 @@ def _signed_parts(region: Region) -> list[tuple[int, Region]]:
         return [(1, part) for part in region.disjoint_parts()]
     below = dict(region.below)
     higher, outer = {**region.above, band: below.pop(band)}, replace(region, below=below)
-    return _signed_parts(outer) + [(-sign, part) for sign, part in _signed_parts(replace(outer, above=higher))]
+    return _signed_parts(outer) + [
+        (-sign, part) for sign, part in _signed_parts(replace(outer, above=higher))
+    ]

@@ -26,7 +26,9 @@ _LOWEST, _HIGHEST = -10.0, 3.0
 _DRAWS_AT_ONCE = 2**14
 
 
-def conditioned(offsets: Floats, covariance: Floats, held: int) -> tuple[Floats, Floats, Floats, list[Floats]]:
+def conditioned(
+    offsets: Floats, covariance: Floats, held: int
+) -> tuple[Floats, Floats, Floats, list[Floats]]:
     """Condition on the first few bands, one at a time.
 
     Return ln of the density there, the other bands' offsets and covariance, and each step's r/S, 1/S and C.
@@ -145,8 +147,8 @@ def _gauss_table(nodes: int) -> tuple[Floats, Floats]:
         rules.append([*roots**2, *np.log(weights)])
     # The rules change smoothly, so a polynomial through a few of them fills the table.
     values = chebyshev.chebvander(np.linspace(-1, 1, 2**12), 100) @ chebyshev.chebfit(places, rules, 100)
-    values = np.ascontiguousarray(values.T).reshape(2, nodes, -1)
-    return values, np.diff(values)
+    table = np.ascontiguousarray(values.T, float).reshape(2, nodes, -1)
+    return table, np.diff(table)
 
 
 def draw(

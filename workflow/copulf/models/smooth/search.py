@@ -17,9 +17,9 @@ from copulf.fitting.optimise import Evaluation, climb, summarise
 from copulf.fitting.preparation import conditioned_on
 from copulf.fitting.requirements import abrupt_bands, check_measurements, require_enough_galaxies
 from copulf.fitting.result import Fit
-from copulf.models.smooth.averaging import SmoothFit, averaged, given_band_alone, with_densities
-from copulf.models.smooth.evidence import likeliest_scale, ln_evidences
-from copulf.models.smooth.frame import Frame
+from copulf.fitting.structure import with_patches
+from copulf.models.smooth.averaging import SmoothFit, averaged, given_band_alone
+from copulf.models.smooth.frame import Frame, likeliest_scale
 from copulf.models.smooth.mixture import Mixture
 from copulf.models.smooth.model import SmoothModel
 from copulf.models.smooth.starting_values import most_components, starting_mixtures
@@ -34,7 +34,7 @@ _MIXTURES = 4
 _LEAST_SHARE = 0.7
 # The climb starts on at most so many galaxies, and goes on with so many times more.
 _FIRST_GALAXIES, _GROWTH = 4000, 6
-_BLOCK = 2**15
+_BLOCK, _KEPT_BYTES = 2**15, 32_000_000
 # A sample that is conditioned on a band says nothing of that band's distribution, which errors in the band need and
 # which the mixtures must share if they are to be averaged. It is taken to be like the sample's own, with this weight,
 # or in full if the band has errors.
@@ -79,21 +79,29 @@ def prepared(sample: Sample, given: str | None = None, ignore_errors: bool = Fal
 
 def fit_mixtures(sample: Sample, frame: Frame) -> SmoothFit:
     """Fit mixtures of a few sizes to every galaxy of a sample, and average them."""
-    # The likelihood is blind to the density, whose terms are therefore left out until the counts set them.
-    density_priors, frame = frame.density_priors, replace(frame, density_priors=np.empty(0))
+    # The allocator keeps as much memory as the largest array that it has freed. Otherwise every step would fetch its
+    # working arrays from the system anew, which takes up to half the time.
+    np.empty(_KEPT_BYTES, np.uint8)
     first, *larger = _growing_parts(sample)
-    starts = list(starting_mixtures(first, frame, most_components(sample, frame)))
-    model = SmoothModel(tuple(starts[-_MIXTURES:]), 1 / len(sample), sample.given)
-    posterior = _Posterior(first, model)
+    starts = list(starting_mixtures(first, frame.for_shape, most_components(sample, frame.for_shape)))
+    posterior = _Posterior(first, SmoothModel(tuple(starts[-_MIXTURES:]), 1 / len(sample), sample.given))
     peaks = posterior.peaks(starts[: _largest_size(posterior, starts, len(sample) / len(first))][-_MIXTURES:])
     for part in larger:
-        frame = _with_likeliest_priors(peaks)
-        model = replace(model, mixtures=tuple(replace(peak.mixture, frame=frame) for peak in peaks))
-        peaks = (posterior := _Posterior(part, model)).peaks(model.mixtures)
-    fit = averaged(with_densities(list(map(posterior.fit_at, peaks)), sample, density_priors), sample)
-    if not np.isfinite(fit.log_likelihood + fit.search_covariance.sum()):
-        raise ConvergenceError(f"{sample.name}, smooth model: the maximum has no finite errors.")
-    return fit
+        shape = _with_likeliest_priors(peaks)
+        mixtures = tuple(replace(peak.mixture, frame=shape) for peak in peaks)
+        posterior = _Posterior(part, replace(posterior.model, mixtures=mixtures))
+        peaks = posterior.peaks(mixtures)
+    return averaged([*map(posterior.fit_at, peaks)], sample, frame.density_priors)
+
+
+def refitted(sample: Sample, model: SmoothModel) -> SmoothFit:
+    """Fit the mixtures of a model to a sample that differs from its own by a few galaxies."""
+    shape = model.frame.for_shape
+    mixtures = tuple(
+        Mixture.of(shape, each.size, **each.arrays | {"density": np.zeros(1)}) for each in model.mixtures
+    )
+    posterior = _Posterior(sample, SmoothModel(mixtures, 1 / len(sample), sample.given))
+    return averaged([*map(posterior.fit_at, posterior.peaks(mixtures))], sample, model.frame.density_priors)
 
 
 def _growing_parts(sample: Sample) -> list[Sample]:
@@ -112,20 +120,10 @@ class _Peak(NamedTuple):
     posterior: Evaluation
     prior: Evaluation
 
-    @property
-    def effective_parameters(self) -> float:
-        return len(self.prior.scatter) - float(
-            np.linalg.solve(self.posterior.scatter, self.prior.scatter).trace()
-        )
-
     def ln_evidence(self, growth: float) -> float:
         """Return Laplace's approximation, for a sample like this one but so many times as large."""
         volumes = np.linalg.slogdet(np.array([self.posterior.scatter, self.prior.scatter]))[1]
-        return (
-            growth * (self.posterior.value - self.prior.value)
-            + self.prior.value
-            - (volumes[0] - volumes[1]) / 2
-        )
+        return growth * self.posterior.value - (growth - 1) * self.prior.value - (volumes[0] - volumes[1]) / 2
 
 
 def _largest_size(posterior: "_Posterior", starts: list[Mixture], growth: float) -> int:
@@ -145,22 +143,22 @@ def _with_likeliest_priors(peaks: list[_Peak]) -> Frame:
     """Let the data say how freely the components drift, and how high the waves of the shift are."""
     frame, drifts, waves = peaks[0].mixture.frame, [], []
     for mixture, posterior, prior in peaks:
-        places, arguments = mixture.split(np.arange(len(mixture.values))), (posterior.scatter, prior.scatter)
-        rows = np.append(places["ln_weight"][:, 1:], places["mean"][:, 1:])
-        drifts.append(ln_evidences(mixture.values, *arguments, rows))
-        waves.append(ln_evidences(mixture.values, *arguments, places["shift"][:, 1:].ravel()))
-    return replace(
-        frame,
-        drift=frame.drift * likeliest_scale(drifts),
-        wave_priors=frame.wave_priors * likeliest_scale(waves),
-    )
+        rows, own = (
+            mixture.split(np.arange(len(mixture.values))),
+            (mixture.values, posterior.scatter, prior.scatter),
+        )
+        drifts.append((*own, np.append(rows["ln_weight"][:, 1:], rows["mean"][:, 1:])))
+        waves.append((*own, rows["shift"][:, 1:].ravel()))
+    drift, wave_priors = frame.drift * likeliest_scale(drifts), frame.wave_priors * likeliest_scale(waves)
+    return replace(frame, drift=drift, wave_priors=wave_priors)
 
 
 class _Posterior:
     """The posterior of any one of a model's mixtures. It sums over blocks of galaxies, to bound the memory."""
 
     def __init__(self, sample: Sample, model: SmoothModel):
-        self._sample, self._model, weights = sample, model, effective_weights(sample)
+        self._sample, self.model, weights = sample, model, effective_weights(sample)
+        self._peaks: dict[Mixture, _Peak] = {}
         terms = [(sample, 1.0)]
         if sample.given:
             terms.append((alone := given_band_alone(sample), 1.0 if alone.has_errors else _GIVEN_BAND_WEIGHT))
@@ -175,9 +173,7 @@ class _Posterior:
         for likelihood, weights, factor in self._blocks:
             with np.errstate(all="ignore"):
                 terms, scores = likelihood.gradient_per_galaxy(model)
-            if (
-                found := summarise(terms, scores, None if weights is None else weights**weight_power)
-            ) is None:
+            if not (found := summarise(terms, scores, None if weights is None else weights**weight_power)):
                 return None
             total = total.plus(found, factor)
         return total
@@ -187,33 +183,32 @@ class _Posterior:
         found = []
         for mixture in progress(starts, f"Mixtures of {len(self._sample):,} galaxies"):
             with suppress(ConvergenceError):
-                found.append(self._peak(replace(self._model, mixtures=(mixture,))))
+                found.append(
+                    self._peaks.get(mixture) or self._peaks.setdefault(mixture, self._climbed(mixture))
+                )
         if not found:
             raise ConvergenceError(f"{self._sample.name}, smooth model: the search found no maximum.")
         return found
 
-    def _peak(self, start: SmoothModel) -> _Peak:
+    def _climbed(self, mixture: Mixture) -> _Peak:
+        start = replace(self.model, mixtures=(mixture,))
         # What is left to gain lies along the many axes that exchange one component for another.
         tolerance = 1 + len(self._sample) / _FIRST_GALAXIES
-        values, found = climb(lambda x: self(start.with_values(x)), start.values, start.prior().scatter, tolerance)
+        values, found = climb(
+            lambda x: self(start.with_values(x)), start.values, start.prior().scatter, tolerance
+        )
         model = start.with_values(values)
         return _Peak(model.mixtures[0], found, model.prior())
 
     def fit_at(self, peak: _Peak) -> SmoothFit:
         """Give one of the maxima its errors, by the sandwich formula (White 1982)."""
-        model = replace(self._model, mixtures=(peak.mixture,))
+        model = replace(self.model, mixtures=(peak.mixture,))
         scatter = peak.posterior.scatter
         # The scatter holds the squares of any weights, and the curvature only the weights.
         curvature = self(model, 0.5) if self._blocks[0][1] is not None else None
         inverse = np.linalg.inv(curvature.scatter if curvature else scatter)
         covariance = inverse @ scatter @ inverse * (1 + len(self._sample) / _MOST_EFFECTIVE_GALAXIES)
-        size, simulated = len(self._sample), self._sample.simulated
-        return Fit(
-            model,
-            covariance,
-            (),
-            peak.posterior.value - peak.prior.value,
-            size,
-            simulated,
-            effective_parameters=peak.effective_parameters,
-        )
+        ln_likelihood, size = peak.posterior.value - peak.prior.value, len(self._sample)
+        fit = Fit(model, covariance, (), ln_likelihood, size, self._sample.simulated)
+        freedom = len(scatter) - np.linalg.solve(scatter, peak.prior.scatter).trace()
+        return with_patches(replace(fit, effective_parameters=float(freedom)), self._sample)
