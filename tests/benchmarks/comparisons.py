@@ -61,6 +61,8 @@ COMPARISONS = [Comparison(*fields) for fields in [
     ("match-probable", "Match probabilities, × 500,000", "crowded_field", 10_000, "match_probabilities", "nway", 15,
      1e-5),
     ("cost-errors-function", "ALFALFA's mass function with errors", "mirror", None, "function", OURSELVES, 1 / 3, 0),
+    ("cost-errors-all", "The same, with errors in distance and width too", "mirror", None, "function_in_all", OURSELVES,
+     1 / 3, 0),
     ("cost-errors-smooth", "ALFALFA's smooth fit with errors", "mirror", None, "smooth", OURSELVES, 1 / 3, 0),
     ("cost-structure", "ALFALFA's smooth fit with structure", "mirror", None, "structure", OURSELVES, 1 / 1.5, 0),
     ("vine-limits", "3-d vine selection, limits and a cut", "gas_survey", 30_000, "selected_vine", RELEASE, 5, 1e-3,

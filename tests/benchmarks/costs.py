@@ -7,12 +7,20 @@ import copulf
 from copulf.core.settings import merge
 from support.public import ANALYSIS
 
+_COLUMNS = {"flux_error": "sigflux", "distance_error": "sigDist", "w50_error": "sigW"}
+_IN_FLUX = {"bands": {"hi": {"error": "flux_error"}}}
+_IN_ALL = merge(
+    _IN_FLUX,
+    {"distance_error": "distance_error", "bands": {"w50": {"error": "w50_error", "distance_power": 0}}},
+)
 
-def _alfalfa(data):
-    """The shipped sample, with the catalogue's errors in flux."""
-    source = merge(ANALYSIS.sources["alfalfa"], {"columns": {"flux_error": {"names": ["sigflux"]}}})
-    recipe = merge(ANALYSIS.settings("alfalfa", "recipe"), {"bands": {"hi": {"error": "flux_error"}}})
+
+def _alfalfa(data, errors):
+    """The shipped sample, with some of the catalogue's errors."""
+    columns = {name: {"names": [own]} for name, own in _COLUMNS.items()}
+    source = merge(ANALYSIS.sources["alfalfa"], {"columns": columns})
     path = Path(str(data["folder"]), "catalogs", source["saved_as"])
+    recipe = merge(ANALYSIS.settings("alfalfa", "recipe"), errors)
     return copulf.build_sample(recipe, {"alfalfa": path}, {"alfalfa": source})
 
 
@@ -27,25 +35,29 @@ def _work(fit, *arguments):
 
 
 def function(data):
-    return _work(copulf.fit_function, _alfalfa(data), "hi")
+    return _work(copulf.fit_function, _alfalfa(data, _IN_FLUX), "hi")
+
+
+def function_in_all(data):
+    return _work(copulf.fit_function, _alfalfa(data, _IN_ALL), "hi")
 
 
 def plain_function(data):
-    return _work(copulf.fit_function, _alfalfa(data).without_errors(), "hi")
+    return _work(copulf.fit_function, _alfalfa(data, {}), "hi")
 
 
 def smooth(data):
-    return _work(copulf.fit_smooth, _alfalfa(data))
+    return _work(copulf.fit_smooth, _alfalfa(data, _IN_FLUX))
 
 
 def plain_smooth(data):
-    return _work(copulf.fit_smooth, _alfalfa(data).without_errors())
+    return _work(copulf.fit_smooth, _alfalfa(data, {}))
 
 
-structure = plain_smooth
+plain_function_in_all, structure = plain_function, plain_smooth
 
 
 def plain_structure(data):
     """A sample that is labelled simulated, and has no positions, is taken to have no structure."""
-    sample = replace(_alfalfa(data).without_errors(), ra=None, dec=None, simulated=True)
+    sample = replace(_alfalfa(data, {}), ra=None, dec=None, simulated=True)
     return _work(copulf.fit_smooth, sample)

@@ -67,7 +67,8 @@ def test_a_sample_with_doubtful_matches_and_sky_noise(name, read):
     readings = readings_of(sample)
     b = readings.sample.bands["b"]
     assert (len(sample), len(readings.sample), b.is_limit.sum(), b.sky_share.min()) == (25, 86, 25, 1)
-    sums = np.exp(readings.ln_weights).sum(), np.nansum(b.log_l), b.err.sum()
+    is_doubtful = np.bincount(readings.owner)[readings.owner] > 1
+    sums = np.exp(readings.ln_weights[is_doubtful]).sum(), np.nansum(b.log_l), b.err.sum()
     assert sums == pytest.approx((24.218704, 770.64681, 3.6478756))
 
 

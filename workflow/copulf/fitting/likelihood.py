@@ -7,7 +7,7 @@ weighted sets of regions of true values. Errors spread a region into several, an
 the further term that sets the density itself.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
@@ -15,15 +15,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from copulf.core.arrays import Floats, Ints, ln_sum_and_shares
+from copulf.core.arrays import Floats, ln_sum_and_shares
 from copulf.core.errors import MissingInput
 from copulf.core.regions import Observation, measurements, with_the_rest
 from copulf.fitting.measurement_errors import ErrorRule, errors_are_slight, left_to_model, slight_nodes
 from copulf.fitting.model import Model
 from copulf.fitting.sky_noise import with_band_errors
 from copulf.fitting.true_redshifts import DensityTrend, OverRedshifts, with_usual_errors
+from copulf.fitting.weighted_sums import NEGLIGIBLE, WeightedSums
 from copulf.samples.pooling import pooled
-from copulf.samples.readings import Readings, readings_of
+from copulf.samples.readings import readings_of
 from copulf.samples.sample import Sample
 from copulf.samples.survey import shells_of
 
@@ -32,8 +33,6 @@ _BLOCK = 2**14
 _PILOT_SIZE = 4000
 _FEWEST_TO_POOL = 300
 _FEWEST_FOR_A_TREND = 30
-# A term that is less probable than this may have no finite gradient, and adds nothing to the sum.
-_NEGLIGIBLE = 1e-12
 
 
 class Nodes(NamedTuple):
@@ -57,11 +56,9 @@ _USUAL_NODES = Nodes()
 
 
 class Probability:
-    """This is ln n of one observation for each galaxy.
+    """This is ln n of one observation for each galaxy. A row that is in several observations has their sum.
 
-    The observations' rows may stand for pools of galaxies, or for each of the rival readings of a galaxy. `rows` then
-    says which is each galaxy's, and `readings` which others are added to it. A row that is in several observations has
-    their sum.
+    Where the rows stand for pools of galaxies, or for rival readings, `by_galaxy` turns their results into the galaxies'.
     """
 
     def __init__(
@@ -70,10 +67,8 @@ class Probability:
         sample: Sample,
         model: Model,
         nodes: Nodes,
-        rows: Ints | slice = slice(None),
-        readings: Readings | None = None,
+        by_galaxy: Callable[..., Sequence[Floats]] = lambda *results: results,
     ):
-        self.readings = readings
         blocks = [
             block
             for observation in with_the_rest(observations, sample.z)
@@ -81,32 +76,18 @@ class Probability:
             for block in _about_true_values(part, sample, model, nodes)
         ]
         self._blocks = [(block.ln_weights, model.integral(block.region, nodes.limits)) for block in blocks]
-        # The blocks' results are laid end to end. Each row's last one is found among them, and any others added to it.
-        owners, places = (
-            np.concatenate([np.arange(0), *(block.rows for block in blocks)]),
-            np.arange(len(sample)),
-        )
-        places[owners] = np.arange(len(owners))
-        self._others = np.flatnonzero(places[owners] != np.arange(len(owners)))
-        self._sums = places[owners[self._others]]
-        self._places = places[rows]
-        self._is_in_order = np.array_equal(self._places, np.arange(len(owners)))
-        self._places_of_readings = places[readings.rows] if readings else places[:0]
-
-    @property
-    def needs_nodes(self) -> bool:
-        return any(integral.needs_nodes for _, integral in self._blocks)
+        self._by_row = WeightedSums(np.concatenate([np.arange(0), *(block.rows for block in blocks)]))
+        self._by_galaxy = by_galaxy
+        self.needs_nodes = any(integral.needs_nodes for _, integral in self._blocks)
 
     def value(self, model: Model) -> Floats:
-        values = self._values(model)
-        found = self._by_galaxy(values)
-        if self.readings:
-            found[self.readings.doubtful] = self._summed(values)[0]
-        return found
-
-    def shares(self, model: Model) -> Floats:
-        """Return the probability of each of `readings.rows` under this model."""
-        return self._summed(self._values(model))[1]
+        values = []
+        for ln_weights, integral in self._blocks:
+            value = integral.value(model)
+            if ln_weights is not None:
+                value = ln_sum_and_shares(value.reshape(ln_weights.shape) + ln_weights)[0]
+            values.append(value)
+        return self._by_galaxy(*self._by_row(_joined(values)))[0]
 
     def gradient(self, model: Model, count: int) -> tuple[Floats, Floats]:
         """Return the values, and their derivatives with a row for each of the model's `count` parameters."""
@@ -117,42 +98,8 @@ class Probability:
                 value, shares = ln_sum_and_shares(value.reshape(ln_weights.shape) + ln_weights)
                 gradient = _mean(gradient.reshape(count, *shares.shape), shares)
             by_block.append((value, gradient))
-        values, gradients = (_joined(parts) for parts in zip(*by_block, strict=True))
-        if self._others.size:
-            totals = self._added(values)
-            others, sums = self._others, np.unique(self._sums)
-            added = _mean(gradients[:, None, others], np.exp(values[others] - totals[self._sums])[None])
-            gradients[:, sums] = _mean(gradients[:, None, sums], np.exp(values[sums] - totals[sums])[None])
-            np.add.at(gradients.T, self._sums, added.T)
-            values = totals
-        found, derivatives = self._by_galaxy(values), self._by_galaxy(gradients)
-        if self.readings:
-            found[self.readings.doubtful], shares = self._summed(values)
-            derivatives[:, self.readings.doubtful] = _mean(gradients[:, self._places_of_readings], shares)
-        return found, derivatives
-
-    def _values(self, model: Model) -> Floats:
-        by_block = []
-        for ln_weights, integral in self._blocks:
-            value = integral.value(model)
-            if ln_weights is not None:
-                value = ln_sum_and_shares(value.reshape(ln_weights.shape) + ln_weights)[0]
-            by_block.append(value)
-        return self._added(_joined(by_block)) if self._others.size else _joined(by_block)
-
-    def _added(self, values: Floats) -> Floats:
-        totals = values.copy()
-        np.logaddexp.at(totals, self._sums, values[self._others])
-        return totals
-
-    def _by_galaxy(self, results: Floats) -> Floats:
-        return results if self._is_in_order else results.take(self._places, axis=-1)
-
-    def _summed(self, values: Floats) -> tuple[Floats, Floats]:
-        assert self.readings
-        terms = values[self._places_of_readings] + self.readings.ln_weights
-        # A rival may lie where the model has nothing.
-        return ln_sum_and_shares(np.where(np.isnan(terms), -np.inf, terms))
+        values, gradients = self._by_galaxy(*self._by_row(*map(_joined, zip(*by_block, strict=True))))
+        return values, gradients
 
 
 def _mean(gradients: Floats, shares: Floats) -> Floats:
@@ -160,7 +107,7 @@ def _mean(gradients: Floats, shares: Floats) -> Floats:
     mean = np.einsum("pkn,kn->pn", gradients, shares)
     if np.isfinite(mean.sum()):
         return mean
-    return np.einsum("pkn,kn->pn", np.where(shares > _NEGLIGIBLE, gradients, 0), shares)
+    return np.einsum("pkn,kn->pn", np.where(shares > NEGLIGIBLE, gradients, 0), shares)
 
 
 def _joined(parts: Sequence[Floats]) -> Floats:
@@ -194,9 +141,10 @@ def probability_measured(
     nodes = nodes.suited_to(sample)
     if sample.has_distance_errors:
         return OverRedshifts(sample, lambda exact: probability_measured(exact, model, nodes), trend)
-    readings = readings_of(sample)
-    every = readings.sample if readings else sample
-    return Probability(_measured(every), every, model, nodes, slice(len(sample)), readings)
+    if readings := readings_of(sample):
+        summed = WeightedSums(readings.owner, readings.ln_weights)
+        return Probability(_measured(readings.sample), readings.sample, model, nodes, summed)
+    return Probability(_measured(sample), sample, model, nodes)
 
 
 def chance_of_selection(
@@ -213,7 +161,13 @@ def chance_of_selection(
             each.nodes > 1 or noisy & each.region.edges.keys() for each in events
         ):
             pools, rows = pooled(sample)
-            return Probability(selection.events(pools), pools, model, nodes, rows)
+            return Probability(
+                selection.events(pools),
+                pools,
+                model,
+                nodes,
+                lambda *found: [each.take(rows, -1) for each in found],
+            )
     return Probability(selection.events(sample), sample, model, nodes)
 
 

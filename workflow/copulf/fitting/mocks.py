@@ -7,7 +7,7 @@ import numpy as np
 from copulf.core.arrays import Floats, Ints
 from copulf.core.errors import MissingInput
 from copulf.core.regions import Columns, Observation, Region
-from copulf.fitting.likelihood import Nodes, Probability, chance_of_selection, probability_measured
+from copulf.fitting.likelihood import Nodes, chance_of_selection, probability_measured
 from copulf.fitting.measurement_errors import (
     Error,
     ErrorRule,
@@ -19,7 +19,9 @@ from copulf.fitting.measurement_errors import (
 from copulf.fitting.model import Model
 from copulf.fitting.sky_noise import noise_at, on_nodes
 from copulf.fitting.true_redshifts import TrueRedshifts
+from copulf.fitting.weighted_sums import WeightedSums
 from copulf.samples.noise import Noise
+from copulf.samples.readings import readings_of
 from copulf.samples.sample import Sample
 
 _ERROR_NODES = 7
@@ -90,7 +92,7 @@ def _drawn_at_true_redshifts(
     nodes = TrueRedshifts.of(template)
     with np.errstate(all="ignore"):
         nodes = nodes.take(
-            nodes.drawn(chance_of_selection(nodes.galaxies(template), model).value(model), rng)
+            nodes.summed.drawn(chance_of_selection(nodes.galaxies(template), model).value(model), rng)
         )
     (true, log_l, fluxes), shifts = _drawn(model, nodes.galaxies(template), rng), nodes.shifts(template)
     log_l = {name: values - shifts.get(name, 0) for name, values in log_l.items()}
@@ -215,18 +217,12 @@ def with_doubts_settled(model: Model, sample: Sample, rng: np.random.Generator) 
 
     The sample is then like a mock, which has no false matches.
     """
-    if sample.rival_odds is None:
-        return sample
+    if not (readings := readings_of(sample)):
+        return sample.without_rivals()
     with np.errstate(all="ignore"):
-        # A redshift moves every reading of a galaxy alike, and so has little say between them.
-        measured = probability_measured(sample.without_distance_errors(), model, Nodes())
-        assert isinstance(measured, Probability)
-        if not (readings := measured.readings):
-            return sample.without_rivals()
-        shares = measured.shares(model)
-    drawn = np.argmax(shares.cumsum(axis=0) > rng.random(shares.shape[1]), axis=0)
-    rows = np.arange(len(sample))
-    rows[readings.doubtful] = readings.rows[drawn, np.arange(len(drawn))]
+        # A distance moves every reading of a galaxy alike, and so has little say between them.
+        measured = probability_measured(readings.sample.without_distance_errors(), model, Nodes())
+        rows = WeightedSums(readings.owner, readings.ln_weights).drawn(measured.value(model), rng)
     settled = replace(sample.without_rivals(), bands=readings.sample.take(rows).bands, extra={})
     for name, band in settled.bands.items():
         # A survey that missed a galaxy did not select it.

@@ -12,6 +12,7 @@ An error in the distance alone is the same, with the distance in the place of z.
 from collections.abc import Callable, Iterator
 from copy import copy
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Protocol
 
 import numpy as np
@@ -20,6 +21,7 @@ from copulf.core.arrays import LN10, Floats, Ints, legendre
 from copulf.core.cosmology import MAX_REDSHIFT, Cosmology
 from copulf.fitting.measurement_errors import scatters
 from copulf.fitting.model import Model
+from copulf.fitting.weighted_sums import WeightedSums
 from copulf.samples.redshifts import K_CORRECTION_Z, distance_powers, nodes_of
 from copulf.samples.sample import Sample
 from copulf.samples.soft_limits import gauss_rule
@@ -33,8 +35,6 @@ _DEVIATES, _WEIGHTS = np.polynomial.hermite_e.hermegauss(7)
 _REACH_OF_NODES = np.array([0.03, 1 / 3, 0.55, 0.75])
 # A shell takes the median likelihood of these neighbours in redshift.
 _NEIGHBOURS = np.arange(-4, 5)
-# A node that is less probable than this may have no finite gradient, and adds nothing to the sum.
-_NEGLIGIBLE = 1e-12
 # These are the prior's widths in ln n, for the first two powers of log(1 + z).
 _TREND_PRIORS = LN10 * np.array([[4.0], [10.0]])
 _MOST_STEPS, _SMALL_STEP = 40, 1e-9
@@ -76,7 +76,9 @@ class TrueRedshifts:
         )
 
     def take(self, chosen: Ints) -> "TrueRedshifts":
-        return TrueRedshifts(*(array[chosen] for array in vars(self).values()))
+        return TrueRedshifts(
+            self.z[chosen], self.distance[chosen], self.owner[chosen], self.ln_weights[chosen]
+        )
 
     def shifts(self, sample: Sample) -> dict[str, Floats]:
         """Return each band's true value less its catalogued one, at each node."""
@@ -95,27 +97,9 @@ class TrueRedshifts:
         bands = {name: exact.bands[name].shifted(dex) for name, dex in self.shifts(sample).items()}
         return replace(exact, z=self.z, distance=self.distance, bands=bands)
 
-    @property
-    def _firsts(self) -> Ints:
-        return np.flatnonzero(np.diff(self.owner, prepend=-1))
-
-    def summed(self, ln_densities: Floats) -> tuple[Floats, Floats]:
-        """Return ln of each galaxy's weighted sum, and each node's share in it. A model may have nothing at a node."""
-        terms, firsts = np.fmax(ln_densities + self.ln_weights, -np.inf), self._firsts
-        peaks = np.maximum.reduceat(terms, firsts)
-        shares = np.exp(np.maximum(terms - np.maximum(peaks, -1e300)[self.owner], -700))
-        totals = np.add.reduceat(shares, firsts)
-        return peaks + np.log(totals), shares / totals[self.owner]
-
-    def mean(self, rows: Floats, shares: Floats) -> Floats:
-        """Average rows that have a value at each node over each galaxy's nodes."""
-        return np.add.reduceat(np.where(shares > _NEGLIGIBLE, rows, 0) * shares, self._firsts, axis=1)
-
-    def drawn(self, ln_densities: Floats, rng: np.random.Generator) -> Ints:
-        """Draw one node for each galaxy, by its share."""
-        shares, firsts = self.summed(ln_densities)[1], self._firsts
-        chosen = np.searchsorted(shares.cumsum(), np.arange(len(firsts)) + rng.random(len(firsts)))
-        return chosen.clip(firsts, np.append(firsts[1:], len(shares)) - 1)
+    @cached_property
+    def summed(self) -> WeightedSums:
+        return WeightedSums(self.owner, self.ln_weights)
 
 
 def _redshift_nodes(sample: Sample, sharpness: float) -> tuple[Floats, Floats]:
@@ -230,10 +214,10 @@ class OverRedshifts:
         blocks = list(lazily) if again else lazily
 
         def at(coefficients: Floats) -> tuple[Floats, Floats, Floats]:
-            found = []
-            for nodes, rows, ln_densities, gradients in blocks:
-                values, shares = nodes.summed(ln_densities + coefficients @ rows)
-                found.append((values, nodes.mean(gradients, shares), nodes.mean(rows, shares)))
+            found = [
+                nodes.summed(ln_densities + coefficients @ rows, gradients, rows)
+                for nodes, rows, ln_densities, gradients in blocks
+            ]
             values, gradients, rows = (np.concatenate(each, axis=-1) for each in zip(*found, strict=True))
             return values, gradients, rows
 

@@ -14,18 +14,16 @@ from copulf.samples.sample import Band, Sample
 
 @dataclass(frozen=True, eq=False)
 class Readings:
-    sample: Sample
     """Every galaxy as it was adopted, and then each rival as a galaxy of its own."""
-    doubtful: Ints
-    """The galaxies that have rivals."""
-    rows: Ints
-    """Of their readings in `sample`, as (readings, doubtful galaxies). The adopted one pads a short list."""
+
+    sample: Sample
+    owner: Ints
+    """The galaxy that each is a reading of."""
     ln_weights: Floats
-    """Of the same shape, and −∞ for the padding."""
 
 
 def readings_of(sample: Sample) -> Readings | None:
-    """None if no galaxy has a rival that could have been selected."""
+    """List the readings, or return None if no galaxy has a rival that could have been selected."""
     if (odds := sample.rival_odds) is None or not odds.any():
         return None
     size, (owner, place) = len(sample), np.nonzero(odds)
@@ -43,24 +41,20 @@ def readings_of(sample: Sample) -> Readings | None:
     if not kept.any():
         return None
 
-    doubtful, column = np.unique(owner[kept], return_inverse=True)
-    rows = np.tile(doubtful, (1 + odds.shape[1], 1))
-    ln_weights = np.full(rows.shape, -np.inf)
-    at = 1 + place[kept], column
-    rows[at], ln_weights[at], ln_weights[0] = size + np.arange(len(column)), ln_weight[kept], 0
-    ln_weights -= np.log1p(np.bincount(column, odds[owner, place][kept]))
-    whole = plain.take(np.append(np.arange(size), owner[kept]))
+    owners = np.append(np.arange(size), owner[kept])
+    totals = 1 + np.bincount(owner[kept], odds[owner, place][kept], size)
+    ln_weights = np.append(np.zeros(size), ln_weight[kept]) - np.log(totals[owners])
+    whole = plain.take(owners)
     for name, band in plain.bands.items():
         rival = rivals[name].take(kept)
         if (forced := whole.bands[name].forced) is not None and sample.bands[name].rival_log_l is not None:
             # The rivals have only limits, and a flux's likelihood cannot be weighed against a limit's.
-            has_rivals = np.append(np.isin(np.arange(size), doubtful), np.ones(len(column), bool))
-            forced = np.where(has_rivals, np.nan, forced)
+            forced = np.where(np.isin(owners, owner[kept]), np.nan, forced)
         moved = whole.bands[name].at_value(np.append(band.log_l, rival.log_l))
         err = np.append(band.sigma, rival.sigma) if band.has_errors else None
         moved = replace(moved, is_limit=np.append(band.is_limit, rival.is_limit), err=err, forced=forced)
         whole = replace(whole, bands=whole.bands | {name: moved})
-    return Readings(whole, doubtful, rows, ln_weights)
+    return Readings(whole, owners, ln_weights)
 
 
 def _rival(band: Band, adopted: Band, owner: Ints, place: Ints) -> Band:
