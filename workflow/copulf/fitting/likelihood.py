@@ -58,7 +58,7 @@ _USUAL_NODES = Nodes()
 class Probability:
     """This is ln n of one observation for each galaxy. A row that is in several observations has their sum.
 
-    Where the rows stand for pools of galaxies, or for rival readings, `by_galaxy` turns their results into the galaxies'.
+    Where the rows stand for pools or for rival readings, `by_galaxy` turns their results into the galaxies'.
     """
 
     def __init__(
@@ -161,13 +161,11 @@ def chance_of_selection(
             each.nodes > 1 or noisy & each.region.edges.keys() for each in events
         ):
             pools, rows = pooled(sample)
-            return Probability(
-                selection.events(pools),
-                pools,
-                model,
-                nodes,
-                lambda *found: [each.take(rows, -1) for each in found],
-            )
+
+            def by_galaxy(*results: Floats) -> list[Floats]:
+                return [each.take(rows, axis=-1) for each in results]
+
+            return Probability(selection.events(pools), pools, model, nodes, by_galaxy)
     return Probability(selection.events(sample), sample, model, nodes)
 
 

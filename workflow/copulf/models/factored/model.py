@@ -92,7 +92,10 @@ class FactoredModel(Model):
         )
 
     def with_values(self, values: Floats) -> Self:
-        return self.with_terms(dict(zip(self.terms, map(float, values), strict=True)))
+        moved = self.with_terms(dict(zip(self.terms, values.tolist(), strict=True)))
+        # The parameters are the same, and to declare them again is much of the cost of a small fit.
+        vars(moved).update(declared=self.declared, terms=self.terms, parameters=self.parameters)
+        return moved
 
     def with_terms(self, values: Mapping[Term, float]) -> Self:
         """Return the model with these constants and coefficients. A term that it lacks is added."""
