@@ -46,7 +46,7 @@ class Region:
         return self.mapped(lambda array: array[rows])
 
     def mapped(self, change: Callable[[Floats], Floats]) -> "Region":
-        """With every array changed alike."""
+        """Return the region with every array changed alike."""
         return replace(self.moved(lambda _, edge: change(edge)), z=change(self.z))
 
     def moved(self, move: Callable[[str, Floats], Floats]) -> "Region":
@@ -64,11 +64,11 @@ class Observation:
     """Some of a sample's galaxies, and the region that they lie in, or a weighted sum of regions."""
 
     rows: Ints
-    """In increasing order."""
+    """The galaxies' rows in their sample, in increasing order."""
     region: Region
     """With `ln_weights`, its arrays run through all the rows once for each node."""
     ln_weights: Floats | None = None
-    """As (nodes, rows)."""
+    """The logarithms of the regions' weights, which run as (nodes, rows)."""
 
     @property
     def nodes(self) -> int:
@@ -79,7 +79,7 @@ class Observation:
         return np.tile(array[..., self.rows], self.nodes)
 
     def blocks(self, size: int) -> Iterator["Observation"]:
-        """Of at most so many galaxies each."""
+        """Yield parts of at most so many galaxies each."""
         if len(self.rows) <= size:
             yield self
             return
@@ -93,12 +93,12 @@ class Observation:
         )
 
     def weighted(self, ln_weight: Floats) -> "Observation":
-        """With one more factor for each row."""
+        """Return it with one more factor for each row."""
         return replace(self, ln_weights=ln_weight[None] + (0 if self.ln_weights is None else self.ln_weights))
 
 
 def groups(flags: Sequence[Bools]) -> Iterator[Ints]:
-    """The rows that have each combination of flags."""
+    """Yield the rows that have each combination of flags."""
     mixed = [flag for flag in flags if flag.any() and not flag.all()]
     pending = [np.arange(len(flags[0]))]
     for flag in mixed:
@@ -107,12 +107,12 @@ def groups(flags: Sequence[Bools]) -> Iterator[Ints]:
 
 
 def picked(array: Floats, rows: Ints) -> Floats:
-    """These rows of an array, with no copy if they are all of it."""
+    """Return these rows of an array, with no copy if they are all of it."""
     return array if len(rows) == len(array) else array[rows]
 
 
 def measurements(z: Floats, log_l: Columns, is_limit: Mapping[str, Bools]) -> Iterator[Observation]:
-    """One event for each pattern of detections, upper limits and missing values, which are NaN."""
+    """Yield one event for each pattern of detections, upper limits and missing values, which are NaN."""
     missing = {band: np.isnan(values) for band, values in log_l.items()}
     for rows in groups([*missing.values(), *is_limit.values()]):
         known = {band: picked(values, rows) for band, values in log_l.items() if not missing[band][rows[0]]}

@@ -35,7 +35,7 @@ class Counts:
 
     @property
     def residuals(self) -> Floats:
-        """About unit normal, even for small counts (Freeman and Tukey)."""
+        """The residuals, which are about unit normal even for small counts (Freeman & Tukey 1950)."""
         return np.sqrt(self.observed) + np.sqrt(self.observed + 1) - np.sqrt(4 * self.predicted + 1)
 
     def to_dict(self) -> dict[str, Any]:
@@ -78,7 +78,7 @@ class Misfit:
 
 
 class Cells:
-    """A table for each pair of bands, or for a lone band: as (redshift slices, cells of one band, of the other)."""
+    """Each pair of bands, or a lone band, has a table of (redshift slices, cells of one band, cells of the other)."""
 
     def __init__(self, twins: Twins):
         self._twins, sample = twins, twins.sample
@@ -106,7 +106,7 @@ class Cells:
         )
 
     def indicators(self) -> "csr_array":
-        """Which cells each galaxy and twin is in."""
+        """Mark which cells each galaxy and twin is in."""
         from scipy.sparse import csr_array  # Deferred: it is slow to import.
 
         places, tables = self._places.ravel(), len(self._groups)
@@ -114,12 +114,12 @@ class Cells:
         return csr_array((np.ones(len(places)), places, np.arange(0, len(places) + 1, tables)), shape=shape)
 
     def tables(self, rows: Floats) -> list[Floats]:
-        """From rows of a number for each of the `indicators`."""
+        """Arrange as tables some rows that have a number for each of the `indicators`."""
         parts = np.split(rows, self._starts[1:-1], axis=1)
         return [part.reshape(-1, *shape) for part, shape in zip(parts, self._shapes, strict=True)]
 
     def in_boxes(self, rows: Floats) -> Floats:
-        """Each row summed over every box of each table."""
+        """Sum each row over every box of each table."""
         found = []
         for table in self.tables(rows.astype(np.float32)):
             *outer, last = sizes = table.shape[1:]
@@ -129,7 +129,7 @@ class Cells:
         return found[0] if len(found) == 1 else np.hstack(found)
 
     def _counted(self, places: Ints, size: int) -> Floats:
-        """The galaxies observed and predicted in each place."""
+        """Count the galaxies observed and predicted in each place."""
         weights = self._twins.weights / self._twins.weights.mean()
         sets = places.reshape(*self._twins.shape, -1)
         each = np.broadcast_to(weights[:, None], sets.shape)
@@ -142,7 +142,7 @@ class Cells:
         return Counts(self._edges, *self._counted(np.asarray(places), int(np.prod(shape))).reshape(2, *shape))
 
     def worst(self, sigmas: Floats) -> Misfit:
-        """From the significance of the excess in each box."""
+        """Describe the worst box, given the significance of the excess in each box."""
         observed, predicted = self.in_boxes(self._counted(self._places, self._starts[-1]))
         sizes = np.abs(sigmas) * (sigmas * (observed - predicted) > 0)
         factors = np.abs(np.log((observed + 1) / (predicted + 1)))
@@ -181,19 +181,19 @@ class Cells:
 
 
 def _spans(size: int) -> Ints:
-    """The starts and stops of every run of neighbouring cells."""
+    """Return the starts and stops of every run of neighbouring cells."""
     return np.array(np.triu_indices(size + 1, 1))
 
 
 @cache
 def _membership(size: int) -> Floats:
-    """Which of the `_spans` each cell is in."""
+    """Mark which of the `_spans` each cell is in."""
     start, stop = _spans(size)
     return ((start <= np.arange(size)[:, None]) & (np.arange(size)[:, None] < stop)).astype(np.float32)
 
 
 def _bounds(shape: tuple[int, ...]) -> Ints:
-    """How many sides of each box lie inside its table."""
+    """Count how many sides of each box lie inside its table."""
     sides = [(_spans(size) != [[0], [size]]).sum(axis=0) for size in shape]
     return np.sum(np.meshgrid(*sides, indexing="ij"), axis=0)
 
@@ -211,7 +211,7 @@ def bounded(symbol: str, bounds: Range) -> str:
 
 
 def _round_edges(values: Floats, count: int) -> Floats:
-    """About so many cells, with edges that are easy to read."""
+    """Return the edges of about so many cells, as numbers that are easy to read."""
     detections = values[values > -np.inf]
     low, high = np.percentile(detections if detections.size else 0, [0.5, 99.5])
     step = max((high - low) / count, 1e-4)
@@ -222,7 +222,7 @@ def _round_edges(values: Floats, count: int) -> Floats:
 
 
 def _redshift_edges(z: Floats) -> Floats:
-    """Between slices of about equal numbers."""
+    """Return the edges between slices of about equal numbers."""
     edges = np.quantile(z, np.linspace(0, 1, _REDSHIFT_SLICES + 1)[1:-1])
     edges = np.unique(edges.round(1 - int(np.floor(np.log10(max(np.ptp(edges) * 3, 1e-6))))))
     return edges[(edges > z.min()) & (edges < z.max())]

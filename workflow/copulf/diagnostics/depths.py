@@ -37,7 +37,7 @@ def with_inferred_depths(sample: Sample, rng: np.random.Generator) -> Sample:
 
 
 def _trend(sample: Sample, name: str) -> Floats:
-    """What the band's limits follow most closely: a cut, one flux, one luminosity, or a fit to the like."""
+    """Return what the band's limits follow most closely: a cut, one flux, one luminosity, or a fit to the like."""
     limits, is_limit = sample.bands[name].log_l, sample.bands[name].is_limit
     distance = 2 * np.log10(sample.luminosity_distance)
     cuts = [band.level for band in sample.bands.values() if band.selects.all()]
@@ -53,7 +53,7 @@ def _trend(sample: Sample, name: str) -> Floats:
 
 
 def _drawn_below(values: Floats, is_limit: Bools, rng: np.random.Generator) -> Floats:
-    """From the Kaplan-Meier distribution of depths: a limit measures one, and a detection bounds one from above."""
+    """Draw from the Kaplan-Meier distribution of depths. A limit measures one, and a detection bounds one."""
     order = np.lexsort((~is_limit, values))
     stays = 1 - is_limit[order] / np.arange(1, len(values) + 1)
     at_or_below = np.append(np.cumprod(stays[:0:-1])[::-1], 1)
@@ -63,7 +63,7 @@ def _drawn_below(values: Floats, is_limit: Bools, rng: np.random.Generator) -> F
 
 
 def followed_band(sample: Sample) -> str | None:
-    """The one band that selects, if another's depths follow its values. Mocks must then keep those values."""
+    """Name the one band that selects, if another's depths follow its values. Mocks must then keep those values."""
     if (
         len(selecting := sample.selecting_bands) != 1
         or not (band := sample.bands[selecting[0]]).selected.all()

@@ -20,7 +20,7 @@ _BOXES_AT_ONCE = 2**17
 
 
 class Discrepancy:
-    """Three statistics, each in standard deviations above its mean among replicates, added in quadrature."""
+    """It adds three statistics in quadrature, each in standard deviations above its mean among replicates."""
 
     def __init__(self, twins: Twins, rng: np.random.Generator):
         self._twins, self._rng, self.cells = twins, rng, Cells(twins)
@@ -50,7 +50,7 @@ class Discrepancy:
         return self.cells.worst(_sigmas(self.cells.in_boxes(self._own[0]), self._box_variance)[0])
 
     def worst_trend(self) -> tuple[str, float]:
-        """In words, with its significance."""
+        """Return the plainest trend in words, and its significance."""
         sigmas = self._own[1][0] / np.sqrt(self._trend_variance)
         worst = int(np.abs(sigmas).argmax())
         return f"{'more' if sigmas[worst] < 0 else 'less'} {self._trend_names[worst]}", float(
@@ -65,7 +65,7 @@ class Discrepancy:
         return [residuals(*chosen) for residuals in self._residuals]
 
     def _in_boxes(self, counts: Floats) -> Iterator[Floats]:
-        """A few replicates at a time, which stay in the cache."""
+        """Sum over the boxes for a few replicates at a time, which stay in the cache."""
         step = max(_BOXES_AT_ONCE // self.cells.n_boxes, 1)
         return (self.cells.in_boxes(counts[start : start + step]) for start in range(0, len(counts), step))
 
@@ -73,7 +73,7 @@ class Discrepancy:
         return np.hstack([table.sum(axis=1).reshape(len(counts), -1) for table in self.cells.tables(counts)])
 
     def _statistics(self, counts: Floats, sums: Floats) -> Floats:
-        """For a fault in one place, one that is scattered over many, and one that is slight but steady."""
+        """Measure a fault in one place, one that is scattered over many, and one that is slight but steady."""
         worst = [_sigmas(np.abs(boxes), self._box_variance).max(axis=1) for boxes in self._in_boxes(counts)]
         cells = _sigmas(self._in_cells(counts), self._cell_variance)
         trends = (sums @ self._trend_precision * sums).sum(axis=1)
@@ -88,7 +88,7 @@ class Discrepancy:
 
 
 def _sigmas(excess: Floats, variance: Floats) -> Floats:
-    """Bernstein's form, which allows for the long tail of a small count."""
+    """Return d / √(v + |d| / 3), after Bernstein's inequality, which allows for the long tail of a small count."""
     scale = np.abs(excess)
     scale += 3 * (variance + 0.1)
     scale *= 1 / 3
@@ -96,7 +96,7 @@ def _sigmas(excess: Floats, variance: Floats) -> Floats:
 
 
 def _trends(twins: Twins) -> dict[str, Floats]:
-    """Low powers of each galaxy's normal scores among its twins, by what the model has more or less of."""
+    """Return low powers of each galaxy's normal scores among its twins, by what the model has more or less of."""
     scores = {twins.sample.symbol(name): _normal_scores(values) for name, values in twins.values.items()}
     spreads = {name: score**2 - 1 for name, score in scores.items()}
     steady = dict(scores)
@@ -114,13 +114,13 @@ def _trends(twins: Twins) -> dict[str, Floats]:
 
 
 def _normal_scores(values: Floats) -> Floats:
-    """A band that is given is the same in every twin, so it is ranked among the galaxies."""
+    """Score each value among its twins. A given band is the same in all of those, so it is ranked among galaxies."""
     is_given = (values == values[0]).all()
     return np.broadcast_to(ndtri(_ranks(values[0] if is_given else values)), values.shape)
 
 
 def _ranks(values: Floats) -> Floats:
-    """Along the first axis, between 0 and 1. Ties share their mean."""
+    """Rank along the first axis, between 0 and 1. Ties share their mean."""
     if values.ndim == 1:
         ordered = np.sort(values)
         return (ordered.searchsorted(values) + ordered.searchsorted(values, "right")) / (2 * len(values))

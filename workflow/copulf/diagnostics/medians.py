@@ -17,7 +17,7 @@ _DRAWS_A_GALAXY = 101
 
 
 def censored_median(values: Floats, is_limit: Bools, weights: Floats | None = None) -> tuple[float, float]:
-    """The Kaplan-Meier median of values with upper limits, and its error. NaN if the limits hide it."""
+    """Return the Kaplan-Meier median of values with upper limits and its error, or NaN if the limits hide it."""
     weights = np.ones(len(values)) if weights is None else weights * weights.sum() / (weights**2).sum()
     order = np.lexsort((is_limit, -values))
     values, detected, weights = values[order], ~is_limit[order], weights[order]
@@ -34,7 +34,7 @@ def censored_median(values: Floats, is_limit: Bools, weights: Floats | None = No
 
 
 def observed_medians(sample: Sample, name: str, given: str) -> Iterator[tuple[Ints, dict[str, Any]]]:
-    """In each bin of the band `given`: its galaxies, and their median of log(name / given).
+    """Yield the galaxies in each bin of the band `given`, and their median of log(name / given).
 
     Where `given` selects, only the galaxies that it puts in the sample count: for them the other band is free.
     """
@@ -54,7 +54,7 @@ def observed_medians(sample: Sample, name: str, given: str) -> Iterator[tuple[In
 
 
 def median_ratios(sample: Sample, model: CopulaModel, name: str, given: str) -> list[dict[str, Any]]:
-    """The observed medians, beside those that the model's survey sees."""
+    """Return the observed medians, beside those that the model's survey sees."""
     found = []
     for rows, seen in observed_medians(sample, name, given):
         predicted = _model_median(sample.take(rows[:: 1 + len(rows) // _MODEL_GALAXIES]), model, name, given)
@@ -63,7 +63,7 @@ def median_ratios(sample: Sample, model: CopulaModel, name: str, given: str) -> 
 
 
 def _model_median(sample: Sample, model: CopulaModel, name: str, given: str) -> float:
-    """Over galaxies with these values of `given`, each of which counts as much as its own weight."""
+    """Return the median over galaxies with these values of `given`, each of which counts as much as its own weight."""
     log_l = sample.bands[given].log_l
     levels = even_levels([band for band in model.bands if band != given], (len(sample), _DRAWS_A_GALAXY))
     points = model.vine.inverse_rosenblatt(levels, model.ranks({given: log_l[:, None]}, sample.z[:, None]))

@@ -11,9 +11,10 @@ from scipy.special import ndtr
 from copulf.core.arrays import LN10, Bools, Floats
 from copulf.diagnostics.replicates import Twins
 from copulf.fitting.counts import ExpectedCounts
+from copulf.fitting.estimate import Intervals
 from copulf.fitting.model import Model
 from copulf.fitting.requirements import can_show_evolution
-from copulf.fitting.result import Fit, Intervals
+from copulf.fitting.result import Fit
 from copulf.models.line.model import RelationModel
 from copulf.samples.patches import CountedSlabs
 from copulf.samples.sample import Sample

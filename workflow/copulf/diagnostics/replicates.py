@@ -1,8 +1,10 @@
 """Replicates of a fitted sample, with no refits.
 
-Each galaxy gets some mock twins, drawn from the fit at its own redshift, cuts, depths and errors. If the model is
-right the galaxy is like any of them, so a replicate takes one of each such set. What a refit would change in a sum
-over galaxies follows, to first order, from the sum of their scores.
+We simulate the survey several times from the fit, keeping each galaxy's redshift, cuts, depths and errors. Its mock
+copies are its twins. If the model is right the galaxy is like any of them, so a replicate takes one from each such set.
+
+A refit would change a sum Σ f over a replicate's galaxies by ⟨f sᵀ⟩ C Σ s, to first order, where s is a galaxy's
+score and C is the covariance of the fit (Durbin 1973). That is subtracted, so that no replicate has to be fitted.
 """
 
 from functools import cached_property
@@ -44,7 +46,7 @@ class Twins:
             name: np.concatenate([_detections(sample, name), _detections(mock, name)]).reshape(self.shape)
             for name in sample.bands
         }
-        """−∞ where there is no detection."""
+        """These are −∞ where there is no detection."""
         self.is_gap = {
             name: np.isnan(np.append(sample.bands[name].log_l, mock.bands[name].log_l)).reshape(self.shape)
             for name in sample.bands
@@ -58,7 +60,7 @@ class Twins:
         self._scores = self.centred(np.concatenate([_scores(each, fit.model) for each in scored]))
 
     def centred(self, columns: Floats) -> Floats:
-        """Less the mean of each galaxy and its twins. That takes the chance of selection out of the scores."""
+        """Subtract the mean of each galaxy and its twins. That takes the chance of selection out of the scores."""
         sets = columns.reshape(*self.shape, -1)
         sets -= sets.mean(axis=0)
         return sets.reshape(columns.shape)
@@ -85,7 +87,7 @@ class Twins:
         return share * gradient, np.linalg.pinv(information * scales, 1e-10, hermitian=True) * scales
 
     def residuals(self, columns: "Floats | csr_array") -> "Residuals":
-        """For sums of these functions of a galaxy, given as (sets × galaxies, functions)."""
+        """Prepare the residuals of sums of these functions of a galaxy, given as (sets × galaxies, functions)."""
         pull, covariance = self._newton
         response = covariance @ (columns.T @ self._weighted_scores).T / self.count
         mean = columns.T @ self._row_weights / self.count
@@ -107,7 +109,7 @@ class Twins:
         return self._grouping @ self._scores
 
     def chosen(self, sets: Ints) -> "tuple[csr_array, Floats]":
-        """From the set that each replicate takes each group from, what `Residuals` needs of the replicates."""
+        """Return what `Residuals` needs of some replicates, given the set from which each takes each group."""
         from scipy.sparse import csr_array
 
         count, size = sets.shape
@@ -135,7 +137,7 @@ def _detections(sample: Sample, name: str) -> Floats:
 
 
 def _scores(sample: Sample, model: Model) -> Floats:
-    """The gradient of ln p of what was measured, as (galaxies, parameters)."""
+    """Return the gradient of ln p of what was measured, as (galaxies, parameters)."""
     with np.errstate(all="ignore"):
         gradients = probability_measured(sample, model, _NODES).gradient(model, len(model.values))[1]
     gradients[:, ~np.isfinite(gradients.sum(axis=0))] = 0

@@ -39,9 +39,9 @@ class Nodes(NamedTuple):
     """How finely the numerical integrals are taken."""
 
     errors: int = 3
-    """Along each measurement error."""
+    """The number of nodes along each measurement error."""
     limits: int = 32
-    """Along each upper limit or missing value that has no closed form."""
+    """The number along each upper limit or missing value that has no closed form."""
     slight: bool | None = None
     """Whether the errors take the rule for slight ones, once `suited_to` has decided that."""
 

@@ -39,7 +39,7 @@ class Error:
     """One independent error. For each galaxy, measured less true is a polynomial in a standard normal deviate."""
 
     bands: Columns
-    """For each band that it moves, the coefficients in dex, as (powers from the highest, galaxies)."""
+    """Each band that it moves has its coefficients in dex, which run as (powers from the highest, galaxies)."""
 
     def moves(self, event: Observation) -> bool:
         return bool(self.bands.keys() & event.region.edges)
@@ -89,7 +89,7 @@ def _band_errors(
         loadings += [dict(zip(linked, own, strict=True)) for own in (axes * np.sqrt(variances[:, None])).T]
 
     def polynomial(name: str, loading: Floats) -> Floats:
-        """The true value is at its two percentiles where the deviate is ±1."""
+        """Return the coefficients that put the true value at its two percentiles where the deviate is ±1."""
         sigma, skew = sigmas[name], sample.bands[name].err_skew
         if skew is None:
             return np.array([sigma * loading, 0 * sigma])
@@ -159,9 +159,9 @@ class ErrorRule:
     event: Observation
     errors: list[Error]
     centre: Floats
-    """As (errors, points)."""
+    """It runs as (errors, points)."""
     factor: Floats
-    """As (errors, errors, points), and triangular."""
+    """It runs as (errors, errors, points), and is triangular."""
 
     @classmethod
     def plain(cls, event: Observation, errors: list[Error]) -> "ErrorRule":

@@ -41,7 +41,7 @@ def as_pair(source: SampleSource) -> Sample:
 
 
 def as_fitted_sample(source: SampleSource, fit: Fit[Model]) -> Sample:
-    """The fit's own sample, as the fit saw it: so without its outliers."""
+    """Return the fit's own sample as the fit saw it, so without its outliers."""
     sample, bands = _described_part(source, fit), list(fit.model.bands)
     if fit.outliers:
         sample = sample.take(~np.isin(sample.id, fit.outliers))
@@ -54,7 +54,7 @@ def as_fitted_sample(source: SampleSource, fit: Fit[Model]) -> Sample:
 
 
 def as_seen_by(source: SampleSource, fit: Fit[Model]) -> Sample:
-    """Any sample of the fit's bands, treated as the fit treated its own."""
+    """Return any sample of the fit's bands, treated as the fit treated its own."""
     sample, bands = _described_part(source, fit), fit.model.bands
     if set(sample.bands) != set(bands):
         raise InputError(

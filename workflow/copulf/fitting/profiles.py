@@ -13,11 +13,12 @@ import numpy as np
 from copulf.core.arrays import Floats
 from copulf.core.errors import ConvergenceError, InputError, MissingInput, suggestion
 from copulf.core.parameter import Role
+from copulf.fitting.estimate import ByLabel
 from copulf.fitting.likelihood import Likelihood
 from copulf.fitting.model import Model
 from copulf.fitting.objective import Objective
 from copulf.fitting.optimise import Optimum
-from copulf.fitting.result import Estimates, Fit
+from copulf.fitting.result import Fit
 
 _MOST_STEPS = 40
 # A knee that is known to better than this, in dex, lies well inside the data.
@@ -86,7 +87,7 @@ def profile_interval(likelihood: Likelihood, fit: Fit[Model], label: str) -> tup
     where the model has an `alpha`. A density that was set by counting galaxies includes the Poisson error.
     """
     # A faint end has two names, and under the other one both its value and this number change sign.
-    numbers = Estimates(((each, at + 1) for at, each in enumerate(fit.parameters)), sign=-1)
+    numbers = ByLabel(((each, at + 1) for at, each in enumerate(fit.parameters)), sign=-1)
     try:
         number = int(numbers[label])
     except KeyError:

@@ -4,12 +4,12 @@ A fit tabulates and draws itself, so four of its methods import `copulf.notebook
 library's only imports against the flow of data, and no step of the workflow uses them.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -17,10 +17,8 @@ from copulf.core.arrays import Floats
 from copulf.core.errors import MissingInput, Skipped, some_of
 from copulf.core.files import atomic, write_json
 from copulf.core.parameter import Role
-from copulf.core.uncertainty import NUDGE, standard_error
+from copulf.fitting.estimate import Estimate, M
 from copulf.fitting.likelihood import Likelihood, Nodes
-from copulf.fitting.model import Model
-from copulf.marginals.forms import SLOPES
 from copulf.samples.sample import Sample
 
 if TYPE_CHECKING:
@@ -31,34 +29,15 @@ if TYPE_CHECKING:
 
 FORMAT_VERSION = 3
 
-M = TypeVar("M", bound=Model, covariant=True)
-
 Influence = dict[str, dict[str, float]]
-Intervals = dict[str, tuple[float, float]]
 
 
 class NoSuchResult(MissingInput, AttributeError):
     """A fit was asked for something that its kind of model does not have."""
 
 
-class Estimates(dict[str, float]):
-    """Values or errors by label. A faint end answers both as `slope` and as `alpha`, which is minus the slope."""
-
-    def __init__(self, items: Iterable[tuple[str, float]], sign: int):
-        super().__init__(items)
-        self._sign = sign
-
-    def __missing__(self, label: str) -> float:
-        owner, dot, name = label.rpartition(".")
-        for one, other in SLOPES.items():
-            twin = owner + dot + (other if name == one else one)
-            if name in (one, other) and twin in self:
-                return self._sign * self[twin]
-        raise KeyError(label)
-
-
 @dataclass(frozen=True, eq=False, repr=False)
-class Fit(Generic[M]):
+class Fit(Estimate[M]):
     """A model at the maximum of its likelihood, with the uncertainty of its parameters.
 
     Attributes
@@ -121,90 +100,32 @@ class Fit(Generic[M]):
     (['rho'], True)
     """
 
-    model: M
-    search_covariance: Floats
-    """Of the arguments of `model.with_values`."""
-    undetermined: tuple[str, ...]
     log_likelihood: float
     n_galaxies: int
     simulated: bool
     floor_limited_by: str | None = None
     given: str | None = None
     error_nodes: int = 1
-    """Along each measurement error; 1 where none were folded in."""
+    """The number of nodes along each measurement error, or 1 where none were folded in."""
     ranking: tuple[dict[str, Any], ...] = ()
     effective_parameters: float | None = None
     pinned: tuple[str, ...] = ()
     outliers: tuple[str, ...] = ()
     kept: "Fit[M] | Skipped | None" = None
     find_influential: Callable[[], Influence] = dict
-    """Called only on demand, since it can cost as much as the fit."""
+    """It is called only on demand, since it can cost as much as the fit."""
     sample: Sample | None = None
     """The one that it was made to. A saved fit has none."""
     saved_relations: dict[str, Any] | None = None
     """What a saved smooth fit has in its place: the percentiles of each band, where the data supported them."""
-    find_intervals: Callable[[], Intervals] = dict
-    """It gives any intervals that are better than the errors, and is also called only on demand."""
-    structure_variances: dict[str, float] = field(default_factory=dict)
-    """The part of each quoted parameter's variance that is from large-scale structure."""
     cosmic_variance: float | None = None
     misfit_dex: float = 0.0
     likelihood: Likelihood | None = None
     """The one that was maximised, which is kept only until the errors are finished."""
 
     @cached_property
-    def intervals(self) -> Intervals:
-        rows = zip(self.model.parameters, self.parameters.values(), self.errors.values(), strict=True)
-        return {
-            each.label: (value - error, value + error)
-            for each, value, error in rows
-            if each.role is not Role.COEFFICIENT and error > 0
-        } | self.find_intervals()
-
-    @cached_property
     def influential(self) -> Influence:
         return self.find_influential()
-
-    @property
-    def parameters(self) -> dict[str, float]:
-        labels = (parameter.label for parameter in self.model.parameters)
-        return Estimates(zip(labels, self.model.values.tolist(), strict=True), sign=-1)
-
-    @cached_property
-    def covariance(self) -> Floats:
-        return self.model.response @ self.search_covariance @ self.model.response.T
-
-    @property
-    def errors(self) -> dict[str, float]:
-        sigmas = zip(self.parameters, np.sqrt(np.diag(self.covariance)).tolist(), strict=True)
-        return Estimates(
-            ((label, np.nan if label in self.undetermined else sigma) for label, sigma in sigmas), 1
-        )
-
-    @property
-    def structure_errors(self) -> dict[str, float]:
-        quoted = (each.label for each in self.model.parameters if each.role is not Role.COEFFICIENT)
-        return Estimates(((label, self.structure_variances.get(label, 0.0) ** 0.5) for label in quoted), 1)
-
-    @property
-    def counting_errors(self) -> dict[str, float]:
-        errors, parts = self.errors, self.structure_errors.items()
-        return Estimates(((label, abs(errors[label] ** 2 - part**2) ** 0.5) for label, part in parts), 1)
-
-    @property
-    def implied_errors(self) -> dict[str, float]:
-        """Of what follows from the parameters, such as an anchored φ*. NaN if an undetermined one moves it."""
-        if not (implied := self.model.implied):
-            return {}
-
-        def values(model: Model) -> Floats:
-            return np.array([*model.implied.values()])
-
-        sigmas = standard_error(values, self.model, self.nudged_models)
-        loose = np.isin(list(self.parameters), self.undetermined)
-        moved = values(self.model.with_values(self.model.values + 1e-4 * loose)) - values(self.model)
-        sigmas[np.abs(moved) > 1e-9] = np.nan
-        return dict(zip(implied, sigmas.tolist(), strict=True))
 
     @property
     def log_posterior(self) -> float:
@@ -225,39 +146,6 @@ class Fit(Generic[M]):
     @property
     def nodes(self) -> Nodes:
         return Nodes(max(self.error_nodes, Nodes().errors))
-
-    @cached_property
-    def nudged_models(self) -> list[M]:
-        """One small step along each axis of the covariance, for `uncertainty.with_band`."""
-        variances, axes = np.linalg.eigh(self.search_covariance)
-        x, (low, high) = self.model.values, np.transpose([each.bounds for each in self.model.parameters])
-        found = []
-        for step in (NUDGE * axes * np.sqrt(np.maximum(variances, 0))).T:
-            outside = np.any((x + step < low - 1e-9) | (x + step > high + 1e-9))
-            found.append(self.model.with_values(np.clip(x + (-step if outside else step), low, high)))
-        return found
-
-    def errors_of(self, gradient: Floats) -> Floats:
-        """Return the standard errors of some quantities, from their derivatives with a row for each parameter."""
-        variances = (np.tensordot(self.search_covariance, gradient, 1) * gradient).sum(axis=0)
-        return np.sqrt(np.maximum(variances, 0))
-
-    def widened_by_structure(self, covariance: Floats) -> Self:
-        """Return the fit with this added to its `search_covariance`, as the part from large-scale structure."""
-        added = (self.model.response @ covariance * self.model.response).sum(axis=1).clip(0)
-        variances = {
-            each.label: self.structure_variances.get(each.label, 0.0) + variance
-            for each, variance in zip(self.model.parameters, added.tolist(), strict=True)
-            if each.role is not Role.COEFFICIENT
-        }
-        return replace(
-            self, search_covariance=self.search_covariance + covariance, structure_variances=variances
-        )
-
-    def with_undetermined(self, labels: set[str]) -> Self:
-        """Return the fit with these parameters undetermined too."""
-        loose = labels.union(self.undetermined)
-        return replace(self, undetermined=tuple(label for label in self.parameters if label in loose))
 
     def __getattr__(self, name: str) -> Any:
         """Answer `rho`, `slope_err` and their like from the parameters, and `n0` or `tau` from the model."""
@@ -393,7 +281,7 @@ class Fit(Generic[M]):
         return f"<{self.model}: {self}>"
 
     def summary(self) -> dict[str, Any]:
-        """What ranks it among others."""
+        """Return what ranks it among others."""
         merits = {"log_likelihood": self.log_likelihood, "aic": self.aic, "bic": self.bic}
         return {"description": str(self.model), **merits}
 

@@ -30,24 +30,24 @@ class Selection(Protocol):
         return False
 
     def events(self, sample: "Sample", rng: Chance = None) -> Iterator[Observation]:
-        """What had to be true of each galaxy. One that is in no event was certain to be included.
+        """Yield what had to be true of each galaxy. One that is in no event was certain to be included.
 
         An event that stands for an integral puts its nodes at random if it is given `rng`, as mocks need.
         """
 
     def probability(self, sample: "Sample", log_l: Columns) -> Floats:
-        """That each galaxy would be included, had it these values. Galaxies run along the last axis."""
+        """Return each galaxy's chance of being included, had it these values. Galaxies run along the last axis."""
 
     def bands(self, sample: "Sample") -> list[str]:
-        """Those whose values decide it."""
+        """Name the bands whose values decide it."""
         return _with_cuts(sample)
 
     def couples_bands(self, sample: "Sample") -> bool:
-        """Whether a galaxy that is bright enough in one band can still be lost for its value in another."""
+        """Tell whether a galaxy that is bright enough in one band can still be lost for its value in another."""
         return False
 
     def cuts(self, sample: "Sample", log_l: Columns) -> Columns:
-        """Each band's cut, had the galaxies these values."""
+        """Return each band's cut, had the galaxies these values."""
         return _own_cuts(sample)
 
 
@@ -86,7 +86,7 @@ class Cuts(StrEnum):
         return self.combined(sample, {name: log_l[name] >= band.cut for name, band in sample.bands.items()})
 
     def combined(self, sample: "Sample", chances: Mapping[str, Floats | Bools]) -> Floats:
-        """From each band's own chance of selecting a galaxy, which is 0 where it has no cut."""
+        """Combine each band's own chance of selecting a galaxy, which is 0 where it has no cut."""
         uncut = {name: ~band.selects for name, band in sample.bands.items()}
         if self is Cuts.BOTH:
             return reduce(np.multiply, [np.maximum(chances[name], uncut[name]) for name in uncut]).astype(

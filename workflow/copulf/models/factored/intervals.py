@@ -10,9 +10,10 @@ import numpy as np
 from copulf.core.arrays import Floats
 from copulf.core.errors import ConvergenceError, MissingInput
 from copulf.core.parameter import Role
+from copulf.fitting.estimate import Intervals
 from copulf.fitting.likelihood import Likelihood
 from copulf.fitting.profiles import profile_interval
-from copulf.fitting.result import Fit, Intervals
+from copulf.fitting.result import Fit
 from copulf.samples.sample import Sample
 
 _MOST_GALAXIES = 200

@@ -162,7 +162,7 @@ def _starting_model(pair: Sample, fewest: int) -> RelationModel:
 
 
 def _bent(likelihood: Likelihood, start: RelationModel) -> RelationFit:
-    """The place of a bend has lesser maxima, so it gets several starts."""
+    """Fit a line with a bend. The place of the bend has lesser maxima, so it gets several starts."""
     straight, x = rough_fit(likelihood, start), likelihood.sample.bands[start.x]
     line, detections = straight.model.line, x.log_l[x.detected]
     low, high = np.quantile(detections, _BEND_QUANTILES).tolist()
@@ -179,7 +179,7 @@ def _bent(likelihood: Likelihood, start: RelationModel) -> RelationFit:
 
 
 def _at_pivot(fit: RelationFit, pivot: float) -> RelationFit:
-    """The search keeps its own pivot, where the slope and the normalisation are nearly independent."""
+    """Move a fit to another pivot. The search keeps its own, where slope and normalisation are nearly independent."""
     line, there = fit.model.line, np.array([pivot])
     # One scatter above the line, the derivatives of ln p are those of the mean over the scatter.
     by_line = np.ravel(line.ln_probability("at", there, line.mean(there) + line.scatter)[1]) * line.scatter
