@@ -1,5 +1,7 @@
 """Photometric redshifts, on simulated catalogues that use none of the library's own generators."""
 
+import subprocess
+import sys
 from dataclasses import replace
 
 import numpy as np
@@ -10,6 +12,7 @@ from scipy import stats
 
 import copulf
 from copulf.core.errors import InputError
+from copulf.fitting import true_redshifts
 from copulf.fitting.likelihood import Likelihood, chance_of_selection
 from copulf.fitting.mocks import observe
 from copulf.fitting.true_redshifts import TrueRedshifts
@@ -103,8 +106,8 @@ def built(table, area=1.0, **changes):
     return copulf.build_sample(recipe | {"bands": {"a": BAND}} | changes, {"mine": table})
 
 
-def fitted(sample):
-    return copulf.fit_function(sample, "a", "schechter", evolve=["q", "p"])
+def fitted(sample, **options):
+    return copulf.fit_function(sample, "a", "schechter", evolve=["q", "p"], **options)
 
 
 def misses(fit):
@@ -129,8 +132,55 @@ def test_skewed_redshifts_with_failures_leave_no_bias_and_honest_errors():
     # The errors of the density allow for structure, which these skies lack.
     assert 0.6 <= coverage[:3].mean() <= 0.76 and coverage.min() > 0.55
     for ignored in ({}, {"redshift_error": PERCENTILES["redshift_error"]}):
-        control = np.mean([misses(fitted(built(t, 0.05, **ignored)))[0] for t in tables[:5]], axis=0)
+        fits = [fitted(built(t, 0.05, **ignored), outliers="keep") for t in tables[:5]]
+        control = np.mean([misses(fit)[0] for fit in fits], axis=0)
         assert control[2] > 3 * found[2].std()
+
+
+def test_failures_that_are_declared_are_not_taken_for_outliers():
+    table = catalogue(1, 0.05)
+    assert fitted(built(table, 0.05)).outliers and not fitted(built(table, 0.05, **PERCENTILES)).outliers
+
+
+def test_a_plain_error_follows_the_k_correction_too():
+    sample = built(catalogue(3, 0.005), redshift_error="0.04 * (1 + z)")
+    nodes = TrueRedshifts.of(sample)
+    assert nodes.galaxies(sample).bands["a"].cut == pytest.approx(cut_at(nodes.z), abs=5e-3)
+
+
+def test_a_slight_error_takes_fewer_nodes_that_are_as_good(monkeypatch):
+    sample = built(catalogue(3, 0.02), 0.02, redshift_error=PERCENTILES["redshift_error"])
+    model = fitted(sample).model
+    assert len(TrueRedshifts.of(sample, 3).z) < len(TrueRedshifts.of(sample).z) / 2
+    terms, gradients = Likelihood(sample, model).gradient_per_galaxy(model)
+    monkeypatch.setattr(true_redshifts, "_REACH_OF_NODES", np.zeros(1))
+    exact, expected = Likelihood(sample, model).gradient_per_galaxy(model)
+    assert 0 < np.std(terms - exact) < 0.01
+    assert (np.abs((gradients - expected).sum(axis=1)) <= 0.1 * np.linalg.norm(expected, axis=1) + 1e-9).all()
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(sys.platform != "linux", reason="It reads the peak memory from Linux.")
+def test_a_hundred_thousand_pdfs_fit_in_two_gigabytes(tmp_path):
+    table = catalogue(9, 0.1, failures=0, pdfs=True)
+    table["pdf"] = table["pdf"].astype(np.float32)
+    table = table[(table["z"] > Z_RANGE[0]) & (table["z"] < Z_RANGE[1])]
+    table[np.arange(100_000) % len(table)].write(path := tmp_path / "pdfs.fits")
+    recipe = {
+        "file": str(path),
+        "redshift": "z",
+        "z_range": list(Z_RANGE),
+        "area_deg2": 3,
+        "bands": {"a": BAND},
+    }
+    program = (
+        f"import copulf, pathlib; sample = copulf.build_sample({recipe | PDFS!r});"
+        "print(copulf.fit_function(sample, 'a', 'schechter').n_galaxies);"
+        "print(pathlib.Path('/proc/self/status').read_text().split('VmHWM:')[1].split()[0])"
+    )
+    count, kilobytes = map(int, subprocess.check_output([sys.executable, "-c", program]).split())
+    print(f"{kilobytes / 1e6:.2f} GB")
+    assert count == 100_000 and kilobytes < 2e6
 
 
 def test_a_second_peak_in_the_pdfs_is_allowed_for():

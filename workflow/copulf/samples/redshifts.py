@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from copulf.core.arrays import Floats
+from copulf.core.arrays import Bools, Floats
 from copulf.core.errors import InputError
 from copulf.samples.sample import FAILURE_ARRAYS, Sample
 
@@ -36,6 +36,15 @@ def nodes_of(sample: Sample) -> tuple[Floats, Floats]:
     is_exact = (z_err == 0)[:, None]
     shares = np.where(is_exact, np.arange(shares.shape[1]) == 0, shares)
     return np.where(is_exact, 0, offsets), shares / shares.sum(axis=1, keepdims=True)
+
+
+def may_be_far_nearer(sample: Sample) -> Bools:
+    """Mark the galaxies that may be failures, or that have a chance of over 1% to lie within half their redshift."""
+    if sample.z_err is None:
+        return np.zeros(len(sample), bool)
+    offsets, shares = nodes_of(sample)
+    chance = (shares * (offsets < np.log((1 + sample.z / 2) / (1 + sample.z))[:, None])).sum(axis=1)
+    return (chance > 0.01) | (sample.z_failures is not None and sample.z_failures > 0)
 
 
 def distance_powers(sample: Sample) -> dict[str, float]:

@@ -20,6 +20,7 @@ from copulf.core.arrays import Bools, Floats, Ints, ln_sum_and_shares
 from copulf.core.errors import InputError, raise_if_any, some_of, suggestion
 from copulf.fitting.measurement_errors import whole_errors
 from copulf.fitting.requirements import UNITS
+from copulf.samples.redshifts import may_be_far_nearer
 from copulf.samples.sample import Band, Sample
 
 _CHOICES = ("set_aside", "keep")
@@ -54,8 +55,11 @@ def find_outliers(sample: Sample) -> Bools:
         return sample.is_outlier
     found, bands = np.zeros(len(sample), bool), sample.bands
     allowances = {name: _allowance(sample, name) for name in bands}
+    # A fit already explains a galaxy that looks too bright, if its redshift is declared to be perhaps far too high.
+    is_explained = may_be_far_nearer(sample)
     for (name, band), tail in product(bands.items(), (_SHORT, _LONG)[: 1 + (len(sample) > 8 * _SHORT)]):
-        found[_strays(band.log_l - allowances[name], band.is_limit, tail, _ODDS_BRIGHT, band)] = True
+        is_exempt = band.is_limit | is_explained
+        found[_strays(band.log_l - allowances[name], is_exempt, tail, _ODDS_BRIGHT, band)] = True
     for name, other in permutations(bands, 2):
         residuals = _residuals(bands[name], bands[other], allowances[name], allowances[other])
         # Those that are already known would lend their neighbours here some of their guilt.
