@@ -9,10 +9,12 @@ from astropy.coordinates import angular_separation
 from astropy.table import Table
 from numpy.testing import assert_allclose, assert_array_equal
 
-from copulf.catalogs import columns, crossmatch
-from copulf.catalogs.crossmatch import chance_match_rate, cross_match, has_neighbour, nearest
+from copulf.catalogs import crossmatch
+from copulf.catalogs.columns import Catalogue
+from copulf.catalogs.crossmatch import chance_match_rate, cross_match, nearest
 from copulf.catalogs.readers import read_catalogue
 from copulf.core.errors import InputError
+from support.recipes import positions
 
 
 def patch(random, count, ra, dec, size):
@@ -39,7 +41,6 @@ def test_equals_a_search_of_all_pairs(monkeypatch, crowded, centre, radius):
     assert_array_equal([i, j], [mutual, best[mutual]])
     assert_allclose(separation, arcsec[i, j], rtol=1e-7, atol=1e-8)
     assert_array_equal(nearest(*first, *second, radius), np.where(within, best, -1))
-    assert_array_equal(has_neighbour(*first, *second, radius), within)
 
 
 def test_missing_positions_match_nothing_and_keep_their_rows():
@@ -92,10 +93,10 @@ def bai_and_iras(shared):
     places, photometry = (read_catalogue(shared / f"catalogs/bai2015/Table{n}.txt") for n in (1, 2))
     iras = read_catalogue(shared / "catalogs/iras-galaxies/table_irsa_catalog_search_results.csv")
     assert_array_equal(places["PGC"], photometry["PGC"])
-    measured = np.isfinite(columns.numbers(places, "Dis") + columns.numbers(photometry, "AsyFUV"))
+    measured = np.isfinite(Catalogue(places)["Dis"].numbers() + Catalogue(photometry)["AsyFUV"].numbers())
     return (
-        columns.positions(places[measured], ["RAh", "RAm", "RAs"], ["DE-", "DEd", "DEm", "DEs"]),
-        columns.positions(iras[columns.texts(iras, "fqual_60") != "L"], "ra", "dec"),
+        positions(places[measured], ["RAh", "RAm", "RAs"], ["DE-", "DEd", "DEm", "DEs"]),
+        positions(iras[Catalogue(iras)["fqual_60"].texts != "L"], "ra", "dec"),
     )
 
 

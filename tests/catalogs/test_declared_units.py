@@ -4,14 +4,14 @@ from astropy import units as u
 from astropy.table import Column, Table
 from numpy.testing import assert_allclose
 
-from copulf.catalogs import columns
+from copulf.catalogs.columns import Catalogue
 from copulf.catalogs.values import as_floats
 from copulf.core.errors import InputError
 
 
 def read(declared, wanted):
     table = Table({"x": Column([2.0], unit=u.Unit(declared, parse_strict="silent"))})
-    return columns.numbers_in(table, "x", wanted)
+    return Catalogue(table)["x"].numbers(wanted)
 
 
 @pytest.mark.parametrize(
@@ -71,4 +71,4 @@ def test_arrays_follow_the_same_rule():
     "cells", [[1, -9, -99, -9999], [0, -1, np.nan, -99.9], ["a", "-9a", "NULL", "-99.0"]]
 )
 def test_blanks_of_any_type(cells):
-    assert columns.blanks(Table({"x": cells}), "x").tolist() == [False, False, True, True]
+    assert Catalogue(Table({"x": cells}))["x"].blank.tolist() == [False, False, True, True]

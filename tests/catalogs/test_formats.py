@@ -15,11 +15,12 @@ from astropy.table import Column, MaskedColumn, QTable, Table
 from numpy import nan
 from numpy.testing import assert_allclose, assert_array_equal
 
-from copulf.catalogs import columns
+from copulf.catalogs.columns import Catalogue
 from copulf.catalogs.readers import as_table, read_catalogue
 from copulf.catalogs.sources import read_source
 from copulf.core.errors import InputError
 from copulf.samples.recipe import build_sample
+from support.recipes import positions
 
 pytestmark = pytest.mark.filterwarnings("ignore::astropy.utils.exceptions.AstropyWarning")
 
@@ -53,9 +54,9 @@ def assert_same_values(table):
     assert table.colnames == galaxies().colnames
     assert [table[name].dtype.kind for name in table.colnames[1:]] == list("iffif")
     assert [np.ma.getmaskarray(table[name]).tolist() for name in ("objid", "flux")] == [GAP, GAP]
-    assert columns.identifiers(table, "name").tolist() == ["007", "08", "9"]
-    assert columns.identifiers(table, "objid").tolist() == WITH_GAP
-    assert_array_equal(columns.numbers(table, "flux"), [1.5, nan, 2.5])
+    assert Catalogue(table)["name"].ids.tolist() == ["007", "08", "9"]
+    assert Catalogue(table)["objid"].ids.tolist() == WITH_GAP
+    assert_array_equal(Catalogue(table)["flux"].numbers(), [1.5, nan, 2.5])
 
 
 def assert_same_units(table):
@@ -127,7 +128,7 @@ def test_parquet_and_hdf5_as_other_programs_write_them(tmp_path):
 
     pd.DataFrame({"kind": pd.Categorical(["a", None])}).rename_axis("id").to_parquet(tmp_path / "t")
     read = read_catalogue(tmp_path / "t")
-    assert [columns.texts(read, name).tolist() for name in ("id", "kind")] == [["0", "1"], ["a", ""]]
+    assert [Catalogue(read)[name].texts.tolist() for name in ("id", "kind")] == [["0", "1"], ["a", ""]]
 
     with h5py.File(tmp_path / "h", "w") as file:
         file["galaxies/objid"], file["galaxies/d"] = IDS, [1.0, 2, 3]
@@ -139,14 +140,14 @@ def test_parquet_and_hdf5_as_other_programs_write_them(tmp_path):
 @pytest.mark.parametrize("dtype", ["Int64", "UInt64", "int64[pyarrow]", object, "string"])
 def test_long_ids_with_a_gap_in_a_data_frame(dtype):
     frame = pd.DataFrame({"objid": pd.Series([IDS[0], None, IDS[2]], dtype=object).astype(dtype)})
-    assert columns.identifiers(as_table(frame), "objid").tolist() == WITH_GAP
+    assert Catalogue(as_table(frame))["objid"].ids.tolist() == WITH_GAP
 
 
 @pytest.mark.parametrize("blank", ["", "NaN", "null", "--"])
 @pytest.mark.parametrize("first", [2**53 + 1, IDS[0], 2**64 - 3, 10**25])
 def test_long_ids_with_a_gap_in_text(tmp_path, blank, first):
     (tmp_path / "t").write_text(f"objid,z\n{first},1\n{blank},2\n{first + 1},3\n")
-    ids = columns.identifiers(read_catalogue(tmp_path / "t"), "objid")
+    ids = Catalogue(read_catalogue(tmp_path / "t"))["objid"].ids
     assert ids.tolist() == [str(first), "", str(first + 1)]
 
 
@@ -154,7 +155,7 @@ def test_long_ids_with_a_gap_in_text(tmp_path, blank, first):
 def test_coordinates_and_flags(tmp_path, format):
     table = Table({"sky": SkyCoord([1, 2], [3, 4], unit="deg"), "flag": [True, False]})
     for read in (read_catalogue(written(table, tmp_path, format)), as_table(table)):
-        assert_allclose(columns.positions(read, "sky.ra", "sky.dec"), [[1, 2], [3, 4]])
+        assert_allclose(positions(read, "sky.ra", "sky.dec"), [[1, 2], [3, 4]])
         assert read["flag"].tolist() == [True, False]
 
 
@@ -169,7 +170,9 @@ def test_blanks_in_a_fits_ascii_table(tmp_path):
     content = path.read_bytes().replace(b"7.7", b"NaN").replace(b"8.8", b"   ").replace(b"555", b"   ")
     path.write_bytes(content)
     table = read_catalogue(path)
-    assert_array_equal([columns.numbers(table, n) for n in "abcd"], [[1.5, nan, 0]] * 2 + [[15, nan, 0]] * 2)
+    assert_array_equal(
+        [Catalogue(table)[n].numbers() for n in "abcd"], [[1.5, nan, 0]] * 2 + [[15, nan, 0]] * 2
+    )
     assert table["c"].unit == u.mJy
 
 
@@ -182,7 +185,7 @@ def test_blanks_in_scaled_and_logical_fits_columns(tmp_path):
     fits.setval(path, "TSCAL1", value=0.5, ext=1)
     path.write_bytes(path.read_bytes().replace(b"\0MT", b"\0M\0"))
     table = read_catalogue(path)
-    assert_array_equal(columns.numbers(table, "a"), [7.5, nan, 0])
+    assert_array_equal(Catalogue(table)["a"].numbers(), [7.5, nan, 0])
     assert table["b"].tolist() == [True, None, False]
 
 
@@ -233,13 +236,13 @@ def test_an_element_of_a_vector(tmp_path, format):
     vector = MaskedColumn([[1.0, 2], [3, 4]], mask=[[0, 0], [0, 1]], unit="mJy")
     path = written(Table({"FLUX_APER": vector, "m[3]": [5, 6]}), tmp_path, format)
     table = read_catalogue(path)
-    assert_array_equal(columns.numbers(table, "flux_aper[0]"), [1, 3])
-    assert_array_equal(columns.numbers(table, "FLUX_APER[1]"), [2, nan])
-    assert_array_equal(columns.numbers(table, "m[3]"), [5, 6])
+    assert_array_equal(Catalogue(table)["flux_aper[0]"].numbers(), [1, 3])
+    assert_array_equal(Catalogue(table)["FLUX_APER[1]"].numbers(), [2, nan])
+    assert_array_equal(Catalogue(table)["m[3]"].numbers(), [5, 6])
     source = read_source("a", {"columns": {"s": {"names": ["FLUX_APER[0]"], "unit": "Jy"}}}, path)
     assert_allclose(source["s"], [1e-3, 3e-3])
     for name in ("FLUX_APER", "FLUX_APER[2]"):
         with pytest.raises(InputError, match=r"from FLUX_APER\[0\] to FLUX_APER\[1\]"):
-            columns.numbers(table, name)
+            Catalogue(table)[name].numbers()
     with pytest.raises(InputError, match="is no vector"):
-        columns.numbers(table, "m[3][0]")
+        Catalogue(table)["m[3][0]"].numbers()

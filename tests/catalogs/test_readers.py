@@ -6,7 +6,8 @@ from astropy.io import fits
 from astropy.table import MaskedColumn, Table
 from numpy.testing import assert_array_equal
 
-from copulf.catalogs import columns, readers
+from copulf.catalogs import readers
+from copulf.catalogs.columns import Catalogue
 from copulf.catalogs.readers import read_catalogue
 from copulf.core import files
 from copulf.core.errors import InputError
@@ -33,9 +34,9 @@ SPELLINGS = {
 
 
 def assert_is_the_table(table):
-    assert columns.identifiers(table, "id").tolist() == ["007", "NGC 1", "A3"]
-    assert_array_equal(columns.numbers(table, "z"), [0.61, 0.7, 1.25])
-    assert_array_equal(columns.numbers(table, "flux"), [10.125, np.nan, 3])
+    assert Catalogue(table)["id"].ids.tolist() == ["007", "NGC 1", "A3"]
+    assert_array_equal(Catalogue(table)["z"].numbers(), [0.61, 0.7, 1.25])
+    assert_array_equal(Catalogue(table)["flux"].numbers(), [10.125, np.nan, 3])
 
 
 def saved(tmp_path, content, name="table.txt"):
@@ -94,14 +95,14 @@ def test_source_extractor_and_headerless_tables(tmp_path):
 def test_ids_that_look_like_numbers_stay_as_written(tmp_path):
     path = saved(tmp_path, "ID,z,big\n1.10,1,587722981736120347\n1.1,2,\n12E3,3,587722981736120348\n")
     table = read_catalogue(path, text=["id"])
-    assert columns.identifiers(table, "id").tolist() == ["1.10", "1.1", "12E3"]
-    assert columns.identifiers(table, "big").tolist() == ["587722981736120347", "", "587722981736120348"]
+    assert Catalogue(table)["id"].ids.tolist() == ["1.10", "1.1", "12E3"]
+    assert Catalogue(table)["big"].ids.tolist() == ["587722981736120347", "", "587722981736120348"]
 
 
 def test_messages_name_the_line_of_the_file(tmp_path):
     table = read_catalogue(saved(tmp_path, "A title\n\nid,z\na,1\n\n# note\nb,about 2\n"))
     with pytest.raises(InputError, match=r"table.txt, column 'z', line 7 \('about 2'\)"):
-        columns.numbers(table, "z")
+        Catalogue(table)["z"].numbers()
 
 
 @pytest.mark.parametrize(
@@ -154,8 +155,8 @@ def test_the_limits(tmp_path, monkeypatch, format):
 def test_one_long_remark_does_not_widen_every_row(tmp_path):
     table = read_catalogue(saved(tmp_path, "id,z,note\n" + "a,1,\n" * 1000 + "b,2," + "x" * 50_000))
     assert table["note"].nbytes < 10_000
-    with pytest.raises(InputError, match="line 1002: the value is longer than 200"):
-        columns.texts(table, "note")
+    with pytest.raises(InputError, match=r"line 1002 .*: the value is longer than 200"):
+        Catalogue(table)["note"].numbers()
 
 
 @pytest.mark.parametrize(
@@ -176,4 +177,4 @@ def test_real_tables_read_as_astropy_reads_them_when_told_the_format(shared, fil
     ours, theirs = read_catalogue(path), Table.read(path, format=format)
     assert ours.colnames == theirs.colnames
     expected = np.ma.filled(theirs[column].astype(float), np.nan)
-    np.testing.assert_allclose(columns.numbers_as_written(ours, column)[0], expected, rtol=1e-7)
+    np.testing.assert_allclose(Catalogue(ours)[column].written, expected, rtol=1e-7)

@@ -7,7 +7,7 @@ from astropy.table import MaskedColumn, Table
 from mocpy import MOC
 
 from copulf.catalogs.archives.plan import check_plan, is_download
-from copulf.catalogs.sources import footprint_of, map_columns, read_footprint, read_source
+from copulf.catalogs.sources import map_columns, read_footprint, read_source
 from copulf.core.errors import InputError
 from copulf.core.settings import WORKFLOW_ROOT, problems, read_yaml, schema
 
@@ -48,7 +48,7 @@ def test_null_codes_and_impossible_values_are_masked():
 def test_a_stated_unit_is_converted_or_refused():
     table = {"a": MaskedColumn([600], unit="mJy")}
     assert mapped(table, names=["a"], unit="Jy").quantity.to_value("Jy") == pytest.approx([0.6])
-    with pytest.raises(InputError, match="arrived in mJy, which cannot be converted to mag"):
+    with pytest.raises(InputError, match="declared in 'mJy', which cannot be read as mag"):
         mapped(table, names=["a"], unit="mag")
 
 
@@ -101,7 +101,7 @@ def test_b1950_positions_are_not_taken_for_j2000(shared):
 def test_the_real_sdss_footprint(shared):
     path = shared / "catalogs/footprints/P-SDSS9-r.fits"
     footprint, source = read_footprint(path), SOURCES["sdss_footprint"]
-    assert footprint_of(Table(Table.read(path), names=["UNIQ"])).symmetric_difference(footprint).empty()
+    assert read_footprint(Table(Table.read(path), names=["UNIQ"])).symmetric_difference(footprint).empty()
     least, most = source["sky_fraction"]
     assert least < footprint.degrade_to_order(source["order"]).sky_fraction < most
 

@@ -166,7 +166,7 @@ def test_fields_keep_their_own_doubts():
         ({"second": {"position_error": "8.6 - b"}}, "`position_error` is blank or negative"),
         ({"second": {"position_error": "e"}}, "'e'"),
         ({"second": {"position_error": 0}}, "errors of both catalogues are 0"),
-        ({"second": {"position_error": None, "join": {"missed": 0.1}}}, "`missed` needs `within_arcsec`"),
+        ({"second": {"position_error": None, "join": {"missed": 0.1}}}, "`missed` needs `position_error`"),
         ({"first": {"position_error": None, "diameter": 30}}, "`diameter` needs `position_error`"),
     ],
 )

@@ -10,7 +10,7 @@ from copulf.core.errors import InputError
 from copulf.core.settings import merge, schema
 from copulf.pipeline.configuration.analysis import load_analysis
 from copulf.samples.recipe.build import build_with_variants
-from copulf.samples.standard import columns_of
+from copulf.samples.standard_columns import columns_of
 from copulf.samples.storage import describe
 
 FIRST = {"id": [1, 2, 3], "z": [0.1, 0.2, 0.3], "s": [1.0, 2, 4], "ra": [1.0, 2, 3], "dec": [0.0] * 3}

@@ -177,7 +177,9 @@ def test_published_points_are_converted_from_their_units(tmp_path):
     table["phi_err"], table["log_phi"] = [1e6] / u.Gpc**3, u.Dex([7] * u.Gpc**-3)
     table.write(path := tmp_path / "theirs.ecsv")
     assert_allclose(
-        list(read_published_function("theirs", {}, path)[0]), [1e10, 1e-2, 1e-3, np.log10(7e-9)], 1e-3
+        [read_published_function("theirs", {}, path)[name].numbers()[0] for name in table.colnames],
+        [1e10, 1e-2, 1e-3, np.log10(7e-9)],
+        1e-3,
     )
     Table({"phi": [1.0] / u.Mpc**3 / u.Lsun}).write(path, overwrite=True)
     assert "is declared in" in refusal(read_published_function, "theirs", {}, path)

@@ -170,7 +170,7 @@ def test_extinction_is_corrected_once_and_in_limits_too():
     assert_allclose(as_millijansky(sample.bands["x"].log_l), [4, 40, 2], rtol=1e-6)
     assert_allclose(as_millijansky(sample.bands["x"].depth), 2, rtol=1e-6)
     assert sample.extra["x_from"].tolist() == ["whole", "s", ""]
-    assert "E(B−V) is missing" in refusal(one_band, table | {"ebv": [0.1, 0.1, np.nan]}, band)
+    assert "E(B−V) is missing" in refusal(one_band, table | {"ebv": [0.1, np.nan, 0.1]}, band)
 
 
 def test_either_both_and_cuts_that_apply_in_places():

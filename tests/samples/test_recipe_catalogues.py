@@ -285,9 +285,7 @@ def test_an_exported_table_keeps_what_it_recorded(tmp_path):
 def test_a_failed_join_is_not_blamed_on_the_rows():
     first, second = {"ra": ["ten"], "dec": [0], "z": [0.1]}, {"ra": [10], "dec": [0], "s": [1], "w": [1]}
     message = refusal(joined, {"within_arcsec": 1}, first, second, {"error": "e"}, weight="w")
-    assert [
-        "'ten'" in line or "no catalogue has a column 'e'" in line for line in message.splitlines()[1:]
-    ] == [True] * 2
+    assert ["'ten'" in line for line in message.splitlines()[1:]] == [True]
 
 
 @pytest.mark.parametrize(("keep", "noted"), [("all", True), ("union", True), ("matched", False)])

@@ -5,6 +5,7 @@ import pytest
 from astropy import units as u
 from astropy.cosmology import FlatLambdaCDM
 
+from copulf.catalogs.columns import Catalogue
 from copulf.core.errors import InputError
 from copulf.samples.recipe.build import build_sample
 
@@ -29,6 +30,10 @@ def joined(join, first, second, band=None, **recipe):
     catalogues = {"optical": {"source": "a"}, "radio": {"source": "b", "join": join}}
     bands = {"x": RADIO | {"depth": 0.1, "if_missing": "limit"} | (band or {})}
     return build_sample({"catalogues": catalogues, "bands": bands} | recipe, {"a": first, "b": second})
+
+
+def positions(table, ra, dec):
+    return Catalogue(table).degrees(ra, "RA"), Catalogue(table).degrees(dec, "Dec")
 
 
 def refusal(build, *arguments, **keywords):

@@ -12,7 +12,7 @@ import pytest
 import yaml
 from astropy.table import MaskedColumn, Table, vstack
 
-from copulf.catalogs.sources import footprint_of
+from copulf.catalogs.sources import read_footprint
 from copulf.core.files import read_json, sha256
 from copulf.pipeline.configuration.analysis import load_analysis
 from copulf.simulation.sky import whole_sky
@@ -54,7 +54,7 @@ def serving(sky):
                 servers[host] = stack.enter_context(Archive())
             content, sizes = sky[name], {"rows": len(sky[name])} if "rows" in default else {}
             if default["service"] == "moc":
-                content, sizes = footprint_of(content), {"sky_fraction": [0.01, 1]}
+                content, sizes = read_footprint(content), {"sky_fraction": [0.01, 1]}
             elif default["service"] == "file":
                 sky[name].write(file := BytesIO(), format="fits")
                 content = file.getvalue()

@@ -47,6 +47,8 @@ def recipe_sources(wildcards):
 def recipe_settings(wildcards):
     """With only what says how to read each source, so that a new address or timeout reruns nothing."""
     recipe = ANALYSIS.settings(wildcards.sample, "recipe", "simulation")
+    # The exported table records the band that every fit is conditional on.
+    recipe |= {key: value for key, value in ANALYSIS.samples[wildcards.sample].items() if key == "given"}
     reading = ("columns", "format", "hdu", "rows")
     definitions = {
         name: {key: value for key, value in ANALYSIS.sources.get(name, {}).items() if key in reading}

@@ -4,8 +4,8 @@ A counterpart lies at a random offset from its galaxy. Unrelated sources are a P
 That density, the share of galaxies with a counterpart and the counterparts' brightnesses are fitted by EM.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from numbers import Real
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from scipy.spatial import KDTree
 
 from copulf.catalogs.assignment import passed_on, shares, unclaimed, with_exact_groups
-from copulf.catalogs.crossmatch import Positions, checked_positions, radius_in_degrees, unit_vectors
+from copulf.catalogs.crossmatch import checked_positions, radius_in_degrees, unit_vectors
 from copulf.catalogs.values import as_floats
 from copulf.core.arrays import Floats, Ints
 from copulf.core.errors import ConvergenceError, InputError
@@ -34,15 +34,31 @@ _MOST_ROUNDS, _TOLERANCE = 2000, 1e-4
 _ARCSEC = np.pi / 648_000
 
 
-@dataclass(frozen=True, eq=False)
 class Sources:
-    """This is one catalogue, by row. Errors are 1σ along one axis, in arcsec like the diameters, which may be NaN."""
+    """These are the rows of a catalogue that have a position. Errors (1σ along one axis) and sizes are in arcsec."""
 
-    ra: ArrayLike
-    dec: ArrayLike
-    error: ArrayLike
-    diameter: ArrayLike = np.nan
-    brightness: ArrayLike | None = None
+    def __init__(self, ra: Any, dec: Any, error: Any, diameter: Any, brightness: Any = None, which: str = ""):
+        at, self.size = checked_positions(ra, dec), np.size(ra)
+        self.row, self.tree = at.row, KDTree(unit_vectors(at), balanced_tree=False, compact_nodes=False)
+
+        def column(values: Any, name: str, unit: str | None) -> Floats:
+            if (floats := as_floats(values, unit)).shape not in ((), (self.size,)):
+                raise InputError(
+                    f"{name}{which} must be one number, or one for each of {self.size:,} positions"
+                )
+            return np.broadcast_to(floats, self.size)[self.row]
+
+        self.error = column(error, "err", "arcsec")
+        if (wrong := ~((self.error >= 0) & np.isfinite(self.error))).any():
+            raise InputError(f"err{which} is missing or negative at index {self.row[wrong][0]}")
+        self.diameter = np.nan_to_num(column(diameter, "diameter", "arcsec"), posinf=0).clip(0)
+        self.brightness = None if brightness is None else column(brightness, "brightness", None)
+
+    def by_row(self, values: Floats) -> Floats:
+        """Return a value for every row of the catalogue, which is 1 for those with no position."""
+        whole = np.ones(self.size)
+        whole[self.row] = values
+        return whole
 
 
 @dataclass(frozen=True, eq=False)
@@ -145,19 +161,17 @@ def match_probabilities(
     """
     from astropy.table import Table  # Deferred: it is slow to import.
 
-    found = find_counterparts(
-        Sources(ra1, dec1, err1, diameter1),
-        Sources(ra2, dec2, err2, diameter2, brightness2),
-        Search(
-            radius_arcsec,
-            missed,
-            density_within_arcsec,
-            area_deg2,
-            density_per_deg2,
-            counterpart_fraction,
-            one_to_one,
-        ),
-    )
+    stated = area_deg2, density_per_deg2, counterpart_fraction
+    highest = {"area_deg2": 41_254, "density_per_deg2": np.inf, "counterpart_fraction": 1}
+    for (name, high), value in zip(highest.items(), stated, strict=True):
+        if value is not None and not 0 < value < high:
+            raise InputError(f"{name} is {value}; it must be above 0 and below {high:g}")
+    if not 0 <= missed < 1:
+        raise InputError(f"missed is {missed}; it must be at least 0 and below 1")
+    galaxies = Sources(ra1, dec1, err1, diameter1, None, "1")
+    sources = Sources(ra2, dec2, err2, diameter2, brightness2, "2")
+    search = radius_arcsec, missed, density_within_arcsec, *stated, one_to_one
+    found = find_counterparts(galaxies, sources, *search)
     meta = {
         "no_counterpart": found.no_counterpart,
         "counterpart_fraction": found.fraction,
@@ -166,97 +180,72 @@ def match_probabilities(
     return Table({key: getattr(found, key) for key in ("i", "j", "arcsec", "probability")}, meta=meta)
 
 
-@dataclass(frozen=True)
-class Search:
-    """These are the arguments of `match_probabilities` that describe the search."""
-
-    radius_arcsec: float
-    missed: float = 0
-    density_within_arcsec: float | None = None
-    area_deg2: float | None = None
-    density_per_deg2: float | None = None
-    counterpart_fraction: float | None = None
-    one_to_one: bool = True
-
-    def __post_init__(self) -> None:
-        highest = {"area_deg2": 41_254, "density_per_deg2": np.inf, "counterpart_fraction": 1}
-        for name, high in highest.items():
-            if (value := getattr(self, name)) is not None and not (
-                isinstance(value, Real) and 0 < float(value) < high
-            ):
-                raise InputError(f"{name} is {value}; it must be a number above 0 and below {high:g}")
-        if not (isinstance(self.missed, Real) and 0 <= float(self.missed) < 1):
-            raise InputError(f"missed is {self.missed}; it must be at least 0 and below 1")
-
-
-class _Placed:
-    """These are the rows of a catalogue that have a position."""
-
-    def __init__(self, sources: Sources, which: str):
-        self.size = np.size(sources.ra)
-        at: Positions = checked_positions(sources.ra, sources.dec)
-        self.row, self.tree = at.row, KDTree(unit_vectors(at), balanced_tree=False, compact_nodes=False)
-        self.error = self._column(sources.error, f"err{which}", "arcsec")
-        if (wrong := ~((self.error >= 0) & np.isfinite(self.error))).any():
-            raise InputError(f"err{which} is missing or negative at index {self.row[wrong][0]}")
-        self.diameter = self._column(sources.diameter, f"diameter{which}", "arcsec")
-        self.diameter = np.where(np.isfinite(self.diameter) & (self.diameter > 0), self.diameter, 0)
-        given = sources.brightness
-        self.brightness = None if given is None else self._column(given, f"brightness{which}", None)
-
-    def _column(self, values: Any, name: str, unit: str | None) -> Floats:
-        if (floats := as_floats(values, unit)).shape not in ((), (self.size,)):
-            raise InputError(f"{name} must be one number, or one for each of {self.size:,} positions")
-        return np.broadcast_to(floats, self.size)[self.row]
-
-    def by_row(self, values: Floats, blank: float) -> Floats:
-        whole = np.full(self.size, blank, float)
-        whole[self.row] = values
-        return whole
-
-
-def find_counterparts(galaxies: Sources, sources: Sources, search: Search) -> Matches:
-    radius = 3600 * radius_in_degrees(search.radius_arcsec)
-    first, second = _Placed(galaxies, "1"), _Placed(sources, "2")
+def find_counterparts(
+    first: Sources,
+    second: Sources,
+    radius_arcsec: float,
+    missed: float = 0,
+    density_within_arcsec: float | None = None,
+    area_deg2: float | None = None,
+    density_per_deg2: float | None = None,
+    counterpart_fraction: float | None = None,
+    one_to_one: bool = True,
+) -> Matches:
+    """Find the pairs' probabilities, with the priors that they themselves imply. See `match_probabilities`."""
+    radius = 3600 * radius_in_degrees(radius_arcsec)
     i, j, arcsec = _pairs(first, second, radius)
-    variance = first.error[i] ** 2 + second.error[j] ** 2
-    diameter = np.maximum(first.diameter[i], second.diameter[j])
-    if not (variance + diameter).all():
-        raise InputError("the position errors of both catalogues are 0; give at least one its error")
-    per_arcsec2 = sum(
-        share * np.exp(-(arcsec**2) / (2 * own)) / (2 * np.pi * own)
-        for share, own in _variances(variance, diameter)
-    )
-    usual = first.error**2 + (np.median(second.error) if len(second.row) else 0) ** 2 + 1e-30
-    beyond = sum(share * np.exp(-(radius**2) / (2 * own)) for share, own in _variances(usual, first.diameter))
-    missed = search.missed + (1 - search.missed) * np.asarray(beyond)
-    field = _Field(first, second, i, j, radius, search)
-    fit = _Fit(i, j, (1 - search.missed) * np.asarray(per_arcsec2), missed, field, second.brightness, search)
-    order = np.lexsort((j, -fit.probability, i))
-    none = np.maximum(1 - np.bincount(i, fit.probability, len(first.row)), 0)
+    per_arcsec2, beyond = _offsets(first, second, i, j, arcsec, radius)
+    per_arcsec2, unseen = (1 - missed) * per_arcsec2, missed + (1 - missed) * beyond
+    density = _field(first, second, j, radius, density_within_arcsec, area_deg2, density_per_deg2)
+    fraction, (unrelated, favour) = counterpart_fraction or 0.5, np.ones((2, len(second.row)))
+    probability, available, bins = np.zeros(len(i)), np.ones(len(i)), None
+    for _ in progress(iter(range(_MOST_ROUNDS)), "Rounds of a match"):
+        single = 1 - fraction * (1 - unseen)
+        odds = fraction * favour[j] * per_arcsec2 / (density(unrelated) * single)[i]
+        if one_to_one:
+            available = passed_on(i, j, odds, available)
+        before, probability = probability, shares(i, odds * available)
+        if np.abs(probability - before).max(initial=0) < _TOLERANCE:
+            break
+        if one_to_one:
+            unrelated = unclaimed(i, j, odds, available, len(unrelated))
+        else:
+            unrelated = np.maximum(1 - np.bincount(j, probability, len(unrelated)), 0)
+        if second.brightness is not None:
+            bins = _bins(second.brightness, 1 - unrelated) if bins is None else bins
+            favour = _favour(bins, 1 - unrelated)
+        if not counterpart_fraction:
+            paired = np.bincount(i, probability, len(unseen))
+            hidden = (1 - paired) * fraction * unseen / single
+            fraction = float((paired.sum() + hidden.sum() + 0.5) / (len(unseen) + 1))
+    else:
+        raise ConvergenceError(
+            "The match probabilities do not settle: the field is too crowded for these position errors. "
+            "Check the errors, or leave out the faintest sources."
+        )
+    if one_to_one:
+        probability = with_exact_groups(i, j, odds, probability)
+    order = np.lexsort((j, -probability, i))
+    none = np.maximum(1 - np.bincount(i, probability, len(unseen)), 0)
     return Matches(
         first.row[i[order]],
         second.row[j[order]],
         arcsec[order],
-        fit.probability[order],
-        first.by_row(none, 1),
-        first.by_row(none * missed / fit.single, 1),
-        fit.fraction,
-        second.by_row(fit.unrelated, 1),
-        second.by_row(fit.favour, 1),
-        float(np.median(field.density(fit.unrelated)) * 3600**2) if len(first.row) else np.nan,
+        probability[order],
+        first.by_row(none),
+        first.by_row(none * unseen / single),
+        fraction,
+        second.by_row(unrelated),
+        second.by_row(favour),
+        float(np.median(density(unrelated)) * 3600**2) if len(first.row) else np.nan,
     )
-
-
-def _variances(variance: Floats, diameter: Floats) -> list[tuple[float, Floats]]:
-    return [(share, variance + (width * diameter) ** 2) for share, width in _OFF_CENTRE]
 
 
 def _chord(arcsec: float) -> float:
     return 2 * np.sin(arcsec * _ARCSEC / 2)
 
 
-def _pairs(first: _Placed, second: _Placed, radius: float) -> tuple[Ints, Ints, Floats]:
+def _pairs(first: Sources, second: Sources, radius: float) -> tuple[Ints, Ints, Floats]:
     if (count := first.tree.count_neighbors(second.tree, _chord(radius))) > MAX_PAIRS:
         raise InputError(
             f"{count:,} pairs lie within {radius:g}″, over the limit of {MAX_PAIRS:,}; search a smaller radius"
@@ -265,82 +254,53 @@ def _pairs(first: _Placed, second: _Placed, radius: float) -> tuple[Ints, Ints, 
     return found["i"].astype(np.intp), found["j"].astype(np.intp), 2 * np.arcsin(found["v"] / 2) / _ARCSEC
 
 
-class _Field:
-    """This gives the density of unrelated sources at each galaxy, per arcsec²."""
-
-    def __init__(self, first: _Placed, second: _Placed, i: Ints, j: Ints, radius: float, search: Search):
-        self._j, self._search, self.sources = j, search, len(second.row)
-        if search.density_per_deg2 or not len(i):
-            self._local = np.full(len(first.row), (search.density_per_deg2 or 0) / 3600**2)
-            return
-        reach = search.density_within_arcsec and 3600 * radius_in_degrees(search.density_within_arcsec)
-        if not reach:
-            probes = second.tree.data[:: 1 + self.sources // _PROBES]
-            chords = second.tree.query(probes, [min(_NEIGHBOURS + 1, self.sources)])[0]
-            reach = max(2 * np.arcsin(min(np.median(chords) / 2, 1)) / _ARCSEC, radius)
-        counts = second.tree.query_ball_point(first.tree.data, _chord(reach), return_length=True)
-        area, mean = np.pi * (_chord(reach) / _ARCSEC) ** 2, max(counts.mean(), 1 / len(counts))
-        # Counts that vary no more than Poisson's are pulled all the way to their mean.
-        strength = mean**2 / max(counts.var() - mean, 1e-3 * mean)
-        mean = self.sources * area / (search.area_deg2 * 3600**2) if search.area_deg2 else mean
-        self._local = mean / area * (strength + counts) / (strength + mean)
-        self._expected = np.pi * radius**2 * self._local.sum()
-
-    def density(self, unrelated: Floats) -> Floats:
-        if self._search.density_per_deg2 or not len(self._j):
-            return self._local
-        share = (unrelated.sum() + 1) / (self.sources + 1)
-        if self._search.area_deg2:
-            return self._local * share
-        # The search circles themselves set the level, which clustering or a catalogue of cut-outs would shift.
-        found = unrelated[self._j].sum()
-        return self._local * (found + _PRIOR_SOURCES) / (self._expected + _PRIOR_SOURCES / share)
+def _offsets(
+    first: Sources, second: Sources, i: Ints, j: Ints, arcsec: Floats, radius: float
+) -> tuple[Any, Any]:
+    """Return the density of each pair's offset per arcsec², and each galaxy's chance of one beyond the radius."""
+    variance = first.error[i] ** 2 + second.error[j] ** 2
+    diameter = np.maximum(first.diameter[i], second.diameter[j])
+    if not (variance + diameter).all():
+        raise InputError("the position errors of both catalogues are 0; give at least one its error")
+    usual = first.error**2 + (np.median(second.error) if len(second.row) else 0) ** 2 + 1e-30
+    density, beyond = 0.0, 0.0
+    for share, width in _OFF_CENTRE:
+        own = variance + (width * diameter) ** 2
+        density += share * np.exp(-(arcsec**2) / (2 * own)) / (2 * np.pi * own)
+        beyond += share * np.exp(-(radius**2) / (2 * (usual + (width * first.diameter) ** 2)))
+    return density, beyond
 
 
-class _Fit:
-    """This finds the pairs' probabilities, with the priors that they themselves imply."""
+def _field(
+    first: Sources,
+    second: Sources,
+    j: Ints,
+    radius: float,
+    within_arcsec: float | None,
+    area_deg2: float | None,
+    per_deg2: float | None,
+) -> Callable[[Floats], Floats]:
+    """Return the density of unrelated sources per arcsec² at each galaxy, given each source's chance of being one."""
+    if per_deg2 or not len(j):
+        return lambda _: np.full(len(first.row), (per_deg2 or 0) / 3600**2)
+    size, reach = len(second.row), within_arcsec and 3600 * radius_in_degrees(within_arcsec)
+    if not reach:
+        chords = second.tree.query(second.tree.data[:: 1 + size // _PROBES], [min(_NEIGHBOURS + 1, size)])[0]
+        reach = max(2 * np.arcsin(min(np.median(chords) / 2, 1)) / _ARCSEC, radius)
+    counts = second.tree.query_ball_point(first.tree.data, _chord(reach), return_length=True)
+    area, mean = np.pi * (_chord(reach) / _ARCSEC) ** 2, max(counts.mean(), 1 / len(counts))
+    # Counts that vary no more than Poisson's are pulled all the way to their mean.
+    strength = mean**2 / max(counts.var() - mean, 1e-3 * mean)
+    mean = size * area / (area_deg2 * 3600**2) if area_deg2 else mean
+    local = mean / area * (strength + counts) / (strength + mean)
 
-    def __init__(
-        self,
-        i: Ints,
-        j: Ints,
-        per_arcsec2: Floats,
-        missed: Floats,
-        field: _Field,
-        brightness: Floats | None,
-        search: Search,
-    ):
-        self.fraction = search.counterpart_fraction or 0.5
-        self.unrelated, self.favour = np.ones((2, field.sources))
-        self.probability, available, bins = np.zeros(len(i)), np.ones(len(i)), None
-        for _ in progress(iter(range(_MOST_ROUNDS)), "Rounds of a match"):
-            self.single = 1 - self.fraction * (1 - missed)
-            odds = self.fraction * self.favour[j] * per_arcsec2
-            odds /= (field.density(self.unrelated) * self.single)[i]
-            if search.one_to_one:
-                available = passed_on(i, j, odds, available)
-            before, self.probability = self.probability, shares(i, odds * available)
-            if np.abs(self.probability - before).max(initial=0) < _TOLERANCE:
-                break
-            if search.one_to_one:
-                self.unrelated = unclaimed(i, j, odds, available, field.sources)
-            else:
-                self.unrelated = np.maximum(1 - np.bincount(j, self.probability, field.sources), 0)
-            claimed = 1 - self.unrelated
-            if brightness is not None:
-                bins = _bins(brightness, claimed) if bins is None else bins
-                self.favour = _favour(bins, claimed)
-            if not search.counterpart_fraction:
-                paired = np.bincount(i, self.probability, len(missed))
-                unseen = (1 - paired) * self.fraction * missed / self.single
-                self.fraction = float((paired.sum() + unseen.sum() + 0.5) / (len(missed) + 1))
-        else:
-            raise ConvergenceError(
-                "The match probabilities do not settle: the field is too crowded for these position errors. "
-                "Check the errors, or leave out the faintest sources."
-            )
-        if search.one_to_one:
-            self.probability = with_exact_groups(i, j, odds, self.probability)
+    def density(unrelated: Floats) -> Floats:
+        share, expected = (unrelated.sum() + 1) / (size + 1), np.pi * radius**2 * local.sum()
+        # With no area the search circles set the level, which clustering or a catalogue of cut-outs would shift.
+        level = (unrelated[j].sum() + _PRIOR_SOURCES) / (expected + _PRIOR_SOURCES / share)
+        return local * (share if area_deg2 else level)
+
+    return density
 
 
 def _bins(brightness: Floats, claimed: Floats) -> Ints:

@@ -83,13 +83,6 @@ def nearest(
     return rows
 
 
-def has_neighbour(
-    ra1: ArrayLike, dec1: ArrayLike, ra2: ArrayLike, dec2: ArrayLike, radius_arcsec: float = 36
-) -> Bools:
-    """Tell for each position of the first catalogue whether any of the second is within the radius."""
-    return nearest(ra1, dec1, ra2, dec2, radius_arcsec) >= 0
-
-
 def chance_match_rate(
     ra1: ArrayLike, dec1: ArrayLike, ra2: ArrayLike, dec2: ArrayLike, radius_arcsec: float = 36
 ) -> float:

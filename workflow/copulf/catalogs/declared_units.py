@@ -10,6 +10,8 @@ from astropy import units as u
 from copulf.core.arrays import Floats
 from copulf.core.errors import InputError
 
+RESTATE = "name another column, or state its true unit under the sample's `units`"
+
 _MAGGY = u.Unit(10 ** (8.9 / 2.5) * u.Jy)
 _NO_UNIT = ("", "-", "--", "---", "none", "null", "n/a", "unitless", "dimensionless")
 # Catalogues' spellings, in any letter case, and astropy's.
@@ -32,7 +34,7 @@ _SPELLINGS = {
     r"per ?cent": "%",
 }
 _AB = re.compile(r"ab|ab[ _]?mags?|mag[ _]?\(?ab\)?", re.IGNORECASE)
-_LOGARITHM = re.compile(r"(?:log10|log|dex)(?:\s+(.+)|\((.+)\))")
+LOGARITHM = re.compile(r"(?:log10|log|dex)(?:\s+(.+)|\((.+)\))")
 
 
 def read_unit(declared: Any) -> Any:
@@ -46,7 +48,7 @@ def read_unit(declared: Any) -> Any:
         return _without_maggies(declared)
     if _AB.fullmatch(text):
         return u.ABmag
-    if logarithm := _LOGARITHM.fullmatch(text):
+    if logarithm := LOGARITHM.fullmatch(text):
         inner = read_unit(logarithm[1] or logarithm[2])
         return u.dex(inner) if is_linear(inner) else u.dex if inner is None else u.UnrecognizedUnit(text)
     for spelling, name in _SPELLINGS.items():
@@ -73,7 +75,7 @@ def is_linear(unit: Any) -> bool:
     return is_plain and not {u.mag, u.dex} & {*unit.bases} and not unit.is_equivalent(u.mag)
 
 
-def converted(values: Floats, declared: Any, wanted: str, what: str) -> Floats:
+def converted(values: Floats, declared: Any, wanted: str, what: str, fix: str = RESTATE) -> Floats:
     """Return `values` in the unit `wanted`, which is "" for a pure number. `what` names them in a refusal.
 
     Logarithms are `dex(Lsun)` and the like. Their columns often declare just `dex`, or the linear unit.
@@ -89,13 +91,6 @@ def converted(values: Floats, declared: Any, wanted: str, what: str) -> Floats:
     is_unclear = str(declared).startswith("[") and is_linear(target) and target != u.deg
     is_alike = is_linear(unit) == is_linear(target) or isinstance(unit, u.DexUnit)
     if is_unclear or not is_alike or not unit.is_equivalent(target):
-        cause = (
-            "may or may not mean a logarithm"
-            if is_unclear
-            else f"cannot be read as {wanted or 'a pure number'}"
-        )
-        raise InputError(
-            f"{what} is declared in '{declared}', which {cause}; "
-            "name another column, or state its true unit under the sample's `units`"
-        )
+        cause = "may or may not be a logarithm" if is_unclear else f"cannot be read as {wanted or 'a number'}"
+        raise InputError(f"{what} is declared in '{declared}', which {cause}; {fix}")
     return values if unit == target else np.asarray(unit.to(target, values))

@@ -71,8 +71,8 @@ def read_catalogue(
     The content, not the name, decides the format and the compression. Whatever the format, blanks are masked,
     integers keep every digit, and a declared unit stays on its column, as an `UnrecognizedUnit` if need be.
 
-    The columns named in `text`, such as ids, are never turned into numbers. Read values with
-    `copulf.catalogs.columns`, before dropping any rows: its messages then name the file and the line.
+    The columns named in `text`, such as ids, are never turned into numbers. Read values through a
+    `Catalogue`, before dropping any rows: its messages then name the file and the line.
     """
     path, format = Path(path), format and format.lower().removeprefix("ascii.").removeprefix("fast_")
     if format is not None and format not in FORMATS:
@@ -139,6 +139,7 @@ def as_table(source: Any, text: Collection[str] = (), hdu: Hdu = None) -> Table:
         raise InputError(
             f"Give a path, a Table, a DataFrame or a mapping of equal columns: {error}"
         ) from None
+    check_size(len(table), "The table")
     table.line_numbers = getattr(source, "line_numbers", None)
     return _with_plain_columns(table)
 

@@ -6,13 +6,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from astropy import units
-from astropy.table import Column, MaskedColumn, Table
+from astropy.table import MaskedColumn, Table
 
-from copulf.catalogs.columns import column_of, has_column, numbers, numbers_as_written, positions, texts
+from copulf.catalogs.columns import Catalogue, Column
 from copulf.catalogs.declared_units import converted, read_unit
 from copulf.catalogs.readers import read_catalogue
-from copulf.core.arrays import Floats
-from copulf.core.errors import InputError, raise_if_any
+from copulf.core.errors import InputError, noted, raise_if_any
 
 if TYPE_CHECKING:
     from mocpy import MOC
@@ -30,50 +29,39 @@ def read_source(name: str, settings: dict[str, Any], path: Path, ids: Sequence[s
     return map_columns(name, settings, table)
 
 
-def read_published_function(name: str, settings: dict[str, Any], path: Path) -> Table:
+def read_published_function(name: str, settings: dict[str, Any], path: Path) -> Catalogue:
     """Read a source of published points, with each declared unit converted to solar units, Mpc⁻³ and dex⁻¹."""
-    table = Table(read_source(name, settings, path), copy=False)
-    for column in [
-        own for own in table.colnames if own.lower().startswith(("luminosity", "log_l", "phi", "log_phi"))
-    ]:
-        if (unit := read_unit(table[column].unit)) in (None, units.dex):
+    points = Catalogue(read_source(name, settings, path))
+    for key in [key for key in points.names if key.startswith(("luminosity", "log_l", "phi", "log_phi"))]:
+        if (unit := read_unit((column := points[key]).unit)) in (None, units.dex):
             continue
         # A logarithm's column often carries the unit of what it is the logarithm of.
         linear = unit.physical_unit if isinstance(unit, units.DexUnit) else unit
-        kinds = _PUBLISHED_DENSITIES if "phi" in column.lower() else _PUBLISHED_VALUES
-        size = next((abs(linear.to(own)) for own in kinds if linear.is_equivalent(own)), None)
-        if size is None:
+        kinds = _PUBLISHED_DENSITIES if "phi" in key else _PUBLISHED_VALUES
+        if not (size := next((abs(linear.to(own)) for own in kinds if linear.is_equivalent(own)), None)):
             raise InputError(
-                f"{table.meta['file']}: the column '{column}' is declared in the unit '{table[column].unit}', which "
-                "is neither a luminosity, a mass, nor a density per Mpc³ and dex or magnitude; convert it"
+                f"{column} is declared in the unit '{column.unit}', which is neither a luminosity, a mass, nor a "
+                "density per Mpc³ and dex or magnitude; convert it"
             )
-        values = numbers(table, column)
-        table[column] = values + np.log10(size) if column.lower().startswith("log") else values * size
-    return table
+        column.values = column.values + np.log10(size) if key.startswith("log") else column.values * size
+    return points
 
 
-def read_footprint(path: Path) -> "MOC":
+def read_footprint(source: str | Path | Table) -> "MOC":
+    """Read a coverage map from FITS, or from the `UNIQ` column of its table: 4 ** (order + 1) plus a cell's number."""
     from mocpy import MOC
 
+    if isinstance(source, Table):
+        uniq, firsts = np.asarray(source["UNIQ"], dtype=np.int64), 4 ** np.arange(1, 31)
+        order = np.searchsorted(firsts, uniq, side="right") - 1
+        return MOC.from_healpix_cells((uniq - firsts[order]).astype("u8"), order.astype("u1"), order.max())
     try:
-        footprint = MOC.load(path, format="fits")
+        footprint = MOC.load(Path(source), format="fits")
     except OSError as error:
-        raise InputError(f"{path} is not a coverage map (a MOC in FITS): {error}") from None
+        raise InputError(f"{source} is not a coverage map (a MOC in FITS): {error}") from None
     if footprint.empty():
-        raise InputError(f"The coverage map {path} is empty.")
+        raise InputError(f"The coverage map {source} is empty.")
     return footprint
-
-
-def footprint_of(table: Table) -> "MOC":
-    """Read the `UNIQ` column in which FITS holds a coverage map: 4 ** (order + 1) plus the cell's number."""
-    from mocpy import MOC
-
-    uniq = np.asarray(table["UNIQ"], dtype=np.int64)
-    firsts = 4 ** np.arange(1, 31)
-    order = np.searchsorted(firsts, uniq, side="right") - 1
-    return MOC.from_healpix_cells(
-        (uniq - firsts[order]).astype(np.uint64), order.astype(np.uint8), order.max()
-    )
 
 
 def row_count_problem(count: int, settings: dict[str, Any]) -> str | None:
@@ -88,76 +76,55 @@ def map_columns(name: str, settings: dict[str, Any], table: Table) -> Table:
     """Return the source's `columns`, from a table in the archive's own names. Every mismatch is reported at once."""
     if "columns" not in settings:
         return table
-    definitions = settings["columns"]
-    mapped, problems = {}, []
-    for key, definition in definitions.items():
-        try:
-            mapped[key] = (
-                _column(table, definition) if "names" in definition else _angle(table, definitions, key)
-            )
-        except InputError as error:
-            problems.append(f"sources.{name}.columns.{key}: {error}")
+    arrived, mapped = Catalogue(table), {}
+    problems: list[str] = []
+    for key, definition in settings["columns"].items():
+        with noted(problems, f"sources.{name}.columns.{key}: "):
+            if "names" in definition:
+                mapped[key] = _mapped(_first_of(definition["names"], arrived), definition)
+            elif axis := {"ra": "RA", "dec": "Dec"}.get(key):
+                degrees = arrived.degrees(definition["sexagesimal"], axis)
+                mapped[key] = MaskedColumn(degrees, mask=np.isnan(degrees), unit="deg")
+            else:
+                raise InputError("`sexagesimal` is for `ra` and `dec`")
     if problems:
         problems.append(f"the columns that arrived are: {', '.join(table.colnames)}")
     raise_if_any(problems, f"Source '{name}' does not match its settings, which you can mend in your config")
     return Table(mapped, meta={"file": table.meta.get("file", f"Source '{name}'")}, copy=False)
 
 
-def _column(table: Table, definition: dict[str, Any]) -> MaskedColumn:
-    name = _find(table, definition["names"])
-    column, nulls = column_of(table, name), definition.get("nulls", [])
-    if definition.get("text"):
-        distinct, index = np.unique(texts(table, name), return_inverse=True)
-        text = np.array([" ".join(value.split()) for value in distinct], dtype=str)[index]
-        return MaskedColumn(text, mask=np.isin(text, ["", *map(str, nulls)]))
-
-    written, is_limit = numbers_as_written(table, name)
-    if is_limit.any():
-        raise InputError(f"'{name}' holds upper limits written with <, not plain numbers")
-    missing = ~np.isfinite(written) | np.isin(written, nulls)
-    values = _in_unit(written, column, definition["unit"]) if "unit" in definition else written
-    missing |= (values <= definition.get("above", -np.inf)) | (values >= definition.get("below", np.inf))
-    values[missing] = np.nan
-    if column.dtype.kind in "iu" and values is written:
-        # Floats cannot hold every catalogue number.
-        values = np.asarray(column, dtype=np.uint64 if column.dtype.kind == "u" else np.int64)
-    return MaskedColumn(values, mask=missing, unit=definition.get("unit", column.unit))
-
-
-def _angle(table: Table, definitions: dict[str, Any], key: str) -> MaskedColumn:
-    parts = {axis: definitions.get(axis, {}).get("sexagesimal") for axis in ("ra", "dec")}
-    if key not in parts or not all(parts.values()):
-        raise InputError("`sexagesimal` is for `ra` and `dec`, and both must have it")
-    degrees = dict(zip(parts, positions(table, **parts), strict=True))[key]
-    return MaskedColumn(degrees, mask=np.isnan(degrees), unit="deg")
-
-
-def _find(table: Table, names: Sequence[str]) -> str:
+def _first_of(names: Sequence[str], arrived: Catalogue) -> Column:
     """Return the first name that arrived, or else the first that did but for case and underscores."""
+    known = arrived.table.colnames
     for name in names:
-        if name in table.colnames or (name.endswith("]") and has_column(table, name)):
-            return name
+        if name in known or (name.endswith("]") and name in arrived):
+            return arrived[name]
     for name in names:
-        alike = [arrived for arrived in table.colnames if _bare(arrived) == _bare(name)]
+        alike = [own for own in known if own.replace("_", "").lower() == name.replace("_", "").lower()]
         if len(alike) > 1:
             raise InputError(f"'{name}' could be any of {', '.join(alike)}; give the exact name")
         if alike:
-            return alike[0]
+            return arrived[alike[0]]
     raise InputError(f"no column is called {' or '.join(map(repr, names))}")
 
 
-def _bare(name: str) -> str:
-    return name.replace("_", "").lower()
-
-
-def _in_unit(values: Floats, column: Column, unit: str) -> Floats:
-    """A column that states no unit is taken to be in the configured one."""
+def _mapped(column: Column, definition: dict[str, Any]) -> MaskedColumn:
+    nulls, unit = definition.get("nulls", []), definition.get("unit")
+    if definition.get("text"):
+        distinct, index = np.unique(column.texts, return_inverse=True)
+        text = np.array([" ".join(value.split()) for value in distinct], dtype=str)[index]
+        return MaskedColumn(text, mask=np.isin(text, ["", *map(str, nulls)]))
+    column.blanks = [null for null in nulls if isinstance(null, str)]
+    column.refuse(column.limits(), "is an upper limit, and no plain number")
     if isinstance(read_unit(unit), units.UnrecognizedUnit):
         raise InputError(f"'{unit}' is not a unit")
-    try:
-        return converted(values, column.unit, unit, column.name)
-    except InputError:
-        raise InputError(
-            f"'{column.name}' arrived in {column.unit}, which cannot be converted to {unit}; if that label is "
-            "wrong, set `unit: null` here and state the true one under the sample's `units`"
-        ) from None
+    # The usual codes stay, so that a recipe's own rules see them. With no declared unit it is in the configured one.
+    values, codes = column.written, [null for null in nulls if not isinstance(null, str)]
+    if unit is not None:
+        fix = "if that is wrong, set `unit: null` here and state the true one under the sample's `units`"
+        values = converted(values, column.unit, unit, str(column), fix)
+    missing = ~np.isfinite(values) | np.isin(column.written, codes)
+    missing |= (values <= definition.get("above", -np.inf)) | (values >= definition.get("below", np.inf))
+    if (kind := column.cells.dtype.kind) in "iu" and values is column.written:
+        values = column.cells.astype(f"{kind}8")  # Floats cannot hold every catalogue number.
+    return MaskedColumn(values, mask=missing, unit=column.unit if unit is None else unit)

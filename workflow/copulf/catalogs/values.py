@@ -30,7 +30,6 @@ def as_degrees(values: Any, axis: str) -> Floats:
     except InputError:
         if hasattr(values, "unit") and getattr(values, "dtype", np.dtype(float)).kind in "fiu":
             raise
-    # Deferred: plain arrays need no astropy.
-    from copulf.catalogs import columns, readers
+    from copulf.catalogs.columns import Column  # Deferred: plain arrays need no astropy.
 
-    return columns.angle(readers.as_table({axis: np.ma.array(values, object, ndmin=1)}), axis, axis)
+    return Column(np.ma.array(values, object, ndmin=1), axis).degrees(axis)

@@ -83,10 +83,10 @@ def noted(problems: list[str], prefix: str = "") -> Iterator[None]:
         problems += [f"{prefix}{problem}" for problem in error.args]
 
 
-def some_of(items: Iterable[object], most: int = 5) -> str:
+def some_of(items: Iterable[Any], most: int = 5, shown: Callable[[Any], str] = str) -> str:
     listed = list(items)
-    more = f" and {len(listed) - most} more" if len(listed) > most else ""
-    return ", ".join(map(str, listed[:most])) + more
+    more = f" and {len(listed) - most:,} more" if len(listed) > most else ""
+    return ", ".join(map(shown, listed[:most])) + more
 
 
 def suggestion(word: object, valid: Iterable[str]) -> str:

@@ -53,22 +53,27 @@ def within(sample: Sample, z_range: Sequence[float]) -> Sample:
     return with_fields(sample, [fields[at] for at in kept]) if len(kept) else sample
 
 
-def with_rule(selection: Selection, rule: str) -> Selection:
-    """Return the same limits, of which a galaxy had to pass `either` or `both`."""
-    match selection:
-        case ByField():
-            return _one_selection([with_rule(each, rule) for each in selection.selections])
-        case Completeness():
-            return replace(selection, rule=Cuts(rule))
-        case FollowingCut():
-            return selection
-    return Cuts(rule)
+def with_rule(sample: Sample, rule: str) -> Sample:
+    """Return the sample with the same limits, of which a galaxy had to pass `either` or `both`. None is `given`."""
+
+    def restated(own: Selection) -> Selection:
+        if isinstance(own, Completeness):
+            return replace(own, rule=Cuts(rule))
+        return own if isinstance(own, FollowingCut) else Cuts(rule)
+
+    provenance = {key: value for key, value in sample.provenance.items() if key != "given"}
+    return replace(
+        sample, selection=_one_selection(list(map(restated, _selections(sample)))), provenance=provenance
+    )
+
+
+def _selections(sample: Sample) -> Sequence[Selection]:
+    return sample.selection.selections if isinstance(sample.selection, ByField) else [sample.selection]
 
 
 def require_deciding_bands(sample: Sample) -> Sample:
     """Refuse a choice of bands that leaves out one on which the selection depends."""
-    selection = sample.selection
-    for own in selection.selections if isinstance(selection, ByField) else [selection]:
+    for own in _selections(sample):
         if isinstance(own, FollowingCut) and not {own.band, own.follows} <= sample.bands.keys():
             raise InputError(f"The cut of {own.band} follows {own.follows}, so `bands` must have both")
     return sample

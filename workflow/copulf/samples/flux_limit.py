@@ -28,7 +28,7 @@ class FluxLimit:
             raise InputError(
                 f"A flux limit has {self.cosmology}, but its survey has {cosmology}; state only that."
             )
-        z, unit = np.atleast_1d(as_floats(z)), self.passband.unit(self.passband.own_unit)
+        z, unit = np.atleast_1d(as_floats(z)), self.passband.own
         distance = (cosmology or self.cosmology or Cosmology()).luminosity_distance(z)
         log_l = np.log10(unit.linear(np.array(self.value)) * self.passband.solar_per_unit(unit, z, distance))
         return FORMULAE[self.formula](log_l) if self.formula in FORMULAE else log_l
@@ -68,7 +68,7 @@ def flux_limit(
     """
     if formula is not None and formula not in (known := [*FORMULAE, "hi_mass"]):
         raise InputError(f"'{formula}' is not a formula; {suggestion(formula, known)}")
-    passband = Passband.of({"unit": (unit := str(unit)), "wavelength": wavelength, "formula": formula})
-    if (number := as_floats(value, unit)).ndim or not 0 < passband.unit(unit).linear(number) < np.inf:
+    passband = Passband({"unit": (unit := str(unit)), "wavelength": wavelength, "formula": formula})
+    if (number := as_floats(value, unit)).ndim or not 0 < passband.own.linear(number) < np.inf:
         raise InputError(f"The limit {value} {unit} is not one positive, finite flux.")
     return FluxLimit(float(number), passband, formula, cosmology)

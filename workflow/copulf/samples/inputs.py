@@ -60,13 +60,13 @@ def bin_suffix(low: float, high: float) -> str:
     return f"_z{low:.10g}-{high:.10g}"
 
 
-def with_failures_in(recipe: Settings, z_range: list[float]) -> Settings:
+def _with_failures_in(recipe: Settings, z_range: list[float]) -> Settings:
     """Say that failed redshifts land anywhere in this range, so that they still do when it is cut into bins."""
     changed = dict(recipe)
     if not isinstance(share := recipe.get("redshift_failures"), dict | None):
         changed["redshift_failures"] = {"share": share, "z_range": z_range}
     for key in filter(recipe.get, ("fields", "variants")):
-        changed[key] = {name: own and with_failures_in(own, z_range) for name, own in recipe[key].items()}
+        changed[key] = {name: own and _with_failures_in(own, z_range) for name, own in recipe[key].items()}
     return changed
 
 
@@ -83,6 +83,14 @@ def in_bin(recipe: Settings, low: float, high: float) -> Settings:
 
     variants = {label: narrowed(own) for label, own in recipe.get("variants", {}).items()}
     return narrowed(recipe) | {"z_range": [low, high]} | ({"variants": variants} if variants else {})
+
+
+def whole_of(recipe: Settings) -> Settings:
+    """Return the recipe of the sample that spans all the `redshift_bins`, if there are any."""
+    if not (edges := recipe.get("redshift_bins")):
+        return recipe
+    ends = [edges[0], edges[-1]]
+    return in_bin(_with_failures_in(merge(recipe, {"redshift_bins": None}), ends), *ends)
 
 
 def _origins(recipe: Settings) -> Iterator[Settings]:

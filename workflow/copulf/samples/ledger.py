@@ -1,11 +1,9 @@
 """The account of a sample: every row that its recipe took in, and the counts of what was kept."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from contextvars import ContextVar
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any, Protocol, Self
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,51 +13,34 @@ from copulf.samples.sample import Sample
 
 Test = tuple[str, Bools, str]
 """A test has a step, the rows that pass it, and why the others fail."""
+Rows = TypeVar("Rows", bound=Any)
+"""These are some galaxies: the rows of catalogues, or a sample."""
 _FEWEST_FOR_A_SLOPE = 5
-
-
-_KEEPING_ROWS = ContextVar("keeping_rows", default=False)
-
-
-class Rows(Protocol):
-    """Some galaxies: the rows of catalogues, or a sample."""
-
-    def __len__(self) -> int: ...
-
-    def take(self, chosen: Bools, /) -> Self: ...
-
-
-@contextmanager
-def keeping_dropped_rows() -> Iterator[None]:
-    """Give each entry that drops rows a key `dropped`, whose value returns them when it is called.
-
-    That holds whole catalogues in memory and cannot be saved, so the caller must take it out again.
-    """
-    token = _KEEPING_ROWS.set(True)
-    try:
-        yield
-    finally:
-        _KEEPING_ROWS.reset(token)
 
 
 @dataclass
 class Ledger:
     entries: list[dict[str, Any]] = field(default_factory=list)
+    dropped: list[tuple[str, str, Callable[[], Any]]] = field(default_factory=list)
+    """Each step that dropped rows has its name, its reason, and a function that returns the rows."""
 
-    def record(self, step: str, n_in: int, n_out: int, reason: str) -> None:
-        self.entries.append(
-            {"step": step, "n_in": n_in, "n_dropped": n_in - n_out, "n_out": n_out, "reason": reason}
-        )
+    def record(self, step: str, n_in: int, n_out: int, reason: str) -> dict[str, Any]:
+        entry = {"step": step, "n_in": n_in, "n_dropped": n_in - n_out, "n_out": n_out, "reason": reason}
+        self.entries.append(entry)
+        return entry
 
-    def sift(self, rows: Rows, tests: list[Test]) -> Bools:
-        """Return the rows that pass every test. A row counts at its first failure."""
+    def sift(self, rows: Any, tests: list[Test]) -> Bools:
+        """Mark the rows that pass every test. A row counts at its first failure."""
         kept = np.ones(len(rows), bool)
         for step, passes, reason in tests:
             before, kept = kept, kept & passes
             self.record(step, int(before.sum()), int(kept.sum()), reason)
-            if _KEEPING_ROWS.get() and self.entries[-1]["n_dropped"]:
-                self.entries[-1]["dropped"] = partial(rows.take, before & ~kept)
+            if self.entries[-1]["n_dropped"]:
+                self.dropped.append((step, reason, partial(rows.take, before & ~kept)))
         return kept
+
+    def kept(self, rows: Rows, tests: list[Test]) -> Rows:
+        return rows.take(self.sift(rows, tests))
 
 
 def format_limits(sample: Sample) -> str:

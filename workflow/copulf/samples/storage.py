@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import asdict, fields, replace
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -17,8 +17,6 @@ from copulf.samples.selection import ByField, Cuts, Given, Selection
 from copulf.samples.soft_limits import Completeness, FollowingCut
 
 FORMAT_VERSION = 4
-LABELS = ("unit", "label", "distance_power", "is_signed", "k_correction")
-"""This is what a band has beside its arrays and its `quantity`."""
 
 
 def describe(sample: Sample) -> dict[str, Any]:
@@ -52,8 +50,15 @@ def from_description(description: Mapping[str, Any]) -> dict[str, Any]:
     }
 
 
+def labels_of(band: Band) -> dict[str, Any]:
+    """Return what a band has beside its arrays and its `quantity`."""
+    return {
+        key: getattr(band, key) for key in ("unit", "label", "distance_power", "is_signed", "k_correction")
+    }
+
+
 def labelled(band: Band, labels: Mapping[str, Any]) -> Band:
-    """Return the band with its saved `LABELS`. Format 3 has one more, for errors that are all sky noise."""
+    """Return the band with its saved labels. Format 3 has one more, for errors that are all sky noise."""
     labels = dict(labels)
     if labels.pop("is_sky_limited", False):
         labels["sky_share"] = np.ones(len(band.log_l))
@@ -111,13 +116,11 @@ def save_samples(samples: Mapping[str, Sample], path: str | Path) -> None:
     contents = {
         label: {
             "description": describe(sample),
-            "arrays": store(_attributes(sample)),
+            "arrays": store(vars(sample)),
             "extra": store(sample.extra),
             "error_correlations": store(sample.error_correlations),
-            "bands": {name: (band.quantity, store(_attributes(band))) for name, band in sample.bands.items()},
-            "labels": {
-                name: {key: getattr(band, key) for key in LABELS} for name, band in sample.bands.items()
-            },
+            "bands": {name: (band.quantity, store(vars(band))) for name, band in sample.bands.items()},
+            "labels": {name: labels_of(band) for name, band in sample.bands.items()},
         }
         for label, sample in samples.items()
     }
@@ -149,10 +152,6 @@ def load_samples(path: str | Path) -> dict[str, Sample]:
             )
             for label, entry in json.loads(file[0].data.tobytes()).items()
         }
-
-
-def _attributes(record: Sample | Band) -> dict[str, Any]:
-    return {entry.name: getattr(record, entry.name) for entry in fields(record)}
 
 
 def _encode(array: NDArray[Any]) -> NDArray[Any]:

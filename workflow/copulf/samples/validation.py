@@ -7,7 +7,6 @@ import numpy as np
 from copulf.core.arrays import Bools
 from copulf.core.cosmology import MAX_REDSHIFT
 from copulf.core.errors import some_of
-from copulf.core.files import check_size
 from copulf.samples.noise import correlations_among
 from copulf.samples.sample import Band, Sample
 from copulf.samples.selection import Cuts
@@ -18,7 +17,6 @@ LOG_RANGE = (-5.0, 20.0)
 _OTHER_LOG_RANGE = (-60.0, 60.0)
 # An error of 9.99 mag, a common code, is 4 dex.
 MAX_ERROR_DEX = 2.0
-_ROWS_NAMED = 5
 
 # The galaxies that show a mistake, what it is, and how to mend it.
 Check = tuple[Bools, str, str]
@@ -32,7 +30,7 @@ def log_range(band: Band) -> tuple[float, float]:
 
 def selection_problems(sample: Sample) -> list[str]:
     """Question a `selection` that was not stated. Under `either`, many galaxies pass only one cut."""
-    if isinstance(sample.selection, FollowingCut):
+    if isinstance(sample.selection, FollowingCut) or len(sample.bands) < 2:
         return []
     n_cuts = np.sum([band.selects for band in sample.bands.values()], axis=0)
     n_passed = np.sum([band.selected for band in sample.bands.values()], axis=0)
@@ -46,25 +44,20 @@ def selection_problems(sample: Sample) -> list[str]:
     ]
 
 
-def sample_problems(sample: Sample, where: str, locate: Callable[[int], str]) -> list[str]:
+def sample_problems(sample: Sample, locate: Callable[[int], str]) -> list[str]:
     """`locate` names a galaxy's place in the user's file. Only a lone band must be complete."""
-    check_size(len(sample), where)
     if not len(sample):
         return ["the sample is empty: it holds no galaxies; check the file, its cuts and its redshift range"]
-    allow_missing = len(sample.bands) > 1
-
-    def name(row: int) -> str:
-        return f"{locate(row)} (id '{sample.id[row]}')"
-
-    checks = [*_id_checks(sample), *_place_checks(sample), *_selection_checks(sample, allow_missing)]
-    checks += [*_redshift_checks(sample), *_correlation_checks(sample)]
-    for band_name, band in sample.bands.items():
-        checks += _band_checks(band_name, band, allow_missing)
-    found = list(setting_problems(sample))
+    allow_missing, found = len(sample.bands) > 1, list(setting_problems(sample))
+    checks = [*_id_checks(sample), *_place_checks(sample), *_redshift_checks(sample)]
+    if sample.bands:
+        checks += [*_selection_checks(sample, allow_missing), *_correlation_checks(sample)]
+    checks += [
+        check for name, band in sample.bands.items() for check in _band_checks(name, band, allow_missing)
+    ]
     for wrong, mistake, fix in checks:
-        if len(rows := np.flatnonzero(wrong)):
-            more = f" and {len(rows) - _ROWS_NAMED:,} more" if len(rows) > _ROWS_NAMED else ""
-            found.append(f"{mistake}: {some_of(map(name, rows[:_ROWS_NAMED]))}{more}; {fix}")
+        if rows := some_of(np.flatnonzero(wrong), shown=lambda row: f"{locate(row)} (id '{sample.id[row]}')"):
+            found.append(f"{mistake}: {rows}; {fix}")
     return found
 
 

@@ -15,7 +15,7 @@ from copulf.marginals.literature import resolve_marginals, stated_marginals
 from copulf.pipeline.configuration.effects import idle_keys, idle_problems, in_effect, shape_of
 from copulf.pipeline.configuration.quantities import quantity_problems, with_open_values
 from copulf.pipeline.configuration.user_config import as_meant
-from copulf.samples.inputs import bin_suffix, fields_of, files_of, in_bin, key_problems, with_failures_in
+from copulf.samples.inputs import bin_suffix, fields_of, files_of, in_bin, key_problems, whole_of
 
 BUILT_IN = ("simulated", "public", "populations", "paper")
 MAX_SAMPLES = 1000
@@ -243,10 +243,8 @@ def _name_problems(analysis: str, samples: list[str]) -> Iterator[str]:
 
 def _with_bins(name: str, settings: Settings) -> dict[str, Settings]:
     """Return the whole sample, and then any bins of it. Only the whole has the `quantities`."""
-    edges = settings.pop("redshift_bins", None)
-    if edges is None:
-        return {name: settings}
-    settings = with_failures_in(settings, [edges[0], edges[-1]])
-    shared = merge(settings, {"quantities": None})
-    bins = {name + bin_suffix(low, high): in_bin(shared, low, high) for low, high in pairwise(edges)}
-    return {name: in_bin(settings, edges[0], edges[-1]), **bins}
+    whole = whole_of(settings)
+    bins = pairwise(settings.get("redshift_bins", ()))
+    return {name: whole} | {
+        name + bin_suffix(*ends): in_bin(merge(whole, {"quantities": None}), *ends) for ends in bins
+    }

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 from astropy.table import Table
 
-from copulf.catalogs.columns import numbers
 from copulf.catalogs.sources import read_published_function
 from copulf.core.arrays import LN10
 from copulf.marginals.forms import Form
@@ -40,14 +39,14 @@ def run(job: Job) -> None:
 def read_published(entry: dict[str, Any], path: Path, h0: float) -> dict[str, Any]:
     table = read_published_function(entry["source"], entry["definition"], path)
     ratio = h0 / entry.get("h0", 70)
-    if "log_phi" in table.colnames:
-        log_l, phi = numbers(table, "log_l"), 10 ** numbers(table, "log_phi")
-        phi_err = phi * LN10 * (numbers(table, "log_phi_high") - numbers(table, "log_phi_low")) / 2
+    if "log_phi" in table:
+        log_l, phi = table["log_l"].numbers(), 10 ** table["log_phi"].numbers()
+        phi_err = phi * LN10 * (table["log_phi_high"].numbers() - table["log_phi_low"].numbers()) / 2
     else:
         log_l, phi, phi_err = (
-            np.log10(numbers(table, "luminosity")),
-            numbers(table, "phi"),
-            numbers(table, "phi_err"),
+            np.log10(table["luminosity"].numbers()),
+            table["phi"].numbers(),
+            table["phi_err"].numbers(),
         )
     return {
         "label": entry["definition"].get("citation", entry["source"]),

@@ -10,11 +10,9 @@ from astropy.table import Table
 
 from copulf.core.files import spreadsheet_text
 from copulf.pipeline.job import Job
-from copulf.samples.inputs import fields_of, sources_of
-from copulf.samples.ledger import format_ledger, keeping_dropped_rows
-from copulf.samples.recipe.build import build_with_variants
-from copulf.samples.recipe.galaxies import Galaxies
-from copulf.samples.recipe.positions import find_names
+from copulf.samples.inputs import sources_of
+from copulf.samples.ledger import format_ledger
+from copulf.samples.recipe.build import Builder
 from copulf.samples.sample import Sample
 from copulf.samples.standard import write_sample
 from copulf.samples.storage import save_sample, save_samples
@@ -29,12 +27,10 @@ def run(job: Job) -> None:
         sources = load_sky(job.input("sources"))
     else:
         sources = dict(zip(sources_of(recipe), job.inputs.get("sources", []), strict=True))
-    with keeping_dropped_rows():
-        sample, variants = build_with_variants(recipe, sources, definitions)
-    _write_dropped(job.output("dropped"), sample, recipe)
-    for each in (sample, *variants.values()):
-        for entry in each.provenance["ledger"]:
-            entry.pop("dropped", None)
+    builder = Builder(sources, definitions)
+    sample = builder.build(recipe)
+    _write_dropped(job.output("dropped"), builder, sample.simulated)
+    variants = builder.variants(recipe)
     sample = _with_distinct_symbols(replace(sample, provenance=sample.provenance | job.provenance()))
     ledger = sample.provenance["ledger"]
     logging.getLogger(__name__).info("%s", format_ledger(ledger))
@@ -47,19 +43,15 @@ def run(job: Job) -> None:
     Table(ledger, meta=meta).write(job.output("ledger"), format="ascii.ecsv")
 
 
-def _write_dropped(path: Path, sample: Sample, recipe: dict[str, Any]) -> None:
+def _write_dropped(path: Path, builder: Builder, simulated: bool) -> None:
     """Name each row that was dropped, with its step and reason. Astropy writes only the header, as it is slow."""
-    header = Table(
-        names=("id", "field", "step", "reason"), dtype=[str] * 4, meta={"simulated": sample.simulated}
-    )
+    header = Table(names=("id", "field", "step", "reason"), dtype=[str] * 4, meta={"simulated": simulated})
     header.write(path, format="ascii.ecsv", delimiter=",")
     with path.open("a", encoding="utf-8", newline="") as file:
         writer = csv.writer(file, quoting=csv.QUOTE_ALL, lineterminator="\n")
-        for entry in (entry for entry in sample.provenance["ledger"] if "dropped" in entry):
-            rows, own = entry["dropped"](), fields_of(recipe).get(entry.get("field"), recipe)
-            ids = find_names(own, replace(rows, problems=[])) if isinstance(rows, Galaxies) else rows.id
-            why = [spreadsheet_text(entry.get(key, "")) for key in header.colnames[1:]]
-            writer.writerows([spreadsheet_text(name), *why] for name in ids.tolist())
+        for ids, *why in builder.dropped():
+            cells = list(map(spreadsheet_text, why))
+            writer.writerows([spreadsheet_text(name), *cells] for name in ids)
 
 
 def _with_distinct_symbols(sample: Sample) -> Sample:

@@ -45,14 +45,8 @@ _ARITHMETIC = {
     ast.UAdd: np.positive,
 }
 _BITWISE = {ast.BitAnd: np.bitwise_and, ast.BitOr: np.bitwise_or, ast.LShift: np.left_shift}
-_COMPARISONS = {
-    ast.Lt: operator.lt,
-    ast.LtE: operator.le,
-    ast.Gt: operator.gt,
-    ast.GtE: operator.ge,
-    ast.Eq: operator.eq,
-    ast.NotEq: operator.ne,
-}
+_COMPARISONS = {ast.Lt: operator.lt, ast.LtE: operator.le, ast.Gt: operator.gt, ast.GtE: operator.ge}
+_COMPARISONS |= {ast.Eq: operator.eq, ast.NotEq: operator.ne}
 _POWERS = {np.multiply: (1, 1), np.divide: (1, -1), np.sqrt: (0.5,)}
 _KEEP_THE_UNIT = (np.add, np.subtract, np.hypot, np.minimum, np.maximum, np.abs, np.negative, np.positive)
 
@@ -208,20 +202,16 @@ def _constant(node: ast.Constant) -> Operand:
 
 
 def _chosen(is_first: Bools, first: Operand, second: Operand) -> Operand:
-    def pick(key: str, one: Operand, other: Operand) -> Any:
-        return np.where(is_first, getattr(one, key), getattr(other, key))
+    def pick(one: Operand, other: Operand) -> Operand:
+        if one.values.dtype == other.values.dtype:
+            blanks = (each.blank | each.is_sentinel for each in (one, other))
+            return Operand(np.where(is_first, one.values, other.values), np.where(is_first, *blanks))
+        return pick(*(replace(each, values=each.values.astype(float)) for each in (one, other)))
 
-    sources = first.measured or first, second.measured or second
-    measured = (
-        Operand(pick("values", *sources), pick("blank", *sources))
-        if first.measured or second.measured
-        else None
-    )
-    if first.values.dtype == second.values.dtype and first.values.dtype.kind != "f":
-        values, blank = pick("values", first, second), pick("blank", first, second)
-    else:
-        blank = np.isnan(values := pick("floats", first, second))
-    return Operand(values, blank, *_shared_unit(first, second), measured=measured)
+    chosen, (unit, factor) = pick(first, second), _shared_unit(first, second)
+    measured = pick(first.measured or first, second.measured or second)
+    has_measured = first.measured or second.measured
+    return replace(chosen, unit=unit, factor=factor, measured=measured if has_measured else None)
 
 
 def _calculate(function: Any, *operands: Operand) -> Operand:
@@ -230,6 +220,10 @@ def _calculate(function: Any, *operands: Operand) -> Operand:
         raise InvalidExpression(f"{function.__name__} takes {function.nin} value{'s' * (function.nin > 1)}")
     floats = [each.floats_in(u.rad) if function in (np.sin, np.cos) else each.floats for each in operands]
     varying, span = [each for each in operands if each.values.ndim], None
+    measured = next((each.measured for each in operands if each.measured), None)
+    if measured and function in (np.log, np.log10):
+        # A flux that has no logarithm was not detected, which is no failure of a correction.
+        measured = replace(measured, blank=measured.blank | ((floats[0] <= 0) & (measured.floats <= 0)))
     with np.errstate(all="ignore"):
         values = np.asarray(function(*floats))
         blank = ~np.isfinite(values) | reduce(operator.or_, map(np.isnan, floats))
@@ -237,7 +231,6 @@ def _calculate(function: Any, *operands: Operand) -> Operand:
             # A function of one column keeps its codes, for a comparison that asks for them.
             span = values[~blank].min(initial=np.inf), values[~blank].max(initial=-np.inf)
             values = np.where(blank, function(*(each.values.astype(float) for each in operands)), values)
-    measured = next((each.measured for each in operands if each.measured), None)
     return Operand(values, blank, *_unit_of(function, *operands), span=span, measured=measured)
 
 
@@ -265,10 +258,8 @@ def _unit_of(function: Any, *operands: Operand) -> tuple[Any, float | None]:
         unit = reduce(operator.mul, (unit**power for unit, power in declared))
         return (None, None) if unit == u.one else (unit, None if is_plain else factor)
     # Magnitudes and logarithms can be averaged, but any other product of them has no unit that is known.
-    is_mean = (
-        is_plain and [power for _, power in declared] == [1] and not (first.values.ndim and last.values.ndim)
-    )
-    return (declared[0][0] if is_mean else None), None
+    is_alone = [power for _, power in declared] == [1] and not (first.values.ndim and last.values.ndim)
+    return (declared[0][0] if is_plain and is_alone else None), None
 
 
 def _shared_unit(first: Operand, second: Operand) -> tuple[Any, float | None]:
@@ -281,9 +272,7 @@ def _shared_unit(first: Operand, second: Operand) -> tuple[Any, float | None]:
     if scaled.unit_beside(plain.unit) == plain.unit:
         return plain.unit, plain.factor
     if _are_alike(first.unit, second.unit):
-        raise InvalidExpression(
-            f"it mixes columns in {first.unit} and {second.unit}; multiply one by their ratio"
-        )
+        raise InvalidExpression(f"it mixes columns in {first.unit} and {second.unit}; convert one of them")
     return None, None
 
 

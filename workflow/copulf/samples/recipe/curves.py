@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from copulf.core.arrays import Bools, Floats
-from copulf.core.errors import InputError
+from copulf.core.errors import InputError, noted, raise_if_any
 from copulf.core.settings import Settings
 from copulf.samples.luminosities import FORMULAE
 from copulf.samples.recipe.galaxies import Galaxies
@@ -18,7 +18,6 @@ from copulf.samples.soft_limits import Completeness, FollowingCut, Points
 # Dex: how far one curve may be from every galaxy's own, and what is only rounding.
 _BEND, _ROUNDING = 0.02, 1e-9
 _WIDEST_IN_A_TABLE = 5
-_LOGARITHM = Unit("other", 1, dex=1)
 
 
 @dataclass(frozen=True)
@@ -29,10 +28,17 @@ class Conversion:
     solar: Floats
     formula: str | None = None
 
+    @classmethod
+    def none(cls, size: int) -> "Conversion":
+        """Return that of numbers which are the logarithms themselves."""
+        return cls(Unit("other", 1, dex=1), np.ones(size))
+
+    def by_formula(self, log_l: Floats) -> Floats:
+        return FORMULAE[self.formula](log_l) if self.formula in FORMULAE else log_l
+
     def log_l(self, dex: Floats | float) -> Floats:
         """`dex` is the logarithm of a linear value."""
-        log_l = dex + np.log10(self.solar)
-        return FORMULAE[self.formula](log_l) if self.formula in FORMULAE else log_l
+        return self.by_formula(dex + np.log10(self.solar))
 
     def above(self, start: float, dex: Floats) -> Floats:
         """Return how far these values lie above `start` once converted, which must be alike for all galaxies."""
@@ -91,56 +97,51 @@ def _points(x: Floats, y: Floats) -> Points:
 
 
 def with_curves(
-    sample: Sample, bands: Settings, galaxies: Galaxies, conversions: Mapping[str, Conversion] | None = None
+    sample: Sample, bands: Settings, conversions: Mapping[str, Conversion] | None = None
 ) -> Sample:
     """With no `conversions` it is a standard table, whose column of cuts places each galaxy's curve."""
+    is_table, problems = conversions is None, list[str]()
+    conversions = conversions or dict.fromkeys(sample.bands, Conversion.none(len(sample)))
     for name, own in bands.items():
-        try:
-            if conversions is None and has_limit(own):
+        with noted(problems, f"bands.{name}: "):
+            if is_table and has_limit(own):
                 _check_table(sample, name)
             if "completeness" in own:
-                sample = _with_completeness(sample, name, own, conversions)
-            elif follows(own) in sample.bands:
-                sample = _with_following_cut(sample, name, own["cut"], conversions)
-        except InputError as error:
-            galaxies.problems.append(f"bands.{name}: {error}")
+                sample = _with_completeness(sample, name, own, conversions[name], is_table)
+            elif (other := follows(own) or "") in sample.bands:
+                pair = conversions[name], conversions[other]
+                sample = _with_following_cut(sample, name, own["cut"], *pair, is_table)
+    raise_if_any(problems)
     return sample
 
 
 def _check_table(sample: Sample, name: str) -> None:
     if len(sample) and not sample.bands[name].selects.any():
         raise InputError(f"in a standard table a curve is placed by log_l_{name}_cut, so fill that column in")
-    curves = sample.selection.curves if isinstance(sample.selection, Completeness) else None
-    if name in (curves or ()) or (curves is None and not isinstance(sample.selection, Cuts)):
+    if not isinstance(sample.selection, Cuts) and name in getattr(sample.selection, "curves", [name]):
         raise InputError("the table records a curve already; change it in the recipe that made the table")
 
 
-def _with_completeness(
-    sample: Sample, name: str, band: Settings, conversions: Mapping[str, Conversion] | None
-) -> Sample:
-    dex, fractions = completeness_curve(conversions[name].unit if conversions else _LOGARITHM, band)
-    if conversions:
-        steps = conversions[name].above(dex[0], dex)
-    elif np.abs(dex).max() > _WIDEST_IN_A_TABLE:
-        raise InputError(f"in a standard table the values of `completeness` are dex above log_l_{name}_cut")
-    else:
-        steps = (dex - dex[0]).round(12)
+def _with_completeness(sample: Sample, name: str, band: Settings, own: Conversion, is_table: bool) -> Sample:
+    dex, fractions = completeness_curve(own.unit, band)
+    if is_table:
+        if np.abs(dex).max() > _WIDEST_IN_A_TABLE:
+            raise InputError(
+                f"in a standard table the values of `completeness` are dex above log_l_{name}_cut"
+            )
         sample = sample.with_band(name, cut=sample.bands[name].cut + dex[0], z_max=None)
-    soft = sample.selection
-    if isinstance(soft, Cuts):
-        soft = Completeness({}, soft)
+    soft = Completeness({}, sample.selection) if isinstance(sample.selection, Cuts) else sample.selection
     assert isinstance(soft, Completeness)
-    return replace(sample, selection=replace(soft, curves={**soft.curves, name: _points(steps, fractions)}))
+    curves = {**soft.curves, name: _points(own.above(dex[0], dex), fractions)}
+    return replace(sample, selection=replace(soft, curves=curves))
 
 
 def _with_following_cut(
-    sample: Sample, name: str, cut: Settings, conversions: Mapping[str, Conversion] | None
+    sample: Sample, name: str, cut: Settings, own: Conversion, theirs: Conversion, is_table: bool
 ) -> Sample:
     other, band, followed = cut["follows"], sample.bands[name], sample.bands[cut["follows"]]
     if third := [key for key in sample.selecting_bands if key not in (name, other)]:
         raise InputError(f"a cut that follows {other} cannot go with a cut in {third[0]}; remove one")
-    as_written = Conversion(_LOGARITHM, np.ones(len(sample)))
-    own, theirs = (conversions[name], conversions[other]) if conversions else (as_written, as_written)
     x, levels = _in_order(theirs.unit, cut["points"])
     y = _logarithms(own.unit, levels.tolist())
     pivot, low = theirs.log_l(0), -np.inf
@@ -152,7 +153,7 @@ def _with_following_cut(
     selection = FollowingCut(name, other, _points(theirs.above(0, x), own.above(y[0], y)), (low, np.inf))
     sample = sample.with_band(other, pivot=pivot).with_band(name, pivot=np.zeros(len(sample)))
     rise = selection.cuts(sample, {other: followed.log_l})[name]
-    own_pivot = own.log_l(y[0]) if conversions else band.cut - rise
+    own_pivot = band.cut - rise if is_table else own.log_l(y[0])
     own_cut = np.where(np.abs(own_pivot + rise - band.log_l) < _ROUNDING, band.log_l, own_pivot + rise)
     return replace(sample.with_band(name, pivot=own_pivot, cut=own_cut, z_max=None), selection=selection)
 

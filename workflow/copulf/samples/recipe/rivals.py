@@ -9,15 +9,15 @@ from numpy.typing import NDArray
 from copulf.core.arrays import Bools, Floats, Ints
 from copulf.core.settings import Settings
 from copulf.samples.inputs import listed
-from copulf.samples.recipe.galaxies import Candidates, Galaxies
+from copulf.samples.recipe.galaxies import Galaxies
+from copulf.samples.recipe.joins import Join
 from copulf.samples.recipe.photometry import reread
-from copulf.samples.recipe.positions import Place
 from copulf.samples.sample import DOUBTFUL_BELOW, RIVAL_ARRAYS, Band, Sample
 
 # The first columns of a table of readings: the adopted row, no row, and nothing known. The candidates follow.
-_ADOPTED, _NONE, _MISSED = range(3)
+_ADOPTED, _NONE, _MISSED, _FIRST = range(4)
 _MOST_RIVALS = 6
-_LEAST_ODDS = 1e-3
+_LEAST_ODDS, _LEAST_PROBABILITY = 1e-3, 1e-4
 _MOST_FIELD_ROWS = 20_000
 # The density of unrelated sources at a value is taken from so many on either side of it, and so far, at least.
 _NEIGHBOURS, _LEAST_DEX = 10, 0.03
@@ -31,12 +31,11 @@ class _Choices:
     bands: dict[str, dict[str, NDArray[Any]]]
     """This is each band's arrays, under their names in `Band`."""
 
-    def picked(self, order: Ints) -> "_Choices":
-        bands = {
+    def picked(self, order: Ints) -> dict[str, dict[str, NDArray[Any]]]:
+        return {
             name: {key: np.take_along_axis(array, order, 1) for key, array in arrays.items()}
             for name, arrays in self.bands.items()
         }
-        return _Choices(np.take_along_axis(self.odds, order, 1), bands)
 
     def crossed(self, other: "_Choices") -> "_Choices":
         """Return the likeliest combinations of two catalogues' readings."""
@@ -45,23 +44,20 @@ class _Choices:
         width = min(np.count_nonzero(odds, axis=1).max() - 1, _MOST_RIVALS)
         order = np.pad(1 + np.argsort(-odds[:, 1:], kind="stable")[:, :width], ((0, 0), (1, 0)))
         own, theirs = np.divmod(order, other.odds.shape[1])
-        return _Choices(
-            np.take_along_axis(odds, order, 1), self.picked(own).bands | other.picked(theirs).bands
-        )
+        bands = self.picked(own) | other.picked(theirs)
+        return _Choices(np.take_along_axis(odds, order, 1), bands)
 
 
-def with_rivals(sample: Sample, settings: dict[str, Settings], galaxies: Galaxies, place: Place) -> Sample:
+def with_rivals(sample: Sample, settings: dict[str, Settings], galaxies: Galaxies) -> Sample:
     """A band is in doubt through the catalogue of its last column, since there is no other to fall back on."""
-    if not galaxies.candidates or not len(sample):
+    if not (doubtful := [name for name, join in galaxies.joins.items() if join.matches]) or not len(sample):
         return sample
     choices = _Choices(np.ones((len(sample), 1)), {})
     homes = {name: galaxies.home(listed(own["column"])[-1]) for name, own in settings.items()}
-    for catalogue, candidates in galaxies.candidates.items():
+    for catalogue in doubtful:
         # An expression may draw on any catalogue.
-        bands = {
-            name: settings[name] for name in homes.keys() - choices.bands if homes[name] in (catalogue, None)
-        }
-        if found := bands and _choices(catalogue, candidates, dict(sorted(bands.items())), galaxies, place):
+        names = sorted(name for name in homes.keys() - choices.bands if homes[name] in (catalogue, ""))
+        if found := names and _choices(catalogue, {name: settings[name] for name in names}, galaxies):
             choices = choices.crossed(found)
     extra = sample.extra | {"doubtful_match": 1 / choices.odds.sum(axis=1) < DOUBTFUL_BELOW}
     if choices.odds.shape[1] == 1:
@@ -74,24 +70,33 @@ def with_rivals(sample: Sample, settings: dict[str, Settings], galaxies: Galaxie
     return replace(sample, rival_odds=choices.odds[:, 1:], extra=extra)
 
 
-def _read(
-    catalogue: str, rows: Ints, among: Ints, settings: dict[str, Settings], galaxies: Galaxies, place: Place
-) -> dict[str, Band]:
-    """Return the bands of some galaxies, had they these rows of the catalogue."""
-    chosen = galaxies.take(among)
-    chosen = replace(chosen, rows=chosen.rows | {catalogue: rows})
-    return {name: reread(name, own, chosen, place.take(among)) for name, own in settings.items()}
+def _candidates(join: Join, adopted: Ints) -> tuple[Ints, Floats]:
+    """Return each galaxy's row under each reading, or −1, and the probability that the match gave it."""
+    found, is_added = join.matches, join.places < 0
+    rank = np.arange(len(found.i)) - np.searchsorted(found.i, found.i)
+    kept = (rank < _MOST_RIVALS) & (found.probability > _LEAST_PROBABILITY)
+    shape = len(found.missed) + 1, _FIRST + 1 + rank[kept].max(initial=0)
+    rows, probability, at = np.full(shape, -1), np.zeros(shape), (found.i[kept], _FIRST + rank[kept])
+    rows[at], probability[at] = join.rows[found.j[kept]], found.probability[kept]
+    probability[:-1, _NONE], probability[:-1, _MISSED] = found.no_counterpart - found.missed, found.missed
+    rows, probability = rows[join.places], probability[join.places]
+    # A galaxy that a union added is sure of its row, or that it has none.
+    rows[:, _ADOPTED], rows[is_added, _FIRST] = adopted, adopted[is_added]
+    probability[is_added, np.where(adopted[is_added] < 0, _NONE, _FIRST)] = 1
+    return rows, probability
 
 
-def _choices(
-    catalogue: str, candidates: Candidates, settings: dict[str, Settings], galaxies: Galaxies, place: Place
-) -> _Choices | None:
-    size = len(galaxies)
-    rows = np.column_stack([galaxies.rows[catalogue], np.full((size, 2), -1), candidates.rows])
-    read = _read(
-        catalogue, rows.ravel(), np.repeat(np.arange(size), rows.shape[1]), settings, galaxies, place
-    )
-    read = {name: _shaped(band, rows.shape) for name, band in read.items()}
+def _choices(catalogue: str, settings: dict[str, Settings], galaxies: Galaxies) -> _Choices | None:
+    def reading(name: str, rows: Ints, among: Any) -> Band:
+        """Return a band of some galaxies, had they these rows of the catalogue, in the shape of the rows."""
+        chosen = galaxies.take(np.broadcast_to(among, rows.shape).ravel())
+        band = reread(settings[name], replace(chosen, rows=chosen.rows | {catalogue: rows.ravel()}))
+        band = replace(band, err=np.zeros(rows.size) if band.err is None else band.err)
+        return band.take(np.arange(rows.size).reshape(rows.shape))
+
+    join = galaxies.joins[catalogue]
+    rows, probability = _candidates(join, galaxies.rows[catalogue])
+    read = {name: reading(name, rows, np.arange(len(galaxies))[:, None]) for name in settings}
     read = {name: band for name, band in read.items() if not _same([band], _NONE).all()}
     if not (bands := list(read.values())):
         return None
@@ -101,20 +106,24 @@ def _choices(
     is_open &= np.any([~np.isnan(band.log_l[:, _ADOPTED]) for band in bands], axis=0)
     if not (usable := np.flatnonzero(is_open & ~is_as_none.all(axis=1))).size:
         return None
-    typical = usable[np.argsort(place.z[usable])[len(usable) // 2]]
-    field = _Field(
-        catalogue, candidates, rows, typical, {name: settings[name] for name in read}, galaxies, place
-    )
+    # The match expected a counterpart's values to be those of an unrelated source, but for its `favour`.
+    # So those sources, and the candidates, are read as one typical galaxy would read them.
+    typical, found = usable[np.argsort(galaxies.place.z[usable])[len(usable) // 2]], join.matches
+    some = slice(None, None, 1 + len(join.rows) // _MOST_FIELD_ROWS)
+    field = {name: reading(name, join.rows[some], typical) for name in read}
+    weights = found.unrelated[some] + 1 / len(join.rows[some])
+    weights, favour = weights / weights.sum(), found.favour[np.searchsorted(join.rows, rows)]
+    is_faint = ~np.any([band.detected for band in field.values()], axis=0)
+    faint = np.average(is_faint, weights=weights * found.favour[some])
 
     # If no counterpart means a limit, so does one too faint to count. Such sources are left out altogether, which
     # is exact whatever the match believed of them, and the model says how often a galaxy has no other.
     means_limit = np.any([band.is_limit[:, [_NONE]] for band in bands], axis=0)
-    fraction = np.where(means_limit, candidates.fraction, 1)
-    of_none = np.where(means_limit, 1 - fraction * (1 - field.faint), 1)
-    none = (candidates.none - candidates.missed)[:, None] * of_none / np.where(means_limit, 1 - fraction, 1)
-    probability = np.column_stack([np.zeros(size), none, candidates.missed, candidates.probability])
-    probability[:, _MISSED + 1 :] *= ~(is_as_none & means_limit)[:, _MISSED + 1 :]
-    shared = np.where(is_as_none, of_none, fraction * candidates.favour[rows])
+    fraction = np.where(means_limit, found.fraction, 1)
+    of_none = np.where(means_limit, 1 - fraction * (1 - faint), 1)
+    probability[:, [_NONE]] *= of_none / np.where(means_limit, 1 - fraction, 1)
+    probability[:, _FIRST:] *= ~(is_as_none & means_limit)[:, _FIRST:]
+    shared = np.where(is_as_none, of_none, fraction * favour)
     shared[:, _MISSED] = 1
     for band in bands:
         band.log_l[:, _MISSED], band.is_limit[:, _MISSED] = np.nan, False
@@ -127,16 +136,15 @@ def _choices(
 
     arrays = {}
     for name, band in read.items():
-        own = np.where(is_as_none | np.isnan(band.log_l), 1, field.chance(name, band.detected))
+        # This is the chance that an unrelated source reads as each candidate does, per dex for a detection.
+        seen, at = field[name].detected, reading(name, rows, typical).log_l
+        density = _density(field[name].log_l[seen], weights[seen], at)
+        unseen = max(weights[~seen].sum(), 1 / len(weights))
+        own = np.where(is_as_none | np.isnan(band.log_l), 1, np.where(band.detected, density, unseen))
         ln_prior = np.log(own) + np.log(shared) / len(read)
         values: tuple[Any, ...] = band.log_l, band.is_limit, band.err, ln_prior - ln_prior[:, [_ADOPTED]]
         arrays[name] = dict(zip(RIVAL_ARRAYS, values, strict=True))
     return _Choices(odds, arrays)
-
-
-def _shaped(band: Band, shape: tuple[int, ...]) -> Band:
-    err = np.zeros(shape) if band.err is None else band.err.reshape(shape)
-    return Band(band.log_l.reshape(shape), band.is_limit.reshape(shape), band.cut.reshape(shape), err)
 
 
 def _same(bands: list[Band], column: int) -> Bools:
@@ -147,41 +155,6 @@ def _same(bands: list[Band], column: int) -> Bools:
         same &= (log_l == other) | (np.isnan(log_l) & np.isnan(other))
         same &= band.is_limit == band.is_limit[:, [column]]
     return same
-
-
-class _Field:
-    """This reads the catalogue's unrelated sources and some candidates' `rows` as one typical galaxy would.
-
-    The match expected a counterpart's values to be those of an unrelated source, but for its `favour`.
-    """
-
-    def __init__(
-        self,
-        catalogue: str,
-        candidates: Candidates,
-        rows: Ints,
-        typical: np.intp,
-        settings: dict[str, Settings],
-        galaxies: Galaxies,
-        place: Place,
-    ):
-        matched = np.flatnonzero(candidates.favour)
-        field = matched[:: 1 + len(matched) // _MOST_FIELD_ROWS]
-        both = np.append(field, rows)
-        seen = _read(catalogue, both, np.full(len(both), typical), settings, galaxies, place)
-        self._bands = {name: band.take(slice(len(field))) for name, band in seen.items()}
-        self._values = {name: band.log_l[len(field) :].reshape(rows.shape) for name, band in seen.items()}
-        weights = candidates.unrelated[field] + 1 / len(field)
-        self._weights = weights / weights.sum()
-        is_faint = ~np.any([band.detected for band in self._bands.values()], axis=0)
-        self.faint = float(np.average(is_faint, weights=weights * candidates.favour[field]))
-        """This is the share of counterparts that the match expected to be detected in no band."""
-
-    def chance(self, name: str, is_detected: Bools) -> Floats:
-        """Return the chance that an unrelated source reads as each candidate does, per dex for a detection."""
-        band, weights = self._bands[name], self._weights
-        density = _density(band.log_l[band.detected], weights[band.detected], self._values[name])
-        return np.where(is_detected, density, max(weights[~band.detected].sum(), 1 / len(weights)))
 
 
 def _density(values: Floats, weights: Floats, at: Floats) -> Floats:

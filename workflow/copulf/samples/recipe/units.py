@@ -2,14 +2,14 @@
 
 import re
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 from astropy import constants
 from astropy import units as u
 
-from copulf.catalogs.declared_units import is_linear, read_unit
-from copulf.core.arrays import LN10, Floats
+from copulf.catalogs.declared_units import LOGARITHM, is_linear, read_unit
+from copulf.core.arrays import Floats
 from copulf.core.cosmology import MAX_REDSHIFT, Cosmology
 from copulf.core.errors import InputError
 from copulf.core.settings import Settings
@@ -23,9 +23,7 @@ _HI_MASS_PER_FLUX = 2.356e5  # M☉ for 1 Jy km/s at 1 Mpc
 _LINE_FLUX = u.Jy * u.km / u.s
 _COUNTS = (u.ct, u.adu, u.electron, u.ph / u.cm**2, u.ph / u.cm**2 / u.keV)
 _INSTRUMENTAL = (u.Jy / u.beam, _LINE_FLUX / u.beam, u.K * u.km / u.s, *_COUNTS, *(c / u.s for c in _COUNTS))
-_WAVELENGTHS = ("wavelength", "rest_wavelength")
 _ABSOLUTE = re.compile(r"^\s*absolute[\s_]*", re.IGNORECASE)
-_LOGARITHM = re.compile(r"(?:log10|log|dex)(?:\s+(.+)|\((.+)\))")
 _EXAMPLES = "such as mJy, nanomaggy, ABmag, absolute ABmag, erg/s/cm2, W/Hz, Lsun, log Msun or km/s"
 
 
@@ -39,7 +37,7 @@ def is_logarithm(text: str) -> bool:
 
 def linear_name(text: str) -> str:
     """Return a unit as the user wrote it, without its `log`."""
-    logarithm = _LOGARITHM.fullmatch(text.strip())
+    logarithm = LOGARITHM.fullmatch(text.strip())
     return logarithm[1] or logarithm[2] if logarithm else text.strip().removeprefix("dex")
 
 
@@ -53,19 +51,15 @@ def distance_power(text: str) -> float | None:
     return 0 if unit.is_equivalent(u.km / u.s) else 2 if unit.is_equivalent(u.Msun / u.yr) else None
 
 
-def micrometres(hertz: u.Quantity) -> float:
-    return float(hertz.to_value(u.um, u.spectral()))
-
-
-def frequency(text: str) -> u.Quantity:
+def frequency(text: str | None) -> u.Quantity | None:
+    if text is None:
+        return None
     try:
         hertz = u.Quantity(text).to(u.Hz, u.spectral())
     except (TypeError, ValueError):
         hertz = np.nan * u.Hz
     if not 0 < hertz.value < np.inf:
-        raise InputError(
-            f"'{text}' is not a wavelength or frequency, such as 60 um, 1530 Angstrom or 1.4 GHz"
-        )
+        raise InputError(f"'{text}' is not a wavelength or frequency, as 60 um, 1530 Angstrom or 1 GHz are")
     return hertz
 
 
@@ -85,87 +79,39 @@ class Unit:
         with np.errstate(over="ignore"):
             return values if self.dex is None else 10 ** (self.dex * values)
 
-    def linear_error(self, values: Floats, errors: Floats) -> Floats:
-        return errors if self.dex is None else self.linear(values) * LN10 * abs(self.dex) * errors
 
-
-def _linear_unit(text: str, unit: Any) -> u.UnitBase:
-    if not is_linear(unit):
-        raise InputError(f"'{text}' is not a unit (letter case matters); use one {_EXAMPLES}")
-    return unit
-
-
-def _luminous(one: u.Quantity, text: str, dex: float | None, passband: "Passband") -> Unit | None:
-    # A catalogue in L☉ means the same Sun as the marginals do, which is not quite astropy's.
-    sun = 1 * u.Lsun if u.Lsun in getattr(one.unit, "bases", ()) else L_SUN_ERG_S * u.erg / u.s
-    kinds: dict[Literal["flux", "luminosity"], tuple[u.Quantity, u.Quantity | None]] = {
-        "flux": (one * 4 * np.pi * u.Mpc**2 / sun, passband.observed),
-        "luminosity": (one / sun, passband.observed if passband.rest is None else passband.rest),
-    }
-    for kind, (solar, hertz) in kinds.items():
-        if solar.unit.is_equivalent(u.one):
-            return Unit(kind, solar.to_value(u.one), dex=dex)
-        if not solar.unit.is_equivalent((1 / u.Hz, 1 / u.m)):
-            continue
-        if hertz is None:
-            raise InputError(f"'{text}' needs the band's `wavelength`, as in `wavelength: 60 um`")
-        width = hertz if solar.unit.is_equivalent(1 / u.Hz) else constants.c / hertz
-        return Unit(kind, (solar * width).to_value(u.one), dex=dex)
-    return None
-
-
-@dataclass(frozen=True)
 class Passband:
     """A passband is where a band was observed, with its K-correction for Sν ∝ ν^α, where α is `spectral_index`.
 
     νLν at the rest frequency ν_r is 4π D² νSν (ν_r / ν (1 + z))^(1 + α) (Hogg et al. 2002, astro-ph/0210394). The same
-    factor holds for a flux that is summed over a band.
+    factor holds for a flux that is summed over a band. For a 21 cm flux, (1 + z) ** `hi_stretch` divides the mass.
     """
 
-    observed: u.Quantity | None = None
-    rest: u.Quantity | None = None
-    spectral_index: float | None = None
-    own_unit: str = ""
-    """This is the band's `unit`, which a quantity other than a luminosity or mass stays in."""
-    zero_point: u.Quantity | None = None
-    """This is the flux density at magnitude 0, for `mag`."""
-    hi_stretch: int | None = None
-    """For a 21 cm flux, this power of 1 + z divides the mass."""
-
-    @classmethod
-    def of(cls, band: Settings, hi_stretch: int = 2) -> "Passband":
-        observed, rest = (None if band.get(key) is None else frequency(band[key]) for key in _WAVELENGTHS)
-        zero_point = _AB_ZERO * 10 ** (MAGNITUDE * band["ab_offset"]) if "ab_offset" in band else None
+    def __init__(self, band: Settings, hi_stretch: int = 2):
+        self._text, self._spectral_index = band["unit"], band.get("spectral_index")
+        self._observed, self._rest = frequency(band.get("wavelength")), frequency(band.get("rest_wavelength"))
+        self.hi_stretch = hi_stretch if (formula := band.get("formula")) == "hi_mass" else None
+        # This is the flux density at magnitude 0, for `mag`.
+        self._zero = _AB_ZERO * 10 ** (MAGNITUDE * band["ab_offset"]) if "ab_offset" in band else None
         if "zero_point" in band:
-            zero_point = 1 * _linear_unit(band["zero_point"], read_unit(band["zero_point"]))
-        if zero_point is not None and read_unit(_ABSOLUTE.sub("", band["unit"])) != u.mag:
+            self._zero = self._one(band["zero_point"])[0]
+        if self._zero is not None and read_unit(_ABSOLUTE.sub("", self._text)) != u.mag:
             raise InputError("`zero_point` and `ab_offset` go with `unit: mag` or `unit: absolute mag`")
-        is_hi = band.get("formula") == "hi_mass"
-        passband = cls(
-            observed,
-            rest,
-            band.get("spectral_index"),
-            band["unit"],
-            zero_point,
-            hi_stretch if is_hi else None,
-        )
-        kind = passband.unit(band["unit"]).kind
-        if band.get("formula") and kind not in ("flux", "luminosity"):
-            raise InputError(f"`formula: {band['formula']}` needs a flux or luminosity, not {band['unit']}")
-        if observed is not None and kind not in ("flux", "luminosity"):
-            raise InputError(f"`wavelength` has no effect on a band in {band['unit']}; remove it")
-        if is_hi and "spectral_index" in band:
+        self.own = self.unit(self._text)
+        if self.own.kind not in ("flux", "luminosity"):
+            if formula:
+                raise InputError(f"`formula: {formula}` needs a flux or luminosity, not {self._text}")
+            if self._observed is not None:
+                raise InputError(f"`wavelength` has no effect on a band in {self._text}; remove it")
+            if self._zero is not None:
+                raise InputError("`zero_point` is the flux at magnitude 0, as in `zero_point: 309.5 Jy`")
+        if formula == "hi_mass" and "spectral_index" in band:
             raise InputError("`spectral_index` has no effect on a line's flux; remove it")
-        if zero_point is not None and kind not in ("flux", "luminosity"):
-            raise InputError("`zero_point` is the flux at magnitude 0, as in `zero_point: 309.5 Jy`")
-        return passband
 
     def unit(self, text: str) -> Unit:
         one, dex = self._one(text)
         if u.h in one.unit.bases:
-            raise InputError(
-                f"the h in '{text}' would be an hour; put the Hubble constant in `scale` instead"
-            )
+            raise InputError(f"the h in '{text}' would be an hour; put the Hubble constant in `scale`")
         # By its dimensions alone, Jy km/s would pass for erg/s/Å.
         is_line = one.unit.is_equivalent(_LINE_FLUX) and any(u.Jy.is_equivalent(b) for b in one.unit.bases)
         if self.hi_stretch is not None:
@@ -179,17 +125,21 @@ class Passband:
                 f"'{text}' fades with distance, but gives no luminosity; use a unit {_EXAMPLES}, "
                 "or `formula: hi_mass` for a 21 cm flux in Jy km/s"
             )
-        if luminous := _luminous(one, text, dex, self):
-            return luminous
-        if not (own := self._one(self.own_unit)[0]).unit.is_equivalent(one.unit):
-            raise InputError(f"'{text}' cannot be converted to {self.own_unit}")
-        return Unit("other", float((one / own).to_value(u.one)), dex=dex)
+        # A catalogue in L☉ means the same Sun as the marginals do, which is not quite astropy's.
+        solar = one / (1 * u.Lsun if u.Lsun in one.unit.bases else L_SUN_ERG_S * u.erg / u.s)
+        if size := _in_band(solar * 4 * np.pi * u.Mpc**2, self._observed, text):
+            return Unit("flux", size, dex)
+        if size := _in_band(solar, self._observed if self._rest is None else self._rest, text):
+            return Unit("luminosity", size, dex)
+        if not (own := self._one(self._text)[0]).unit.is_equivalent(one.unit):
+            raise InputError(f"'{text}' cannot be converted to {self._text}")
+        return Unit("other", float((one / own).to_value(u.one)), dex)
 
     def _one(self, text: str) -> tuple[u.Quantity, float | None]:
         """Return what a linear value of 1 stands for, and `Unit.dex`."""
         unit = read_unit(apparent := _ABSOLUTE.sub("", text))
         if unit in (u.mag, u.ABmag):
-            if (zero := _AB_ZERO if unit == u.ABmag else self.zero_point) is None:
+            if (zero := _AB_ZERO if unit == u.ABmag else self._zero) is None:
                 raise InputError(
                     "a magnitude needs its system: write `unit: ABmag`, or give `ab_offset` (AB minus Vega) "
                     "or `zero_point` (the flux at magnitude 0); for a colour, write `signed: true`"
@@ -197,7 +147,9 @@ class Passband:
             return zero * (1 if apparent == text else _TEN_PARSECS), MAGNITUDE
         if isinstance(unit := read_unit(text) or u.one, u.DexUnit):
             return 1 * unit.physical_unit, 1.0
-        return (1 * u.one, 1.0) if unit == u.dex else (1 * _linear_unit(text, unit), None)
+        if unit != u.dex and not is_linear(unit):
+            raise InputError(f"'{text}' is not a unit (letter case matters); use one {_EXAMPLES}")
+        return (1 * u.one, 1.0) if unit == u.dex else (1 * unit, None)
 
     def solar_per_unit(self, unit: Unit, z: Floats, distance: Floats) -> Floats:
         if unit.kind != "flux":
@@ -205,18 +157,13 @@ class Passband:
         factor = unit.size * distance**2
         if self.hi_stretch is not None:
             return factor / (1 + z) ** self.hi_stretch
-        if self.spectral_index is None:
+        if self._spectral_index is None:
             return factor
-        wanted = 1.0 if self.rest is None else float(self.rest / self.observed)
-        return factor * (wanted / (1 + z)) ** (1 + self.spectral_index)
+        wanted = 1.0 if self._rest is None else float(self._rest / self._observed)
+        return factor * (wanted / (1 + z)) ** (1 + self._spectral_index)
 
     def redshift_at_cut(
-        self,
-        unit: Unit,
-        distance: Floats,
-        margin: Floats,
-        cosmology: Cosmology,
-        trend: tuple[Floats, Floats] | None = None,
+        self, unit: Unit, distance: Floats, margin: Floats, cosmology: Cosmology, trend: Floats | None
     ) -> Floats:
         """Return where a galaxy that is `margin` times as bright as its cut would fall to it.
 
@@ -224,16 +171,24 @@ class Passband:
         """
 
         def ln_cut(z: Floats, distance: Floats) -> Floats:
-            return np.log(self.solar_per_unit(unit, z, distance)) + (np.interp(z, *trend) if trend else 0)
+            level = np.log(self.solar_per_unit(unit, z, distance))
+            return level if trend is None else level + np.interp(z, *trend)
 
         grid, z = np.geomspace(1e-7, MAX_REDSHIFT, 32768), cosmology.redshift_at_luminosity_distance(distance)
-        curve, ln_value = (
-            ln_cut(grid, cosmology.luminosity_distance(grid)),
-            ln_cut(z, distance) + np.log(margin),
-        )
+        curve = ln_cut(grid, cosmology.luminosity_distance(grid))
+        ln_value = ln_cut(z, distance) + np.log(margin)
         # Where the cut dips, a galaxy may cross it several times. Take the first crossing, unless it lies past that.
         first, last = (
             np.exp(np.interp(ln_value, rising, np.log(grid)))
             for rising in (np.maximum.accumulate(curve), np.minimum.accumulate(curve[::-1])[::-1])
         )
         return np.where((first < z * (1 - 1e-3)) & (margin >= 1), last, first)
+
+
+def _in_band(solar: u.Quantity, hertz: u.Quantity | None, text: str) -> float | None:
+    """Return a pure number as it is, and a density in frequency or wavelength times that. Anything else gives None."""
+    if solar.unit.is_equivalent((1 / u.Hz, 1 / u.m)):
+        if hertz is None:
+            raise InputError(f"'{text}' needs the band's `wavelength`, as in `wavelength: 60 um`")
+        solar = solar * (hertz if solar.unit.is_equivalent(1 / u.Hz) else constants.c / hertz)
+    return solar.to_value(u.one) if solar.unit.is_equivalent(u.one) else None
