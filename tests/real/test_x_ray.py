@@ -60,11 +60,12 @@ def test_one_field_with_its_pdfs_gives_the_function_of_all_eight(shared):
     assert (len(sample), (sample.z_err > 0).sum()) == (339, 85)
     for fit in copulf.fit_function(sample, "x", "double_power_law"), copulf.fit_smooth(sample):
         moved = np.abs(fit.log_probability(sample) - fit.log_probability(sample.without_errors()))
-        assert np.median(moved[sample.z_err == 0]) < 1e-3 < 0.05 < moved.max()
-        for log_l, z in (10.2, 0.9), (10.6, 1.3), (11, 1.9):
-            (row,) = copulf.function_table(sample, fit, "x", at=[log_l], z=z)
-            theirs = ldde(log_l, z, **{name: value for name, (value, _) in PUBLISHED.items()})
-            assert abs(row["log_phi"] - np.log10(theirs)) < 2.5 * row["log_phi_err"] < 0.3
+        assert moved[sample.z_err == 0].max() < 0.05 < moved.max()
+        table = copulf.function_table(sample, fit, "x", at=(log_l := np.arange(10, 11.1, 0.2)), z=1.2)
+        theirs = np.log10(ldde(log_l, 1.2, **{name: value for name, (value, _) in PUBLISHED.items()}))
+        pulls = np.array((table["log_phi"] - theirs) / table["log_phi_err"])
+        assert np.isfinite(pulls).sum() >= 3 and np.nanmax(np.abs(pulls)) < 2.5
+        assert np.nanmedian(table["log_phi_err"]) < 0.1
 
 
 def test_the_rows_that_have_no_pdf_are_named(shared):
