@@ -12,7 +12,7 @@ from copulf.diagnostics import across_bins
 from copulf.diagnostics.across_bins import drift_test
 from copulf.pipeline.job import Job
 from copulf.pipeline.steps import across_bins as step
-from copulf.reporting.history import history_sentences
+from copulf.reporting.history import across_bins_sentence
 from copulf.samples.storage import save_sample
 from support.epochs import BINS, bins, miscalibrated
 from support.mocks import mock
@@ -33,7 +33,7 @@ def test_the_step_finds_a_weakening_relation(tmp_path):
     step.run(Job({"sample": paths}, {"across_bins": [path := tmp_path / "deep.json"]}, {"name": "deep"}))
     found = read_result(path)
     assert max(found["p_value"], found["p_dependence"]) < 1e-3
-    assert "the dependence between the bands weakens" in history_sentences([], [found])[0]
+    assert "the dependence between the bands weakens" in across_bins_sentence(found)
 
 
 def test_rejected_or_overlapping_bins_get_no_test():

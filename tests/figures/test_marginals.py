@@ -5,11 +5,12 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from matplotlib.figure import Figure
 
 import copulf
 from copulf.core.files import read_json, write_json
-from copulf.figures.marginals import draw_marginals, on_one_footing
-from copulf.figures.style import legend_above, new_figure
+from copulf.figures.marginals import Panel, draw_marginals
+from copulf.figures.style import new_figure, with_legend
 from copulf.marginals.nonparametric import estimate_marginals
 from copulf.pipeline.steps.marginals import _as_table
 from copulf.reporting.record import Record
@@ -68,14 +69,13 @@ def test_fields_and_a_followed_band_are_drawn_and_tabulated(tmp_path):
 def test_an_evolving_fit_is_averaged_as_its_points_are():
     sample = surveyed(partial(schechter, q=3.0), 0, 2000, (0.1, 2), 6.0)
     (name,) = sample.bands
-    model = copulf.fit_function(sample, name, "schechter", evolve=True).model
-    points, average = on_one_footing(
-        sample, model, estimate_marginals(sample, {}, replicates=5)["bands"][name]
-    )
-    (vmax,) = points["estimators"].values()
+    fit = copulf.fit_function(sample, name, "schechter", evolve=True)
+    binned, model = estimate_marginals(sample, {}, replicates=5)["bands"][name], fit.model
+    panel, vmax = Panel(Figure().subplots(), sample, name, binned, fit), binned["estimators"]["vmax"]
+    assert len(panel.axes.get_legend_handles_labels()[1]) == 1
     rows = vmax["n"] > 50
     x, found = (vmax["log_l_low"] + vmax["log_l_high"])[rows] / 2, np.log10(vmax["phi"][rows])
-    assert np.abs(np.interp(x, average.log_l, average.log_phi(model)) - found).max() < 0.15
+    assert np.abs(np.interp(x, panel.log_l, panel.average(model)) - found).max() < 0.15
     assert np.abs(np.log10(model.density(x)) - found).max() > 0.3
 
 
@@ -83,6 +83,6 @@ def test_a_long_legend_stays_inside_the_figure_and_above_the_panel():
     figure, (axes,) = new_figure("Title", False)
     for word in ("wrong", "approximate"):
         axes.plot([0, 1], label=f"fitted Double Schechter function ({word})")
-    legend_above(figure)
+    with_legend(figure)
     box = figure.legends[0].get_window_extent()
     assert 0 < box.x0 < box.x1 < figure.bbox.x1 and box.y0 > axes.bbox.y1

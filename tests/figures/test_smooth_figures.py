@@ -18,7 +18,8 @@ from copulf.figures.overview import draw_overlay
 from copulf.figures.relations import draw_relations
 from copulf.pipeline import digest
 from copulf.reporting.markup import band_phrases
-from copulf.reporting.tables import Column, Row
+from copulf.reporting.numbers import Row
+from copulf.reporting.tables import Column
 from support.steps import Steps
 from support.vines import GAS, survey
 
@@ -96,7 +97,9 @@ def test_latex_names_are_symbols_and_users_labels_stay_text():
     gas = survey(GAS, 5, 0)
     assert band_phrases(gas)["M_HI"] == r"$M_{\mathrm{HI}}$"
     for label in (r"$\input{x}$", "$a & b$", "50%"):
-        shown = Row({"band": "hi"}, gas.with_band("hi", label=label)).latex(Column("band", "Band", "bands"))
+        shown = Column("band", "Band", "bands").latex(
+            Row({"band": "hi"}, sample=gas.with_band("hi", label=label))
+        )
         assert not any(raw in shown.replace(r"\&", "").replace(r"\%", "") for raw in (r"\input", "&", "%"))
 
 
@@ -121,10 +124,16 @@ def test_the_overlay_draws_each_sample_in_one_colour_in_every_panel(steps):
     np.testing.assert_array_equal(panels[0].lines[0].get_ydata(), saved)
 
 
-def test_the_overlay_keeps_cosmologies_apart(steps):
-    other = replace(steps.record.whole, name="other", cosmology=copulf.Cosmology(h0=100))
-    panels = draw_overlay("mine", [steps.record, replace(steps.record, whole=other)]).axes
-    assert all(len(axes.lines) == 1 and "H_0" in axes.texts[0].get_text() for axes in panels)
+def test_the_overlay_converts_to_the_commonest_cosmology(steps):
+    """With H0 = 100 in place of 70, distances are 0.7 times as large. A line width does not change."""
+    whole = steps.record.whole.with_band("tir", distance_power=0)
+    own = replace(steps.record, whole=whole)
+    other = replace(own, whole=replace(whole, name="other", cosmology=copulf.Cosmology(h0=100)))
+    figure = draw_overlay("mine", [own, other])
+    shifts = [np.nanmean(axes.lines[1].get_xydata() - axes.lines[0].get_xydata(), 0) for axes in figure.axes]
+    expected = np.log10(100 / 70) * np.array([[2, -3], [0, -3], [2, 0], [0, 2]])
+    np.testing.assert_allclose(shifts, expected, atol=1e-4)
+    assert "all for H₀ = 70" in figure.texts[0].get_text()
 
 
 FITS = {

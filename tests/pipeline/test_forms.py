@@ -7,7 +7,7 @@ import pytest
 
 import copulf
 from copulf.pipeline.configuration.analysis import load_analysis
-from copulf.pipeline.sample_fits import forms_to_fit
+from copulf.pipeline.steps.functions import forms_to_fit
 from support.steps import Steps
 
 OWN_FORM = """

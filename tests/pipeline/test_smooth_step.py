@@ -8,7 +8,7 @@ from astropy.io import fits
 from astropy.table import Table
 
 import copulf
-from copulf.reporting.table_rows import SUMMARY_TABLES, write_summary_tables
+from copulf.reporting.table_rows import write_summary_tables
 from support.steps import Steps
 from support.vines import GAS, survey
 
@@ -41,7 +41,7 @@ def test_ratios_are_second_over_first_and_recover_the_truth(pair, given, other, 
 
 
 def test_the_summarys_densities_are_those_of_the_truth_above_the_stated_limits(pair):
-    paths = {name: [pair.folder / f"summary_{name}.ecsv"] for name in SUMMARY_TABLES}
+    paths = {name: [pair.folder / f"summary_{name}.ecsv"] for name in ("sfr_table", "smooth_table")}
     write_summary_tables(paths, [pair.record], {})
     (row,) = Table.read(*paths["sfr_table"])
     drawn = TRUTH.draw(500_000, np.random.default_rng(0))
@@ -63,7 +63,7 @@ def test_the_grid_is_the_smooth_fit_and_stops_where_the_data_do(pair):
 
 def test_three_bands_share_one_small_fit(three):
     assert three.files["smooth"][0].stat().st_size < 200_000
-    assert three.record.smooth.verdict.counts.observed.ndim == 3
+    assert np.ndim(three.record.smooth.verdict.saved["counts"]["observed"]) == 3
     assert set(copulf.load_fit(*three.files["smooth"]).to_table()["band"]) == {"hi", "h2"}
     for band in ("hi", "h2"):
         fit = copulf.load_fit(*three.files["smooth"], band=band)
@@ -80,7 +80,7 @@ def test_three_bands_share_one_small_fit(three):
 def test_a_relation_at_a_band_that_does_not_select_says_so_and_is_not_quoted(tmp_path):
     sample = copulf.mock_catalogue(TRUTH, copulf.Survey(20, (0.01, 0.05), cuts={"tir": 8.5}), n=500)
     steps = Steps(tmp_path, replace(sample, name="own")).smoothed()
-    assert [curve.given for curve in steps.record.quoted_relations] == ["tir"]
+    assert [curve["given"] for curve in steps.record.quoted_relations] == ["tir"]
     assert "only for galaxies that the survey can see, above log L<sub>TIR</sub> = 8.5" in steps.page
     rows = Table.read(*steps.run("report_sample", "smooth_relations.ecsv").files["smooth_relations"])
     assert rows["note"].mask.tolist() == (rows["given"] == "tir").tolist()

@@ -176,10 +176,24 @@ def test_what_needs_a_joint_fit_that_is_left_out_is_left_out_too(tmp_path):
 
 def test_the_systematics_move_rho_and_leave_out_what_cannot_be_fitted(tmp_path):
     settings = {"marginals": "z0", "joint": {"hold": ["fuv", "tir"]}, "n0_scan": [1e-6, 0.3]}
-    steps = Steps(tmp_path, mock(model(0.8), n=200), **settings)
+    steps = Steps(tmp_path, mock(model(0.8), n=200), bootstrap=0, **settings).fitted()
     steps.run("vary_assumptions", "systematics", "table.ecsv", samples=[steps.settings])
     rows = {row["variation"]: row for row in Table.read(*steps.files["table"])}
     rho = f"rho_{steps.settings['name']}"
     assert rows["n0 = 0.3"][rho] > rows["as configured"][rho]
     assert "no fit for" in rows["n0 = 1e-06"]["note"]
     assert {row["marginals"] for row in rows.values()} == {"fixed"}
+
+
+def test_the_families_and_the_systematics_mark_the_values_of_a_rejected_model(tmp_path):
+    sample = mock(model(copula=copulf.make_copula("gumbel", [2.0])), n=800, seed=1)
+    settings = {"marginals": "z0", "joint": {"hold": ["fuv", "tir"]}, "families": ["gaussian", "gumbel"]}
+    steps = Steps(tmp_path, sample, **QUICK, **settings).fitted()
+    lines = steps.run("rank_families", "families", "table.tex").files["table"][0].read_text().splitlines()
+    marked = {
+        name: "dagger" in line for line in lines for name in ("Gaussian", "Gumbel") if f"{name} & 0" in line
+    }
+    assert marked == {"Gaussian": True, "Gumbel": False}
+    steps.run("vary_assumptions", "systematics", "table.tex", samples=[steps.settings])
+    rows = [line for line in steps.files["table"][0].read_text().splitlines() if r"\pm" in line]
+    assert len(rows) > 5 and all("dagger" in row and "fuv" not in row for row in rows)

@@ -11,7 +11,8 @@ from copulf.core.errors import MissingInput
 from copulf.diagnostics.comparisons import with_offset, with_raised_cuts
 from copulf.figures.overview import draw_history
 from copulf.predictions.history import history_points
-from copulf.reporting.history import history_sentences, madau_dickinson, write_history
+from copulf.reporting.history import History, madau_dickinson
+from copulf.reporting.table_rows import write_summary_tables
 from support.epochs import CALIBRATION, three_fields, true_sfr
 from support.steps import Steps
 
@@ -81,7 +82,7 @@ def test_no_area_gives_no_density():
 def test_the_published_curve_peaks_where_its_authors_say():
     z = np.linspace(0, 4, 401)
     assert z[madau_dickinson(z).argmax()] == pytest.approx(1.86, abs=0.02)
-    assert madau_dickinson(0, 1) == pytest.approx(0.015, rel=0.01)
+    assert madau_dickinson(0) == pytest.approx(0.015, rel=0.01)
 
 
 def test_the_step_gives_the_table_the_figure_and_the_words(tmp_path):
@@ -93,13 +94,15 @@ def test_the_step_gives_the_table_the_figure_and_the_words(tmp_path):
     records = [steps.run("history_point", "history").record]
     assert "skipped" in steps.saved("history")["variants"]["too few"]
 
-    write_history(paths := [tmp_path / "history.ecsv", tmp_path / "history.tex"], records)
+    paths = [tmp_path / "history.ecsv", tmp_path / "history.tex"]
+    write_summary_tables({"history_table": paths}, records, {})
     (row,) = Table.read(paths[0])
     assert (row["sample"], row["z_low"], row["z_high"]) == (sample.name, 0.4, 0.6)
     doubled = row["sfr_density"] * (1 + row["hidden_fraction"])
     assert row["sfr_density_variants_max"] == pytest.approx(doubled, rel=0.02)
     assert "SIMULATED" in paths[1].read_text()
-    assert f"{row['sfr_density']:.2g} M☉/yr" in history_sentences(records)[0]
+    ratio = row["sfr_density"] / madau_dickinson(row["z"]) * 1.73e-10 / CALIBRATION["tir"]
+    assert f"{ratio:.1f} times the curve" in next(History(records).sentences())
     axes = draw_history("mine", records).axes[0]
     assert axes.lines[0].get_ydata()[0] == pytest.approx(0.015 * CALIBRATION["tir"] / 1.73e-10, rel=0.01)
     assert axes.containers[0][0].get_ydata() == pytest.approx([row["sfr_density"]])

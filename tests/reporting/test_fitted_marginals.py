@@ -15,7 +15,7 @@ from copulf.figures.relations import draw_ratios
 from copulf.figures.style import axis_label
 from copulf.models.copula.fitter import CopulaFitter
 from copulf.reporting.markup import symbol
-from copulf.reporting.names import in_symbols
+from copulf.reporting.names import in_words
 from support.documents import text_of
 from support.steps import Steps
 from support.vines import sample_of
@@ -53,7 +53,9 @@ def test_a_joint_fit_that_frees_nothing_more_is_made_once(steps, monkeypatch):
 
 def test_one_fit_under_three_names_is_tested_and_shown_once(steps):
     steps.run("rank_families", "families", "table.ecsv")
-    assert set(Table.read(*steps.files["table"])["marginals"]) == {"fixed"}
+    table = Table.read(*steps.files["table"])
+    assert set(table["marginals"]) == {"fixed"} and table["family"][0] == "gaussian"
+    assert table["p_value"][0] == steps.saved("fixed")["p_value"]
     shown = [each.label for each in steps.record.models]
     assert shown == ["smooth model", "fitted marginals", "relation of M_B on M_A"]
     assert text_of(steps.page).count("Gaussian copula:") == 1
@@ -78,14 +80,13 @@ def test_usual_band_names_get_their_usual_symbols(steps):
     ("label", "shown"), [("$W_{50}$", "W_{50}"), (None, r"\mathrm{w}"), (r"$\nonsense{$", "nonsense")]
 )
 def test_another_quantity_is_drawn_under_its_own_label_and_unit(steps, label, shown):
-    text = axis_label(
-        "w", replace(steps.record.sample.bands["a"], quantity="other", unit="km/s", label=label)
-    )
+    band = replace(steps.record.sample.bands["a"], quantity="other", unit="km/s", label=label)
+    text = axis_label("w", replace(steps.record.sample, bands={"w": band}))
     assert shown in text and "km/s" in text and "odot" not in text
     MathTextParser("path").parse(text)
 
 
 def test_a_signed_band_is_not_called_a_logarithm(steps):
     sample = steps.record.sample.with_band("a", quantity="other", unit="mag", is_signed=True)
-    assert axis_label("a", sample.bands["a"]) == r"$\mathrm{a}$ ($\mathrm{mag}$)"
-    assert in_symbols("log a and log b", sample) == "a and log M_B"
+    assert axis_label("a", sample) == r"$\mathrm{a}$ ($\mathrm{mag}$)"
+    assert in_words("log a and log b", sample) == "a and log M_B"

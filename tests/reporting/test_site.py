@@ -5,9 +5,8 @@ from dataclasses import replace
 
 import pytest
 
-from copulf.core.errors import Skipped
 from copulf.reporting.macros import macros, numbers_of
-from copulf.reporting.methods import Bibliography, Methods
+from copulf.reporting.methods import Methods, bibtex
 from copulf.reporting.quantities import Quantity
 from copulf.reporting.site import overview_page, sample_page
 from support.documents import text_of, typeset
@@ -29,55 +28,48 @@ def changed(record, **changes):
     return replace(record, whole=replace(record.whole, **changes))
 
 
-def overview(records, folder, quantities=None):
+def overview(records, folder, quantities=()):
     (picture := folder / "overlay.png").write_bytes(b"\x89PNG")
-    return overview_page(
-        "mine",
-        records,
-        pages={record.name: f"../{record.name}/index.html" for record in records},
-        files={"overlay": "overlay"},
-        picture=("overlay", picture),
-        evolution=Skipped("One sample."),
-        failures={},
-        quantities=quantities or {},
+    settings, pages = (
+        {"analysis": "mine", "files": {"overlay": "overlay"}},
+        [record.name for record in records],
     )
+    saved = {"pages": pages, "evolution": [], "across_bins": [], "quantities": quantities}
+    return overview_page(records, settings, ("overlay", picture), **saved)
 
 
 def test_the_overview_answers_with_a_named_quantity_and_lists_no_history_without_totals(record, tmp_path):
     point = {"sample": NAME, "z": 1, "z_low": 0.5, "z_high": 1.5, "measured_sfr_density": 0.1}
     record = replace(record, saved=record.saved | {"history": point})
     page = Quantity(record, {"of": "tir - fuv", "at": {"fuv": 9.5}}).for_page()
-    text = text_of(overview([record], tmp_path, {NAME: page | {"title": "Excess"}}))
+    text = text_of(overview([record], tmp_path, [page | {"title": "Excess", "sample": NAME}]))
     assert "Excess. At z" in text and f"9.50, the median is {page['rows'][0][-1]}" in text
     assert "Share hidden" not in text
 
 
 def test_a_samples_page_answers_first_and_keeps_users_text_as_text(record):
-    methods = Methods(record, {}, Bibliography())
-    page = sample_page(record, methods, {"analysis": "mine", "files": {"relation": "figures/relation"}})
+    page = sample_page(record, {"analysis": "mine", "files": {"relation": "figures/relation"}})
     text = text_of(page)
     order = ["SIMULATED DATA", "600 galaxies", "Schechter function", "the median", "ρ = ", "A <b>note</b>."]
     assert sorted(order, key=text.index) == order
     assert "<i>" not in page and "<b>note" not in page and NAME in text
-    numbers = numbers_of(record)
+    numbers = {key: str(value) for key, value in numbers_of(record)}
     assert all(
         numbers[key] in text for key in ("tir/median", "overlap/share", "function/fuv/slope", "fixed/rho")
     )
     assert not re.search(r"log_l_star|log_phi_star|sfr_density|alpha|α", text)
-    assert not re.search(r"\b(of|on|in|log) (fuv|tir)\b|L_tir", text.partition("What was left out")[0])
+    assert not re.search(r"\b(of|on|in|log) (fuv|tir)\b|L_tir", text)
     assert "as a line" not in text_of(page.partition("<details>")[0])
 
 
 def test_a_line_that_was_asked_for_is_not_folded(record):
-    page = sample_page(
-        record, Methods(record, {}, Bibliography()), {"analysis": "mine", "files": {}, "relations": []}
-    )
+    page = sample_page(record, {"analysis": "mine", "files": {}, "relations": []})
     assert "as a line" in text_of(page.partition("<details>")[0])
 
 
 @pytest.mark.parametrize(("offset", "verdict"), [(1, "was recovered"), (5, f"was not recovered in {NAME}")])
 def test_the_overview_says_first_whether_the_truth_was_recovered(record, tmp_path, offset, verdict):
-    rho = record.fits["fixed"].rho
+    rho = record.fits["fixed"].row.estimate("rho")
     page = overview(
         [changed(record, provenance={"truth": {"rho": rho.value + offset * rho.error}})], tmp_path
     )
@@ -90,8 +82,8 @@ def test_the_methods_tell_this_sample_and_compile_with_their_references(record, 
     recipe = {"bands": {"tir": {"cut": 0.6, "unit": "Jy"}}}
     ledger = [{"reason": "fails `b > 20 & x_1`"}]
     real = changed(record, simulated=False, provenance={"settings": recipe, "ledger": ledger})
-    bibliography = Bibliography(catalogues := [BAI, "Bai et al. 2015, A&A 1, 2", "our 50% map"])
-    methods = Methods(real, {"catalogues": catalogues, "marginals": "z0"}, bibliography)
+    catalogues = [BAI, "Bai et al. 2015, A&A 1, 2", "our 50% map"]
+    methods = Methods(real, {"catalogues": catalogues, "citations": catalogues, "marginals": "z0"})
     text, limits = " ".join(methods.paragraphs), record.sample.bands["tir"].is_limit.sum()
     for words in (
         "600 galaxies",
@@ -104,13 +96,13 @@ def test_the_methods_tell_this_sample_and_compile_with_their_references(record, 
         assert words in text
     assert "vine" not in text and "matched" not in text
     assert r"\citep{Bai2015,Bai2015b,ourmap}" in methods.latex()
-    cited = set(re.findall(r"@\w+\{(\w+)", bibliography.bibtex()))
+    cited = set(re.findall(r"@\w+\{(\w+)", bibtex([methods])))
     assert cited == set(",".join(re.findall(r"\\citep\{([^}]*)", methods.latex())).split(","))
     assert {"Sandage1979", "Takeuchi2012", "Wyder2005"} < cited and "Takeuchi2020" not in cited
-    assert "doi = {10.5047/eps.2012.06.008}" in bibliography.bibtex()
-    assert "author = {{Takeuchi} and {Yoshikawa} and {Ishii}}" in bibliography.bibtex()
-    assert "author = {{Bai} and others},\n  year = {2015},\n  journal = {A\\&A}" in bibliography.bibtex()
-    assert typeset(tmp_path, methods.latex(), bibliography.bibtex()) == []
+    assert "doi = {10.5047/eps.2012.06.008}" in bibtex([methods])
+    assert "author = {{Takeuchi} and {Yoshikawa} and {Ishii}}" in bibtex([methods])
+    assert "author = {{Bai} and others},\n  year = {2015},\n  journal = {A\\&A}" in bibtex([methods])
+    assert typeset(tmp_path, methods.latex(), bibtex([methods])) == []
 
 
 @pytest.mark.parametrize(("key", "compiles"), [("function/fuv/slope", True), ("no/such/number", False)])
@@ -123,12 +115,12 @@ def test_names_that_differ_have_different_macros(record, tmp_path):
     names = ["z<0.02", "z>0.02", "z-0.02", "z+3C0.02", "z~0.02"]
     text = macros([changed(record, name=name) for name in names])
     keys = re.findall(r"def\\csname copulf:(.*?)\\endcsname", text)
-    assert len(set(keys)) == len(names) * len(numbers_of(record))
+    assert len(set(keys)) == len(names) * len(dict(numbers_of(record)))
     assert typeset(tmp_path, text + r"\copulf{z+3E0.02/n}") == []
 
 
 def test_an_approximate_fit_is_not_called_exact_or_rejected(record):
     goodness = record.smooth.saved["goodness"] | {"rejected": True, "verdict": "approximate", "misfit_dex": 0}
     record = replace(record, saved=record.saved | {"smooth": record.smooth.saved | {"goodness": goodness}})
-    page = sample_page(record, Methods(record, {}, Bibliography()), {"analysis": "mine", "files": {}})
+    page = sample_page(record, {"analysis": "mine", "files": {}})
     assert "Approximate, with curves off by up to 0.01 dex" in page and "Rejected" not in page

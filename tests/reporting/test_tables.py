@@ -6,13 +6,13 @@ from astropy.table import Table
 
 from copulf.figures.style import new_figure, save
 from copulf.reporting.markup import latex, symbol
-from copulf.reporting.numbers import Estimate, Verdict
-from copulf.reporting.tables import Column, Row, write_table
+from copulf.reporting.numbers import Estimate, Row, Verdict
+from copulf.reporting.tables import Column, write_table
 from copulf.samples.sample import Band
 from support.documents import typeset
 
 NAMES = ["=SUM(A1)", r"\input{x} 50% & $y_1^2$ #~", "[a]", "Müller", "Hα 北"]
-REJECTED = Verdict(True, 0.01, "≤ 0.01", "", (), None, {}, "")
+REJECTED = Verdict({"verdict": "wrong", "p_value": 0.01, "n_replicates": 99, "misfit_dex": 0.3})
 
 
 @pytest.mark.parametrize(
@@ -43,7 +43,7 @@ def test_a_table_keeps_verdicts_bounds_and_what_is_undetermined(tmp_path):
     cells = {"sample": "s", "slope": -1.3, "slope_err": 0.002, "log_l_star": 9.43, "p_value": 0.01}
     table, text = written(tmp_path, "functions_table", [Row(cells, verdict=REJECTED)])
     assert r"s & $-$1.3000 $\pm$ 0.0020$^\dagger$ & undetermined & $\leq$ 0.01$^\dagger$" in text
-    assert "data reject" in text and "Slope" in text and "alpha" not in text
+    assert "finds wrong" in text and "Slope" in text and "alpha" not in text
     assert (table["log_l_star"][0], table["verdict"][0]) == (9.43, "wrong")
 
 

@@ -8,6 +8,8 @@ from urllib.parse import unquote
 
 import pytest
 
+from copulf.core.settings import schema, stage_names
+
 # This is the narrowest text block of the two-column astronomy journals.
 _JOURNAL = r"""\documentclass[twocolumn]{article}
 \setlength{\textwidth}{504pt}\setlength{\textheight}{660pt}\setlength{\oddsidemargin}{-20pt}\setlength{\topmargin}{-50pt}
@@ -53,3 +55,20 @@ def typeset(folder, body, bibliography=None):
         r"^!.*|^Overfull.*|Float too large.*|Citation .* undefined", log, flags=re.MULTILINE
     )
     return problems + [run.stdout[-300:] for run in runs if run.returncode]
+
+
+def keys_in_sentences(page, bands):
+    """Return the keys of configs and result files that a page's text has.
+
+    A user's own conditions and the column of keys to add are set as code, and are no part of a sentence.
+    """
+    keys = {key for stage in stage_names() for key in _keys_of(schema(stage)) if "_" in key}
+    pattern = "|".join([*keys, r"log_l_\w+", r"\w+_(?:err|star|density|fraction)", *map(re.escape, bands)])
+    page = re.sub(r"<(code|kbd)>[^<]*</\1>|<sub>[^<]*</sub>", "", page)
+    return re.findall(rf"\S* ?(?<![\w“])(?:{pattern})\b", text_of(page))
+
+
+def _keys_of(node):
+    if isinstance(node, dict):
+        yield from node.get("properties", ())
+        yield from (key for child in node.values() for key in _keys_of(child))

@@ -12,8 +12,8 @@ import copulf
 from copulf.fitting.likelihood import Likelihood
 from copulf.models.copula.floors import above_floors
 from copulf.models.copula.restarts import fit_from
-from copulf.reporting.numbers import Estimate
-from support.documents import follow_links, text_of, typeset
+from copulf.reporting.numbers import Row
+from support.documents import follow_links, keys_in_sentences, text_of, typeset
 from support.mocks import mock, model
 from support.projects import result, run, stamps
 
@@ -104,7 +104,7 @@ def test_the_report_opens_offline_with_the_answer(simulated, snakemake):
     shown = page[page.index('id="app"') :].split("<script")[0]
     assert "<h1>copulf: simulated</h1>" in shown
     fit = result(simulated, "simulated/cdfs_z07/blf.json")
-    assert f"ρ = {Estimate.read(fit, 'rho')}" in text_of(shown)
+    assert f"ρ = {Row(fit).estimate('rho')}" in text_of(shown)
     assert "SIMULATED DATA" in shown and "The truth was recovered" in shown
 
 
@@ -124,6 +124,17 @@ def test_every_link_leads_somewhere_and_every_figure_and_table_is_linked(request
     # A table of one row only says why there is no result.
     empty = {path.with_suffix("") for path in made if path.suffix == ".ecsv" and len(Table.read(path)) < 2}
     assert [path for path in made if path not in reached and path.with_suffix("") not in empty] == []
+
+
+@pytest.mark.parametrize("analysis", ANALYSES)
+def test_no_key_stands_in_a_sentence(request, analysis):
+    bands = "fuv", "tir", "mstar", "hi", "h2", "w50", "l60"
+    assert (
+        len(keys_in_sentences("<p>It is low in fuv, and it lacks the sky area (area_deg2).</p>", bands)) == 2
+    )
+    pages = list((request.getfixturevalue(analysis) / "results" / analysis).glob("*/*.html"))
+    assert len(pages) > 5
+    assert [found for page in pages for found in keys_in_sentences(page.read_text(), bands)] == []
 
 
 @pytest.mark.slow

@@ -59,7 +59,7 @@ rule sample_posterior:
 
 rule vary_assumptions:
     input:
-        sample=expand(f"{SAMPLE}/sample.fits", sample=PAIRS),
+        **files_by_role(PAIRS, "fixed", "joint"),
         variants=expand(f"{SAMPLE}/variants.fits", sample=PAIRS),
     output:
         systematics=f"{SUMMARY}/systematics.json",

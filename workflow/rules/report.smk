@@ -12,6 +12,8 @@ for shape in SHAPES:
             **sample_outputs(shape),
             page=f"{SAMPLE}/index.html",
             methods=f"{SAMPLE}/methods.tex",
+            binned=f"{SAMPLE}/marginals.tex",
+            selection=f"{SAMPLE}/ledger.tex",
         log:
             f"{LOGS}/{{sample}}/report.log",
         wildcard_constraints:

@@ -3,78 +3,62 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import combinations
-from typing import Any
 
 import numpy as np
 from astropy.table import Table
 from matplotlib.figure import Figure
-from matplotlib.ticker import NullLocator
-from numpy.typing import NDArray
 from scipy.ndimage import gaussian_filter
 
 from copulf.core.arrays import Floats
 from copulf.core.errors import MissingInput, required
-from copulf.figures.galaxies import draw_galaxies, grid_over, span
+from copulf.figures import style
+from copulf.figures.galaxies import draw_galaxies, span
 from copulf.figures.relations import draw_contours
-from copulf.figures.style import (
-    BLACK,
-    BLUE,
-    GREY,
-    VERMILION,
-    add_heading,
-    legend_above,
-    new_figure,
-    plain,
-    use_style,
-)
 from copulf.fitting.mocks import draw_many_selected
 from copulf.fitting.preparation import as_fitted_sample
-from copulf.models.copula.model import CopulaFit
 from copulf.predictions.surveyed import as_surveyed
-from copulf.reporting.markup import symbol
 from copulf.reporting.names import parameter_name, printed_value, proper_name
-from copulf.reporting.numbers import flagged
+from copulf.reporting.numbers import column, flagged, floats
 from copulf.reporting.record import Record, SavedFit
 from copulf.samples.sample import Sample
 
-_DRAWN_GALAXIES = 60_000
-_MOST_PAIRS = 10
+_DRAWN_GALAXIES, _MOST_PAIRS = 60_000, 9
 
 
-def describe(saved: SavedFit) -> str:
+def _described(saved: SavedFit) -> str:
     """Name a fit's dependence, never without its n0 or the warning that it is rejected."""
-    fit = saved.fit
+    fit, rho = saved.fit, replace(saved.row.estimate("rho"), verdict=None)
     if len(fit.model.bands) > 2:
         value = f"{fit.vine.structure.kind}-vine"
     else:
-        value = f"ρ = {replace(saved.rho, verdict=None)}" if saved.rho.is_determined else f"τ = {fit.tau:.3f}"
+        value = f"ρ = {rho}" if rho.is_determined else f"τ = {fit.tau:.3f}"
         value = value if fit.family == "gaussian" else f"{proper_name(fit.family)}, {value}"
     return flagged(rf"{value} at $n_0 = {fit.n0:g}$ Mpc$^{{-3}}$", saved.verdict)
 
 
 def draw_blf(record: Record) -> Figure:
-    sample, saved = record.sample, record.fits["fixed"]
-    figure, (axes,) = new_figure(sample.name, sample.simulated)
-    first, second = sample.bands
-    draw_galaxies(axes, record.whole, (first, second))
-    draw_contours(axes, saved.fit.model, sample, (first, second), True)
-    lowest = span(sample.bands[first])[0]
-    axes.axline((lowest, lowest), slope=1, color=GREY, linestyle=":", linewidth=0.7, label="equal")
-    axes.set_title(describe(saved), size=9)
-    legend_above(figure)
-    return figure
+    sample, saved, bands = record.sample, record.fits["fixed"], list(record.sample.bands)
+    figure, (axes,) = style.new_figure(sample.name, sample.simulated, titled=True)
+    draw_galaxies(axes, record.whole, bands)
+    draw_contours(axes, saved.fit.model, sample, bands, is_absolute=True)
+    axes.axline(
+        (axes.get_xlim()[0],) * 2, slope=1, color=style.GREY, linestyle=":", linewidth=0.7, label="equal"
+    )
+    axes.set_title(_described(saved))
+    return style.with_legend(figure)
 
 
 def _surveyed_shares(
-    sample: Sample, fit: CopulaFit, pairs: Sequence[tuple[str, str]]
+    sample: Sample, saved: SavedFit, pairs: Sequence[tuple[str, str]]
 ) -> Iterator[tuple[Sequence[Floats], Floats]]:
     """Yield for each pair a grid and the share of galaxies in each cell, which is exact only for two bands."""
+    sample = as_fitted_sample(sample, saved.fit)
     if len(sample.bands) == 2:
-        grids = list(map(grid_over, sample.bands.values()))
-        counts = as_surveyed(fit.model, sample, grids)
+        grids = [np.linspace(*span(band), 160) for band in sample.bands.values()]
+        counts = as_surveyed(saved.fit.model, sample, grids)
         yield grids, counts / counts.sum()
         return
-    true = draw_many_selected(fit.model, sample, _DRAWN_GALAXIES, np.random.default_rng(0))
+    true = draw_many_selected(saved.fit.model, sample, _DRAWN_GALAXIES, np.random.default_rng(0))
     for pair in pairs:
         # The grid reaches far below the data, since much of the model lies under the upper limits.
         edges = [np.linspace(low - 4, high, 110) for low, high in (span(sample.bands[band]) for band in pair)]
@@ -83,93 +67,62 @@ def _surveyed_shares(
 
 
 def draw_surveyed(record: Record) -> Figure:
+    """Draw a panel for each fit and each of the first few pairs of bands."""
     sample, fits = record.sample, record.distinct_fits
+    pairs = list(combinations(sample.bands, 2))[:_MOST_PAIRS]
     title = f"{sample.name}: the model as surveyed"
-    figure, rows, pairs = _pair_panels(list(sample.bands), title, sample.simulated, len(fits))
+    figure, panels = style.new_figure(title, sample.simulated, len(fits) * len(pairs), titled=True)
     # Drawn galaxies are too few to outline 99%.
     enclosed, legend = ((0.99, 0.9, 0.5), "50, 90 and 99%") if record.is_pair else ((0.9, 0.5), "50 and 90%")
-    for panels, each in zip(rows, fits, strict=True):
-        surveyed = _surveyed_shares(as_fitted_sample(sample, each.fit), each.fit, pairs)
-        for axes, pair, (grids, shares) in zip(panels, pairs, surveyed, strict=True):
+    for each in fits:
+        for pair, (grids, shares) in zip(pairs, _surveyed_shares(sample, each, pairs), strict=True):
             # Smoothing over about one cell hides the steps that single galaxies' cuts make.
-            shares = gaussian_filter(shares.T, 1.2, mode="nearest")
+            axes, shares = panels.pop(0), gaussian_filter(shares.T, 1.2, mode="nearest")
             ordered = np.sort(shares, axis=None)[::-1]
             reached = np.searchsorted(np.cumsum(ordered), enclosed)
             if (levels := np.unique(ordered[reached[reached < len(ordered)]])).size:
-                axes.contour(*grids, shares, levels, colors=BLACK, linewidths=0.8, zorder=3)
-            axes.set_title(f"{each.label.capitalize()}: {describe(each)}", size=8)
+                axes.contour(*grids, shares, levels, colors=style.BLACK, linewidths=0.8, zorder=3)
+            axes.set_title(f"{each.label.capitalize()}: {_described(each)}", size=8)
             draw_galaxies(axes, record.whole, pair)
-    rows[0, 0].plot([], [], color=BLACK, linewidth=0.7, label=f"{legend} of true values")
-    legend_above(figure)
-    return figure
+    axes.plot([], [], color=style.BLACK, linewidth=0.7, label=f"{legend} of true values")
+    return style.with_legend(figure)
 
 
 def draw_floor(record: Record) -> Figure:
     sample, fitted, scan = record.sample, record.fits["fixed"], record.n0_scan
     if not scan:
-        raise MissingInput("No marginal is cut at any n0 of `n0_scan`.")
-    n0 = [row.n0 for row in scan]
-    title = flagged(f"{sample.name}: the copula against its floor", fitted.verdict)
-    figure, (rho, fit, floors) = new_figure(title, sample.simulated, columns=3, aspect=0.75)
-    rho.errorbar(n0, [row.rho.value for row in scan], [row.rho.error for row in scan], fmt="o-", color=BLACK)
-    rho.set_ylabel(r"$\rho$")
-    fit.plot(n0, [row.log_likelihood - fitted.fit.log_likelihood for row in scan], "o-", color=BLACK)
-    fit.set_ylabel(r"$\Delta \ln \mathcal{L}$")
-    for (name, band), marker, colour in zip(sample.bands.items(), "s^", (BLUE, VERMILION), strict=True):
-        values = np.array([row.floors[name] for row in scan], float)
-        floors.plot(n0, values, marker + "-", color=colour, label=f"${symbol(name, band)}$")
-    floors.set_ylabel(
-        "log of the floor" + " (solar units)" * all(b.quantity != "other" for b in sample.bands.values())
-    )
+        raise MissingInput("No marginal is cut at any of the floors that were tried.")
+    n0, title = column(scan, "n0"), flagged(f"{sample.name}: the copula against its floor", fitted.verdict)
+    figure, (rho, fit, floors) = style.new_figure(title, sample.simulated, 3, aspect=0.75)
+    rho.errorbar(n0, column(scan, "rho"), column(scan, "rho_err"), fmt="o-", color=style.BLACK)
+    fit.plot(n0, column(scan, "log_likelihood") - fitted.fit.log_likelihood, "o-", color=style.BLACK)
+    for name, marker, colour in zip(sample.bands, "s^", (style.BLUE, style.VERMILION), strict=True):
+        values = floats([row["log_l_floors"][name] for row in scan])
+        floors.plot(n0, values, marker + "-", color=colour, label=style.axis_label(name, sample))
     floors.legend()
-    for axes in (rho, fit, floors):
-        axes.axvline(fitted.fit.n0, color=GREY, linestyle=":", linewidth=0.7)
-        axes.set(xscale="log", xlabel=r"$n_0$ (Mpc$^{-3}$)")
+    for axes, label in ((rho, r"$\rho$"), (fit, r"$\Delta \ln \mathcal{L}$"), (floors, "floor")):
+        axes.axvline(fitted.fit.n0, color=style.GREY, linestyle=":", linewidth=0.7)
+        axes.set(xscale="log", xlabel=r"$n_0$ (Mpc$^{-3}$)", ylabel=label)
         axes.set_xticks(n0, [f"{value:g}" for value in n0])
-        axes.xaxis.set_minor_locator(NullLocator())
+        axes.minorticks_off()
     return figure
 
 
 def draw_posterior(record: Record, table: Table) -> Figure:
     """Draw the corner plot of a table of draws from the joint fit's posterior."""
-    import corner  # Deferred: it is slow to import, and only this figure needs it.
+    from corner import corner  # Deferred: it is slow to import, and only this figure needs it.
 
     required(record.saved["joint"])
     saved = record.fits["joint"]
-    draws = {
-        parameter_name(each, record.sample): printed_value(each, table[each.label])
-        for each in saved.estimates
-    }
-    side = max(1.4 * len(draws), 5.0)
-    use_style()
-    figure = corner.corner(
-        np.transpose(list(draws.values())),
-        labels=[plain(name) for name in draws],
-        fig=Figure(figsize=(side, side)),
-        color=BLUE,
-        levels=(0.68, 0.95),
-        smooth=1,
-        plot_datapoints=False,
-        quantiles=(0.16, 0.5, 0.84),
-        labelpad=0.08,
-        quiet=True,
-    )
+    draws = np.transpose([printed_value(each, table[each.label]) for each in saved.estimates])
+    labels = [
+        style.with_symbols(parameter_name(each, record.sample), record.sample) for each in saved.estimates
+    ]
+    style.use_style()
+    figure = Figure(figsize=(side := max(1.4 * len(labels), 5.0), side))
+    look = {"color": style.BLUE, "smooth": 1, "plot_datapoints": False, "labelpad": 0.08, "quiet": True}
+    corner(draws, labels=labels, fig=figure, levels=(0.68, 0.95), quantiles=(0.16, 0.5, 0.84), **look)
     figure.subplots_adjust(left=0.9 / side, bottom=0.9 / side, top=1 - 0.35 / side)
     title = f"{record.name}: posterior of the joint fit, n0 = {saved.fit.n0:g}"
-    add_heading(figure, flagged(title, saved.verdict), record.sample.simulated)
+    style.add_heading(figure, flagged(title, saved.verdict), record.sample.simulated)
     return figure
-
-
-def _pair_panels(
-    bands: Sequence[str], title: str, simulated: bool, fits: int, **subplots: Any
-) -> tuple[Figure, NDArray[Any], list[tuple[str, str]]]:
-    """Make a panel for each fit and each pair of bands, as [fit, pair]. The fits of a lone pair stand side by side."""
-    pairs = list(combinations(bands, 2))
-    if len(pairs) > _MOST_PAIRS:
-        pairs, title = pairs[:_MOST_PAIRS], f"{title} (the first {_MOST_PAIRS} pairs)"
-    shape = (fits, 1) if len(pairs) == 1 else (3, fits * -(-len(pairs) // 3))
-    figure, panels = new_figure(title, simulated, *shape, **subplots)
-    by_fit = panels.reshape(fits, -1)
-    for unused in by_fit[:, len(pairs) :].flat:
-        unused.remove()
-    return figure, by_fit[:, : len(pairs)], pairs

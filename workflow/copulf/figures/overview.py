@@ -1,5 +1,6 @@
 """Figures across the samples: their functions and relations together, the history of star formation, and ρ."""
 
+from collections import Counter
 from collections.abc import Sequence
 from itertools import cycle
 from typing import Any
@@ -7,32 +8,13 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from numpy.typing import ArrayLike
 
 from copulf.core.cosmology import Cosmology
 from copulf.core.errors import MissingInput
-from copulf.figures.style import (
-    BLACK,
-    BLUE,
-    COLOURS,
-    GREEN,
-    GREY,
-    ORANGE,
-    PER_VOLUME,
-    VERMILION,
-    axis_label,
-    dashes_of,
-    draw_curve,
-    floats,
-    legend_above,
-    logarithmic_y,
-    new_figure,
-    new_panels,
-    plain,
-)
-from copulf.reporting.history import calibration_factor, history_points, madau_dickinson
-from copulf.reporting.numbers import Estimate, flagged
-from copulf.reporting.record import Curve, HistoryPoint, Record
+from copulf.figures import style
+from copulf.reporting.history import History, madau_dickinson
+from copulf.reporting.numbers import Estimate, column, floats
+from copulf.reporting.record import Curve, Record
 
 _MOST_OVERLAID = 4
 _REJECTED = "model approximate or wrong"
@@ -42,124 +24,142 @@ def _is_simulated(records: Sequence[Record]) -> bool:
     return any(record.sample.simulated for record in records)
 
 
-def draw_overlay(analysis: str, records: Sequence[Record]) -> Figure:
-    """Overlay the samples' smooth functions and relations, in the panels that the most samples share.
+def converted(curve: Curve, record: Record, cosmology: Cosmology) -> Curve | None:
+    """Move a function or a relation to another cosmology, at the sample's median redshift.
 
-    Samples share a panel only if they share a cosmology, since no one factor converts every kind of band.
+    Each band scales as its power of the distance, and a density inversely as the volume. There is no answer if a
+    band's power is unknown.
     """
-    shared: dict[tuple[str, str, Cosmology], list[tuple[Record, Curve]]] = {}
+    own, shell = record.sample.cosmology, record.z * np.array([0.999, 1.001])
+    bands = [record.sample.bands[curve[key]] for key in ("given", "band")]
+    powers = [2 if b.distance_power is None and b.quantity != "other" else b.distance_power for b in bands]
+    if own == cosmology or None in powers:
+        return curve if own == cosmology else None
+    distance = np.log10(cosmology.luminosity_distance(record.z) / own.luminosity_distance(record.z))
+    shifts = dict(zip(("log_l", "median"), floats(powers) * distance, strict=True))
+    shifts["log_phi"] = np.log10(np.ptp(own.volume(shell)) / np.ptp(cosmology.volume(shell)))
+    return Curve(
+        {**curve.cells, **{key: curve.column(key) + dex for key, dex in shifts.items()}}, curve.verdict
+    )
+
+
+def draw_overlay(analysis: str, records: Sequence[Record]) -> Figure:
+    """Overlay the samples' smooth functions and relations in the commonest cosmology, in the fullest few panels."""
+    shared: dict[tuple[str, str], list[tuple[Record, Curve]]] = {}
+    cosmologies = Counter(record.sample.cosmology for record in records)
     for record in sorted(records, key=lambda record: record.z):
         # Functions on arbitrary scales cannot be compared.
-        functions = [c for c in record.smooth_functions.values() if record.is_absolute and c.has("log_phi")]
-        for curve in (*functions, *record.quoted_relations):
-            shared.setdefault((curve.given, curve.band, record.sample.cosmology), []).append((record, curve))
+        functions = [own for own in record.curves("functions") if record.is_absolute and own.rows("log_phi")]
+        for own in (*functions, *record.quoted_relations):
+            if curve := converted(own, record, cosmology := cosmologies.most_common()[0][0]):
+                shared.setdefault((curve["given"], curve["band"]), []).append((record, curve))
     if not shared:
         raise MissingInput("No sample has a smooth function or relation to draw.")
     shown = sorted(shared, key=lambda pair: -len(shared[pair]))[:_MOST_OVERLAID]
-    shown.sort(key=lambda pair: (pair[0] != pair[1], pair[0]))
-    figure, panels = new_panels(analysis, _is_simulated(records), len(shown), 2, aspect=0.8, titled=False)
-    drawn = dict.fromkeys(record.name for pair in shown for record, _ in shared[pair])
-    colours = dict(zip(drawn, cycle(COLOURS)))
-    for axes, (given, band, cosmology) in zip(panels, shown, strict=True):
-        if len({record.sample.cosmology for record in records}) > 1:
-            text = rf"$H_0$ = {cosmology.h0:g}, $\Omega_m$ = {cosmology.omega_m:g}"
-            axes.text(
-                0.96, 0.92 if given == band else 0.04, text, transform=axes.transAxes, size=8, ha="right"
+    title = analysis + f", all for H₀ = {cosmology.h0:g} and Ωₘ = {cosmology.omega_m:g}" * (
+        len(cosmologies) > 1
+    )
+    figure, panels = style.new_figure(title, _is_simulated(records), len(shown), 2, aspect=0.8)
+    drawn = {record.name: record.z for pair in shown for record, _ in shared[pair]}
+    colours = dict(zip(sorted(drawn, key=drawn.__getitem__), cycle(style.COLOURS)))
+    for axes, (given, band) in zip(
+        panels, sorted(shown, key=lambda pair: (pair[0] != pair[1], pair)), strict=True
+    ):
+        for record, curve in shared[given, band]:
+            label = f"z = {record.z:.2g}, {style.plain(record.name)}"
+            style.draw_curve(
+                axes, curve, "log_phi" if given == band else "median", colours[record.name], label
             )
-        key = "log_phi" if given == band else "median"
-        for record, curve in shared[given, band, cosmology]:
-            label = flagged(f"z = {record.z:.2g}, {plain(record.name)}", curve.verdict)
-            look: Any = {"label": label, "linestyle": dashes_of(curve.verdict)}
-            draw_curve(axes, curve.x, curve[key], curve[f"{key}_err"], colours[record.name], 0.2, **look)
-            y_label = PER_VOLUME if given == band else f"median {axis_label(band, record.sample.bands[band])}"
-            axes.set(xlabel=axis_label(given, record.sample.bands[given]), ylabel=y_label)
-    legend_above(figure)
-    return figure
+        upright = style.PER_VOLUME if given == band else f"median {style.axis_label(band, record.sample)}"
+        axes.set(xlabel=style.axis_label(given, record.sample), ylabel=upright)
+    return style.with_legend(figure)
+
+
+def _draw_estimates(axes: Axes, z: Any, estimates: Sequence[Estimate], label: str, **look: Any) -> None:
+    """Draw points with their errors, and a ring about each that comes from a rejected model."""
+    if any(estimates):
+        values, errors = floats([(each.value, each.error) for each in estimates]).T
+        axes.errorbar(z, values, errors, linestyle="", elinewidth=0.8, label=label, **look)
+    if any(rows := [bool(each and each.verdict and each.verdict.rejected) for each in estimates]):
+        ring: Any = {"markersize": 8, "fillstyle": "none", "markeredgewidth": 0.6, "color": style.VERMILION}
+        axes.plot(z[rows], values[rows], "o", label=_REJECTED, **ring)
 
 
 def draw_history(analysis: str, records: Sequence[Record]) -> Figure:
-    if not (points := history_points(records)):
-        raise MissingInput("No sample gives a star-formation density; sfr.ecsv says what each one needs.")
-    layout = {"hspace": 0.05, "height_ratios": [2, 1], "top": 0.78}
-    figure, (top, bottom) = new_figure(
-        analysis, _is_simulated(records), 1, 2, 0.62, sharex=True, gridspec_kw=layout
-    )
-    z = np.linspace(0, 1.1 * max(point.z_high for point in points), 200)
-    factor = calibration_factor(points)
-    curve = rf"Madau & Dickinson 2014 $\times$ {factor:.2f} (this calibration)"
-    top.plot(z, madau_dickinson(z, factor), color=GREY, label=curve)
+    history = History(records)
+    if not (points := history.points):
+        raise MissingInput("No sample gives a star-formation density. Their pages say what each one needs.")
+    figure, (top, bottom) = style.new_figure(analysis, _is_simulated(records), 2, 1, aspect=0.55)
+    figure.subplots_adjust(hspace=0.05)
+    z, low, high = (column(points, key) for key in ("z", "z_low", "z_high"))
+    grid = np.linspace(0, 1.1 * high.max(), 200)
+    label = f"Madau & Dickinson 2014 × {history.factor:.2f} (this calibration)"
+    top.plot(grid, history.factor * madau_dickinson(grid), color=style.GREY, label=label)
     for axes, key in ((top, "sfr_density"), (bottom, "hidden_fraction")):
-        _draw_history_points(axes, points, key, 0.025 * z[-1])
-    top.set_ylabel(r"$\rho_{\rm SFR}\,/\,M_\odot\,{\rm yr}^{-1}\,{\rm Mpc}^{-3}$")
-    logarithmic_y(top)
-    bottom.set(xlabel="redshift", ylabel="hidden share", xlim=(0, z[-1]))
-    bottom.set_ylim(min(bottom.get_ylim()[0], 0.5), 1)
-    top.legend(loc="lower left", bbox_to_anchor=(-0.02, 0.99))
-    return figure
-
-
-def _draw_history_points(axes: Axes, points: Sequence[HistoryPoint], key: str, nudge: float) -> None:
-    z, low, high = floats([(point.z, point.z_low, point.z_high) for point in points]).T
-    if np.isfinite(variants := floats([point.variants[key] for point in points]).T).any():
-        axes.vlines(z, *variants, color=ORANGE, linewidth=6, alpha=0.45, label="range of the variants")
-    totals, measured = [point.total[key] for point in points], [point.measured[key] for point in points]
-    _draw_estimates(
-        axes, z, totals, xerr=(z - low, high - z), marker="o", color=BLACK, label="total, extrapolated"
+        if np.isfinite(ends := [column(points, f"{key}_variants_{end}") for end in ("min", "max")]).any():
+            axes.vlines(
+                z,
+                ends[0],
+                ends[1],
+                color=style.ORANGE,
+                linewidth=6,
+                alpha=0.45,
+                label="other calibrations or cuts",
+            )
+        totals, measured = (
+            [point.estimate(prefix + key) for point in points] for prefix in ("", "measured_")
+        )
+        _draw_estimates(axes, z, totals, "total", xerr=(z - low, high - z), marker="o", color=style.BLACK)
+        label = "measured above the limits (offset in $z$)"
+        _draw_estimates(axes, z + 0.035 * grid[-1], measured, label, marker="s", mfc="none", color=style.BLUE)
+    style.logarithmic_y(top)
+    top.set(
+        xlim=(0, grid[-1]),
+        xticklabels=[],
+        ylabel=r"$\rho_{\rm SFR}\,/\,M_\odot\,{\rm yr}^{-1}\,{\rm Mpc}^{-3}$",
     )
-    label = "measured above the limits (offset in $z$)"
-    _draw_estimates(axes, z + nudge, measured, marker="s", fillstyle="none", color=BLUE, label=label)
-
-
-def _draw_estimates(axes: Axes, z: ArrayLike, estimates: Sequence[Estimate], **look: Any) -> None:
-    """Draw points with their errors, and a ring about each that comes from a rejected model."""
-    values, errors = floats([(each.value, each.error) for each in estimates]).reshape(-1, 2).T
-    if np.isfinite(values).any():
-        axes.errorbar(z, values, errors, linestyle="", elinewidth=0.8, **look)
-    if any(rejected := [bool(each and each.verdict and each.verdict.rejected) for each in estimates]):
-        label = "" if _REJECTED in axes.get_legend_handles_labels()[1] else _REJECTED
-        ring: Any = {"markersize": 9, "fillstyle": "none", "markeredgewidth": 0.7, "color": VERMILION}
-        axes.plot(floats(z)[rejected], values[rejected], "o", label=label, **ring)
+    bottom.set(
+        xlim=(0, grid[-1]), ylim=(min(bottom.get_ylim()[0], 0.5), 1), xlabel="redshift", ylabel="hidden share"
+    )
+    return style.with_legend(figure)
 
 
 def draw_rho(analysis: str, records: Sequence[Record]) -> Figure:
     if not (fitted := [record for record in records if record.is_pair and record.fits]):
         raise MissingInput("No sample of exactly two bands was fitted.")
-    figure, (axes,) = new_figure(analysis, _is_simulated(records), aspect=0.9)
+    figure, (axes,) = style.new_figure(analysis, _is_simulated(records), aspect=0.9, titled=True)
     z = floats([record.z for record in fitted])
-    nudge = 0.015 * max(np.ptp(z), 0.02)
-    for key, offset, marker, colour in (("fixed", -nudge, "o", BLACK), ("joint", 0, "D", BLUE)):
-        own = {
-            at: each for at, record in enumerate(fitted) for each in record.distinct_fits if each.key == key
-        }
-        label = " or ".join(sorted({each.label for each in own.values()}))
-        estimates = [each.rho for each in own.values()]
-        _draw_estimates(axes, z[list(own)] + offset, estimates, marker=marker, color=colour, label=label)
-    paper, label = [record.paper_rho for record in fitted], "Takeuchi et al. 2012"
-    _draw_estimates(axes, z + nudge, paper, marker="s", color=GREY, fillstyle="none", label=label)
-    truths, label = (
-        [Estimate(record.truth.get("rho", np.nan), 0) for record in fitted],
-        "truth of the simulation",
+    nudge = 0.02 * max(np.ptp(z), 0.02)
+    for key, offset, marker, colour in (("fixed", -nudge, "o", style.BLACK), ("joint", 0, "D", style.BLUE)):
+        own = {at: fit for at, record in enumerate(fitted) for fit in record.distinct_fits if fit.key == key}
+        label, values = (
+            " or ".join(sorted({f.label for f in own.values()})),
+            [f.row.estimate("rho") for f in own.values()],
+        )
+        _draw_estimates(axes, z[list(own)] + offset, values, label, marker=marker, color=colour)
+    paper = [record.paper_rho for record in fitted]
+    _draw_estimates(axes, z + nudge, paper, "Takeuchi et al. 2012", marker="s", color=style.GREY, mfc="none")
+    truths = [Estimate(record.truth.get("rho", np.nan), 0) for record in fitted]
+    _draw_estimates(
+        axes, z, truths, "truth of the simulation", marker="_", ms=16, color=style.GREEN, zorder=1
     )
-    _draw_estimates(axes, z, truths, marker="_", markersize=20, color=GREEN, label=label, zorder=1)
     n0 = ", ".join(f"{value:g}" for value in sorted({record.distinct_fits[0].fit.n0 for record in fitted}))
     axes.set(xlabel="median redshift", ylabel=r"$\rho$", title=rf"$n_0 = {n0}$ Mpc$^{{-3}}$")
     # With one sample the axis would span only the nudges, which would then pass for different redshifts.
     axes.set_xlim(z.min() - 12 * nudge, z.max() + 12 * nudge)
-    legend_above(figure)
-    return figure
+    return style.with_legend(figure)
 
 
 def draw_schematic() -> Figure:
     """Show how to read the ridge of a UV-IR bivariate luminosity function."""
-    figure, (axes,) = new_figure("Schematic: no data", simulated=False)
+    figure, (axes,) = style.new_figure("Schematic: no data", simulated=False)
     along = np.linspace(0.05, 0.8, 50)
     bend = 0.75 * np.maximum(along - 0.25, 0) ** 2
-    ridges = (
-        (0, BLACK, "-", "(1) a constant share is absorbed"),
-        (1, VERMILION, "--", "(2) dustier when more active"),
-        (-1, BLUE, "-.", "(3) clearer when more active"),
-    )
-    for sign, colour, dashes, label in ridges:
+    for sign, colour, dashes, label in (
+        (0, style.BLACK, "-", "(1) a constant share is absorbed"),
+        (1, style.VERMILION, "--", "(2) dustier when more active"),
+        (-1, style.BLUE, "-.", "(3) clearer when more active"),
+    ):
         x, y = along - sign * bend, along + sign * bend
         axes.plot(x, y, color=colour, linewidth=14, alpha=0.12, solid_capstyle="round")
         axes.plot(x, y, dashes, color=colour, label=label)

@@ -1,6 +1,7 @@
 """Any fit, drawn on one panel."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -8,25 +9,21 @@ from matplotlib.axes import Axes
 
 from copulf.core.arrays import Floats
 from copulf.core.errors import InputError, suggestion
-from copulf.core.uncertainty import standard_error
+from copulf.figures import style
 from copulf.figures.galaxies import draw_galaxies
-from copulf.figures.marginals import draw_binned, draw_own_function, on_one_footing
+from copulf.figures.marginals import Panel
 from copulf.figures.relations import draw_line, draw_median, draw_smooth
-from copulf.figures.style import BLACK, PER_VOLUME, RELATIVE, VERMILION, axis_label, draw_curve, plain
 from copulf.fitting.preparation import as_fitted_sample
 from copulf.fitting.result import Fit
 from copulf.marginals.forms import Form
 from copulf.marginals.nonparametric import estimate_marginals
-from copulf.models.copula.model import CopulaFit
 from copulf.models.function.model import FunctionModel
 from copulf.models.line.model import RelationModel
 from copulf.notebook.tables import relations_of
 from copulf.predictions.ratios import ONE_SIGMA
-from copulf.reporting.record import Curve, relation_curve
+from copulf.reporting.numbers import SIMULATED_LABEL
+from copulf.reporting.record import Curve
 from copulf.samples.sample import Sample
-
-# With no sample to set the range, a function is drawn this far from its knee.
-_ABOUT_KNEE_DEX = np.array([-1.5, 0.5])
 
 
 def plot(fit: Fit[Any], axes: Axes | None, sample: Sample | None, band: str | None) -> Axes:
@@ -37,25 +34,28 @@ def plot(fit: Fit[Any], axes: Axes | None, sample: Sample | None, band: str | No
     if sample is not None:
         sample = replace(sample, is_outlier=np.isin(sample.id, fit.outliers))
     if isinstance(fit.model, FunctionModel):
-        _chosen(band, [fit.model.band])
-        names = [_draw_function(axes, sample, fit)]
+        names = [_chosen(band, [fit.model.band])]
+        _draw_function(axes, sample and as_fitted_sample(sample, fit), fit)
     elif isinstance(fit.model, RelationModel):
         names = [fit.model.x, _chosen(band, [fit.model.y])]
-        if sample is not None:
-            draw_galaxies(axes, sample, (names[0], names[1]))
         draw_line(axes, fit)
     elif fit.effective_parameters:
         relations = relations_of(fit, sample)
-        band = _chosen(band, list(relations))
-        names = [relations[band]["given"], band]
-        draw_smooth(axes, sample, fit, relation_curve(band, relations[band]))
+        names = [relations[band := _chosen(band, list(relations))]["given"], band]
+        draw_smooth(axes, sample, fit, Curve(relations[band] | {"band": band}))
     else:
-        names = _draw_copula(axes, sample, fit, band)
-    for name, key in zip(names, ("xlabel", "ylabel"), strict=False):
-        axes.update({key: f"log {plain(name)}" if sample is None else axis_label(name, sample.bands[name])})
+        # A copula draws a band against the one that is given, or the first; or that one against the next.
+        bands = sorted(fit.model.bands, key=lambda name: name != fit.given)
+        band = _chosen(band, [*bands[1:], *bands[: not fit.given]])
+        names = [next(name for name in bands if name != band), band]
+        draw_median(axes, _percentiles(fit, sample, *names), "copula's")
+    if sample is not None and len(names) == 2 and not fit.effective_parameters:
+        draw_galaxies(axes, sample, names)
+    for name, axis in zip(names, (axes.xaxis, axes.yaxis), strict=False):
+        axis.set_label_text(f"log {style.plain(name)}" if sample is None else style.axis_label(name, sample))
     axes.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2, frameon=False, fontsize="small")
     if fit.simulated:
-        axes.text(0.98, 0.02, "SIMULATED DATA", color=VERMILION, ha="right", transform=axes.transAxes)
+        axes.text(0.98, 0.02, SIMULATED_LABEL, color=style.VERMILION, ha="right", transform=axes.transAxes)
     return axes
 
 
@@ -65,47 +65,32 @@ def _chosen(band: str | None, bands: list[str]) -> str:
     return band or bands[0]
 
 
-def _across(sample: Sample | None, fit: Fit[Any], band: str, form: Form) -> Floats:
-    if sample is None:
-        low, high = form.log_l_star + _ABOUT_KNEE_DEX
-    else:
-        low, high = as_fitted_sample(sample, fit).bands[band].detected_range
-    return np.linspace(low, high, 60)
+def _across(sample: Sample | None, band: str, form: Form) -> Floats:
+    """Span the detections or, with no sample, the neighbourhood of the knee."""
+    ends = (
+        (form.log_l_star - 1.5, form.log_l_star + 0.5)
+        if sample is None
+        else sample.bands[band].detected_range
+    )
+    return np.linspace(*ends, 60)
 
 
-def _draw_function(axes: Axes, sample: Sample | None, fit: Fit[FunctionModel]) -> str:
-    if sample is not None:
-        fitted = as_fitted_sample(sample, fit)
-        binned = estimate_marginals(fitted, {})["bands"][fit.model.band]
-        binned, average = on_one_footing(fitted, fit.model, binned)
-        if binned["estimators"]:
-            draw_binned(axes, fit.model.band, sample.bands[fit.model.band], binned)
-            draw_own_function(axes, fit, binned, average)
-            axes.set_title("")
-            return fit.model.band
-    x = _across(sample, fit, fit.model.band, fit.model.marginal.form)
-    error = standard_error(lambda model: np.log10(model.density(x)), fit.model, fit.nudged_models)
-    draw_curve(axes, x, np.log10(fit.model.density(x)), error, BLACK, label="fitted function ± 1 σ")
-    axes.set_ylabel(PER_VOLUME if fit.model.is_absolute else RELATIVE)
-    return fit.model.band
+def _draw_function(axes: Axes, sample: Sample | None, fit: Fit[Any]) -> None:
+    band = fit.model.band
+    if sample is not None and (binned := estimate_marginals(sample, {})["bands"][band])["estimators"]:
+        Panel(axes, sample, band, binned, fit).add_function(fit)
+        return
+    x = _across(sample, band, fit.model.marginal.form)
+    curve = Curve.of(fit, x, None, log_phi=lambda model: np.log10(model.density(x)))
+    style.draw_curve(axes, curve, "log_phi", style.BLACK, "fitted function ± 1 σ")
+    axes.set_ylabel(style.PER_VOLUME if fit.model.is_absolute else style.RELATIVE)
 
 
-def _draw_copula(axes: Axes, sample: Sample | None, fit: CopulaFit, band: str | None) -> list[str]:
-    """Draw a band against the one that is given, or the first; or draw that one against the next."""
-    bands = sorted(fit.model.bands, key=lambda name: name != fit.given)
-    upright = _chosen(band, [*bands[1:], *bands[: not fit.given]])
-    given = next(name for name in bands if name != upright)
-    x = _across(sample, fit, given, fit.model.marginals[given].form)
+def _percentiles(fit: Fit[Any], sample: Sample | None, given: str, band: str) -> Curve:
+    x = _across(sample and as_fitted_sample(sample, fit), given, fit.model.marginals[given].form)
 
-    def quantiles(model: Any) -> Floats:
-        found = model.conditional_quantile(upright, ONE_SIGMA[:, None], {given: x})
-        return np.where(np.isfinite(found), found, np.nan)
+    def quantile(level: float, model: Any) -> Floats:
+        return np.ma.masked_invalid(model.conditional_quantile(band, level, {given: x})).filled(np.nan)
 
-    errors = standard_error(quantiles, fit.model, fit.nudged_models)
-    curves: dict[str, Floats] = {}
-    for key, values, error in zip(("p16", "median", "p84"), quantiles(fit.model), errors, strict=True):
-        curves |= {key: values, f"{key}_err": error + np.zeros(len(x))}
-    if sample is not None:
-        draw_galaxies(axes, sample, (given, upright))
-    draw_median(axes, Curve(upright, given, x, curves), "copula's")
-    return [given, upright]
+    levels = zip(("p16", "median", "p84"), ONE_SIGMA, strict=True)
+    return Curve.of(fit, x, None, **{key: partial(quantile, level) for key, level in levels})

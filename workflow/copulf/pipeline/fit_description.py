@@ -1,70 +1,53 @@
 """A fit as the workflow saves it: with its verdict, its caveats, and its medians beside the observed ones."""
 
-import math
 from collections.abc import Iterator
-from functools import partial
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
 from copulf.diagnostics.goodness import goodness_of_fit
 from copulf.diagnostics.medians import median_ratios
-from copulf.fitting.model import Model
 from copulf.fitting.preparation import as_fitted_sample
 from copulf.fitting.result import Fit
-from copulf.models.copula.fitter import Settings
 from copulf.models.copula.model import CopulaFit, CopulaModel
-from copulf.predictions.ratios import Ratio, compared_ratios
+from copulf.pipeline.job import Job
+from copulf.predictions.ratios import compared_ratios
 from copulf.reporting.names import parameter_name
 from copulf.samples.sample import Sample
 
 
-def described(sample: Sample, fit: Fit[Model], settings: Settings, seed: list[int]) -> dict[str, Any]:
-    """Test any fit against its own sample. `settings` has the keys of the stages `goodness` and `model`."""
-    test = goodness_of_fit(sample, fit, settings["goodness_replicates"], seed)
-    result: dict[str, Any] = fit.to_dict() | {
-        "p_value": test.p_value,
-        "goodness": test.to_dict(),
-        "caveats": list(_inferred_selection(fit, settings.get("given"))),
-    }
-    if isinstance(fit.model, CopulaModel):
-        own, sample = cast(CopulaFit, fit), as_fitted_sample(sample, fit)
-        result["caveats"] += [*_selection_caveats(sample, own), *_parameter_caveats(sample, own)]
-        ratios = compared_ratios(sample)
-        result["median_ratios"] = {key: _medians(sample, own, ratio) for key, ratio in ratios.items()}
-    return result
-
-
-def _medians(sample: Sample, fit: CopulaFit, ratio: Ratio) -> list[dict[str, Any]]:
-    rows = median_ratios(sample, fit.model, ratio.band, ratio.given)
-    return [row | {key: ratio.sign * row[key] for key in ("observed", "model")} for row in rows]
-
-
-def _is_plain_distribution(fit: CopulaFit) -> bool:
-    forms = [marginal.form for marginal in fit.model.marginals.values()]
-    return not fit.anchor and all(
-        form.name == "log_normal" and math.isclose(10**form.log_phi_star, fit.n0) for form in forms
-    )
-
-
-def _inferred_selection(fit: Fit[Model], stated_given: str | None) -> Iterator[str]:
-    if fit.given and not stated_given:
-        yield (
+def described(sample: Sample, fit: Fit[Any], job: Job) -> dict[str, Any]:
+    """Test any fit against its own sample. The job has the settings of the stages `goodness` and `model`."""
+    test, caveats = goodness_of_fit(sample, fit, job.settings["goodness_replicates"], job.seed), []
+    result: dict[str, Any] = fit.to_dict() | {"p_value": test.p_value, "goodness": test.to_dict()}
+    if fit.given and not job.settings.get("given"):
+        caveats.append(
             f"No selection is stated, but the sample lacks galaxies of low {fit.given}, so it was inferred to be "
-            f"chosen on that band. If it was, write `given: {fit.given}`; if not, state the cuts."
+            "chosen on that band. If it was, state it as the given band; if not, state the cuts."
         )
+    if isinstance(fit.model, CopulaModel):
+        sample, result["median_ratios"] = as_fitted_sample(sample, fit), {}
+        caveats += [*_selection_caveats(sample, fit), *_parameter_caveats(sample, fit)]
+        for key, ratio in compared_ratios(sample).items():
+            rows = median_ratios(sample, fit.model, ratio.band, ratio.given)
+            signed = [row | {name: ratio.sign * row[name] for name in ("observed", "model")} for row in rows]
+            result["median_ratios"][key] = signed
+    return result | {"caveats": caveats}
 
 
 def _selection_caveats(sample: Sample, fit: CopulaFit) -> Iterator[str]:
+    forms = [marginal.form for marginal in fit.model.marginals.values()]
     if fit.given:
         given = sample.symbol(fit.given)
         yield f"The fit takes the sample as chosen on {given} alone, and that band's own function as given."
-    elif _is_plain_distribution(fit):
+    elif not fit.anchor and all(
+        f.name == "log_normal" and np.isclose(10**f.log_phi_star, fit.n0) for f in forms
+    ):
         yield "The marginals are plain distributions scaled to n0, so their densities per Mpc³ are not measured."
     elif not sample.selecting_bands:
         yield (
             f"No band has a cut, so the fit takes the sample as a fair draw from all {fit.n0:g} galaxies per "
-            "Mpc³. If it was chosen on one band, name that in `given: BAND`."
+            "Mpc³. If it was chosen on one band, state that as the given band."
         )
     chosen = [fit.given] if fit.given else sample.selecting_bands
     if fit.model.free.parameters and len(chosen) == 1:
@@ -78,15 +61,11 @@ def _selection_caveats(sample: Sample, fit: CopulaFit) -> Iterator[str]:
 
 
 def _parameter_caveats(sample: Sample, fit: CopulaFit) -> Iterator[str]:
-    name = partial(parameter_name, sample=sample)
-    loose = [parameter for parameter in fit.model.parameters if parameter.label in fit.undetermined]
-    if pinned := [parameter for parameter in loose if parameter.label in fit.pinned]:
-        yield (
-            f"The floor at n0 = {fit.n0:g} sets {'; '.join(map(name, pinned))}, so they are not measured. "
-            "Raise n0, or leave it out."
-        )
-    if loose := [parameter for parameter in loose if parameter not in pinned]:
-        yield f"The data do not determine {'; '.join(map(name, loose))}."
+    names = {parameter.label: parameter_name(parameter, sample) for parameter in fit.model.parameters}
+    if pinned := "; ".join(names[label] for label in fit.pinned):
+        yield f"The floor at n0 = {fit.n0:g} sets {pinned}, so they are not measured. Raise n0, or leave it out."
+    if loose := "; ".join(names[label] for label in fit.undetermined if label not in fit.pinned):
+        yield f"The data do not determine {loose}."
     if fit.floor_limited_by:
         yield (
             f"A fitted floor is set by one galaxy, {fit.floor_limited_by}, and with it that band's faint end. The "

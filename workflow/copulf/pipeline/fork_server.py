@@ -21,6 +21,8 @@ _STREAMS = 0, 1, 2
 _LONGEST_REQUEST = 2**14
 _CREDENTIALS = struct.Struct("3i")
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+# By default glibc hands freed arrays back to the system, and then pays a page fault for each page of the next one.
+_KEEP_MEMORY = dict.fromkeys(("MALLOC_TRIM_THRESHOLD_", "MALLOC_MMAP_THRESHOLD_"), str(2**25))
 
 
 def start(launcher: Sequence[str]) -> None:
@@ -34,9 +36,8 @@ def start(launcher: Sequence[str]) -> None:
         listener.bind(f"\0{os.environ[ADDRESS]}")
         listener.listen(socket.SOMAXCONN)
         command, passed = [*launcher, "--serve", str(listener.fileno())], [listener.fileno()]
-        server = subprocess.Popen(
-            command, stdin=subprocess.PIPE, pass_fds=passed, env=os.environ | _ONE_THREAD
-        )
+        environment = os.environ | _ONE_THREAD | _KEEP_MEMORY
+        server = subprocess.Popen(command, stdin=subprocess.PIPE, pass_fds=passed, env=environment)
     atexit.register(server.communicate)
 
 
@@ -52,6 +53,8 @@ def serve(descriptor: int, preload: Callable[[str], None], run: Callable[..., in
     """Serve until standard input closes."""
     # An interrupt reaches the jobs and Snakemake, which then closes standard input.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    # Imports and figures make many objects and little garbage, so the collector can run far less often.
+    gc.set_threshold(100_000)
     with socket.socket(fileno=descriptor) as listener:
         while sys.stdin not in select.select([listener, sys.stdin], [], [])[0]:
             with listener.accept()[0] as job:

@@ -33,15 +33,15 @@ class Job:
         return sample_seed(self.settings["seed"], self.settings["name"])
 
     def provenance(self) -> dict[str, Any]:
-        return {
-            "settings": self.settings,
-            "versions": {"copulf": __version__}
-            | {package: version(package) for package in _RECORDED_PACKAGES},
-            "input_sha256": {str(path): sha256(path) for paths in self.inputs.values() for path in paths},
-        }
+        versions = {"copulf": __version__} | {package: version(package) for package in _RECORDED_PACKAGES}
+        checksums = {str(path): sha256(path) for paths in self.inputs.values() for path in paths}
+        return {"settings": self.settings, "versions": versions, "input_sha256": checksums}
 
     def read_result(self, name: str) -> Result:
         return read_result(self.input(name))
+
+    def read_results(self, name: str) -> list[Result]:
+        return [read_result(path) for path in self.inputs.get(name, ())]
 
     def write_json(self, name: str, result: Result) -> None:
         write_json(self.output(name), {**as_dict(result), "provenance": self.provenance()})

@@ -17,7 +17,7 @@ _DEFERRED = {
     "copulf.fitting.result": ("scipy.special", "scipy.sparse", "scipy.linalg"),
     "astropy.table": ("astropy.io.ascii", "astropy.io.fits", "astropy.io.misc.yaml"),
     "copulf.samples.recipe.build": ("pandas", "copulf.catalogs.delimited"),
-    "matplotlib": ("matplotlib.backends.backend_pdf", "matplotlib.backends.backend_agg"),
+    "matplotlib": ("matplotlib.backends.backend_pdf", "matplotlib.backends.backend_agg", "fontTools.subset"),
 }
 ERROR_MARK = "Error: "
 

@@ -1,6 +1,7 @@
 """What a reader must know before quoting a sample: its caveats, its outliers, and what was left out."""
 
 import math
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -8,33 +9,31 @@ import numpy as np
 
 from copulf.core.errors import Skipped, some_of
 from copulf.diagnostics.function_checks import worst_departure
-from copulf.reporting.names import parameter_name, printed_value, sentence_case, value_name
-from copulf.reporting.numbers import Estimate, number
+from copulf.reporting import names
+from copulf.reporting.numbers import Row, number
 from copulf.reporting.record import Record, SavedFit, estimates_of
 from copulf.samples.sample import Sample
 
 _MOST_NAMED = 20
 _SIGNIFICANT = 3.0
 # These are the words for the keys of the result files.
-_OUTPUTS = {
-    **dict.fromkeys(("physical", "fixed", "bands", "lines", "marginals", "all"), ""),
+_OUTPUTS = names.ESTIMATORS | {
+    **dict.fromkeys(("physical", "fixed", "bands", "lines", "marginals", "all", "skipped", "bins"), ""),
     "joint": "joint fit",
     "smooth": "smooth model",
     "paper_likelihood": "the 2012 paper's likelihood",
     "limits_ignored": "the fit without limits",
-    "selected_in": "the part selected in",
     "sfr_density": "star-formation density",
     "sfr_function": "star-formation function",
     "v_over_vmax": "⟨V/Vmax⟩",
-    "vmax": "1/Vmax",
-    "swml": "SWML",
-    "bivariate_swml": "bivariate SWML",
-    "c_minus": "C⁻",
+    "n0_scan": "other floors",
+    "selected_in": "the part selected in",
+    "mass_functions": "summed mass functions",
 }
 
 
 def caveats(record: Record) -> Iterator[str]:
-    sample = record.sample
+    sample, fits = record.sample, record.distinct_fits
     yield from sample.notes
     for name, band in sample.bands.items():
         if missing := int(np.isnan(band.log_l).sum()):
@@ -44,42 +43,33 @@ def caveats(record: Record) -> Iterator[str]:
             )
     if "selected_in" in record.result("fixed"):
         yield from _rho_caveats(record)
-    yield from _fit_caveats(record)
-    yield from (note for each in record.models if each.verdict for note in each.verdict.notes)
+    for caveat in dict.fromkeys(caveat for each in fits for caveat in each.saved["caveats"]):
+        labels = [each.label for each in fits if caveat in each.saved["caveats"]]
+        yield caveat if len(labels) == len(fits) else f"{' and '.join(labels).capitalize()}: {caveat}"
+    if fits and fits[0].fit.error_nodes == 1 and any(band.has_errors for band in sample.bands.values()):
+        yield "The fits describe the measured values: their errors are not folded in."
+    yield from (note for each in record.models if each.verdict for note in each.verdict.saved["notes"])
     yield from _function_caveats(record)
-    for name, estimates in record.binned.items():
-        yield from (f"{sample.symbol(name)}: {note}" for note in estimates["notes"])
+    for name, binned in record.result("marginals", "bands").items():
+        yield from (f"{sample.symbol(name)}: {note}" for note in binned["notes"])
     if record.cosmic_variance:
         yield (
             f"Large-scale structure makes the number of galaxies uncertain by about {record.cosmic_variance:.0%}. "
             "The errors of the densities that the counts set include it."
         )
-    if sample.weight is not None and record.fits:
-        yield "The galaxies are weighted: errors are sandwich estimates, and AIC and p-values are approximate."
-
-
-def _fit_caveats(record: Record) -> Iterator[str]:
-    """A caveat that holds for only some of the fits says which."""
-    fits = record.distinct_fits
-    for caveat in dict.fromkeys(caveat for each in fits for caveat in each.caveats):
-        labels = [each.label for each in fits if caveat in each.caveats]
-        yield caveat if len(labels) == len(fits) else f"{' and '.join(labels).capitalize()}: {caveat}"
-    if fits and fits[0].fit.error_nodes == 1 and any(b.has_errors for b in record.sample.bands.values()):
-        yield "The fits describe the measured values: their errors are not folded in."
+    if sample.weight is not None and fits:
+        yield "The galaxies are weighted: errors are sandwich estimates, and AIC and p are approximate."
 
 
 def _function_caveats(record: Record) -> Iterator[str]:
     for band, own in record.functions.items():
         symbol = record.sample.symbol(band)
-        for each in (
-            each for each in record.distinct_fits if own and band in each.fit.model.free.fitted_bands
-        ):
-            if (worst := worst_departure(record.sample, own.fit, each.fit.model.marginals[band]))[
-                "disagrees"
-            ]:
+        for each in (f for f in record.distinct_fits if own and band in f.fit.model.free.fitted_bands):
+            worst = worst_departure(record.sample, own.fit, each.fit.model.marginals[band])
+            if worst["disagrees"]:
                 yield (
-                    f"{sentence_case(each.label)}: its {symbol} marginal disagrees with that band's own function, "
-                    f"by {Estimate.read(worst, 'dex')} dex at {worst['log_l']:.1f}. Quote the band's own."
+                    f"The {symbol} marginal of the {each.label} disagrees with that band's own function, "
+                    f"by {Row(worst).estimate('dex')} dex at {worst['log_l']:.1f}. Quote the band's own."
                 )
         if spread := own.saved.get("scatter_between_fields", {}).get("overdensity"):
             yield f"The density in {symbol} scatters by {spread:.0%} between the fields."
@@ -88,102 +78,86 @@ def _function_caveats(record: Record) -> Iterator[str]:
 def _rho_caveats(record: Record) -> Iterator[str]:
     fixed, scan = record.result("fixed"), record.n0_scan
     if len(scan) > 1:
-        ends = " and ".join(f"{row.rho.value:.3f} at n0 = {row.n0:g}" for row in (scan[0], scan[-1]))
+        ends = " and ".join(f"{row.estimate('rho')} at n0 = {row['n0']:g}" for row in (scan[0], scan[-1]))
         yield f"ρ depends on the floor: it is {ends}."
-    parts = {band: part for band, part in fixed["selected_in"].items() if part and part["rho_err"]}
+    parts = {band: Row(part).estimate("rho") for band, part in fixed["selected_in"].items() if part}
     if len(parts) == 2:
         one, other = parts.values()
-        if abs(one["rho"] - other["rho"]) > _SIGNIFICANT * math.hypot(one["rho_err"], other["rho_err"]):
-            found = " and ".join(
-                f"{part['rho']:.2f} (selected in {record.sample.symbol(band)})"
-                for band, part in parts.items()
+        if abs(one.value - other.value) > _SIGNIFICANT * math.hypot(one.error, other.error):
+            found = (
+                f"{rho} for those selected in {record.sample.symbol(band)}" for band, rho in parts.items()
             )
-            yield f"The two selections disagree with these marginals: ρ = {found}."
-    bootstrap = fixed["intervals"]["bootstrap"]
-    if (
-        bootstrap
-        and fixed["rho_err"]
-        and (spread := (bootstrap[1] - bootstrap[0]) / 2) > 1.3 * fixed["rho_err"]
-    ):
+            yield f"The galaxies disagree under these marginals: ρ is {' and '.join(found)}."
+    ends = fixed["intervals"]["bootstrap"]
+    if ends and fixed["rho_err"] and (spread := np.ptp(ends) / 2) > 1.3 * fixed["rho_err"]:
         yield f"The bootstrap error on ρ, {spread:.2g}, is larger than the curvature's; quote it."
 
 
-def _in_words(place: str, record: Record) -> str:
-    names = _OUTPUTS | {band: record.sample.symbol(band) for band in record.sample.bands}
-    return sentence_case(" ".join(filter(None, (names.get(key, key) for key in place.split()))))
+def left_out(record: Record) -> list[tuple[str, str, list[str]]]:
+    """Give every reason for an absent output once: the first such output, the reason, and the keys that it names."""
 
-
-def left_out(record: Record) -> Iterator[str]:
-    """Yield every reason for an absent output once, with the first place that records it."""
-
-    def reasons(content: Any, place: str) -> Iterator[tuple[str, str]]:
+    def reasons(content: Any, place: tuple[str, ...]) -> Iterator[tuple[str, tuple[str, ...]]]:
         if isinstance(content, Skipped):
             yield content.reason, place
+        elif isinstance(content, str) and "skipped" in place:
+            yield content, place
         elif isinstance(content, dict):
             for key, item in content.items():
-                yield from reasons(item, f"{place} {key}".strip())
+                # Only two bands have an overlap, and only a function that the user states has an overdensity.
+                if (key != "overlap" or record.is_pair) and (key != "overdensity" or record.fits):
+                    yield from reasons(item, (*place, key))
 
-    places: dict[str, str] = {}
-    for reason, place in reasons(record.saved, ""):
-        places.setdefault(reason, place)
-    marginals = record.result("marginals")
-    for name, part in {"marginals": marginals, **marginals.get("bands", {})}.items():
-        yield from (
-            f"{_in_words(f'{name} {output}', record)}: {reason}"
-            for output, reason in part.get("skipped", {}).items()
-            # Only a function that the user states has an overdensity.
-            if output != "overdensity" or part["analytic"]
+    sample = record.sample
+    found: dict[str, tuple[str, str, list[str]]] = {}
+    words = _OUTPUTS | {band: sample.symbol(band) for band in sample.bands}
+    for reason, place in reasons(record.saved, ()):
+        name = " ".join(filter(None, (words.get(key, key) for key in " ".join(place).split())))
+        keys = re.findall(r"\b(?:log_l_\w+|area_deg2|sfr_per_luminosity)\b", reason)
+        found.setdefault(
+            reason, (names.sentence_case(name), names.sentence_case(names.in_words(reason, sample)), keys)
         )
-    yield from (f"{_in_words(place, record)}: {reason}" for reason, place in places.items())
+    return list(found.values())
 
 
 def named_outliers(sample: Sample) -> Iterator[str]:
     def described(row: int) -> str:
         values = (
-            f"{value_name(name, sample)} {'<' if band.is_limit[row] else '='} {band.log_l[row]:.2f}"
+            f"{names.value_name(name, sample)} {'<' if band.is_limit[row] else '='} {band.log_l[row]:.2f}"
             for name, band in sample.bands.items()
             if not np.isnan(band.log_l[row])
         )
         return f"{sample.id[row]} ({', '.join(values)})"
 
     if sample.is_outlier is not None and (rows := np.flatnonzero(sample.is_outlier).tolist()):
-        yield (
-            f"{len(rows):,} {'galaxy is' if len(rows) == 1 else 'galaxies are'} set aside as unlike the rest: "
-            f"{some_of(map(described, rows), _MOST_NAMED)}. To keep every galaxy, write `outliers: keep`."
-        )
+        count = f"{len(rows):,} {'galaxy is' if len(rows) == 1 else 'galaxies are'}"
+        yield f"{count} set aside as unlike the rest: {some_of(map(described, rows), _MOST_NAMED)}."
 
 
-def outlier_sentences(record: Record) -> Iterator[str]:
-    """Name the galaxies that were set aside, give each result with them too, and name those that sway a fit."""
-    yield from named_outliers(record.whole)
-    for each in (each for each in record.models if each.estimates and each is not record.smooth):
-        for sentence in (*_both_ways(each, record.sample), *_influence(each, record.sample)):
-            yield f"{sentence_case(each.label)}: {sentence}"
-
-
-def _both_ways(saved: SavedFit, sample: Sample) -> Iterator[str]:
-    """Compare the first parameter, and any other that the outliers move by more than its error."""
-    if isinstance(kept := saved.fit.kept, Skipped):
-        yield f"there is no result with the outliers kept. {kept.reason}"
+def single_galaxies(saved: SavedFit, sample: Sample) -> Iterator[str]:
+    """Give a fit's result with the outliers kept, and name the galaxies that sway it."""
+    label, kept = names.sentence_case(saved.label), saved.fit.kept
+    if isinstance(kept, Skipped):
+        yield f"{label}: there is no result with the outliers kept. {kept.reason}"
     elif kept is not None:
+        # The first parameter is compared, and any other that the outliers move by more than its error.
         with_them = {parameter.label: estimate for parameter, estimate in estimates_of(kept).items()}
         shared = [(p, with_them[p.label], own) for p, own in saved.estimates.items() if p.label in with_them]
         changes = [
-            f"{parameter_name(parameter, sample)} is {other} in place of {own}"
+            f"{names.parameter_name(parameter, sample)} is {other} in place of {own}"
             for at, (parameter, other, own) in enumerate(shared)
             if at == 0 or abs(other.value - own.value) > own.error
         ]
         changes += [f"the model is {kept.model}"] * (str(kept.model) != str(saved.fit.model))
-        yield f"with the outliers kept, {'; '.join(changes)}."
+        yield f"{label}: with the outliers kept, {'; '.join(changes)}."
 
-
-def _influence(saved: SavedFit, sample: Sample) -> Iterator[str]:
     def described(galaxy: str) -> str:
-        moved = [(each, saved.fit.influential[galaxy].get(each.label)) for each in saved.estimates]
+        moved = {
+            p: names.printed_value(p, saved.fit.influential[galaxy].get(p.label, 0)) for p in saved.estimates
+        }
         shifts = (
-            f"{parameter_name(p, sample)} by {number(printed_value(p, s), '+.1f')} σ" for p, s in moved if s
+            f"{names.parameter_name(p, sample)} by {number(s, '+.1f')} σ" for p, s in moved.items() if s
         )
         return f"{galaxy} moves {' and '.join(shifts)}"
 
     if saved.fit.influential:
-        yield f"of the galaxies that are fitted, {some_of(map(described, saved.fit.influential), _MOST_NAMED)}."
+        yield f"{label}: of the fitted galaxies, {some_of(map(described, saved.fit.influential), _MOST_NAMED)}."

@@ -11,15 +11,14 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 from matplotlib.mathtext import MathTextParser
 
+from copulf.copulas.vine import family_label
 from copulf.core.paths import WORKFLOW_ROOT
-from copulf.reporting.names import listed, sentence_case
-from copulf.reporting.numbers import SUPERSCRIPTS, legend_of, number
+from copulf.reporting import names
+from copulf.reporting.numbers import SUPERSCRIPTS, legend_of, number, span
 from copulf.samples.sample import Band, Sample
 
-_GREEK = (
-    "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi o pi rho varsigma sigma tau"
-)
-_GREEK += " upsilon phi chi psi omega"
+_GREEK = """alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi o pi rho varsigma sigma tau
+    upsilon phi chi psi omega"""
 _MATHS = {
     **{chr(ord("α") + at): name for at, name in enumerate(_GREEK.split()) if name != "o"},
     **{"Δ": "Delta", "Ω": "Omega", "µ": "mu", "±": "pm", "×": "times", "≥": "geq", "≤": "leq", "∝": "propto"},
@@ -35,26 +34,17 @@ _LATEX = {
 }
 # These are the accents that LaTeX can set with no package.
 _ACCENTS = "\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u0327"
+_CODE = "`(?P<code>[^`]+)`"
 _SUBSCRIPTED = r"(?<!\w)(?P<base>[A-Zρλ](?=_)|[nH](?=0\b)|[VΩ](?=m(?:ax)?\b))_?(?P<sub>[A-Za-z0-9]+)\b"
-_SUBSCRIPTS = {
-    "fuv": "FUV",
-    "nuv": "NUV",
-    "tir": "TIR",
-    "halpha": r"H\alpha",
-    "mstar": r"\ast",
-    "hi": "HI",
-    "h2": "H_2",
-}
+_SUBSCRIPTS = {name: name.upper() for name in ("fuv", "nuv", "tir", "hi")}
+_SUBSCRIPTS |= {"halpha": r"H\alpha", "mstar": r"\ast", "h2": "H_2"}
 
 
 def latex_text(text: str) -> str:
     """Escape a user's text. A character that LaTeX lacks becomes its code point, so that names stay different."""
 
     def character(one: str) -> str:
-        letter, *accents = list(unicodedata.normalize("NFD", one))
-        is_known = (
-            letter.isascii() and set(accents) <= set(_ACCENTS) and len(accents) < 2
-        ) or one in "ßøØæÆłŁ"
+        is_known = re.fullmatch(f"[\0-\x7f][{_ACCENTS}]?|[ßøØæÆłŁ]", unicodedata.normalize("NFD", one))
         return _LATEX.get(one) or (one if is_known else f"{{[}}U+{ord(one):04X}]")
 
     return "".join(map(character, unicodedata.normalize("NFC", text)))
@@ -73,37 +63,26 @@ def latex(text: str, phrases: Mapping[str, str] | None = None) -> Markup:
             return f"$^{{{unicodedata.normalize('NFKC', found['power']).replace('−', '-')}}}$"
         return rf"\texttt{{{latex_text(found['code'])}}}" if found["code"] else latex_text(found[0])
 
-    parts = [
-        rf"(?<!\w)(?P<phrase>{known})(?!\w)",
-        "`(?P<code>[^`]+)`",
-        _SUBSCRIPTED,
-        f"(?P<power>[{SUPERSCRIPTS}]+)",
-    ]
-    return Markup(re.sub("|".join([*parts, "(?s:.)"]), typeset, unicodedata.normalize("NFC", text)))
+    pattern = rf"(?<!\w)(?P<phrase>{known})(?!\w)|{_CODE}|{_SUBSCRIPTED}|(?P<power>[{SUPERSCRIPTS}]+)|(?s:.)"
+    return Markup(re.sub(pattern, typeset, unicodedata.normalize("NFC", text)))
 
 
 def html(text: Any) -> Markup:
     """Typeset plain text for a page. What is already markup passes unchanged."""
-
-    def typeset(found: re.Match[str]) -> str:
-        return (
-            f"<code>{found['code']}</code>" if found["code"] else f"{found['base']}<sub>{found['sub']}</sub>"
-        )
-
     if isinstance(text, Markup):
         return text
-    return Markup(
-        re.sub(f"`(?P<code>[^`]+)`|{_SUBSCRIPTED}", typeset, escape(text)).replace(" ± ", "\xa0±\xa0")
-    )
+
+    def typeset(found: re.Match[str]) -> str:
+        return found.expand(r"<code>\g<code></code>" if found["code"] else r"\g<base><sub>\g<sub></sub>")
+
+    return Markup(re.sub(f"{_CODE}|{_SUBSCRIPTED}", typeset, str(escape(text))).replace(" ± ", "\xa0±\xa0"))
 
 
 def upright(text: str) -> str:
     """Make a user's text safe between dollar signs."""
     signs = {character: "\\" + character for character in "_%#${}"} | {" ": r"\,"}
-    kept = (
-        c if c.isalnum() or c in "/()[]+-.,<>=*|:;!?@" else signs.get(c, f"(U{ord(c):04X})") for c in text
-    )
-    return rf"\mathrm{{{''.join(kept)}}}"
+    safe = re.sub(r"[^\w/()[\]+,\-.<>=*|:;!?@]|_", lambda c: signs.get(c[0], f"(U{ord(c[0]):04X})"), text)
+    return rf"\mathrm{{{safe}}}"
 
 
 @cache
@@ -143,31 +122,18 @@ def caption(name: str) -> str:
 @cache
 def _environment(suffix: str) -> Environment:
     """Whatever a template prints is escaped for its format. LaTeX has delimiters that need no braces."""
-    delimiters = {"block_start_string": "<%", "block_end_string": "%>"}
-    delimiters |= {"variable_start_string": "<<", "variable_end_string": ">>"}
-    options: dict[str, Any] = {
-        "html": {"autoescape": True, "finalize": html},
-        "tex": {
-            "finalize": lambda text: text if isinstance(text, Markup) else latex(str(text)),
-            **delimiters,
-        },
-        "txt": {},
-    }
-    environment = Environment(
-        loader=PackageLoader(__package__),
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        keep_trailing_newline=True,
-        **options[suffix],
-    )
-    environment.filters |= {
-        "number": number,
-        "sentence": sentence_case,
-        "caption": caption,
-        "legend": legend_of,
-    }
-    environment.filters |= {"listed": listed, "url": lambda path: Markup(quote(path))}
+    options: dict[str, Any] = dict.fromkeys(("trim_blocks", "lstrip_blocks", "keep_trailing_newline"), True)
+    if suffix == "html":
+        options |= {"autoescape": True, "finalize": html}
+    elif suffix == "tex":
+        options |= {"block_start_string": "<%", "block_end_string": "%>"}
+        options |= {"variable_start_string": "<<", "variable_end_string": ">>"}
+        options["finalize"] = lambda text: text if isinstance(text, Markup) else latex(str(text))
+    environment = Environment(loader=PackageLoader(__package__), undefined=StrictUndefined, **options)
+    environment.globals |= {"names": names, "family_label": family_label}
+    environment.filters |= {"number": number, "span": span, "caption": caption, "legend": legend_of}
+    environment.filters |= {"sentence": names.sentence_case, "listed": names.listed, "words": names.in_words}
+    environment.filters["url"] = lambda path: Markup(quote(path))
     return environment
 
 

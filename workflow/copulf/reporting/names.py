@@ -12,26 +12,18 @@ from copulf.core.parameter import Parameter, Role
 from copulf.marginals.forms import SLOPES
 from copulf.samples.sample import Sample
 
+ESTIMATORS = {"vmax": "1/Vmax", "swml": "SWML", "bivariate_swml": "bivariate SWML", "c_minus": "C⁻"}
 _SLOPE_OF = {alpha: slope for slope, alpha in SLOPES.items()}
-_SYMBOLS = {
-    "rho": "ρ",
-    "nu": "ν",
-    "theta": "θ",
-    "delta": "δ",
-    "sigma": "σ",
-    "beta": "β",
-    "log_l_star": "log L*",
-    "log_phi_star": "log φ*",
-}
+_GREEK = {"rho": "ρ", "nu": "ν", "theta": "θ", "delta": "δ", "sigma": "σ", "beta": "β"}
+_SYMBOLS = _GREEK | {"log_l_star": "log L*", "log_phi_star": "log φ*"}
+# The library's messages name a band by its key after one of these words.
+_BEFORE_A_BAND = r"(?:\b(?:in|of|on|to|for|and|not|low|the|given|follows?)|,) "
 
 
 def printed_name(parameter: Parameter) -> str:
     """A user's own form may have an `alpha` too, which means whatever its author meant."""
-    return (
-        _SLOPE_OF.get(parameter.name, parameter.name)
-        if parameter.role is Role.FAINT_SLOPE
-        else parameter.name
-    )
+    is_slope = parameter.role is Role.FAINT_SLOPE
+    return _SLOPE_OF.get(parameter.name, parameter.name) if is_slope else parameter.name
 
 
 def printed_label(parameter: Parameter) -> str:
@@ -51,9 +43,7 @@ def parameter_symbol(name: str, sample: Sample, band: str = "") -> str:
     words = "second " * (first != name) + _SYMBOLS.get(first, first.replace("_", " "))
     # Beside a stellar mass, M* would mean two things.
     knees = {"mass": "M_knee" if "mstar" in sample.bands else "M*", "other": "knee"}
-    return (
-        words.replace("L*", knees.get(sample.bands[band].quantity, "L*")) if band in sample.bands else words
-    )
+    return words.replace("L*", knees.get(sample.bands[band].quantity, "L*") if band in sample.bands else "L*")
 
 
 def parameter_name(parameter: Parameter, sample: Sample) -> str:
@@ -73,10 +63,20 @@ def bands_in_words(names: str, sample: Sample) -> str:
     return "".join(words.get(part, part) for part in re.split(r"([,|/]| and )", names))
 
 
-def in_symbols(text: str, sample: Sample) -> str:
-    """Put each band's symbol in place of its key, in phrases such as `log fuv` and `log L_fuv`."""
+def in_words(text: str, sample: Sample) -> str:
+    """Put words and symbols in place of the keys in one of the library's messages, which is written for a log."""
     keys = "|".join(map(re.escape, sample.bands))
-    return re.sub(rf"\blog (?:L_)?({keys})\b", lambda found: value_name(found[1], sample), text)
+    changes = {
+        rf"\blog_l_({keys})_(cut|depth)\b": lambda found: f"the {found[2]} in {sample.symbol(found[1])}",
+        rf"\blog (?:L_)?({keys})\b": lambda found: value_name(found[1], sample),
+        rf"({_BEFORE_A_BAND})(?!a [a-z])({keys})(?![\w`])": lambda found: found[1] + sample.symbol(found[2]),
+        r"(?<=flagged in )\w+": lambda found: f"the column “{found[0].replace('_', ' ')}”",
+        r"\bsfr_per_luminosity\b": lambda _: "a calibration",
+        r" \([a-z]+_\w+\)": lambda _: "",
+    }
+    for pattern, change in changes.items():
+        text = re.sub(pattern, change, text)
+    return text
 
 
 def expression_in_symbols(text: str, sample: Sample) -> str:

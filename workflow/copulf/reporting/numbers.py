@@ -5,79 +5,55 @@ An estimate carries its error and the verdict on its model. Printing it therefor
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any, Self
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
-from copulf.diagnostics.cells import Counts, bounded
+from copulf.core.arrays import Floats
 from copulf.diagnostics.goodness import APPROXIMATE_DEX, p_value_text, verdict_text
+from copulf.samples.sample import Sample
 
 SIMULATED_LABEL = "SIMULATED DATA"
 SUPERSCRIPTS = "⁰¹²³⁴⁵⁶⁷⁸⁹⁻"
-MARKS = {"†": "comes from a model that the data reject", "‡": "comes from a model that is only approximate"}
-"""The signs that may follow an estimate, and what each says of it."""
+_MARKS = {"wrong": "†", "approximate": "‡"}
 # An interval is printed by its two sides if one is so many times the other.
 _LOPSIDED = 1.3
 
 
-@dataclass(frozen=True, eq=False)
 class Verdict:
-    """The outcome of a model's goodness-of-fit test."""
+    """The outcome of a model's goodness-of-fit test, read from what `Goodness.to_dict` gives."""
 
-    rejected: bool
-    p_value: float
-    p_text: str
-    """The p-value with its sign, which is `≤` if no mock sample fitted as badly as the real one."""
-    explanation: str
-    notes: tuple[str, ...]
-    counts: Counts
-    worst_cells: dict[str, tuple[int, int]]
-    worst_redshifts: str
-    word: str = "wrong"
-    """It is `holds`, `approximate` or `wrong`. The last two are `rejected`."""
-    misfit_dex: float = math.nan
-
-    @classmethod
-    def read(cls, saved: dict[str, Any]) -> Self:
-        counts, worst = saved["counts"], saved["worst"]
-        return cls(
-            saved["rejected"],
-            saved["p_value"],
-            p_value_text(saved),
-            verdict_text(saved),
-            tuple(saved["notes"]),
-            Counts(counts["edges"], np.array(counts["observed"]), np.array(counts["predicted"])),
-            worst["cells"],
-            bounded("z", worst["z_range"]) if any(worst["z_range"]) else "",
-            saved["verdict"],
-            saved["misfit_dex"],
-        )
-
-    @property
-    def mark(self) -> str:
-        return {"wrong": "†", "approximate": "‡"}.get(self.word, "")
+    def __init__(self, saved: dict[str, Any]):
+        self.saved, self.word = saved, saved["verdict"]
+        self.mark = _MARKS.get(self.word, "")
+        self.rejected = self.word != "holds"
+        # This has the p-value's sign, which is ≤ if no mock survey fitted as badly as the real one.
+        self.p_text = p_value_text(saved)
+        self.p = self.p_text.removeprefix("= ") + self.mark
 
     @property
     def reasons(self) -> str:
-        """The `explanation` without its first sentence, which only repeats the verdict."""
-        return self.explanation.partition(". ")[2]
-
-    @property
-    def p(self) -> str:
-        """The p-value as a table shows it."""
-        return self.p_text.removeprefix("= ") + self.mark
+        """The test's own explanation, without the first sentence, which only repeats the verdict."""
+        return verdict_text(self.saved).partition(". ")[2]
 
     def __str__(self) -> str:
         # A fit that is wrong for its hidden selection is off by an unknown amount.
-        is_sized = self.word == "approximate" or (self.rejected and self.misfit_dex >= APPROXIMATE_DEX)
-        size = f", with curves off by up to {max(self.misfit_dex, 0.01):.2f} dex"
+        dex = self.saved["misfit_dex"]
+        is_sized = self.word == "approximate" or (self.rejected and dex >= APPROXIMATE_DEX)
+        size = f", with curves off by up to {max(dex, 0.01):.2f} dex"
         return f"{self.word}{size * is_sized}, p {self.p_text}"
 
 
 def flagged(label: str, verdict: Verdict | None) -> str:
     """Return a model's name for a figure, with a warning if the model is rejected."""
     return f"{label} ({verdict.word})" if verdict and verdict.rejected else label
+
+
+def legend_of(text: str) -> str:
+    """Explain the marks that a text holds."""
+    used = [(mark, word) for word, mark in _MARKS.items() if mark in text]
+    return " ".join(f"A value with {mark} is from a model that its test finds {word}." for mark, word in used)
 
 
 @dataclass(frozen=True)
@@ -89,14 +65,6 @@ class Estimate:
     verdict: Verdict | None = None
     interval: Sequence[float] = ()
     """The ends of its 68% interval, if they are known. An end that the data do not set is not finite."""
-
-    @classmethod
-    def read(
-        cls, saved: Mapping[str, Any], key: str, verdict: Verdict | None = None, error: str = ""
-    ) -> Self:
-        """Take a saved value with its error, which by default is under `KEY_err`. An absent one is NaN."""
-        value, sigma = np.array([saved.get(key), saved.get(error or f"{key}_err")], float).tolist()
-        return cls(value, sigma, verdict, np.array(saved.get("intervals", {}).get(key, ()), float).tolist())
 
     def __bool__(self) -> bool:
         return math.isfinite(self.value)
@@ -122,16 +90,44 @@ class Estimate:
         return (f"({text}){_times_ten_to(power)}" if power else text) + mark
 
 
+@dataclass(frozen=True)
+class Row:
+    """Some saved values with the verdict on their model. Tables, pages, macros and figures all read these."""
+
+    cells: Mapping[str, Any]
+    verdict: Verdict | None = None
+    printed: Mapping[str, str] = field(default_factory=dict)
+    """A table shows these in place of some cells."""
+    sample: Sample | None = None
+
+    def __getitem__(self, key: str) -> Any:
+        return self.cells.get(key)
+
+    def estimate(self, key: str, error: str = "") -> Estimate:
+        """Return a value with its error, which by default is under `KEY_err`. An absent one is NaN."""
+        value, sigma = floats([self[key], self[error or f"{key}_err"]]).tolist()
+        return Estimate(value, sigma, self.verdict, floats((self["intervals"] or {}).get(key, ())).tolist())
+
+
+def floats(values: Any) -> Floats:
+    """Return saved numbers as an array, in which JSON's nulls are NaN."""
+    return np.array(values, float)
+
+
+def column(rows: Sequence[Row], key: str) -> Floats:
+    return floats([row[key] for row in rows])
+
+
 def number(value: float, spec: str = ".3g") -> str:
     """Write a number that has no error, with a true minus sign and a true power of ten."""
     mantissa, _, power = format(value, spec).replace("inf", "∞").partition("e")
     return mantissa.replace("-", "−") + (_times_ten_to(int(power)) if power else "")
 
 
+def span(values: Any, spec: str = ".2g") -> str:
+    """Write the range of some numbers, or one number if its ends print alike."""
+    return " to ".join(dict.fromkeys(number(end(floats(values)), spec) for end in (np.nanmin, np.nanmax)))
+
+
 def _times_ten_to(power: int) -> str:
     return " × 10" + str(power).translate(str.maketrans("0123456789-", SUPERSCRIPTS))
-
-
-def legend_of(text: str) -> str:
-    """Explain the marks that a text holds."""
-    return " ".join(f"A value with {mark} {meaning}." for mark, meaning in MARKS.items() if mark in text)

@@ -1,11 +1,10 @@
-"""Everything that is known about one sample, read from its files into typed results."""
+"""Everything that is known about one sample, read from its files into fits, rows and curves."""
 
-import math
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Self
 
 import numpy as np
 
@@ -13,51 +12,39 @@ from copulf.core.arrays import Floats
 from copulf.core.errors import Result, Skipped, as_dict
 from copulf.core.files import read_result
 from copulf.core.parameter import Parameter, Role
+from copulf.core.uncertainty import standard_error
 from copulf.fitting.preparation import conditioned_on
 from copulf.fitting.result import Fit
 from copulf.models.loading import fit_from_dict
 from copulf.reporting.names import printed_value
-from copulf.reporting.numbers import Estimate, Verdict
+from copulf.reporting.numbers import Estimate, Row, Verdict, floats
 from copulf.samples.sample import Sample
 from copulf.samples.storage import load_sample
 
 
-@dataclass(frozen=True, eq=False)
-class SavedFit:
-    """A fit of any model that the workflow attempted. It is false if the fit could not be made."""
+def cells_of(result: Result) -> dict[str, Any]:
+    """Return a result's own keys, or a note on why there is none."""
+    cells = {**result.context, "note": result.reason} if isinstance(result, Skipped) else result
+    return {"n": cells.get("n_galaxies"), **cells}
 
-    key: str
-    """Its name in files and macros, such as `joint` or `function/fuv`."""
-    label: str
-    """Its name in running text."""
-    result: Result
+
+class SavedFit:
+    """A fit of any model that the workflow attempted. It is false if the fit could not be made.
+
+    Its `key`, such as `function/fuv`, names it in files and macros, and its `label` in running text.
+    """
+
+    def __init__(self, key: str, label: str, result: Result):
+        self.key, self.label, self.result, self.saved = key, label, result, as_dict(result)
+        self.verdict = Verdict(self.saved["goodness"]) if "goodness" in self.saved else None
+        self.row = Row(cells_of(result) | {"fit": label}, self.verdict)
 
     def __bool__(self) -> bool:
         return bool(self.result)
 
-    @property
-    def saved(self) -> dict[str, Any]:
-        return as_dict(self.result)
-
-    @property
-    def reason(self) -> str:
-        return self.result.reason if isinstance(self.result, Skipped) else ""
-
     @cached_property
     def fit(self) -> Fit[Any]:
         return fit_from_dict(self.saved)
-
-    @cached_property
-    def verdict(self) -> Verdict | None:
-        return Verdict.read(self.saved["goodness"]) if "goodness" in self.saved else None
-
-    @property
-    def caveats(self) -> list[str]:
-        return self.saved.get("caveats", [])
-
-    @property
-    def rho(self) -> Estimate:
-        return Estimate.read(self.saved, "rho", self.verdict)
 
     @cached_property
     def estimates(self) -> dict[Parameter, Estimate]:
@@ -70,17 +57,11 @@ class SavedFit:
 
 def estimates_of(fit: Fit[Any], verdict: Verdict | None = None) -> dict[Parameter, Estimate]:
     """Return the parameters that mean something alone, with the signs that they are printed with."""
-    values, errors = fit.parameters, fit.errors
-    return {
-        each: Estimate(
-            printed_value(each, values[each.label]),
-            errors[each.label],
-            verdict,
-            sorted(printed_value(each, end) for end in fit.intervals.get(each.label, ())),
-        )
-        for each in fit.model.parameters
-        if each.role is not Role.COEFFICIENT
-    }
+    found, values, errors = {}, fit.parameters, fit.errors
+    for each in (each for each in fit.model.parameters if each.role is not Role.COEFFICIENT):
+        ends = sorted(printed_value(each, end) for end in fit.intervals.get(each.label, ()))
+        found[each] = Estimate(printed_value(each, values[each.label]), errors[each.label], verdict, ends)
+    return found
 
 
 def without_repeats(fits: Iterable[SavedFit]) -> dict[str, SavedFit]:
@@ -91,82 +72,31 @@ def without_repeats(fits: Iterable[SavedFit]) -> dict[str, SavedFit]:
     return found
 
 
-@dataclass(frozen=True, eq=False)
-class Curve:
-    """A table of the smooth fit's predictions for `band`, at a range of values `x` of the `given` band.
+class Curve(Row):
+    """A table of predictions, such as one `band` at values `log_l` of the `given` one.
 
-    A band's own function is given by that band itself. A value that the data do not support is NaN.
+    Each cell is a column, or one value for all rows. A value that the data do not support is NaN.
     """
 
-    band: str
-    given: str
-    x: Floats
-    columns: Mapping[str, Any]
-    verdict: Verdict | None = None
-    note: str = ""
-    """If it holds only for galaxies above a cut, this says so."""
-
-    def __getitem__(self, key: str) -> Floats:
-        return np.array(self.columns[key], float)
-
-    def has(self, key: str) -> bool:
-        return bool(np.isfinite(self[key]).any())
-
-    def middle(self, key: str) -> tuple[float, dict[str, Estimate]]:
-        """Return x and every estimate in the middle one of the rows that have this value."""
-        rows = np.flatnonzero(np.isfinite(self[key]))
-        at = rows[len(rows) // 2]
-        row = {name: own[at] for name, own in self.columns.items() if isinstance(own, list)}
-        return self.x[at], {
-            name: Estimate.read(row, name, self.verdict) for name in row if f"{name}_err" in row
-        }
-
-
-def relation_curve(
-    band: str, columns: Mapping[str, Any], verdict: Verdict | None = None, note: str = ""
-) -> Curve:
-    return Curve(band, columns["given"], np.array(columns["log_l"], float), columns, verdict, note)
-
-
-class HistoryPoint(NamedTuple):
-    """A sample's star-formation density and hidden share: in total, and as measured above its limits."""
-
-    sample: str
-    z: float
-    z_low: float
-    z_high: float
-    total: dict[str, Estimate]
-    """This and the next two have the keys `sfr_density` and `hidden_fraction`."""
-    measured: dict[str, Estimate]
-    variants: dict[str, Floats]
-    """The lowest and the highest total among the sample's variants, or NaN."""
-    verdict: Verdict | None
-    saved: dict[str, Any]
-
     @classmethod
-    def read(cls, saved: dict[str, Any], verdict: Verdict | None) -> "HistoryPoint":
-        keys = "sfr_density", "hidden_fraction"
-        ends = {key: [saved.get(f"{key}_variants_{end}") for end in ("min", "max")] for key in keys}
-        return cls(
-            saved["sample"],
-            saved["z"],
-            saved["z_low"],
-            saved["z_high"],
-            {key: Estimate.read(saved, key, verdict) for key in keys},
-            {key: Estimate.read(saved, f"measured_{key}", verdict) for key in keys},
-            {key: np.array(own, float) for key, own in ends.items()},
-            verdict,
-            saved,
-        )
+    def of(cls, fit: Fit[Any], log_l: Floats, verdict: Verdict | None, **columns: Callable) -> Self:
+        """Evaluate each function of the model, and carry the fit's errors to it."""
+        cells = {key: compute(fit.model) for key, compute in columns.items()}
+        errors = {f"{key}_err": standard_error(f, fit.model, fit.nudged_models) for key, f in columns.items()}
+        return cls({"log_l": log_l} | cells | errors, verdict)
 
+    def column(self, key: str) -> Floats:
+        return floats(self[key])
 
-class FloorFit(NamedTuple):
-    """The copula, fitted again with its marginals cut at another density."""
+    def rows(self, needed: str) -> list[Row]:
+        """Return the rows that have this value."""
+        columns = {key: own for key, own in self.cells.items() if isinstance(own, list | np.ndarray)}
+        places = np.flatnonzero(np.isfinite(self.column(needed)))
+        cells = ({**self.cells, **{key: own[at] for key, own in columns.items()}} for at in places)
+        return [Row(each, self.verdict) for each in cells]
 
-    n0: float
-    rho: Estimate
-    log_likelihood: float
-    floors: dict[str, float | None]
+    def middle(self, needed: str) -> Row:
+        return (rows := self.rows(needed))[len(rows) // 2]
 
 
 @dataclass(frozen=True)
@@ -179,18 +109,13 @@ class Record:
     @classmethod
     def gather(cls, inputs: Mapping[str, Sequence[Path]]) -> list["Record"]:
         """Read a job's files, which are listed by role. Each result belongs to the `sample` in its folder."""
-        saved: dict[Path, dict[str, Result]] = {path.parent: {} for path in inputs["sample"]}
-        for role, paths in inputs.items():
-            for path in paths:
-                if path.suffix == ".json" and path.parent in saved:
-                    saved[path.parent][role] = read_result(path)
-        return [
-            cls(
-                conditioned_on(load_sample(path), (own.get("fixed") or own.get("smooth") or {}).get("given")),
-                own,
-            )
-            for path, own in zip(inputs["sample"], saved.values(), strict=True)
-        ]
+        records, files = [], [(role, path) for role, paths in inputs.items() for path in paths]
+        for sample in inputs["sample"]:
+            own = [(role, path) for role, path in files if path.parent == sample.parent]
+            saved = {role: read_result(path) for role, path in own if path.suffix == ".json"}
+            given = (saved.get("fixed") or saved.get("smooth") or {}).get("given")
+            records.append(cls(conditioned_on(load_sample(sample), given), saved))
+        return records
 
     @cached_property
     def sample(self) -> Sample:
@@ -199,11 +124,11 @@ class Record:
 
     @property
     def name(self) -> str:
-        return self.sample.name
+        return self.whole.name
 
     @property
     def is_pair(self) -> bool:
-        return len(self.sample.bands) == 2
+        return len(self.whole.bands) == 2
 
     @property
     def z(self) -> float:
@@ -213,16 +138,19 @@ class Record:
     def z_range(self) -> tuple[float, float]:
         return self.sample.z_range or (float(self.sample.z.min()), float(self.sample.z.max()))
 
-    def result(self, role: str) -> dict[str, Any]:
-        """Return a file's content, which is empty if it was not made."""
-        return self.saved.get(role) or {}
+    def result(self, role: str, *keys: str) -> Any:
+        """Return a file's content, or a part of it. What was not made is an empty mapping."""
+        found: Any = self.saved
+        for key in (role, *keys):
+            found = found.get(key) or {}
+        return found
 
     @cached_property
     def smooth(self) -> SavedFit:
         """The one smooth fit of all the bands. With three or more, its verdict's counts are in physical.json."""
         saved = self.saved.get("smooth", Skipped("It was not made."))
-        if saved and "counts" in (physical := self.result("physical")):
-            saved = saved | {"goodness": saved["goodness"] | {"counts": physical["counts"]}}
+        if saved and (counts := self.result("physical", "counts")):
+            saved = saved | {"goodness": saved["goodness"] | {"counts": counts}}
         return SavedFit("smooth", "smooth model", saved)
 
     @cached_property
@@ -230,13 +158,13 @@ class Record:
         """The fitted function of each band that selects."""
         return {
             band: SavedFit(f"function/{band}", f"function of {self.sample.symbol(band)}", saved)
-            for band, saved in self.result("functions").get("bands", {}).items()
+            for band, saved in self.result("functions", "bands").items()
         }
 
     @cached_property
     def lines(self) -> list[SavedFit]:
         found = []
-        for name, saved in self.result("relations").get("lines", {}).items():
+        for name, saved in self.result("relations", "lines").items():
             bands, comma, rest = name.partition(",")
             y, x = map(self.sample.symbol, bands.split(" on "))
             found.append(SavedFit(f"relation/{name}", f"relation of {y} on {x}{comma}{rest}", saved))
@@ -244,19 +172,15 @@ class Record:
 
     @cached_property
     def attempted_copulas(self) -> list[SavedFit]:
-        found = []
-        if fixed := self.result("fixed"):
-            # Even the first fit frees the parameters that the config leaves out.
-            found.append(
-                SavedFit("fixed", f"{'fitted' if fixed['free']['names'] else 'given'} marginals", fixed)
-            )
-        if "joint" in self.saved:
-            found.append(SavedFit("joint", "joint fit", self.saved["joint"]))
-        if "families" in self.saved and not self.is_pair:
-            found.append(SavedFit("best", "selected vine", self.saved["families"]))
-        elif ranking := self.result("families").get("joint"):
-            found.append(SavedFit("best", "best family, joint fit", ranking["best"]))
-        return found
+        # Even the first fit frees the parameters that the config leaves out.
+        kind = "fitted" if self.result("fixed", "free", "names") else "given"
+        found = {"fixed": (f"{kind} marginals", self.saved.get("fixed"))}
+        found["joint"] = "joint fit", self.saved.get("joint")
+        if self.is_pair:
+            found["best"] = "best family, joint fit", self.result("families", "joint").get("best")
+        else:
+            found["best"] = "selected vine", self.saved.get("families")
+        return [SavedFit(key, label, saved) for key, (label, saved) in found.items() if saved is not None]
 
     @cached_property
     def fits(self) -> dict[str, SavedFit]:
@@ -272,69 +196,64 @@ class Record:
         """Every distinct fit that was made, of any kind."""
         return list(filter(None, [self.smooth, *self.distinct_fits, *self.functions.values(), *self.lines]))
 
+    @property
+    def is_absolute(self) -> bool:
+        """Whether the smooth fit's densities are per Mpc³."""
+        return bool(self.result("physical", "is_absolute"))
+
+    def curves(self, key: str) -> list[Curve]:
+        """Return the smooth fit's tables of one kind. One that could not be made has only a note."""
+        saved = self.result("physical").get(key, {}) if self.smooth else self.smooth.result
+        found, bands = [], self.sample.bands
+        for band, columns in (saved if saved and key in ("relations", "functions") else {"": saved}).items():
+            cells = cells_of(columns) | {"band": as_dict(columns).get("quantity", band)}
+            if key == "relations":
+                cells = {"note": self.result("physical", "relation_notes", band).get("note")} | cells
+            elif key == "functions":
+                cells |= {"given": band, "log_l": cells.get(f"log_l_{band}")}
+            elif key == "overlap":
+                cells |= zip(("first", "second"), (cells.get(f"log_l_{b}") for b in bands), strict=False)
+            found.append(Curve(cells, self.smooth.verdict))
+        return found
+
     @cached_property
     def relations(self) -> list[Curve]:
         """The percentiles of one band at values of another, wherever the data show some median."""
-        saved, notes = (self.result("physical").get(key, {}) for key in ("relations", "relation_notes"))
-        curves = (
-            relation_curve(band, own, self.smooth.verdict, notes.get(band, {}).get("note", ""))
-            for band, own in saved.items()
-            if own
-        )
-        return [curve for curve in curves if curve.has("median")]
+        return [curve for curve in self.curves("relations") if curve.rows("median")]
 
     @property
     def quoted_relations(self) -> list[Curve]:
         """The relations that hold for all galaxies, and not only for those that the survey can see."""
-        return [curve for curve in self.relations if not curve.note]
+        return [curve for curve in self.relations if not curve["note"]]
 
     @property
-    def is_absolute(self) -> bool:
-        """Whether the smooth fit's densities are per Mpc³."""
-        return bool(self.result("physical").get("is_absolute"))
-
-    @cached_property
-    def smooth_functions(self) -> dict[str, Curve]:
-        saved = self.result("physical").get("functions") or {}
-        return {
-            band: Curve(band, band, np.array(own[f"log_l_{band}"], float), own, self.smooth.verdict)
-            for band, own in saved.items()
-            if own
-        }
-
-    @cached_property
-    def overlap(self) -> Curve | None:
-        """The share of the brightest galaxies in the first band that rank as high in the second."""
-        if not (saved := self.result("physical").get("overlap")):
-            return None
-        first, second, *_ = self.sample.bands
-        curve = Curve(second, first, np.array(saved[f"log_l_{first}"], float), saved, self.smooth.verdict)
-        return curve if curve.has("overlap") else None
-
-    @cached_property
-    def history(self) -> list[HistoryPoint]:
-        return [HistoryPoint.read(own, self.smooth.verdict) for own in self.attempted_history.values() if own]
+    def overlap(self) -> Row | None:
+        """A share of the brightest galaxies in the first band that rank as high in the second."""
+        return next((own.middle("overlap") for own in self.curves("overlap") if own.rows("overlap")), None)
 
     @property
     def attempted_history(self) -> dict[str, Result]:
         """Each point of the history by its name, or why it was left out."""
         own = {self.name: self.saved["history"]} if "history" in self.saved else {}
-        return self.result("history").get("bins", own)
+        return self.result("history", "bins") or own
+
+    @cached_property
+    def history(self) -> list[Row]:
+        return [
+            Row(own, self.smooth.verdict, {}, self.sample) for own in self.attempted_history.values() if own
+        ]
 
     @property
     def calibration(self) -> dict[str, float]:
         """The star-formation rate for each L☉ of each band, if any result needed it."""
-        physical = self.result("physical")
-        return (physical.get("sfr_density") or physical.get("sfr_function") or {}).get("calibration", {})
+        used = (self.result("physical", key, "calibration") for key in ("sfr_density", "sfr_function"))
+        return next(filter(None, used), {})
 
     @property
-    def n0_scan(self) -> list[FloorFit]:
-        """The fits that could be made; none if n0 cuts no marginal anywhere, as with plain distributions."""
-        scan = [
-            FloorFit(row["n0"], Estimate.read(row, "rho"), row["log_likelihood"], row["log_l_floors"])
-            for row in filter(None, self.result("fixed").get("n0_scan", []))
-        ]
-        return scan if any(floor is not None for row in scan for floor in row.floors.values()) else []
+    def n0_scan(self) -> list[Row]:
+        """The copula fitted at other floors. There are none if n0 cuts no marginal, as with plain distributions."""
+        scan = [Row(fit, self.fits["fixed"].verdict) for fit in self.result("fixed", "n0_scan") if fit]
+        return scan if any(x is not None for row in scan for x in row["log_l_floors"].values()) else []
 
     @property
     def truth(self) -> dict[str, float]:
@@ -343,31 +262,21 @@ class Record:
         if "vine" not in stated or "fixed" not in self.fits:
             return {"rho": stated["rho"]} if "rho" in stated else {}
         families = {str(edge): copula.family for edge, copula in self.fits["fixed"].fit.vine.pairs.items()}
-        return {
-            f"{edge}.{name}": value
-            for edge, pair in stated["vine"]["pairs"].items()
-            if families.get(edge) == pair["family"]
-            for name, value in pair["parameters"].items()
-        }
+        shared = {e: pair for e, pair in stated["vine"]["pairs"].items() if families.get(e) == pair["family"]}
+        return {f"{e}.{name}": x for e, pair in shared.items() for name, x in pair["parameters"].items()}
 
-    def recoveries(self) -> Iterator[tuple[Parameter, float, Estimate]]:
-        """Yield each parameter whose truth is known, with that truth and its estimate."""
-        truth = self.truth
-        for parameter, estimate in self.fits["fixed"].estimates.items() if "fixed" in self.fits else ():
-            if parameter.label in truth:
-                yield parameter, truth[parameter.label], estimate
+    @property
+    def recoveries(self) -> list[tuple[Parameter, float, Estimate]]:
+        """Each parameter whose truth is known, with that truth and its estimate."""
+        truth, estimates = self.truth, self.fits["fixed"].estimates if "fixed" in self.fits else {}
+        return [(each, truth[each.label], own) for each, own in estimates.items() if each.label in truth]
 
     @property
     def paper_rho(self) -> Estimate:
-        value, error = self.sample.provenance.get("paper_rho") or (math.nan, math.nan)
+        value, error = self.sample.provenance.get("paper_rho") or (np.nan, np.nan)
         return Estimate(value, error)
-
-    @property
-    def binned(self) -> dict[str, dict[str, Any]]:
-        """Each band's entry in marginals.json."""
-        return self.result("marginals").get("bands", {})
 
     @property
     def cosmic_variance(self) -> float | None:
         """The relative error that clustering gives a density in this volume."""
-        return next(filter(None, (each.fit.cosmic_variance for each in self.models)), None)
+        return next(filter(None, (each.saved["cosmic_variance"] for each in self.models)), None)

@@ -3,95 +3,54 @@
 from base64 import b64encode
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from markupsafe import Markup
 
-from copulf.copulas.vine import family_label
 from copulf.core.errors import Result
-from copulf.reporting import names
-from copulf.reporting.caveats import caveats, left_out, outlier_sentences
-from copulf.reporting.history import evolution_sentences, history_sentences, with_totals
+from copulf.reporting.caveats import caveats, left_out, named_outliers, single_galaxies
+from copulf.reporting.history import History, across_bins_sentence, evolution_sentences
 from copulf.reporting.markup import render
 from copulf.reporting.methods import Methods
+from copulf.reporting.names import in_words
 from copulf.reporting.record import Record
 
 _RECOVERED_WITHIN_SIGMA = 3
 
 
-class Recovery(NamedTuple):
-    """How near the fits came to the truths of a simulation."""
-
-    compared: int
-    undetermined: int
-    worst_sigma: float
-    missed: list[str]
-
-    @classmethod
-    def of(cls, records: Sequence[Record]) -> "Recovery":
-        found = [(record.name, truth, own) for record in records for _, truth, own in record.recoveries()]
-        offsets = [
-            (name, abs(own.value - truth) / own.error) for name, truth, own in found if own.is_determined
-        ]
-        missed = dict.fromkeys(name for name, sigma in offsets if sigma > _RECOVERED_WITHIN_SIGMA)
-        worst = max((sigma for _, sigma in offsets), default=0)
-        return cls(len(offsets), len(found) - len(offsets), worst, list(missed))
-
-
-def sample_page(
-    record: Record, methods: Methods, settings: Mapping[str, Any], quantities: Sequence[Result] = ()
-) -> str:
+def sample_page(record: Record, settings: Mapping[str, Any], quantities: Sequence[Result] = ()) -> str:
     """Return a sample's page. The setting `files` has the path from it to each figure and table, without the suffix."""
-    return render(
-        "sample.html",
-        names=names,
-        family_label=family_label,
-        analysis=settings["analysis"],
-        record=record,
-        files=settings["files"],
-        asked_for_lines="relations" in settings,
-        quantities=quantities,
-        related=settings.get("related", []),
-        methods=methods.paragraphs,
-        caveats=list(dict.fromkeys(caveats(record))),
-        outliers=list(outlier_sentences(record)),
-        left_out=list(dict.fromkeys(left_out(record))),
-    )
+    sample, swayed = record.sample, [each for each in record.models if each is not record.smooth]
+    facts = {
+        "methods": Methods(record, settings).paragraphs,
+        "caveats": list(dict.fromkeys(in_words(text, sample) for text in caveats(record))),
+        "outliers": list(named_outliers(record.whole)),
+        "single_galaxies": [text for each in swayed for text in single_galaxies(each, sample)],
+        "left_out": left_out(record),
+    }
+    return render("sample.html", record=record, settings=settings, quantities=quantities, **facts)
 
 
 def overview_page(
-    analysis: str,
-    records: Sequence[Record],
-    *,
-    pages: Mapping[str, str],
-    files: Mapping[str, str],
-    picture: tuple[str, Path],
-    evolution: Result,
-    across_bins: Sequence[Result] = (),
-    failures: Mapping[str, str],
-    quantities: Mapping[str, Result],
+    records: Sequence[Record], settings: Mapping[str, Any], picture: tuple[str, Path], **saved: Any
 ) -> str:
     """Return the overview, which Snakemake's report also opens with.
 
-    `pages` has the path to each sample's page that was made, and `files` that to each figure and table without its
-    suffix. The main `picture`, a name and a PNG file, goes inside the page, so that the report can show it too.
-    `quantities` has the first named quantity of each sample that has one.
+    The main `picture`, a name and a PNG file, goes inside the page, so that the report can show it too. The rest are
+    lists: of the `pages` that were made, the samples' first `quantities`, and the tests `across_bins` and of
+    `evolution`.
     """
-    return render(
-        "overview.html",
-        names=names,
-        family_label=family_label,
-        analysis=analysis,
-        records=records,
-        pages=pages,
-        files=files,
-        failures=failures,
-        quantities=quantities,
-        main=picture[0],
-        image=Markup(f"data:image/png;base64,{b64encode(picture[1].read_bytes()).decode()}"),
-        recovery=Recovery.of(records),
-        points=with_totals(records),
-        history=history_sentences(records, across_bins),
-        evolution=list(dict.fromkeys(evolution_sentences(evolution)))
-        * (sum(bool(r.fits) for r in records) > 1),
-    )
+    found = [(record.name, truth, own) for record in records for _, truth, own in record.recoveries]
+    pulls = [(name, abs(own.value - truth) / own.error) for name, truth, own in found if own.is_determined]
+    tests = saved["evolution"] if sum(bool(record.fits) for record in records) > 1 else ()
+    facts = {
+        "main": picture[0],
+        "image": Markup(f"data:image/png;base64,{b64encode(picture[1].read_bytes()).decode()}"),
+        "pulls": [sigma for _, sigma in pulls],
+        "undetermined": len(found) - len(pulls),
+        "missed": list(dict.fromkeys(name for name, sigma in pulls if sigma > _RECOVERED_WITHIN_SIGMA)),
+        "history": History(records),
+        "across_bins": list(map(across_bins_sentence, saved["across_bins"])),
+        "evolution": list(dict.fromkeys(text for test in tests for text in evolution_sentences(test))),
+    }
+    return render("overview.html", records=records, settings=settings, saved=saved, **facts)

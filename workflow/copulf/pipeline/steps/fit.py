@@ -13,7 +13,7 @@ def run(job: Job) -> None:
     whole = load_sample(job.input("sample"))
     plan, fit = plan_of(whole, job.settings), configured_fit(whole, job.settings)
     sample, variants = plan.sample, load_samples(job.input("variants"))
-    result = described(sample, fit, job.settings, job.seed)
+    result = described(sample, fit, job)
     if len(sample.bands) == 2:
         likelihood = Likelihood(sample, fit.model, fit.nodes)
         result["intervals"] = rho_intervals(likelihood, fit, job.settings["bootstrap"], job.seed)

@@ -1,6 +1,6 @@
 """One sample's points in the history of star formation."""
 
-from copulf.core.errors import Skipped, as_dict, attempt, required
+from copulf.core.errors import Result, as_dict, attempt, required
 from copulf.models.loading import fit_from_dict
 from copulf.pipeline.job import Job
 from copulf.predictions.history import history_points
@@ -8,17 +8,19 @@ from copulf.samples.storage import load_sample, load_samples
 
 
 def run(job: Job) -> None:
-    sample, variants = load_sample(job.input("sample")), load_samples(job.input("variants"))
-    if job.settings.get("ignore_errors"):
+    sample, settings = load_sample(job.input("sample")), job.settings
+    variants = {label: own.without_outliers() for label, own in load_samples(job.input("variants")).items()}
+    if settings.get("ignore_errors"):
         variants = {label: variant.without_errors() for label, variant in variants.items()}
-    smooth, calibration = job.read_result("smooth"), job.settings["sfr_per_luminosity"]
-    options = {key: job.settings.get(key) for key in ("bins", "evolve")}
-    points = attempt(
-        lambda: history_points(sample, fit_from_dict(required(smooth)), calibration, variants, **options)
-    )
-    if isinstance(points, Skipped):
-        job.write_json("history", points)
-    else:
+
+    def history() -> Result:
+        fit, options = (
+            fit_from_dict(required(job.read_result("smooth"))),
+            map(settings.get, ("bins", "evolve")),
+        )
+        points = history_points(sample, fit, settings["sfr_per_luminosity"], variants, *options)
         # A sample of one point has it at the top of the file, and any other has each under its name.
         saved = as_dict(points[sample.name]) if sample.name in points else {"bins": points}
-        job.write_json("history", saved | {"simulated": sample.simulated})
+        return saved | {"simulated": sample.simulated}
+
+    job.write_json("history", attempt(history))

@@ -1,9 +1,10 @@
 """The copula or vine, fitted together with its marginals."""
 
-from copulf.core.errors import Skipped, attempt
+from typing import Any
+
+from copulf.core.errors import attempt
 from copulf.fitting.preparation import as_fitted_sample
-from copulf.models.copula.fitter import configured_fit, plan_of
-from copulf.models.copula.model import CopulaFit
+from copulf.models.copula.fitter import KINDS, configured_fit, plan_of
 from copulf.models.loading import load_fit
 from copulf.pipeline.fit_description import described
 from copulf.pipeline.job import Job
@@ -12,27 +13,20 @@ from copulf.samples.storage import load_sample
 
 
 def run(job: Job) -> None:
-    sample = load_sample(job.input("sample"))
+    sample, settings = load_sample(job.input("sample")), job.settings
 
-    def joint_fit() -> CopulaFit:
-        if job.inputs["fixed"]:
-            first, plan = plan_of(sample, job.settings), plan_of(sample, job.settings, "joint")
-            if (first.free, first.choices, first.tries_evolution) == (
-                plan.free,
-                plan.choices,
-                plan.tries_evolution,
-            ):
-                return load_fit(job.input("fixed"))
-        return configured_fit(sample, job.settings, "joint")
+    def joint_fit() -> dict[str, Any]:
+        plans = [plan_of(sample, settings, kind) for kind in KINDS] if job.inputs["fixed"] else []
+        freedoms = [(plan.free, plan.choices, plan.tries_evolution) for plan in plans]
+        is_repeat = plans and freedoms[0] == freedoms[1]
+        fit = load_fit(job.input("fixed")) if is_repeat else configured_fit(sample, settings, "joint")
+        fitted = as_fitted_sample(sample, fit)
+        result = described(fitted, fit, job)
+        if len(sample.bands) > 2:
+            result["mass_functions"] = attempt(
+                lambda: mass_functions(fitted, fit, settings["vine"]["helium"])
+            )
+        return result
 
-    # Without it the first fit still stands, and the summary says why this one does not.
-    if isinstance(fit := attempt(joint_fit), Skipped):
-        job.write_json("joint", fit)
-        return
-    sample = as_fitted_sample(sample, fit)
-    result = described(sample, fit, job.settings, job.seed)
-    if len(sample.bands) > 2:
-        result["mass_functions"] = attempt(
-            lambda: mass_functions(sample, fit, job.settings["vine"]["helium"])
-        )
-    job.write_json("joint", result)
+    # Without it the first fit still stands, and the sample's page says why this one does not.
+    job.write_json("joint", attempt(joint_fit))

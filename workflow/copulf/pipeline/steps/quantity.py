@@ -14,15 +14,12 @@ from copulf.reporting.tables import write_table
 def run(job: Job) -> None:
     (record,) = Record.gather(job.inputs)
     quantity, name = Quantity(record, job.settings["quantity"]), job.settings["quantity_name"]
-    rows = [row for table in quantity.tables for row in quantity.rows(table)]
+    rows = [row for curve in quantity.curves for row in curve.rows(next(iter(quantity.held), quantity.shown))]
     title = quantity.settings.get("label", name)
-    subject = f"{title}, in {record.name}. {quantity.definition}"
-    meta = {"note": " ".join(quantity.notes)}
+    subject, note = f"{title}, in {record.name}. {quantity.definition}", " ".join(quantity.notes)
     write_table(
-        job.outputs["table"], "quantity", rows, record.sample.simulated, subject, meta, quantity.columns
+        job.outputs["table"], "quantity", rows, record.sample.simulated, subject, quantity.columns, note=note
     )
-    save(
-        drawn_or_galaxies(partial(draw_quantity, quantity), record.name, [record.whole]),
-        job.outputs["figure"],
-    )
-    job.write_json("page", {"name": name, "title": title, **quantity.for_page()})
+    figure = drawn_or_galaxies(partial(draw_quantity, quantity), record.name, [record.whole])
+    save(figure, job.outputs["figure"])
+    job.write_json("page", {"sample": record.name, "name": name, "title": title, **quantity.for_page()})

@@ -126,6 +126,20 @@ history_table:
   n_outliers: []
   p_value: []
 
+binned:
+  band: *band
+  estimator: [Estimator]
+  log_l_low: ["log value\nfrom", .2f]
+  log_l_high: [to, .2f]
+  n: *count
+  phi: [φ, ±]
+
+selection:
+  field: [Field, name]
+  reason: [Why]
+  n_dropped: [Dropped, ",d"]
+  n_out: [Left, ",d"]
+
 smooth_relations:
   band: *band
   given: *given
@@ -189,6 +203,7 @@ families:
   tau: [τ, .3f]
   tail_faint: [λ_faint, .2f]
   tail_bright: [λ_bright, .2f]
+  p_value: *p
 
 # A column of ρ for each sample goes before the last.
 systematics:
