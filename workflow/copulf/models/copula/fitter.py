@@ -65,7 +65,9 @@ class CopulaFitter:
         return self._finished(self._settled[0]._chosen(self.choices))
 
     def gaussian_fit(self) -> CopulaFit:
-        return self._finished(self._settled[0]._gaussian[0])
+        settled = self._settled[0]
+        fit, _ = settled._gaussian if len(self.sample.bands) == 2 else fit_gaussian(self.sample, settled.free)
+        return self._finished(fit)
 
     def ranking(self, families: Sequence[str] | None) -> Ranking:
         """Rank these families for a sample of two bands."""
@@ -83,14 +85,10 @@ class CopulaFitter:
     def _chosen(self, choices: Choices) -> CopulaFit:
         """Fit the copula or vine that the choices state, or the best that they allow. Each starts from the Gaussian."""
         sample, bands = self.sample, list(self.sample.bands)
+        gaussian, likelihood = self._gaussian
         if len(bands) == 2:
-            gaussian, likelihood = self._gaussian
             start = choices.like(gaussian.model, gaussian.vine.structure)
             return gaussian if start.family == "gaussian" else fit_from(likelihood, start, self.free)
-        # Free marginals were settled by a whole Gaussian fit. Otherwise a rough one will do.
-        gaussian, _ = (
-            self._gaussian if self.free.parameters else fit_gaussian(sample.without_errors(), self.free, True)
-        )
         if not choices.order or any(len(edge) > 1 for edge in choices.options(sample)):
             return select_vine(sample, gaussian.model, self.free, choices)
         start = choices.like(gaussian.model, choices.structure(bands))
@@ -104,7 +102,10 @@ class CopulaFitter:
 
     @cached_property
     def _gaussian(self) -> tuple[CopulaFit, Likelihood]:
-        return fit_gaussian(self.sample, self.free)
+        """Of a vine this is only a start, and so is rough. It needs the errors only to settle free marginals."""
+        is_vine = len(self.sample.bands) > 2
+        sample = self.sample.without_errors() if is_vine and not self.free.parameters else self.sample
+        return fit_gaussian(sample, self.free, rough=is_vine)
 
     @cached_property
     def _settled(self) -> tuple["CopulaFitter", set[str]]:
@@ -131,7 +132,8 @@ class CopulaFitter:
             return self, set()
         for n0 in (each for each in _RAISED_N0 if each > 2 * self.free.n0):
             try:
-                higher = replace(self, free=self.prepared(n0=n0)[1])
+                free = self.prepared(n0=n0)[1]
+                higher = replace(self, free=free.with_values(fit.model.free.values) if fit else free)
                 moved = _moved_bands(fit, higher._gaussian[0]) if fit else self.free.fitted_bands
                 if not moved or self.is_n0_stated:
                     return here, moved

@@ -55,10 +55,9 @@ def barrier(free: FreeMarginals, sample: Sample, leading: int, trailing: int = 0
 
 
 def limiting_galaxy(free: FreeMarginals, sample: Sample, covariance: Floats) -> str | None:
-    """Name the galaxy that a floor would have risen to meet. The marginals' rows of `covariance` come last."""
-    own = covariance[-len(free.parameters) :, -len(free.parameters) :]
+    """Name the galaxy that a floor would have risen to meet, given the covariance of the free parameters."""
     nearness = {
-        f"{galaxy} in {band}": np.sqrt(gradient @ own @ gradient) / x
+        f"{galaxy} in {band}": np.sqrt(gradient @ covariance @ gradient) / x
         for band, galaxy, x, gradient in _narrow_gaps(free, sample)
         if not free.marginals[band].undetectable_fraction
     }

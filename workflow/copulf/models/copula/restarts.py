@@ -13,7 +13,7 @@ from copulf.core.arrays import Bools
 from copulf.core.errors import ConvergenceError, attempt
 from copulf.fitting.estimation import FIRST_NODES, better_of, fit_model, profile, rough_fit
 from copulf.fitting.likelihood import Likelihood
-from copulf.models.copula.floors import limiting_galaxy
+from copulf.models.copula.floors import above_floors, limiting_galaxy
 from copulf.models.copula.free_marginals import FreeMarginals
 from copulf.models.copula.model import CopulaFit, CopulaModel
 from copulf.models.copula.preparation import started_afresh
@@ -73,7 +73,9 @@ def fit_gaussian(sample: Sample, free: FreeMarginals, rough: bool = False) -> tu
         vines = [start.vine.with_copula(index, Gaussian((rho,))) for rho in _SCANNED_CORRELATIONS]
         trials, pilot = [start, *(CopulaModel(free, vine) for vine in vines)], likelihood.pilot or likelihood
         start = max(trials, key=lambda model: pilot.adapted(model).total(model))
-    fit = rough_fit(likelihood, start) if rough else fit_from(likelihood, start)
+    fit = (
+        _with_limiting_galaxy(rough_fit(likelihood, start), sample) if rough else fit_from(likelihood, start)
+    )
     for edge, copula in fit.vine.pairs.items():
         if copula.parameters[0] in copula.bounds[0]:
             raise ConvergenceError(
@@ -94,7 +96,14 @@ def fit_from(likelihood: Likelihood, start: CopulaModel, given: FreeMarginals | 
             fit = better_of(fit, fit_model(likelihood, other))
     if _is_above_two_cuts(sample):
         fit = _among_rival_peaks(likelihood, fit, given)
-    return replace(fit, floor_limited_by=limiting_galaxy(fit.model.free, sample, fit.search_covariance))
+    return _with_limiting_galaxy(fit, sample)
+
+
+def _with_limiting_galaxy(fit: CopulaFit, sample: Sample) -> CopulaFit:
+    rows = fit.model.marginal_rows
+    return replace(
+        fit, floor_limited_by=limiting_galaxy(fit.model.free, sample, fit.search_covariance[rows, rows])
+    )
 
 
 def _other_starts(likelihood: Likelihood, fit: CopulaFit, given: FreeMarginals) -> Iterator[CopulaModel]:
@@ -119,14 +128,27 @@ def _among_rival_peaks(likelihood: Likelihood, fit: CopulaFit, given: FreeMargin
     edge = fit.vine.structure.spanning[frozenset(likelihood.sample.selecting_bands)]
     copula, own = fit.vine.copulas[edge], fit.vine.slices[edge]
     labels, rivals = list(fit.parameters)[own], [(fit.log_posterior, fit.model)]
+    # A rival that is far behind on a part of a large sample is further behind on the whole.
+    few = likelihood.sample.thinned(_ROUGH_GALAXIES)
+    stages = [Likelihood(few, fit.model, FIRST_NODES)] * (2 * len(few) < len(likelihood.sample)) + [
+        likelihood
+    ]
     for rho in _RIVAL_CORRELATIONS:
         trial = copula.start(Gaussian((rho,)).tau, copula.rotation)
-        start = CopulaModel(given, fit.vine.with_copula(edge, trial))
-        if _far_from(fit, start)[own].any() or set(labels) & set(fit.undetermined):
-            with suppress(ConvergenceError):
-                held = dict(zip(labels, trial.parameters, strict=True))
-                rival = start.with_values(profile(likelihood, replace(fit, model=start), held).x)
-                rivals.append((likelihood.adapted(rival).total(rival) + rival.prior().value, rival))
+        rival = CopulaModel(given, fit.vine.with_copula(edge, trial))
+        if not (_far_from(fit, rival)[own].any() or set(labels) & set(fit.undetermined)):
+            continue
+        with suppress(ConvergenceError):
+            for stage in stages:
+                start = replace(fit, model=replace(rival, free=above_floors(rival.free, stage.sample)))
+                rival = start.model.with_values(
+                    profile(stage, start, dict(zip(labels, trial.parameters, strict=True))).x
+                )
+                value = stage.adapted(rival).total(rival) + rival.prior().value
+                if stage is likelihood:
+                    rivals.append((value, rival))
+                elif value < stage.total(fit.model) + fit.model.prior().value - _RIVAL_DROP:
+                    break
     if (highest := max(rivals, key=lambda rival: rival[0])[1]) is not fit.model:
         with suppress(ConvergenceError):
             fit = better_of(fit, fit_model(likelihood, highest))

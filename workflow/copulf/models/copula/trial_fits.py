@@ -3,6 +3,9 @@
 With gradient g and information I, a Newton step predicts that ln L can still rise by gᵀI⁻¹g/2 (Rao 1948).
 """
 
+import itertools
+from contextlib import suppress
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -21,35 +24,36 @@ _MOST_EVALUATIONS = 80
 
 
 class _Decided(Exception):
-    """It ends a trial with the outcome that its arguments give."""
+    """It ends a trial early."""
 
 
 def trial_maximum(
     objective: Function, start: ArrayLike, bounds: ArrayLike, best: float, margin: float = MARGIN
 ) -> tuple[float, Floats | None]:
-    """Return the maximum and its place, which is None if the fit fails or plainly ends over `margin` below `best`."""
+    """Return the highest value found and its place, which is None if it plainly ends over `margin` below `best`.
+
+    A trial that does not converge still counts for what it reached, since only the winner's whole fit is a result.
+    """
     low, high = np.asarray(bounds).T
-    least_curvature, values = np.diag((high - low) ** -2.0), list[float]()
+    least_curvature, count = np.diag((high - low) ** -2.0), itertools.count()
+    highest, place = -np.inf, None
 
     def watched(x: Floats) -> Evaluation | None:
-        if len(values) > _MOST_EVALUATIONS:
-            raise ConvergenceError
-        found = objective(x)
-        values.append(found.value if found else -np.inf)
-        if found and found.value == max(values):
-            free = np.where(found.gradient > 0, x < high, x > low)
+        nonlocal highest, place
+        if next(count) > _MOST_EVALUATIONS:
+            raise _Decided
+        if (found := objective(x)) and found.value >= highest:
+            highest, place, free = found.value, x, np.where(found.gradient > 0, x < high, x > low)
             curvature = (found.scatter + least_curvature)[free][:, free]
             gain = found.gradient[free] @ np.linalg.lstsq(curvature, found.gradient[free])[0] / 2
-            if (at_most := found.value + _SAFETY * gain) + 1 < best - margin:
-                raise ConvergenceError
+            if (at_most := highest + _SAFETY * gain) + 1 < best - margin:
+                place = None
+                raise _Decided
             if gain < (_FAIR_GAIN if at_most < best else _SMALL_GAIN):
-                raise _Decided(found.value + gain, x)
+                highest += gain
+                raise _Decided
         return found
 
-    try:
-        optimum = maximise(watched, start, bounds, curvature=False)
-    except _Decided as stop:
-        return stop.args[0], stop.args[1]
-    except ConvergenceError:
-        return max(values), None
-    return optimum.value, optimum.x
+    with suppress(_Decided, ConvergenceError):
+        maximise(watched, start, bounds, curvature=False)
+    return highest, place

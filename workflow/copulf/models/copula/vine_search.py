@@ -62,7 +62,7 @@ class _Contender:
             self._choices.penalty(len(sample)),
             Likelihood(sample, self.best, nodes),
         )
-        self.tried: dict[str, tuple[Vine | None, float]] = {}
+        self._tried: dict[str, tuple[Vine | None, float]] = {}
         # The nodes of measurement errors serve only near the vine that they were placed for.
         for _ in range(2 if self.likelihood.places_nodes else 1):
             self.likelihood, self.merit = self.likelihood.adapted(self.best), -inf
@@ -74,7 +74,7 @@ class _Contender:
         objective = Objective(self.likelihood, start)
         value, x = trial_maximum(objective, start.values, objective.bounds, self.merit + penalty, margin)
         fitted, merit = None if x is None else start.with_values(x), value - penalty
-        self.tried[str(vine)] = fitted.vine if fitted else None, merit
+        self._tried[str(vine)] = fitted.vine if fitted else None, merit
         if fitted and merit > self.merit:
             self.best, self.merit = fitted, merit
 
@@ -88,9 +88,9 @@ class _Contender:
             ):
                 if family_label(rival) == family_label(own):
                     continue
-                if str(vine := self.best.vine.with_copula(index, rival)) not in self.tried:
+                if str(vine := self.best.vine.with_copula(index, rival)) not in self._tried:
                     self.try_vine(vine, margin)
-                fitted, merit = self.tried[str(vine)]
+                fitted, merit = self._tried[str(vine)]
                 if fitted:
                     merits[fitted.copulas[index]] = merit
             ranked = sorted(merits, key=merits.__getitem__, reverse=True)
@@ -178,7 +178,7 @@ def _within(margin: float, contenders: list[_Contender]) -> list[_Contender]:
 
 
 def _best_fit(ranked: list[_Contender], free: FreeMarginals) -> CopulaFit:
-    """Fit the best vine that converges. Its ranking also names any that seemed better, but could not be fitted."""
+    """Fit the best vine that converges. Its ranking also names any that were better, but could not be fitted."""
     failures = {}
     for place, contender in enumerate(ranked, 1):
         try:
@@ -188,9 +188,6 @@ def _best_fit(ranked: list[_Contender], free: FreeMarginals) -> CopulaFit:
         except ConvergenceError as error:
             failures[str(contender.best)] = str(error)
             continue
-        for vine, (fitted, merit) in (entry for each in ranked for entry in each.tried.items()):
-            if fitted is None and merit > contender.merit + _NARROW_MARGIN:
-                failures[vine] = "Fitted better, but did not converge."
         for vine, note in failures.items():
             log.warning("%s: %s is left out. %s", contender.likelihood.sample.name, vine, note)
         others = [each.summary(fit) for each in ranked[place:] if each.merit > -inf]
