@@ -14,15 +14,30 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from copulf.core.arrays import Floats
+from copulf.core.arrays import Floats, Ints
 from copulf.core.parameter import Role
 from copulf.fitting.optimise import Evaluation
+from copulf.marginals.marginal import Marginal
 from copulf.models.copula.free_marginals import FreeMarginals
 from copulf.samples.sample import Sample
 
 _WIDE_GAP, _FAINT_END = 0.1, (Role.FAINT_SLOPE, Role.DENSITY)
 # A galaxy sets a floor if it is within two standard errors of it, which is one without the barrier.
 _NEAR_SIGMAS = 2.0
+
+
+def _faintest(marginal: Marginal, sample: Sample, band: str) -> Ints:
+    """Return the row of the galaxy that is nearest to a band's floor."""
+    log_l = sample.bands[band].log_l
+    return np.nanargmin(log_l - marginal.q * marginal.dex(sample.z) if marginal.q else log_l, keepdims=True)
+
+
+def thinned_above_floors(sample: Sample, most: int, free: FreeMarginals) -> Sample:
+    """Thin a sample, but keep the galaxies that hold down the fitted floors, so that its fits suit the whole."""
+    faintest = [_faintest(free.marginals[band], sample, band)[0] for band in free.fitted_bands]
+    return sample.take(
+        np.union1d(np.arange(0, len(sample), -(-len(sample) // most)), np.array(faintest, int))
+    )
 
 
 def _narrow_gaps(free: FreeMarginals, sample: Sample) -> Iterator[tuple[str, str, float, Floats]]:
@@ -32,9 +47,7 @@ def _narrow_gaps(free: FreeMarginals, sample: Sample) -> Iterator[tuple[str, str
         # A log-normal that is kept to all n0 galaxies has no floor to meet.
         if marginal.is_normal and name not in free.rescaled_bands:
             continue
-        row = np.nanargmin(
-            log_l - marginal.q * marginal.dex(sample.z) if marginal.q else log_l, keepdims=True
-        )
+        row = _faintest(marginal, sample, name)
         gap = abs(np.expm1(marginal.ln_survival(log_l[row], sample.z[row])[0]))
         if gap < _WIDE_GAP:
             gradient = np.zeros(len(free.parameters))

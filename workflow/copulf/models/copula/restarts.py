@@ -13,7 +13,7 @@ from copulf.core.arrays import Bools
 from copulf.core.errors import ConvergenceError, attempt
 from copulf.fitting.estimation import FIRST_NODES, better_of, fit_model, profile, rough_fit
 from copulf.fitting.likelihood import Likelihood
-from copulf.models.copula.floors import above_floors, limiting_galaxy
+from copulf.models.copula.floors import limiting_galaxy, thinned_above_floors
 from copulf.models.copula.free_marginals import FreeMarginals
 from copulf.models.copula.model import CopulaFit, CopulaModel
 from copulf.models.copula.preparation import started_afresh
@@ -129,7 +129,7 @@ def _among_rival_peaks(likelihood: Likelihood, fit: CopulaFit, given: FreeMargin
     copula, own = fit.vine.copulas[edge], fit.vine.slices[edge]
     labels, rivals = list(fit.parameters)[own], [(fit.log_posterior, fit.model)]
     # A rival that is far behind on a part of a large sample is further behind on the whole.
-    few = likelihood.sample.thinned(_ROUGH_GALAXIES)
+    few = thinned_above_floors(likelihood.sample, _ROUGH_GALAXIES, fit.model.free)
     stages = [Likelihood(few, fit.model, FIRST_NODES)] * (2 * len(few) < len(likelihood.sample)) + [
         likelihood
     ]
@@ -138,12 +138,10 @@ def _among_rival_peaks(likelihood: Likelihood, fit: CopulaFit, given: FreeMargin
         rival = CopulaModel(given, fit.vine.with_copula(edge, trial))
         if not (_far_from(fit, rival)[own].any() or set(labels) & set(fit.undetermined)):
             continue
+        held = dict(zip(labels, trial.parameters, strict=True))
         with suppress(ConvergenceError):
             for stage in stages:
-                start = replace(fit, model=replace(rival, free=above_floors(rival.free, stage.sample)))
-                rival = start.model.with_values(
-                    profile(stage, start, dict(zip(labels, trial.parameters, strict=True))).x
-                )
+                rival = rival.with_values(profile(stage, replace(fit, model=rival), held).x)
                 value = stage.adapted(rival).total(rival) + rival.prior().value
                 if stage is likelihood:
                     rivals.append((value, rival))

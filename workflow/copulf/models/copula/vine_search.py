@@ -24,7 +24,7 @@ from copulf.fitting.likelihood import Likelihood, Nodes
 from copulf.fitting.objective import Objective
 from copulf.fitting.optimise import Evaluation
 from copulf.models.copula.choices import Choices
-from copulf.models.copula.floors import above_floors
+from copulf.models.copula.floors import thinned_above_floors
 from copulf.models.copula.free_marginals import FreeMarginals
 from copulf.models.copula.model import CopulaFit, CopulaModel
 from copulf.models.copula.proposals import proposals
@@ -56,8 +56,6 @@ class _Contender:
 
     def move_to(self, sample: Sample, nodes: Nodes) -> None:
         """Fit the best vine to these galaxies, with the nodes of the numerical integrals placed to suit it."""
-        # A floor that was fitted to a smaller part may lie above a galaxy that it did not see.
-        self.best = replace(self.best, free=above_floors(self.best.free, sample))
         self._penalty, self.likelihood = (
             self._choices.penalty(len(sample)),
             Likelihood(sample, self.best, nodes),
@@ -134,7 +132,9 @@ def select_vine(sample: Sample, gaussian: CopulaModel, free: FreeMarginals, choi
     log.info("%s: choosing the vine", sample.name)
     parts = [sample]
     while len(parts[0]) > 2 * _PILOT_SIZE:
-        parts.insert(0, sample.thinned(max(len(parts[0]) // _GROWTH, _PILOT_SIZE)))
+        parts.insert(
+            0, thinned_above_floors(sample, max(len(parts[0]) // _GROWTH, _PILOT_SIZE), gaussian.free)
+        )
     pilot = parts[0]
     proposed = proposals(pilot, gaussian, choices, choices.penalty(len(sample)) * len(pilot) / len(sample))
     contenders = [
@@ -148,7 +148,7 @@ def select_vine(sample: Sample, gaussian: CopulaModel, free: FreeMarginals, choi
             each.move_to(pilot, _PILOT_NODES)
             each.try_vine(vine)
         _try_every_family(contenders)
-        contenders = _within(inf if pilot is sample else 2 * MARGIN, contenders)
+        contenders = contenders if pilot is sample else _survivors(contenders)
     for part in parts[1:] or parts:
         for each in contenders:
             each.move_to(part, FIRST_NODES if part is pilot else _PART_NODES)
@@ -156,7 +156,7 @@ def select_vine(sample: Sample, gaussian: CopulaModel, free: FreeMarginals, choi
             for _ in range(_MOST_SWEEPS if each in _within(MARGIN, contenders) else 0):
                 if not each.sweep(_NARROW_MARGIN if part is sample else MARGIN):
                     break
-        contenders = _within(inf if part is sample else 2 * MARGIN, contenders)
+        contenders = _within(inf, contenders) if part is sample else _survivors(contenders)
     return _best_fit(contenders, free)
 
 
@@ -175,6 +175,18 @@ def _within(margin: float, contenders: list[_Contender]) -> list[_Contender]:
     """Return those whose merit is this close to the best, with the best first."""
     ranked = sorted(contenders, key=lambda each: -each.merit)
     return [each for each in ranked if each.merit >= ranked[0].merit - margin]
+
+
+def _survivors(contenders: list[_Contender]) -> list[_Contender]:
+    """Keep those that could be ahead on more galaxies: within two standard errors of the best (Vuong 1989)."""
+    ranked = _within(inf, contenders)
+    weights = 1 if ranked[0].likelihood.weights is None else ranked[0].likelihood.weights
+    with np.errstate(all="ignore"):
+        terms = np.array([each.likelihood.terms(each.best) * weights for each in ranked])
+        errors = np.fmax((terms - terms[0]).std(axis=1) * terms.shape[1] ** 0.5, MARGIN)
+    return [
+        each for each, error in zip(ranked, errors, strict=True) if each.merit >= ranked[0].merit - 2 * error
+    ]
 
 
 def _best_fit(ranked: list[_Contender], free: FreeMarginals) -> CopulaFit:
