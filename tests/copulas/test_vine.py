@@ -5,8 +5,7 @@ from scipy import stats
 
 from copulf.copulas.families import make_copula
 from copulf.copulas.ranks import Ranks
-from copulf.copulas.structure import Structure
-from copulf.copulas.vine import correlation_of, gaussian_vine, make_vine
+from copulf.copulas.vine import Structure, correlation_of, gaussian_vine, make_vine
 from copulf.core.errors import InputError
 from support.vines import mixed_model, peer_vine
 

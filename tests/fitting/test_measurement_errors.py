@@ -5,8 +5,7 @@ import pytest
 from scipy import stats
 
 import copulf
-from copulf.copulas.structure import Structure
-from copulf.copulas.vine import correlation_of, gaussian_vine
+from copulf.copulas.vine import Structure, correlation_of, gaussian_vine
 from copulf.fitting.likelihood import Likelihood, Nodes
 from support import skies
 from support.mocks import recovery

@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from copulf.core.errors import InputError
-from copulf.marginals.c_minus import c_minus, reweighted_c_minus
+from copulf.marginals.c_minus import RiskSets, c_minus
 from support.flux_limited import flux_limited
 
 
@@ -47,13 +47,15 @@ def test_small_rough_samples_never_give_nan():
         assert found.survival[-1] == 0 and (found.survival[:-1] > 0).all()
         repeated = c_minus(*(np.repeat(values[found.used], weight[found.used]) for values in (log_l, cut)))
         assert_allclose(found.survival, repeated.survival)
-        assert np.isfinite(reweighted_c_minus(log_l, cut, [1, 2])(weight * random.random(len(cut)))[0]).all()
+        assert np.isfinite(RiskSets(log_l, cut).estimate(weight * random.random(len(cut))).survival).all()
 
 
 def test_bootstrap_errors_are_binomial_without_cuts():
-    estimate = reweighted_c_minus(np.arange(400), np.full(400, -1), [100, 200])
+    risk = RiskSets(np.arange(400), np.full(400, -1))
     weights = np.random.default_rng(0).standard_exponential((2000, 400))
-    drawn, totals = map(np.array, zip(*map(estimate, weights), strict=True))
+    estimates = list(map(risk.estimate, weights))
+    drawn = np.array([each.fraction_above([100, 200]) for each in estimates])
+    totals = np.array([each.counts.sum() for each in estimates])
     assert_allclose(drawn.std(axis=0), np.sqrt([0.75 * 0.25 / 400, 0.25 / 400]), rtol=0.06)
     assert totals.std() == pytest.approx(20, rel=0.06)
 

@@ -5,8 +5,7 @@ import pyvinecopulib as pv
 from astropy.table import Table, join
 
 from copulf.copulas.families import make_copula
-from copulf.copulas.structure import Structure
-from copulf.copulas.vine import Vine, make_vine
+from copulf.copulas.vine import Structure, Vine, make_vine
 from copulf.fitting.mocks import censor, draw_selected
 from copulf.marginals.literature import LITERATURE
 from copulf.marginals.marginal import Marginal

@@ -7,8 +7,7 @@ from numpy.testing import assert_allclose
 from scipy.special import logsumexp
 
 from copulf.copulas.ranks import Ranks
-from copulf.copulas.structure import Structure
-from copulf.copulas.vine import gaussian_vine
+from copulf.copulas.vine import Structure, gaussian_vine
 from copulf.core.arrays import legendre, ln_normal_pdf
 from copulf.core.parameter import Role
 from copulf.fitting.likelihood import Likelihood

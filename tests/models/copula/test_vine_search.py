@@ -2,8 +2,7 @@ import numpy as np
 import pytest
 
 from copulf.copulas.families import make_copula
-from copulf.copulas.structure import Structure
-from copulf.copulas.vine import Vine, make_vine
+from copulf.copulas.vine import Structure, Vine, make_vine
 from copulf.fitting.estimation import rough_fit
 from copulf.fitting.likelihood import Likelihood
 from copulf.marginals.forms import LogNormal

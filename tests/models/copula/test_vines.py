@@ -4,8 +4,7 @@ from numpy.testing import assert_allclose
 from scipy import stats
 
 from copulf.copulas.ranks import Ranks
-from copulf.copulas.structure import Structure
-from copulf.copulas.vine import gaussian_vine
+from copulf.copulas.vine import Structure, gaussian_vine
 from copulf.core.errors import InputError
 from copulf.diagnostics.medians import median_ratios
 from copulf.fitting.mocks import observe

@@ -1,6 +1,8 @@
 """Probabilities u = F(L) that keep their precision next to 0 and next to 1, and arithmetic on their logarithms."""
 
-from functools import cached_property
+from collections.abc import Sequence
+from functools import cached_property, lru_cache
+from itertools import count
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -129,3 +131,18 @@ class Ranks:
     def __getitem__(self, rows: Rows | tuple[Rows | None, ...]) -> "Ranks":
         known = vars(self)
         return Ranks(**{name: known[name][rows] for name in ("ln_u", "ln_s", "score") if name in known})
+
+
+def even_levels(bands: Sequence[str], shape: int | tuple[int, ...]) -> dict[str, Ranks]:
+    """Return independent ranks that fill the cube far more evenly than random ones (Halton 1960)."""
+    primes = (number for number in count(2) if all(number % factor for factor in range(2, number)))
+    return {
+        band: Ranks.from_uniform(_digits_reversed(base, int(np.prod(shape))).reshape(shape))
+        for band, base in zip(bands, primes, strict=False)
+    }
+
+
+@lru_cache(8)
+def _digits_reversed(base: int, size: int) -> Floats:
+    places = base ** np.arange(int(np.log(size) // np.log(base)) + 2)
+    return np.arange(1, size + 1)[:, None] // places % base @ (1 / (base * places))

@@ -16,7 +16,7 @@ import numpy as np
 from scipy.special import digamma, roots_sh_jacobi, stdtr
 
 from copulf.copulas.base import ByScore, Gradient, RankGradient, Term, Terms
-from copulf.copulas.elliptical import RHO_BOUNDS, Elliptical, in_blocks
+from copulf.copulas.gaussian import RHO_BOUNDS, Elliptical, in_blocks
 from copulf.copulas.ranks import Ranks
 from copulf.copulas.t_distribution import Place, t_distribution
 from copulf.core.arrays import LN_2PI, Floats, legendre

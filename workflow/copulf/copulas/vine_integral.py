@@ -12,8 +12,7 @@ import numpy as np
 
 from copulf.copulas.base import Gradient, RankGradient, Term, Terms
 from copulf.copulas.ranks import Ranks
-from copulf.copulas.structure import Structure
-from copulf.copulas.vine import Conditional, Conditionals, Vine
+from copulf.copulas.vine import Conditional, Conditionals, Structure, Vine
 from copulf.core.arrays import Floats, legendre, ln_sum_and_shares
 from copulf.core.errors import MissingInput
 from copulf.core.regions import Region

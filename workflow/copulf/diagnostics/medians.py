@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from copulf.copulas.quadrature import even_levels
+from copulf.copulas.ranks import even_levels
 from copulf.core.arrays import Bools, Floats, Ints
 from copulf.models.copula.model import CopulaModel
 from copulf.samples.sample import Sample

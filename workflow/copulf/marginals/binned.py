@@ -1,6 +1,6 @@
 """One band's 1/Vmax, stepwise and C⁻ functions on common bins, each scaled to reproduce the galaxies counted."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from copulf.core.arrays import Bools, Floats, Ints
-from copulf.marginals.c_minus import c_minus, reweighted_c_minus
+from copulf.marginals.c_minus import RiskSets
 from copulf.marginals.forms import Form
 from copulf.marginals.selection_probability import is_sharp, thresholds
 from copulf.marginals.stepwise import Cells, bin_of, swml
@@ -28,25 +28,26 @@ _NUDGE = 1e-3
 
 @dataclass(frozen=True, eq=False)
 class Selected:
-    """The galaxies that a band selects. Estimators work in narrow steps, which are then summed into bins."""
+    """These are the galaxies that a band selects. Estimators work in narrow steps, which are then summed into bins."""
 
-    log_l: Floats
+    sample: Sample
+    band: str
     cut: Floats
     volume: Floats
-    """Each galaxy's Vmax, which is positive."""
-    weight: Floats | None
+    """This is each galaxy's Vmax, which is positive."""
     bin_width: float
     widest_step: float = _WIDEST_STEP
 
     def take(self, rows: Bools) -> "Selected":
-        weight = None if self.weight is None else self.weight[rows]
-        return replace(
-            self, log_l=self.log_l[rows], cut=self.cut[rows], volume=self.volume[rows], weight=weight
-        )
+        return replace(self, sample=self.sample.take(rows), cut=self.cut[rows], volume=self.volume[rows])
+
+    @property
+    def log_l(self) -> Floats:
+        return self.sample.bands[self.band].log_l
 
     @cached_property
     def weights(self) -> Floats:
-        return np.ones(len(self.log_l)) if self.weight is None else self.weight
+        return np.ones(len(self.sample)) if self.sample.weight is None else self.sample.weight
 
     @cached_property
     def edges(self) -> Floats:
@@ -81,69 +82,60 @@ class Selected:
         return float(-np.diff(np.append(above[:-1], 0)) @ self.step_volume)
 
 
-def by_vmax(sample: Sample, galaxies: Selected) -> dict[str, Any]:
+def by_vmax(galaxies: Selected) -> dict[str, Any]:
     """Estimate the density as Σ w/Vmax, with the variance Σ (w/Vmax)² (Schmidt 1968; Felten 1976)."""
     density = galaxies.weights / galaxies.volume
 
     def response(rise: Floats | float) -> Floats:
         return galaxies.in_steps(density * rise)
 
-    return _in_bins(sample, galaxies, response(1), np.diag(response(density)), response)
+    return _in_bins(galaxies, response(1), np.diag(response(density)), response)
 
 
-def by_swml(sample: Sample, bands: Mapping[str, Selected]) -> list[dict[str, Any]]:
-    """Estimate one band's function, or two at once. Each of `bands` holds all the galaxies of `sample`."""
+def by_swml(*bands: Selected) -> list[dict[str, Any]]:
+    """Estimate one band's function, or those of two bands of the same galaxies at once."""
     if len(bands) > 1:
-        bands = {name: replace(each, widest_step=_WIDEST_STEP_IN_TWO_BANDS) for name, each in bands.items()}
-    (name, first), *others = bands.items()
-    if not others and is_sharp(sample, name):
+        bands = tuple(replace(each, widest_step=_WIDEST_STEP_IN_TWO_BANDS) for each in bands)
+    first = bands[0]
+    if len(bands) == 1 and is_sharp(first.sample, first.band):
         cells = Cells.above_cuts(first.log_l, first.cut, first.steps, first.weights)
     else:
-        edges = {name: each.steps for name, each in bands.items()}
-        cells = Cells.under_selection(sample, edges, first.weights / first.volume)
+        edges = {each.band: each.steps for each in bands}
+        cells = Cells.under_selection(first.sample, edges, first.weights / first.volume)
     if not (used := cells.tied_together()).all():
-        return by_swml(sample.take(used), {name: each.take(used) for name, each in bands.items()})
-    density, covariance, response = swml(cells, first.weights, first.volume)
-    found = []
-    for galaxies, step in zip(bands.values(), cells.steps, strict=True):
+        return by_swml(*(each.take(used) for each in bands))
+    estimate, found = swml(cells, first.weights, first.volume), []
+    for each, step in zip(bands, cells.steps, strict=True):
         # With no area, each band's volumes have a scale of their own.
-        in_step = (
-            np.equal.outer(np.arange(len(galaxies.steps) - 1), step) * first.volume[0] / galaxies.volume[0]
-        )
-        found.append(_in_bins(sample, galaxies, density, covariance, response, in_step))
+        in_step = np.equal.outer(np.arange(len(each.steps) - 1), step) * first.volume[0] / each.volume[0]
+        found.append(_in_bins(each, *estimate, in_step))
     return found
 
 
-def by_c_minus(
-    sample: Sample, name: str, galaxies: Selected, replicates: int, seed: Sequence[int]
-) -> dict[str, Any]:
-    """Estimate a function by C⁻, with bootstrap errors. `galaxies` holds all the galaxies of `sample`."""
-    if is_sharp(sample, name):
-        cuts = galaxies.cut[None]
-    else:
-        cuts = thresholds(sample, name, int(np.clip(_COPIED_GALAXIES // len(sample), 1, _MOST_COPIES)))
+def by_c_minus(galaxies: Selected, replicates: int, seed: Sequence[int]) -> dict[str, Any]:
+    """Estimate a function by C⁻, with bootstrap errors."""
+    sample, name = galaxies.sample, galaxies.band
+    copies = (
+        1
+        if (sharp := is_sharp(sample, name))
+        else int(np.clip(_COPIED_GALAXIES // len(sample), 1, _MOST_COPIES))
+    )
+    cuts = galaxies.cut[None] if sharp else thresholds(sample, name, copies)
     # Just above the lowest cut the risk set falls linearly to zero, as Vmax does, and one galaxy there could double
     # the density. Moving each cut in that layer to the layer's nearer side gives the risk set its mean size there.
     layer = (cuts - cuts.min()) / _LOWEST_LAYER_DEX
     cuts = np.where(
         layer < 1, np.minimum(cuts.min() + _LOWEST_LAYER_DEX * layer.round(), galaxies.log_l), cuts
     )
-    copies = len(cuts)
-
-    def copied(galaxies: Selected, cuts: Floats) -> tuple[Floats, Floats, Floats | None]:
-        if copies == 1:
-            return galaxies.log_l, cuts[0], galaxies.weight
-        return np.tile(galaxies.log_l, copies), cuts.ravel(), np.tile(galaxies.weights / copies, copies)
-
-    estimate = c_minus(*copied(galaxies, cuts))
-    used = estimate.used[: cuts.shape[1]]
-    galaxies = galaxies.take(used)
+    everyone = RiskSets(np.tile(galaxies.log_l, copies), cuts.ravel())
+    galaxies = galaxies.take(used := everyone.used[: len(sample)])
+    risk = RiskSets(np.tile(galaxies.log_l, copies), cuts[:, used].ravel())
     replicates = min(replicates, max(_FEWEST_REPLICATES, _REPLICATED_GALAXIES // len(galaxies.log_l)))
-    reweighted = reweighted_c_minus(*copied(galaxies, cuts[:, used])[:2], galaxies.steps)
 
     def density_with(factors: Floats | float) -> Floats:
-        fractions, total = reweighted(np.tile(galaxies.weights * factors / copies, copies))
-        return np.diff(fractions) * total / (np.diff(fractions) @ galaxies.step_volume)
+        weights = galaxies.weights * factors
+        shares = np.diff(risk.estimate(np.tile(weights, copies)).fraction_above(galaxies.steps))
+        return shares * weights.sum() / (shares @ galaxies.step_volume)
 
     def response(rise: Floats) -> Floats:
         return (density_with(1 + _NUDGE * rise) - density) / _NUDGE
@@ -151,15 +143,11 @@ def by_c_minus(
     # Galaxies get exponential weights (the Bayesian bootstrap; Rubin 1981). Drawing them would empty further risk sets.
     density, random = density_with(1), np.random.default_rng(seed)
     drawn = [density_with(random.standard_exponential(used.sum())) for _ in range(replicates)]
-    covariance = np.atleast_2d(np.cov(np.transpose(drawn)))
-    return _in_bins(sample.take(used), galaxies, density, covariance, response) | {
-        "replicates": replicates,
-        "empty_risk_sets": estimate.empty_risk_sets,
-    }
+    found = _in_bins(galaxies, density, np.atleast_2d(np.cov(np.transpose(drawn))), response)
+    return found | {"replicates": replicates, "empty_risk_sets": everyone.empty}
 
 
 def _in_bins(
-    sample: Sample,
     galaxies: Selected,
     density: Floats,
     covariance: Floats,
@@ -167,7 +155,7 @@ def _in_bins(
     in_step: Floats | None = None,
 ) -> dict[str, Any]:
     """Sum the densities in steps, or in the cells that lie `in_step`, into bins, and add structure to their errors."""
-    edges = galaxies.edges
+    edges, sample = galaxies.edges, galaxies.sample
     in_bin = np.equal.outer(np.arange(len(edges) - 1), bin_of(galaxies.steps[:-1], edges)) * 1.0
     in_bin = in_bin if in_step is None else in_bin @ in_step
     density, counting = in_bin @ density, in_bin @ covariance @ in_bin.T

@@ -5,8 +5,8 @@
 Here n_k galaxies have the luminosity L_k. The risk set, of r_k galaxies, is those with cut ≤ L_k ≤ luminosity.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -67,72 +67,6 @@ def c_minus(log_l: ArrayLike, log_l_cut: ArrayLike, weight: ArrayLike | None = N
     >>> copulf.c_minus([9.0, 10.0, 11.0], [8.0, 8.0, 9.5]).fraction_above([9.5, 10.5]).tolist()
     [0.5, 0.25]
     """
-    log_l, cut, weight = _checked(log_l, log_l_cut, weight)
-    risk = _RiskSets(log_l, cut)
-    counts, survivors = risk.weighted(weight)
-    return CMinus(
-        log_l=risk.log_l,
-        survival=_survival(counts, survivors),
-        counts=counts,
-        at_risk=survivors + counts,
-        empty_risk_sets=risk.empty,
-        used=(log_l >= risk.log_l[0]) & (log_l <= risk.log_l[-1]),
-    )
-
-
-def reweighted_c_minus(log_l: Floats, cut: Floats, at: Floats) -> Callable[[Floats], tuple[Floats, float]]:
-    """Return the function of the galaxies' weights that gives `fraction_above(at)`, and the weight that was used."""
-    risk = _RiskSets(log_l, cut)
-    steps = np.searchsorted(risk.log_l, at)
-
-    def estimate(weight: Floats) -> tuple[Floats, float]:
-        counts, survivors = risk.weighted(weight)
-        return np.append(1.0, _survival(counts, survivors))[steps], counts.sum()
-
-    return estimate
-
-
-def _survival(counts: Floats, survivors: Floats) -> Floats:
-    return np.cumprod(survivors / (survivors + counts), dtype=np.float64)
-
-
-def _largest_stretch(counts: Ints, ends_stretch: Bools) -> slice:
-    """Return the run with most counts, or the last if they tie. Each run finishes at a true `ends_stretch`."""
-    stops = np.flatnonzero(ends_stretch) + 1
-    starts = np.append(0, stops[:-1])
-    best = len(stops) - 1 - np.argmax(np.add.reduceat(counts, starts)[::-1])
-    return slice(int(starts[best]), int(stops[best]))
-
-
-class _RiskSets:
-    """The galaxies that have entered and left the risk set at each luminosity, which no weight changes."""
-
-    def __init__(self, log_l: Floats, cut: Floats):
-        self._log_l, self._cut = log_l, cut
-        ordered = np.sort(log_l)
-        left = np.append(np.flatnonzero(ordered[1:] != ordered[:-1]) + 1, len(ordered))
-        distinct = ordered[left - 1]
-        entered = np.searchsorted(np.sort(cut), distinct, side="right")
-        counts = np.diff(left, prepend=0)
-        kept = _largest_stretch(counts, entered == left)
-        self.log_l, self.empty = distinct[kept], distinct[entered == left][:-1]
-        self._counts, self._entered, self._left = counts[kept], entered[kept], left[kept]
-        self._orders: tuple[Ints, Ints] | None = None
-
-    def weighted(self, weight: Floats | None) -> tuple[Floats, Floats]:
-        """Return the weight at each luminosity, and that of brighter galaxies that could be seen there."""
-        if weight is None:
-            return self._counts.astype(float), (self._entered - self._left).astype(float)
-        self._orders = self._orders or (np.argsort(self._log_l), np.argsort(self._cut))
-        by_luminosity, by_cut = (weight[order] for order in self._orders)
-        counts = np.add.reduceat(by_luminosity[: self._left[-1]], self._left - self._counts)
-        survivors = np.cumsum(by_cut)[self._entered - 1] - np.cumsum(by_luminosity)[self._left - 1]
-        return counts, np.where(self._entered > self._left, np.maximum(survivors, 0), 0)
-
-
-def _checked(
-    log_l: ArrayLike, log_l_cut: ArrayLike, weight: ArrayLike | None
-) -> tuple[Floats, Floats, Floats | None]:
     log_l, cut = as_floats(log_l), as_floats(log_l_cut)
     weight = None if weight is None else as_floats(weight)
     if log_l.ndim != 1 or not len(log_l):
@@ -147,4 +81,37 @@ def _checked(
         )
     if weight is not None and len(wrong := np.flatnonzero(~(np.isfinite(weight) & (weight > 0)))):
         raise InputError(f"the weight at index {wrong[0]} is {weight[wrong[0]]:g}; weights must be positive")
-    return log_l, cut, weight
+    return RiskSets(log_l, cut).estimate(weight)
+
+
+class RiskSets:
+    """It counts the galaxies that have entered and left the risk set at each luminosity, which no weight changes."""
+
+    def __init__(self, log_l: Floats, cut: Floats):
+        self._log_l, self._cut, ordered = log_l, cut, np.sort(log_l)
+        left = np.append(np.flatnonzero(ordered[1:] != ordered[:-1]) + 1, len(ordered))
+        distinct, counts = ordered[left - 1], np.diff(left, prepend=0)
+        entered = np.searchsorted(np.sort(cut), distinct, side="right")
+        # Each empty risk set ends a stretch. The one with most galaxies is kept, or the last if they tie.
+        ends = np.append(0, np.flatnonzero(entered == left) + 1)
+        best = len(ends) - 2 - np.argmax(np.add.reduceat(counts, ends[:-1])[::-1])
+        kept = slice(ends[best], ends[best + 1])
+        self._distinct, self.empty = distinct[kept], distinct[entered == left][:-1]
+        self._counts, self._entered, self._left = counts[kept], entered[kept], left[kept]
+        self.used = (log_l >= self._distinct[0]) & (log_l <= self._distinct[-1])
+
+    @cached_property
+    def _orders(self) -> tuple[Ints, Ints]:
+        return np.argsort(self._log_l), np.argsort(self._cut)
+
+    def estimate(self, weight: Floats | None) -> CMinus:
+        """The survivors at each luminosity are the brighter galaxies that could be seen there."""
+        if weight is None:
+            counts, survivors = self._counts.astype(float), (self._entered - self._left).astype(float)
+        else:
+            by_luminosity, by_cut = (weight[order] for order in self._orders)
+            counts = np.add.reduceat(by_luminosity[: self._left[-1]], self._left - self._counts)
+            survivors = np.cumsum(by_cut)[self._entered - 1] - np.cumsum(by_luminosity)[self._left - 1]
+            survivors = np.where(self._entered > self._left, np.maximum(survivors, 0), 0)
+        at_risk = survivors + counts
+        return CMinus(self._distinct, np.cumprod(survivors / at_risk), counts, at_risk, self.empty, self.used)

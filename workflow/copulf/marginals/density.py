@@ -70,21 +70,20 @@ def _lowest_measured(sample: Sample, band: str) -> float:
     return float(trials[seen.argmax(axis=1)].max())
 
 
-def field_results(sample: Sample, name: str, everyone: Selected, space: Volumes) -> dict[str, Any]:
+def field_results(everyone: Selected, space: Volumes) -> dict[str, Any]:
     """Return `cosmic_variance`, and for several fields `fields` and `field_scatter`. `everyone` has every row."""
-    own = space.own[name]
+    sample, own, nearer = everyone.sample, space.own[everyone.band], space.nearer[everyone.band]
     fields: dict[str, dict[str, Any]] = {}
     found: dict[str, Any] = {"cosmic_variance": predicted_scatter(sample.take(own > 0))}
     for index, (field, part) in enumerate(zip(sample.fields, sample.by_field(), strict=False)):
         inside = sample.field_index == index
         if (rows := inside & (own > 0)).any():
-            galaxies = replace(everyone.take(rows), volume=own[rows] * (field.area_deg2 or 1))
-            part = part.take(rows[inside])
+            part, volume = part.take(rows[inside]), own[rows] * (field.area_deg2 or 1)
             fields[field.name] = {
                 "area_deg2": field.area_deg2,
                 "cosmic_variance": predicted_scatter(part),
-                "v_over_vmax": mean_v_over_vmax(space.nearer[name][rows], own[rows], galaxies.weight),
-                "vmax": by_vmax(part, galaxies),
+                "v_over_vmax": mean_v_over_vmax(nearer[rows], own[rows], part.weight),
+                "vmax": by_vmax(replace(everyone, sample=part, cut=everyone.cut[rows], volume=volume)),
             }
     if fields:
         scatter = _scatter([each["vmax"] for each in fields.values()], everyone.take(own > 0).edges)

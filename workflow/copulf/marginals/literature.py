@@ -47,9 +47,8 @@ LITERATURE: dict[str, dict[str, Form]] = {
     "masses": {
         "mstar": _at_h0(_DSOUZA_2015, 100),
         "hi": _schechter(1.25, 10**9.94, 4.5e-3),  # Jones 2018
-        "h2": _at_h0(
-            _schechter(1.18, 2.81e9, 0.0089), 100
-        ),  # Keres 2003, refit by Obreschkow & Rawlings 2009
+        # Obreschkow & Rawlings 2009 refitted this function of Keres 2003.
+        "h2": _at_h0(_schechter(1.18, 2.81e9, 0.0089), 100),
     },
 }
 

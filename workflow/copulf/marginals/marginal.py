@@ -104,14 +104,10 @@ class Marginal:
         """Return a row for each of `declared`, which is valid above the floor."""
         return self._with_evolution(self.form.ln_cumulative_gradient(self._frame(log_l, z)[0]), z)
 
-    def normal_score_gradient(self, log_l: Floats, z: Floats | None = None) -> Floats | None:
-        """Return a row for each of `declared`, with the density held, or None unless it `is_normal`."""
-        if not self.is_normal:
-            return None
-        scores = self.place(log_l, z)[0].score
-        return self._with_evolution(
-            np.array([np.ones_like(scores), 0 * scores, scores]) / -self.values["sigma"], z
-        )
+    def normal_score_gradient(self, scores: Floats, z: Floats | None = None) -> Floats:
+        """Return a row for each of `declared`, with the density held, for a marginal that `is_normal`."""
+        by_knee = np.full_like(scores, -1 / self.values["sigma"])
+        return self._with_evolution(np.array([by_knee, 0 * scores, by_knee * scores]), z)
 
     def _with_evolution(self, gradient: Floats, z: Floats | None) -> Floats:
         if self.z_ref is None:

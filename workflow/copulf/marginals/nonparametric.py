@@ -1,21 +1,15 @@
 """Every nonparametric result that a sample allows, and what each of the others would need."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from copulf.core.arrays import Bools
 from copulf.core.errors import ConvergenceError, MissingInput
 from copulf.core.uncertainty import poisson_fraction
 from copulf.marginals.binned import Selected, by_c_minus, by_swml, by_vmax
-from copulf.marginals.density import (
-    NEEDS_DEPTH,
-    NEEDS_ONE_BAND,
-    field_results,
-    why_no_density,
-)
+from copulf.marginals.density import NEEDS_DEPTH, NEEDS_ONE_BAND, field_results, why_no_density
 from copulf.marginals.forms import Form
 from copulf.marginals.selection_probability import lost_to_another_cut, members
 from copulf.marginals.volumes import Volumes, mean_v_over_vmax, volumes
@@ -23,12 +17,6 @@ from copulf.samples.sample import Sample
 
 FORMAT_VERSION = 1
 ESTIMATORS = {"vmax": "1/Vmax", "swml": "SWML", "c_minus": "C⁻", "bivariate_swml": "Bivariate SWML"}
-
-
-@dataclass(frozen=True, eq=False)
-class _Counted:
-    rows: Bools
-    galaxies: Selected
 
 
 def estimate_marginals(
@@ -41,16 +29,26 @@ def estimate_marginals(
     """Return the content of marginals.json. `analytic` holds the bands that have a function to compare with."""
     space = volumes(sample)
     overall = space and mean_v_over_vmax(space.any_nearer, space.any_cut, sample.weight)
-    bands, counted = {}, {}
+    bands, counted, is_coupled = {}, {}, sample.selection.couples_bands(sample)
     for name in sample.bands:
-        bands[name], found = _describe_band(sample, name, space, analytic.get(name), bin_width)
-        if found:
-            counted[name] = found
-            _add_one_band_estimates(bands[name], sample, name, found, replicates, seed)
-    if sample.selection.couples_bands(sample):
-        _attempt([bands[name] for name in counted], "bivariate_swml", lambda: _bivariate(sample, counted))
-    for name, found in counted.items():
-        bands[name]["notes"] += _caveats(bands[name], len(found.galaxies.log_l))
+        bands[name], galaxies = _describe_band(sample, name, space, analytic.get(name), bin_width)
+        if galaxies is None:
+            continue
+        result, counted[name] = bands[name], galaxies
+        if "vmax" not in result["skipped"]:
+            result["estimators"]["vmax"] = by_vmax(galaxies)
+        if is_coupled:
+            reason = (
+                "needs galaxies selected in this band alone; here, who is seen depends on another band too"
+            )
+            result["skipped"] |= dict.fromkeys(("swml", "c_minus"), reason)
+        else:
+            _attempt([result], "swml", by_swml, galaxies)
+            _attempt([result], "c_minus", lambda each: [by_c_minus(each, replicates, seed)], galaxies)
+    if is_coupled:
+        _attempt([bands[name] for name in counted], "bivariate_swml", _bivariate, sample, *counted.values())
+    for name, galaxies in counted.items():
+        bands[name]["notes"] += _caveats(bands[name], len(galaxies.log_l))
     return {
         "format": FORMAT_VERSION,
         "name": sample.name,
@@ -67,7 +65,7 @@ def estimate_marginals(
 
 def _describe_band(
     sample: Sample, name: str, space: Volumes | None, form: Form | None, bin_width: float
-) -> tuple[dict[str, Any], _Counted | None]:
+) -> tuple[dict[str, Any], Selected | None]:
     """Return all of a band's results but the estimates, and the galaxies that they are to use."""
     band, counted = sample.bands[name], members(sample, name)
     result: dict[str, Any] = {
@@ -90,15 +88,14 @@ def _describe_band(
         return result, None
     # A band that is only followed has no cut, and is seen down to its lowest value.
     cut = np.where(band.selected, band.cut, band.log_l[rows].min())
-    everyone = Selected(band.log_l, cut, volume, sample.weight, bin_width)
+    everyone = Selected(sample, name, cut, volume, bin_width)
     galaxies = everyone.take(rows)
     if at_edge := result["n_selected"] - len(galaxies.log_l):
         result["notes"].append(f"{at_edge} galaxies could be seen nowhere inside z_range and are left out.")
 
     result["normalisation"], area = _normalisation(galaxies, form, None if no_density else sample.area_deg2)
     galaxies = replace(galaxies, volume=galaxies.volume * area)
-    if space:
-        result["v_over_vmax"] = mean_v_over_vmax(space.nearer[name], space.own[name], sample.weight)
+    result["v_over_vmax"] = space and mean_v_over_vmax(space.nearer[name], space.own[name], sample.weight)
     if not space:
         skipped["vmax"] = NEEDS_DEPTH
     elif len(sample.fields) > 1 and sample.area_deg2 is None:
@@ -106,7 +103,7 @@ def _describe_band(
     if no_density or not space:
         skipped["density"] = no_density
     else:
-        result |= field_results(sample, name, everyone, space)
+        result |= field_results(everyone, space)
 
     if lost_to_another_cut(sample, name):
         skipped["overdensity"] = NEEDS_ONE_BAND
@@ -118,13 +115,13 @@ def _describe_band(
     else:
         factor = galaxies.weights.sum() / galaxies.expected_count(form)
         result["overdensity"] = {"factor": factor, "err": factor * poisson_fraction(galaxies.weights)}
-    return result, _Counted(rows, galaxies)
+    return result, galaxies
 
 
-def _attempt(results: Sequence[dict[str, Any]], key: str, estimate: Callable[[], Iterable[Any]]) -> None:
+def _attempt(results: list[dict[str, Any]], key: str, estimate: Callable[..., list[Any]], *of: Any) -> None:
     """Give each of these bands its estimate, or the reason why there is none."""
     try:
-        for result, found in zip(results, estimate(), strict=True):
+        for result, found in zip(results, estimate(*of), strict=True):
             result["estimators"][key] = found
     except (ConvergenceError, MissingInput) as error:
         unsure = isinstance(error, ConvergenceError)
@@ -132,27 +129,12 @@ def _attempt(results: Sequence[dict[str, Any]], key: str, estimate: Callable[[],
             result["skipped"][key] = f"needs a better constrained sample ({error})" if unsure else str(error)
 
 
-def _add_one_band_estimates(
-    result: dict[str, Any], sample: Sample, name: str, counted: _Counted, replicates: int, seed: Sequence[int]
-) -> None:
-    galaxies, part = counted.galaxies, sample.take(counted.rows)
-    if "vmax" not in result["skipped"]:
-        result["estimators"]["vmax"] = by_vmax(part, galaxies)
-    if sample.selection.couples_bands(sample):
-        reason = "needs galaxies selected in this band alone; here, who is seen depends on another band too"
-        result["skipped"] |= dict.fromkeys(("swml", "c_minus"), reason)
-    else:
-        _attempt([result], "swml", lambda: by_swml(part, {name: galaxies}))
-        _attempt([result], "c_minus", lambda: [by_c_minus(part, name, galaxies, replicates, seed)])
-
-
-def _bivariate(sample: Sample, counted: Mapping[str, _Counted]) -> Iterable[dict[str, Any]]:
+def _bivariate(sample: Sample, *bands: Selected) -> list[dict[str, Any]]:
     if len(sample.selecting_bands) != 2:
         raise MissingInput("needs a selection that depends on exactly two bands")
-    rows = [each.rows for each in counted.values()]
-    if len(rows) != 2 or (rows[0] != rows[1]).any():
+    if len(bands) != 2 or not np.array_equal(bands[0].sample.id, bands[1].sample.id):
         raise MissingInput(f"needs every galaxy detected in {' and '.join(sample.selecting_bands)}")
-    return by_swml(sample.take(rows[0]), {name: each.galaxies for name, each in counted.items()})
+    return by_swml(*bands)
 
 
 def _normalisation(galaxies: Selected, form: Form | None, area_deg2: float | None) -> tuple[str, float]:

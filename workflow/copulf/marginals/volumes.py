@@ -38,8 +38,6 @@ class Volumes:
     any_cut: Floats
     """Vmax in its own field under the whole selection; NaN for a galaxy with no cut."""
     any_nearer: Floats
-    near_edges: list[float]
-    """The volume in front of each field."""
 
 
 def volumes(sample: Sample) -> Volumes | None:
@@ -47,7 +45,6 @@ def volumes(sample: Sample) -> Volumes | None:
     parts, coupled = sample.by_field(), sample.selection.couples_bands(sample)
     whole = np.full((2, len(sample)), np.nan)
     by_band = {name: whole.copy() for name in sample.bands}
-    near_edges = [0.0] * len(parts)
     for index, part in enumerate(parts):
         if not len(part):
             continue
@@ -60,7 +57,6 @@ def volumes(sample: Sample) -> Volumes | None:
             by_band[name][:, rows] = pair
         if sight.bands:
             whole[:, rows] = alone[sight.bands[0]] if len(alone) == 1 else sight.volumes(None)
-        near_edges[index] = sight.near
     if coupled:
         by_band |= {name: np.where(members(sample, name), whole, np.nan) for name in sample.selecting_bands}
     own = {name: pair[1] for name, pair in by_band.items()}
@@ -72,7 +68,7 @@ def volumes(sample: Sample) -> Volumes | None:
             if (volume > 0).any():
                 accessible[name] = _over_fields(sample, name, volume * areas, shells) / sample.area_deg2
     nearer = {name: pair[0] for name, pair in by_band.items()}
-    return Volumes(accessible, own, nearer, whole[1], whole[0], near_edges)
+    return Volumes(accessible, own, nearer, whole[1], whole[0])
 
 
 def _has_z_max(band: Band) -> bool:
@@ -122,86 +118,69 @@ class _LineOfSight:
 
     def _integrated(self, alone: str | None) -> Floats:
         """Integrate the probability of any selection, in blocks of galaxies that fit the processor's cache."""
-        field, cosmology = self._field, self._field.cosmology
-        names = [alone] if alone else field.selecting_bands
+        field, found = self._field, np.full((2, len(self._field)), np.nan)
         lowest = max(self.near, _LOWEST_RUNG * min(self._own.min(), self.far))
-        rungs = np.geomspace(lowest, self.far, _TOP_RUNG + 1)
-        distance = distance_enclosing(cosmology, rungs)
-        z = cosmology.redshift_at_luminosity_distance(distance)
-        rises = {name: self._rise(field.bands[name], np.log10(distance)) for name in names}
-        found = np.full((2, len(field)), np.nan)
-        counted = np.flatnonzero(np.any([field.bands[name].selected for name in names], axis=0))
+        ladder = _Ladder(field, alone, np.geomspace(lowest, self.far, _TOP_RUNG + 1))
+        counted = np.flatnonzero(np.any([field.bands[name].selected for name in ladder.rises], axis=0))
         for rows in np.array_split(counted, -(-len(counted) // _BLOCK)):
-            own = {name: (law, start[rows], rate[rows]) for name, (law, start, rate) in rises.items()}
-            found[:, rows] = _Ladder(field.take(rows), alone, own, rungs, z, distance).volumes(
-                self._own[rows]
-            )
+            found[:, rows] = ladder.volumes(rows, self._own[rows])
         return found
 
-    def _rise(self, band: Band, log_distance: Floats) -> tuple[Floats, Floats, Floats]:
-        """Return the law at these distances, and each galaxy's limit as a start plus a rate times that law."""
-        law, rate = LimitLaw.of(band, self._log_distance), np.ones(len(band.cut))
-        here = law.at(self._log_distance)
+
+class _Ladder:
+    """Galaxies keep their values, while their limits follow the rung that they are put on."""
+
+    def __init__(self, field: Sample, alone: str | None, rungs: Floats):
+        """Each of the `rungs` is the volume in front of it."""
+        self._field, self._alone, self._rungs = field, alone, rungs
+        self._distance = distance_enclosing(field.cosmology, rungs)
+        self._z = field.cosmology.redshift_at_luminosity_distance(self._distance)
+        self.rises = {
+            name: self._rise(field.bands[name]) for name in ([alone] if alone else field.selecting_bands)
+        }
+
+    def _rise(self, band: Band) -> tuple[Floats, Floats, Floats]:
+        """Return the law on the rungs, and each galaxy's limit as a start plus a rate times that law."""
+        log_distance, rate = np.log10(self._field.luminosity_distance), np.ones(len(band.cut))
+        here = (law := LimitLaw.of(band, log_distance)).at(log_distance)
         if band.z_max is not None and _has_z_max(band):
             farthest = self._field.cosmology.luminosity_distance(band.z_max.clip(1e-9, 1e3))
             rise = law.at(np.log10(farthest)) - here
             np.divide(band.log_l - band.cut, rise, out=rate, where=(rise > 0) & band.selected)
-        return law.at(log_distance), band.level - rate * here, rate
+        return law.at(np.log10(self._distance)), band.level - rate * here, rate
 
-
-@dataclass(frozen=True, eq=False)
-class _Ladder:
-    """Galaxies that keep their values, while their limits follow the rung that they are put on."""
-
-    galaxies: Sample
-    alone: str | None
-    rises: dict[str, tuple[Floats, Floats, Floats]]
-    rungs: Floats
-    """The volume in front of each rung. `z` and `distance` are those of the rungs too."""
-    z: Floats
-    distance: Floats
-
-    def volumes(self, own: Floats) -> Floats:
+    def volumes(self, rows: Ints, own: Floats) -> Floats:
         """Return V and Vmax by Gauss's rule in comoving distance, which is exact where the probability is constant."""
-        own = own.clip(self.rungs[0], self.rungs[-1])
-        first, last = (self.rungs[self._last_seen(self._rung_of(own), end)] for end in (0, _TOP_RUNG))
-        parts = []
-        for start, stop in ((np.minimum(first, own), own), (own, np.maximum(last, own))):
-            low, width = np.cbrt(start), np.cbrt(stop) - np.cbrt(start)
-            total = np.zeros(len(own))
-            for node, weight in zip(*legendre(_NODES), strict=True):
-                radius = low + width * node
-                total += weight * radius**2 * self._chance_at(self._rung_of(radius * radius * radius))
-            parts.append(3 * width * total)
+        galaxies, own, parts = self._field.take(rows), own.clip(self._rungs[0], self._rungs[-1]), []
+        bands = galaxies.bands
+        values = {name: np.where(bands[name].is_limit, -np.inf, bands[name].log_l) for name in self.rises}
+
+        def chance_at(rung: Ints) -> Floats:
+            rises = self.rises.items()
+            moved = {
+                name: bands[name].at_level(at[rows] + rate[rows] * law[rung])
+                for name, (law, at, rate) in rises
+            }
+            there = replace(galaxies, z=self._z[rung], distance=self._distance[rung], bands=bands | moved)
+            return chance(there, self._alone, values)
+
+        for end in (0, _TOP_RUNG):
+            # Bisection finds where each galaxy is last seen, on the way from its own rung to this end.
+            lost = np.full(len(own), end)
+            seen = np.where(chance_at(lost) > 0, end, self._rung_of(own))
+            while np.abs(lost - seen).max() > 1:
+                visible = chance_at(middle := (seen + lost) // 2) > 0
+                seen, lost = np.where(visible, middle, seen), np.where(visible, lost, middle)
+            low = np.cbrt(own)
+            width = np.cbrt((np.maximum if end else np.minimum)(self._rungs[seen], own)) - low
+            radii = low + np.outer(legendre(_NODES)[0], width)
+            chances = np.array([chance_at(self._rung_of(radius * radius * radius)) for radius in radii])
+            parts.append(3 * np.abs(width) * (legendre(_NODES)[1] @ (radii**2 * chances)))
         return np.cumsum(parts, axis=0)
 
     def _rung_of(self, volume: Floats) -> Ints:
-        first, last = self.rungs[[0, -1]]
-        return (
-            np.rint(np.log(volume / first) * (_TOP_RUNG / np.log(last / first)))
-            .astype(int)
-            .clip(0, _TOP_RUNG)
-        )
-
-    def _chance_at(self, rung: Ints) -> Floats:
-        bands = self.galaxies.bands
-        values = {name: np.where(bands[name].is_limit, -np.inf, bands[name].log_l) for name in self.rises}
-        moved = {
-            name: bands[name].at_level(start + rate * law[rung])
-            for name, (law, start, rate) in self.rises.items()
-        }
-        there = replace(self.galaxies, z=self.z[rung], distance=self.distance[rung], bands=bands | moved)
-        return chance(there, self.alone, values)
-
-    def _last_seen(self, own: Ints, end: int) -> Ints:
-        """Find by bisection where each galaxy is last seen, on the way from its own rung to one end."""
-        lost = np.full(len(own), end)
-        seen = np.where(self._chance_at(lost) > 0, end, own)
-        while np.abs(lost - seen).max() > 1:
-            middle = (seen + lost) // 2
-            visible = self._chance_at(middle) > 0
-            seen, lost = np.where(visible, middle, seen), np.where(visible, lost, middle)
-        return seen
+        place = np.log(volume / self._rungs[0]) / np.log(self._rungs[-1] / self._rungs[0])
+        return np.rint(_TOP_RUNG * place).astype(int).clip(0, _TOP_RUNG)
 
 
 def _over_fields(sample: Sample, name: str, own: Floats, shells: Shells) -> Floats:

@@ -6,8 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from copulf.copulas.quadrature import even_levels
-from copulf.copulas.ranks import Ranks
+from copulf.copulas.ranks import Ranks, even_levels
 from copulf.core.arrays import LN10, Floats
 from copulf.core.errors import MissingInput
 from copulf.core.uncertainty import with_band

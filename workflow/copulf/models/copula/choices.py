@@ -7,8 +7,7 @@ from typing import Any
 
 from copulf.copulas.base import Copula
 from copulf.copulas.families import candidates, family_named
-from copulf.copulas.structure import Structure
-from copulf.copulas.vine import correlation_of, gaussian_vine
+from copulf.copulas.vine import Structure, correlation_of, gaussian_vine
 from copulf.core.errors import InputError, suggestion
 from copulf.models.copula.model import CopulaModel
 from copulf.samples.sample import Sample

@@ -87,7 +87,9 @@ class _Placed:
             return by_ln_s * marginal.ln_survival_gradient(log_l, z)
         if by_score is None:
             return marginal.ln_pdf_gradient(log_l, z)
-        if rescaled or (gradient := marginal.normal_score_gradient(log_l, z)) is None:
+        if marginal.is_normal and not rescaled:
+            gradient = marginal.normal_score_gradient(self.ranks.score, z)
+        else:
             by_score = -by_score * np.exp(self.ranks.ln_s - self.ranks.ln_du) * self._above_floor
             gradient = marginal.ln_survival_gradient(log_l, z)
         gradient *= by_score

@@ -11,8 +11,7 @@ from numpy.typing import ArrayLike
 from copulf.copulas.base import Copula
 from copulf.copulas.families import copula_from_dict
 from copulf.copulas.ranks import Ranks
-from copulf.copulas.structure import Structure
-from copulf.copulas.vine import Vine, make_vine
+from copulf.copulas.vine import Structure, Vine, make_vine
 from copulf.core.arrays import Floats
 from copulf.core.errors import InputError
 from copulf.core.parameter import Parameter, Role

@@ -16,8 +16,7 @@ from copulf.copulas.base import Copula
 from copulf.copulas.families import candidates
 from copulf.copulas.gaussian import Gaussian
 from copulf.copulas.ranks import Ranks
-from copulf.copulas.structure import KINDS, Structure
-from copulf.copulas.vine import Vine, correlation_of
+from copulf.copulas.vine import KINDS, Structure, Vine, correlation_of
 from copulf.core.arrays import Floats
 from copulf.fitting.likelihood import effective_weights
 from copulf.fitting.optimise import Evaluation, summarise

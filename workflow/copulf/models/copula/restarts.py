@@ -7,8 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from copulf.copulas.gaussian import Gaussian
-from copulf.copulas.structure import Structure
-from copulf.copulas.vine import gaussian_vine
+from copulf.copulas.vine import Structure, gaussian_vine
 from copulf.core.arrays import Bools
 from copulf.core.errors import ConvergenceError, attempt
 from copulf.fitting.estimation import FIRST_NODES, better_of, fit_model, profile, rough_fit
