@@ -27,9 +27,11 @@ samples:
       tir:
         column: f24 * per_unit
         unit: Lsun
-        noise: f24_err * per_unit
+        # Fluxes under 5 σ enter as forced photometry. With `noise` in place of `error`, they would be upper limits.
+        error: f24_err * per_unit
         min_snr: 5
-        covered_if: f24_err > 0
+        # At the edge of the GOODS-South image the listed errors fall to nothing. Their median there is 9.
+        covered_if: f24_err > 3
         if_missing: drop
     quantities:
       hidden_share:
@@ -48,7 +50,7 @@ samples:
         show: mean
     notes:
       - L_FUV comes from a template fit at rest-frame 1600 Å, and L_TIR from the 24 µm flux by one template.
-      - AGN are not removed. Masses, redshifts and detected fluxes are taken as exact.
+      - AGN are not removed. Masses, redshifts and L_FUV are taken as exact.
 
   star_forming: &by_colour
     fields: *deep_fields

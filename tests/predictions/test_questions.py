@@ -126,6 +126,23 @@ def test_upper_limits_blank_only_what_they_leave_open():
     assert [is_known(text, "mean") for text in ("10**sfr", "sfr < 0.2", "sfr < -0.9")] == [True, True, False]
 
 
+def test_forced_fluxes_answer_down_to_their_noise_where_limits_leave_a_blank():
+    sample, fit = fitted_to(survey(TRUTH, 1500, 2))
+    rng, noise, size = np.random.default_rng(0), 0.3, len(sample)
+    flux = rng.normal(10 ** sample.bands["sfr"].log_l, noise)
+    listed, is_limit = np.maximum(flux, 5 * noise), flux < 5 * noise
+    sample = sample.with_band("sfr", log_l=np.log10(listed), is_limit=is_limit)
+    errors = {"err": noise / listed / np.log(10), "sky_share": np.ones(size)}
+    forced = sample.with_band("sfr", forced=np.where(is_limit, flux / listed, np.nan), **errors)
+    with_limits, with_fluxes = (
+        copulf.relation_table(*fitted_to(each), "sfr", {"m": 9.8})[0] for each in (sample, forced)
+    )
+    assert np.isnan([with_limits["median"], with_fluxes["p16"]]).all()
+    assert with_fluxes["median"] == pytest.approx(
+        fit.model.conditional_quantile("sfr", 0.5, {"m": 9.8}), abs=0.05
+    )
+
+
 def test_a_relation_at_a_band_that_does_not_select_gives_the_limit():
     sample, fit = fitted_to(survey(TRUTH, 1500, 3, cuts={"gas": 8.3}))
     table = copulf.relation_table(sample, fit, "gas", {"m": [9.3, 10.8]})

@@ -32,7 +32,8 @@ def forced_photometry(shared):
         )
         assert (table["phot_id"] == masses["id"]).all()
         table["field"], table["mstar"] = [field] * len(table), masses["lmass"]
-        tables.append(table["field", "mstar", "z_best", "uvj", "L_1600", "f24tot"])
+        table["id"] = [f"{field}:{number}" for number in table["phot_id"]]
+        tables.append(table["id", "field", "mstar", "z_best", "uvj", "L_1600", "f24tot"])
     table = vstack(tables)
     table.rename_column("z_best", "z")
     per_mjy = np.interp(table["z"], *np.loadtxt(shared / "catalogs/3dhst/Wuyts08_conversion.txt").T[:2])

@@ -6,7 +6,14 @@ import pytest
 import copulf
 from copulf.fitting.preparation import conditioned_on
 from support import mocks
-from support.populations import evolving_populations, gas_and_dust, true_quantile, two_populations
+from support.populations import (
+    evolving_populations,
+    gas_and_dust,
+    radio_hosts,
+    radio_survey,
+    true_quantile,
+    two_populations,
+)
 from support.public import build_public
 
 COPULAS = {
@@ -14,7 +21,15 @@ COPULAS = {
     "gaussian 0.95": ("gaussian", [0.95]),
     "gumbel": ("gumbel", [2.0]),
 }
-LEVELS = [0.16, 0.5, 0.84]
+LEVELS, KEYS = [0.16, 0.5, 0.84], ("median", "scatter")
+
+
+def assert_calibrated(miss, error):
+    given = np.isfinite(miss)
+    usually = given.mean(axis=0) > 0.75
+    assert usually.mean() > 0.8
+    assert np.abs(np.nanmean(miss[:, usually], axis=0)).max() < 0.04
+    assert 0.60 < (np.abs(miss) < error)[given].mean() < 0.76
 
 
 def misses(name, seeds, size=3000):
@@ -55,18 +70,31 @@ def test_two_evolving_populations_in_three_and_four_bands(bands):
     masses, redshifts, rng = [9.6, 10.0, 10.4, 10.8], [0.75, 1.2, 1.7], np.random.default_rng(0)
     drawn = [[gas_and_dust(np.full(100_000, mass), z, rng)[bands[-1]] for mass in masses] for z in redshifts]
     low, median, high = np.quantile(drawn, LEVELS, axis=-1)
-    found, keys = [], ("median", "scatter")
+    found = []
     for seed in range(14):
         fit = copulf.fit_smooth(sample := evolving_populations(2000, seed, bands), outliers="keep")
         tables = [copulf.relation_table(sample, fit, bands[-1], {"mstar": masses}, z) for z in redshifts]
-        values, errors = ([[each[key + end] for each in tables] for key in keys] for end in ("", "_err"))
+        values, errors = ([[each[key + end] for each in tables] for key in KEYS] for end in ("", "_err"))
         found.append([np.subtract(values, [median, (high - low) / 2]), errors])
-    miss, error = np.swapaxes(found, 0, 1)
-    given = np.isfinite(miss)
-    usually = given.mean(axis=0) > 0.75
-    assert usually.mean() > 0.8
-    assert np.abs(np.nanmean(miss[:, usually], axis=0)).max() < 0.04
-    assert 0.60 < (np.abs(miss) < error)[given].mean() < 0.76
+    assert_calibrated(*np.swapaxes(found, 0, 1))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("bands", [("ir", "stars"), ("ir", "stars", "uv")])
+def test_a_population_that_the_priors_were_not_chosen_on(bands):
+    radio, redshifts, rng = [5.3, 5.7, 6.1], [0.6, 1.0], np.random.default_rng(0)
+    drawn = [[radio_hosts(np.full(100_000, each), z, rng) for each in radio] for z in redshifts]
+    by_band = [[own[band] for own in row] for band in bands for row in drawn]
+    low, median, high = np.quantile(by_band, LEVELS, axis=-1)
+    found = []
+    for seed in range(12):
+        fit = copulf.fit_smooth(sample := radio_survey(2500, seed, bands))
+        tables = [
+            copulf.relation_table(sample, fit, band, {"radio": radio}, z) for band in bands for z in redshifts
+        ]
+        values, errors = ([[each[key + end] for each in tables] for key in KEYS] for end in ("", "_err"))
+        found.append([np.subtract(values, [median, (high - low) / 2]), errors])
+    assert_calibrated(*np.swapaxes(found, 0, 1))
 
 
 @pytest.mark.parametrize(

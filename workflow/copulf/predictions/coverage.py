@@ -1,17 +1,21 @@
-"""Where a sample says something about its fit, and tables that keep to there.
+"""The one question that every table asks of a fit, and where the sample supports the answer.
+
+The question is how many galaxies lie in some regions, or a weighted sum of those numbers. The answer is `Varied`, so
+whatever arithmetic a table does with it carries the errors along.
 
 A model answers anywhere. The data support an answer only among the galaxies that were detected near the redshift in
 question, and only if the survey could have selected nearly all the galaxies that the answer is about.
 """
 
 from collections.abc import Collection, Mapping
+from functools import cache
 from typing import Any
 
 import numpy as np
 from astropy.table import Table
 from numpy.typing import ArrayLike
 
-from copulf.core.arrays import Bools, Floats, Ints
+from copulf.core.arrays import Bools, Floats
 from copulf.core.errors import InputError, MissingInput
 from copulf.core.regions import Columns, Region
 from copulf.fitting.conditionals import NODES
@@ -19,13 +23,20 @@ from copulf.fitting.model import Model
 from copulf.fitting.preparation import SampleSource, as_fitted_sample
 from copulf.fitting.result import Fit
 
+Varied = Floats
+"""A result in its first row, and in each later row the result with one source of error moved by `STEP`.
+
+Those sources are the fit's parameters, and then one for each band that stands for what a model cannot know of it.
+"""
+STEP = 1e-8
+
 FEW = 5
 """The fewest galaxies that count as having seen something."""
 MOST_UNSEEN = 0.1
 """The share of a result that may come from where the sample could have held no galaxy."""
-BRIGHT_MARGIN_DEX = 0.5
-"""Sums follow a model this far past the brightest detection. Its tail beyond that rests on nothing."""
 
+# Sums follow a model so many dex past the brightest detection. Its tail beyond that rests on nothing.
+_BRIGHT_MARGIN = 0.5
 # Galaxies speak for the redshifts within this distance of their own, in ln(1 + z).
 _NEAR_EPOCH = 0.1
 # Galaxies within this part of a quantity's range are a value's neighbours.
@@ -73,12 +84,12 @@ class Coverage:
         }
         """Each band's detections among the `near` galaxies, and NaN for the rest."""
         self.ranges = {name: inner_range(values) for name, values in self.log_l.items()}
-        self.brightest = {
-            name: own.detected_range[1] + BRIGHT_MARGIN_DEX for name, own in sample.bands.items()
-        }
+        self.brightest = {name: own.detected_range[1] + _BRIGHT_MARGIN for name, own in sample.bands.items()}
         self._selecting = sample.selecting_bands
-        self._by_depth = self._deepest_first()
-        self._lowest: dict[str, float] = {}
+        # The galaxies are ordered by how generous their limits are, in whichever band ranks them best.
+        ranks = [np.argsort(np.argsort(self.near.bands[band].level)) for band in self._selecting]
+        self._by_depth = np.argsort(np.min(ranks or [np.arange(len(self.near))], axis=0))
+        self.lowest_seen = cache(self._lowest_seen)
 
     def _redshift(self, asked: float | None) -> float:
         sample = self.sample
@@ -90,11 +101,6 @@ class Coverage:
         if not low <= z <= high:
             raise InputError(f"{sample.name} covers z = {low:g} to {high:g}, and says nothing of z = {z:g}.")
         return float(z)
-
-    def _deepest_first(self) -> Ints:
-        """Order the `near` galaxies by how generous their limits are, in whichever band ranks them best."""
-        ranks = [np.argsort(np.argsort(self.near.bands[band].level)) for band in self._selecting]
-        return np.argsort(np.min(ranks or [np.arange(len(self.near))], axis=0))
 
     def require_population(self) -> None:
         if self.given:
@@ -120,37 +126,31 @@ class Coverage:
             raise MissingInput(f"{self.sample.name} has too few detections of {name} near z = {self.z:.3g}.")
         return np.linspace(low, high, _ROWS)
 
-    def region(
-        self, at: Columns | None = None, above: Columns | None = None, z: Floats | None = None
-    ) -> Region:
-        """Return a region at this redshift unless `z` has others, from flat arrays of one length."""
-        size = max(map(len, [*(at or {}).values(), *(above or {}).values()]))
-        return Region(np.full(size, self.z) if z is None else z, at=at or {}, above=above or {})
+    def region(self, at: Columns | None = None, above: Columns | None = None) -> Region:
+        """Return regions at this redshift, from flat arrays of one length."""
+        size = len(next(iter((at or above or {}).values())))
+        return Region(np.full(size, self.z), at=at or {}, above=above or {})
 
-    def density(
-        self, at: Columns | None = None, above: Columns | None = None, z: Floats | None = None
-    ) -> Floats:
-        """Return the model's number density in a `region`."""
+    def density(self, region: Region) -> Floats:
+        """Return the number density in each region, with no errors."""
         with np.errstate(all="ignore"):
-            return np.nan_to_num(
-                np.exp(self.model.integral(self.region(at, above, z), NODES).value(self.model))
-            )
+            return np.nan_to_num(np.exp(self.model.integral(region, NODES).value(self.model)))
 
-    def scores(
-        self, at: Columns | None = None, above: Columns | None = None, z: Floats | None = None
-    ) -> Floats:
-        """Return the derivatives of ln `density`, with a row for each parameter."""
-        with np.errstate(all="ignore"):
-            scores = self.model.integral(self.region(at, above, z), NODES).gradient(self.model)[1]
-        return np.where(np.isfinite(scores), scores, 0)
+    def varied(self, region: Region, factors: Floats | None = None) -> Varied:
+        """Return the number density in each region, or its sums with some factors, which have a row for each region."""
+        parts = []
+        for rows in (slice(start, start + _BLOCK) for start in range(0, len(region.z), _BLOCK)):
+            with np.errstate(all="ignore"):
+                ln_density, scores = self.model.integral(region.take(rows), NODES).gradient(self.model)
+                terms = np.vstack([np.ones(len(ln_density)), scores]) * np.exp(ln_density)
+            terms[~np.isfinite(terms)] = 0
+            parts.append(terms if factors is None else terms @ factors[rows])
+        value, *gradient = np.hstack(parts) if factors is None else np.sum(parts, axis=0)
+        return value + STEP * np.array([0 * value, *gradient, *[0 * value] * len(self.model.bands)])
 
-    def summed_scores(self, at: Columns, factors: Floats) -> Floats:
-        """Return `scores(at) @ factors`, a block of points at a time so that memory stays small."""
-        total = np.zeros((len(self.model.values), factors.shape[1]))
-        for start in range(0, len(factors), _BLOCK):
-            block = slice(start, start + _BLOCK)
-            total += self.scores({band: x[block] for band, x in at.items()}) @ factors[block]
-        return total
+    def errors(self, varied: Varied) -> Floats:
+        by_parameter, by_band = np.split((varied[1:] - varied[0]) / STEP, [len(self.model.values)])
+        return np.hypot(self.fit.errors_of(by_parameter), np.linalg.norm(by_band, axis=0))
 
     def drawn(self, at: Columns, size: int) -> dict[str, Floats]:
         """Draw every band of `size` galaxies that have these values. The same question gets the same galaxies."""
@@ -199,23 +199,25 @@ class Coverage:
             seen[row] = self.is_complete(self.drawn({band: log_l[[row]]}, count), [band], among)
         return seen
 
-    def lowest_seen(self, band: str) -> float:
+    def _lowest_seen(self, band: str) -> float:
         """Return where the longest unbroken stretch that `is_seen` begins, or NaN if there is none."""
-        if band not in self._lowest:
-            log_l = np.linspace(self.ranges[band][0], self.ranges[band][1], _LOWEST_STEPS)
-            turns = np.diff(self.is_seen(band, log_l), prepend=False, append=False)
-            starts, stops = np.flatnonzero(turns).reshape(-1, 2).T
-            self._lowest[band] = float(log_l[starts[np.argmax(stops - starts)]]) if starts.size else np.nan
-        return self._lowest[band]
+        log_l = np.linspace(self.ranges[band][0], self.ranges[band][1], _LOWEST_STEPS)
+        turns = np.diff(self.is_seen(band, log_l), prepend=False, append=False)
+        starts, stops = np.flatnonzero(turns).reshape(-1, 2).T
+        return float(log_l[starts[np.argmax(stops - starts)]]) if starts.size else np.nan
 
     def is_seen_above(self, band: str, log_l: Floats) -> Bools:
         return (self.lowest_seen(band) <= log_l) & (log_l <= self.ranges[band][1])
 
-    def table(self, keys: Mapping[str, Any], results: Mapping[str, tuple[Floats, Floats, Bools]]) -> Table:
-        """Each result is values, errors, and where the data support them. Elsewhere it is NaN."""
+    def table(
+        self, keys: Mapping[str, Any], results: Mapping[str, Varied], is_known: Bools | bool = True
+    ) -> Table:
+        """Tabulate results with their errors. They are NaN where the data do not support them."""
         columns = dict(keys)
-        for name, (values, errors, is_known) in results.items():
-            is_known = is_known & np.isfinite(values) & np.isfinite(errors)
-            columns[name], columns[f"{name}_err"] = np.where(is_known, [values, errors], np.nan)
+        for name, varied in results.items():
+            found = np.array([varied[0], self.errors(varied)])
+            columns[name], columns[f"{name}_err"] = np.where(
+                is_known & np.isfinite(found).all(axis=0), found, np.nan
+            )
         meta = {"z": self.z, "is_absolute": self.model.is_absolute, "simulated": self.fit.simulated}
         return Table(columns, meta={"sample": self.sample.name, **meta})

@@ -6,21 +6,17 @@ import numpy as np
 from astropy.table import Table
 from numpy.typing import ArrayLike
 
-from copulf.core.arrays import LN10, Floats
+from copulf.core.arrays import Floats
 from copulf.fitting.model import Model
 from copulf.fitting.preparation import SampleSource
 from copulf.fitting.result import Fit
-from copulf.predictions.coverage import Coverage, as_rows
+from copulf.predictions.coverage import Coverage, Varied, as_rows
 
 _OVERLAP_ROWS, _MESH = 15, 400
 
 
 def function_table(
-    sample: SampleSource,
-    fit: Fit[Model],
-    band: str,
-    at: ArrayLike | None = None,
-    z: float | None = None,
+    sample: SampleSource, fit: Fit[Model], band: str, at: ArrayLike | None = None, z: float | None = None
 ) -> Table:
     """One band's luminosity or mass function, whether or not that band selects.
 
@@ -65,12 +61,9 @@ def tabulate_function(coverage: Coverage, band: str, at: ArrayLike | None = None
     coverage.require_population()
     coverage.model.check_values({band: np.nan})
     log_l = coverage.rows(band, at)
-    with np.errstate(divide="ignore"):
-        log_phi = np.log10(coverage.model.density({band: log_l}, z=coverage.z))
-    errors = coverage.fit.errors_of(coverage.scores({band: log_l})) / LN10
-    return coverage.table(
-        {f"log_l_{band}": log_l}, {"log_phi": (log_phi, errors, coverage.is_seen(band, log_l))}
-    )
+    with np.errstate(all="ignore"):
+        log_phi = np.log10(coverage.varied(coverage.region({band: log_l})))
+        return coverage.table({f"log_l_{band}": log_l}, {"log_phi": log_phi}, coverage.is_seen(band, log_l))
 
 
 def overlap_table(
@@ -127,26 +120,24 @@ def tabulate_overlap(
     coverage.require_population()
     first, second = coverage.pair(bands)
     if log_density is None:
-        low, high = np.log10(coverage.density(above={first: coverage.rows(first, None)[[0, -1]]}))
-        log_density = np.linspace(low, high, _OVERLAP_ROWS + 2)[1:-1]
+        ends = coverage.density(coverage.region(above={first: coverage.rows(first, None)[[0, -1]]}))
+        log_density = np.linspace(np.log10(ends[0]), np.log10(ends[1]), _OVERLAP_ROWS + 2)[1:-1]
     log_n = as_rows(log_density, "log_density")
     limits = {band: _limit_above(coverage, band, log_n) for band in (first, second)}
-    both = coverage.density(above=limits)
-    by_both, results = both * coverage.scores(above=limits), {}
+    edges = {band: varied[0] for band, varied in limits.items()}
+    both, results = coverage.varied(coverage.region(above=edges)), {}
     for band, other in (first, second), (second, first):
-        own = {band: limits[band]}
+        limit = np.where(coverage.is_seen_above(band, edges[band]), limits[band], np.nan)
         # A limit moves with the parameters so that n galaxies stay above it, and carries the region's edge with it.
-        with np.errstate(all="ignore"):
-            by_limit = coverage.scores(above=own) * coverage.density(above=own) / coverage.density(own)
-        by_both -= coverage.density(own, {other: limits[other]}) * by_limit
-        known = coverage.is_seen_above(band, limits[band])
-        results[f"log_l_{band}"] = limits[band], coverage.fit.errors_of(by_limit), known
-    known = np.logical_and(*(own[2] for own in results.values()))
-    results["overlap"] = both / 10**log_n, coverage.fit.errors_of(by_both) / 10**log_n, known
-    return coverage.table({"log_density": log_n}, results)
+        both -= (limit - limit[0]) * coverage.density(
+            coverage.region({band: edges[band]}, {other: edges[other]})
+        )
+        results[f"log_l_{band}"] = limit
+    return coverage.table({"log_density": log_n}, results | {"overlap": both / 10**log_n})
 
 
-def _limit_above(coverage: Coverage, band: str, log_n: Floats) -> Floats:
+def _limit_above(coverage: Coverage, band: str, log_n: Floats) -> Varied:
     """Return the values above which there are so many galaxies, held within the detections and a little more."""
     mesh = np.linspace(coverage.sample.bands[band].detected_range[0] - 0.1, coverage.brightest[band], _MESH)
-    return np.interp(-log_n, -np.log10(coverage.density(above={band: mesh}) + 1e-300), mesh)
+    counts = np.log10(coverage.varied(coverage.region(above={band: mesh})) + 1e-300)
+    return np.array([np.interp(-log_n, -row, mesh) for row in counts])

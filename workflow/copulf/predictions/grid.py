@@ -10,8 +10,7 @@ from astropy.io import fits
 from copulf.core.arrays import Bools, Floats
 from copulf.predictions.coverage import FEW, Coverage
 
-_STEP_DEX = 0.05
-_MARGIN_DEX = 0.5
+_STEP_DEX, _MARGIN = 0.05, 0.5
 # A place is among the data if the galaxies near it, each counted by a Gaussian of this part of each band's range,
 # come to more than any one of them could.
 _NEAR, _FEWEST_NEAR = 0.06, 1.5
@@ -31,19 +30,22 @@ def is_among(values: Sequence[Floats], axes: Sequence[Floats], density: Floats) 
     return (kernels[0] @ counts @ kernels[1].T > _FEWEST_NEAR) & (density >= np.sort(met)[FEW - 1])
 
 
-def _flat(bands: Sequence[str], axes: Sequence[Floats]) -> dict[str, Floats]:
-    return {band: x.ravel() for band, x in zip(bands, np.meshgrid(*axes, indexing="ij"), strict=True)}
-
-
-def density_on_grid(coverage: Coverage, axes: Sequence[Floats]) -> Floats:
-    """Return two bands' joint density. It is NaN away from the galaxies detected in both, and beyond the cuts."""
-    bands = coverage.pair()
-    points, values = _flat(bands, axes), np.array([coverage.log_l[band] for band in bands])
-    density = coverage.model.density(points, z=coverage.z).reshape([len(x) for x in axes])
-    supported = is_among(list(values[:, ~np.isnan(values).any(axis=0)]), axes, density)
-    if supported.any():
-        supported[supported] = coverage.is_visible({band: x[supported.ravel()] for band, x in points.items()})
-    return np.where(supported, density, np.nan)
+def _density_on_grid(coverage: Coverage, axes: Sequence[Floats]) -> tuple[Floats, Floats]:
+    """Return two bands' joint density and its error. They are NaN away from the detections, and beyond the cuts."""
+    bands, shape = coverage.pair(), [len(x) for x in axes]
+    region = coverage.region(
+        {band: x.ravel() for band, x in zip(bands, np.meshgrid(*axes, indexing="ij"), strict=True)}
+    )
+    values, found = np.array([coverage.log_l[band] for band in bands]), np.full((2, len(region.z)), np.nan)
+    is_known = is_among(
+        list(values[:, ~np.isnan(values).any(axis=0)]), axes, coverage.density(region).reshape(shape)
+    )
+    if (rows := np.flatnonzero(is_known)).size and (
+        rows := rows[coverage.is_visible(region.take(rows).at)]
+    ).size:
+        varied = coverage.varied(region.take(rows))
+        found[:, rows] = varied[0], coverage.errors(varied)
+    return found[0].reshape(shape), found[1].reshape(shape)
 
 
 def _ascii(text: str) -> str:
@@ -54,29 +56,25 @@ def write_grid(path: Path, coverage: Coverage) -> None:
     """The first band runs along NAXIS1. The extensions LOW and HIGH bound the central 68%."""
     sample, fit = coverage.sample, coverage.fit
     coverage.require_population()
-    bands = coverage.pair()
+    coverage.pair()
     unit = "Mpc-3 dex-2" if fit.model.is_absolute else "dex-2"
     header = fits.Header({"OBJECT": _ascii(sample.name), "BUNIT": unit, "FORMAT": 2})
     axes = []
     for number, (name, band) in enumerate(coverage.sample.bands.items(), 1):
         low, high = band.detected_range
-        axes.append(
-            _STEP_DEX * np.arange((low - _MARGIN_DEX) // _STEP_DEX, (high + _MARGIN_DEX) // _STEP_DEX)
-        )
+        axes.append(_STEP_DEX * np.arange((low - _MARGIN) // _STEP_DEX, (high + _MARGIN) // _STEP_DEX))
         axis = {"CTYPE": _ascii(f"log_l_{name}"), "CRPIX": 1, "CRVAL": axes[-1][0], "CDELT": _STEP_DEX}
         header.update({f"{key}{number}": value for key, value in axis.items()})
     header.update(MODEL="smooth", REDSHIFT=coverage.z, SIMULATE=sample.simulated)
     header.add_comment("NaN where the sample has no detections, or could have had none.")
     if sample.simulated:
         header.add_comment("SIMULATED DATA")
-    best = density_on_grid(coverage, axes)
-    factor, supported = np.ones(best.shape), ~np.isnan(best)
-    if supported.any():
-        scores = coverage.scores({band: x[supported.ravel()] for band, x in _flat(bands, axes).items()})
-        factor[supported] = np.exp(fit.errors_of(scores))
-    images = {"best": best.T, "low": (best / factor).T, "high": (best * factor).T}
-    ends = [fits.ImageHDU(images[end], header, name=end.upper()) for end in ("low", "high")]
-    fits.HDUList([fits.PrimaryHDU(images["best"], header), *ends]).writeto(path)
+    best, error = (image.T for image in _density_on_grid(coverage, axes))
+    ends = [
+        fits.ImageHDU(best * np.exp(sign * error / best), header, name)
+        for sign, name in ((-1, "LOW"), (1, "HIGH"))
+    ]
+    fits.HDUList([fits.PrimaryHDU(best, header), *ends]).writeto(path)
 
 
 def write_no_grid(path: Path, reason: str) -> None:

@@ -8,15 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from copulf.core.arrays import Floats
 from copulf.core.errors import ConvergenceError, InputError, MissingInput, Result, attempt, required
 from copulf.fitting.model import Model
 from copulf.fitting.result import Fit
 from copulf.marginals.volumes import Volumes, volumes
 from copulf.models.smooth.search import smooth_fit_of
-from copulf.predictions.coverage import Coverage
-from copulf.predictions.sums import measured_light, rates_of, star_formation
-from copulf.predictions.totals import Light, light_above, total_light, why_no_total
+from copulf.predictions.coverage import Coverage, Varied
+from copulf.predictions.sums import rate_and_share, rates_of
+from copulf.predictions.totals import Light
 from copulf.samples.inputs import bin_suffix
 from copulf.samples.sample import Sample
 
@@ -84,48 +83,29 @@ def _point(
         z, shares = (edges[1:] + edges[:-1]) / 2, np.diff(sample.cosmology.volume(edges))
         shares /= shares.sum()
         coverage, part = Coverage(sample, fit, shares @ z), _between(part, low, high)
-    bands, limits = list(rates), {band: coverage.lowest_seen(band) for band in rates}
-    lights, totals = {}, {}
-    # Structure makes a sum uncertain, but hides none of it.
-    largest = np.hypot(_LARGEST_RELATIVE_ERROR, fit.cosmic_variance or 0)
-    for band, light in measured_light(coverage, limits).items():
-        if light:
-            lights[band] = light_above(coverage, band, limits[band], z, shares)
-        if not light or fit.errors_of(lights[band].gradient) > largest * lights[band].value:
+    visible, hidden = bands = sorted(rates, key=lambda band: band == "tir")
+    light, allowed = Light(coverage, bands, z, shares), fit.cosmic_variance or 0
+    for band, seen in light.seen.items():
+        # Structure makes a sum uncertain, but hides none of it.
+        if not coverage.errors(seen) <= np.hypot(_LARGEST_RELATIVE_ERROR, allowed) * seen[0]:
             raise MissingInput(f"The limits of {sample.name} hide too much of the light in {band} to sum it.")
-        total = attempt(partial(total_light, coverage, band))
-        totals[band] = total and _scaled(total, lights[band], light)
-    hidden = bands.index("tir") if "tir" in bands else 1
-    fields = _Fields(part, bands)
-    row = {"z_low": low, "z_high": high, "z": coverage.z}
-    for prefix, own in ("", totals), ("measured_", lights):
-        parts = star_formation(coverage, own, rates)
-        row |= {
-            prefix + key: value
-            for key, value in _summed(*parts, hidden, fields, fit.cosmic_variance or 0).items()
-        }
+    fields, row = _Fields(part, bands), {"z_low": low, "z_high": high, "z": coverage.z}
+    totals = light.totals({band: rates[band] for band in bands})
+    for prefix, parts in ("", totals), ("measured_", [rates[band] * light.seen[band] for band in bands]):
+        row |= {prefix + key: value for key, value in fields.summed(coverage, parts, allowed).items()}
+    note = ""
     if np.isnan(row["sfr_density"]):
         # One band then lacks an unknown part of its light, so a share would describe only the two limits.
         row |= dict.fromkeys(("measured_hidden_fraction", "measured_hidden_fraction_err"), np.nan)
-    reasons = filter(None, (why_no_total(coverage, band, totals[band]) for band in bands))
+        note = " ".join(["No total.", *filter(None, map(light.why_no_total, rates))])
     return row | {
-        "log_l_visible_limit": limits[bands[1 - hidden]],
-        "log_l_hidden_limit": limits[bands[hidden]],
+        "log_l_visible_limit": coverage.lowest_seen(visible),
+        "log_l_hidden_limit": coverage.lowest_seen(hidden),
         "n_fields": len(fields.shares),
         "cosmic_variance": fit.cosmic_variance,
         "calibration": rates,
-        "note": " ".join(["No total.", *reasons]) if np.isnan(row["sfr_density"]) else "",
+        "note": note,
     }
-
-
-def _scaled(total: Light, averaged: Light, central: Light) -> Light:
-    """Average a total over a bin, taking the share of faint light to be everywhere that at its centre."""
-    ratio = averaged.value / central.value
-    by_ln_ratio = averaged.gradient / averaged.value - central.gradient / central.value
-    gradient = total.gradient + total.value * by_ln_ratio
-    return Light(
-        ratio * total.value, ratio * gradient, ratio * total.further_error, ratio * total.unseen_error
-    )
 
 
 def _between(sample: Sample, low: float, high: float) -> Sample:
@@ -150,9 +130,24 @@ class _Fields:
             self.contrast = np.nan_to_num(light / (self.shares @ light), nan=1)
         """Each field's light over the mean, as (fields, bands)."""
 
-    def error_of_mean(self, values: Floats) -> float:
-        variance = self.shares @ (values - self.shares @ values) ** 2
-        return float(np.sqrt(variance / max(len(values) - 1, 1)))
+    def summed(self, coverage: Coverage, parts: list[Varied], allowed: float) -> dict[str, float]:
+        """The errors allow for this fractional scatter from structure, so the fields add only what exceeds it."""
+        total, share = rate_and_share(*parts)
+        visible, hidden = (self.contrast * [part[0] for part in parts]).T
+        # The second row is each field's change in the share, to first order.
+        by_field = np.array([visible + hidden, (hidden - share[0] * (visible + hidden)) / total[0]])
+        variances = (
+            (by_field - np.c_[by_field @ self.shares]) ** 2 @ self.shares / max(len(self.shares) - 1, 1)
+        )
+        return {
+            "sfr_density": total[0],
+            "sfr_density_err": np.sqrt(
+                coverage.errors(total) ** 2 + max(variances[0] - (allowed * total[0]) ** 2, 0)
+            ),
+            "hidden_fraction": share[0],
+            "hidden_fraction_err": np.sqrt(coverage.errors(share) ** 2 + variances[1]),
+            "field_scatter": variances[0] ** 0.5 / total[0] if len(self.shares) > 1 else np.nan,
+        }
 
 
 def _usual_volume(space: Volumes) -> float:
@@ -168,23 +163,3 @@ def _light(parts: list[tuple[Sample, Volumes]], band: str) -> Iterator[float]:
         rows = (log_l >= common) & (accessible > 0)
         weights = 1 if part.weight is None else part.weight[rows]
         yield float((weights * 10 ** log_l[rows] / accessible[rows]).sum()) if common < np.inf else np.nan
-
-
-def _summed(
-    values: Floats, covariance: Floats, hidden: int, fields: _Fields, allowed: float
-) -> dict[str, float]:
-    """The errors already allow for this fractional scatter from structure, so the fields add only what exceeds it."""
-    total, by_field = values.sum(), values * fields.contrast
-    fraction, totals = values[hidden] / total, by_field.sum(axis=1)
-    # Each band's part in the fraction's error.
-    gradient = (np.eye(2)[hidden] - fraction) / total
-    scatter = fields.error_of_mean(totals)
-    return {
-        "sfr_density": total,
-        "sfr_density_err": np.sqrt(covariance.sum() + max(scatter**2 - (allowed * total) ** 2, 0)),
-        "hidden_fraction": fraction,
-        "hidden_fraction_err": np.hypot(
-            (gradient @ covariance @ gradient) ** 0.5, fields.error_of_mean(by_field @ gradient)
-        ),
-        "field_scatter": scatter / total if len(totals) > 1 else np.nan,
-    }

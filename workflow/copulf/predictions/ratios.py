@@ -29,12 +29,12 @@ class Ratio(NamedTuple):
         return 1 if self.given == self.denominator else -1
 
 
-def compared_ratios(sample: Sample) -> dict[str, Ratio]:
-    """By their keys in the results: a pair's one ratio against each band, or each band over the reference."""
+def compared_ratios(sample: Sample, reference: str | None = None) -> dict[str, Ratio]:
+    """Return a pair's one ratio against each band, or each band over the reference, by their keys in the results."""
     if len(sample.bands) == 2:
         first, second = sample.bands
         return {given: Ratio(second, first, given) for given in sample.bands}
-    reference = sample.reference_band
+    reference = reference or sample.reference_band
     return {band: Ratio(band, reference, reference) for band in sample.bands if band != reference}
 
 

@@ -8,17 +8,17 @@ the points' own density (quasi-Monte Carlo importance sampling). A statistic T f
 where IF is its influence function, which has a mean of zero (Hampel 1974). So errors need no further integrals.
 """
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cache
 
 import numpy as np
 from astropy.table import Table
 from numpy.typing import ArrayLike
 
-from copulf.core.arrays import Bools, Floats
+from copulf.core.arrays import LN10, Bools, Floats
 from copulf.core.errors import InputError
 from copulf.core.regions import Columns
-from copulf.predictions.coverage import FEW, MOST_UNSEEN, Coverage, inner_range, neighbours_of
+from copulf.predictions.coverage import FEW, MOST_UNSEEN, STEP, Coverage, Varied, inner_range, neighbours_of
 from copulf.predictions.expressions import Expression
 
 Statistics = Callable[[Columns, Floats], tuple[Floats, Floats, Floats]]
@@ -85,16 +85,18 @@ class Question:
 
     def table(self, names: Sequence[str], statistics: Statistics) -> Table:
         """Tabulate the statistics in each row, with a note of the galaxies that they hold for."""
-        found = np.full((2, len(names), len(self.rows)), np.nan)
-        neighbours = [self._neighbours(row) for row in self.rows]
+        coverage, neighbours = self.coverage, [self._neighbours(row) for row in self.rows]
+        found = np.full(
+            (1 + len(coverage.model.values) + len(coverage.model.bands), len(names), len(self.rows)), np.nan
+        )
+        # Forced photometry measures a galaxy that it does not detect.
+        measured = [(own := coverage.near.bands[band]).detected | own.is_forced for band in self.free]
         with np.errstate(all="ignore"):
             for index, (row, among) in enumerate(zip(self.rows, neighbours, strict=True)):
-                detected = min(np.isfinite(self.coverage.log_l[band][among]).sum() for band in self.free)
-                if among.sum() >= 2 * FEW and detected >= FEW:
+                if among.sum() >= 2 * FEW and min(own[among].sum() for own in measured) >= FEW:
                     found[..., index] = self._answer(row, among, statistics)
         keys = {key.column: values for key, values in zip(self.keys, self.rows.T, strict=True)}
-        results = {name: (value, error, error >= 0) for name, value, error in zip(names, *found, strict=True)}
-        table = self.coverage.table(keys, results)
+        table = coverage.table(keys, dict(zip(names, found.swapaxes(0, 1), strict=True)))
         limits = self._limits(neighbours, np.isfinite(found).all(axis=0).any(axis=0))
         table.meta |= {"limits": limits, "note": " ".join(self._notes(limits))}
         return table
@@ -112,8 +114,8 @@ class Question:
                 weights *= np.nan_to_num(np.exp(-(((key(points) - value) / sigma) ** 2) / 2))
         return weights
 
-    def _answer(self, row: Floats, among: Bools, statistics: Statistics) -> Floats | float:
-        """Return the values and errors of one row, which are NaN where the data do not support them."""
+    def _answer(self, row: Floats, among: Bools, statistics: Statistics) -> Varied | float:
+        """Return the values of one row, which are NaN where the data do not support them."""
         coverage = self.coverage
         held = {key.text: np.full(1, value) for key, value in zip(self.keys, row, strict=True) if key.is_band}
         if self.averaged:
@@ -130,33 +132,32 @@ class Question:
         ):
             return np.nan
         free = np.array([drawn[band][has_values] for band in self.free])
-        points, density = self._points(held, free, window[has_values])
-
-        def summary(values: Columns) -> tuple[Floats, Floats, Floats, Floats]:
-            weights = density * self._window(row, values)
-            return weights / weights.sum(), *statistics(values, weights / weights.sum())
-
-        lowered = self._lowered(points, among)
-        if not all(density @ self._window(row, each) > 0 for each in (points, points | lowered)):
+        points, spacing = self._points(held, free, window[has_values])
+        density = coverage.density(coverage.region(points)) * spacing
+        within = {band: np.minimum(x, coverage.brightest[band]) for band, x in points.items()}
+        lowered = self._lowered(within, among)
+        weights, if_lower = (density * self._window(row, each) for each in (within, within | lowered))
+        if not weights.sum() > 0 < if_lower.sum():
             return np.nan
-        weights, values, influence, scales = summary(points)
-        change = np.abs(summary(points | lowered)[1] - values) if lowered else 0 * values
-        errors = np.hypot(self._errors(points, weights, influence), _PART_OF_CHANGE * change)
-        return np.where(change <= scales, [values, errors], np.nan)
+        values, influence, scales = statistics(within, weights / weights.sum())
+        change = (
+            statistics(within | lowered, if_lower / if_lower.sum())[0] - values if lowered else 0 * values
+        )
+        varied = values + self._changes(points, weights, influence)
+        varied[-1] += STEP * _PART_OF_CHANGE * change
+        return np.where(np.abs(change) <= scales, varied, np.nan)
 
     def _points(self, held: Columns, drawn: Floats, window: Floats) -> tuple[dict[str, Floats], Floats]:
-        """Spread points over the drawn galaxies in the window, and weigh each by the model's density over its own."""
-        standard, own_density = _standard_points(len(drawn), self._size)
+        """Spread points over the drawn galaxies in the window, and return them with the space that each stands for."""
+        standard, density = _standard_points(len(drawn), self._size)
         centre = np.average(drawn, axis=1, weights=window, keepdims=True)
         spread = np.linalg.cholesky(np.cov(drawn, aweights=window) + 1e-12 * np.eye(len(drawn)))
         points = dict(zip(self.free, centre + spread @ standard, strict=True))
         points |= {band: np.resize(values, self._size) for band, values in held.items()}
         if self.averaged:
-            own_density = own_density * np.resize(
-                self.coverage.density({self.averaged: held[self.averaged]}), self._size
-            )
-        weights = self.coverage.density(points) / own_density
-        return {band: np.minimum(x, self.coverage.brightest[band]) for band, x in points.items()}, weights
+            strata = self.coverage.region({self.averaged: held[self.averaged]})
+            density = density * np.resize(self.coverage.density(strata), self._size)
+        return points, 1 / density
 
     def _lowered(self, points: Columns, among: Bools) -> dict[str, Floats]:
         """Lower the points in each band where they lie under nearly all the neighbours' limits and detections."""
@@ -166,23 +167,32 @@ class Question:
             if not (is_limit := among & own.is_limit).any():
                 continue
             log_l, height = own.log_l, x
+            if own.is_forced.any():
+                # Forced fluxes show how galaxies lie as far down as their noise.
+                log_l = log_l + np.log10(np.where(own.is_forced, LN10 * own.sigma, 1))
             if self.averaged and is_limit.sum() >= FEW:
                 # Limits often follow the band that chose the sample, as those on a gas fraction do.
                 given = near.bands[self.averaged].log_l
                 slope = np.linalg.lstsq(np.vander(given[is_limit], 2), log_l[is_limit])[0][0]
                 log_l, height = log_l - slope * given, x - slope * points[self.averaged]
-            depth = min(np.quantile(log_l[rows], _DEEPEST) for rows in (is_limit, among & own.detected))
+            depth = min(
+                np.quantile(log_l[rows], _DEEPEST) for rows in (is_limit, among & own.detected) if rows.any()
+            )
             lowered[band] = x - _LOWERED_DEX * (height < depth)
         return lowered
 
-    def _errors(self, points: Columns, weights: Floats, influence: Floats) -> Floats:
+    def _changes(self, points: Columns, weights: Floats, influence: Floats) -> Varied:
+        """Return how the statistics follow each source of error."""
         kept = _STRIDE * np.flatnonzero(weights[::_STRIDE] > _NEGLIGIBLE * weights.max())
         weights, influence = weights[kept] / weights[kept].sum(), influence[:, kept]
-        factors = (weights * (influence - (influence @ weights)[:, None])).T
-        gradient = self.coverage.summed_scores({band: x[kept] for band, x in points.items()}, factors)
-        if self.averaged:
-            gradient -= self.coverage.summed_scores({self.averaged: points[self.averaged][kept]}, factors)
-        return self.coverage.fit.errors_of(gradient)
+        factors = np.nan_to_num(weights * (influence - (influence @ weights)[:, None])).T
+
+        def changes(bands: Iterable[str]) -> Varied:
+            region = self.coverage.region({band: points[band][kept] for band in bands})
+            varied = self.coverage.varied(region, factors / self.coverage.density(region)[:, None])
+            return varied - varied[0]
+
+        return changes(points) - (changes([self.averaged]) if self.averaged else 0)
 
     def _limits(self, neighbours: Sequence[Bools], is_answered: Bools) -> dict[str, list[float]]:
         """Return each row's cut in the selecting bands that are not held, unless a held band selects by itself.

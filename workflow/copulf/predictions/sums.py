@@ -1,26 +1,25 @@
 """Light, mass and star formation summed over a fit's galaxies above a stated value."""
 
 from collections.abc import Mapping
-from functools import partial
 
 import numpy as np
 from astropy.table import Table
 from numpy.typing import ArrayLike
 
-from copulf.core.arrays import LN10, Floats
-from copulf.core.errors import MissingInput, Skipped, attempt
+from copulf.core.arrays import Floats
+from copulf.core.errors import MissingInput
 from copulf.fitting.model import Model
 from copulf.fitting.preparation import SampleSource
 from copulf.fitting.result import Fit
 from copulf.predictions.coverage import MOST_UNSEEN, Coverage, as_rows
-from copulf.predictions.totals import Light, is_determined, light_above, total_light, why_no_total
+from copulf.predictions.totals import Light
 
 Calibration = Mapping[str, float]
 """The star-formation rate, in M☉/yr, that one L☉ of each band stands for."""
 
 _SFR_ROWS, _SFR_STEPS = 20, 60
 # The ratio of the two rates is summed over 0.5 sinh(t) dex about its median, which reaches 8 dex either way.
-_RATIO_NODES = np.linspace(-3.5, 3.5, 161)
+_RATIO_DEX = np.sinh(np.linspace(-3.5, 3.5, 161)) / 2
 
 
 def luminosity_density_table(
@@ -82,63 +81,25 @@ def tabulate_sums(
     coverage.model.check_values(dict.fromkeys(above, np.nan))
     rates = None if calibration is None else rates_of(coverage, calibration)
     limits = {band: above[band] if band in above else coverage.lowest_seen(band) for band in bands}
-    measured, totals = measured_light(coverage, limits), total_lights(coverage)
+    light = Light(coverage, bands)
+    measured = {band: light.above(band, limit) for band, limit in limits.items()}
+    kinds = {"measured": [*measured.values()], "extrapolated": [light.totals({band: 1})[0] for band in bands]}
+    if rates:
+        kinds["measured"] += rate_and_share(*(rate * measured[band] for band, rate in rates.items()))
+        kinds["extrapolated"] += rate_and_share(*light.totals(rates))
     names = [*bands, *["sfr", "hidden_fraction"] * bool(rates)]
-    known = coverage.model.is_absolute | (np.array(names) == "hidden_fraction")
-    results = {}
-    for kind, lights in ("measured", measured), ("extrapolated", totals):
-        values, covariance = with_covariance(coverage, [*lights.values()])
-        errors, determined = np.sqrt(np.diag(covariance)), [is_determined([own]) for own in lights.values()]
-        if rates:
-            parts, covariance = star_formation(coverage, lights, rates)
-            by_part = np.array([[1, 1], [-parts[1], parts[0]] / parts.sum() ** 2])
-            values = np.append(values, [parts.sum(), parts[1] / parts.sum()])
-            errors = np.append(errors, np.sqrt(np.diag(by_part @ covariance @ by_part.T)))
-            determined += [True, True]
-        results[kind] = values, errors, known & determined
     table = coverage.table(
-        {"quantity": names, "above": [limits.get(name, np.nan) for name in names]}, results
+        {"quantity": names, "above": [limits.get(name, np.nan) for name in names]},
+        {kind: np.transpose(rows) for kind, rows in kinds.items()},
+        coverage.model.is_absolute | (np.array(names) == "hidden_fraction"),
     )
-    table.meta["no_total"] = {
-        band: why for band in bands if (why := why_no_total(coverage, band, totals[band]))
-    }
+    table.meta["no_total"] = {band: why for band in bands if (why := light.why_no_total(band))}
     return table
 
 
-def measured_light(coverage: Coverage, limits: Mapping[str, float]) -> dict[str, Light | Skipped]:
-    return {
-        band: light_above(coverage, band, limit)
-        if coverage.is_seen_above(band, np.array(limit))
-        else Skipped(f"{band} is not seen down to {limit:g}.")
-        for band, limit in limits.items()
-    }
-
-
-def total_lights(coverage: Coverage) -> dict[str, Light | Skipped]:
-    return {band: attempt(partial(total_light, coverage, band)) for band in coverage.model.described}
-
-
-def with_covariance(coverage: Coverage, lights: list[Light | Skipped]) -> tuple[Floats, Floats]:
-    """Return the values, with NaN for those that are left out, and their covariance."""
-    blank = Light(np.nan, np.zeros(len(coverage.model.values)))
-    values, gradients, further, _ = map(np.array, zip(*(each or blank for each in lights), strict=True))
-    # The covariance of two is a quarter of the variance of their sum less that of their difference.
-    sums, differences = (
-        coverage.fit.errors_of((gradients[:, None] + sign * gradients).T) for sign in (1, -1)
-    )
-    return values, (sums**2 - differences**2) / 4 + np.diag(further**2)
-
-
-def star_formation(
-    coverage: Coverage, lights: Mapping[str, Light | Skipped], rates: Calibration
-) -> tuple[Floats, Floats]:
-    """Return the star-formation density that each calibrated band traces, and their covariance.
-
-    Both are NaN unless their sum is determined, which a poorly known band need not prevent if it adds little.
-    """
-    values, covariance = with_covariance(coverage, own := [lights[band] for band in rates])
-    factors = np.array([*rates.values()]) * (1 if is_determined(own, rates.values()) else np.nan)
-    return factors * values, np.outer(factors, factors) * covariance
+def rate_and_share(visible: Floats, hidden: Floats) -> list[Floats]:
+    """Return the sum of two bands' star formation, and the share of it that is hidden."""
+    return [visible + hidden, hidden / (visible + hidden)]
 
 
 def sfr_table(
@@ -201,43 +162,32 @@ def tabulate_sfr(coverage: Coverage, calibration: Calibration, log_sfr: ArrayLik
     mesh = np.union1d(inside, np.linspace(inside.min(), top, _SFR_STEPS))
     rows = np.searchsorted(mesh, inside)
     first, second = (np.nanmedian(coverage.log_l[band]) + np.log10(rate) for band, rate in rates.items())
-    ratio = 10 ** (second - first + np.sinh(_RATIO_NODES) / 2)
+    ratio = 10 ** (second - first + _RATIO_DEX)
     shares = np.array([1 / (1 + ratio), ratio / (1 + ratio)])
-    points = {
-        band: np.add.outer(mesh, np.log10(own / rates[band])) for band, own in zip(rates, shares, strict=True)
-    }
-    cells = coverage.density({band: x.ravel() for band, x in points.items()}).reshape(len(mesh), -1)
-    cells *= np.cosh(_RATIO_NODES) / 2 * (_RATIO_NODES[1] - _RATIO_NODES[0])
-
-    # Each result is a weighted sum of the cells: φ at each rate, and the star formation above it by trapezoids.
+    offsets = np.log10(shares.T / [*rates.values()]).T
+    points = {band: np.add.outer(mesh, own) for band, own in zip(rates, offsets, strict=True)}
+    region, widths = coverage.region({band: x.ravel() for band, x in points.items()}), np.gradient(_RATIO_DEX)
+    cells = coverage.density(region).reshape(len(mesh), -1) * widths
+    # Errors cost more than values, so they are spared the cells that add nothing.
+    row, column = np.nonzero(kept := cells >= 1e-5 * cells.max(axis=1, keepdims=True))
+    in_row = (row == np.c_[: len(mesh)]) * widths[column]
+    factors = np.vstack([in_row, in_row * shares[1, column]]).T
+    phi, hidden = np.split(coverage.varied(region.take(kept.ravel()), factors), 2, axis=1)
+    # These weights sum the star formation above each rate, by trapezoids.
     steps = np.diff(mesh) * (np.arange(len(mesh) - 1) >= rows[:, None])
-    above = (np.pad(steps, [(0, 0), (1, 0)]) + np.pad(steps, [(0, 0), (0, 1)])) / 2 * 10**mesh
-    row, column = np.nonzero(cells > 1e-3 * cells.max(axis=1, keepdims=True))
-    factors = (
-        np.vstack([row == rows[:, None], above[:, row], above[:, row] * shares[1, column]])
-        * cells[row, column]
-    )
-    gradient = coverage.summed_scores({band: x[row, column] for band, x in points.items()}, factors.T)
-    by_phi, by_density, by_hidden = np.split(gradient, 3, axis=1)
-    phi, density = cells.sum(axis=1)[rows], above @ cells.sum(axis=1)
+    above = ((np.pad(steps, [(0, 0), (1, 0)]) + np.pad(steps, [(0, 0), (0, 1)])) / 2 * 10**mesh).T
 
     at_rows = {band: x[rows].ravel() for band, x in points.items()}
     is_detected = np.array([x >= coverage.ranges[band][0] for band, x in at_rows.items()])
     seen = (is_detected & coverage.is_visible(at_rows)).reshape(2, len(rows), -1) * shares[:, None]
-    known = (
-        ((seen * cells[rows]).sum(axis=(0, 2)) > (1 - MOST_UNSEEN) * phi)
-        & (low <= asked)
-        & (asked <= ends.max())
-    )
-    errors_of = coverage.fit.errors_of
+    is_known = (seen * cells[rows]).sum(axis=(0, 2)) > (1 - MOST_UNSEEN) * phi[0, rows]
     with np.errstate(all="ignore"):
-        hidden = above @ cells @ shares[1] / density
         results = {
-            "log_phi": (np.log10(phi), errors_of(by_phi) / phi / LN10, known),
-            "sfr_density": (density, errors_of(by_density), known & coverage.model.is_absolute),
-            "hidden_fraction": (hidden, errors_of(by_hidden - hidden * by_density) / density, known),
+            "log_phi": np.log10(phi[:, rows]),
+            "sfr_density": phi @ above * (1 if coverage.model.is_absolute else np.nan),
+            "hidden_fraction": hidden @ above / (phi @ above),
         }
-    return coverage.table({"log_sfr": asked}, results)
+        return coverage.table({"log_sfr": asked}, results, is_known & (low <= asked) & (asked <= ends.max()))
 
 
 def rates_of(coverage: Coverage, calibration: Calibration) -> dict[str, float]:

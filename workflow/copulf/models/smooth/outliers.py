@@ -76,7 +76,10 @@ def _strays(values: Floats, is_exempt: Bools, tail: int, odds: float, band: Band
         return np.empty(0, np.intp)
     threshold = few[-1 - max(min(size // 8, tail), _SHORTEST) // stride]
     rows = np.flatnonzero(values > threshold)
-    rows = rows[~is_exempt[rows]]
+    if len(rows := rows[~is_exempt[rows]]) < _SHORTEST / 2:
+        return rows[:0]
+    # Rounded values start half a step above the threshold.
+    threshold = (threshold + values[rows].min()) / 2
     excess = values[rows] - threshold
     if band:
         # A galaxy that only just passes its own cut could have been no fainter.
@@ -95,7 +98,9 @@ def _strays(values: Floats, is_exempt: Bools, tail: int, odds: float, band: Band
 def _chances(excess: Floats, least_scale: float, odds: float, most: float) -> Floats:
     """Return each galaxy's probability of being a stray. Arrays run as (shares, bends, scales, galaxies)."""
     size, counts = len(excess), most ** np.linspace(0, 1, 4)
-    scales = np.sort(excess)[size // 2] * np.exp(np.linspace(-5, 5, 7) / np.sqrt(size))
+    scales = np.minimum(excess, 3 * np.sort(excess)[size // 2]).mean() * np.exp(
+        np.linspace(-5, 5, 7) / size**0.5 - 0.2
+    )
     scales, shares = (
         np.maximum(scales, least_scale)[:, None],
         np.append(0, counts)[:, None, None, None] / size,
