@@ -8,8 +8,9 @@ from copulf.core.settings import merge
 from copulf.models.smooth.outliers import marked
 from copulf.pipeline.configuration.analysis import load_analysis
 from copulf.samples.recipe.build import build_sample
-from copulf.simulation.sky import simulate_sky, whole_sky
+from copulf.simulation.sky import simulate_sky
 from copulf.simulation.storage import load_sky, save_sky
+from support.whole_sky import whole_sky
 
 SIMULATED, PAPER = load_analysis({}), load_analysis({"analysis": "paper"})
 PUBLISHED_SIZES = {

@@ -15,8 +15,8 @@ from astropy.table import MaskedColumn, Table, vstack
 from copulf.catalogs.sources import read_footprint
 from copulf.core.files import read_json, sha256
 from copulf.pipeline.configuration.analysis import load_analysis
-from copulf.simulation.sky import whole_sky
 from support.archive import Archive
+from support.whole_sky import whole_sky
 
 pytestmark = pytest.mark.slow
 

@@ -4,7 +4,7 @@ type: object
 properties:
   table: {type: string, description: A standard sample table.}
   file: {type: string, description: The one catalogue that the sample is made from.}
-  source: {type: string, description: "The same, named in the table of sources."}
+  source: {type: string, description: "The one catalogue, by its name in the table of sources."}
   format: {type: string, description: "The astropy format of `table` or `file`, where it is not recognised."}
   hdu: {type: [integer, string], description: "The number or name of the table, in a file that holds several."}
   catalogues:
@@ -118,7 +118,9 @@ properties:
     then:
       additionalProperties: false
       required: [p16, p84]
-      properties: {p16: {type: string}, p84: {type: string}}
+      properties:
+        p16: {type: string, description: The column of the 16th percentile of the value itself.}
+        p84: {type: string, description: The column of its 84th percentile.}
     else: {$ref: "#/$defs/amount"}
   redshift_pdf:
     description: In place of `redshift_error`, each galaxy's likelihood of its redshift.
@@ -142,7 +144,7 @@ properties:
     required: [share, z_range]
     additionalProperties: false
     properties:
-      share: {type: [number, string], minimum: 0, exclusiveMaximum: 1, description: A number or a column.}
+      share: {type: [number, string], minimum: 0, exclusiveMaximum: 1, description: "The share of failures, as a number or a column."}
       z_range:
         description: The redshifts between which a failure is catalogued.
         type: array
@@ -150,7 +152,7 @@ properties:
         minItems: 2
         maxItems: 2
   spectroscopic_if: {$ref: "#/$defs/texts", description: Conditions of which any one makes a redshift exact.}
-  distance_error: {$ref: "#/$defs/amount", description: "The same for `distance`, in its unit."}
+  distance_error: {$ref: "#/$defs/amount", description: "The 1σ error of `distance`, in its unit."}
   error_correlations:
     description: 'The correlation between the errors of two bands, as in {"mstar,sfr": 0.4}: a number or a column.'
     type: object
@@ -273,7 +275,9 @@ $defs:
         then:
           additionalProperties: false
           required: [p16, p84]
-          properties: {p16: {type: string}, p84: {type: string}}
+          properties:
+            p16: {type: string, description: The column of the 16th percentile of the value itself.}
+            p84: {type: string, description: The column of its 84th percentile.}
         else: {$ref: "#/$defs/amounts"}
       scale: {$ref: "#/$defs/amount", description: A number or column that multiplies the catalogued fluxes.}
       divide_by: {$ref: "#/$defs/amount", description: A number or column that divides them.}

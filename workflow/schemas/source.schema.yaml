@@ -46,10 +46,10 @@ properties:
     additionalProperties: false
     required: [column, from, to, parts]
     properties:
-      column: {type: string}
-      from: {type: number}
-      to: {type: number}
-      parts: {type: integer, minimum: 1, maximum: 10000}
+      column: {type: string, description: "The column to split by, under the archive's own name."}
+      from: {type: number, description: The low end of the first range.}
+      to: {type: number, description: The high end of the last range.}
+      parts: {type: integer, minimum: 1, maximum: 10000, description: The number of ranges.}
   around:
     description: The sources whose `ra` and `dec` are sent to XMatch, each with its radius in arcseconds.
     type: object
@@ -65,9 +65,9 @@ properties:
     additionalProperties: false
     required: [ra, dec, radius_deg]
     properties:
-      ra: {type: number, minimum: 0, maximum: 360}
-      dec: {type: number, minimum: -90, maximum: 90}
-      radius_deg: {type: number, exclusiveMinimum: 0}
+      ra: {type: number, minimum: 0, maximum: 360, description: The right ascension of the centre.}
+      dec: {type: number, minimum: -90, maximum: 90, description: The declination of the centre.}
+      radius_deg: {type: number, exclusiveMinimum: 0, description: The radius.}
   order:
     description: The HEALPix order of a coverage map.
     type: integer

@@ -3,8 +3,7 @@ import pytest
 from astropy.table import MaskedColumn, Table
 
 from copulf.catalogs.archives import services
-from copulf.catalogs.archives.replies import Replies
-from copulf.catalogs.archives.transport import Connection
+from copulf.catalogs.archives.connection import Connection
 from copulf.catalogs.readers import read_catalogue
 from support.archive import Archive
 
@@ -39,7 +38,7 @@ def obtain(tmp_path):
     def run(source, mirror=None, **parents):
         path = tmp_path / "it.fits"
         path.unlink(missing_ok=True)
-        services.obtain(Replies(Connection("it", source, tmp_path), mirror), path, parents)
+        services.obtain(Connection("it", source, tmp_path, mirror), path, parents)
         return read_catalogue(path)
 
     return run

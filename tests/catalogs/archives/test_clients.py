@@ -14,10 +14,9 @@ from astropy.coordinates import SkyCoord
 from astropy.table import MaskedColumn, Table, vstack
 from mocpy import MOC
 
-from copulf.catalogs.archives import mast, transport, xmatch
-from copulf.catalogs.archives.replies import Replies
+from copulf.catalogs.archives import single_requests, xmatch
+from copulf.catalogs.archives.connection import ArchiveError, Connection
 from copulf.catalogs.archives.services import obtain as obtain_into
-from copulf.catalogs.archives.transport import ArchiveError, Connection
 from copulf.catalogs.sources import read_footprint
 from copulf.core.files import read_json, sha256
 from support.archive import ERROR, OVERFLOW, Archive, written_by_astropy
@@ -139,7 +138,7 @@ def test_a_server_that_is_down(obtain, galaxies):
 
 def test_waits_double_and_obey_retry_after_up_to_a_bound(fetcher, archive, monkeypatch):
     waits = []
-    monkeypatch.setattr(transport.time, "sleep", waits.append)
+    monkeypatch.setattr("copulf.catalogs.archives.connection.time.sleep", waits.append)
     asked = {4: "100", 5: "99999"}
     spoil(
         archive,
@@ -174,7 +173,7 @@ def test_a_host_gets_one_request_at_a_time_even_without_flock(archive, galaxies,
     archive.tamper = lambda answer: threading.Event().wait(0.02)
 
     def fetch(name):
-        obtain_into(Replies(Connection(name, source, tmp_path)), tmp_path / f"{name}.fits", {})
+        obtain_into(Connection(name, source, tmp_path), tmp_path / f"{name}.fits", {})
 
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(fetch, "abcd"))
@@ -332,7 +331,7 @@ def test_xmatch_refuses_a_recorded_reply_that_is_no_votable(fetcher, archive, sh
         fetcher("xmatch")()
 
 
-@pytest.mark.parametrize(("service", "module"), [("xmatch", xmatch), ("mast", mast)])
+@pytest.mark.parametrize(("service", "module"), [("xmatch", xmatch), ("mast", single_requests)])
 def test_a_reply_at_the_services_silent_limit_is_refused(fetcher, monkeypatch, service, module):
     monkeypatch.setattr(module, "MOST_ROWS", 120)
     with pytest.raises(ArchiveError, match="limit of 120 rows"):

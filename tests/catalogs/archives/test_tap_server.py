@@ -5,8 +5,8 @@ import os
 import numpy as np
 import pytest
 
+from copulf.catalogs.archives.connection import ArchiveError, Connection
 from copulf.catalogs.archives.services import mismatches
-from copulf.catalogs.archives.transport import ArchiveError, Connection
 from copulf.catalogs.sources import map_columns
 
 pytestmark = pytest.mark.slow
@@ -48,8 +48,8 @@ def test_a_rejected_query_gives_the_servers_reason(source, obtain):
 
 
 def test_the_quick_check(source, tmp_path):
-    assert mismatches(Connection("it", source, tmp_path), None) == []
+    assert mismatches(Connection("it", source, tmp_path)) == []
     wrong = source | {"rows": 9, "columns": {"z": {"names": ["z"]}}}
-    columns, rows = mismatches(Connection("it", wrong, tmp_path), None)
+    columns, rows = mismatches(Connection("it", wrong, tmp_path))
     assert "arrived are: seq, designation, raj2000" in columns
     assert "has 2,500 rows, not 9" in rows

@@ -5,8 +5,8 @@ import pytest
 from astropy.io import fits
 from astropy.table import MaskedColumn, Table
 
-from copulf.catalogs.archives.tables import write_parts
-from copulf.catalogs.archives.transport import ArchiveError
+from copulf.catalogs.archives.connection import ArchiveError
+from copulf.catalogs.archives.services import write_parts
 from copulf.catalogs.archives.votable import read_votable
 from copulf.catalogs.readers import read_catalogue
 from support.archive import votable, written_by_astropy

@@ -3,7 +3,7 @@
 Among sources at one position the earlier row wins.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -59,9 +59,7 @@ def cross_match(
     >>> i.tolist(), j.tolist(), arcsec.round(1).tolist()
     ([1], [0], [3.6])
     """
-    i, j, haversine = _pairs(
-        checked_positions(ra1, dec1), checked_positions(ra2, dec2), radius_in_degrees(radius_arcsec)
-    )
+    i, j, haversine = _pairs(ra1, dec1, ra2, dec2, radius_arcsec)
     mutual = np.flatnonzero(_is_nearest(i, j, haversine) & _is_nearest(j, i, haversine))
     pair_of_row = np.full(np.size(ra1), -1)
     pair_of_row[i[mutual]] = mutual
@@ -74,9 +72,7 @@ def nearest(
     ra1: ArrayLike, dec1: ArrayLike, ra2: ArrayLike, dec2: ArrayLike, radius_arcsec: float = 36
 ) -> Ints:
     """Return, for each position of the first catalogue, the nearest row of the second within the radius, or −1."""
-    i, j, haversine = _pairs(
-        checked_positions(ra1, dec1), checked_positions(ra2, dec2), radius_in_degrees(radius_arcsec)
-    )
+    i, j, haversine = _pairs(ra1, dec1, ra2, dec2, radius_arcsec)
     best = _is_nearest(i, j, haversine)
     rows = np.full(np.size(ra1), -1)
     rows[i[best]] = j[best]
@@ -119,8 +115,10 @@ def checked_positions(ra: ArrayLike, dec: ArrayLike) -> Positions:
     return found if in_range else found._replace(ra=found.ra % 360)
 
 
-def _pairs(first: Positions, second: Positions, radius: float) -> tuple[Ints, Ints, Floats]:
+def _pairs(ra1: Any, dec1: Any, ra2: Any, dec2: Any, radius_arcsec: float) -> tuple[Ints, Ints, Floats]:
     """Return rows and haversines of pairs within the radius, which include every position's nearest, maybe twice."""
+    first, second = checked_positions(ra1, dec1), checked_positions(ra2, dec2)
+    radius = radius_in_degrees(radius_arcsec)
     a, b = _candidates_in_zones(first, second, radius) or _nearest_in_trees(first, second, radius)
     half = np.pi / 360
     across = np.cos(2 * half * a.dec) * np.cos(2 * half * b.dec) * np.sin(half * (a.ra - b.ra)) ** 2

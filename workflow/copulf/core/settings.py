@@ -35,6 +35,11 @@ def stage_names() -> list[str]:
     return [name for file in files if schema(name := file.name.split(".")[0]).get("stage")]
 
 
+@cache
+def sample_keys() -> list[str]:
+    return [key for stage in stage_names() for key in schema(stage)["properties"]]
+
+
 def defaults(definition: dict[str, Any]) -> dict[str, Any]:
     """Return the `default` of each key, with those of nested keys gathered into mappings."""
     found = {}

@@ -15,6 +15,17 @@ from copulf.samples.selection import ByField, Cuts, Selection
 from copulf.samples.soft_limits import Completeness, FollowingCut
 
 _FEWEST_TWINS, _TWIN_DEX = 3, 0.1
+_SAMPLE_BLANKS = {
+    "id": "",
+    "z": np.nan,
+    "weight": 1,
+    "z_err": 0,
+    "distance_err": 0,
+    "ra": np.nan,
+    "dec": np.nan,
+}
+_BAND_BLANKS = dict.fromkeys(("log_l", "is_limit", "cut", "depth", "z_max", "pivot", "forced"), np.nan)
+_BAND_BLANKS |= dict.fromkeys(("err", "sky_share", "photon_share", "err_skew"), 0)
 
 
 def with_fields(sample: Sample, fields: Sequence[Field]) -> Sample:
@@ -113,35 +124,34 @@ def join_fields(parts: Mapping[str, Sample]) -> Sample:
     samples = list(held.values())
     model, sizes = samples[0], list(map(len, samples))
 
-    def optional(key: str, blank: float) -> Any:
-        return _stacked([getattr(part, key) for part in samples], sizes, blank)
+    def stacked(records: Sequence[Any], blanks: Mapping[str, Any]) -> dict[str, Any]:
+        """Join the arrays under these keys. A field that lacks one gets the blank beside its key."""
+        return {key: _stacked([own.get(key) for own in records], sizes, blanks[key]) for key in blanks}
 
     width = max(0 if part.rival_odds is None else part.rival_odds.shape[1] for part in samples)
-    odds = _widened([part.rival_odds for part in samples], [np.zeros(size) for size in sizes], width)
-    has_distances = any(part.distance is not None for part in samples)
-    keys = dict.fromkeys(key for part in samples for key in part.extra)
-    selections = dict(zip(held, _with_shared_spans(samples), strict=True))
+    arrays = stacked(list(map(vars, samples)), _SAMPLE_BLANKS)
+    if any(part.distance is not None for part in samples):
+        arrays["distance"] = np.concatenate([part.luminosity_distance for part in samples])
+    if width:
+        arrays["rival_odds"] = _widened(
+            [part.rival_odds for part in samples], [0 * own.z for own in samples], width
+        )
+    for key, blank in (("error_correlations", 0), ("extra", np.nan)):
+        records = [getattr(part, key) for part in samples]
+        arrays[key] = stacked(records, {name: blank for own in records for name in own})
+    bands, selections = {}, dict(zip(held, _with_shared_spans(samples), strict=True))
+    for name, first in model.bands.items():
+        each = [part.bands[name] for part in samples]
+        bands[name] = replace(
+            first, **stacked(list(map(vars, each)), _BAND_BLANKS), **_joined_rivals(each, width)
+        )
+        if any(band.z_max is None and band.selects.any() for band in each):
+            bands[name] = replace(bands[name], z_max=None)
     sample = replace(
         model,
-        id=np.concatenate([part.id for part in samples]),
-        z=np.concatenate([part.z for part in samples]),
-        bands={
-            name: _joined_band([part.bands[name] for part in samples], sizes, width) for name in model.bands
-        },
-        rival_odds=odds if width else None,
-        distance=np.concatenate([part.luminosity_distance for part in samples]) if has_distances else None,
-        weight=optional("weight", 1),
-        z_err=optional("z_err", 0),
-        distance_err=optional("distance_err", 0),
-        error_correlations={
-            pair: _stacked([part.error_correlations.get(pair) for part in samples], sizes, 0)
-            for each in samples
-            for pair in each.error_correlations
-        },
-        ra=optional("ra", np.nan),
-        dec=optional("dec", np.nan),
+        **arrays,
+        bands=bands,
         field_index=np.repeat(np.arange(len(parts)), list(map(len, parts.values()))),
-        extra={key: _stacked([part.extra.get(key) for part in samples], sizes) for key in keys},
         selection=_one_selection([selections.get(name, selections[next(iter(held))]) for name in parts]),
         provenance={key: value for part in parts.values() for key, value in part.provenance.items()},
         simulated=any(part.simulated for part in parts.values()),
@@ -164,37 +174,15 @@ def _stacked(columns: Sequence[NDArray[Any] | None], sizes: Sequence[int], blank
     )
 
 
-def _joined_band(bands: Sequence[Band], sizes: Sequence[int], width: int) -> Band:
-    keys = ("log_l", "is_limit", "cut", "depth", "z_max", "pivot", "forced")
-    arrays = {key: _stacked([getattr(band, key) for band in bands], sizes) for key in keys}
-    if any(band.z_max is None and band.selects.any() for band in bands):
-        arrays["z_max"] = None
-    return replace(
-        bands[0],
-        **arrays,
-        **_joined_rivals(bands, width),
-        **{
-            key: _stacked([getattr(band, key) for band in bands], sizes, 0)
-            for key in ("err", "sky_share", "photon_share", "err_skew")
-        },
-    )
-
-
 def _joined_rivals(bands: Sequence[Band], width: int) -> dict[str, Any]:
+    """Where a field has no rival, its adopted values stand in."""
     if all(band.rival_log_l is None for band in bands):
         return {}
     zeros = [np.zeros(len(band.log_l)) for band in bands]
     errors = [zero if band.err is None else band.err for band, zero in zip(bands, zeros, strict=True)]
-    adopted: list[list[Any]] = [
-        [band.log_l for band in bands],
-        [band.is_limit for band in bands],
-        errors,
-        zeros,
-    ]
-    return {
-        key: _widened([getattr(band, key) for band in bands], fillings, width)
-        for key, fillings in zip(RIVAL_ARRAYS, adopted, strict=True)
-    }
+    adopted: Any = [band.log_l for band in bands], [band.is_limit for band in bands], errors, zeros
+    fillings = dict(zip(RIVAL_ARRAYS, adopted, strict=True))
+    return {key: _widened([getattr(band, key) for band in bands], fillings[key], width) for key in fillings}
 
 
 def _widened(tables: Sequence[NDArray[Any] | None], fillings: Sequence[Any], width: int) -> NDArray[Any]:

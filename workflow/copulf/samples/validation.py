@@ -83,11 +83,8 @@ def _id_checks(sample: Sample) -> Iterator[Check]:
 def _place_checks(sample: Sample) -> Iterator[Check]:
     z = sample.z
     yield ~np.isfinite(z), "z is missing or not finite", "give a redshift or remove the row"
-    yield (
-        np.isfinite(z) & (z > MAX_REDSHIFT),
-        f"z is above {MAX_REDSHIFT:g}",
-        "divide velocities in km/s by 299792.458",
-    )
+    too_far = np.isfinite(z) & (z > MAX_REDSHIFT)
+    yield too_far, f"z is above {MAX_REDSHIFT:g}", "divide velocities in km/s by 299792.458"
     if sample.distance is None:
         yield z <= 0, "z is not positive", "add a 'distance' column in Mpc, or remove the row"
     if sample.z_range is not None:
@@ -103,11 +100,8 @@ def _place_checks(sample: Sample) -> Iterator[Check]:
     fix = "give its standard deviation, or 0 where it is exact"
     if sample.z_err is not None:
         wrong = ~((sample.z_err >= 0) & (sample.z_err <= 1 + np.abs(np.nan_to_num(z))))
-        yield (
-            wrong,
-            "the error of the redshift (z_err) is missing, negative or above 1 + z",
-            f"{fix}, or percentiles that rise",
-        )
+        mistake = "the error of the redshift (z_err) is missing, negative or above 1 + z"
+        yield wrong, mistake, f"{fix}, or percentiles that rise"
     if sample.distance_err is not None:
         wrong = ~(np.isfinite(sample.distance_err) & (sample.distance_err >= 0))
         yield wrong, "the error of the distance (distance_err) is missing or negative", fix
@@ -123,59 +117,40 @@ def _redshift_checks(sample: Sample) -> Iterator[Check]:
         fix = "give percentiles or a PDF of the redshift itself, and not distances from z"
         yield wrong & is_photometric, "the redshift's likelihood is blank or has no positive redshift", fix
         wrong = is_photometric & ((offsets > 0).all(axis=1) | (offsets < 0).all(axis=1))
-        yield (
-            wrong & (2 * wrong.sum() > is_photometric.sum()),
-            "most redshifts lie outside their own errors",
-            fix,
-        )
+        if 2 * wrong.sum() > is_photometric.sum():
+            yield wrong, "most redshifts lie outside their own errors", fix
     if (share := sample.z_failures) is not None:
         wrong = ~((share >= 0) & (share < 1)) | ((share > 0) & ~is_photometric)
         fix = "give a share under 1, and 0 for a redshift that has no error"
         yield wrong, "the share of failures (z_failures) is missing or impossible", fix
-        low, high = (
-            np.nan if end is None else end for end in (sample.z_failures_low, sample.z_failures_high)
-        )
-        is_inside = (
-            (low >= 0) & (low <= sample.z) & (sample.z <= high) & (low < high) & (high <= MAX_REDSHIFT)
-        )
-        yield (
-            ((share > 0) & ~is_inside) | np.isnan(low + high),
-            "z is outside the range in which failures land",
-            "widen the `z_range` of `redshift_failures`, or give the columns z_failures_low and z_failures_high",
-        )
+        low, high = (np.nan if at is None else at for at in (sample.z_failures_low, sample.z_failures_high))
+        is_inside = (low >= 0) & (low <= sample.z) & (sample.z <= high) & (low < high)
+        wrong = ((share > 0) & ~(is_inside & (high <= MAX_REDSHIFT))) | np.isnan(low + high)
+        fix = "widen the `z_range` of `redshift_failures`, or give z_failures_low and z_failures_high"
+        yield wrong, "z is outside the range in which failures land", fix
 
 
 def _band_checks(name: str, band: Band, allow_missing: bool) -> Iterator[Check]:
-    column = f"log_l_{name}"
-    yield (
-        # A galaxy with a cut in this band was observed in it, so its blank hides an upper limit.
-        np.isnan(band.log_l) & (band.is_limit | band.selects | (not allow_missing)),
-        f"{column} is blank or a null code such as -99",
-        f"give a measurement, or an upper limit with {name}_is_limit true; for a galaxy never observed, "
-        + (f"leave {column}_cut blank too" if allow_missing else "remove the row"),
-    )
-    low, high = log_range(band)
+    column, (low, high) = f"log_l_{name}", log_range(band)
+    # A galaxy with a cut in this band was observed in it, so its blank hides an upper limit.
+    wrong = np.isnan(band.log_l) & (band.is_limit | band.selects | (not allow_missing))
+    fix = f"give a measurement, or an upper limit with {name}_is_limit true; for a galaxy never observed, "
+    fix += f"leave {column}_cut blank too" if allow_missing else "remove the row"
+    yield wrong, f"{column} is blank or a null code such as -99", fix
     for suffix, values in (("", band.log_l), ("_cut", band.cut), ("_depth", band.depth)):
         if values is not None:
             yield np.isinf(values), f"{column}{suffix} is infinite", "give a number"
-            yield (
-                np.isfinite(values) & ((values < low) | (values > high)),
-                f"{column}{suffix} is outside {low:g} to {high:g}",
-                "give base-10 logarithms in solar units, not linear values, magnitudes, erg/s or W",
-            )
+            wrong = np.isfinite(values) & ((values < low) | (values > high))
+            fix = "give base-10 logarithms in solar units, not linear values, magnitudes, erg/s or W"
+            yield wrong, f"{column}{suffix} is outside {low:g} to {high:g}", fix
     if band.err is not None:
-        yield (
-            band.detected & ~((band.err >= 0) & ((band.err <= MAX_ERROR_DEX) | band.is_signed)),
-            f"{column}_err is missing, negative or above {MAX_ERROR_DEX:g} dex for a detection",
-            "give the standard deviation of the logarithm, or percentiles that rise, or drop the column",
-        )
+        wrong = band.detected & ~((band.err >= 0) & ((band.err <= MAX_ERROR_DEX) | band.is_signed))
+        fix = "give the standard deviation of the logarithm, or percentiles that rise, or drop the column"
+        yield wrong, f"{column}_err is missing, negative or above {MAX_ERROR_DEX:g} dex for a detection", fix
     if band.sky_share is not None:
         wrong = ~((shares := band.noise_shares()) >= 0).all(axis=0) | (shares.sum(axis=0) > 1.001)
-        yield (
-            wrong,
-            f"{name}_sky_share and {name}_photon_share are missing, negative or over 1 together",
-            "drop the columns, and they will be learnt",
-        )
+        mistake = f"{name}_sky_share and {name}_photon_share are missing, negative or over 1 together"
+        yield wrong, mistake, "drop the columns, and they will be learnt"
 
 
 def _correlation_checks(sample: Sample) -> Iterator[Check]:
@@ -183,38 +158,23 @@ def _correlation_checks(sample: Sample) -> Iterator[Check]:
     for pair, values in sample.error_correlations.items():
         one, other = (sample.bands[name] for name in pair.split(","))
         what = f"the correlation of the errors of {pair.replace(',', ' and ')}"
-        wrong = (np.abs(values) > 1) | (np.isnan(values) & one.detected & other.detected)
-        is_wrong |= wrong
-        yield (
-            wrong,
-            f"{what} is missing or outside −1 to 1",
-            "give a coefficient, not a covariance, or 0 for none",
-        )
-        yield (
-            (values != 0) & (one.err is None or other.err is None),
-            f"{what} has no errors to act on",
-            "give both",
-        )
+        is_wrong |= (wrong := (np.abs(values) > 1) | (np.isnan(values) & one.detected & other.detected))
+        yield wrong, f"{what} is missing or outside −1 to 1", "give a coefficient, not a covariance, or 0"
+        if one.err is None or other.err is None:
+            yield values != 0, f"{what} has no errors to act on", "give both"
     if len(sample.error_correlations) > 1 and not is_wrong.any():
         least = np.linalg.eigvalsh(correlations_among(sample, sample.bands)[1])[:, 0]
         yield least < -0.01, "the correlations of the errors cannot all hold at once", "check their signs"
 
 
 def _selection_checks(sample: Sample, allow_missing: bool) -> Iterator[Check]:
-    bands = sample.bands.values()
-    missing = np.array([np.isnan(band.log_l) for band in bands])
+    missing = np.array([np.isnan(band.log_l) for band in sample.bands.values()])
     failing = ~sample.passes_cuts & (allow_missing | ~missing.any(axis=0))
-    undetected = ~np.any([band.detected for band in bands], axis=0)
-    yield (
-        failing & undetected,
-        "a galaxy that is an upper limit in every band passes no cut",
-        "remove it, or leave its cuts empty if it was selected on something else",
-    )
-    mistake = "fails a cut, though selection is 'both'" if sample.selection is Cuts.BOTH else "passes no cut"
-    yield (
-        failing & ~undetected,
-        f"a galaxy {mistake} (it is below its cut, or an upper limit there)",
-        "remove it or correct its cuts",
-    )
+    undetected = ~np.any([band.detected for band in sample.bands.values()], axis=0)
+    fix = "remove it, or leave its cuts empty if it was selected on something else"
+    yield failing & undetected, "a galaxy that is an upper limit in every band passes no cut", fix
+    verb = "fails a cut, though selection is 'both'" if sample.selection is Cuts.BOTH else "passes no cut"
+    mistake = f"a galaxy {verb} (it is below its cut, or an upper limit there)"
+    yield failing & ~undetected, mistake, "remove it or correct its cuts"
     if allow_missing:
         yield np.asarray(missing.all(axis=0)), "no value in any band", "remove the row"

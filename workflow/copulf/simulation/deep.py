@@ -40,9 +40,8 @@ def cdfs(observer: Observer, uv_um: float, uv_cut: float, formula: str, first_id
     others = observer.unrelated(_PATCHES[:1], _OTHERS_PER_DEG2)
     n = len(others.ra)
     kind = rng.choice(["Galaxy", "Galaxy  (Uncl!)", "Star", "QSO"], n, p=[0.7, 0.05, 0.2, 0.05])
-    z = np.select(
-        [kind == "Star", kind == "QSO"], [np.nan, rng.uniform(0.5, 3, n)], rng.uniform(0.05, 0.55, n)
-    )
+    quasars, foreground = rng.uniform(0.5, 3, n), rng.uniform(0.05, 0.55, n)
+    z = np.select([kind == "Star", kind == "QSO"], [np.nan, quasars], foreground)
     at = Positions(*map(np.append, galaxies.at, others))
     patch = np.append(galaxies.patch, np.zeros(n, int))
     uv = np.append(uv, observer.faint_counts(n, float(jansky(26.9))))
@@ -50,15 +49,10 @@ def cdfs(observer: Observer, uv_um: float, uv_cut: float, formula: str, first_id
     count = len(patch)
     ids = first_id + np.arange(count)
 
-    combo17 = catalogue(
-        VIZIER,
-        observer.measured(at, 0.15),
-        "mag",
-        Seq=ids,
-        MC_z=(np.append(galaxies.z, z), None),
-        MC_class=np.append(np.full(len(galaxies), "Galaxy"), kind),
-        Rmag=rng.uniform(19, 23.9, count),
-    )[np.append(np.ones(len(galaxies), bool), rng.random(n) < _IDENTIFIED)]
+    placed, kinds = observer.measured(at, 0.15), np.append(np.full(len(galaxies), "Galaxy"), kind)
+    columns = {"Seq": ids, "MC_z": (np.append(galaxies.z, z), None), "MC_class": kinds}
+    combo17 = catalogue(VIZIER, placed, "mag", **columns, Rmag=rng.uniform(19, 23.9, count))
+    combo17 = combo17[np.append(np.ones(len(galaxies), bool), rng.random(n) < _IDENTIFIED)]
     (u, u_error), (f24, f24_error) = observer.photometry(uv, _U), observer.photometry(f24, _F24)
     seen, aperture, ks = observer.not_lost(count), rng.uniform(0.4, 0.9, count), rng.lognormal(2, 1, count)
     in_mips = patch != 2
@@ -78,14 +72,8 @@ def cdfs(observer: Observer, uv_um: float, uv_cut: float, formula: str, first_id
     seen = (patch != 1) & (nuv < _FAINTEST_NUV) & observer.not_lost(count)
     deep = catalogue(PLAIN, at, nuv_mag=nuv, nuv_magerr=nuv_error, e_bv=_EBV, survey="DIS")
     # The shallow survey lists the bright sources again, less well.
-    shallow = catalogue(
-        PLAIN,
-        observer.measured(at, 0.5),
-        nuv_mag=nuv + rng.normal(0, 0.4, count),
-        nuv_magerr=0.4,
-        e_bv=_EBV,
-        survey="AIS",
-    )
+    at, noisy = observer.measured(at, 0.5), nuv + rng.normal(0, 0.4, count)
+    shallow = catalogue(PLAIN, at, nuv_mag=noisy, nuv_magerr=0.4, e_bv=_EBV, survey="AIS")
     galex = stacked(deep[seen], shallow[seen & (nuv < 23)])
     catalogues = {"combo17": combo17, "fireworks": fireworks, "galex_cdfs": galex}
     return Sky(catalogues, galaxies.truth(ids[: len(galaxies)]))

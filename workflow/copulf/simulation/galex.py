@@ -44,15 +44,13 @@ def observe_in_ultraviolet(
     rng, count = observer.rng, len(galaxies)
     jy = 10 ** galaxies.log_l["fuv"] / solar_per_jansky(galaxies.z, FUV_UM)
     large = arcmin >= 1
-    in_atlas, in_bai = (
-        large & covered & (jy > jansky(_FAINTEST)) & (rng.random((2, count)) < [[0.25], [0.75]])
-    )
+    is_seen = large & covered & (jy > jansky(_FAINTEST))
+    in_atlas, in_bai = is_seen & (rng.random((2, count)) < [[0.25], [0.75]])
     # The pipeline sees only a piece of these, so a recipe that prefers its flux goes wrong.
     is_shredded = in_atlas | in_bai
     piece = jy * 10 ** (-0.4 * is_shredded * rng.uniform(0.3, 1.5, count))
-    centroid = galaxies.at.moved(
-        np.where(is_shredded, 0.1, _CENTROID) * arcmin / 60 * rng.rayleigh(size=count), rng
-    )
+    stray = np.where(is_shredded, 0.1, _CENTROID) * arcmin / 60 * rng.rayleigh(size=count)
+    centroid = galaxies.at.moved(stray, rng)
 
     at = observer.measured(galaxies.at, 1)
     (atlas, atlas_error), (bai, bai_error) = (

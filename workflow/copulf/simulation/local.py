@@ -1,5 +1,7 @@
 """The local surveys. Their patches of sky hold the poles and RA = 0, and do not overlap."""
 
+from typing import Any
+
 import numpy as np
 from astropy import units
 from astropy.table import Table
@@ -40,53 +42,33 @@ def iras_galex(observer: Observer) -> Sky:
     galaxies, rng = observer.populate(limits, _IRAS_PATCHES, _S60.dex(0.6)), observer.rng
     count, cz = len(galaxies), galaxies.z * C_KM_S
     pgc = 1 + np.arange(count)
-    s60, s60_error = observer.photometry(
-        undo("iras_60", galaxies.log_l["tir"]) / solar_per_jansky(galaxies.z, 60), _S60
-    )
+    true_s60 = undo("iras_60", galaxies.log_l["tir"]) / solar_per_jansky(galaxies.z, 60)
+    s60, s60_error = observer.photometry(true_s60, _S60)
     major, minor = _IRAS_ELLIPSE_ARCSEC
-    along_major = (
-        np.sqrt(major**2 - minor**2) * observer.settings["position_error"] * rng.standard_normal(count)
-    )
-    in_iras, at_iras = (
-        galaxies.patch != 2,
-        observer.measured(galaxies.at.moved(along_major / 3600, rng), minor),
-    )
+    spread = np.sqrt(major**2 - minor**2) * observer.settings["position_error"]
+    along_major = spread * rng.standard_normal(count)
+    in_iras = galaxies.patch != 2
+    at_iras = observer.measured(galaxies.at.moved(along_major / 3600, rng), minor)
 
     # The PSCz also lists stars, and galaxies beyond the sample.
     others = observer.unrelated(_IRAS_PATCHES[:2], 0.15)
-    n = len(others.ra)
+    n, last_z = len(others.ra), observer.settings["z_range"][1]
+
+    def in_pscz(at: Positions, ids: Any, jy: Floats, velocity: Floats, kind: Any) -> Table:
+        columns = {"flux_60um": jy, "radial_velocity": (velocity, "km/s"), "optical_class_code": kind}
+        return catalogue(PLAIN, at, "Jy", name=ids.astype(str), **columns)
+
+    faint, far = observer.faint_counts(n, 0.595), C_KM_S * (last_z + rng.uniform(0.01, 0.1, n))
     pscz = stacked(
-        catalogue(
-            PLAIN,
-            at_iras,
-            name=pgc.astype(str),
-            flux_60um=(s60, "Jy"),
-            radial_velocity=(cz, "km/s"),
-            optical_class_code="go",
-        )[in_iras & (s60 >= 0.595)],
-        catalogue(
-            PLAIN,
-            others,
-            name=(count + 1 + np.arange(n)).astype(str),
-            flux_60um=(observer.faint_counts(n, 0.595), "Jy"),
-            radial_velocity=(C_KM_S * (observer.settings["z_range"][1] + rng.uniform(0.01, 0.1, n)), "km/s"),
-            optical_class_code=rng.choice(["go", "st"], n),
-        ),
+        in_pscz(at_iras, pgc, s60, cz, "go")[in_iras & (s60 >= 0.595)],
+        in_pscz(others, count + 1 + np.arange(n), faint, far, rng.choice(["go", "st"], n)),
     )
     others = observer.unrelated(_IRAS_PATCHES[:2], 4.2)
-    n = len(others.ra)
+    n, listed = len(others.ra), in_iras & (s60 > 0.2) & observer.not_lost(count)
+    faint, quality = observer.faint_counts(n, 0.2), rng.choice([1, 1, 3], n)
     fsc = stacked(
-        catalogue(VIZIER, at_iras, "Jy", Fnu60=s60, e_Fnu60=(100 * s60_error / s60, "%"), q_Fnu60=3)[
-            in_iras & (s60 > 0.2) & observer.not_lost(count)
-        ],
-        catalogue(
-            VIZIER,
-            others,
-            "Jy",
-            Fnu60=observer.faint_counts(n, 0.2),
-            e_Fnu60=(20.0, "%"),
-            q_Fnu60=rng.choice([1, 1, 3], n),
-        ),
+        catalogue(VIZIER, at_iras, "Jy", Fnu60=s60, e_Fnu60=(100 * s60_error / s60, "%"), q_Fnu60=3)[listed],
+        catalogue(VIZIER, others, "Jy", Fnu60=faint, e_Fnu60=(20.0, "%"), q_Fnu60=quality),
     )
     hecate = catalogue(TAP, observer.measured(galaxies.at, 0.5), "km/s", PGC=pgc, HRV=cz)[cz < 14_000]
     arcmin = diameters_arcmin(observer, galaxies)
@@ -98,9 +80,8 @@ def akari_galex(observer: Observer) -> Sky:
     """Each galaxy is a greybody whose temperature does not depend on its luminosity."""
 
     def two_band_per_jansky(z: Floats, temperature: Floats) -> Floats:
-        return solar_per_jansky(z, 90) * two_band_per_l90(
-            greybody(140, temperature) / greybody(90, temperature)
-        )
+        colour = greybody(140, temperature) / greybody(90, temperature)
+        return solar_per_jansky(z, 90) * two_band_per_l90(colour)
 
     warmest = np.array(_TEMPERATURES_K[1:], float)
     limit = {"tir": lambda z: FORMULAE["akari_calibrated"](np.log10(0.55 * two_band_per_jansky(z, warmest)))}
@@ -120,53 +101,24 @@ def akari_galex(observer: Observer) -> Sky:
     ids = 3_000_001 + np.arange(count)
     others = observer.unrelated(_AKARI_PATCHES, 10)
     n = len(others.ra)
+
+    def in_akari(at: Positions, *values: Any) -> Table:
+        names = ("objID", "S90", "e_S90", "q_S90", "S140", "e_S140", "q_S140")
+        return catalogue(TAP, at, "Jy", **dict(zip(names, values, strict=True)))
+
+    at, q90, q140 = observer.measured(galaxies.at, 6), np.where(s90 > 0.275, 3, 1), np.where(good_140, 3, 1)
+    faint, quality = observer.faint_counts(n, 0.275), rng.choice([1, 2, 3, 3], n)
     akari = stacked(
-        catalogue(
-            TAP,
-            observer.measured(galaxies.at, 6),
-            "Jy",
-            objID=ids,
-            S90=s90,
-            e_S90=s90_error,
-            q_S90=np.where(s90 > 0.275, 3, 1),
-            S140=s140,
-            e_S140=s140_error,
-            q_S140=np.where(good_140, 3, 1),
-        ),
-        catalogue(
-            TAP,
-            others,
-            "Jy",
-            objID=3_000_001 + count + np.arange(n),
-            S90=observer.faint_counts(n, 0.275),
-            e_S90=0.05,
-            q_S90=rng.choice([1, 2, 3, 3], n),
-            S140=np.nan,
-            e_S140=np.nan,
-            q_S140=1,
-        ),
+        in_akari(at, ids, s90, s90_error, q90, s140, s140_error, q140),
+        in_akari(others, 3_000_001 + count + np.arange(n), faint, 0.05, quality, np.nan, np.nan, 1),
     )
     others = observer.unrelated(_AKARI_PATCHES, 1.5)
-    n = len(others.ra)
+    n, at = len(others.ra), _iifscz_positions(observer, galaxies, arcmin)
+    listed, q100 = (s60 > 0.2) & observer.not_lost(count), np.where(good_100, 2, 1)
+    z, faint = np.where(rng.random(n) < 0.5, np.nan, rng.uniform(0.11, 0.3, n)), observer.faint_counts(n, 0.2)
     iifscz = stacked(
-        catalogue(
-            VIZIER,
-            _iifscz_positions(observer, galaxies, arcmin),
-            "Jy",
-            z=(galaxies.z, None),
-            S60um=s60,
-            S100um=s100,
-            q_S100um=np.where(good_100, 2, 1),
-        )[(s60 > 0.2) & observer.not_lost(count)],
-        catalogue(
-            VIZIER,
-            others,
-            "Jy",
-            z=(np.where(rng.random(n) < 0.5, np.nan, rng.uniform(0.11, 0.3, n)), None),
-            S60um=observer.faint_counts(n, 0.2),
-            S100um=0.8,
-            q_S100um=1,
-        ),
+        catalogue(VIZIER, at, "Jy", z=(galaxies.z, None), S60um=s60, S100um=s100, q_S100um=q100)[listed],
+        catalogue(VIZIER, others, "Jy", z=(z, None), S60um=faint, S100um=0.8, q_S100um=1),
     )
     ultraviolet = observe_in_ultraviolet(observer, galaxies, arcmin, galaxies.patch != 1, ids, "galex_iifscz")
     footprint = _sdss(observer.settings["area_deg2"])
@@ -185,10 +137,6 @@ def _sdss(area_deg2: float) -> Table:
     """Return a MOC, as FITS holds it, that covers the first two patches."""
     from mocpy import MOC
 
-    caps = [
-        MOC.from_cone(
-            lon=ra * units.deg, lat=dec * units.deg, radius=cap_radius(area) * units.deg, max_depth=7
-        )
-        for (ra, dec), area in zip(_AKARI_PATCHES, (area_deg2, area_deg2 / 10), strict=False)
-    ]
+    (ra, dec), radii = np.transpose(_AKARI_PATCHES) * units.deg, cap_radius(area_deg2 / np.array([1, 10]))
+    caps = [MOC.from_cone(lon=ra[k], lat=dec[k], radius=radii[k] * units.deg, max_depth=7) for k in (0, 1)]
     return Table({"UNIQ": np.sort(caps[0].union(caps[1]).uniq_hpx).astype(np.int64)})

@@ -22,15 +22,8 @@ from copulf.samples.recipe.units import L_SUN_ERG_S
 from copulf.samples.survey import Limit, Survey
 
 MAX_GALAXIES = 1_000_000
-DEFAULTS = {
-    "n0": 0.1,
-    "overdensity": 1,
-    "flux_error": 1,
-    "flux_noise": 0,
-    "lost_fraction": 0,
-    "position_error": 1,
-    "agn": 0,
-}
+DEFAULTS = {"n0": 0.1, "overdensity": 1, "flux_error": 1, "position_error": 1}
+DEFAULTS |= {"flux_noise": 0, "lost_fraction": 0, "agn": 0}
 # Quasars lie this many dex above the knee of the FUV function.
 _QUASARS = (1.3, 1.7)
 # Each of two outlying patches, which some survey never observed, has this share of the covered area.
@@ -133,11 +126,8 @@ class Observer:
 
     def marginals(self, *bands: str) -> dict[str, Marginal]:
         forms = resolve_marginals(self.settings["marginals"], bands)
-        return {
-            band: Marginal(form, self.settings["n0"])
-            for band, form in forms.items()
-            if isinstance(form, Form)
-        }
+        n0 = self.settings["n0"]
+        return {band: Marginal(form, n0) for band, form in forms.items() if isinstance(form, Form)}
 
     def count(self, expected: float) -> int:
         if (expected := expected * self.settings["overdensity"]) > MAX_GALAXIES:
@@ -162,9 +152,8 @@ class Observer:
         z = np.interp(self.rng.random(self.count(counts[-1])) * counts[-1], counts, edges)
         patch = self.rng.choice(3, len(z), p=shares / shares.sum())
         at = self.around(Positions(*np.array(centres, float)[patch].T), areas[patch])
-        log_l = model.draw_from(
-            Region(z, above={band: cut(z) for band, cut in cuts.items()}, either=True), self.rng
-        )
+        selected = Region(z, above={band: cut(z) for band, cut in cuts.items()}, either=True)
+        log_l = model.draw_from(selected, self.rng)
         hosts = np.flatnonzero((patch == 0) & (log_l["tir"] > limits["tir"](z) + margin))  # type: ignore[operator]
         hosts = self.rng.permutation(hosts)[: settings["agn"]]
         log_l["fuv"][hosts] = model.marginals["fuv"].form.log_l_star + self.rng.uniform(*_QUASARS, len(hosts))

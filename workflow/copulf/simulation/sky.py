@@ -1,13 +1,11 @@
-"""The simulated catalogues of one sample, or of a whole analysis."""
+"""The simulated catalogues of one sample."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
 import numpy as np
-from astropy.table import Table
 
-from copulf.simulation.archives import stacked
 from copulf.simulation.deep import cdfs
 from copulf.simulation.gas import gas
 from copulf.simulation.local import akari_galex, iras_galex
@@ -25,10 +23,3 @@ _SURVEYS: dict[str, Callable[[Observer], Sky]] = {
 def simulate_sky(settings: Mapping[str, Any], seed: int | Sequence[int]) -> Sky:
     """Simulate the survey that a sample's `simulation` settings describe."""
     return _SURVEYS[settings["survey"]](Observer(settings, np.random.default_rng(seed)))
-
-
-def whole_sky(simulations: Iterable[Mapping[str, Any]], seed: int) -> dict[str, Table]:
-    """Return one table for each source, which holds the rows of every survey that shares it."""
-    skies = [simulate_sky(settings, [seed, index]).catalogues for index, settings in enumerate(simulations)]
-    names = dict.fromkeys(name for sky in skies for name in sky)
-    return {name: stacked(*(sky[name] for sky in skies if name in sky)) for name in names}

@@ -1,6 +1,7 @@
 """Where each source is kept, and which of its settings make it the request that it is."""
 
 import re
+from collections.abc import Iterator
 from pathlib import PurePosixPath
 from typing import Any
 from urllib.parse import urlsplit
@@ -10,6 +11,16 @@ from copulf.core.errors import InputError, raise_if_any, suggestion
 Source = dict[str, Any]
 
 _REQUEST_KEYS = ("service", "url", "id", "where", "split", "around", "cone", "order")
+# These keys have an effect only with these services.
+_OWN_KEYS = {
+    "file": ("sha256", "saved_as", "format", "hdu"),
+    "tap": ("id", "where", "split"),
+    "vizier": ("id",),
+    "xmatch": ("id", "around", "chunk_rows"),
+    "mast": ("id", "cone"),
+    "moc": ("id", "order", "sky_fraction"),
+}
+_OF_A_LOCAL_FILE = {"file", "format", "hdu", "rows", "columns", "citation"}
 
 
 def is_download(source: Source) -> bool:
@@ -55,6 +66,22 @@ def request_of(name: str, sources: dict[str, Source]) -> dict[str, Any]:
     return {key: sources[name][key] for key in _REQUEST_KEYS if key in sources[name]} | positions
 
 
+def _idle_keys(source: Source) -> Iterator[str]:
+    """Yield the keys that have no effect. A local `file` stands in for the download, whose keys may stay."""
+    service = source.get("service", "file")
+    idle = {key for keys in _OWN_KEYS.values() for key in keys} - {*_OWN_KEYS[service]}
+    idle |= {"moc": {"rows", "columns"}, "xmatch": {"rows"}}.get(service, set())
+    if "file" in source:
+        idle = idle - {"format", "hdu", "rows"} if "service" in source else {*source} - _OF_A_LOCAL_FILE
+    yield from sorted(idle & source.keys())
+    for name, column in source.get("columns", {}).items():
+        if column.get("text") or "sexagesimal" in column:
+            used = {"names", "text", "nulls"} if "names" in column else {"sexagesimal"}
+            # An angle is always in degrees, and may say so.
+            unused = [key for key in column if key not in used and (key, column[key]) != ("unit", "deg")]
+            yield from (f"columns.{name}.{key}" for key in unused)
+
+
 def check_plan(sources: dict[str, Source]) -> None:
     """Refuse the problems that the schema of a single source cannot see."""
     problems = []
@@ -69,6 +96,7 @@ def check_plan(sources: dict[str, Source]) -> None:
                 )
             elif "around" in sources[parent]:
                 problems.append(f"{name}.around: '{parent}' is itself a match; name a catalogue")
+        problems += [f"{name}.{key} has no effect on this source; remove it" for key in _idle_keys(source)]
         if "split" in source and source["split"]["from"] >= source["split"]["to"]:
             problems.append(f"{name}.split: `from` must be below `to`")
         if "file" not in source and (owner := owners.setdefault(saved_as(name, source), name)) != name:

@@ -1,6 +1,7 @@
 """Tables from any TAP service (VizieR, HEASARC, IRSA), through pyvo. Each reply is compared with a count."""
 
 import re
+import shutil
 from functools import cache, partial
 from itertools import pairwise
 
@@ -9,18 +10,19 @@ import requests
 from astropy.table import Table
 from pyvo.dal import TAPService
 
+from copulf.catalogs.archives.connection import ArchiveError, Connection, Outage, Reply
 from copulf.catalogs.archives.plan import Source
-from copulf.catalogs.archives.replies import Replies, Reply
-from copulf.catalogs.archives.tables import check_row_count
-from copulf.catalogs.archives.transport import ArchiveError, Connection, Outage
 from copulf.catalogs.archives.votable import read_votable
 
 
-def fetch(replies: Replies) -> list[Table]:
-    connection = replies.connection
-    total = cache(partial(_checked_total, connection))
+def fetch(connection: Connection, parents: object = None) -> list[Table]:
 
-    def ask(rows_wanted: str) -> list[Reply[Table]]:
+    @cache
+    def total() -> int:
+        connection.check_row_count(count := _count(connection, _from(connection.source)))
+        return count
+
+    def ask(rows_wanted: str) -> list[Reply]:
         count = total()
         if "split" in connection.source:
             count = _count(connection, rows_wanted)
@@ -36,12 +38,12 @@ def fetch(replies: Replies) -> list[Table]:
     parts = []
     for number, clause in enumerate(clauses, 1):
         label = f"part {number} of {len(clauses)}"
-        parts += replies.part({"query": f"SELECT * {clause}"}, partial(ask, clause), read_votable, label)
+        parts += connection.part({"query": f"SELECT * {clause}"}, partial(ask, clause), read_votable, label)
     rows = sum(map(len, parts))
     if total.cache_info().currsize and rows != total():
-        replies.forget()
+        shutil.rmtree(connection.replies)
         raise ArchiveError(f"the parts hold {rows:,} rows but the whole table has {total():,}; run again")
-    check_row_count(connection, rows)
+    connection.check_row_count(rows)
     return parts
 
 
@@ -50,12 +52,6 @@ def probe(connection: Connection) -> tuple[Table, int]:
     # The first range is asked for, so that a wrong `split` shows too.
     raw = _send(connection, f"SELECT TOP 5 * {_from(source, _ranges(source)[0])}")
     return read_votable(raw, few_rows=True), _count(connection, _from(source))
-
-
-def _checked_total(connection: Connection) -> int:
-    total = _count(connection, _from(connection.source))
-    check_row_count(connection, total)
-    return total
 
 
 def _count(connection: Connection, rows_wanted: str) -> int:
@@ -78,9 +74,8 @@ def _quoted(identifier: str) -> str:
 def _from(source: Source, condition: str | None = None) -> str:
     is_plain = re.fullmatch(r"[A-Za-z]\w*(\.[A-Za-z]\w*)*", source["id"])
     conditions = " AND ".join(f"({part})" for part in (source.get("where"), condition) if part)
-    return f"FROM {source['id'] if is_plain else _quoted(source['id'])}" + (
-        conditions and f" WHERE {conditions}"
-    )
+    table = source["id"] if is_plain else _quoted(source["id"])
+    return f"FROM {table} WHERE {conditions}" if conditions else f"FROM {table}"
 
 
 def _ranges(source: Source) -> list[str | None]:

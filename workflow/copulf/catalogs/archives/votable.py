@@ -9,7 +9,7 @@ from astropy import units
 from astropy.io.votable.exceptions import W30 as NotANumber
 from astropy.table import Table
 
-from copulf.catalogs.archives.transport import ArchiveError, Outage, excerpt
+from copulf.catalogs.archives.connection import ArchiveError, Outage, excerpt
 from copulf.core.errors import some_of
 
 

@@ -16,8 +16,7 @@ from astropy import units
 from astropy.table import Table
 from astroquery.xmatch import XMatchClass
 
-from copulf.catalogs.archives.replies import Replies, Reply
-from copulf.catalogs.archives.transport import ArchiveError, Connection, Outage
+from copulf.catalogs.archives.connection import ArchiveError, Connection, Outage, Reply
 from copulf.catalogs.archives.votable import read_votable
 
 log = logging.getLogger(__name__)
@@ -30,9 +29,8 @@ _WITNESSES = 20
 _ROW, _RA, _DEC = _UPLOADED = ("copulf_row", "copulf_ra", "copulf_dec")
 
 
-def fetch(replies: Replies, parents: dict[str, Table]) -> list[Table]:
+def fetch(connection: Connection, parents: dict[str, Table]) -> list[Table]:
     """`parents` holds the `ra` and `dec` of each source named in `around`."""
-    connection = replies.connection
     parts = []
     seen: set[bytes] = set()
     for parent, table in parents.items():
@@ -42,12 +40,10 @@ def fetch(replies: Replies, parents: dict[str, Table]) -> list[Table]:
         for number in range(count):
             # Interleaved, so that each chunk spans the sky and an empty reply cannot be the right one.
             chunk = positions[number::count]
-            request = {
-                "radius_arcsec": float(radius),
-                "positions_sha256": hashlib.sha256(chunk.astype("<f8").tobytes()).hexdigest(),
-            }
+            checksum = hashlib.sha256(chunk.astype("<f8").tobytes()).hexdigest()
+            request = {"radius_arcsec": float(radius), "positions_sha256": checksum}
             label = f"part {number + 1} of {count} around {parent}"
-            for pairs in replies.part(request, partial(_ask, connection, chunk, radius), _pairs, label):
+            for pairs in connection.part(request, partial(_ask, connection, chunk, radius), _pairs, label):
                 pairs.remove_columns(["angDist", *_UPLOADED])
                 parts.append(_not_yet_seen(pairs, seen))
     return parts
@@ -75,13 +71,11 @@ def _usable_positions(parent: str, table: Table) -> np.ndarray:
     if not usable.any():
         raise ArchiveError(f"no row of '{parent}' has a position to match around")
     if not usable.all():
-        log.warning(
-            "%d of the %d rows of %s have no position and are not sent", (~usable).sum(), len(usable), parent
-        )
+        log.warning("%d of the %d rows of %s have no position to send", (~usable).sum(), len(usable), parent)
     return positions[usable]
 
 
-def _ask(connection: Connection, positions: np.ndarray, radius: float) -> list[Reply[Table]]:
+def _ask(connection: Connection, positions: np.ndarray, radius: float) -> list[Reply]:
     everyone = np.arange(len(positions))
     within = _send(connection, positions, everyone, radius, "all")
     matched = np.unique(np.asarray(within.content[_ROW], dtype=int))
@@ -93,10 +87,7 @@ def _ask(connection: Connection, positions: np.ndarray, radius: float) -> list[R
     rows, distance = np.asarray(nearest.content[_ROW], dtype=int), np.asarray(nearest.content["angDist"])
     if not len(rows):
         raise Outage(f"nothing came back near {len(positions):,} positions; does the catalogue cover them?")
-    lost = (
-        np.isin(rows[distance < 0.999 * radius], unmatched).sum()
-        + np.isin(witnesses, rows, invert=True).sum()
-    )
+    lost = np.isin(rows[distance < 0.999 * radius], unmatched).sum() + (~np.isin(witnesses, rows)).sum()
     if lost:
         raise Outage(f"a reply is incomplete: two requests disagree about {lost:,} positions")
     return [within, nearest]
@@ -104,7 +95,7 @@ def _ask(connection: Connection, positions: np.ndarray, radius: float) -> list[R
 
 def _send(
     connection: Connection, positions: np.ndarray, rows: np.ndarray, radius: float, selection: str
-) -> Reply[Table]:
+) -> Reply:
     source = connection.source
     upload = Table([rows, positions[rows, 0] % 360, positions[rows, 1]], names=_UPLOADED)
     client = XMatchClass()
@@ -113,15 +104,8 @@ def _send(
     with TemporaryDirectory() as client.cache_location, connection.prepare(client._session):
         if not client.is_table_available(source["id"]):
             raise Outage(f"the service does not list the table {source['id']}; if that persists, check `id`")
-        raw = client.query_async(
-            upload,
-            f"vizier:{source['id']}",
-            radius * units.arcsec,
-            colRA1=_RA,
-            colDec1=_DEC,
-            selection=selection,
-            cache=False,
-        ).content
+        options = {"colRA1": _RA, "colDec1": _DEC, "selection": selection, "cache": False}
+        raw = client.query_async(upload, f"vizier:{source['id']}", radius * units.arcsec, **options).content
     pairs = _pairs(raw)
     query = f"selection={selection} within {radius:g} arcsec of {len(rows)} positions"
     return Reply(query, raw, pairs, len(pairs))

@@ -10,6 +10,7 @@ import numpy as np
 from copulf.catalogs.archives import plan
 from copulf.core.arrays import Floats
 from copulf.core.errors import InputError, Skipped, attempt, raise_if_any, some_of
+from copulf.core.seeds import sample_seed
 from copulf.diagnostics.comparisons import compared_columns
 from copulf.fitting.preparation import conditioned_on
 from copulf.fitting.requirements import check_measurements
@@ -19,7 +20,7 @@ from copulf.models.function.user_form import UserForm, load_form
 from copulf.models.smooth.outliers import marked
 from copulf.pipeline.configuration.analysis import Analysis
 from copulf.pipeline.configuration.quantities import quantity_problems
-from copulf.pipeline.job import Job
+from copulf.pipeline.sample_fits import forms_to_fit
 from copulf.pipeline.steps.functions import forms_to_fit
 from copulf.pipeline.steps.marginals import read_published
 from copulf.reporting.caveats import named_outliers
@@ -45,7 +46,7 @@ def check(analysis: Analysis) -> Iterator[str]:
 
 
 def _check_sample(analysis: Analysis, name: str) -> str:
-    recipe = analysis.settings(name, "recipe", "simulation")
+    recipe = analysis.settings(name, "recipe", "simulation", "model")
     sources = _sources(analysis, name, recipe)
     if absent := [source for source, at in sources.items() if isinstance(at, Path) and not at.exists()]:
         return (
@@ -53,16 +54,10 @@ def _check_sample(analysis: Analysis, name: str) -> str:
             f"Build the target results/{analysis.name}/{name}/sample.fits."
         )
     sample = marked(build_with_variants(recipe, sources, analysis.sources)[0])
-    notes = [
-        *sample.notes,
-        *describe_noise(sample),
-        *named_outliers(sample),
-        *_prepare_as_the_jobs_do(analysis, sample),
-    ]
-    limits = format_limits(sample)
-    heading = (
-        f"{name}{' (SIMULATED DATA)' * sample.simulated}: {len(sample):,} galaxies; upper limits: {limits}"
-    )
+    notes = [*sample.notes, *describe_noise(sample), *named_outliers(sample)]
+    notes += _prepare_as_the_jobs_do(analysis, sample)
+    heading = f"{name}{' (SIMULATED DATA)' * sample.simulated}: {len(sample):,} galaxies"
+    heading += f"; upper limits: {format_limits(sample)}"
     ledger = format_ledger(sample.provenance["ledger"])
     return "\n".join([heading, ledger, *_format_understood(sample, recipe), *(f"Note: {n}" for n in notes)])
 
@@ -113,9 +108,8 @@ def _sources(analysis: Analysis, name: str, recipe: dict[str, Any]) -> dict[str,
     if "simulation" in recipe:
         from copulf.simulation.sky import simulate_sky  # Deferred: users' own samples never need it.
 
-        return simulate_sky(
-            recipe["simulation"], Job({}, {}, analysis.settings(name, "random")).seed
-        ).catalogues
+        seed = sample_seed(analysis.samples[name]["seed"], name)
+        return simulate_sky(recipe["simulation"], seed).catalogues
     return {key: _path_of(analysis, key) for key in sources_of(recipe)}
 
 
@@ -130,9 +124,7 @@ def _prepare_as_the_jobs_do(analysis: Analysis, sample: Sample) -> Iterator[str]
     settings = analysis.samples[sample.name]
     check_measurements(conditioned_on(sample, settings.get("given")))
     z_range = sample.z_range or (sample.z.min(), sample.z.max())
-    raise_if_any(
-        list(quantity_problems(settings, list(sample.bands), z_range)), f"{sample.name} has problems"
-    )
+    raise_if_any(quantity_problems(settings, list(sample.bands), z_range), f"{sample.name} has problems")
     compared_columns(sample, settings.get("compare_columns", []))
     for entry in settings.get("published", {}).values():
         definition, path = analysis.sources[entry["source"]], _path_of(analysis, entry["source"])

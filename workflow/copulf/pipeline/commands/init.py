@@ -24,9 +24,7 @@ def initialise(config: Path) -> list[Path]:
     catalogue = config.with_name(CATALOGUE)
     for path in (config, catalogue):
         if path.exists():
-            raise InputError(
-                f"{path} exists already, and was left as it is. Name another folder, or move it."
-            )
+            raise InputError(f"{path} exists already, and was left as it is. Name another folder, or move it")
     require_writable(config.parent)
     config.parent.mkdir(parents=True, exist_ok=True)
     _example_catalogue().to_csv(catalogue, index=False, float_format="%.6g")

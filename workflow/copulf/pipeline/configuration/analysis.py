@@ -8,14 +8,24 @@ from pathlib import Path
 from typing import Any
 
 from copulf.core.errors import InputError, raise_if_any, suggestion
+from copulf.core.files import files_in
 from copulf.core.paths import WORKFLOW_ROOT
-from copulf.core.settings import Settings, defaults, merge, problems, read_yaml, schema, stage_names
+from copulf.core.settings import (
+    Settings,
+    defaults,
+    merge,
+    problems,
+    read_yaml,
+    sample_keys,
+    schema,
+    stage_names,
+)
 from copulf.marginals.forms import Form
 from copulf.marginals.literature import resolve_marginals, stated_marginals
 from copulf.pipeline.configuration.effects import idle_keys, idle_problems, in_effect, shape_of
 from copulf.pipeline.configuration.quantities import quantity_problems, with_open_values
 from copulf.pipeline.configuration.user_config import as_meant
-from copulf.samples.inputs import bin_suffix, fields_of, files_of, in_bin, key_problems, whole_of
+from copulf.samples.inputs import bin_suffix, fields_of, files_of, in_bin, key_problems, only_keys, whole_of
 
 BUILT_IN = ("simulated", "public", "populations", "paper")
 MAX_SAMPLES = 1000
@@ -63,7 +73,7 @@ def load_analysis(config: Settings, config_files: Sequence[str | Path] = ()) -> 
     files = [Path(file) for file in config_files]
     where = f"The config ({', '.join(map(str, files)) or 'command line'}) has problems"
     config = as_meant(config, files)
-    raise_if_any(list(_top_level_problems(config)), where)
+    raise_if_any(_top_level_problems(config), where)
 
     name = config.get("analysis", BUILT_IN[0])
     built_in = _built_in(name) if name in BUILT_IN else {}
@@ -73,10 +83,8 @@ def load_analysis(config: Settings, config_files: Sequence[str | Path] = ()) -> 
     overrides = config.get("override", {})
 
     found = list(problems(config, _top_level_schema()))
-    found += [
-        f"override: there is no sample '{key}'; {suggestion(key, listed)}"
-        for key in overrides.keys() - listed
-    ]
+    for key in overrides.keys() - listed:
+        found.append(f"override: there is no sample '{key}'; {suggestion(key, listed)}")
     stage_defaults = {key: value for stage in stage_names() for key, value in defaults(schema(stage)).items()}
     samples: dict[str, Settings] = {}
     bins: dict[str, list[str]] = {}
@@ -107,7 +115,7 @@ def load_analysis(config: Settings, config_files: Sequence[str | Path] = ()) -> 
     found += [] if found else _idle_at_top_level(_shared(config), samples)
     found += _name_problems(name, list(samples))
     analysis = Analysis(name, samples, sources, config.get("mirror"), bins)
-    raise_if_any(list(dict.fromkeys(found or _inputs_among_results(analysis, files))), where)
+    raise_if_any(found or _inputs_among_results(analysis, files), where)
     return analysis
 
 
@@ -116,9 +124,10 @@ def _inputs_among_results(analysis: Analysis, config_files: Sequence[Path]) -> I
     results = Path("results", analysis.name)
     folders = {(results / name).resolve() for name in ("", *_RESERVED_NAMES, *analysis.samples)}
     paths = [*config_files, analysis.mirror, *(source.get("file") for source in analysis.sources.values())]
-    for path in filter(
-        None, [*paths, *(file for own in analysis.samples.values() for file in files_of(own))]
-    ):
+    for own in analysis.samples.values():
+        paths += [file for path in files_of(own) for file in (path, *files_in(Path(path)))]
+        paths += [form["form"].rpartition(":")[0] for form in own.get("forms", {}).values()]
+    for path in filter(None, paths):
         real = Path(path).resolve()
         if folders.intersection([real, *real.parents]):
             yield f"{path} is in {results}, where a run deletes and rewrites files; move it, or rename the analysis"
@@ -130,17 +139,12 @@ def _built_in(name: str) -> Settings:
     return merge(_built_in(content["extends"]), content) if "extends" in content else content
 
 
-def _sample_keys() -> dict[str, Any]:
-    return {key: {} for stage in stage_names() for key in schema(stage)["properties"]}
-
-
 def _top_level_schema() -> dict[str, Any]:
-    return {"properties": _sample_keys() | schema("config")["properties"], "additionalProperties": False}
+    return only_keys([*sample_keys(), *schema("config")["properties"]])
 
 
 def _shared(config: Settings) -> Settings:
-    keys = _sample_keys()
-    return {key: value for key, value in config.items() if key in keys}
+    return {key: value for key, value in config.items() if key in sample_keys()}
 
 
 def _default_bands(settings: Settings) -> list[str]:
@@ -178,7 +182,7 @@ def _top_level_problems(config: Settings) -> Iterator[str]:
     elif "samples" not in config and name not in BUILT_IN:
         fatal.append(f"analysis '{name}' is not built in and lists no samples; {suggestion(name, BUILT_IN)}")
     if fatal:
-        yield from dict.fromkeys([*problems(config, _top_level_schema()), *fatal])
+        yield from [*problems(config, _top_level_schema()), *fatal]
 
 
 def _idle_at_top_level(shared: Settings, samples: dict[str, Settings]) -> Iterator[str]:
@@ -189,7 +193,7 @@ def _idle_at_top_level(shared: Settings, samples: dict[str, Settings]) -> Iterat
 
 
 def _sample_problems(settings: Settings, sources: Settings, prefix: str) -> Iterator[str]:
-    yield from problems(settings, {"properties": _sample_keys(), "additionalProperties": False}, prefix)
+    yield from problems(settings, only_keys(sample_keys()), prefix)
     stages = [stage for stage in stage_names() if stage != "recipe"]
     invalid = list(key_problems(settings, prefix))
     invalid += [problem for stage in stages for problem in problems(settings, schema(stage), prefix)]
@@ -215,17 +219,18 @@ def _sample_problems(settings: Settings, sources: Settings, prefix: str) -> Iter
             yield f"{prefix}.{key}: '{band}' is not one of the sample's `bands`; {suggestion(band, bands)}"
     for source in {entry["source"] for entry in published.values()} - sources.keys():
         yield f"{prefix}.published: there is no source '{source}'; {suggestion(source, sources)}"
-    for key in ("redshift_bins", "z_range"):
-        if any(low >= high for low, high in pairwise(settings.get(key, ()))):
+    rising = {key: settings.get(key) for key in ("redshift_bins", "z_range")}
+    rising |= {
+        f"fields.{name}.z_range": own.get("z_range") for name, own in settings.get("fields", {}).items()
+    }
+    for key, redshifts in rising.items():
+        if any(low >= high for low, high in pairwise(redshifts or ())):
             yield f"{prefix}.{key}: the redshifts must increase"
     edges, z_range = settings.get("redshift_bins"), settings.get("z_range")
     covered = [edges[0], edges[-1]] if edges else z_range
     yield from (f"{prefix}.{each}" for each in quantity_problems(settings, bands, covered))
     if edges and z_range and (edges[0] < z_range[0] or edges[-1] > z_range[1]):
         yield f"{prefix}: `redshift_bins` reach beyond `z_range`; remove one, as with `z_range: null`"
-    for name, field in settings.get("fields", {}).items():
-        if any(low >= high for low, high in pairwise(field.get("z_range") or ())):
-            yield f"{prefix}.fields.{name}.z_range: the redshifts must increase"
 
 
 def _name_problems(analysis: str, samples: list[str]) -> Iterator[str]:

@@ -23,6 +23,7 @@ _AFFECTS = {
 }
 # These name bands, and have no effect on a sample that has none of them.
 _NAMING_BANDS = ("given", "joint.hold", "joint.priors")
+_NOT_SIMULATED_IN = {"gas": ("rho", "agn", "flux_error", "position_error"), "others": ("vine",)}
 
 
 def shape_of(sample: Settings) -> str:
@@ -41,35 +42,23 @@ def _get(settings: Any, key: str) -> Any:
     return settings
 
 
-def _changed(settings: Settings, key: str, value: Any) -> Settings:
-    """None removes the key."""
-    for part in reversed(key.split(".")):
-        value = {part: value}
-    return merge(settings, value)
-
-
 def idle_keys(settings: Settings, sample: Settings) -> dict[str, str]:
     """Return the settings that have no effect on a sample with these complete settings, and why."""
-    idle, bands = {}, list(sample.get("bands", ()))
-    for key, shapes in _AFFECTS.items():
-        if (
-            shape_of(sample) not in shapes
-            and _get(settings, key) is not None
-            and key.split(".")[0] not in idle
-        ):
-            idle[key] = (
-                f"it needs {' or '.join(SHAPES[shape] for shape in (shapes[:1] if shapes == _JOINED else shapes))}"
-            )
+    bands, survey = set(sample.get("bands", ())), _get(sample, "simulation.survey")
+    idle = {
+        key: f"it needs {' or '.join(SHAPES[shape] for shape in (shapes[:1] if shapes == _JOINED else shapes))}"
+        for key, shapes in _AFFECTS.items()
+        if shape_of(sample) not in shapes
+    }
+    for key in _NOT_SIMULATED_IN["gas" if survey == "gas" else "others"]:
+        idle[f"simulation.{key}"] = f"the survey {survey} has no use for it"
     for key in _NAMING_BANDS:
-        named = [value] if isinstance(value := _get(settings, key), str) else value
-        if (
-            named
-            and bands
-            and key.split(".")[0] not in idle
-            and not {name.split(".")[0] for name in named} & set(bands)
-        ):
-            idle[key] = "it names none of the bands"
-    return idle
+        named = [value] if isinstance(value := _get(settings, key), str) else value or ()
+        if named and bands and bands.isdisjoint(name.split(".")[0] for name in named):
+            idle.setdefault(key, "it names none of the bands")
+    idle = {key: why for key, why in idle.items() if _get(settings, key) is not None}
+    # A key inside one that is idle goes without saying.
+    return {key: why for key, why in idle.items() if key.rpartition(".")[0] not in idle}
 
 
 def idle_problems(own: Settings, sample: Settings, prefix: str) -> Iterator[str]:
@@ -80,14 +69,15 @@ def idle_problems(own: Settings, sample: Settings, prefix: str) -> Iterator[str]
         yield f"{prefix}.{key} has no effect on a sample of {named}: {why}. Remove it{instead}"
     if _get(own, "vine.helium") and not {"hi", "h2"} <= set(bands):
         yield f"{prefix}.vine.helium has no effect without bands named hi and h2. Remove it"
+    for band in own.get("sfr_per_luminosity", {}).keys() - {*bands, "fuv", "tir"} if bands else ():
+        yield f"{prefix}.sfr_per_luminosity.{band} has no effect, since it is not one of the bands. Remove it"
 
 
 def in_effect(settings: Settings) -> Settings:
     """Return the settings without the defaults and top-level keys that are for other samples."""
     for key in idle_keys(settings, settings):
-        settings = _changed(settings, key, None)
-    return (
-        merge({"vine": {"predict": list(settings["bands"])[-1]}}, settings)
-        if "vine" in settings
-        else settings
-    )
+        outer, _, inner = key.partition(".")
+        settings = merge(settings, {outer: {inner: None} if inner else None})
+    if "vine" in settings:
+        settings = merge({"vine": {"predict": list(settings["bands"])[-1]}}, settings)
+    return settings

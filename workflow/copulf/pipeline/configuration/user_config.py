@@ -86,11 +86,8 @@ def _lost_settings(node: MappingNode) -> Iterator[str]:
         line = key.start_mark.line + 1
         if str(key.value) in lines:
             yield f"line {line}: the key '{key.value}' is already on line {lines[key.value]}; rename or remove one"
-        if (
-            node.flow_style
-            and ":" not in key.end_mark.buffer[key.end_mark.pointer : value.end_mark.pointer]
-            and not value.value
-        ):
+        has_colon = ":" in key.end_mark.buffer[key.end_mark.pointer : value.end_mark.pointer]
+        if node.flow_style and not (has_colon or value.value):
             yield (
                 f"line {line}: '{key.value}' stands alone, since a comma inside {{ }} ends a value; "
                 'quote the whole value, as in "flag in 1, 2", and write numbers with a point and no commas'

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from copulf.core.errors import suggestion
-from copulf.core.settings import Settings, problems, schema, stage_names
+from copulf.core.settings import Settings, problems, sample_keys, schema
 from copulf.samples.inputs import ORIGINS, bands_of, by_field, fields_of, key_problems, listed, only_keys
 from copulf.samples.recipe.curves import follows
 
@@ -39,8 +39,7 @@ _CLASHES = {
 
 def recipe_problems(recipe: Settings, is_variant: bool = False) -> list[str]:
     """Settings of other stages may stand beside the recipe's own, but not in a variant."""
-    keys = [key for stage in stage_names() for key in schema(stage)["properties"]]
-    if found := [*problems(recipe, only_keys(["name", *keys])), *key_problems(recipe)]:
+    if found := [*problems(recipe, only_keys(["name", *sample_keys()])), *key_problems(recipe)]:
         return found
     found = list(_field_problems(recipe) if "fields" in recipe else _problems(recipe))
     for label, changes in recipe.get("variants", {}).items():
