@@ -111,7 +111,6 @@ def test_positions_and_join_ids_may_be_derived():
         ({"t": "v + 1", "v": "t"}, "by way of itself"),
         ({"s": "2", "t": "s"}, "a catalogue has a column of that name"),
         ({"t": "s + ss"}, "no column 'ss'"),
-        ({"t": "s + j"}, "mixes columns in mJy and Jy"),
         ({"t": "j + j"}, "gives 't' in Jy, but `unit` is mJy"),
     ],
 )

@@ -176,7 +176,7 @@ class Column:
         cells = self.cells
         if cells.dtype.kind == "S":
             cells = np.strings.decode(cells, "utf-8", "replace")
-        elif cells.dtype.kind == "O":
+        elif cells.dtype.kind in "OT":
             words = [own.decode("utf-8", "replace") if isinstance(own, bytes) else str(own) for own in cells]
             complaint = f"is longer than {MAX_TEXT_LENGTH} characters, which is the limit; shorten it"
             self.refuse(np.array([len(word) > MAX_TEXT_LENGTH for word in words], bool), complaint)
@@ -184,11 +184,17 @@ class Column:
         cells = np.where(self._masked, "", np.strings.strip(cells.astype(str, copy=False)))
         points = cells.view(np.uint32)
         points[points == ord("\N{NO-BREAK SPACE}")] = ord(" ")
-        if words := [code.strip() for code in self.blanks if isinstance(code, str)]:
-            # Asterisks are an overflow, which must not pass for a non-detection.
-            meanings = np.where(np.strings.startswith(cells, "**"), "inf", "")
-            cells = np.where(np.isin(cells, words), meanings, cells)
         return cells
+
+    @cached_property
+    def _present(self) -> Texts:
+        """These are the `texts`, but empty where they are a word for no value."""
+        is_blank = np.strings.str_len(self.texts) <= max(map(len, _BLANKS))
+        is_blank[is_blank] = np.isin(np.strings.lower(self.texts[is_blank]), _BLANKS)
+        is_named = np.isin(self.texts, [code.strip() for code in self.blanks if isinstance(code, str)])
+        # Asterisks are an overflow, which must not pass for a non-detection.
+        is_overflow = is_named & np.strings.startswith(self.texts, "**")
+        return np.where(is_overflow, "inf", np.where(is_named | is_blank, "", self.texts))
 
     @cached_property
     def written(self) -> Floats:
@@ -198,8 +204,7 @@ class Column:
             is_single = self.cells.dtype.kind == "f" and self.cells.itemsize < 8
             floats = (self.cells.astype(str) if is_single else self.cells).astype(float)
             return np.where(self._masked, np.nan, floats)
-        present = np.where(_is_blank_word(self.texts), "nan", self.texts).tolist()
-        cells = [cell.lstrip("<≤>= ").replace("−", "-") for cell in present]
+        cells = [(cell or "nan").lstrip("<≤>= ").replace("−", "-") for cell in self._present.tolist()]
         if with_comma := [cell for cell in cells if "," in cell]:
             if all(map(_THOUSANDS.fullmatch, with_comma)) or any("." in cell for cell in cells):
                 complaint = "has a comma that could mark decimals or thousands; use a point, and no grouping"
@@ -223,7 +228,7 @@ class Column:
         """Return the cells that are written as limits, with one of these signs."""
         if self.is_numeric:
             return np.zeros(len(self.cells), bool)
-        return np.isin(self.texts.astype("U1"), signs) & (self.texts != "<NA>")
+        return np.isin(self._present.astype("U1"), signs)
 
     def limits(self) -> Bools:
         """Return the cells that are written as upper limits. For a magnitude, `>` makes one too."""
@@ -242,7 +247,7 @@ class Column:
         if self.is_numeric or self.sentinels or self._coded_roles:
             blank = ~np.isfinite(self.values) & ~np.isin(self.written, self.sentinels)
         else:
-            blank = _is_blank_word(self.texts) | np.isin(self.texts, ["inf", *map(str, self.blanks)])
+            blank = np.isin(self._present, ["", "inf", *map(str, self.blanks)])
             coded = np.flatnonzero(np.strings.startswith(self.texts, "-9"))
             blank[coded] = _is_null_code(np.array(list(map(number_or_none, self.texts[coded])), float))
         # Catalogues write an id of −1 for no counterpart.
@@ -254,7 +259,7 @@ class Column:
         if self.cells.dtype.kind == "f":
             inexact = ~self._masked & (np.abs(self.cells) > 2.0 ** (np.finfo(self.cells.dtype).nmant + 1))
             self.refuse(inexact, "has lost digits as a floating-point number; store ids as text")
-        labels = np.where(_is_blank_word(self.texts), "", self.texts)
+        labels = self._present
         if labels.view(np.uint32).max(initial=0) > 127:
             # An accent can be stored in two ways, and the same name must join with itself.
             labels = np.array([unicodedata.normalize("NFC", label) for label in labels.tolist()])
@@ -269,9 +274,9 @@ class Column:
         """Return true or false. Blank is false if false is never spelt out, and rows to `ignore` may hold anything."""
         if self.cells.dtype.kind == "b" and not self._masked.any():
             return self.cells
-        words, word = np.unique(self.texts, return_inverse=True)
+        words, word = np.unique(self._present, return_inverse=True)
         meanings = np.array([FLAGS.get(each.lower(), -1) for each in words.tolist()], int)
-        is_unclear = (meanings < 0) & ~(_is_blank_word(words) & (0 not in meanings))
+        is_unclear = (meanings < 0) & ~((words == "") & (0 not in meanings))
         complaint = "is neither true nor false; write true or false, yes or no, or 1 or 0"
         self.refuse(is_unclear[word] & np.logical_not(ignore), complaint)
         return (meanings == 1)[word]
@@ -288,12 +293,6 @@ class Column:
         limit = 360 if axis == "RA" else 90
         self.refuse(np.abs(degrees) > limit, f"is beyond {limit}°, so it is no {axis}")
         return degrees % 360 if axis == "RA" else degrees
-
-
-def _is_blank_word(cells: Texts) -> Bools:
-    is_blank = np.strings.str_len(cells) <= max(map(len, _BLANKS))
-    is_blank[is_blank] = np.isin(np.strings.lower(cells[is_blank]), _BLANKS)
-    return is_blank
 
 
 def _is_null_code(values: Floats) -> Bools:

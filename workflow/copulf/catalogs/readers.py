@@ -127,7 +127,11 @@ def as_table(source: Any, text: Collection[str] = (), hdu: Hdu = None) -> Table:
     """Make a table of a path, an astropy Table, a DataFrame or a mapping of columns."""
     if isinstance(source, str | Path):
         return read_catalogue(source, text=text, hdu=hdu)
+    if hdu is not None:
+        raise InputError("`hdu` picks a table in a file, and has no effect on one that is open already")
     try:
+        if hasattr(source, "to_pandas") and not isinstance(source, Table):
+            source = source.to_pandas()  # Arrow's and Polars' tables have this.
         if hasattr(source, "iloc") and not isinstance(source, Table):
             check_size(len(source), "The table")
             frame = source.rename(columns=str)

@@ -23,6 +23,8 @@ PLAUSIBLE = {
     "log mass in M☉": Plausible((1.5, 16.5), (3, 16), _LOGARITHMS),
     "log luminosity in L☉": Plausible((-5, 16.5), (1.2, 15), _LOGARITHMS),
     "error in dex": Plausible(_ANY, (1e-4, 1), "if they are in dex or another unit, say so under `units`"),
+    "magnitude or colour": Plausible((-40, 40), _ANY, "it may come from a code, to be named under `blank`"),
+    "area in deg²": Plausible((1e-5, 41_253), _ANY, "check its unit"),
     "weight": Plausible((1e-4, 5e3), _ANY, "a weight is 1 / completeness, and this may be a code"),
     "E(B−V)": Plausible((-0.5, 20), _ANY, "give it in magnitudes, or leave these out with `covered_if`"),
     "Hubble constant": Plausible((10, 200), _ANY, "give it in km/s/Mpc, as 70 and not 0.7"),

@@ -134,6 +134,8 @@ def as_settings(given: Any) -> Settings:
     """Return a dictionary from Python as a config file would hold it, with no paths, tuples or NumPy numbers."""
 
     def plain(value: Any) -> Any:
+        if hasattr(value, "to_string"):  # An astropy unit or quantity is written as a config has it.
+            return value.to_string()
         return value.tolist() if hasattr(value, "tolist") else os.fspath(value)
 
     try:

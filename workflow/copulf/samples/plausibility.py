@@ -35,6 +35,7 @@ def _quantities(sample: Sample) -> Iterator[tuple[str, str, Floats | None]]:
     yield "redshift", "", sample.z
     if len(distinct := np.unique(sample.z)) > 10 and distinct[-1] >= 5:
         yield "highest redshift over the next", "", distinct[-1:] / distinct[-2]
+    yield "area in deg²", "", np.array([sample.area_deg2], float)
     yield "weight", "", sample.weight
     yield "distance in Mpc", "", sample.luminosity_distance
     if sample.distance_err is not None:
@@ -45,7 +46,9 @@ def _quantities(sample: Sample) -> Iterator[tuple[str, str, Floats | None]]:
         yield "distance over that of the redshift", "", sample.distance / expected
     for name, band in sample.bands.items():
         if quantity := {"mass": "log mass in M☉", "luminosity": "log luminosity in L☉"}.get(band.quantity):
-            yield quantity, name, np.where(band.detected, band.log_l, np.nan)
+            yield quantity, name, band.log_l
+        if band.is_signed and str(band.unit).endswith("mag"):
+            yield "magnitude or colour", name, band.log_l
         if band.err is not None and not band.is_signed:
             yield "error in dex", name, np.where(band.detected & (band.err > 0), band.err, np.nan)
 

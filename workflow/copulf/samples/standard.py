@@ -23,6 +23,8 @@ from copulf.samples.standard_columns import as_given, columns_of, in_fields, sam
 from copulf.samples.storage import FORMAT_VERSION, describe, labels_of
 from copulf.samples.validation import sample_problems, selection_problems
 
+Meant = Literal["independent_cuts", "values", "duplicates"]
+
 
 def read_sample(
     source: Any,
@@ -34,7 +36,7 @@ def read_sample(
     cosmology: Cosmology | None = None,
     name: str | None = None,
     hdu: int | str | None = None,
-    confirm: str | Sequence[str] = (),
+    confirm: Meant | Sequence[Meant] = (),
     signed: Sequence[str] = (),
 ) -> Sample:
     """Read and check a standard sample table.
@@ -76,7 +78,9 @@ def read_sample(
     >>> copulf.read_sample(pandas.DataFrame(columns)).bands["hi"].log_l.tolist()
     [9.1, 9.8]
     """
-    bands, confirm, signed = (_as_list(names) for names in (bands, confirm, signed))
+    bands, confirmed, signed = (_as_list(names) for names in (bands, confirm, signed))
+    if isinstance(source, Sample) and (signed or hdu is not None):
+        raise InputError("`signed` and `hdu` say how to read a table, and have no effect on a Sample")
     table = None if isinstance(source, Sample) else Catalogue(as_table(source, ["id", "field"], hdu))
     sample = source if table is None else sample_from(table, bands, signed)
     if absent := [band for band in bands if band not in sample.bands]:
@@ -99,7 +103,7 @@ def read_sample(
     raise_if_any(sample_problems(sample, table.locate), where)
     if "copulf" in table.table.meta:
         return as_given(sample)
-    raise_if_any([*(() if selection else selection_problems(sample)), *doubts(sample, confirm)], where)
+    raise_if_any([*(() if selection else selection_problems(sample)), *doubts(sample, confirmed)], where)
     return with_noise_learnt(sample)
 
 

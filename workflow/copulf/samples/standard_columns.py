@@ -152,7 +152,7 @@ class _Reader:
 
     def optional(self, key: str, pattern: str, unit: str | None, band: str = "") -> Any:
         """Return an array, unless it has no column or is wholly blank."""
-        if (key in _OF_EXPORTS_ONLY and not self.saved) or pattern in self.extra:
+        if (key in _OF_EXPORTS_ONLY and not self.saved) or pattern.format(band=band, n=1) in self.extra:
             return None
         names = (pattern.format(band=band, n=n) for n in (count(1) if "{n}" in pattern else [1]))
         reader = (Column.flags,) if key.endswith("is_limit") else (Column.numbers, unit)

@@ -20,7 +20,6 @@ from copulf.models.function.user_form import UserForm, load_form
 from copulf.models.smooth.outliers import marked
 from copulf.pipeline.configuration.analysis import Analysis
 from copulf.pipeline.configuration.quantities import quantity_problems
-from copulf.pipeline.sample_fits import forms_to_fit
 from copulf.pipeline.steps.functions import forms_to_fit
 from copulf.pipeline.steps.marginals import read_published
 from copulf.reporting.caveats import named_outliers

@@ -92,6 +92,12 @@ class Operand:
             "name the expression under `columns`, and state its unit under `units`"
         )
 
+    def in_unit(self, wanted: Any) -> "Operand":
+        """Return it in a unit of its own kind. A ratio such as mJy over µJy becomes a pure number with `u.one`."""
+        scale = self.unit_beside(wanted).to(wanted)
+        values, span = (self.values, self.span) if scale == 1 else (self.values * scale, None)
+        return replace(self, values=values, unit=None if wanted == u.one else wanted, factor=None, span=span)
+
     def floats_in(self, wanted: Any) -> Floats:
         """Return the values in this unit, if they have one of its kind."""
         unit = self.unit_beside(wanted)
@@ -175,7 +181,7 @@ class Evaluator(SimpleEval):
         for sign, (left, right) in zip(node.ops, pairwise(operands), strict=True):
             if type(sign) not in _COMPARISONS:
                 raise InvalidExpression("`in` and `is` need a column's name on their left")
-            _shared_unit(left, right)
+            left, right = _alike(left, right)
             met, blank = _COMPARISONS[type(sign)](left.values, right.values), left.blank | right.blank
             if isinstance(sign, ast.Eq | ast.NotEq) and 0 in (left.values.ndim, right.values.ndim):
                 blank = blank & ((left.values != right.values) | (left.span is right.span))
@@ -208,6 +214,7 @@ def _chosen(is_first: Bools, first: Operand, second: Operand) -> Operand:
             return Operand(np.where(is_first, one.values, other.values), np.where(is_first, *blanks))
         return pick(*(replace(each, values=each.values.astype(float)) for each in (one, other)))
 
+    first, second = _alike(first, second)
     chosen, (unit, factor) = pick(first, second), _shared_unit(first, second)
     measured = pick(first.measured or first, second.measured or second)
     has_measured = first.measured or second.measured
@@ -218,6 +225,8 @@ def _calculate(function: Any, *operands: Operand) -> Operand:
     """What has no finite result, such as the logarithm of 0, is blank."""
     if len(operands) != function.nin:
         raise InvalidExpression(f"{function.__name__} takes {function.nin} value{'s' * (function.nin > 1)}")
+    if function not in (np.multiply, np.divide):
+        operands = _alike(*operands)
     floats = [each.floats_in(u.rad) if function in (np.sin, np.cos) else each.floats for each in operands]
     varying, span = [each for each in operands if each.values.ndim], None
     measured = next((each.measured for each in operands if each.measured), None)
@@ -268,12 +277,17 @@ def _shared_unit(first: Operand, second: Operand) -> tuple[Any, float | None]:
         known = second if first.unit is None else first
         # A number that is added to a logarithm may change its unit.
         return (None, None) if isinstance(known.unit, u.DexUnit) else (known.unit, known.factor)
-    scaled, plain = sorted((first, second), key=lambda each: each.factor is None)
-    if scaled.unit_beside(plain.unit) == plain.unit:
-        return plain.unit, plain.factor
-    if _are_alike(first.unit, second.unit):
-        raise InvalidExpression(f"it mixes columns in {first.unit} and {second.unit}; convert one of them")
-    return None, None
+    return (first.unit, first.factor and second.factor) if first.unit == second.unit else (None, None)
+
+
+def _alike(*operands: Operand) -> tuple[Operand, ...]:
+    """Return the terms of a sum or a comparison in one unit, and ratios of like quantities as pure numbers."""
+    ratios = [_are_alike(own.unit, u.one) and len(own.unit.bases) > 1 for own in operands]
+    terms = [own.in_unit(u.one) if is_ratio else own for own, is_ratio in zip(operands, ratios, strict=True)]
+    # The unit of a term with no factor is the surer.
+    wanted = min(terms, key=lambda own: own.factor is not None).unit
+    is_mixed = _are_alike(terms[0].unit, terms[-1].unit) and terms[0].unit != terms[-1].unit
+    return tuple(own.in_unit(wanted) if is_mixed else own for own in terms)
 
 
 def _are_alike(unit: Any, other: Any) -> bool:

@@ -1,6 +1,7 @@
 """The tables, footprints and curves that a recipe draws on, and what it says of their columns."""
 
 import json
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import product
@@ -22,6 +23,8 @@ from copulf.samples.recipe.arithmetic import Curve, Operand
 from copulf.samples.recipe.galaxies import Galaxies, Names, Statement
 from copulf.samples.recipe.joins import join_catalogues
 from copulf.samples.recipe.units import is_logarithm, is_magnitude
+
+_TERM = re.compile(r"(?<![\w.])[A-Za-z_][\w.]*")
 
 
 @dataclass
@@ -131,5 +134,7 @@ def _statements(recipe: Settings) -> Iterator[Statement]:
             elif not (band.get("signed") or is_logarithm(band["unit"])):
                 roles.append(("flux", band["column"]))
             for column, code in product(listed(band["column"]), listed(band.get("sentinel"))):
-                yield column, "sentinels", code
+                # In an expression, a code as large as 99 is no number in any of its columns.
+                terms = _TERM.findall(str(recipe.get("columns", {}).get(column, column))) * (abs(code) >= 90)
+                yield from ((each, "sentinels", code) for each in (column, *terms))
     yield from ((str(column), "roles", role) for role, columns in roles for column in listed(columns))

@@ -85,8 +85,6 @@ def _problems(recipe: Settings) -> Iterator[str]:
         yield "`redshift_failures` needs `redshift_error` or `redshift_pdf`, and the `z_range` in which they land"
     if sum("area_curve" in band for band in bands.values()) + ("area_deg2" in recipe) > 1:
         yield "an `area_curve` gives the area, so it cannot go with `area_deg2` or with another"
-    for name in recipe.get("flags", {}).keys() & recipe.get("carry", {}).keys():
-        yield f"'{name}' is under both `flags` and `carry`; rename one"
     for index, (name, own) in enumerate(recipe.get("catalogues", {}).items()):
         if index and "join" not in own:
             yield f"catalogues.{name} needs a `join`, such as {{id: NAME}} or {{within_arcsec: 3}}"

@@ -144,8 +144,8 @@ class Part:
             wrong = contradictions.band_problems(sample, name, self.bands[name], unit, written, self.galaxies)
             self.problems += [f"bands.{name}: {problem}" for problem in wrong]
             if count := np.sum(own.lacks_reddening & kept):
-                limits = f"The {sample.symbol(name)} limits of {count:,} galaxies with no E(B−V)"
-                notes.append(f"{limits} are corrected by the median of the others.")
+                who = f"Galaxies with no E(B−V), whose {sample.symbol(name)} limits use the median of the others"
+                notes.append(f"{who}: {count:,}.")
         if self.problems:
             # The bands' mistakes are told in the recipe's own terms, and ids and redshifts are still to check.
             self.sample = replace(sample, bands={}, selection=Cuts.EITHER)
@@ -161,6 +161,8 @@ class Part:
         sample, bands = self.sample, self.sample.bands.values()
         for name, band in sample.bands.items():
             if conditions := self.bands[name].get("covered_if"):
+                tests = self.galaxies.where_tests(f"{name}: coverage", conditions)
+                yield from (test for test in tests if test[0].endswith("no value"))
                 yield f"{name}: coverage", self.galaxies.holds(conditions), f"never observed in {name}"
             if self.bands[name].get("if_missing") == "drop":
                 yield f"{name}: missing", ~np.isnan(band.log_l) | band.is_limit, f"no measurement in {name}"
@@ -210,6 +212,13 @@ class Part:
                 raise InputError(f"error_correlations: '{key}' must name two of {some_of(sample.bands)}")
             sample.error_correlations.pop(",".join(pair[::-1]), None)
             sample.error_correlations[",".join(pair)] = galaxies.numbers(amount, "")
+        added = [*recipe.get("flags", ()), *recipe.get("carry", ())] + [*sample.extra] * (
+            "table" not in recipe
+        )
+        if twice := [name for name in added if added.count(name) > 1]:
+            raise InputError(
+                f"there would be two columns called '{twice[0]}'; rename one in `flags` or `carry`"
+            )
         sample.extra.update({name: galaxies.holds(own) for name, own in recipe.get("flags", {}).items()})
         sample.extra.update({name: galaxies.numbers(own) for name, own in recipe.get("carry", {}).items()})
         sample.provenance["ledger"] = self.ledger.entries
