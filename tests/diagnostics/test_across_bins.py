@@ -13,6 +13,7 @@ from copulf.diagnostics.across_bins import drift_test
 from copulf.pipeline.job import Job
 from copulf.pipeline.steps import across_bins as step
 from copulf.reporting.history import across_bins_sentence
+from copulf.samples.sample import Band
 from copulf.samples.storage import save_sample
 from support.epochs import BINS, bins, miscalibrated
 from support.mocks import mock
@@ -34,6 +35,14 @@ def test_the_step_finds_a_weakening_relation(tmp_path):
     found = read_result(path)
     assert max(found["p_value"], found["p_dependence"]) < 1e-3
     assert "the dependence between the bands weakens" in across_bins_sentence(found)
+
+
+def test_a_third_band_may_come_along():
+    rng, samples = np.random.default_rng(0), []
+    for each in bins(1, (0.8, 0.7, 0.6)):
+        third = Band(rng.normal(10, 0.4, len(each)), np.zeros(len(each), bool), np.full(len(each), np.nan))
+        samples.append(replace(each, bands=each.bands | {"mstar": third}))
+    assert copulf.fit_across_bins(samples).dependence_sigma < -3
 
 
 def test_rejected_or_overlapping_bins_get_no_test():

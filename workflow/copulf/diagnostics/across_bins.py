@@ -1,24 +1,25 @@
 """One smooth fit for several redshift bins, and a test of whether more than the luminosities evolves.
 
 The null model is the smooth model with one shape at every redshift, and a free shift in each band. The alternatives
-multiply its density by exp(t T(x)), where t is log(1 + z) and T is a band, its square, or the product of the two. A
+multiply its density by exp(t T(x)), where t is log(1 + z) and T is a band, its square, or the product of two. A
 score test needs no fit of those. It uses the part of their scores that the null model's parameters cannot mimic
 (Neyman 1959).
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise
+from itertools import combinations, pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 from astropy.table import Table
+from scipy.special import chdtrc
 
 from copulf.core.arrays import Floats, Ints
 from copulf.core.errors import InputError, MissingInput, raise_if_any
 from copulf.diagnostics.goodness import REJECT_BELOW
-from copulf.fitting.likelihood import Likelihood
-from copulf.fitting.preparation import SampleSource, as_pair
+from copulf.fitting.likelihood import Likelihood, effective_weights
+from copulf.fitting.preparation import SampleSource, as_sample
 from copulf.models.smooth.averaging import SmoothFit
 from copulf.models.smooth.frame import Frame
 from copulf.models.smooth.model import SmoothModel
@@ -29,7 +30,7 @@ from copulf.samples.sample import Sample
 
 # Shapes that differ by this p slide apart along the surface, so their shifts mean nothing.
 _DECISIVE = 1e-4
-_FEWEST_IN_FIELD = 30
+_FEWEST_IN_FIELD, _BLOCK = 30, 4096
 # Each band's luminosity is free at so many redshifts of a bin, and linear between them.
 _GALAXIES_A_KNOT, _MOST_KNOTS = 400, 6
 # Many bins are each thin, so they share this many knots. Each keeps at least its two ends.
@@ -47,7 +48,7 @@ class AcrossBins:
     p_value : float
         Small if more evolves than the density and each band's luminosity.
     p_dependence : float
-        Small if the dependence between the bands evolves, even when each band's function may change its shape.
+        Small if the dependence between the first two bands evolves, even when all else may change its shape.
     dependence_sigma : float
         The same in standard deviations, positive if the dependence grows with redshift.
     scale_factor : float
@@ -84,7 +85,7 @@ def fit_across_bins(samples: Sequence[SampleSource], goodness: Sequence[float] |
     Parameters
     ----------
     samples : sequence of Sample, str, Path, astropy.table.Table or pandas.DataFrame
-        Two or more bins of the same two bands, which do not overlap in redshift.
+        Two or more bins of the same two or more bands, which do not overlap in redshift.
     goodness : sequence of float, optional
         The p-value of each bin's own fit, to leave out those at 0.05 or less. By default every bin is used.
 
@@ -109,20 +110,18 @@ def fit_across_bins(samples: Sequence[SampleSource], goodness: Sequence[float] |
     >>> copulf.fit_across_bins(bins).p_dependence < 0.01
     True
     """
-    listed = [marked(as_pair(each)).without_outliers() for each in samples]
+    listed = [marked(as_sample(each)).without_outliers() for each in samples]
     goodness = [1.0] * len(listed) if goodness is None else goodness
     if len(goodness) != len(listed):
         raise InputError(f"Give one p-value for each of the {len(listed)} bins, not {len(goodness)}.")
-    passed = [each for each, p in zip(listed, goodness, strict=True) if p > REJECT_BELOW]
-    if len(passed) < 2:
-        raise MissingInput(
-            f"A test of evolution needs two bins that are not rejected, and has {len(passed)}."
-        )
-    bins = sorted(passed, key=lambda each: np.median(each.z))
-    pooled, index = _pooled(bins)
-    pooled = prepared(pooled)
+    bins = [each for each, p in zip(listed, goodness, strict=True) if p > REJECT_BELOW]
+    if len(bins) < 2:
+        raise MissingInput(f"A test of evolution needs two bins that are not rejected, and has {len(bins)}.")
+    bins.sort(key=lambda each: np.median(each.z))
+    pooled = _pooled(bins)
     fit = fit_mixtures(pooled, _frame_with_free_shifts(pooled, bins))
     assert pooled.field_index is not None
+    index = np.repeat(np.arange(len(bins)), [*map(len, bins)])
     drift = drift_test(*_drift_scores(pooled, fit.model), index, pooled.field_index)
     fit = replace(fit, search_covariance=fit.search_covariance * drift.scale_factor**2)
     is_alike = drift.p_value >= _DECISIVE
@@ -130,24 +129,25 @@ def fit_across_bins(samples: Sequence[SampleSource], goodness: Sequence[float] |
     for name, column in _brightening(fit, bins).items():
         table[name] = column if is_alike else np.nan
     return AcrossBins(
-        *drift, table, fit if is_alike else None, [each.name for each in listed if each not in passed]
+        *drift, table, fit if is_alike else None, [each.name for each in listed if each not in bins]
     )
 
 
-def _pooled(bins: Sequence[Sample]) -> tuple[Sample, Ints]:
-    """One sample, in which every field of every bin keeps its own selection; and each galaxy's bin."""
+def _pooled(bins: Sequence[Sample]) -> Sample:
+    """Join the bins into one sample, in which every field of every bin keeps its own selection."""
     parts = {
         f"bin {number}, field {place}": replace(field, area_deg2=None, is_outlier=None)
         for number, each in enumerate(bins, 1)
         for place, field in enumerate(each.by_field(), 1)
     }
-    overlaps = [
+    problems = [*mismatches(parts)] + [
         f"{near.name} and {far.name} overlap in redshift, so they may share galaxies"
         for near, far in pairwise(bins)
         if near.z.max() > far.z.min()
     ]
-    raise_if_any([*mismatches(parts), *overlaps], "These bins cannot be fitted together")
-    return replace(join_fields(parts), name="all bins"), np.repeat(np.arange(len(bins)), list(map(len, bins)))
+    problems += ["a test of their dependence needs two bands"] * (len(bins[0].bands) < 2)
+    raise_if_any(problems, "These bins cannot be fitted together")
+    return prepared(replace(join_fields(parts), name="all bins"))
 
 
 def _frame_with_free_shifts(pooled: Sample, bins: Sequence[Sample]) -> Frame:
@@ -159,15 +159,9 @@ def _frame_with_free_shifts(pooled: Sample, bins: Sequence[Sample]) -> Frame:
         count = min(len(each) // _GALAXIES_A_KNOT, _MOST_KNOTS, max(_KNOTS_IN_ALL // len(bins), 2))
         knots.append(np.quantile(frame.epoch(each.z), np.linspace(0, 1, max(count, 2))))
         hats.append(np.eye(count) if count > 1 else np.ones((1, 2)))
-    waves = block_diag(*hats)
-    priors = np.full(len(waves), _OFFSET_PRIOR_DEX)
+    waves, frame = block_diag(*hats), replace(frame, density_priors=frame.density_priors[:1], drift=0)
     return replace(
-        frame,
-        knots=np.concatenate(knots),
-        waves=waves,
-        wave_priors=priors,
-        density_priors=frame.density_priors[:1],
-        drift=0,
+        frame, knots=np.hstack(knots), waves=waves, wave_priors=np.full(len(waves), _OFFSET_PRIOR_DEX)
     )
 
 
@@ -188,21 +182,20 @@ def _brightening(fit: SmoothFit, bins: Sequence[Sample]) -> dict[str, Floats]:
 
 def _drift_scores(pooled: Sample, model: SmoothModel) -> tuple[Floats, Floats, Floats]:
     """Return the scores of the drifts, each galaxy's part in them, and the variance that the prior adds."""
-    likelihood = Likelihood(pooled, model)
-    weights = np.ones(len(pooled)) if likelihood.weights is None else likelihood.weights
-    gradients, (_, by_prior, precision) = likelihood.gradient_per_galaxy(model)[1], model.prior()
-    # Only the last of these joins the bands.
-    tilts = [(axis, np.zeros((2, 2))) for axis in np.eye(2)]
-    tilts += [(np.zeros(2), square) for square in (*map(np.diag, np.eye(2)), 1 - np.eye(2))]
-    changes = np.array(
-        [np.concatenate([mixture.tilt(*tilt) for mixture in model.mixtures]) for tilt in tilts]
-    )
+    axes, weights = np.eye(len(model.bands)), effective_weights(pooled)
+    weights = np.ones(len(pooled)) if weights is None else weights
+    # The product of the first two bands comes last.
+    pairs = [*((one, one) for one in axes), *reversed([*combinations(axes, 2)])]
+    tilts = [(one, 0 * axes) for one in axes] + [(0 * a, np.outer(a, b) + np.outer(b, a)) for a, b in pairs]
+    changes = np.array([np.hstack([mixture.tilt(*tilt) for mixture in model.mixtures]) for tilt in tilts])
+    gradients, (_, by_prior, precision) = np.empty((len(model.values), len(pooled))), model.prior()
+    for rows in (slice(start, start + _BLOCK) for start in range(0, len(pooled), _BLOCK)):
+        scores = Likelihood(pooled.take(rows), model).gradient_per_galaxy(model)[1]
+        gradients[:, rows] = scores * np.sqrt(weights[rows])
     drifts = changes @ gradients * model.frame.epoch(pooled.z)
-    mimicked = np.linalg.solve(
-        gradients * weights @ gradients.T + precision, gradients * weights @ drifts.T
-    ).T
-    score = drifts @ weights - mimicked @ (gradients @ weights + by_prior)
-    return score, (drifts - mimicked @ gradients) * weights, mimicked @ precision @ mimicked.T
+    mimicked = np.linalg.solve(gradients @ gradients.T + precision, gradients @ drifts.T).T
+    parts = (drifts - mimicked @ gradients) * np.sqrt(weights)
+    return parts.sum(axis=1) - mimicked @ by_prior, parts, mimicked @ precision @ mimicked.T
 
 
 class Drift(NamedTuple):
@@ -215,8 +208,6 @@ class Drift(NamedTuple):
 
 def drift_test(score: Floats, parts: Floats, further_variance: Floats, bins: Ints, fields: Ints) -> Drift:
     """`parts` is each galaxy's part in the `score`, as (drifts, galaxies). No two bins share a field's number."""
-    from scipy.special import chdtrc
-
     inverse = np.linalg.inv(parts @ parts.T + further_variance)
     dispersion = _dispersion(parts, bins, fields)
     sigma = (inverse @ score)[-1] / np.sqrt(inverse[-1, -1] * dispersion)
@@ -230,14 +221,13 @@ def _dispersion(parts: Floats, bins: Ints, fields: Ints) -> float:
     Galaxies in one cluster, or under one field's calibration, are not independent.
     """
 
-    def chi_square(groups: Ints, number: int) -> float:
-        own = parts[:, groups == number]
-        return float(
-            own.sum(axis=1) @ np.linalg.pinv(np.cov(own) * own.shape[1], hermitian=True) @ own.sum(axis=1)
-        )
+    def chi_square(own: Floats) -> float:
+        return own.sum(axis=1) @ np.linalg.pinv(np.cov(own) * own.shape[1], hermitian=True) @ own.sum(axis=1)
 
     counted = np.bincount(fields)[fields] >= _FEWEST_IN_FIELD
-    parts, bins, fields = parts[:, counted], bins[counted], fields[counted]
-    apart, together = ([chi_square(groups, each) for each in np.unique(groups)] for groups in (fields, bins))
+    apart, together = (
+        [chi_square(parts[:, counted & (groups == each)]) for each in np.unique(groups[counted])]
+        for groups in (fields, bins)
+    )
     freedom = len(parts) * (len(apart) - len(together))
     return max((sum(apart) - sum(together)) / freedom, 1.0) if freedom else 1.0

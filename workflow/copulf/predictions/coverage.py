@@ -193,10 +193,13 @@ class Coverage:
         """Mark the values that lie among the detections, and at which the cuts hide few galaxies."""
         low, high = self.ranges[band]
         seen = (low <= log_l) & (log_l <= high)
-        count = _DRAWS if len(self.model.bands) > 1 else 1
-        for row in np.flatnonzero(seen & bool(self._selecting)):
-            among = neighbours_of(log_l[row], self.log_l[band], self.ranges[band])
-            seen[row] = self.is_complete(self.drawn({band: log_l[[row]]}, count), [band], among)
+        is_coupled = self.near.selection.couples_bands(self.near)
+        for row in np.flatnonzero(seen):
+            held, among = {band: log_l[[row]]}, neighbours_of(log_l[row], self.log_l[band], self.ranges[band])
+            # No draws are needed where the band selects its galaxies however faint their other bands are.
+            alone = dict.fromkeys(self.model.bands, np.full(1, -np.inf)) | held
+            if is_coupled or not self.is_complete(alone, held, among):
+                seen[row] = self.is_complete(self.drawn(held, _DRAWS), held, among)
         return seen
 
     def _lowest_seen(self, band: str) -> float:

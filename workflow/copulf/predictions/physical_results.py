@@ -99,8 +99,11 @@ def _as_ratio(coverage: Coverage, ratio: Ratio, relation: Columns) -> Columns:
 
 def _in_bins(coverage: Coverage, ratio: Ratio) -> Iterator[dict[str, Any]]:
     """Yield the observed medians beside the model's, wherever no cut hides part of the spread."""
-    for _, row in observed_medians(coverage.sample, ratio.band, ratio.given):
-        (own,) = tabulate_relation(coverage, ratio.band, {ratio.given: row["log_l"]})
+    bins = [row for _, row in observed_medians(coverage.sample, ratio.band, ratio.given)]
+    table: Any = bins and tabulate_relation(
+        coverage, ratio.band, {ratio.given: [row["log_l"] for row in bins]}
+    )
+    for row, own in zip(bins, table, strict=True):
         if np.isfinite(model := own["median"] - row["log_l"]):
             medians = {"observed": ratio.sign * row["observed"], "model": ratio.sign * model}
             yield row | medians | {"model_err": own["median_err"]} | dict(own["scatter", "scatter_err"])

@@ -89,15 +89,19 @@ def tabulate_relation(coverage: Coverage, text: str, at: At = None) -> Table:
     quantity = Expression(text, coverage.model.bands)
     question = Question(coverage, [quantity], _by_name(coverage, [quantity], at))
     table = question.table((*_PERCENTILES, "scatter", "mean"), partial(_distribution, quantity))
-    known = np.isfinite([table[name] for name in _PERCENTILES])
-    if question.free == [text] and len(question.held) == len(question.keys) > 0 and known.any():
-        # The model has one band's percentiles exactly, and a table should agree with it to the last digit.
-        levels, rows = np.nonzero(known)
+    if question.free == [text] and len(question.held) == len(question.keys) > 0:
+        # The model has one band's percentiles exactly, and Newton's method brings the table to them.
+        found = np.array([table[name] for name in _PERCENTILES])
+        levels, rows = np.nonzero(np.isfinite(found))
         held = dict(zip(question.held, question.rows[rows].T, strict=True))
-        exact = coverage.model.conditional_quantile(text, _LEVELS[levels], held, coverage.z)
-        for level, name in enumerate(_PERCENTILES):
-            table[name][known[level]] = exact[levels == level]
-        table["scatter"][:] = np.where(np.isnan(table["scatter"]), np.nan, (table["p84"] - table["p16"]) / 2)
+        for _ in range(2):
+            asked = text, found[levels, rows], held, coverage.z
+            miss = coverage.model.conditional_cdf(*asked) - _LEVELS[levels]
+            found[levels, rows] -= np.clip(
+                miss / (coverage.model.conditional_pdf(*asked) + 1e-9), -0.01, 0.01
+            )
+        table.update(dict(zip(_PERCENTILES, found, strict=True)))
+        table["scatter"] = (found[2] - found[0]) / 2 + 0 * table["scatter"]
     return table
 
 

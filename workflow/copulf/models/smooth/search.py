@@ -34,7 +34,8 @@ _MIXTURES = 4
 _LEAST_SHARE = 0.7
 # The climb starts on at most so many galaxies, and goes on with so many times more.
 _FIRST_GALAXIES, _GROWTH = 4000, 6
-_BLOCK, _KEPT_BYTES = 2**15, 32_000_000
+# The allocator can be made to keep up to so much memory, and the scores of a block of galaxies stay well within it.
+_KEPT_BYTES = 32_000_000
 # A sample that is conditioned on a band says nothing of that band's distribution, which errors in the band need and
 # which the mixtures must share if they are to be averaged. It is taken to be like the sample's own, with this weight,
 # or in full if the band has errors.
@@ -162,10 +163,11 @@ class _Posterior:
         terms = [(sample, 1.0)]
         if sample.given:
             terms.append((alone := given_band_alone(sample), 1.0 if alone.has_errors else _GIVEN_BAND_WEIGHT))
+        step = _KEPT_BYTES // (10 * len(model.mixtures[-1].values))
         self._blocks = [
             (Likelihood(each.take(rows), model), None if weights is None else weights[rows], factor)
             for each, factor in terms
-            for rows in (slice(start, start + _BLOCK) for start in range(0, len(sample), _BLOCK))
+            for rows in (slice(start, start + step) for start in range(0, len(sample), step))
         ]
 
     def __call__(self, model: SmoothModel, weight_power: float = 1) -> Evaluation | None:
