@@ -17,9 +17,9 @@ MARGIN = 3.0
 """A family or a structure stays in the running while it is no further than this behind the best, in ln L."""
 
 # A fit may yet gain this multiple of what a Newton step predicts.
-_SAFETY = 4
+_SAFETY = 2
 # Gains in ln L below these are predicted well enough to choose the best model, and to shortlist one that cannot be.
-_SMALL_GAIN, _FAIR_GAIN = 0.05, 1.0
+_SMALL_GAIN, _FAIR_GAIN = 0.05, 3.0
 _MOST_EVALUATIONS = 80
 
 
