@@ -260,6 +260,13 @@ def gaussian_vine(structure: Structure, correlation: Floats, bands: Sequence[str
     return Vine(structure, tuple(copulas))
 
 
+def restructured(gaussian: Vine, structure: Structure) -> Vine:
+    """Return the same Gaussian copula as a vine of this structure."""
+    if structure == gaussian.structure:
+        return gaussian
+    return gaussian_vine(structure, correlation_of(gaussian, structure.order), structure.order)
+
+
 def correlation_of(gaussian: Vine, bands: Sequence[str]) -> Floats:
     """With Gaussian pairs the inverse Rosenblatt transform is linear in the scores: a Cholesky factor."""
     units = {band: Ranks(score=row) for band, row in zip(bands, np.eye(len(bands)), strict=True)}

@@ -146,6 +146,12 @@ class VineIntegral:
         return np.concatenate([ln_sum_and_shares(each, self._axes)[0] for each in terms])
 
     def gradient(self, vine: Vine, points: Points, by_score: bool) -> VineGradient:
+        if len(points) == 2 and not self.summed and len(self._terms) == 1:
+            # Two bands need no tape, which would cost a small fit a tenth of its time.
+            ((at, term),) = self._terms
+            pair = vine.structure.edges[at][:2]
+            value, rows, by_rank = vine.copulas[at].slopes(term, points[pair[0]], points[pair[1]], by_score)
+            return VineGradient(value, {at: rows}, dict(zip(pair, by_rank or (), strict=False)))
         if not self.summed:
             return self._backwards(vine, points, None, by_score)
         parts = [self._backwards(vine, *block, by_score) for block in self._blocks(points)]

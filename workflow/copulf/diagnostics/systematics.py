@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any
 
-from copulf.copulas.vine import correlation_of, gaussian_vine
+from copulf.copulas.vine import restructured
 from copulf.core.errors import CopulfError, MissingInput, Result, Skipped, attempt
 from copulf.core.seeds import sample_seed
 from copulf.diagnostics.comparisons import with_offset, with_raised_cuts
@@ -113,13 +113,12 @@ def _in_one_structure(samples: list[Sample], fits: list[CopulaFit]) -> list[Copu
             "The evolution test needs one vine that joins the selecting bands of every sample."
         )
 
-    def restructured(sample: Sample, fit: CopulaFit) -> CopulaFit:
-        bands = fit.model.bands
-        start = replace(fit.model, vine=gaussian_vine(shared, correlation_of(fit.vine, bands), bands))
+    def refitted(sample: Sample, fit: CopulaFit) -> CopulaFit:
+        start = replace(fit.model, vine=restructured(fit.vine, shared))
         return fit_from(Likelihood(as_fitted_sample(sample, fit), start), start)
 
     pairs = zip(samples, fits, strict=True)
-    return [fit if fit.vine.structure == shared else restructured(sample, fit) for sample, fit in pairs]
+    return [fit if fit.vine.structure == shared else refitted(sample, fit) for sample, fit in pairs]
 
 
 def _variations(

@@ -7,7 +7,7 @@ from typing import Any
 
 from copulf.copulas.base import Copula
 from copulf.copulas.families import candidates, family_named
-from copulf.copulas.vine import Structure, correlation_of, gaussian_vine
+from copulf.copulas.vine import Structure, restructured
 from copulf.core.errors import InputError, suggestion
 from copulf.models.copula.model import CopulaModel
 from copulf.samples.sample import Sample
@@ -77,7 +77,7 @@ class Choices:
 
     def like(self, gaussian: CopulaModel, structure: Structure) -> CopulaModel:
         """Put a Gaussian model in this structure. An edge that may not be Gaussian takes another family of equal τ."""
-        vine = gaussian_vine(structure, correlation_of(gaussian.vine, gaussian.bands), gaussian.bands)
+        vine = restructured(gaussian.vine, structure)
         for index, copula in enumerate(vine.copulas):
             starts = self.starts(structure, index, copula.tau)
             if all(start.family != "gaussian" for start in starts):

@@ -98,7 +98,8 @@ class CopulaFitter:
     def _finished(self, fit: CopulaFit) -> CopulaFit:
         """Name the parameters that a stated floor sets, and give the densities the error of their anchor."""
         pinned = tuple(each.label for each in fit.model.free.parameters if each.owner in self._settled[1])
-        return with_anchor_error(replace(fit.with_undetermined(set(pinned)), pinned=pinned), self.sample)
+        fit = replace(fit.with_undetermined(set(pinned)), pinned=pinned) if pinned else fit
+        return with_anchor_error(fit, self.sample)
 
     @cached_property
     def _gaussian(self) -> tuple[CopulaFit, Likelihood]:

@@ -142,7 +142,10 @@ class CopulaModel(Model):
         return integral_over(self, region, nodes)
 
     def prior(self) -> Evaluation:
-        """A measured anchor has no prior, and takes no part in those of the other parameters."""
+        """Most fits have none. A measured anchor takes no part in the priors of the other parameters."""
+        if not any(each.prior for each in self.free.parameters):
+            size = self.marginal_rows.stop + bool(self.ridge)
+            return Evaluation(0.0, np.zeros(size), np.zeros((size, size)))
         if not self.ridge:
             return super().prior()
         value, gradient, precision = replace(self, ridge=()).prior()
