@@ -61,7 +61,9 @@ class CumulativeTable:
     def _interpolated(self, cubics: Floats, log_l: Floats) -> Floats:
         """Beyond the grid the result is constant. SciPy's splines would add half a second to each job's imports."""
         cells = cubics.shape[-1]
-        position = (np.arcsinh((log_l - self._knee) / self._scale) - _T[1]) / _STEP
+        # This is arcsinh, for which NumPy's own function is several times slower on most processors.
+        size = np.abs(offset := (log_l - self._knee) / self._scale)
+        position = (np.copysign(np.log(size + np.sqrt(size * size + 1)), offset) - _T[1]) / _STEP
         position = np.fmin(np.fmax(position, -1), cells)
         cell = np.minimum(np.maximum(position, 0), cells - 1).astype(np.intp)
         fraction = position - cell
