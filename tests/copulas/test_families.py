@@ -93,6 +93,12 @@ def test_every_depth_is_exact(copula):
 
 
 @pytest.mark.slow
+@each([member for member in MEMBERS if member.rotation == 0 and member.family not in ("gaussian", "student")])
+def test_tails_of_1e_268_are_exact(copula):
+    assert_exact(copula, [-35.0, 0.6, 35.0])
+
+
+@pytest.mark.slow
 @each([corner for corner in CORNERS if corner.family not in ("gaussian", "student")])
 def test_the_far_tails_are_exact_at_the_bounds(copula):
     """Shallower for the steepest members, whose exact values would take tens of thousands of digits."""

@@ -50,11 +50,11 @@ def _from_cdf(copula, x, y):
             return u + v - 1 + unrotated(1 - u, 1 - v)
         return u - unrotated(u, 1 - v) if copula.rotation == 270 else unrotated(u, v)
 
-    with mp.workdps(60):
-        u, v = mp.ncdf(x), mp.ncdf(y)
     depth = -np.log10(stats.norm.sf(np.abs([x, y]))).sum()
-    with mp.workdps(int(400 + steepness(copula) * (depth + 1))):
-        step = mp.mpf(10) ** -50
+    with mp.workdps(60 + int(depth)):
+        u, v = mp.ncdf(x), mp.ncdf(y)
+    with mp.workdps(int(400 + (2 + steepness(copula)) * (depth + 1))):
+        step = mp.mpf(10) ** -int(50 + depth)
         both = cdf(u, v)
         h = (cdf(u + step, v) - both) / step
         pdf = ((cdf(u + step, v + step) - cdf(u, v + step)) / step - h) / step

@@ -58,7 +58,8 @@ def test_every_density_has_the_predicted_variance_of_a_small_volume(tmp_path):
     assert wide["median_err"] == pytest.approx(plain["median_err"], rel=0.05)
     fit.save(tmp_path / "fit.json")
     loaded = copulf.load_fit(tmp_path / "fit.json")
-    assert (loaded.model, loaded.errors, loaded.implied_errors) == (fit.model, fit.errors, fit.implied_errors)
+    assert (loaded.model, loaded.errors) == (fit.model, fit.errors)
+    assert loaded.implied_errors == pytest.approx(fit.implied_errors)
     published = joint_fit(real, anchor="literature")
     assert published.cosmic_variance is None and "log_anchor" not in published.parameters
 

@@ -10,6 +10,7 @@ from copulf.marginals.marginal import Marginal
 from copulf.models.copula.fit import fit_vine
 from copulf.models.copula.model import CopulaModel
 from copulf.models.copula.proposals import completed_ranks
+from support.real import build_population
 from support.vines import SHARP, forms_of, mixed_model, sample_of, survey
 
 CUT, DEPTHS = {"mstar": 8.5}, {"hi": 8.3, "h2": 7.5}
@@ -135,3 +136,15 @@ def test_families_are_chosen_with_the_measurement_errors_allowed_for():
     aic_planted, aic_blind = (rough_fit(likelihood, each).aic for each in (model, blind.model))
     print(fit.vine, fit.aic, aic_planted, blind.vine, aic_blind)
     assert fit.aic < min(aic_planted + 1, aic_blind - 1)
+
+
+@pytest.mark.slow
+def test_a_structure_that_trails_by_chance_on_a_part_of_alfalfa_wins_on_the_whole(shared):
+    """The root w50 leads by 12 in ln L on a ninth of the galaxies, and is 70 behind on them all."""
+    forms = {"hi": "schechter", "w50": "modified_schechter", "mstar": "schechter"}
+    fit = fit_vine(
+        build_population(shared, "hi_galaxies"), {band: {"form": form} for band, form in forms.items()}
+    )
+    print(fit.ranking)
+    assert fit.vine.structure.order[0] == "hi"
+    assert fit.ranking[1]["aic"] > fit.aic + 50
