@@ -140,7 +140,7 @@ def test_families_are_chosen_with_the_measurement_errors_allowed_for():
 
 @pytest.mark.slow
 def test_a_structure_that_trails_by_chance_on_a_part_of_alfalfa_wins_on_the_whole(shared):
-    """The root w50 leads by 12 in ln L on a ninth of the galaxies, and is 70 behind on them all."""
+    """No vine is right for these galaxies, so the difference between two of them scatters widely between parts."""
     forms = {"hi": "schechter", "w50": "modified_schechter", "mstar": "schechter"}
     fit = fit_vine(
         build_population(shared, "hi_galaxies"), {band: {"form": form} for band, form in forms.items()}

@@ -93,7 +93,7 @@ class Structure:
 
 
 Conditional = tuple[str, frozenset[str]]
-"""A band, and the bands that it is conditioned on."""
+"""It names a band, and the bands that it is conditioned on."""
 
 
 @dataclass(frozen=True)
@@ -172,7 +172,7 @@ class Vine:
 
 
 class Conditionals(dict[Conditional, Ranks]):
-    """The rank of a band given others, each worked out once from the edge that yields it."""
+    """It holds the rank of a band given others, each worked out once from the edge that yields it."""
 
     def __init__(self, vine: Vine, points: Mapping[str, Ranks]):
         super().__init__({(band, frozenset()): ranks for band, ranks in points.items()})

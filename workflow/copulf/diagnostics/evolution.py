@@ -27,7 +27,7 @@ _SHAPE = (Role.KNEE, Role.FAINT_SLOPE, Role.SHAPE)
 
 @dataclass(frozen=True)
 class EvolutionTest:
-    """The outcome of `evolution_test`.
+    """This is the outcome of `evolution_test`.
 
     Attributes
     ----------

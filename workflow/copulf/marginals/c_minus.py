@@ -23,16 +23,16 @@ class CMinus:
     log_l: Floats
     """These luminosities ascend."""
     survival: Floats
-    """The fraction of the population brighter than `log_l`, among those at least as bright as the first."""
+    """This share of the population is brighter than `log_l`, among those at least as bright as the first."""
     counts: Floats
-    """The galaxies at `log_l`, by weight."""
+    """So many galaxies, by weight, are at `log_l`."""
     at_risk: Floats
-    """The galaxies, by weight, that are at least this bright and whose cut is not above it."""
+    """So many, by weight, are at least this bright and have a cut that is not above it."""
     empty_risk_sets: Floats
-    """Each log L at which no brighter galaxy could have been seen. Nothing ties the densities across one,
+    """At these log L no brighter galaxy could have been seen. Nothing ties the densities across one,
     so the estimate covers only the stretch between them that holds the most galaxies."""
     used: Bools
-    """For each galaxy given, whether it is in that stretch."""
+    """It marks the galaxies that are in that stretch."""
 
     def fraction_above(self, log_l: ArrayLike) -> Floats:
         """Return the fraction of the population at or above any luminosity."""

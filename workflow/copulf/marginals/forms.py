@@ -44,7 +44,7 @@ class Form(ABC):
 
     @property
     def knees(self) -> list[bool]:
-        """Which of the parameters move it along log L."""
+        """It marks the parameters that move it along log L."""
         return [parameter.role is Role.KNEE for parameter in self.declared]
 
     def to_dict(self) -> dict[str, Any]:
@@ -69,7 +69,7 @@ class Form(ABC):
 
     @property
     def sharpness(self) -> float:
-        """How many times faster than Schechter's its bright end turns down."""
+        """Its bright end turns down so many times faster than Schechter's."""
         return 1.0
 
     @cached_property
@@ -97,7 +97,7 @@ class Form(ABC):
 
     @property
     def ln_total(self) -> float:
-        """The logarithm of the density of all galaxies, which is infinite when α ≥ 1."""
+        """This is ln of the density of all galaxies, which is infinite when α ≥ 1."""
         faintest = self._table.grid[:2]
         ln_phi = self.ln_phi(faintest)
         if (rise := (ln_phi[1] - ln_phi[0]) / (faintest[1] - faintest[0])) <= 0:

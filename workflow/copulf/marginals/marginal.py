@@ -31,7 +31,7 @@ class Marginal:
     form: Form
     n0: float
     z_ref: float | None = None
-    """Where `form` holds. Elsewhere L* and φ* scale as (1+z)^q and (1+z)^p. None for no evolution."""
+    """The `form` holds here, and elsewhere L* and φ* scale as (1+z)^q and (1+z)^p. None means no evolution."""
     q: float = 0.0
     p: float = 0.0
 
@@ -57,7 +57,7 @@ class Marginal:
 
     @property
     def is_normal(self) -> bool:
-        """Whether it is a log-normal of all n0 galaxies, whose scores have a closed form that is exact and fast."""
+        """Tell whether it is a log-normal of all n0 galaxies, whose scores have a closed form that is exact and fast."""
         return (
             isinstance(self.form, LogNormal) and not self.p and abs(self.form.ln_total - log(self.n0)) < 1e-14
         )
@@ -77,7 +77,7 @@ class Marginal:
 
     @property
     def floor(self) -> float:
-        """The lowest log L, or −∞ if the function holds fewer than n0 galaxies."""
+        """This is the lowest log L, or −∞ if the function holds fewer than n0 galaxies."""
         return float(self.quantile(Ranks(ln_s=np.zeros(1)))[0])
 
     @property

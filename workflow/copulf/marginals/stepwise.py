@@ -38,16 +38,16 @@ def bin_of(values: Floats, edges: Floats) -> Ints:
 
 @dataclass(frozen=True, eq=False)
 class Cells:
-    """The cells that hold a galaxy, and the probability of being selected in each."""
+    """It has the cells that hold a galaxy, and the probability of being selected in each."""
 
     steps: tuple[Ints, ...]
-    """For each band, the step that each cell lies in."""
+    """Each cell lies in these steps of each band."""
     visible: Floats
-    """H, as (pools, cells)."""
+    """This is H, as (pools, cells)."""
     pool: Ints
-    """Each galaxy's row of H."""
+    """This is each galaxy's row of H."""
     cell: Ints
-    """Each galaxy's column of H."""
+    """This is each galaxy's column of H."""
 
     @classmethod
     def above_cuts(cls, log_l: Floats, cut: Floats, edges: Floats, weights: Floats) -> "Cells":

@@ -27,16 +27,16 @@ _GRID_POINTS, _MOST_ALONG_A_BAND = 10_000, 400
 
 @dataclass(frozen=True, eq=False)
 class Volumes:
-    """Comoving volumes, in Mpc³ for each deg² of sky. They are NaN for a galaxy that an estimate does not use."""
+    """These are comoving volumes, in Mpc³ for each deg² of sky. They are NaN for a galaxy that an estimate does not use."""
 
     accessible: dict[str, Floats]
-    """Vmax for each band, summed over the fields and divided by the whole area."""
+    """This is Vmax for each band, summed over the fields and divided by the whole area."""
     own: dict[str, Floats]
-    """Vmax in the galaxy's own field."""
+    """This is Vmax in the galaxy's own field."""
     nearer: dict[str, Floats]
-    """The part of that which lies in front of the galaxy."""
+    """This part of that lies in front of the galaxy."""
     any_cut: Floats
-    """Vmax in its own field under the whole selection; NaN for a galaxy with no cut."""
+    """This is Vmax in its own field under the whole selection, or NaN for a galaxy with no cut."""
     any_nearer: Floats
 
 
@@ -76,7 +76,7 @@ def _has_z_max(band: Band) -> bool:
 
 
 class _LineOfSight:
-    """One deg² of one field, along which its own galaxies are moved."""
+    """This is one deg² of one field, along which its own galaxies are moved."""
 
     def __init__(self, field: Sample):
         self._field, distance = field, field.luminosity_distance

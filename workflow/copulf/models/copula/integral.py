@@ -38,7 +38,7 @@ def integral_over(model: "CopulaModel", region: Region, nodes: int) -> Integral:
 
 
 class _Sum(Integral):
-    """Several integrals, each with its sign."""
+    """It adds several integrals, each with its sign."""
 
     def __init__(self, parts: list[tuple[int, Integral]]):
         self._signs, self._parts = np.array([[sign] for sign, _ in parts]), [part for _, part in parts]
@@ -62,7 +62,7 @@ class _Sum(Integral):
 
 
 class _Placed:
-    """One band's edge of a region, on its marginal."""
+    """It places one band's edge of a region on its marginal."""
 
     def __init__(self, marginal: Marginal, region: Region, band: str):
         edges = region.edges

@@ -13,7 +13,7 @@ from copulf.samples.sample import Sample
 
 @dataclass(frozen=True)
 class Ranking:
-    """The outcome of `compare_families`.
+    """This is the outcome of `compare_families`.
 
     Attributes
     ----------
