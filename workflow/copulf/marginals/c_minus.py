@@ -29,7 +29,7 @@ class CMinus:
     at_risk: Floats
     """So many, by weight, are at least this bright and have a cut that is not above it."""
     empty_risk_sets: Floats
-    """At these log L no brighter galaxy could have been seen. Nothing ties the densities across one,
+    """No brighter galaxy could have been seen at these log L. Nothing ties the densities across one,
     so the estimate covers only the stretch between them that holds the most galaxies."""
     used: Bools
     """It marks the galaxies that are in that stretch."""

@@ -57,7 +57,7 @@ class Marginal:
 
     @property
     def is_normal(self) -> bool:
-        """Tell whether it is a log-normal of all n0 galaxies, whose scores have a closed form that is exact and fast."""
+        """Tell whether it is a log-normal of all n0 galaxies, whose scores have an exact and fast closed form."""
         return (
             isinstance(self.form, LogNormal) and not self.p and abs(self.form.ln_total - log(self.n0)) < 1e-14
         )

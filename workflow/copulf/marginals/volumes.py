@@ -27,7 +27,7 @@ _GRID_POINTS, _MOST_ALONG_A_BAND = 10_000, 400
 
 @dataclass(frozen=True, eq=False)
 class Volumes:
-    """These are comoving volumes, in Mpc³ for each deg² of sky. They are NaN for a galaxy that an estimate does not use."""
+    """These are comoving volumes, in Mpc³ for each deg² of sky. They are NaN for a galaxy that is not used."""
 
     accessible: dict[str, Floats]
     """This is Vmax for each band, summed over the fields and divided by the whole area."""
