@@ -103,7 +103,7 @@ def test_a_vine_has_a_posterior(tmp_path):
 def test_vines_with_the_same_bands_get_the_evolution_test_in_one_structure(tmp_path, rho, evolves):
     bins = []
     for seed, (own, order) in enumerate([(0.6, BANDS), (rho, BANDS[::-1])]):
-        sample = survey(gas_model(own), 200, seed + 1, {"mstar": 9.0}, name=f"bin{seed}")
+        sample = survey(gas_model(own), 200, seed + 3, {"mstar": 9.0}, name=f"bin{seed}")
         settings = {"vine": GAUSSIAN | {"order": order}, "joint": {"hold": BANDS}}
         bins.append(
             Steps(tmp_path, replace(sample, z=sample.z + seed), marginals="masses", **settings).run(
