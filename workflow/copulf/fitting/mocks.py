@@ -151,17 +151,19 @@ def _drawn_nodes(model: Model, event: Observation, rng: np.random.Generator) -> 
 def _distinct(event: Observation) -> tuple[Observation, Ints]:
     """Return one of each set of twins, which share their regions, and each galaxy's place among those."""
     region = event.region
-    arrays = [
+    arrays = (
         region.z,
         *region.at.values(),
         *region.below.values(),
         *region.above.values(),
         *region.blur.values(),
-    ]
-    rows = np.ascontiguousarray(np.vstack([array.reshape(event.nodes, -1) for array in arrays]).T)
-    seen: dict[bytes, int] = {}
-    first = [seen.setdefault(row.tobytes(), at) for at, row in enumerate(rows)]
-    kept, kind = np.unique(first, return_inverse=True)
+    )
+    # A sum of random multiples of their bits tells the regions apart, and is far faster to sort than they are.
+    bits = np.concatenate(arrays, dtype=float).reshape(-1, len(event.rows)).view(np.uint64)
+    multiples = np.random.default_rng(0).integers(2**63, size=len(bits), dtype=np.uint64)
+    _, kept, kind = np.unique(
+        (2 * multiples + 1) @ (bits ^ bits >> 32), return_index=True, return_inverse=True
+    )
     return event.part(kept), kind
 
 
