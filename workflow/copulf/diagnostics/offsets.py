@@ -23,8 +23,6 @@ from copulf.samples.survey import shells_of
 APPROXIMATE_DEX = 0.1
 _STEP_DEX, _FEWEST_IN_A_BIN = 0.25, 20
 _LEVELS = np.array([0.16, 0.5, 0.84])
-# Along a smooth trend, chance gives offsets of about so many standard errors.
-_BY_CHANCE = 2.0
 
 
 Curve = list[tuple[float, float, float]]
@@ -175,8 +173,8 @@ def counts_trend(sample: Sample, fit: Fit[Model]) -> CountsTrend:
     p_value = min(2 * ndtr(-np.abs(sigmas).max()) * len(sigmas), 1)
     degree = 1 + np.abs(sigmas).argmax()
     dex = shapes[:, :degree] @ sigmas[:degree]
-    beyond_chance = np.abs(dex) - _BY_CHANCE * np.linalg.norm(shapes[:, :degree], axis=1)
-    worst = int(beyond_chance.argmax())
+    errors = np.linalg.norm(shapes[:, :degree], axis=1)
+    worst = int((np.abs(dex) - 2 * errors).argmax())
     where = ("low", "middling", "high")[3 * worst // runs]
     words = f"{abs(dex[worst]):.2f} dex {'fewer' if dex[worst] > 0 else 'more'} galaxies at {where} z than the sample"
-    return CountsTrend(float(p_value), max(float(beyond_chance[worst]), 0), words)
+    return CountsTrend(float(p_value), _beyond_chance(dex, errors, len(sigmas)), words)
