@@ -22,7 +22,7 @@ _LONGEST_REQUEST = 2**14
 _CREDENTIALS = struct.Struct("3i")
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 # By default glibc hands freed arrays back to the system, and then pays a page fault for each page of the next one.
-_KEEP_MEMORY = dict.fromkeys(("MALLOC_TRIM_THRESHOLD_", "MALLOC_MMAP_THRESHOLD_"), str(2**25))
+_KEEP_MEMORY = {"MALLOC_TRIM_THRESHOLD_": str(2**28), "MALLOC_MMAP_THRESHOLD_": str(2**25)}
 
 
 def start(launcher: Sequence[str]) -> None:
