@@ -12,6 +12,7 @@ from copulf.core.arrays import Bools
 from copulf.core.errors import Skipped, attempt
 from copulf.diagnostics.comparisons import compared_columns
 from copulf.figures import style
+from copulf.reporting.numbers import number
 from copulf.samples.sample import Band, Sample
 
 # More points than this hide the model and swell the file. Upper limits crowd along a line, so fewer show it.
@@ -104,6 +105,6 @@ def draw_columns(sample: Sample, names: Sequence[str]) -> Figure:
         axes.plot(columns[names[0]][rows], offset[rows], "o", color=style.BLUE, **_POINTS)
         axes.axhline(0, color=style.GREY, linestyle=":")
         axes.axhline(median, color=style.BLACK)
-        axes.set_title(f"median {median:+.2f} dex, scatter {(high - low) / 2:.2f}")
+        axes.set_title(f"median {number(median, '+.2f')} dex, scatter {(high - low) / 2:.2f}")
         axes.set(xlabel=label(names[0]), ylabel=f"excess of {label(name)}")
     return figure

@@ -28,8 +28,7 @@ def draw_goodness(record: Record) -> Figure:
     if not panels:
         raise MissingInput("No model was fitted, so there is none to judge.")
     columns = 2 if len(panels) == 4 else min(len(panels), 3)
-    title = f"{sample.name}: observed against predicted"
-    figure, grid = style.new_figure(title, sample.simulated, len(panels), columns, 0.9, titled=True)
+    figure, grid = style.new_figure(sample.name, sample.simulated, len(panels), columns, 0.9, titled=True)
     figure.subplots_adjust(
         right=1 - 0.1 / columns, wspace=0.28, hspace=0.42, top=1 - 0.66 / figure.get_figheight()
     )

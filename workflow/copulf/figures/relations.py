@@ -89,7 +89,7 @@ def draw_relations(record: Record, with_lines: bool = False) -> Figure:
         return draw_against_redshift(sample.name, [sample])
     curves = {(curve["given"], curve["band"]): curve for curve in record.relations}
     pairs = list(dict.fromkeys([*curves, *((line.fit.model.x, line.fit.model.y) for line in lines)]))
-    title = sample.name + (f", with curves at z = {record.z:.2g}" if curves else ", with no smooth median")
+    title = sample.name + (f", at z = {record.z:.2g}" if curves else ", with no median")
     figure, panels = style.new_figure(title, sample.simulated, len(pairs) or 1, 2)
     for axes, pair in zip(panels, pairs or [tuple(sample.bands)[:2]], strict=True):
         if pair in curves:

@@ -127,11 +127,11 @@ def logarithmic_y(axes: Axes) -> None:
 def draw_curve(
     axes: Axes, curve: Curve, key: str, colour: str, label: str, x: str = "log_l", **look: Any
 ) -> None:
-    """Draw one column with its 68% band. The line of a rejected model is broken, and its label has the verdict."""
+    """Draw a column with its 68% band, or a short one with bars. A rejected model gets a broken line and its verdict."""
     along, y, error = np.broadcast_arrays(*map(curve.column, (x, key, f"{key}_err")))
     look = {"linestyle": "-." if curve.verdict and curve.verdict.rejected else "-", "zorder": 1.5} | look
     axes.plot(along, y, color=colour, label=label and flagged(label, curve.verdict), **look)
-    if np.isfinite(y).sum() > 8:
+    if y.size > 8:
         axes.fill_between(along, y - error, y + error, color=colour, alpha=0.2, lw=0, zorder=look["zorder"])
     else:
         axes.errorbar(along, y, error, fmt="o", color=colour, zorder=look["zorder"])

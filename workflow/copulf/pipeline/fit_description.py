@@ -16,9 +16,13 @@ from copulf.reporting.names import parameter_name
 from copulf.samples.sample import Sample
 
 
-def described(sample: Sample, fit: Fit[Any], job: Job) -> dict[str, Any]:
-    """Test any fit against its own sample. The job has the settings of the stages `goodness` and `model`."""
-    test, caveats = goodness_of_fit(sample, fit, job.settings["goodness_replicates"], job.seed), []
+def tested(sample: Sample, fit: Fit[Any], job: Job) -> tuple[Fit[Any], dict[str, Any]]:
+    """Test any fit against its own sample. Return the fit to quote, whose errors allow for a misfit, and its file.
+
+    The job has the settings of the stages `goodness` and `model`.
+    """
+    test = goodness_of_fit(sample, fit, job.settings["goodness_replicates"], job.seed)
+    fit, caveats = test.fit, []
     result: dict[str, Any] = fit.to_dict() | {"p_value": test.p_value, "goodness": test.to_dict()}
     if fit.given and not job.settings.get("given"):
         caveats.append(
@@ -32,7 +36,7 @@ def described(sample: Sample, fit: Fit[Any], job: Job) -> dict[str, Any]:
             rows = median_ratios(sample, fit.model, ratio.band, ratio.given)
             signed = [row | {name: ratio.sign * row[name] for name in ("observed", "model")} for row in rows]
             result["median_ratios"][key] = signed
-    return result | {"caveats": caveats}
+    return fit, result | {"caveats": caveats}
 
 
 def _selection_caveats(sample: Sample, fit: CopulaFit) -> Iterator[str]:

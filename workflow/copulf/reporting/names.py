@@ -73,6 +73,7 @@ def in_words(text: str, sample: Sample) -> str:
         r"(?<=flagged in )\w+": lambda found: f"the column “{found[0].replace('_', ' ')}”",
         r"\bsfr_per_luminosity\b": lambda _: "a calibration",
         r" \([a-z]+_\w+\)": lambda _: "",
+        "the errors of the test's `fit`": lambda _: "its errors",
     }
     for pattern, change in changes.items():
         text = re.sub(pattern, change, text)

@@ -41,7 +41,7 @@ class Verdict:
         # A fit that is wrong for its hidden selection is off by an unknown amount.
         dex = self.saved["misfit_dex"]
         is_sized = self.word == "approximate" or (self.rejected and dex >= APPROXIMATE_DEX)
-        size = f", with curves off by up to {max(dex, 0.01):.2f} dex"
+        size = f", with curves off by up to {max(math.floor(100 * dex) / 100, 0.01):.2f} dex"
         return f"{self.word}{size * is_sized}, p {self.p_text}"
 
 

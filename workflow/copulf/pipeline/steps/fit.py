@@ -4,7 +4,7 @@ from copulf.diagnostics.sensitivity import other_readings, other_vines
 from copulf.fitting.likelihood import Likelihood
 from copulf.models.copula.fitter import configured_fit, plan_of
 from copulf.models.copula.intervals import rho_intervals
-from copulf.pipeline.fit_description import described
+from copulf.pipeline.fit_description import tested
 from copulf.pipeline.job import Job
 from copulf.samples.storage import load_sample, load_samples
 
@@ -13,7 +13,7 @@ def run(job: Job) -> None:
     whole = load_sample(job.input("sample"))
     plan, fit = plan_of(whole, job.settings), configured_fit(whole, job.settings)
     sample, variants = plan.sample, load_samples(job.input("variants"))
-    result = described(sample, fit, job)
+    fit, result = tested(sample, fit, job)
     if len(sample.bands) == 2:
         likelihood = Likelihood(sample, fit.model, fit.nodes)
         result["intervals"] = rho_intervals(likelihood, fit, job.settings["bootstrap"], job.seed)

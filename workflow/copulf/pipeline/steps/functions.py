@@ -13,7 +13,7 @@ from copulf.models.function.fit import fit_function
 from copulf.models.function.user_form import load_form
 from copulf.models.line.fit import fit_relation
 from copulf.models.smooth.fit import fit_smooth
-from copulf.pipeline.fit_description import described
+from copulf.pipeline.fit_description import tested
 from copulf.pipeline.job import Job
 from copulf.predictions.coverage import Coverage
 from copulf.predictions.grid import write_grid, write_no_grid
@@ -62,7 +62,8 @@ def _function(job: Job, sample: Sample, band: str, form: dict[str, Any] | None) 
     else:
         fit = fit_function(sample, band, form, evolve=job.settings.get("evolve"))
         fields = by_field(sample.without_outliers(), fit, form) if sample.fields else {}
-    result = {"form": fit.model.function.form.name, **quoted(fit), **described(sample, fit, job)}
+    fit, saved = tested(sample, fit, job)
+    result = {"form": fit.model.function.form.name, **quoted(fit), **saved}
     return result | ({"fields": fields, "scatter_between_fields": scatter_between(fields)} if fields else {})
 
 
@@ -71,14 +72,15 @@ def _line_name(y: str, x: str, bend: bool = False, pivot: float | None = None) -
 
 
 def _line(job: Job, sample: Sample, entry: dict[str, Any]) -> dict[str, Any]:
-    fit = fit_relation(sample, **entry, evolve=job.settings.get("evolve"))
-    return {"pivot": fit.model.pivot, **quoted(fit), **described(sample, fit, job)}
+    fit, saved = tested(sample, fit_relation(sample, **entry, evolve=job.settings.get("evolve")), job)
+    return {"pivot": fit.model.pivot, **quoted(fit), **saved}
 
 
 def _write_smooth(job: Job, sample: Sample, given: Sample) -> None:
-    coverage = attempt(lambda: Coverage(sample, fit_smooth(given, evolve=job.settings.get("evolve")), None))
+    made = attempt(lambda: tested(given, fit_smooth(given, evolve=job.settings.get("evolve")), job))
+    coverage = attempt(lambda: Coverage(sample, required(made)[0], None))
     physical = physical_results(sample, coverage, job.settings.get("sfr_per_luminosity") or {})
-    smooth: Any = coverage and described(given, coverage.fit, job) | {"relations": physical["relations"]}
+    smooth: Any = made and made[1] | {"relations": physical["relations"]}
     # The verdict's counts in three or more bands are larger than the fit, so they go with the physical results.
     if smooth and len(sample.bands) > 2:
         physical["counts"] = smooth["goodness"].pop("counts")

@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from copulf.core.errors import attempt
+from copulf.core.errors import attempt, required
 from copulf.fitting.preparation import as_fitted_sample
 from copulf.models.copula.fitter import KINDS, configured_fit, plan_of
-from copulf.models.loading import load_fit
-from copulf.pipeline.fit_description import described
+from copulf.models.loading import fit_from_dict
+from copulf.pipeline.fit_description import tested
 from copulf.pipeline.job import Job
 from copulf.predictions.summed_masses import mass_functions
 from copulf.samples.storage import load_sample
@@ -18,13 +18,16 @@ def run(job: Job) -> None:
     def joint_fit() -> dict[str, Any]:
         plans = [plan_of(sample, settings, kind) for kind in KINDS] if job.inputs["fixed"] else []
         freedoms = [(plan.free, plan.choices, plan.tries_evolution) for plan in plans]
-        is_repeat = plans and freedoms[0] == freedoms[1]
-        fit = load_fit(job.input("fixed")) if is_repeat else configured_fit(sample, settings, "joint")
-        fitted = as_fitted_sample(sample, fit)
-        result = described(fitted, fit, job)
+        if plans and freedoms[0] == freedoms[1]:
+            # Nothing more is free, so the first fit and its test serve.
+            result = required(job.read_result("fixed"))
+            fit = fit_from_dict(result)
+        else:
+            fit = configured_fit(sample, settings, "joint")
+            fit, result = tested(as_fitted_sample(sample, fit), fit, job)
         if len(sample.bands) > 2:
             result["mass_functions"] = attempt(
-                lambda: mass_functions(fitted, fit, settings["vine"]["helium"])
+                lambda: mass_functions(as_fitted_sample(sample, fit), fit, settings["vine"]["helium"])
             )
         return result
 
