@@ -65,34 +65,67 @@ samples:
   3dhst:
     # Each 24 µm limit is five times the field's median error, in µJy.
     fields:
-      goods_s: {source: goods_s_photometry, area_deg2: 0.0475, columns: {limit24: 16}}
-      goods_n: {source: goods_n_photometry, area_deg2: 0.0438, columns: {limit24: 18}}
-      uds: {source: uds_photometry, area_deg2: 0.0531, columns: {limit24: 43}}
+      goods_s:
+        catalogues: {photometry: {source: goods_s_photometry}, masses: {source: goods_s_masses, join: {id: id}}}
+        area_deg2: 0.0475
+        columns: {limit24: 16}
+      goods_n:
+        catalogues: {photometry: {source: goods_n_photometry}, masses: {source: goods_n_masses, join: {id: id}}}
+        area_deg2: 0.0438
+        columns: {limit24: 18}
+      uds:
+        catalogues: {photometry: {source: uds_photometry}, masses: {source: uds_masses, join: {id: id}}}
+        area_deg2: 0.0531
+        columns: {limit24: 43}
+    id: photometry.id
     redshift_bins: [0.5, 0.8, 1.2, 1.8, 2.5]
     columns:
       ujy: 0.3631 * f24
+      ujy_err: 0.3631 * f24_err
       wuyts08: {source: wuyts08_conversion, x: z, y: per_mjy_24, at: z}
       # L_TIR for 1 µJy at 24 µm, for H0 = 70. The catalogue's own L_IR (Whitaker et al. 2014) is 1.06 to 1.08 times
       # the template's. Unlike that column, the curve also gives the limits.
       per_ujy: 1.07e-3 * wuyts08
     bands:
-      # The counts of every field and bin rise as far as this cut. Beyond it they level off at z > 1.8.
+      # In steps of 0.25 mag, the counts of each redshift bin rise as far as this cut. In the next step they fall at z > 1.8.
       fuv: {<<: *goods_s_fuv, cut: 25.5 ABmag}
       tir:
         column: per_ujy * ujy
         unit: Lsun
         cut: per_ujy * limit24
         depth: per_ujy * limit24
+        error: per_ujy * ujy_err
+        # At the edges of the images the errors fall to nothing, or exceed a flux that passes the cut.
+        covered_if: [ujy_err > 1, ujy_err < ujy or ujy < limit24]
         if_missing: drop
+      mstar: {column: log_mstar, unit: log Msun}
+    relations: []
+    quantities:
+      hidden_share:
+        of: 1.49 * 10 ** tir / (1.49 * 10 ** tir + 1.71 * 10 ** fuv)
+        at: {mstar: [9.25, 9.5, 9.75, 10, 10.25, 10.5, 10.75, 11]}
+        z: [0.65, 1, 1.5, 2.1]
+        label: Hidden share of the SFR
+        # This is their fit to stacks of star-forming galaxies, quoted at second hand.
+        published: {curve: 1 / (1 + 1.96e9 * exp(-2.277 * mstar)), citation: "Whitaker et al. 2017, ApJ 850, 208"}
+    # The variants take their fluxes as exact, which makes them five times quicker to fit.
     variants:
       L_TIR from mips_12:
         bands:
           tir: &from_mips
-            {column: ujy, unit: uJy, wavelength: 24 um, cut: limit24, depth: limit24, formula: mips_12, confirm: formula}
+            column: ujy
+            unit: uJy
+            wavelength: 24 um
+            cut: limit24
+            depth: limit24
+            error: null
+            formula: mips_12
+            confirm: formula
       L_TIR from mips_15:
         bands: {tir: {<<: *from_mips, formula: mips_15}}
     notes:
       - L_FUV comes from a template fit at rest-frame 1600 Å, not from GALEX or U-band photometry.
+      - The 24 µm fluxes have their errors. Redshifts, masses and L_FUV are taken as exact.
       - AGN are not removed, but the brightest quasars are set aside as outliers.
       - Below a limit in stellar mass, the 3D-HST files hold only galaxies with a redshift half-width under 0.25.
 

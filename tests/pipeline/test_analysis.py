@@ -194,3 +194,17 @@ def test_no_input_may_lie_among_the_results(tmp_path, monkeypatch, path, key):
     }
     with pytest.raises(InputError, match="where a run deletes and rewrites files"):
         load_analysis(config | change[key])
+
+
+def test_every_key_of_every_schema_has_a_description():
+    def undescribed(node, place):
+        if isinstance(node, dict):
+            for key, own in node.get("properties", {}).items():
+                # A key that only refers to a definition has that one's description.
+                if isinstance(own, dict) and not own.keys() & {"description", "$ref"}:
+                    yield f"{place}.{key}"
+                yield from undescribed(own, f"{place}.{key}")
+            for child in (node.get("additionalProperties"), node.get("items"), *node.get("anyOf", ())):
+                yield from undescribed(child, place)
+
+    assert [key for name in stage_names() for key in undescribed(schema(name), name)] == []

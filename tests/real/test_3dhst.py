@@ -10,7 +10,7 @@ from scipy.stats import sem
 
 import copulf
 from copulf.predictions.history import history_points
-from support.public import build_public
+from support.public import ANALYSIS, build_public
 from support.real import DEEP_AREA_DEG2, SFR_PER_LUMINOSITY, build_population, forced_photometry
 
 HIDDEN = "1.49e-10 * 10 ** tir"
@@ -157,3 +157,13 @@ def test_each_populations_mass_function_follows_its_counts(shared, name):
             expected = 0.3 * np.dot(volumes, [fit.model.density(masses, z=z).mean() for z in redshifts])
             offsets.append(np.log10(expected / inside.sum()))
     assert len(offsets) > 8 and np.abs(offsets).max() < 0.15 and rms(offsets) < 0.06
+
+
+def test_the_ultraviolet_counts_rise_as_far_as_the_cut_and_no_further(galaxies):
+    """Counts that level off show where the files begin to lack galaxies."""
+    distance = COSMOLOGY.luminosity_distance(galaxies["z"].data).to_value("cm")
+    per_hertz = galaxies["L_1600"] * 3.828e33 * 1600 / 2.998e18 * (1 + galaxies["z"]) / (4 * np.pi * distance**2)
+    cut = float(ANALYSIS.samples["3dhst"]["bands"]["fuv"]["cut"].split()[0])
+    edges = EDGES, cut + 0.25 * np.arange(-4, 2)
+    steps = np.diff(np.histogram2d(galaxies["z"], -2.5 * np.log10(per_hertz) - 48.6, edges)[0])
+    assert (steps[:, :-1] > 0).all() and steps[-1, -1] < 0

@@ -12,7 +12,7 @@ IN_HISTORY = [name for name in ANALYSIS.samples if may_give_history(name) and na
 TESTED_ACROSS_BINS = [
     whole
     for whole, bins in ANALYSIS.bins.items()
-    if len(bins) > 1 and len(ANALYSIS.samples[whole].get("bands", ())) in (0, 2)
+    if len(bins) > 1 and (len(ANALYSIS.samples[whole].get("bands", ())) in (0, 2) or whole in IN_HISTORY)
 ]
 ACROSS_BINS = f"{SUMMARY}/across_bins/{{whole}}.json"
 HISTORY_INPUTS = {
@@ -34,5 +34,6 @@ def history_settings(wildcards):
 
 
 def across_bins_settings(wildcards):
-    ignore_errors = ANALYSIS.samples[wildcards.whole].get("ignore_errors")
-    return as_json({"name": wildcards.whole, "ignore_errors": ignore_errors})
+    settings = ANALYSIS.samples[wildcards.whole]
+    own = {key: settings.get(key) for key in ("ignore_errors", "sfr_per_luminosity")}
+    return as_json({"name": wildcards.whole} | own)

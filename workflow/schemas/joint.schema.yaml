@@ -3,6 +3,7 @@ stage: true
 type: object
 properties:
   joint:
+    description: Settings of the fit that frees the marginals together with the copula.
     type: object
     additionalProperties: false
     properties:
@@ -11,7 +12,7 @@ properties:
         enum: [gaussian, student, fgm, clayton, gumbel, frank, joe, bb1, bb7, bb8]
         default: gaussian
       rotation:
-        description: Of that copula, in degrees.
+        description: The rotation of that copula, in degrees.
         enum: [0, 90, 180, 270]
         default: 0
       hold:
@@ -34,7 +35,7 @@ properties:
         description: Let each L* scale as (1+z)^q within the sample. By default it does if the data demand it.
         type: boolean
       anchor:
-        description: What sets the density scale; auto measures it where the area is known.
+        description: What sets the scale of the density. With auto it is measured if the area is known, and otherwise taken from the published function.
         enum: [auto, measured, literature]
         default: auto
   sfr_per_luminosity:

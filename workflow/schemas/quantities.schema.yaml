@@ -3,6 +3,7 @@ stage: true
 type: object
 properties:
   quantities:
+    description: The questions by name. Each gets a table, a figure and a place on the sample's page.
     type: object
     propertyNames:
       pattern: '^\w[\w-]{0,59}$'
@@ -20,7 +21,7 @@ properties:
           description: The bands or expressions to hold, each with its values. A blank stands for 25 across the data.
           type: object
           additionalProperties: {type: [number, array], maxItems: 200, items: {type: number}}
-        z: {description: By default the sample's median., type: [number, array], minItems: 1, maxItems: 8, items: {type: number}}
+        z: {description: The redshifts at which to answer. By default it is the sample's median., type: [number, array], minItems: 1, maxItems: 8, items: {type: number}}
         label: {description: Its name on the page and in the figure., type: string}
         published:
           description: A published curve to draw beside it.

@@ -2,4 +2,4 @@ description: The seed of every random draw.
 stage: true
 type: object
 properties:
-  seed: {type: integer, minimum: 0, default: 2012}
+  seed: {description: "With the sample's name, it sets every random draw.", type: integer, minimum: 0, default: 2012}

@@ -3,7 +3,7 @@ stage: true
 type: object
 properties:
   vine:
-    description: Whatever `order` and `pairs` leave open is selected.
+    description: Settings of the vine. A search chooses whatever `order` and `pairs` leave open.
     type: object
     additionalProperties: false
     moved: {given: given, ignore_errors: ignore_errors, hold: joint.hold, priors: joint.priors}
@@ -15,20 +15,20 @@ properties:
         uniqueItems: true
         items: {type: string}
       kind: &kind
-        description: With an order the default is C; without one, both are tried.
+        description: In a C-vine one band is linked to all the others, and in a D-vine the bands form a chain. With an order the default is C; without one, both are tried.
         enum: [C, D]
       pairs: &pairs
         description: "The family of each stated edge, as in `hi,h2: frank` or `hi,h2: {family: joe, rotation: 180}`."
         type: object
         additionalProperties:
           anyOf:
-            - &family {type: string, enum: [gaussian, student, fgm, clayton, gumbel, frank, joe, bb1, bb7, bb8]}
+            - &family {description: A copula family., type: string, enum: [gaussian, student, fgm, clayton, gumbel, frank, joe, bb1, bb7, bb8]}
             - type: object
               required: [family]
               additionalProperties: false
               properties:
                 family: *family
-                rotation: {enum: [0, 90, 180, 270]}
+                rotation: {description: "The copula's rotation, in degrees.", enum: [0, 90, 180, 270]}
       families: &families
         description: The candidates for the other edges; all ten by default.
         type: array
@@ -51,8 +51,8 @@ properties:
         type: object
         additionalProperties: false
         properties:
-          hi: {type: number, minimum: 1, maximum: 2, default: 1.36}
-          h2: {type: number, minimum: 1, maximum: 2, default: 1.0}
+          hi: {description: The factor for the atomic gas., type: number, minimum: 1, maximum: 2, default: 1.36}
+          h2: {description: The factor for the molecular gas., type: number, minimum: 1, maximum: 2, default: 1.0}
       predict:
         description: The band to predict from the others; the last by default.
         type: string

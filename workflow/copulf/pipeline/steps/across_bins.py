@@ -1,17 +1,26 @@
 """One fit to all the redshift bins of a sample, and its test of evolution."""
 
+from dataclasses import replace
+from typing import Any
+
 from copulf.core.errors import ConvergenceError, InputError, attempt
 from copulf.diagnostics.across_bins import fit_across_bins
 from copulf.pipeline.job import Job
+from copulf.samples.sample import Sample
 from copulf.samples.storage import load_sample
 
 
 def run(job: Job) -> None:
-    bins = list(map(load_sample, job.inputs["sample"]))
-    if job.settings.get("ignore_errors"):
-        bins = [each.without_errors() for each in bins]
+    bins = [_as_tested(load_sample(path), job.settings) for path in job.inputs["sample"]]
     context = {"sample": job.settings["name"], "simulated": any(each.simulated for each in bins)}
-    job.write_json(
-        "across_bins",
-        attempt(lambda: context | fit_across_bins(bins).to_dict(), (InputError, ConvergenceError), **context),
-    )
+    found = attempt(lambda: context | fit_across_bins(bins).to_dict(), (InputError, ConvergenceError), **context)
+    job.write_json("across_bins", found)
+
+
+def _as_tested(sample: Sample, settings: dict[str, Any]) -> Sample:
+    """Of more than two bands, keep those that trace star formation and any that the sample was chosen on."""
+    needed = {*(settings.get("sfr_per_luminosity") or ()), *sample.selecting_bands, sample.given}
+    bands = {name: band for name, band in sample.bands.items() if name in needed or len(sample.bands) == 2}
+    pairs = {pair: own for pair, own in sample.error_correlations.items() if set(pair.split(",")) <= set(bands)}
+    sample = replace(sample, bands=bands, error_correlations=pairs)
+    return sample.without_errors() if settings.get("ignore_errors") else sample
