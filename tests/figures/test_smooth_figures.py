@@ -59,10 +59,8 @@ def test_the_lead_figure_covers_the_data_and_hides_nothing(steps, sample):
     assert len(points) > 100 and galaxies.query(points)[0].max() < 0.6
 
 
-@pytest.mark.parametrize("bands", [["tir"], ["fuv", "tir"]])
-def test_with_no_smooth_fit_the_lead_figure_shows_the_galaxies(tmp_path, sample, bands):
+def test_with_no_smooth_fit_the_lead_figure_shows_the_galaxies(tmp_path, sample):
     few = sample.selected_in("tir").take(slice(12))
-    few = replace(few, bands={band: few.bands[band] for band in bands})
     steps = Steps(tmp_path, few).run(
         "functions", "functions", "relations", "smooth", "physical", "grid.fits", sfr_per_luminosity={}
     )
@@ -98,7 +96,7 @@ def test_latex_names_are_symbols_and_users_labels_stay_text():
     assert band_phrases(gas)["M_HI"] == r"$M_{\mathrm{HI}}$"
     for label in (r"$\input{x}$", "$a & b$", "50%"):
         shown = Column("band", "Band", "bands").latex(
-            Row({"band": "hi"}, sample=gas.with_band("hi", label=label))
+            Row(band="hi").of_sample(gas.with_band("hi", label=label))
         )
         assert not any(raw in shown.replace(r"\&", "").replace(r"\%", "") for raw in (r"\input", "&", "%"))
 

@@ -162,7 +162,9 @@ def test_each_populations_mass_function_follows_its_counts(shared, name):
 def test_the_ultraviolet_counts_rise_as_far_as_the_cut_and_no_further(galaxies):
     """Counts that level off show where the files begin to lack galaxies."""
     distance = COSMOLOGY.luminosity_distance(galaxies["z"].data).to_value("cm")
-    per_hertz = galaxies["L_1600"] * 3.828e33 * 1600 / 2.998e18 * (1 + galaxies["z"]) / (4 * np.pi * distance**2)
+    per_hertz = (
+        galaxies["L_1600"] * 3.828e33 * 1600 / 2.998e18 * (1 + galaxies["z"]) / (4 * np.pi * distance**2)
+    )
     cut = float(ANALYSIS.samples["3dhst"]["bands"]["fuv"]["cut"].split()[0])
     edges = EDGES, cut + 0.25 * np.arange(-4, 2)
     steps = np.diff(np.histogram2d(galaxies["z"], -2.5 * np.log10(per_hertz) - 48.6, edges)[0])

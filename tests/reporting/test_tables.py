@@ -41,7 +41,7 @@ def written(folder, name, rows, **options):
 
 def test_a_table_keeps_verdicts_bounds_and_what_is_undetermined(tmp_path):
     cells = {"sample": "s", "slope": -1.3, "slope_err": 0.002, "log_l_star": 9.43, "p_value": 0.01}
-    table, text = written(tmp_path, "functions_table", [Row(cells, verdict=REJECTED)])
+    table, text = written(tmp_path, "functions_table", [Row(cells, REJECTED)])
     assert r"s & $-$1.3000 $\pm$ 0.0020$^\dagger$ & undetermined & $\leq$ 0.01$^\dagger$" in text
     assert "finds wrong" in text and "Slope" in text and "alpha" not in text
     assert (table["log_l_star"][0], table["verdict"][0]) == (9.43, "wrong")

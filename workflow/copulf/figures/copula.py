@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import combinations
+from pathlib import Path
 
 import numpy as np
 from astropy.table import Table
@@ -41,9 +42,8 @@ def draw_blf(record: Record) -> Figure:
     figure, (axes,) = style.new_figure(sample.name, sample.simulated, titled=True)
     draw_galaxies(axes, record.whole, bands)
     draw_contours(axes, saved.fit.model, sample, bands, is_absolute=True)
-    axes.axline(
-        (axes.get_xlim()[0],) * 2, slope=1, color=style.GREY, linestyle=":", linewidth=0.7, label="equal"
-    )
+    low = axes.get_xlim()[0]
+    axes.axline((low, low), slope=1, color=style.GREY, linestyle=":", linewidth=0.7, label="equal")
     axes.set_title(_described(saved))
     return style.with_legend(figure)
 
@@ -108,16 +108,14 @@ def draw_floor(record: Record) -> Figure:
     return figure
 
 
-def draw_posterior(record: Record, table: Table) -> Figure:
+def draw_posterior(record: Record, path: Path) -> Figure:
     """Draw the corner plot of a table of draws from the joint fit's posterior."""
     from corner import corner  # Deferred: it is slow to import, and only this figure needs it.
 
     required(record.saved["joint"])
-    saved = record.fits["joint"]
+    saved, table = record.fits["joint"], Table.read(path, format="ascii.ecsv")
     draws = np.transpose([printed_value(each, table[each.label]) for each in saved.estimates])
-    labels = [
-        style.with_symbols(parameter_name(each, record.sample), record.sample) for each in saved.estimates
-    ]
+    labels = [style.plain(parameter_name(each, record.sample)) for each in saved.estimates]
     style.use_style()
     figure = Figure(figsize=(side := max(1.4 * len(labels), 5.0), side))
     look = {"color": style.BLUE, "smooth": 1, "plot_datapoints": False, "labelpad": 0.08, "quiet": True}

@@ -60,20 +60,15 @@ def draw_galaxies(axes: Axes, sample: Sample, names: Sequence[str]) -> None:
     x, y = (fitted.bands[name] for name in names)
     # The bands go in the sample's own order, so that a galaxy looks the same whichever is upright.
     _, second = (name for name in fitted.bands if name in names)
-    detected, limited, by_second = (
-        x.detected & y.detected,
-        x.is_limit | y.is_limit,
-        fitted.bands[second].selected,
-    )
+    detected, limited = x.detected & y.detected, x.is_limit | y.is_limit
+    by_second = fitted.bands[second].selected
     groups = [(detected, "o", "detections", _POINTS | {"color": style.BLUE})]
     if 0 < (detected & by_second).sum() < detected.sum():
         selected = f"selected in ${style.maths(second, sample)}$"
         groups = [(detected & by_second, "o", selected, _POINTS | {"color": style.VERMILION})]
         groups += [(detected & ~by_second, "s", f"not {selected}", _POINTS | {"color": style.BLUE})]
-    groups += [
-        (y.is_limit, "v", "upper limits", LIMITS),
-        (limited & ~y.is_limit, "<", "upper limits", LIMITS),
-    ]
+    groups.append((y.is_limit, "v", "upper limits", LIMITS))
+    groups.append((limited & ~y.is_limit, "<", "upper limits", LIMITS))
     shown = _thinned(detected) | _thinned(limited, _MOST_LIMITS)
     for members, marker, label, look in groups:
         if (rows := members & shown).any():

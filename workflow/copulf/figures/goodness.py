@@ -29,16 +29,13 @@ def draw_goodness(record: Record) -> Figure:
         raise MissingInput("No model was fitted, so there is none to judge.")
     columns = 2 if len(panels) == 4 else min(len(panels), 3)
     figure, grid = style.new_figure(sample.name, sample.simulated, len(panels), columns, 0.9, titled=True)
-    figure.subplots_adjust(
-        right=1 - 0.1 / columns, wspace=0.28, hspace=0.42, top=1 - 0.66 / figure.get_figheight()
-    )
+    figure.subplots_adjust(right=1 - 0.1 / columns, hspace=0.42, top=1 - 0.66 / figure.get_figheight())
     for axes, (label, verdict, bands) in zip(grid, panels, strict=True):
         heading, worst = f"{sentence_case(label)}: {verdict.word}, p {verdict.p_text}", verdict.saved["worst"]
         is_marked = verdict.rejected and worst["cells"].keys() <= set(bands)
         _draw_counts(axes, sample, verdict.saved["counts"], bands, worst["cells"] if is_marked else None)
-        heading += (
-            f"\nworst at {bounded('z', worst['z_range'])}" if is_marked and any(worst["z_range"]) else ""
-        )
+        if is_marked and any(worst["z_range"]):
+            heading += f"\nworst at {bounded('z', worst['z_range'])}"
         axes.set_title(style.with_symbols(heading, sample))
     bar: Any = {"fraction": 0.1 / columns, "pad": 0.07 / columns, "aspect": 20 * -(-len(panels) // columns)}
     figure.colorbar(ScalarMappable(**_COLOURS), ax=grid, label=r"observed excess ($\sigma$)", **bar)
@@ -48,9 +45,8 @@ def draw_goodness(record: Record) -> Figure:
 def _shown(verdict: Verdict) -> list[tuple[str, ...]]:
     """Choose a lone band, or some pairs, among them one with the worst misfit."""
     bands, worst = verdict.saved["counts"]["edges"], verdict.saved["worst"]["cells"].keys()
-    return sorted(combinations(bands, min(len(bands), 2)), key=lambda pair: not worst <= set(pair))[
-        :_MOST_PAIRS
-    ]
+    pairs = combinations(bands, min(len(bands), 2))
+    return sorted(pairs, key=lambda pair: not worst <= set(pair))[:_MOST_PAIRS]
 
 
 def _draw_counts(axes: Axes, sample: Sample, saved: Any, bands: tuple[str, ...], boxed: Any) -> None:

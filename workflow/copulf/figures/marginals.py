@@ -28,6 +28,7 @@ _ESTIMATORS = {
     "bivariate_swml": ("bivariate SWML", "s", style.VERMILION, 0.0),
 }
 _SCALES = {"density": "number density", "analytic": "scaled to the given function", "unit": "shape only"}
+_FRACTION = r"$\log\,(\mathrm{fraction\,/\,dex})$"
 _FIELD_MARKERS, _EPOCHS = "x+1234", 40
 
 
@@ -40,9 +41,8 @@ def volume_average(sample: Sample, band: str, log_l: Floats) -> Callable[[Model]
     epochs = np.linspace(times.min(), times.max(), _EPOCHS)
     volume = seen @ np.eye(_EPOCHS)[np.abs(times[:, None] - epochs).argmin(axis=1)]
     shares = volume / np.where(volume.any(axis=1), volume.sum(axis=1), np.nan)[:, None]
-    return lambda model: np.log10(
-        (shares * model.density({band: log_l[:, None]}, z=np.expm1(epochs))).sum(axis=1)
-    )
+    values, z = {band: log_l[:, None]}, np.expm1(epochs)
+    return lambda model: np.log10((shares * model.density(values, z=z)).sum(axis=1))
 
 
 class Panel:
@@ -52,9 +52,7 @@ class Panel:
     other points are drawn. SWML and C⁻ assume one shape, and each field sees other redshifts.
     """
 
-    def __init__(
-        self, axes: Axes, sample: Sample, band: str, binned: dict[str, Any], own: FunctionFit | None
-    ):
+    def __init__(self, axes: Axes, sample: Sample, band: str, binned: Any, own: FunctionFit | None):
         self.axes, self.is_density = axes, binned["normalisation"] == "density"
         estimates, fields = binned["estimators"], binned.get("fields", {})
         evolves = own and own.model.evolves and own.model.is_absolute and "vmax" in estimates
@@ -64,13 +62,7 @@ class Panel:
             label, marker, colour, shift = _ESTIMATORS[key]
             # Curves are scaled to the last estimate, which clustering biases least.
             self.points = x, y, _, n = _points(saved, shift)
-            look: Any = {
-                "fmt": marker,
-                "color": colour,
-                "markersize": 3.2,
-                "markeredgewidth": 0.7,
-                "linewidth": 0.6,
-            }
+            look: Any = {"fmt": marker, "color": colour, "ms": 3.2, "mew": 0.7, "linewidth": 0.6}
             axes.errorbar(*self.points[:3, n >= 5], label=label, **look)
             axes.errorbar(*self.points[:3, n < 5], markerfacecolor="white", **look)
         for at, (name, field) in enumerate(fields.items()):
@@ -81,9 +73,7 @@ class Panel:
         self.log_l = np.linspace(saved["log_l_low"][0], saved["log_l_high"][-1], 80)
         self.average = volume_average(sample, band, self.log_l) if is_averaged else None
         axes.set(xlim=(x.min() - 0.3, x.max() + 0.4), ylim=(y.min() - 0.7, y.max() + 0.7))
-        unit = (
-            r"$\log\,(\mathrm{fraction\,/\,dex})$" if binned["normalisation"] == "unit" else style.PER_VOLUME
-        )
+        unit = _FRACTION if binned["normalisation"] == "unit" else style.PER_VOLUME
         axes.set(xlabel=style.axis_label(band, sample), ylabel=unit)
 
     def _scaled(self, log_l: Floats, log_phi: Floats, is_absolute: bool) -> Floats:
@@ -94,16 +84,9 @@ class Panel:
         offsets = np.ma.masked_invalid(y - np.interp(x, log_l, log_phi, left=np.nan, right=np.nan))
         return log_phi + np.ma.filled(np.ma.average(offsets, weights=n), np.nan)
 
-    def add(self, curve: Curve, is_absolute: bool, colour: str, label: str, **look: Any) -> None:
-        scaled = self._scaled(curve.column("log_l"), curve.column("log_phi"), is_absolute)
-        style.draw_curve(
-            self.axes,
-            Curve({**curve.cells, "log_phi": scaled}, curve.verdict),
-            "log_phi",
-            colour,
-            label,
-            **look,
-        )
+    def add(self, curve: Curve, colour: str, label: str, is_absolute: bool = True) -> None:
+        curve.cells["log_phi"] = self._scaled(curve.column("log_l"), curve.column("log_phi"), is_absolute)
+        style.draw_curve(self.axes, curve, "log_phi", colour, label)
 
     def add_function(self, fit: FunctionFit, verdict: Verdict | None = None) -> None:
         def log_phi(model: Any) -> Floats:
@@ -119,13 +102,10 @@ class Panel:
 
 def _points(saved: dict[str, Any], shift: float = 0) -> Floats:
     """Return log L, log φ, its error and the count of each filled bin. That error stays finite for one galaxy."""
-    low, high, phi, error, n = floats(
-        [saved[key] for key in ("log_l_low", "log_l_high", "phi", "phi_err", "n")]
-    )
+    low, high, phi, error = (floats(saved[key]) for key in ("log_l_low", "log_l_high", "phi", "phi_err"))
     with np.errstate(all="ignore"):
-        return np.array([low + (0.5 + shift) * (high - low), np.log10(phi), error / phi / LN10, n])[
-            :, phi > 0
-        ]
+        log_l = low + (0.5 + shift) * (high - low)
+        return floats([log_l, np.log10(phi), error / phi / LN10, saved["n"]])[:, phi > 0]
 
 
 def draw_marginals(record: Record) -> Figure:
@@ -152,20 +132,15 @@ def _draw_fits(axes: Axes, record: Record, band: str, smooth: Curve | None) -> N
     own, binned = record.functions.get(band), record.result("marginals", "bands", band)
     panel = Panel(axes, record.sample, band, binned, own.fit if own else None)
     if smooth and panel.average:
-        smooth = Curve(
-            {"log_l": panel.log_l, "log_phi": panel.average(record.smooth.fit.model)}, smooth.verdict
-        )
+        smooth = Curve({}, smooth.verdict, log_l=panel.log_l, log_phi=panel.average(record.smooth.fit.model))
     if smooth:
-        panel.add(smooth, record.is_absolute, style.SKY, "smooth fit", zorder=1.6)
+        panel.add(smooth, style.SKY, "smooth fit", record.is_absolute)
     if own:
         panel.add_function(own.fit, own.verdict)
     if joint := record.fits.get("joint"):
         log_phi = joint.fit.model.marginals[band].form.ln_phi(panel.log_l) / LN10
-        curve = Curve({"log_l": panel.log_l, "log_phi": log_phi}, joint.verdict)
-        panel.add(curve, True, style.PURPLE, "joint fit", linestyle="--")
-    facts = [
-        "curves averaged over z, as the points are" if panel.average else f"curves at z = {record.z:.2g}"
-    ]
+        panel.add(Curve({}, joint.verdict, log_l=panel.log_l, log_phi=log_phi), style.PURPLE, "joint fit")
+    facts = ["curves averaged over z" if panel.average else f"curves at z = {record.z:.2g}"]
     if test := binned["v_over_vmax"]:
         facts.append(rf"$\langle V/V_\mathrm{{max}}\rangle$ = {Row(test).estimate('mean', 'err')}")
     if binned["overdensity"]:
@@ -195,8 +170,6 @@ def _draw_counts(axes: Axes, sample: Sample, name: str) -> None:
     edges = np.histogram_bin_edges(band.log_l[np.isfinite(band.log_l)], 20)
     for rows, dashes, label in ((band.detected, "-", "detections"), (band.is_limit, ":", "upper limits")):
         if rows.any():
-            axes.stairs(
-                *np.histogram(band.log_l[rows], edges), color=style.BLUE, linestyle=dashes, label=label
-            )
+            axes.stairs(*np.histogram(band.log_l[rows], edges), color=style.BLUE, ls=dashes, label=label)
     axes.set(ylabel="galaxies", ylim=(0, 1.2 * axes.get_ylim()[1]))
     axes.set_title("Counts in the sample, not corrected for selection")

@@ -38,9 +38,7 @@ def converted(curve: Curve, record: Record, cosmology: Cosmology) -> Curve | Non
     distance = np.log10(cosmology.luminosity_distance(record.z) / own.luminosity_distance(record.z))
     shifts = dict(zip(("log_l", "median"), floats(powers) * distance, strict=True))
     shifts["log_phi"] = np.log10(np.ptp(own.volume(shell)) / np.ptp(cosmology.volume(shell)))
-    return Curve(
-        {**curve.cells, **{key: curve.column(key) + dex for key, dex in shifts.items()}}, curve.verdict
-    )
+    return Curve(curve.cells | {key: curve.column(key) + dex for key, dex in shifts.items()}, curve.verdict)
 
 
 def draw_overlay(analysis: str, records: Sequence[Record]) -> Figure:
@@ -56,20 +54,17 @@ def draw_overlay(analysis: str, records: Sequence[Record]) -> Figure:
     if not shared:
         raise MissingInput("No sample has a smooth function or relation to draw.")
     shown = sorted(shared, key=lambda pair: -len(shared[pair]))[:_MOST_OVERLAID]
-    title = analysis + f", all for H₀ = {cosmology.h0:g} and Ωₘ = {cosmology.omega_m:g}" * (
-        len(cosmologies) > 1
-    )
+    common = f", all for H₀ = {cosmology.h0:g} and Ωₘ = {cosmology.omega_m:g}"
+    title = analysis + common * (len(cosmologies) > 1)
     figure, panels = style.new_figure(title, _is_simulated(records), len(shown), 2, aspect=0.8)
     drawn = {record.name: record.z for pair in shown for record, _ in shared[pair]}
     colours = dict(zip(sorted(drawn, key=drawn.__getitem__), cycle(style.COLOURS)))
-    for axes, (given, band) in zip(
-        panels, sorted(shown, key=lambda pair: (pair[0] != pair[1], pair)), strict=True
-    ):
+    shown.sort(key=lambda pair: (pair[0] != pair[1], pair))
+    for axes, (given, band) in zip(panels, shown, strict=True):
+        key = "log_phi" if given == band else "median"
         for record, curve in shared[given, band]:
             label = f"z = {record.z:.2g}, {style.plain(record.name)}"
-            style.draw_curve(
-                axes, curve, "log_phi" if given == band else "median", colours[record.name], label
-            )
+            style.draw_curve(axes, curve, key, colours[record.name], label)
         upright = style.PER_VOLUME if given == band else f"median {style.axis_label(band, record.sample)}"
         axes.set(xlabel=style.axis_label(given, record.sample), ylabel=upright)
     return style.with_legend(figure)
@@ -106,21 +101,15 @@ def draw_history(analysis: str, records: Sequence[Record]) -> Figure:
                 alpha=0.45,
                 label="other calibrations or cuts",
             )
-        totals, measured = (
-            [point.estimate(prefix + key) for point in points] for prefix in ("", "measured_")
-        )
+        totals, measured = ([own.estimate(kind + key) for own in points] for kind in ("", "measured_"))
         _draw_estimates(axes, z, totals, "total", xerr=(z - low, high - z), marker="o", color=style.BLACK)
         label = "measured above the limits (offset in $z$)"
         _draw_estimates(axes, z + 0.035 * grid[-1], measured, label, marker="s", mfc="none", color=style.BLUE)
     style.logarithmic_y(top)
-    top.set(
-        xlim=(0, grid[-1]),
-        xticklabels=[],
-        ylabel=r"$\rho_{\rm SFR}\,/\,M_\odot\,{\rm yr}^{-1}\,{\rm Mpc}^{-3}$",
-    )
-    bottom.set(
-        xlim=(0, grid[-1]), ylim=(min(bottom.get_ylim()[0], 0.5), 1), xlabel="redshift", ylabel="hidden share"
-    )
+    top.set_ylabel(r"$\rho_{\rm SFR}\,/\,M_\odot\,{\rm yr}^{-1}\,{\rm Mpc}^{-3}$")
+    top.set(xlim=(0, grid[-1]), xticklabels=[])
+    bottom.set(xlim=(0, grid[-1]), xlabel="redshift", ylabel="hidden share")
+    bottom.set_ylim(min(bottom.get_ylim()[0], 0.5), 1)
     return style.with_legend(figure)
 
 
@@ -132,17 +121,13 @@ def draw_rho(analysis: str, records: Sequence[Record]) -> Figure:
     nudge = 0.02 * max(np.ptp(z), 0.02)
     for key, offset, marker, colour in (("fixed", -nudge, "o", style.BLACK), ("joint", 0, "D", style.BLUE)):
         own = {at: fit for at, record in enumerate(fitted) for fit in record.distinct_fits if fit.key == key}
-        label, values = (
-            " or ".join(sorted({f.label for f in own.values()})),
-            [f.row.estimate("rho") for f in own.values()],
-        )
+        label = " or ".join(sorted({fit.label for fit in own.values()}))
+        values = [fit.row.estimate("rho") for fit in own.values()]
         _draw_estimates(axes, z[list(own)] + offset, values, label, marker=marker, color=colour)
     paper = [record.paper_rho for record in fitted]
     _draw_estimates(axes, z + nudge, paper, "Takeuchi et al. 2012", marker="s", color=style.GREY, mfc="none")
     truths = [Estimate(record.truth.get("rho", np.nan), 0) for record in fitted]
-    _draw_estimates(
-        axes, z, truths, "truth of the simulation", marker="_", ms=16, color=style.GREEN, zorder=1
-    )
+    _draw_estimates(axes, z, truths, "simulated truth", marker="_", ms=14, color=style.GREEN, zorder=1)
     n0 = ", ".join(f"{value:g}" for value in sorted({record.distinct_fits[0].fit.n0 for record in fitted}))
     axes.set(xlabel="median redshift", ylabel=r"$\rho$", title=rf"$n_0 = {n0}$ Mpc$^{{-3}}$")
     # With one sample the axis would span only the nudges, which would then pass for different redshifts.

@@ -18,18 +18,17 @@ def draw_quantity(quantity: Quantity) -> Figure:
     along = next((name for name in quantity.held if np.ptp(curves[0].column(name))), "z")
     figure, (axes,) = style.new_figure(sample.name, sample.simulated, aspect=0.9)
     for curve, colour in zip(curves, style.COLOURS, strict=False):
-        label = f"z = {curve['z']:.3g}" + ", above the cut" * bool(curve["limits"])
+        label = f"z = {curve['z']:.3g}" + ", above the cut" * bool(curve["is_cut"])
         style.draw_curve(axes, curve, shown, colour, label, along)
     if published := own.get("published"):
         # The held values are interpolated between the table's rows, so that the curve is smooth.
         rows = np.arange(len(curves[0][shown]))
+        places = np.linspace(0, rows[-1], 100)
         held = {
-            name: np.interp(np.linspace(0, rows[-1], 100), rows, curves[0][name]) for name in quantity.held
+            name.removeprefix("log_l_"): np.interp(places, rows, curves[0][name]) for name in quantity.held
         }
-        y = Expression(published["curve"], list(sample.bands))(
-            {k.removeprefix("log_l_"): x for k, x in held.items()}
-        )
-        x = held.get(along, np.linspace(*quantity.record.z_range, len(y)))
+        y = Expression(published["curve"], list(sample.bands))(held)
+        x = held.get(along.removeprefix("log_l_"), np.linspace(*quantity.record.z_range, len(y)))
         axes.plot(x, y, "k--", label=style.plain(short(published["citation"])))
 
     def name_of(text: str) -> str:

@@ -11,13 +11,13 @@ from matplotlib.path import Path
 from copulf.core.arrays import Floats
 from copulf.core.errors import MissingInput, required
 from copulf.figures import style
-from copulf.figures.galaxies import draw_against_redshift, draw_galaxies, span
+from copulf.figures.galaxies import draw_galaxies, span
 from copulf.fitting.model import Model
 from copulf.fitting.result import Fit
 from copulf.predictions.grid import is_among
 from copulf.predictions.ratios import Ratio, ratio_quantiles
 from copulf.reporting.markup import latex
-from copulf.reporting.numbers import Verdict, flagged, floats, number
+from copulf.reporting.numbers import Verdict, column, flagged, floats, number
 from copulf.reporting.record import Curve, Record
 from copulf.samples.sample import Sample
 
@@ -43,17 +43,14 @@ def draw_contours(axes: Axes, model: Model, sample: Sample, names: Sequence[str]
     top, bottom = (log_density.max(), log_density.min()) if log_density.count() > 3 else (0, 0)
     step = 1 if top - bottom > 3 else 0.5
     # A contour near the lowest value would run along the edge of the data, in pieces.
-    if not (
-        levels := step * np.arange(np.ceil(max(bottom + 0.2, top - _DEEPEST_DEX) / step), top / step)
-    ).size:
+    levels = step * np.arange(np.ceil(max(bottom + 0.2, top - _DEEPEST_DEX) / step), top / step)
+    if not levels.size:
         return
 
     def is_long(line: Floats) -> bool:
         return np.linalg.norm(np.diff(line, axis=0) / np.ptp(grids, axis=1), axis=1).sum() > _SHORTEST_CONTOUR
 
-    lines = axes.contour(
-        *grids, log_density, levels, colors=style.GREEN, linewidths=0.8, linestyles="-", zorder=3
-    )
+    lines = axes.contour(*grids, log_density, levels, colors=style.GREEN, linewidths=0.8, linestyles="-")
     lines.set_paths([Path.make_compound_path(*map(Path, filter(is_long, own))) for own in lines.allsegs])
     for text in axes.clabel(lines, fmt=number, fontsize=7, colors="k", inline=False) if is_absolute else ():
         text.set_bbox({"facecolor": "white", "edgecolor": "none", "pad": 0.6})
@@ -85,8 +82,6 @@ def draw_line(axes: Axes, fit: Fit[Any], verdict: Verdict | None = None) -> None
 def draw_relations(record: Record, with_lines: bool = False) -> Figure:
     """Draw a panel for each relation that the data show, and for each line. With neither, draw the galaxies."""
     sample, lines = record.whole, [line for line in record.lines if line and with_lines]
-    if len(sample.bands) == 1:
-        return draw_against_redshift(sample.name, [sample])
     curves = {(curve["given"], curve["band"]): curve for curve in record.relations}
     pairs = list(dict.fromkeys([*curves, *((line.fit.model.x, line.fit.model.y) for line in lines)]))
     title = sample.name + (f", at z = {record.z:.2g}" if curves else ", with no median")
@@ -111,24 +106,15 @@ def draw_ratios(record: Record) -> Figure:
     for axes, saved in zip(panels, known, strict=True):
         ratio, cells = Ratio(*(saved[key] for key in Ratio._fields)), {"log_l": floats(saved["log_l"])}
         for key in ("p16", "median", "p84"):
-            cells |= {
-                key: (best := floats(saved[key]["best"])),
-                f"{key}_err": floats(saved[key]["high"]) - best,
-            }
+            cells[key] = floats(saved[key]["best"])
+            cells[f"{key}_err"] = floats(saved[key]["high"]) - cells[key]
         for each, colour in zip(record.distinct_fits, style.COLOURS, strict=False):
             median = ratio_quantiles(each.fit.model, ratio, cells["log_l"])[1]
             label = flagged(f"{each.label}, copula at $n_0$ = {each.fit.n0:g}", each.verdict)
-            axes.plot(
-                cells["log_l"],
-                np.where(np.isnan(cells["median"]), np.nan, median),
-                ":",
-                c=colour,
-                label=label,
-            )
+            median[np.isnan(cells["median"])] = np.nan
+            axes.plot(cells["log_l"], median, ":", color=colour, label=label)
         draw_median(axes, Curve(cells, record.smooth.verdict))
-        x, y, error = (
-            floats([row[key] for row in saved["bins"]]) for key in ("log_l", "observed", "observed_err")
-        )
+        x, y, error = (column(saved["bins"], key) for key in ("log_l", "observed", "observed_err"))
         if np.isfinite(y).any():
             axes.errorbar(x, y, error, fmt="ko", mfc="white", label="observed median", zorder=5)
         top, bottom = (style.maths(band, sample) for band in ratio[:2])
@@ -142,9 +128,8 @@ def draw_sfr_function(record: Record) -> Figure:
     sample, (curve,) = record.sample, record.curves("sfr_function")
     figure, (axes,) = style.new_figure(sample.name, sample.simulated, aspect=0.9, titled=True)
     style.draw_curve(axes, curve, "log_phi", style.BLUE, "smooth fit", "log_sfr")
-    terms = (
-        f"{latex(number(rate))} ${style.maths(band, sample)}$" for band, rate in record.calibration.items()
-    )
+    rates = record.calibration.items()
+    terms = (f"{latex(number(rate))} ${style.maths(band, sample)}$" for band, rate in rates)
     axes.set(xlabel=r"$\log\,({\rm SFR}\,/\,M_\odot\,{\rm yr}^{-1})$", title=f"SFR = {' + '.join(terms)}")
     axes.set_ylabel(style.PER_VOLUME if record.is_absolute else style.RELATIVE)
     return style.with_legend(figure)

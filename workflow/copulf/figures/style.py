@@ -59,9 +59,8 @@ def with_symbols(text: str, sample: Sample) -> str:
 
 def axis_label(name: str, sample: Sample) -> str:
     band, own = sample.bands[name], maths(name, sample)
-    unit = {"mass": r"M_\odot", "luminosity": r"L_\odot"}.get(band.quantity) or (
-        band.unit and _SOLAR.sub(lambda found: rf"{found[1] or found[2]}_\odot ", upright(band.unit))
-    )
+    stated = _SOLAR.sub(lambda found: rf"{found[1] or found[2]}_\odot ", upright(band.unit or ""))
+    unit = {"mass": r"M_\odot", "luminosity": r"L_\odot"}.get(band.quantity, band.unit and stated)
     if band.is_signed:
         return f"${own}$" + rf" (${unit}$)" * bool(unit)
     unit = f"[{unit}]" if band.quantity == "other" and unit else unit
@@ -80,9 +79,8 @@ def new_figure(
     rows, top = -(-count // columns), 0.12 + 0.2 * titled + _HEADING * len(title.splitlines())
     width, height = _PANEL * columns, _PANEL * aspect * rows + top - 0.3
     figure = Figure(figsize=(width, height), dpi=200)
-    figure.subplots_adjust(
-        0.62 / width, 0.48 / height, 1 - 0.12 / width, 1 - top / height, 0.25, 0.3 / aspect
-    )
+    figure.subplots_adjust(left=0.62 / width, right=1 - 0.12 / width, wspace=0.27)
+    figure.subplots_adjust(bottom=0.48 / height, top=1 - top / height, hspace=0.3 / aspect)
     add_heading(figure, title, simulated)
     return figure, [figure.add_subplot(rows, columns, at + 1) for at in range(count)]
 
@@ -127,7 +125,7 @@ def logarithmic_y(axes: Axes) -> None:
 def draw_curve(
     axes: Axes, curve: Curve, key: str, colour: str, label: str, x: str = "log_l", **look: Any
 ) -> None:
-    """Draw a column with its 68% band, or a short one with bars. A rejected model gets a broken line and its verdict."""
+    """Draw a column with its 68% band, or a short one with bars. A rejected model is broken and flagged."""
     along, y, error = np.broadcast_arrays(*map(curve.column, (x, key, f"{key}_err")))
     look = {"linestyle": "-." if curve.verdict and curve.verdict.rejected else "-", "zorder": 1.5} | look
     axes.plot(along, y, color=colour, label=label and flagged(label, curve.verdict), **look)

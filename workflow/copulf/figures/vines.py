@@ -134,9 +134,7 @@ def draw_prediction(record: Record, name: str) -> Figure:
     band = shown.bands[name]
     title = flagged(f"{sample.name}: joint fit", record.fits["joint"].verdict)
     figure, (axes,) = style.new_figure(title, sample.simulated, titled=True)
-    axes.plot(
-        median[band.detected], band.log_l[band.detected], ".", color=style.BLUE, ms=2.5, label="detections"
-    )
+    axes.plot(median[band.detected], band.log_l[band.detected], ".", c=style.BLUE, ms=2.5, label="detections")
     if band.is_limit.any():
         axes.plot(median[band.is_limit], band.log_l[band.is_limit], "v", label="upper limits", **LIMITS)
     ends = axes.get_xlim()

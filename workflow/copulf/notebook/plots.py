@@ -67,12 +67,9 @@ def _chosen(band: str | None, bands: list[str]) -> str:
 
 def _across(sample: Sample | None, band: str, form: Form) -> Floats:
     """Span the detections or, with no sample, the neighbourhood of the knee."""
-    ends = (
-        (form.log_l_star - 1.5, form.log_l_star + 0.5)
-        if sample is None
-        else sample.bands[band].detected_range
-    )
-    return np.linspace(*ends, 60)
+    if sample is None:
+        return form.log_l_star + np.linspace(-1.5, 0.5, 60)
+    return np.linspace(*sample.bands[band].detected_range, 60)
 
 
 def _draw_function(axes: Axes, sample: Sample | None, fit: Fit[Any]) -> None:

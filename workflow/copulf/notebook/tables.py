@@ -56,14 +56,12 @@ def _percentiles(fit: Fit[SmoothModel], sample: Sample | None) -> Table:
 
 def as_html(fit: Fit[Any]) -> str:
     heading = f"<p><b>{escape(str(fit.model))}</b>: {escape(', '.join(fit.context))}</p>"
+    if fit.effective_parameters and fit.sample is None and not fit.saved_relations:
+        return heading
+    table = as_table(fit, fit.sample)
     if fit.effective_parameters:
-        if fit.sample is None and not fit.saved_relations:
-            return heading
-        table = as_table(fit, fit.sample)
         table = table[:: -(-len(table) // _MOST_SHOWN) or 1]
         heading += "<p>Some rows of <code>to_table()</code>:</p>"
-    else:
-        table = as_table(fit, None)
     return heading + "\n".join(table.pformat(html=True, max_lines=-1, max_width=-1, tableid="fit"))
 
 

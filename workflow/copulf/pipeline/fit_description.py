@@ -9,7 +9,7 @@ from copulf.diagnostics.goodness import goodness_of_fit
 from copulf.diagnostics.medians import median_ratios
 from copulf.fitting.preparation import as_fitted_sample
 from copulf.fitting.result import Fit
-from copulf.models.copula.model import CopulaFit, CopulaModel
+from copulf.models.copula.model import CopulaModel
 from copulf.pipeline.job import Job
 from copulf.predictions.ratios import compared_ratios
 from copulf.reporting.names import parameter_name
@@ -39,14 +39,13 @@ def tested(sample: Sample, fit: Fit[Any], job: Job) -> tuple[Fit[Any], dict[str,
     return fit, result | {"caveats": caveats}
 
 
-def _selection_caveats(sample: Sample, fit: CopulaFit) -> Iterator[str]:
+def _selection_caveats(sample: Sample, fit: Fit[Any]) -> Iterator[str]:
     forms = [marginal.form for marginal in fit.model.marginals.values()]
+    is_plain = all(form.name == "log_normal" and np.isclose(10**form.log_phi_star, fit.n0) for form in forms)
     if fit.given:
         given = sample.symbol(fit.given)
         yield f"The fit takes the sample as chosen on {given} alone, and that band's own function as given."
-    elif not fit.anchor and all(
-        f.name == "log_normal" and np.isclose(10**f.log_phi_star, fit.n0) for f in forms
-    ):
+    elif is_plain and not fit.anchor:
         yield "The marginals are plain distributions scaled to n0, so their densities per Mpc³ are not measured."
     elif not sample.selecting_bands:
         yield (
@@ -64,7 +63,7 @@ def _selection_caveats(sample: Sample, fit: CopulaFit) -> Iterator[str]:
             )
 
 
-def _parameter_caveats(sample: Sample, fit: CopulaFit) -> Iterator[str]:
+def _parameter_caveats(sample: Sample, fit: Fit[Any]) -> Iterator[str]:
     names = {parameter.label: parameter_name(parameter, sample) for parameter in fit.model.parameters}
     if pinned := "; ".join(names[label] for label in fit.pinned):
         yield f"The floor at n0 = {fit.n0:g} sets {pinned}, so they are not measured. Raise n0, or leave it out."

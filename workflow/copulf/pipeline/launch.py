@@ -24,9 +24,9 @@ def main(first: str, second: str) -> int:
         return fork_server.submit(first, second)
     from copulf.pipeline.runner import preload, run_step
 
-    return (
-        fork_server.serve(int(second), preload, run_step) if first == "--serve" else run_step(first, second)
-    )
+    if first == "--serve":
+        return fork_server.serve(int(second), preload, run_step)
+    return run_step(first, second)
 
 
 if __name__ == "__main__":

@@ -37,11 +37,10 @@ def run_step(step: str, log_path: str) -> int:
     log.addHandler(logging.FileHandler(log_path, mode="w", encoding="utf-8"))
     log.addHandler(logging.StreamHandler())
     files, settings = map(json.loads, sys.stdin)
+    task = f"{step} of {settings['name']}" if "name" in settings else step
     try:
         with ExitStack() as stack:
-            stack.enter_context(
-                logged_progress(f"{step} of {settings['name']}" if "name" in settings else step)
-            )
+            stack.enter_context(logged_progress(task))
             inputs = {name: [Path(path) for path in paths] for name, paths in files["inputs"].items()}
             outputs = {
                 name: [stack.enter_context(atomic(Path(path))) for path in paths]

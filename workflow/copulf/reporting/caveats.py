@@ -84,9 +84,7 @@ def _rho_caveats(record: Record) -> Iterator[str]:
     if len(parts) == 2:
         one, other = parts.values()
         if abs(one.value - other.value) > _SIGNIFICANT * math.hypot(one.error, other.error):
-            found = (
-                f"{rho} for those selected in {record.sample.symbol(band)}" for band, rho in parts.items()
-            )
+            found = (f"{rho} for those selected in {band}" for band, rho in parts.items())
             yield f"The galaxies disagree under these marginals: ρ is {' and '.join(found)}."
     ends = fixed["intervals"]["bootstrap"]
     if ends and fixed["rho_err"] and (spread := np.ptp(ends) / 2) > 1.3 * fixed["rho_err"]:
@@ -113,9 +111,7 @@ def left_out(record: Record) -> list[tuple[str, str, list[str]]]:
     for reason, place in reasons(record.saved, ()):
         name = " ".join(filter(None, (words.get(key, key) for key in " ".join(place).split())))
         keys = re.findall(r"\b(?:log_l_\w+|area_deg2|sfr_per_luminosity)\b", reason)
-        found.setdefault(
-            reason, (names.sentence_case(name), names.sentence_case(names.in_words(reason, sample)), keys)
-        )
+        found.setdefault(reason, (name, names.in_words(reason, sample), keys))
     return list(found.values())
 
 
@@ -151,13 +147,11 @@ def single_galaxies(saved: SavedFit, sample: Sample) -> Iterator[str]:
         yield f"{label}: with the outliers kept, {'; '.join(changes)}."
 
     def described(galaxy: str) -> str:
-        moved = {
-            p: names.printed_value(p, saved.fit.influential[galaxy].get(p.label, 0)) for p in saved.estimates
-        }
-        shifts = (
-            f"{names.parameter_name(p, sample)} by {number(s, '+.1f')} σ" for p, s in moved.items() if s
+        moved = ((p, saved.fit.influential[galaxy].get(p.label)) for p in saved.estimates)
+        shifts = {names.parameter_name(p, sample): names.printed_value(p, s) for p, s in moved if s}
+        return f"{galaxy} moves " + " and ".join(
+            f"{name} by {number(s, '+.1f')} σ" for name, s in shifts.items()
         )
-        return f"{galaxy} moves {' and '.join(shifts)}"
 
     if saved.fit.influential:
         yield f"{label}: of the fitted galaxies, {some_of(map(described, saved.fit.influential), _MOST_NAMED)}."

@@ -1,6 +1,7 @@
 """What the samples say together about redshift: the history of star formation, and the tests of evolution."""
 
 from collections.abc import Iterator, Sequence
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from copulf.core.arrays import Floats
 from copulf.core.errors import Result, Skipped
 from copulf.diagnostics.goodness import REJECT_BELOW
-from copulf.reporting.numbers import Estimate, column, number, span
+from copulf.reporting.numbers import Row, column, number, span
 from copulf.reporting.record import Record
 
 # Madau & Dickinson take this many M☉/yr for one L☉ of the infrared. It is the value of Kennicutt 1998.
@@ -24,14 +25,10 @@ class History:
     """The points of all the samples, in order of redshift."""
 
     def __init__(self, records: Sequence[Record]):
-        self.points = sorted(
-            (point for each in records for point in each.history), key=lambda point: point["z"]
-        )
+        self.points = sorted((own for record in records for own in record.history), key=itemgetter("z"))
         self.totals = [point for point in self.points if point.estimate("sfr_density")]
         # This puts the published curve on our calibration and IMF. The infrared carries most of the total.
-        rates = [
-            point["calibration"]["tir"] for point in self.points if "tir" in (point["calibration"] or ())
-        ]
+        rates = [record.calibration["tir"] for record in records if "tir" in record.calibration]
         self.factor = np.median(rates or [1.49e-10]) / _THEIR_RATE
 
     def sentences(self) -> Iterator[str]:
@@ -46,7 +43,7 @@ class History:
         ratios = [column(self.totals, f"sfr_density_variants_{end}") / totals for end in ("min", "max")]
         if np.isfinite(ratios).any():
             yield f"Other calibrations or cuts multiply the totals by {span(ratios, '.2f')}. The errors omit that."
-        tested = [(point.sample, point.verdict) for point in self.totals]
+        tested = [(point.owner, point.verdict) for point in self.totals]
         for name, verdict in {own.name: v for own, v in tested if own and v and v.rejected}.items():
             yield f"The smooth fit behind the totals of {name} is {verdict}."
 
@@ -78,17 +75,11 @@ def evolution_sentences(evolution: dict[str, Any]) -> Iterator[str]:
             if not test:
                 yield f"{label}: {test.reason}" if "rejected" in test.context else test.reason
                 continue
-            errors, is_pair = test["common_errors"], list(test["common"]) == ["rho"]
-            common = (
-                f"The common ρ is {Estimate(test['common']['rho'], errors['rho'] or np.nan)}"
-                if is_pair
-                else "It is"
-            )
+            word = "is rejected" if test["p_value"] <= REJECT_BELOW else "is not rejected"
+            rho = Row(rho=test["common"].get("rho"), rho_err=test["common_errors"].get("rho")).estimate("rho")
+            rejected = ", ".join(test["rejected"])
             yield (
-                f"{label}, one Gaussian {'ρ' if is_pair else 'vine'} for {', '.join(test['samples'])} is "
-                f"{'' if test['p_value'] <= REJECT_BELOW else 'not '}rejected: p = {number(test['p_value'], '.2g')} "
-                f"(2 Δln L = {test['statistic']:.1f} on {test['degrees_of_freedom']} degrees of freedom). "
-                f"{common} at n0 = {test['n0']:g} Mpc⁻³."
-            ) + f" It leaves out {', '.join(test['rejected'])}, where the model is rejected." * bool(
-                test["rejected"]
-            )
+                f"{label}, one Gaussian {f'ρ of {rho}' if rho else 'vine'} for {', '.join(test['samples'])} {word} at "
+                f"n0 = {test['n0']:g} Mpc⁻³: p = {number(test['p_value'], '.2g')} (2 Δln L = {test['statistic']:.1f} "
+                f"on {test['degrees_of_freedom']} degrees of freedom)."
+            ) + f" The test leaves out {rejected}, where the model is rejected." * bool(rejected)

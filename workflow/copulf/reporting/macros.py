@@ -19,14 +19,11 @@ def numbers_of(record: Record) -> Iterator[tuple[str, object]]:
     yield from ((f"n_limits/{name}", f"{band.is_limit.sum():,}") for name, band in sample.bands.items())
     for row in (curve.middle("median") for curve in record.quoted_relations):
         yield f"{row['band']}/at", f"{row['log_l']:.2f}"
-        yield from (
-            (f"{row['band']}/{key}", own) for key in ("median", "scatter") if (own := row.estimate(key))
-        )
+        for key in filter(row.estimate, ("median", "scatter")):
+            yield f"{row['band']}/{key}", row.estimate(key)
     if overlap := record.overlap:
-        yield from (
-            ("overlap/above", f"{overlap['first']:.2f}"),
-            ("overlap/share", overlap.estimate("overlap")),
-        )
+        yield "overlap/above", f"{overlap['first']:.2f}"
+        yield "overlap/share", overlap.estimate("overlap")
     for each in record.models:
         yield from ((f"{each.key}/{printed_label(p)}", estimate) for p, estimate in each.estimates.items())
         if each.verdict:

@@ -100,11 +100,8 @@ def symbol(name: str, band: Band) -> str:
     """Return a band's symbol, for use between dollar signs."""
     if band.label or band.quantity == "other":
         return _label_as_maths(band.label) if band.label else upright(name)
-    own = (
-        rf"\mathrm{{{_SUBSCRIPTS[name]}}}"
-        if name in _SUBSCRIPTS
-        else upright(re.sub(r"^l(?=\d+$)", "", name))
-    )
+    own = upright(re.sub(r"^l(?=\d+$)", "", name))
+    own = rf"\mathrm{{{_SUBSCRIPTS[name]}}}" if name in _SUBSCRIPTS else own
     return f"{'M' if band.quantity == 'mass' else 'L'}_{{{own}}}"
 
 

@@ -109,9 +109,7 @@ def _stated_cut(sample: Sample, name: str) -> str:
         return ""
     cut, unit = ((bands.get(name) or {}).get(key, "") for key in ("cut", "unit"))
     if isinstance(cut, Mapping) and "points" in cut:
-        along, limits = (
-            listed([f"{value:.4g}" for value in own]) for own in zip(*cut["points"], strict=True)
-        )
+        along, limits = (listed([f"{x:.4g}" for x in own]) for own in zip(*cut["points"], strict=True))
         followed = f"{sample.symbol(cut['follows'])} = {along} {bands[cut['follows']].get('unit', '')}"
         return f"a broken power law through {limits} {unit} at {followed}"
     stated = f"{cut:g} {unit}" if isinstance(cut, int | float) else str(cut)

@@ -4,13 +4,14 @@ An estimate carries its error and the verdict on its model. Printing it therefor
 """
 
 import math
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
 
 from copulf.core.arrays import Floats
+from copulf.core.errors import Skipped
 from copulf.diagnostics.goodness import APPROXIMATE_DEX, p_value_text, verdict_text
 from copulf.samples.sample import Sample
 
@@ -90,15 +91,25 @@ class Estimate:
         return (f"({text}){_times_ten_to(power)}" if power else text) + mark
 
 
-@dataclass(frozen=True)
 class Row:
     """Some saved values with the verdict on their model. Tables, pages, macros and figures all read these."""
 
-    cells: Mapping[str, Any]
-    verdict: Verdict | None = None
-    printed: Mapping[str, str] = field(default_factory=dict)
-    """A table shows these in place of some cells."""
-    sample: Sample | None = None
+    def __init__(self, result: Any = None, verdict: Verdict | None = None, /, **cells: Any):
+        """Take a result's values and any further cells. A result that could not be made gives its reason as a note."""
+        own = {**result.context, "note": result.reason} if isinstance(result, Skipped) else result or {}
+        self.cells: dict[str, Any] = {"n": own.get("n_galaxies"), **own, **cells}
+        self.verdict = verdict
+        self.printed: dict[str, str] = {}
+        self.owner: Sample | None = None
+
+    def shown(self, **texts: str) -> Self:
+        """Have a table print these in place of some cells."""
+        self.printed |= texts
+        return self
+
+    def of_sample(self, sample: Sample) -> Self:
+        self.owner, self.cells = sample, {"sample": sample.name} | self.cells
+        return self
 
     def __getitem__(self, key: str) -> Any:
         return self.cells.get(key)

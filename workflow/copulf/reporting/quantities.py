@@ -41,9 +41,8 @@ class Quantity:
                 notes.append(table.reason)
                 continue
             cells = {key: table[key].data for key in table.colnames}
-            curve = Curve(
-                cells | {key: table.meta.get(key) for key in ("z", "note", "limits")}, record.smooth.verdict
-            )
+            curve = Curve(cells, record.smooth.verdict, z=table.meta["z"], note=table.meta.get("note"))
+            curve.cells["is_cut"] = bool(table.meta.get("limits"))
             self.curves += [curve] if (is_known := curve.rows(self.shown)) else []
             self.held = [name for name in cells if name.removesuffix("_err") not in _HEADINGS]
             if note := curve["note"] if is_known else _NO_SUPPORT:
@@ -75,14 +74,11 @@ class Quantity:
 
     @property
     def columns(self) -> list[Column]:
-        results = [
-            Column(key, name, "±")
-            for key, name in _HEADINGS.items()
-            if any(c[key] is not None for c in self.curves)
-        ]
+        made = self.curves[0].cells if self.curves else {}
+        results = [Column(key, heading, "±") for key, heading in _HEADINGS.items() if key in made]
         return [
             Column("z", "z", ".3g"),
-            *(Column(name, self.words(name), ".2f") for name in self.held),
+            *(Column(key, self.words(key), ".2f") for key in self.held),
             *results,
         ]
 
@@ -90,9 +86,8 @@ class Quantity:
         """Return its words, and a few rows of the shown column at each redshift, as text."""
         columns = [column for column in self.columns if column.format != "±" or column.key == self.shown]
         known = (curve.rows(self.shown) for curve in self.curves)
-        rows = [
-            [c.text(row) for c in columns] for own in known for row in own[:: -(-len(own) // _MOST_ON_PAGE)]
-        ]
+        few = (row for own in known for row in own[:: -(-len(own) // _MOST_ON_PAGE)])
+        rows = [[column.text(row) for column in columns] for row in few]
         page = {"definition": self.definition, "notes": self.notes, "headings": [c.heading for c in columns]}
         if not self.curves:
             return page | {"answer": None, "rows": []}

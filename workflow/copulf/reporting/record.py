@@ -22,12 +22,6 @@ from copulf.samples.sample import Sample
 from copulf.samples.storage import load_sample
 
 
-def cells_of(result: Result) -> dict[str, Any]:
-    """Return a result's own keys, or a note on why there is none."""
-    cells = {**result.context, "note": result.reason} if isinstance(result, Skipped) else result
-    return {"n": cells.get("n_galaxies"), **cells}
-
-
 class SavedFit:
     """A fit of any model that the workflow attempted. It is false if the fit could not be made.
 
@@ -37,7 +31,7 @@ class SavedFit:
     def __init__(self, key: str, label: str, result: Result):
         self.key, self.label, self.result, self.saved = key, label, result, as_dict(result)
         self.verdict = Verdict(self.saved["goodness"]) if "goodness" in self.saved else None
-        self.row = Row(cells_of(result) | {"fit": label}, self.verdict)
+        self.row = Row(result, self.verdict, fit=label)
 
     def __bool__(self) -> bool:
         return bool(self.result)
@@ -83,7 +77,7 @@ class Curve(Row):
         """Evaluate each function of the model, and carry the fit's errors to it."""
         cells = {key: compute(fit.model) for key, compute in columns.items()}
         errors = {f"{key}_err": standard_error(f, fit.model, fit.nudged_models) for key, f in columns.items()}
-        return cls({"log_l": log_l} | cells | errors, verdict)
+        return cls(cells | errors, verdict, log_l=log_l)
 
     def column(self, key: str) -> Floats:
         return floats(self[key])
@@ -92,8 +86,7 @@ class Curve(Row):
         """Return the rows that have this value."""
         columns = {key: own for key, own in self.cells.items() if isinstance(own, list | np.ndarray)}
         places = np.flatnonzero(np.isfinite(self.column(needed)))
-        cells = ({**self.cells, **{key: own[at] for key, own in columns.items()}} for at in places)
-        return [Row(each, self.verdict) for each in cells]
+        return [Row(self.cells, self.verdict, **{key: x[at] for key, x in columns.items()}) for at in places]
 
     def middle(self, needed: str) -> Row:
         return (rows := self.rows(needed))[len(rows) // 2]
@@ -206,14 +199,14 @@ class Record:
         saved = self.result("physical").get(key, {}) if self.smooth else self.smooth.result
         found, bands = [], self.sample.bands
         for band, columns in (saved if saved and key in ("relations", "functions") else {"": saved}).items():
-            cells = cells_of(columns) | {"band": as_dict(columns).get("quantity", band)}
+            found.append(curve := Curve(columns, self.smooth.verdict))
+            curve.cells["band"] = curve.cells.get("quantity", band)
             if key == "relations":
-                cells = {"note": self.result("physical", "relation_notes", band).get("note")} | cells
+                curve.cells.setdefault("note", self.result("physical", "relation_notes", band).get("note"))
             elif key == "functions":
-                cells |= {"given": band, "log_l": cells.get(f"log_l_{band}")}
+                curve.cells |= {"given": band, "log_l": curve[f"log_l_{band}"]}
             elif key == "overlap":
-                cells |= zip(("first", "second"), (cells.get(f"log_l_{b}") for b in bands), strict=False)
-            found.append(Curve(cells, self.smooth.verdict))
+                curve.cells |= zip(("first", "second"), (curve[f"log_l_{b}"] for b in bands), strict=False)
         return found
 
     @cached_property
@@ -239,9 +232,8 @@ class Record:
 
     @cached_property
     def history(self) -> list[Row]:
-        return [
-            Row(own, self.smooth.verdict, {}, self.sample) for own in self.attempted_history.values() if own
-        ]
+        points, smooth = filter(None, self.attempted_history.values()), self.smooth
+        return [Row(x, smooth.verdict, p_value=smooth.row["p_value"]).of_sample(self.sample) for x in points]
 
     @property
     def calibration(self) -> dict[str, float]:

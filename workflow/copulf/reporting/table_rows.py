@@ -1,7 +1,6 @@
 """The rows of the tables of one sample, and of those across samples."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -11,9 +10,9 @@ import numpy as np
 from copulf.copulas.vine import family_label
 from copulf.core.errors import Skipped
 from copulf.models.copula.free_marginals import declared_by
-from copulf.reporting import names
+from copulf.reporting.names import ESTIMATORS, parameter_name, parameter_symbol, printed_label, printed_value
 from copulf.reporting.numbers import Row, number, span
-from copulf.reporting.record import Curve, Record, SavedFit, cells_of, without_repeats
+from copulf.reporting.record import Curve, Record, SavedFit, without_repeats
 from copulf.reporting.tables import columns_of, write_table
 from copulf.samples.sample import Sample
 
@@ -22,79 +21,65 @@ def _samples(record: Record) -> Iterator[Row]:
     whole, (low, high) = record.whole, record.z_range
     shared = {"z_min": low, "z_max": high, "n": len(whole), "n_outliers": len(whole.outliers)}
     for name, band in whole.bands.items():
-        test, over = (
-            record.result("marginals", "bands", name, key) for key in ("v_over_vmax", "overdensity")
-        )
-        cells = {"band": name, "n_selected": int(band.selected.sum()), "n_limits": int(band.is_limit.sum())}
-        cells |= {"v_over_vmax": test.get("mean"), "v_over_vmax_err": test.get("err")}
-        yield Row(shared | cells | {"overdensity": over.get("factor")})
+        binned = partial(record.result, "marginals", "bands", name)
+        cells = {"n_selected": int(band.selected.sum()), "n_limits": int(band.is_limit.sum())}
+        cells["v_over_vmax"], cells["v_over_vmax_err"] = map(binned("v_over_vmax").get, ("mean", "err"))
+        yield Row(shared | cells, band=name, overdensity=binned("overdensity").get("factor"))
 
 
 def _binned(record: Record) -> Iterator[Row]:
     scales = {"analytic": "Scaled to the given function.", "unit": "A share of the galaxies, and no density."}
     for band, saved in record.result("marginals", "bands").items():
+        note = scales.get(saved["normalisation"])
         for key, own in saved["estimators"].items():
-            cells = {
-                "band": band,
-                "estimator": names.ESTIMATORS[key],
-                "note": scales.get(saved["normalisation"]),
-            }
-            cells |= {name: own[name] for name in ("log_l_low", "log_l_high", "n", "phi", "phi_err")}
-            yield from (row for row in Curve(cells).rows("phi") if row["n"])
+            columns = {name: own[name] for name in ("log_l_low", "log_l_high", "n", "phi", "phi_err")}
+            curve = Curve(columns, band=band, estimator=ESTIMATORS[key], note=note)
+            yield from (row for row in curve.rows("phi") if row["n"])
 
 
 def _functions(record: Record) -> Iterator[Row]:
     """A parameter that has no column, such as the rate of evolution, goes in the note."""
     tabulated = {column.key for column in columns_of("functions_table")}
+    symbol = partial(parameter_symbol, sample=record.sample)
     for band, each in record.functions.items():
         fields = each.saved.get("fields", {})
         for field, saved in {"all" * bool(fields): each.result, **fields}.items():
-            cells: dict[str, Any] = cells_of(saved) | {"band": band, "field": field}
-            row = Row(cells, each.verdict)
-            others = [name for name in each.saved.get("parameters", ()) if name in cells.keys() - tabulated]
-            words = (
-                f"{names.parameter_symbol(name, record.sample, band)} is {row.estimate(name)}"
-                for name in others
-            )
-            cells.setdefault("note", cells.get("no_fit") or "; ".join(words))
-            cells |= {f"{name}_structure_err": own for name, own in cells.get("structure_errors", {}).items()}
-            for name, (low, high) in cells.get("intervals", {}).items():
-                cells |= {f"{name}_low": low, f"{name}_high": high}
+            row = Row(saved, each.verdict, band=band, field=field)
+            others = [name for name in each.row["parameters"] or () if name in row.cells.keys() - tabulated]
+            words = "; ".join(f"{symbol(name, band=band)} is {row.estimate(name)}" for name in others)
+            row.cells.setdefault("note", row["no_fit"] or words)
+            row.cells |= {f"{name}_structure_err": x for name, x in (row["structure_errors"] or {}).items()}
+            for name, (low, high) in (row["intervals"] or {}).items():
+                row.cells |= {f"{name}_low": low, f"{name}_high": high}
             yield row
 
 
 def _smooth(record: Record) -> Iterator[Row]:
     if "smooth" in record.saved:
-        yield Row(
-            {**record.smooth.row.cells, "bands": " and ".join(record.sample.bands)}, record.smooth.verdict
-        )
+        yield Row(record.smooth.result, record.smooth.verdict, bands=" and ".join(record.sample.bands))
 
 
 def _fits(record: Record) -> Iterator[Row]:
     if "selected_in" not in (saved := record.result("fixed")):
         return
-    first, paper = record.fits["fixed"].row, record.paper_rho
+    first, paper, symbol = record.fits["fixed"], record.paper_rho, record.sample.symbol
     cells = {"true_rho": record.truth.get("rho"), "paper_rho": paper.value, "paper_rho_err": paper.error}
     for kind in ("profile", "bootstrap"):
         cells[f"{kind}_low"], cells[f"{kind}_high"] = saved["intervals"][kind] or (None, None)
-    yield Row(
-        {**first.cells, **cells},
-        first.verdict,
-        {"paper_rho": f"{paper.value:g} ± {paper.error:g}" * bool(paper)},
-    )
+    published = f"{paper.value:g} ± {paper.error:g}" if paper else ""
+    yield Row(saved | cells, first.verdict, fit=first.label).shown(paper_rho=published)
     for band, fit in saved["selected_in"].items():
-        printed = {"fit": f"selected in {record.sample.symbol(band)}"}
-        yield Row(cells_of(fit) | {"fit": f"{band}-selected part"}, first.verdict, printed)
+        yield Row(fit, first.verdict, fit=f"{band}-selected part").shown(fit=f"selected in {symbol(band)}")
     others = saved["variants"] | {"biased: the paper's likelihood": saved["paper_likelihood"]}
-    if cells_of(saved["limits_ignored"])["n"] != first["n"]:
+    if Row(saved["limits_ignored"])["n"] != saved["n_galaxies"]:
         others["biased: limits dropped"] = saved["limits_ignored"]
-    yield from (Row(cells_of(fit) | {"fit": label}, first.verdict) for label, fit in others.items())
+    yield from (Row(fit, first.verdict, fit=label) for label, fit in others.items())
 
 
 def _floors(record: Record) -> Iterator[Row]:
-    for cells in map(cells_of, record.result("fixed", "n0_scan")):
-        floors = zip(("floor_1", "floor_2"), cells.get("log_l_floors", {}).values(), strict=False)
-        yield Row(cells | dict(floors), record.fits["fixed"].verdict)
+    for fit in record.result("fixed", "n0_scan"):
+        floors = zip(("floor_1", "floor_2"), fit["log_l_floors"].values() if fit else (), strict=False)
+        yield Row(fit, record.fits["fixed"].verdict, **dict(floors))
 
 
 def parameter_rows(saved: SavedFit, sample: Sample, held: bool = True) -> Iterator[Row]:
@@ -108,29 +93,25 @@ def parameter_rows(saved: SavedFit, sample: Sample, held: bool = True) -> Iterat
     values |= fit.parameters
     priors = {parameter.label for parameter in fit.model.parameters if parameter.prior}
     for parameter in (*fit.vine.declared, *declared_by(marginals).values()):
-        label, value = parameter.label, names.printed_value(parameter, values[parameter.label])
+        label, value = parameter.label, printed_value(parameter, values[parameter.label])
         notes = {
             "set by the floor: raise n0": label in fit.pinned,
             "not determined by the data": np.isnan(errors.get(label, 0)) and label not in fit.pinned,
             "with a prior": label in priors,
-            names.in_words(f"anchor: {fit.anchor}", sample): label in fit.model.implied,
+            f"anchor: {fit.anchor}": label in fit.model.implied,
             "held": label not in errors,
         }
         cells = parts[parameter.owner] | {"fit": saved.label, "part": parameter.owner, "n0": fit.n0}
-        cells |= {
-            "parameter": names.printed_label(parameter),
-            "note": "; ".join(filter(notes.__getitem__, notes)),
-        }
         cells |= {"value": None if label in fit.pinned else value, "error": errors.get(label)}
-        printed = {"parameter": names.parameter_name(parameter, sample)}
+        cells |= {"parameter": printed_label(parameter), "note": "; ".join(filter(notes.__getitem__, notes))}
         if label in errors:
-            yield Row(cells, saved.verdict, printed)
+            yield Row(cells, saved.verdict).shown(parameter=parameter_name(parameter, sample))
         elif held:
-            yield Row(cells, None, printed | {"value": number(value, ".4g")})
+            yield Row(cells).shown(parameter=parameter_name(parameter, sample), value=number(value, ".4g"))
     for band, marginal in marginals.items() if held else ():
-        share = marginal.undetectable_fraction
-        printed = {"parameter": f"undetectable share of {sample.symbol(band)}", "value": number(share, ".2g")}
-        yield Row({"parameter": f"{band}.undetectable_fraction", "value": share, "n0": fit.n0}, None, printed)
+        row = Row(parameter=f"{band}.undetectable_fraction", value=marginal.undetectable_fraction, n0=fit.n0)
+        words = f"undetectable share of {sample.symbol(band)}"
+        yield row.shown(parameter=words, value=number(row["value"], ".2g"))
 
 
 def _joint(record: Record) -> Iterable[Row]:
@@ -154,7 +135,7 @@ def _models(record: Record) -> Iterator[Row]:
     shown = without_repeats(vines := _vines(record))
     for each in vines:
         if each and shown[each.key] is not each:
-            yield Row({"fit": each.label, "note": f"the same fit as “{shown[each.key].label}”"})
+            yield Row(fit=each.label, note=f"the same fit as “{shown[each.key].label}”")
             continue
         yield each.row
         for rival in each.saved.get("ranking", ())[1:]:
@@ -165,41 +146,31 @@ def _ratios(record: Record) -> Iterator[Row]:
     for ratio in filter(None, record.result("physical", "ratios").values()):
         name = f"{ratio['numerator']}/{ratio['denominator']}"
         for cells in ratio["bins"]:
+            row = Row(cells, record.smooth.verdict, marginals="smooth", ratio=name, given=ratio["given"])
             # The observed median owes nothing to the model, so it takes no verdict.
-            printed = {"observed": str(Row(cells).estimate("observed") or "")}
-            shared = {"marginals": "smooth", "ratio": name, "given": ratio["given"]}
-            yield Row(cells | shared, record.smooth.verdict, printed)
+            yield row.shown(observed=str(Row(cells).estimate("observed") or ""))
 
 
 def _sfr(record: Record) -> Iterator[Row]:
     if density := record.result("physical").get("sfr_density"):
         terms = (f"{number(rate)} {record.sample.symbol(band)}" for band, rate in record.calibration.items())
-        cells = {
-            "z": record.z,
-            "cosmic_variance": record.cosmic_variance,
-            "note": f"SFR = {' + '.join(terms)}",
-        }
+        cells = {"cosmic_variance": record.cosmic_variance, "note": f"SFR = {' + '.join(terms)}"}
         cells |= zip(("visible_above", "hidden_above"), density["above"].values(), strict=True)
         for prefix, found in (("", density), ("extrapolated_", density["extrapolated"])):
             for key in ("visible", "hidden", "total", "hidden_fraction"):
                 if (best := found[key]["best"]) is not None:
                     cells |= {prefix + key: best, f"{prefix}{key}_err": found[key]["high"] - best}
-        yield Row(cells, record.smooth.verdict)
+        yield Row(cells, record.smooth.verdict, z=record.z)
     elif record.is_pair and isinstance(density, Skipped):
-        yield Row(cells_of(density) | {"z": record.z})
+        yield Row(density, z=record.z)
 
 
 def _history(record: Record) -> Iterator[Row]:
     for point in record.history:
-        limits = f"{point['log_l_visible_limit']:.1f}, {point['log_l_hidden_limit']:.1f}"
-        printed = {"z_low": span([point["z_low"], point["z_high"]]), "log_l_visible_limit": limits}
         if all(ends := [point[f"sfr_density_variants_{end}"] for end in ("min", "max")]):
-            printed["sfr_density_variants_min"] = span(ends)
-        yield Row(
-            {**point.cells, "p_value": point.verdict and point.verdict.saved["p_value"]},
-            point.verdict,
-            printed,
-        )
+            point.shown(sfr_density_variants_min=span(ends))
+        limits = f"{point['log_l_visible_limit']:.1f}, {point['log_l_hidden_limit']:.1f}"
+        yield point.shown(z_low=span([point["z_low"], point["z_high"]]), log_l_visible_limit=limits)
 
 
 def _predictions(key: str, needed: str, record: Record) -> Iterator[Row]:
@@ -230,11 +201,6 @@ _ROWS: dict[str, Callable[[Record], Iterable[Row]]] = {
 }
 
 
-def _rows(name: str, record: Record) -> list[Row]:
-    owner = {"sample": record.name}
-    return [replace(row, cells=owner | dict(row.cells), sample=record.sample) for row in _ROWS[name](record)]
-
-
 def write_sample_tables(paths: Mapping[str, Sequence[Path]], record: Record) -> None:
     """Write those of one sample's tables that have paths."""
     for name in filter(paths.__contains__, _ROWS):
@@ -243,7 +209,8 @@ def write_sample_tables(paths: Mapping[str, Sequence[Path]], record: Record) -> 
             subject = f"The smooth fit to {record.name}, at z = {record.z:.3g}."
         if name in ("smooth_functions", "smooth_overlap", "smooth_sfr_function"):
             subject += f" Densities are {'per Mpc³' if record.is_absolute else 'only relative'}."
-        write_table(paths[name], name, _rows(name, record), record.sample.simulated, subject)
+        rows = [row.of_sample(record.sample) for row in _ROWS[name](record)]
+        write_table(paths[name], name, rows, record.sample.simulated, subject)
 
 
 def write_summary_tables(
@@ -252,13 +219,12 @@ def write_summary_tables(
     """Write those tables across samples that have paths. `failures` gives the cause for each sample that failed."""
     simulated = any(record.sample.simulated for record in records)
     notes = {record.name: list(record.sample.notes) for record in records if record.sample.notes}
-    failed = [
-        Row({"sample": own, "note": f"FAILED. {' '.join(why.split())}"}) for own, why in failures.items()
-    ]
+    failed = [Row(sample=own, note=f"FAILED. {' '.join(why.split())}") for own, why in failures.items()]
     for name in filter(paths.__contains__, _ROWS):
-        rows, meta = [row for record in records for row in _rows(name, record)], {"notes": notes}
+        rows = [row.of_sample(record.sample) for record in records for row in _ROWS[name](record)]
+        meta = {"notes": notes}
         if name == "history_table":
             rows.sort(key=lambda row: row["z"])
             points = {key: own for record in records for key, own in record.attempted_history.items()}
-            meta["left_out"] = {key: cells_of(own)["note"] for key, own in points.items() if not own}
+            meta["left_out"] = {key: Row(own)["note"] for key, own in points.items() if not own}
         write_table(paths[name], name, rows + failed, simulated, "", (), **meta)

@@ -45,10 +45,10 @@ class Column(NamedTuple):
                 return str(row.estimate(self.key, self.error))
             case "p" if row.verdict:
                 return row.verdict.p
-            case "bands" if row.sample:
-                return bands_in_words(str(value), row.sample)
-            case "text" if row.sample:
-                return in_words(str(value), row.sample)
+            case "bands" if row.owner:
+                return bands_in_words(str(value), row.owner)
+            case "text" if row.owner:
+                return in_words(str(value), row.owner)
             case "proper":
                 return proper_name(str(value))
         return str(value) if self.is_text else number(value, self.format)
@@ -56,7 +56,7 @@ class Column(NamedTuple):
     def latex(self, row: Row) -> Markup:
         if self.format == "name":
             return Markup(latex_text(self.text(row)))
-        phrases = band_phrases(row.sample) if row.sample and self.is_text else {}
+        phrases = band_phrases(row.owner) if row.owner and self.is_text else {}
         return latex(self.text(row) or "–" * (not self.is_text), phrases)
 
 
@@ -105,9 +105,8 @@ def write_ecsv(path: Path, table: Table | Skipped, simulated: bool) -> None:
 def _ecsv_columns(rows: Sequence[Row], columns: Sequence[Column]) -> Iterator[tuple[str, MaskedColumn]]:
     keys = [key for c in columns for key in (c.key, c.error or f"{c.key}_err")[: 1 + (c.format == "±")]]
     values = {key: [row[key] for row in rows] for key in [*keys, "note"]}
-    values |= {
-        key: [row.verdict and row.verdict.saved[key] for row in rows] for key in ("verdict", "misfit_dex")
-    }
+    for key in ("verdict", "misfit_dex"):
+        values[key] = [row.verdict and row.verdict.saved[key] for row in rows]
     for key, own in values.items():
         filler = type(next((value for value in own if not _is_blank(value)), 0.0))()
         cells = [filler if _is_blank(x) else spreadsheet_text(x) if isinstance(x, str) else x for x in own]

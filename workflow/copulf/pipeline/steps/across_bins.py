@@ -13,7 +13,8 @@ from copulf.samples.storage import load_sample
 def run(job: Job) -> None:
     bins = [_as_tested(load_sample(path), job.settings) for path in job.inputs["sample"]]
     context = {"sample": job.settings["name"], "simulated": any(each.simulated for each in bins)}
-    found = attempt(lambda: context | fit_across_bins(bins).to_dict(), (InputError, ConvergenceError), **context)
+    failures = InputError, ConvergenceError
+    found = attempt(lambda: context | fit_across_bins(bins).to_dict(), failures, **context)
     job.write_json("across_bins", found)
 
 
@@ -21,6 +22,6 @@ def _as_tested(sample: Sample, settings: dict[str, Any]) -> Sample:
     """Of more than two bands, keep those that trace star formation and any that the sample was chosen on."""
     needed = {*(settings.get("sfr_per_luminosity") or ()), *sample.selecting_bands, sample.given}
     bands = {name: band for name, band in sample.bands.items() if name in needed or len(sample.bands) == 2}
-    pairs = {pair: own for pair, own in sample.error_correlations.items() if set(pair.split(",")) <= set(bands)}
+    pairs = {key: own for key, own in sample.error_correlations.items() if {*key.split(",")} <= {*bands}}
     sample = replace(sample, bands=bands, error_correlations=pairs)
     return sample.without_errors() if settings.get("ignore_errors") else sample

@@ -9,16 +9,14 @@ from copulf.reporting.record import Record, SavedFit
 
 
 def gaussian_fits(record: Record) -> dict[str, SavedFit]:
-    return {
-        k: own for k, own in record.fits.items() if {c.family for c in own.fit.vine.copulas} == {"gaussian"}
-    }
+    families = {kind: {copula.family for copula in own.fit.vine.copulas} for kind, own in record.fits.items()}
+    return {kind: own for kind, own in record.fits.items() if families[kind] == {"gaussian"}}
 
 
 def bin_of(record: Record, settings: dict[str, Any]) -> Bin:
     fits = gaussian_fits(record).items()
-    return Bin(
-        record.sample, settings, {k: own.fit for k, own in fits}, {k: own.row["p_value"] for k, own in fits}
-    )
+    p_values = {kind: own.row["p_value"] for kind, own in fits}
+    return Bin(record.sample, settings, {kind: own.fit for kind, own in fits}, p_values)
 
 
 def run(job: Job) -> None:

@@ -48,11 +48,8 @@ def forms_to_fit(sample: Sample, settings: dict[str, Any]) -> dict[str, dict[str
 def _form(stated: Form | UnfittedForm) -> dict[str, Any]:
     held = stated.given if isinstance(stated, UnfittedForm) else {}
     shape = {name: value for name, value in held.items() if name not in ("log_phi_star", *SLOPES.values())}
-    return (
-        {"form": stated.name}
-        | shape
-        | {slope: -held[alpha] for slope, alpha in SLOPES.items() if alpha in held}
-    )
+    shape |= {slope: -held[alpha] for slope, alpha in SLOPES.items() if alpha in held}
+    return {"form": stated.name, **shape}
 
 
 def _function(job: Job, sample: Sample, band: str, form: dict[str, Any] | None) -> dict[str, Any]:
@@ -87,9 +84,8 @@ def _write_smooth(job: Job, sample: Sample, given: Sample) -> None:
     job.write_json("physical", physical)
     job.write_json("smooth", smooth)
     # A smooth fit has thousands of numbers, so they are written with no spaces and to eight figures.
-    content = json.loads(
-        job.output("smooth").read_bytes(), parse_float=lambda text: float(f"{float(text):.8g}")
-    )
-    job.output("smooth").write_text(json.dumps(content, separators=(",", ":")) + "\n", "utf-8")
+    path = job.output("smooth")
+    content = json.loads(path.read_bytes(), parse_float=lambda text: float(f"{float(text):.8g}"))
+    path.write_text(json.dumps(content, separators=(",", ":")) + "\n", "utf-8")
     if isinstance(grid := attempt(lambda: write_grid(job.output("grid"), required(coverage))), Skipped):
         write_no_grid(job.output("grid"), grid.reason)

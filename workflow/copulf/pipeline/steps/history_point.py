@@ -13,12 +13,11 @@ def run(job: Job) -> None:
     if settings.get("ignore_errors"):
         variants = {label: variant.without_errors() for label, variant in variants.items()}
 
+    rates = settings["sfr_per_luminosity"]
+
     def history() -> Result:
-        fit, options = (
-            fit_from_dict(required(job.read_result("smooth"))),
-            map(settings.get, ("bins", "evolve")),
-        )
-        points = history_points(sample, fit, settings["sfr_per_luminosity"], variants, *options)
+        fit, bins = fit_from_dict(required(job.read_result("smooth"))), settings.get("bins")
+        points = history_points(sample, fit, rates, variants, bins, settings.get("evolve"))
         # A sample of one point has it at the top of the file, and any other has each under its name.
         saved = as_dict(points[sample.name]) if sample.name in points else {"bins": points}
         return saved | {"simulated": sample.simulated}

@@ -26,9 +26,8 @@ def run(job: Job) -> None:
             fit = configured_fit(sample, settings, "joint")
             fit, result = tested(as_fitted_sample(sample, fit), fit, job)
         if len(sample.bands) > 2:
-            result["mass_functions"] = attempt(
-                lambda: mass_functions(as_fitted_sample(sample, fit), fit, settings["vine"]["helium"])
-            )
+            fitted, helium = as_fitted_sample(sample, fit), settings["vine"]["helium"]
+            result["mass_functions"] = attempt(lambda: mass_functions(fitted, fit, helium))
         return result
 
     # Without it the first fit still stands, and the sample's page says why this one does not.

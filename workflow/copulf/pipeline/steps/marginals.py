@@ -43,11 +43,8 @@ def read_published(entry: dict[str, Any], path: Path, h0: float) -> dict[str, An
         log_l, phi = table["log_l"].numbers(), 10 ** table["log_phi"].numbers()
         phi_err = phi * LN10 * (table["log_phi_high"].numbers() - table["log_phi_low"].numbers()) / 2
     else:
-        log_l, phi, phi_err = (
-            np.log10(table["luminosity"].numbers()),
-            table["phi"].numbers(),
-            table["phi_err"].numbers(),
-        )
+        luminosity, phi, phi_err = (table[key].numbers() for key in ("luminosity", "phi", "phi_err"))
+        log_l = np.log10(luminosity)
     return {
         "label": entry["definition"].get("citation", entry["source"]),
         "log_l": log_l - 2 * np.log10(ratio),

@@ -11,11 +11,9 @@ from copulf.samples.storage import load_sample, load_samples, save_sample, save_
 
 def run(job: Job) -> None:
     sample = marked(load_sample(job.input("sample")))
-    variants = {
-        label: replace(variant, is_outlier=np.isin(variant.id, sample.outliers))
-        if variant.is_outlier is None
-        else variant
-        for label, variant in load_samples(job.input("variants")).items()
-    }
+    variants = load_samples(job.input("variants"))
+    for label, variant in variants.items():
+        if variant.is_outlier is None:
+            variants[label] = replace(variant, is_outlier=np.isin(variant.id, sample.outliers))
     save_sample(sample, job.output("sample"))
     save_samples(variants, job.output("variants"))

@@ -17,10 +17,8 @@ def run(job: Job) -> None:
     def table() -> Table:
         found = predictions(sample, fit_from_dict(required(job.read_result("joint"))).model, band).round(4)
         columns: dict[str, object] = {"id": list(map(spreadsheet_text, sample.id.tolist()))}
-        columns |= {
-            f"log_l_{band}": sample.bands[band].log_l,
-            f"{band}_is_limit": sample.bands[band].is_limit,
-        }
+        columns[f"log_l_{band}"] = sample.bands[band].log_l
+        columns[f"{band}_is_limit"] = sample.bands[band].is_limit
         columns |= zip(("predicted_p16", "predicted_median", "predicted_p84"), found, strict=True)
         text = f"log {band} of each galaxy in {sample.name}, predicted from its other bands alone."
         return Table(columns, meta={"description": "SIMULATED DATA. " * sample.simulated + text})

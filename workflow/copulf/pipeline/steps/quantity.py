@@ -17,9 +17,8 @@ def run(job: Job) -> None:
     rows = [row for curve in quantity.curves for row in curve.rows(next(iter(quantity.held), quantity.shown))]
     title = quantity.settings.get("label", name)
     subject, note = f"{title}, in {record.name}. {quantity.definition}", " ".join(quantity.notes)
-    write_table(
-        job.outputs["table"], "quantity", rows, record.sample.simulated, subject, quantity.columns, note=note
-    )
+    simulated = record.sample.simulated
+    write_table(job.outputs["table"], "quantity", rows, simulated, subject, quantity.columns, note=note)
     figure = drawn_or_galaxies(partial(draw_quantity, quantity), record.name, [record.whole])
     save(figure, job.outputs["figure"])
     job.write_json("page", {"sample": record.name, "name": name, "title": title, **quantity.for_page()})

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from functools import partial
 
-from astropy.table import Table
 from matplotlib.figure import Figure
 
 from copulf.figures import copula, galaxies, goodness, marginals, relations, style, vines
@@ -25,9 +24,7 @@ def run(job: Job) -> None:
         "blf": copula.draw_blf,
         "surveyed": copula.draw_surveyed,
         "floor": copula.draw_floor,
-        "posterior": lambda own: copula.draw_posterior(
-            own, Table.read(job.input("draws"), format="ascii.ecsv")
-        ),
+        "posterior": lambda own: copula.draw_posterior(own, job.input("draws")),
         "trees": vines.draw_trees,
         "slices": vines.draw_slices,
         "sums": vines.draw_mass_functions,

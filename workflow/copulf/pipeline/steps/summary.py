@@ -16,11 +16,10 @@ from copulf.reporting.table_rows import write_summary_tables
 
 def run(job: Job) -> None:
     analysis, records, settings = job.settings["analysis"], Record.gather(job.inputs), job.settings
+    galaxies = [record.whole for record in records]
     for name, draw in (("overlay", draw_overlay), ("rho", draw_rho), ("history", draw_history)):
         if name in job.outputs:
-            figure = drawn_or_galaxies(
-                partial(draw, analysis, records), analysis, [own.whole for own in records]
-            )
+            figure = drawn_or_galaxies(partial(draw, analysis, records), analysis, galaxies)
             save(figure, job.outputs[name])
     save(draw_schematic(), job.outputs["schematic"])
     write_summary_tables(job.outputs, records, settings.get("failures", {}))
@@ -29,11 +28,9 @@ def run(job: Job) -> None:
     saved = {role: job.read_results(role) for role in ("evolution", "across_bins", "quantities")}
     pages = [path.parent.name for path in job.inputs["pages"]]
     samples = {own["name"]: own | {"citations": settings["citations"]} for own in settings["samples"]}
-    for name, text in (
-        ("page", overview_page(records, settings, (main, job.outputs[main][0]), pages=pages, **saved)),
-        ("numbers", macros(records)),
-        ("references", bibtex(Methods(record, samples[record.name]) for record in records)),
-    ):
+    page = overview_page(records, settings, (main, job.outputs[main][0]), pages=pages, **saved)
+    references = bibtex(Methods(record, samples[record.name]) for record in records)
+    for name, text in {"page": page, "numbers": macros(records), "references": references}.items():
         job.output(name).write_text(text, "utf-8")
     if "record" in job.outputs:
         sources = {record.name: record.sample.provenance["input_sha256"] for record in records}
