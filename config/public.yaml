@@ -100,14 +100,6 @@ samples:
         if_missing: drop
       mstar: {column: log_mstar, unit: log Msun}
     relations: []
-    quantities:
-      hidden_share:
-        of: 1.49 * 10 ** tir / (1.49 * 10 ** tir + 1.71 * 10 ** fuv)
-        at: {mstar: [9.25, 9.5, 9.75, 10, 10.25, 10.5, 10.75, 11]}
-        z: [0.65, 1, 1.5, 2.1]
-        label: Hidden share of the SFR
-        # This is their fit to stacks of star-forming galaxies, quoted at second hand.
-        published: {curve: 1 / (1 + 1.96e9 * exp(-2.277 * mstar)), citation: "Whitaker et al. 2017, ApJ 850, 208"}
     # The variants take their fluxes as exact, which makes them five times quicker to fit.
     variants:
       L_TIR from mips_12:

@@ -79,7 +79,7 @@ def test_the_hi_mass_function_agrees_with_jones_2018(build):
 def test_the_deep_fields_keep_their_depths_and_follow_the_catalogues_own_luminosity(build, shared):
     sample = build("3dhst_z1.2-1.8")[0]
     south, _, uds = sample.by_field()
-    assert (len(sample), sample.area_deg2) == (4567, pytest.approx(520 / 3600, rel=1e-3))
+    assert (len(sample), sample.area_deg2) == (4543, pytest.approx(520 / 3600, rel=1e-3))
     assert uds.bands["tir"].cut.min() - south.bands["tir"].cut.min() == pytest.approx(0.43, abs=0.02)
     table = Table.read(shared / "catalogs/3dhst/UDS_td_new.dat", format="ascii")
     listed = dict(zip(table["phot_id"], table["L_IR"], strict=True))

@@ -96,7 +96,7 @@ class Panel:
         curve = Curve.of(fit, self.log_l, verdict, log_phi=log_phi)
         # The curvature of an undetermined parameter says nothing of how far it could move.
         curve["log_phi_err"][:] *= np.nan if fit.undetermined else 1
-        label = f"fitted {proper_name(fit.model.marginal.form.name)} function"
+        label = f"{proper_name(fit.model.marginal.form.name)} fit"
         style.draw_curve(self.axes, curve, "log_phi", style.ORANGE, label)
 
 

@@ -28,7 +28,7 @@ class History:
         self.points = sorted((own for record in records for own in record.history), key=itemgetter("z"))
         self.totals = [point for point in self.points if point.estimate("sfr_density")]
         # This puts the published curve on our calibration and IMF. The infrared carries most of the total.
-        rates = [record.calibration["tir"] for record in records if "tir" in record.calibration]
+        rates = [own["calibration"]["tir"] for own in self.points if "tir" in (own["calibration"] or ())]
         self.factor = np.median(rates or [1.49e-10]) / _THEIR_RATE
 
     def sentences(self) -> Iterator[str]:

@@ -1,5 +1,6 @@
 """A quantity that a config names: its table at each redshift, and how it is shown."""
 
+from collections import defaultdict
 from collections.abc import Mapping
 from functools import partial
 from typing import Any
@@ -35,10 +36,10 @@ class Quantity:
         if "of" in settings:
             is_condition = Expression(settings["of"], list(record.sample.bands)).is_condition
             self.shown = settings.get("show", "mean" if is_condition else "median")
-        self.curves, self.held, notes = [], [], []
+        self.curves, self.held, notes = [], [], defaultdict(list)
         for z in listed(settings.get("z")) or [None]:
             if isinstance(table := attempt(partial(self._table, z)), Skipped):
-                notes.append(table.reason)
+                notes[table.reason] = []
                 continue
             cells = {key: table[key].data for key in table.colnames}
             curve = Curve(cells, record.smooth.verdict, z=table.meta["z"], note=table.meta.get("note"))
@@ -46,8 +47,9 @@ class Quantity:
             self.curves += [curve] if (is_known := curve.rows(self.shown)) else []
             self.held = [name for name in cells if name.removesuffix("_err") not in _HEADINGS]
             if note := curve["note"] if is_known else _NO_SUPPORT:
-                notes.append(note if z is None else f"z = {z:g}: {note}")
-        self.notes = [names.in_words(note, record.sample) for note in dict.fromkeys(notes)]
+                notes[note] += [] if z is None else [f"{z:g}"]
+        placed = (f"At z = {names.listed(at)}: {note}" if at else note for note, at in notes.items())
+        self.notes = [names.in_words(note, record.sample) for note in placed]
 
     def _table(self, z: float | None) -> Table:
         required(self.record.smooth.result)
