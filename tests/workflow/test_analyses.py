@@ -203,7 +203,7 @@ def test_the_named_targets_find_the_wrong_family_and_stay_up_to_date(snakemake, 
         ("gumbel", False),
     ]
     summary = tmp_path / "results/mine/summary"
-    assert "dex, p ≤" in (page := (summary / "summary.html").read_text())
+    assert "dex, p ≤" in text_of(page := (summary / "summary.html").read_text())
     assert "no test of evolution" in page
     assert summary.resolve().parent / "$x<i/families.tex" in follow_links(summary / "summary.html")
     assert "$x&lt;i" in page and "$x<i" not in page

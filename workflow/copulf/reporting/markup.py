@@ -75,7 +75,8 @@ def html(text: Any) -> Markup:
     def typeset(found: re.Match[str]) -> str:
         return found.expand(r"<code>\g<code></code>" if found["code"] else r"\g<base><sub>\g<sub></sub>")
 
-    return Markup(re.sub(f"{_CODE}|{_SUBSCRIPTED}", typeset, str(escape(text))).replace(" ± ", "\xa0±\xa0"))
+    typeset_text = re.sub(f"{_CODE}|{_SUBSCRIPTED}", typeset, str(escape(text)))
+    return Markup(re.sub(" ([±≤]) ", "\xa0\\1\xa0", typeset_text))
 
 
 def upright(text: str) -> str:
