@@ -36,7 +36,8 @@ class Quantity:
         if "of" in settings:
             is_condition = Expression(settings["of"], list(record.sample.bands)).is_condition
             self.shown = settings.get("show", "mean" if is_condition else "median")
-        self.curves, self.held, notes = [], [], defaultdict(list)
+        self.curves, self.held = [], []
+        notes: dict[str, list[str]] = defaultdict(list)
         for z in listed(settings.get("z")) or [None]:
             if isinstance(table := attempt(partial(self._table, z)), Skipped):
                 notes[table.reason] = []
