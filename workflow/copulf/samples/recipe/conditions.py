@@ -6,6 +6,7 @@ A blank cell meets only `!=`, `not in`, `is missing`, and a comparison that asks
 
 import ast
 import re
+import unicodedata
 from contextlib import suppress
 from decimal import Decimal, InvalidOperation
 from difflib import get_close_matches
@@ -195,7 +196,7 @@ def _among_numbers(column: Column, words: list[str]) -> Bools:
 
 
 def _plain(text: str) -> str:
-    return " ".join(text.strip().strip("'\"").split()).casefold()
+    return " ".join(unicodedata.normalize("NFKC", text).strip().strip("'\"").split()).casefold()
 
 
 def _exact(word: str) -> Decimal | None:
