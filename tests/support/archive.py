@@ -148,10 +148,10 @@ class Archive:
                     {p.get_param("name", header="content-disposition"): p.get_payload() for p in parts}
                 )
             case ["moc"]:
-                id = dict(parse_qsl(target.query))["expr"].removeprefix("ID=")
-                return Answer(
-                    "moc", id, body=self.content[id].to_string().encode() if id in self.content else b""
-                )
+                query = dict(parse_qsl(target.query))
+                id = query["expr"].removeprefix("ID=")
+                body = self.content[id].to_string().encode() if id in self.content else b""
+                return Answer("moc", f"{id} to order {query['order']}", body=body)
             case ["mast", "api", "v0", "invoke"]:
                 return self._mast(json.loads(dict(parse_qsl(body.decode()))["request"]))
             case ["mast", "portal", *_]:
