@@ -202,7 +202,9 @@ def of_source(kind, settings):
         70,
     )["label"]
     arrived = read_source("it", source, Path(source.get("file", path)))
-    return archive.answers, str(arrived), "file" in source or plan.saved_as("it", sources["it"]), label
+    # Astroquery asks MAST for its columns only once in a process.
+    asked = [answer for answer in archive.answers if answer[0] != "columns"]
+    return asked, str(arrived), "file" in source or plan.saved_as("it", sources["it"]), label
 
 
 GROUPS = [

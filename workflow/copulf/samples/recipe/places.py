@@ -102,7 +102,7 @@ def find_names(stated: str | list[str] | None, galaxies: Galaxies) -> NDArray[np
     # These are the first catalogue, and those that added galaxies to it.
     homes = np.argmax([rows >= 0 for rows in galaxies.rows.values()], axis=0)
     listing = [name for at, name in enumerate(galaxies.rows) if not at or at in homes]
-    references, is_stated = [], stated is not None
+    references, is_stated = [], bool(stated)
     for column in listed(stated or "id"):
         holders = galaxies.holders(column)
         chosen = [name for name in holders if name in listing] or holders * is_stated
