@@ -16,6 +16,7 @@ from copulf.samples.fields import with_fields
 from copulf.samples.patches import predicted_scatter
 from copulf.samples.sample import Field
 from copulf.samples.selection import Cuts
+from support import mocks
 from support.clustered import PENCIL, WIDE, clustered
 from support.functions import schechter, surveyed
 from support.public import build_public
@@ -132,6 +133,26 @@ def test_a_verdict_measures_a_ripple(dex, verdict):
         == (verdict == "approximate")
     )
     assert np.ptp(test.fit.intervals["slope"]) == pytest.approx(2 * test.fit.slope_err)
+    if verdict == "approximate":
+        plain, allowing = (copulf.function_table(sample, each, "a") for each in (found, test.fit))
+        misses = np.abs(plain["log_phi"] - np.log10(rippled(plain["log_l_a"])))
+        assert (
+            np.mean(misses < 2 * plain["log_phi_err"])
+            < 0.6
+            < 0.9
+            < np.mean(misses < 2 * allowing["log_phi_err"])
+        )
+
+
+def test_a_misfit_enters_the_errors_of_any_relation():
+    sample = mocks.mock(n=1500)
+    exact = copulf.fit_smooth(sample)
+    for expression, key, factor in ("fuv", "median", 1), ("2 * fuv - tir", "p84", 2), ("fuv", "scatter", 0):
+        plain, allowing = (
+            copulf.relation_table(sample, each, expression, {"tir": 10.0})[f"{key}_err"][0]
+            for each in (exact, replace(exact, misfit_dex=0.05))
+        )
+        assert allowing == pytest.approx(np.hypot(plain, factor * 0.05), rel=0.02)
 
 
 def test_a_verdict_sees_a_misfit_that_changes_sign_with_redshift():

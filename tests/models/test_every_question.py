@@ -46,6 +46,11 @@ KINDS = {
 }
 
 
+def is_a_reason(error):
+    """The public boundary turns a crash into an InputError too, and that is no reason."""
+    return len(str(error).split()) >= 5 and "cannot use what it was given" not in str(error)
+
+
 @cache
 def fitted(kind, label=None):
     """Return a sample with an area and its fit, or None if this kind of model refuses the selection."""
@@ -55,7 +60,8 @@ def fitted(kind, label=None):
     sample = replace(surveyed(truth, *SELECTIONS[label or usual], 250), area_deg2=0.01, z_range=(0.2, 0.8))
     try:
         return sample, fitter(sample)
-    except copulf.InputError:
+    except copulf.InputError as error:
+        assert is_a_reason(error)
         return None
 
 
@@ -126,7 +132,7 @@ def answer(name, sample, fit):
     try:
         found = QUESTIONS[name](sample, fit)
     except copulf.InputError as error:
-        assert len(str(error).split()) >= 5
+        assert is_a_reason(error)
         return None
     except copulf.ConvergenceError:
         # Three steps are too few for any chain.

@@ -132,6 +132,13 @@ def test_forced_photometry_gives_the_hidden_share_down_to_dwarfs(shared, galaxie
 
 
 @pytest.mark.slow
+def test_redshift_percentiles_and_flux_errors_leave_the_mean_sfr_near_the_stacks(shared, galaxies):
+    sample = build_population(shared, "dust", redshift_error={"p16": "z_p16", "p84": "z_p84"})
+    assert (sample.z_err > 0).mean() > 0.5 and sample.bands["tir"].is_forced.any()
+    assert rms(sfr_offsets(sample, copulf.fit_smooth(sample), galaxies)) < 0.06
+
+
+@pytest.mark.slow
 def test_each_total_is_a_little_more_than_the_plain_sum(shared, galaxies):
     sample = build_public(shared, "3dhst")[0]
     bins = {f"bin {number}": ends for number, ends in enumerate(pairwise(EDGES))}

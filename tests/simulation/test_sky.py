@@ -88,7 +88,7 @@ def test_the_recipe_recovers_the_sky(name):
 
 @pytest.fixture(scope="module")
 def many_skies():
-    """For each sky: the error of ρ, its σ, the share misread, and the error by fixed radii with no errors."""
+    """For each sky: the error of ρ, its σ, the share misread, the error by fixed radii, and the verdict's p."""
     found = {name: [] for name in PUBLISHED_SIZES}
     for name, seed in ((name, seed) for name, count in SKIES.items() for seed in range(count)):
         recipe = SIMULATED.settings(name, "recipe", "simulation")
@@ -97,7 +97,10 @@ def many_skies():
             build_sample(own, sky.catalogues, SIMULATED.sources) for own in (recipe, with_fixed_radii(name))
         )
         wrong = surely_misread(sample, sky.truth)
-        found[name].append([*miss(sample), wrong, miss(plain, ignore_errors=True)[0]])
+        fit = copulf.fit_blf(sample, marginals=SIMULATED.samples[name]["marginals"])
+        offset = fit.rho - recipe["simulation"]["rho"]
+        p_value = copulf.goodness_of_fit(sample, fit).p_value
+        found[name].append([offset, fit.rho_err, wrong, miss(plain, ignore_errors=True)[0], p_value])
     return {name: np.transpose(rows) for name, rows in found.items()}
 
 
@@ -108,7 +111,7 @@ def is_unbiased(offsets):
 @pytest.mark.slow
 @pytest.mark.parametrize("name", PUBLISHED_SIZES)
 def test_no_bias_over_many_skies(many_skies, name):
-    offsets, errors, wrong, plain = many_skies[name]
+    offsets, errors, wrong, plain, _ = many_skies[name]
     print(
         f"{name}: bias {offsets.mean():.4f}, scatter {offsets.std():.4f}, error {errors.mean():.4f}, "
         f"{wrong.mean():.3%} misread; by fixed radii {plain.mean():.4f}, scatter {plain.std():.4f}"
@@ -116,6 +119,15 @@ def test_no_bias_over_many_skies(many_skies, name):
     assert is_unbiased(offsets)
     assert np.mean(np.abs(offsets) < np.maximum(3 * errors, 0.01)) >= 0.97
     assert wrong.mean() < 0.001
+
+
+@pytest.mark.slow
+def test_the_verdict_seldom_rejects_the_true_model_of_an_untidy_sky(many_skies):
+    """Of 120 skies, a test that rejects 5% would reject 2 to 11 in 19 trials out of 20."""
+    p_values = np.concatenate([rows[-1] for rows in many_skies.values()])
+    print(f"{(p_values <= 0.05).sum()} of {len(p_values)} true models are rejected")
+    assert 2 <= (p_values <= 0.05).sum() <= 11
+    assert 0.35 < np.median(p_values) < 0.65
 
 
 @pytest.mark.slow

@@ -14,7 +14,7 @@ from copulf.pipeline.job import Job
 
 # What the library, or a package that it uses, imports only when it is first needed.
 _DEFERRED = {
-    "copulf.fitting.result": ("scipy.special", "scipy.sparse", "scipy.linalg"),
+    "copulf.fitting.result": ("scipy.special", "scipy.sparse", "scipy.linalg", "scipy.optimize"),
     "astropy.table": ("astropy.io.ascii", "astropy.io.fits", "astropy.io.misc.yaml"),
     "copulf.samples.recipe.build": ("pandas", "copulf.catalogs.delimited"),
     "matplotlib": ("matplotlib.backends.backend_pdf", "matplotlib.backends.backend_agg", "fontTools.subset"),

@@ -10,7 +10,7 @@ from copulf.core.arrays import Floats
 from copulf.fitting.model import Model
 from copulf.fitting.preparation import SampleSource
 from copulf.fitting.result import Fit
-from copulf.predictions.coverage import Coverage, Varied, as_rows
+from copulf.predictions.coverage import STEP, Coverage, Varied, as_rows
 
 _OVERLAP_ROWS, _MESH = 15, 400
 
@@ -63,6 +63,7 @@ def tabulate_function(coverage: Coverage, band: str, at: ArrayLike | None = None
     log_l = coverage.rows(band, at)
     with np.errstate(all="ignore"):
         log_phi = np.log10(coverage.varied(coverage.region({band: log_l})))
+        log_phi[-1] += STEP * coverage.fit.misfit_dex
         return coverage.table({f"log_l_{band}": log_l}, {"log_phi": log_phi}, coverage.is_seen(band, log_l))
 
 

@@ -143,8 +143,12 @@ class Question:
         change = (
             statistics(within | lowered, if_lower / if_lower.sum())[0] - values if lowered else 0 * values
         )
+        # An approximate fit may have any of the bands too high or too low by its misfit.
+        misfit, shares = coverage.fit.misfit_dex, weights / weights.sum()
+        offset = [within | {band: within[band] + misfit} for band in self.free if misfit]
+        unknowns = [_PART_OF_CHANGE * change, *(statistics(each, shares)[0] - values for each in offset)]
         varied = values + self._changes(points, weights, influence)
-        varied[-1] += STEP * _PART_OF_CHANGE * change
+        varied[-1] += STEP * np.linalg.norm(unknowns, axis=0)
         return np.where(np.abs(change) <= scales, varied, np.nan)
 
     def _points(self, held: Columns, drawn: Floats, window: Floats) -> tuple[dict[str, Floats], Floats]:
