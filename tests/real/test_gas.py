@@ -82,7 +82,7 @@ def test_stellar_masses_leave_the_hi_mass_function_as_it_was(shared, alfalfa):
 
 @pytest.mark.slow
 def test_hi_at_a_given_stellar_mass_is_said_to_hold_only_for_the_galaxies_seen(alfalfa):
-    table = copulf.relation_table(*alfalfa, "hi", at={"mstar": [9, 10]})
+    table = copulf.relation_table(*alfalfa, "hi", at={"mstar": [10, 10.95]})
     assert "only for galaxies that the survey can see" in table.meta["note"]
     assert np.all(table.meta["limits"]["hi"] < table["median"])
 

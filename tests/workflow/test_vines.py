@@ -58,7 +58,7 @@ def test_four_luminosities_with_gaps_get_every_output(snakemake, tmp_path):
     results = run_on(snakemake, tmp_path, sample, settings, *targets)
     assert "hi and h2" in json.loads((results / "vine_joint.json").read_text())["mass_functions"]["skipped"]
     goodness = json.loads((results / "vine_goodness.json").read_text())
-    assert goodness["n_replicates"] == goodness["models"]["fixed"]["n_replicates"] <= 19
+    assert goodness["n_replicates"] == goodness["models"]["fixed"]["n_replicates"] <= 8 * 19
     assert goodness["joint"]["p_value"] == json.loads((results / "vine_joint.json").read_text())["p_value"]
     selected = load_fit(results / "vine_selected.json")
     assert len(selected.ranking) > 1

@@ -31,7 +31,7 @@ _WORSE_SHARE, _FEWEST_WORSE = 0.1, 10
 # or once so many have all done better by this margin, in the standard deviations of `Discrepancy`.
 _CLEAR_REPLICATES, _CLEAR_MARGIN = 99, 2.0
 # The twins' own luck moves a p-value by a factor of about 2. One under this is so found again, with new twins.
-_NEAR_REJECTION, _MOST_ROUNDS = 0.15, 4
+_NEAR_REJECTION, _MOST_ROUNDS = 0.15, 8
 
 
 @dataclass(frozen=True)
@@ -154,7 +154,7 @@ def goodness_of_fit(
         Of any model.
     replicates : int, default 199
         The most that are drawn in one round. They stop as soon as the answer is clear. A p-value near 0.05 gets up
-        to four rounds, so that it depends little on the seed.
+        to eight rounds, so that it depends little on the seed.
     seed : int or list of int, default 0
         The source of chance.
 
@@ -180,8 +180,8 @@ def goodness_of_fit(
     discrepancy = Discrepancy(twins := Twins(tested, fit, rng), rng)
     own = discrepancy.of_sample()
     p_value, drawn = _ranked(own, discrepancy, replicates)
-    for _ in range(_MOST_ROUNDS - 1):
-        if p_value < _NEAR_REJECTION and own < drawn.max() + _CLEAR_MARGIN:
+    for rounds in range(1, _MOST_ROUNDS):
+        if p_value < _NEAR_REJECTION and own < drawn.max() + _CLEAR_MARGIN / rounds**2:
             again = Discrepancy(Twins(tested, fit, rng), rng)
             drawn = np.append(drawn, again.of_replicates(replicates) - again.of_sample() + own)
             p_value = (1 + int((drawn >= own).sum())) / (1 + len(drawn))
