@@ -18,6 +18,8 @@ for shape in SHAPES:
             f"{LOGS}/{{sample}}/report.log",
         wildcard_constraints:
             sample=one_of(ANALYSIS.samples_of(shape)),
+        # Only the summary waits for a page, so pages fill the cores while the last fits and tests run.
+        priority: -1
         conda:
             ENVIRONMENT
         params:

@@ -40,14 +40,18 @@ class Bin:
     def frees_more(self) -> bool:
         return frees_more(self.sample, self.settings)
 
+    def _distinct(self, kind: str) -> str:
+        """Let the fixed fit stand for a joint one that has not been made and would free nothing more."""
+        return kind if kind in ("fixed", *self.fits) or self.frees_more else "fixed"
+
     def fit(self, kind: str) -> CopulaFit:
-        kind = kind if self.frees_more else "fixed"
+        kind = self._distinct(kind)
         if kind not in self.fits:
             self.fits[kind] = plan_of(self.sample, self.settings, kind).gaussian_fit()
         return self.fits[kind]
 
     def p_value(self, kind: str) -> float:
-        kind = kind if self.frees_more else "fixed"
+        kind = self._distinct(kind)
         if kind not in self.p_values:
             seed = sample_seed(self.settings["seed"], self.sample.name)
             test = goodness_of_fit(self.sample, self.fit(kind), self.settings["goodness_replicates"], seed)
