@@ -30,8 +30,8 @@ _OTHER_DOUBTS = ("values", "duplicates")
 _WORSE_SHARE, _FEWEST_WORSE = 0.1, 10
 # or once so many have all done better by this margin, in the standard deviations of `Discrepancy`.
 _CLEAR_REPLICATES, _CLEAR_MARGIN = 99, 2.0
-# The twins' own luck moves a p-value by a factor of about 2. One under this is so found again, with new twins.
-_NEAR_REJECTION, _MOST_ROUNDS = 0.15, 8
+# The twins' own luck seldom moves a p-value by more than this factor. New twins are drawn while it could matter.
+_LUCK, _MOST_ROUNDS = 3.0, 8
 
 
 @dataclass(frozen=True)
@@ -181,7 +181,7 @@ def goodness_of_fit(
     own = discrepancy.of_sample()
     p_value, drawn = _ranked(own, discrepancy, replicates)
     for rounds in range(1, _MOST_ROUNDS):
-        if p_value < _NEAR_REJECTION and own < drawn.max() + _CLEAR_MARGIN / rounds**2:
+        if p_value < REJECT_BELOW * _LUCK ** (rounds**-0.5) and own < drawn.max() + _CLEAR_MARGIN / rounds**2:
             again = Discrepancy(Twins(tested, fit, rng), rng)
             drawn = np.append(drawn, again.of_replicates(replicates) - again.of_sample() + own)
             p_value = (1 + int((drawn >= own).sum())) / (1 + len(drawn))
