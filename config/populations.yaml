@@ -75,8 +75,8 @@ samples:
     z_range: [0.1, 1]
     area_deg2: 0.940
     weight: weight
-    # The authors' masses and functions are for this cosmology, as we inferred from their 1/Vmax points.
-    cosmology: {h0: 100, omega_m: 0.258}
+    # We inferred Ωm from the authors' 1/Vmax points. Their densities are in h³/Mpc³, but their masses have no h in them.
+    cosmology: {h0: 70, omega_m: 0.258}
     bands:
       i: {column: i_mag, unit: ABmag, wavelength: 8140 Angstrom, cut: 22.5, label: "$L_I$"}
       mstar: {column: mstar, unit: Msun}

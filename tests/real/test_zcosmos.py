@@ -9,6 +9,8 @@ import copulf
 from support.real import build_population
 
 WELL_FILLED = 100
+# The authors give densities in h³/Mpc³.
+H = 0.7
 
 
 @pytest.mark.slow
@@ -27,7 +29,7 @@ def test_one_fit_with_no_mass_limit_gives_the_authors_mass_functions(shared):
                 [model.density({"mstar": centres}, z=z) for z in redshifts], axis=0, weights=volumes
             )
             counts = (abs(inside[:, None] - centres) < 0.1).sum(axis=0)
-            offsets += list(np.log10(ours / points["GSMF"][:])[counts >= WELL_FILLED])
+            offsets += list(np.log10(ours / points["GSMF"][:] / H**3)[counts >= WELL_FILLED])
     offsets = np.sort(np.abs(offsets))
     assert len(offsets) == 28
     # One bin misses 0.1 dex: log M = 10.7 at z = 0.75 to 1, which is the lowest mass that the authors give there.

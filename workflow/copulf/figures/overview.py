@@ -85,7 +85,7 @@ def draw_history(analysis: str, records: Sequence[Record]) -> Figure:
     if not (points := history.points):
         raise MissingInput("No sample gives a star-formation density. Their pages say what each one needs.")
     figure, (top, bottom) = style.new_figure(analysis, _is_simulated(records), 2, 1, aspect=0.6)
-    figure.subplots_adjust(hspace=0.05)
+    figure.subplots_adjust(hspace=0.1)
     z, low, high = (column(points, key) for key in ("z", "z_low", "z_high"))
     grid = np.linspace(0, 1.1 * high.max(), 200)
     label = f"Madau & Dickinson 2014 × {history.factor:.2f} (this calibration)"
