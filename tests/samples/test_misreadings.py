@@ -281,6 +281,11 @@ def test_implausible_values(table, band, recipe, words):
     assert len(one_band(table, band, **recipe, confirm="values"))
 
 
+def test_a_velocity_among_redshifts_is_named_and_not_dropped_by_the_cut():
+    message = refusal(one_band, {"s": [1.0] * 2, "z": [0.02, 6000]}, {"cut": 0.9})
+    assert "the redshift is over 30" in message and "`velocity`" in message
+
+
 def test_two_columns_that_could_be_meant():
     table = {"s": [1.0] * 2, "z": [0.02] * 2, "redshift": [0.5, 0.6]}
     assert "both 'z' and 'redshift'" in refusal(one_band, table)

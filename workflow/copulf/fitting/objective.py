@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Protocol, runtime_checkable
+from typing import Protocol, cast, runtime_checkable
 
 import numpy as np
 
@@ -42,6 +42,10 @@ class Objective:
     """If it is given, the Poisson probability of the number of galaxies is included."""
 
     @cached_property
+    def _has_barrier(self) -> bool:
+        return bool(self.barrier_weight) and isinstance(self.model, HasBarrier)
+
+    @cached_property
     def bounds(self) -> Floats:
         return np.array([parameter.bounds for parameter in self.model.parameters])
 
@@ -57,7 +61,7 @@ class Objective:
         try:
             return maximise(self, start, self.bounds, held, curvature, self.tolerance)
         except ConvergenceError:
-            if not self.barrier_weight or not isinstance(self.model, HasBarrier):
+            if not self._has_barrier:
                 raise
         for weight in _HEAVIER_BARRIERS:
             start = maximise(replace(self, barrier_weight=weight), start, self.bounds, held, False, 1e-2).x
@@ -80,9 +84,7 @@ class Objective:
         return found and found.plus(prior)
 
     def _barrier(self, model: Model) -> Evaluation | None:
-        if self.barrier_weight and isinstance(model, HasBarrier):
-            return model.barrier(self.likelihood.sample)
-        return None
+        return cast(HasBarrier, model).barrier(self.likelihood.sample) if self._has_barrier else None
 
     def _prior(self, model: Model) -> Evaluation:
         """Return all that is added to the galaxies' ln p."""

@@ -20,25 +20,26 @@ class Tail:
         """`x` has each cell's lower edge. `ln_cells` is ln (φ p) at the cells' middles, as (x, y)."""
         self._x, self._y, peak = x, y, ln_cells.max()
         cells = np.exp(np.maximum(ln_cells - peak, _LN_LEAST))
-        table = np.empty((1 + len(gradient), *cells.shape))
-        table[0] = cells
-        for row, by_parameter in zip(table[1:], gradient, strict=True):
-            np.multiply(by_parameter, cells, out=row)
-        np.cumsum(table[:, ::-1], axis=1, out=table[:, ::-1])
-        table[1:] /= table[0]
-        table[0] = np.log(table[0] * (x[1] - x[0])) + peak
-        self._table = table.reshape(len(table), -1)
+        table = np.stack([cells, *(by_parameter * cells for by_parameter in gradient)], axis=1)
+        # NumPy's own cumulative sum is several times slower along this axis.
+        for row in reversed(range(len(x) - 1)):
+            table[row] += table[row + 1]
+        table[:, 1:] /= table[:, :1]
+        table[:, 0] = np.log(table[:, 0] * (x[1] - x[0])) + peak
+        self._table = table.swapaxes(1, 2).reshape(cells.size, -1)
         # Past the ends in y, ln T goes on falling in a straight line wherever the region shrinks away.
         self._reach = 0 if side == "above" else -np.inf, 1 if side == "below" else np.inf
 
     def __call__(self, x: Floats, y: Floats) -> Floats:
         """Return ln T in the first row, and any derivatives in the others."""
+        from scipy.sparse import csr_array  # Deferred: it is slow to import.
+
         (i, along), (j, across) = _cell_of(x, self._x), _cell_of(y, self._y)
         along, across, columns = along.clip(0, 1), across.clip(*self._reach), len(self._y)
-        corners = i * columns + j + np.array([[0], [1], [columns], [columns + 1]])
+        corners = (i * columns + j)[:, None] + [0, 1, columns, columns + 1]
         weights = [(1 - along) * (1 - across), (1 - along) * across, along * (1 - across), along * across]
-        # Every corner is in the table, and `take` is faster if it need not check that.
-        return np.einsum("pcn,cn->pn", self._table.take(corners, axis=1, mode="clip"), weights)
+        rows = np.stack(weights, axis=1).ravel(), corners.ravel(), np.arange(0, corners.size + 1, 4)
+        return (csr_array(rows, shape=(len(x), len(self._table))) @ self._table).T
 
 
 def _cell_of(values: Floats, grid: Floats) -> tuple[Ints, Floats]:

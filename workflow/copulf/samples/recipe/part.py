@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from copulf.core.arrays import Bools
-from copulf.core.cosmology import Cosmology
+from copulf.core.cosmology import MAX_REDSHIFT, Cosmology
 from copulf.core.errors import InputError, noted, raise_if_any, some_of
 from copulf.core.settings import Settings
 from copulf.samples.fields import with_area, with_rule, within
@@ -113,6 +113,9 @@ class Part:
         located = ("distance", ~np.isnan(place.distance), "no positive redshift or distance")
         tests = [located, *self._conditions(place.z)]
         self.galaxies = galaxies = self.ledger.kept(replace(self.galaxies, place=place), tests)
+        mistake = f"the redshift is over {MAX_REDSHIFT:g}"
+        fix = "give cz as `velocity`, or name a code under `blank`"
+        galaxies.refuse(galaxies.place.z > MAX_REDSHIFT, mistake, fix)
         for name, curve in curves_of(recipe).items():
             mistake = f"columns.{name}: {curve['at']} lies beyond the ends of the curve"
             fix = "extend it, or leave these out with `z_range` or `where`"
