@@ -128,12 +128,14 @@ def test_skewed_redshifts_with_failures_leave_no_bias_and_honest_errors():
     tables = [catalogue(seed, 0.05) for seed in range(100)]
     found, errors = np.transpose([misses(fitted(built(t, 0.05, **PERCENTILES))) for t in tables], (1, 2, 0))
     bias, coverage = np.transpose([recovery(*each, 0) for each in zip(found, errors, strict=True)])
+    print(f"bias {bias.round(2)} of the scatter, coverage {coverage}")
     assert bias.max() < 1 / 3
     # The errors of the density allow for structure, which these skies lack.
     assert 0.6 <= coverage[:3].mean() <= 0.76 and coverage.min() > 0.55
     for ignored in ({}, {"redshift_error": PERCENTILES["redshift_error"]}):
         fits = [fitted(built(t, 0.05, **ignored), outliers="keep") for t in tables[:5]]
         control = np.mean([misses(fit)[0] for fit in fits], axis=0)
+        print(f"with {[*ignored]} alone, the bias is {(control / found.std(axis=1)).round(1)}")
         assert control[2] > 3 * found[2].std()
 
 

@@ -169,6 +169,7 @@ def test_a_verdict_sees_a_misfit_that_changes_sign_with_redshift():
 def test_errors_match_the_scatter_of_clustered_mocks(survey):
     samples = [clustered(seed, 4000, **survey) for seed in range(40)]
     fits = [fit(sample) for sample in samples]
+    print(f"rms pulls of {[*TRUTH]}: {rms_pulls(fits)}; by counting {rms_pulls(fits, 'counting_errors')}")
     assert all(0.7 < pull < 1.5 for pull in rms_pulls(fits))
     assert rms_pulls(fits, "counting_errors")[0] > 1.5
     assert sum(each.model.evolves for each in fits) <= 2
@@ -186,6 +187,7 @@ def test_errors_match_the_scatter_of_clustered_mocks(survey):
 @pytest.mark.slow
 def test_unclustered_mocks_with_positions_keep_their_errors():
     fits = [fit(scattered(surveyed(schechter, seed, 1000), seed), evolve=False) for seed in range(100)]
+    print(f"rms pulls of {[*TRUTH]}: {rms_pulls(fits)}")
     assert rms_pulls(fits) == pytest.approx([1, 1], abs=0.2)
     assert np.mean([each.slope_err / each.counting_errors["slope"] for each in fits]) < 1.03
 
@@ -223,6 +225,9 @@ def test_alfalfa_has_the_errors_of_its_strips_and_a_verdict_that_sees_a_hidden_l
     fits, whole = [fit(part, band="hi", evolve=False) for part in parts], fit(sample, band="hi")
     for name in TRUTH:
         of_mean = np.std([each.parameters[name] for each in fits], ddof=1) / len(parts) ** 0.5
+        print(
+            f"{name}: {whole.errors[name]:.3f}, by counting {whole.counting_errors[name]:.3f}, by strips {of_mean:.3f}"
+        )
         assert 2 * whole.counting_errors[name] < of_mean
         assert 0.7 < of_mean / whole.errors[name] < 1.5
     (omega, error), *in_strips = map(omega_hi, [sample, *parts], [whole, *fits])

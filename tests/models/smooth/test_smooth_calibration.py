@@ -24,12 +24,19 @@ COPULAS = {
 LEVELS, KEYS = [0.16, 0.5, 0.84], ("median", "scatter")
 
 
-def assert_calibrated(miss, error):
+def bias_and_coverage(miss, error, answered):
+    """Return the worst mean miss, and the share of errors that cover. The share `answered` must usually have a value."""
     given = np.isfinite(miss)
     usually = given.mean(axis=0) > 0.75
-    assert usually.mean() > 0.8
-    assert np.abs(np.nanmean(miss[:, usually], axis=0)).max() < 0.04
-    assert 0.60 < (np.abs(miss) < error)[given].mean() < 0.76
+    assert usually.mean() > answered
+    bias, coverage = np.abs(np.nanmean(miss[:, usually], axis=0)).max(), (np.abs(miss) < error)[given].mean()
+    print(f"worst bias {bias:.3f} dex, coverage {coverage:.0%}")
+    return bias, coverage
+
+
+def assert_calibrated(miss, error):
+    bias, coverage = bias_and_coverage(miss, error, answered=0.8)
+    assert bias < 0.04 and 0.60 < coverage < 0.76
 
 
 def misses(name, seeds, size=3000):
@@ -56,12 +63,8 @@ def misses(name, seeds, size=3000):
 @pytest.mark.slow
 @pytest.mark.parametrize("name", [*COPULAS, "two populations"])
 def test_medians_and_scatters_are_unbiased_and_their_bands_cover(name):
-    miss, error = misses(name, 16)
-    given = np.isfinite(miss)
-    usually = given.mean(axis=0) > 0.75
-    assert usually.mean() > 0.6
-    assert np.abs(np.nanmean(miss[:, usually], axis=0)).max() < 0.05
-    assert 0.56 < (np.abs(miss) < error)[given].mean() < 0.85
+    bias, coverage = bias_and_coverage(*misses(name, 16), answered=0.6)
+    assert bias < 0.05 and 0.56 < coverage < 0.85
 
 
 @pytest.mark.slow
