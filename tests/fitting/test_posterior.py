@@ -8,6 +8,7 @@ from copulf.fitting.likelihood import Likelihood
 from copulf.fitting.objective import Objective
 from copulf.fitting.posterior import _converged_chain, _drifts, _settled
 from copulf.fitting.proposals import Mixture
+from support.clustered import PENCIL, clustered
 from support.mocks import mock
 
 
@@ -49,6 +50,14 @@ def test_the_plateau_of_a_saunders_knee_gets_its_share():
     expected = softmax(ln_mass) @ np.less(knees, far)
     found = np.mean(copulf.sample_posterior(sample, fit).samples[:, index] < far)
     assert expected > 0.1 and found == pytest.approx(expected, abs=0.06)
+
+
+def test_draws_of_a_clustered_sample_are_as_wide_as_its_errors():
+    sample = clustered(0, 1000, **PENCIL)
+    fit = copulf.fit_function(sample, "a", "schechter", evolve=False)
+    spread = copulf.sample_posterior(sample, fit).samples.std(axis=0)
+    assert spread == pytest.approx(list(fit.errors.values()), rel=0.12)
+    assert spread[1] > 1.2 * fit.counting_errors["log_phi_star"]
 
 
 def test_a_chain_that_is_still_spreading_drifts():

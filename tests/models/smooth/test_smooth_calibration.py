@@ -25,7 +25,7 @@ LEVELS, KEYS = [0.16, 0.5, 0.84], ("median", "scatter")
 
 
 def bias_and_coverage(miss, error, answered):
-    """Return the worst mean miss, and the share of errors that cover. The share `answered` must usually have a value."""
+    """Return the worst mean miss, and the share of errors that cover. The `answered` share must have values."""
     given = np.isfinite(miss)
     usually = given.mean(axis=0) > 0.75
     assert usually.mean() > answered

@@ -2,6 +2,9 @@
 
 Most steps are independence proposals (Tierney 1994) from a mixture that is fitted to the chain so far, and to the
 profile of each parameter. The profiles lead the chain along narrow ridges, which it would be slow to find.
+
+The likelihood takes galaxies to be independent, and one form to be right. A fit's errors do not, so each draw gets a
+normal deviate with whatever covariance the fit has beyond the likelihood's own.
 """
 
 import logging
@@ -25,6 +28,7 @@ from copulf.fitting.preparation import SampleSource, as_fitted_sample
 from copulf.fitting.profiles import Profile
 from copulf.fitting.proposals import Mixture
 from copulf.fitting.result import Fit
+from copulf.samples.patches import whitening
 
 log = logging.getLogger(__name__)
 
@@ -69,7 +73,8 @@ def sample_posterior(
 ) -> Posterior:
     """Sample the posterior of a fit's parameters with emcee (Foreman-Mackey et al. 2013).
 
-    Priors are the fit's own, and otherwise flat over each parameter's range.
+    Priors are the fit's own, and otherwise flat over each parameter's range. Like the fit's errors, the draws allow
+    for large-scale structure.
 
     Parameters
     ----------
@@ -133,7 +138,18 @@ def sample_posterior(
     draws = low + width * expit(_settled(chain)[:: max(int(tau / 2), 1)].reshape(-1, len(low)))
     if (fit.model.response != np.eye(len(low))).any():
         draws = np.array([fit.model.with_values(draw).values for draw in draws])
-    return Posterior(list(fit.parameters), draws, tau, len(chain))
+    draws += _beyond_the_likelihood(objective, fit, len(draws), rng)
+    return Posterior(list(fit.parameters), draws.clip(*objective.bounds.T), tau, len(chain))
+
+
+def _beyond_the_likelihood(
+    objective: Objective, fit: Fit[Model], size: int, rng: np.random.Generator
+) -> Floats:
+    """Draw deviates, as rows, along each axis on which the fit's covariance exceeds that from the curvature."""
+    white, curvature = whitening(fit.search_covariance), replace(objective, barrier_weight=1.0).maximum()
+    shares, axes = np.linalg.eigh(white.T @ curvature.covariance @ white)
+    root = fit.model.response @ fit.search_covariance @ white @ axes * np.sqrt((1 - shares).clip(0))
+    return rng.standard_normal((size, len(shares))) @ root.T
 
 
 def _along_ridges(objective: Objective, fit: Fit[Model], rng: np.random.Generator) -> Floats:

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from copulf.core.arrays import Floats
 from copulf.core.errors import ConvergenceError, InputError, MissingInput, suggestion
@@ -84,7 +85,8 @@ def profile_interval(likelihood: Likelihood, fit: Fit[Model], label: str) -> tup
     """Return the 68% profile interval of any parameter of a fit, given the likelihood of the fit's own sample.
 
     An end is ±∞ if the data do not limit the parameter on that side within its range. A `slope` may be asked for
-    where the model has an `alpha`. A density that was set by counting galaxies includes the Poisson error.
+    where the model has an `alpha`. A density that was set by counting galaxies includes the Poisson error. The
+    interval leaves out large-scale structure, which `widened_interval` adds.
     """
     # A faint end has two names, and under the other one both its value and this number change sign.
     numbers = ByLabel(((each, at + 1) for at, each in enumerate(fit.parameters)), sign=-1)
@@ -102,6 +104,12 @@ def profile_interval(likelihood: Likelihood, fit: Fit[Model], label: str) -> tup
     profile = Profile(objective, fit.model.values, fit.search_covariance, abs(number) - 1)
     low, high = profile.end(-1), profile.end(1)
     return (low, high) if number > 0 else (-high, -low)
+
+
+def widened_interval(ends: ArrayLike, value: float, variance: float) -> tuple[float, float]:
+    """Add a variance to each side of an interval about a value, in quadrature."""
+    low, high = np.sqrt(np.subtract(ends, value) ** 2 + max(variance, 0))
+    return float(value - low), float(value + high)
 
 
 def on_plateaus(objective: Objective, optimum: Optimum) -> set[str]:

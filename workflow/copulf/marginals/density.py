@@ -34,7 +34,9 @@ def why_no_density(sample: Sample, band: str) -> str | None:
     surveyed = sample.bands[band].selects | counted
     field = np.zeros(len(sample), int) if sample.field_index is None else sample.field_index
     if np.bincount(field, surveyed)[field[~surveyed]].any():
-        return f"needs the area of the {band} survey alone: some galaxies of this sample have no cut in {band}"
+        return (
+            f"needs the area of the {band} survey alone: some galaxies of this sample have no cut in {band}"
+        )
     return None
 
 

@@ -5,6 +5,7 @@ from contextlib import suppress
 
 import numpy as np
 from numpy.polynomial import chebyshev
+from numpy.typing import ArrayLike
 
 from copulf.core.arrays import Floats
 from copulf.core.errors import ConvergenceError, attempt
@@ -12,7 +13,7 @@ from copulf.core.progress import progress
 from copulf.fitting.estimation import profile, refit
 from copulf.fitting.likelihood import Likelihood
 from copulf.fitting.objective import Objective
-from copulf.fitting.profiles import profile_interval
+from copulf.fitting.profiles import profile_interval, widened_interval
 from copulf.models.copula.model import CopulaFit
 
 _NODES = 12
@@ -28,16 +29,21 @@ _PERCENTILES = (15.866, 84.134)
 def rho_intervals(
     likelihood: Likelihood, fit: CopulaFit, replicates: int, seed: Sequence[int]
 ) -> dict[str, tuple[float, float] | None]:
-    """Return the ends of each kind of interval, or None where it could not be found."""
+    """Return the ends of each kind of interval, or None where it could not be found. All allow for structure."""
     rng = np.random.default_rng(seed)
     bootstrap = _refit_resamples if fit.model.free.parameters else _interpolate_resamples
     estimates = bootstrap(likelihood, fit, replicates, rng) if replicates else None
     sigma = float(np.sqrt(fit.covariance[0, 0]))
     profiled = attempt(lambda: profile_interval(likelihood, fit, "rho"))
+
+    def with_structure(ends: ArrayLike) -> tuple[float, float]:
+        widened = widened_interval(ends, fit.rho, fit.structure_errors["rho"] ** 2)
+        return tuple(np.clip(widened, *fit.model.copula.bounds[0]))
+
     return {
         "curvature": (fit.rho - sigma, fit.rho + sigma),
-        "profile": tuple(np.clip(profiled, *fit.model.copula.bounds[0])) if profiled else None,
-        "bootstrap": None if estimates is None else tuple(np.percentile(estimates, _PERCENTILES)),
+        "profile": with_structure(profiled) if profiled else None,
+        "bootstrap": None if estimates is None else with_structure(np.percentile(estimates, _PERCENTILES)),
     }
 
 

@@ -12,7 +12,7 @@ from copulf.core.errors import ConvergenceError, MissingInput
 from copulf.core.parameter import Role
 from copulf.fitting.estimate import Intervals
 from copulf.fitting.likelihood import Likelihood
-from copulf.fitting.profiles import profile_interval
+from copulf.fitting.profiles import profile_interval, widened_interval
 from copulf.fitting.result import Fit
 from copulf.samples.sample import Sample
 
@@ -44,8 +44,6 @@ def _profiled(fit: Fit[Any], sample: Sample, added: Floats) -> Intervals:
     for each, value, variance in zip(fit.model.parameters, fit.model.values, added, strict=True):
         if each.role is not Role.COEFFICIENT:
             with suppress(ConvergenceError, MissingInput):
-                below, above = np.sqrt(
-                    (profile_interval(likelihood, fit, each.label) - value) ** 2 + max(variance, 0)
-                )
-                found[each.label] = (float(value - below), float(value + above))
+                ends = profile_interval(likelihood, fit, each.label)
+                found[each.label] = widened_interval(ends, value, variance)
     return found
