@@ -36,13 +36,15 @@ _SAME_HEIGHT = 1e-3
 def fit_model(likelihood: Likelihood, model: M) -> Fit[M]:
     """Find the nearest maximum, adding nodes until the integrals are accurate, with errors that can be quoted."""
     with _naming(likelihood, model):
-        objective, start = _approached(likelihood, model, TOLERANCE)
-        optimum = objective.maximum(start, curvature=objective.likelihood.is_exact)
-        while finer := _finer_limits(objective, optimum) or _finer_errors(objective, optimum):
-            objective = replace(objective, likelihood=finer)
-            optimum = objective.maximum(optimum.x, curvature=False)
+        objective, start = _approached(likelihood, model, _ROUGH_TOLERANCE)
         if not objective.likelihood.is_exact:
-            optimum = objective.maximum(optimum.x)
+            optimum = objective.maximum(start, curvature=False)
+            while finer := _finer_limits(objective, optimum) or _finer_errors(objective, optimum):
+                objective = replace(objective, likelihood=finer)
+                optimum = objective.maximum(optimum.x, curvature=False)
+            start = optimum.x
+        # Only the last search is run to its end, since every change of the nodes moves the maximum a little.
+        optimum = objective.maximum(start, tolerance=TOLERANCE)
     return _as_fit(objective, optimum, model).with_undetermined(on_plateaus(objective, optimum))
 
 

@@ -50,22 +50,26 @@ class Objective:
         return np.array([parameter.bounds for parameter in self.model.parameters])
 
     def maximum(
-        self, start: Floats | None = None, held: Bools | None = None, curvature: bool = True
+        self,
+        start: Floats | None = None,
+        held: Bools | None = None,
+        curvature: bool = True,
+        tolerance: float | None = None,
     ) -> Optimum:
         """Find the nearest maximum.
 
         A search that jams against a barrier is led along it, by making it heavy and then lighter again (Fiacco &
         McCormick 1968).
         """
-        start = self.model.values if start is None else start
+        start, tolerance = self.model.values if start is None else start, tolerance or self.tolerance
         try:
-            return maximise(self, start, self.bounds, held, curvature, self.tolerance)
+            return maximise(self, start, self.bounds, held, curvature, tolerance)
         except ConvergenceError:
             if not self._has_barrier:
                 raise
         for weight in _HEAVIER_BARRIERS:
             start = maximise(replace(self, barrier_weight=weight), start, self.bounds, held, False, 1e-2).x
-        return maximise(self, start, self.bounds, held, curvature, self.tolerance)
+        return maximise(self, start, self.bounds, held, curvature, tolerance)
 
     @cached_property
     def _seen(self) -> dict[bytes, Evaluation | None]:
