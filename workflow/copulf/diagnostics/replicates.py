@@ -30,6 +30,8 @@ _MOST_GROUPS = 1000
 # The scores only say how a refit would respond, so coarse integrals will do.
 _NODES = Nodes(limits=12)
 _ON_BOUND = 1e-6
+# Blocks of this size reuse their memory, where larger ones would fetch it from the system each time.
+_SCORES_AT_ONCE = 2**21
 
 
 class Twins:
@@ -52,12 +54,10 @@ class Twins:
             for name in sample.bands
         }
         self._fit = fit
-        scored = (
-            [each.without_errors() for each in (sample, mock)]
-            if errors_are_slight(sample)
-            else [sample, mock]
-        )
-        self._scores = self.centred(np.concatenate([_scores(each, fit.model) for each in scored]))
+        scored = [sample, mock]
+        if errors_are_slight(sample):
+            scored = [each.without_errors() for each in scored]
+        self._scores = self.centred(_scores(scored, fit.model))
 
     def centred(self, columns: Floats) -> Floats:
         """Subtract the mean of each galaxy and its twins. That takes the chance of selection out of the scores."""
@@ -136,9 +136,14 @@ def _detections(sample: Sample, name: str) -> Floats:
     return np.where(band.detected, band.log_l, -np.inf)
 
 
-def _scores(sample: Sample, model: Model) -> Floats:
+def _scores(samples: list[Sample], model: Model) -> Floats:
     """Return the gradient of ln p of what was measured, as (galaxies, parameters)."""
-    with np.errstate(all="ignore"):
-        gradients = probability_measured(sample, model, _NODES).gradient(model, len(model.values))[1]
-    gradients[:, ~np.isfinite(gradients.sum(axis=0))] = 0
-    return np.ascontiguousarray(gradients.T)
+    count, done = len(model.values), 0
+    scores, step = np.empty((sum(map(len, samples)), count)), _SCORES_AT_ONCE // max(count, 1)
+    for block in (each.take(slice(at, at + step)) for each in samples for at in range(0, len(each), step)):
+        with np.errstate(all="ignore"):
+            gradients = probability_measured(block, model, _NODES).gradient(model, count)[1]
+        gradients[:, ~np.isfinite(gradients.sum(axis=0))] = 0
+        scores[done : done + len(block)] = gradients.T
+        done += len(block)
+    return scores

@@ -38,9 +38,14 @@ class WeightedSums:
         """Return ln of each sum, and its derivatives from those of the terms, which run along the last axis."""
         if self._is_plain:
             return self._ordered(ln_terms + self._ln_weights), *map(self._ordered, gradients)
+        from scipy.sparse import csr_array  # Deferred: it is slow to import.
+
         ln_sums, shares = self._shares(ln_terms)
-        weighted = (np.where(shares > NEGLIGIBLE, self._ordered(rows), 0) * shares for rows in gradients)
-        return ln_sums, *(np.add.reduceat(rows, self._firsts, axis=1) for rows in weighted)
+        starts = np.append(self._firsts, len(shares))
+        mean = csr_array((np.where(shares > NEGLIGIBLE, shares, 0), self._order.copy(), starts))
+        mean.eliminate_zeros()
+        # One row at a time is several times as fast as the whole product, which would transpose the gradient.
+        return ln_sums, *(np.reshape([*map(mean.dot, rows)], (-1, len(ln_sums))) for rows in gradients)
 
     def drawn(self, ln_terms: Floats, rng: np.random.Generator) -> Ints:
         """Draw one of each owner's terms, by its share."""
