@@ -10,10 +10,14 @@ from pathlib import Path
 from benchmarks.harness import ROOT
 
 COPULF = [sys.executable, "-c", "import sys; from copulf.pipeline.cli import main; sys.exit(main())"]
-_MAKE_TABLE = (
-    "import sys, copulf; from support.mocks import mock; "
-    "copulf.write_sample(mock(n=int(sys.argv[1])), 'galaxies.ecsv')"
+_IMPORTS = (
+    "import copulf; from support.mocks import mock; from support.populations import evolving_populations"
 )
+# Each kind of table has the call that simulates it, and the marginals that its sample is fitted with.
+_TABLES = {
+    "two bands": ("mock(n={})", ", marginals: z0"),
+    "four bands": ("evolving_populations({}, 0, ('sfr', 'gas', 'dust'))", ""),
+}
 
 
 def _timed(folder, command):
@@ -27,15 +31,17 @@ def _timed(folder, command):
     return time.perf_counter() - start, usage.ru_maxrss / 1024
 
 
-def _own_table(n):
+def _own_table(n, kind="two bands"):
+    simulate, marginals = _TABLES[kind]
+    code = f"{_IMPORTS}; copulf.write_sample({simulate.format(n)}, 'galaxies.ecsv')"
     with tempfile.TemporaryDirectory() as folder:
         environment = os.environ | {"PYTHONPATH": str(ROOT / "tests")}
-        subprocess.run([sys.executable, "-c", _MAKE_TABLE, str(n)], cwd=folder, env=environment, check=True)
-        config = "analysis: mine\nsamples:\n  all: {table: galaxies.ecsv, marginals: z0}\n"
+        subprocess.run([sys.executable, "-c", code], cwd=folder, env=environment, check=True)
+        config = f"analysis: mine\nsamples:\n  all: {{table: galaxies.ecsv{marginals}}}\n"
         Path(folder, "copulf.yaml").write_text(config)
         found = _timed(folder, [*COPULF, "run", "--cores", "2"])
         largest = max(path.stat().st_size for path in Path(folder).glob("results/*/*/figures/*"))
-    return f"{n:,} galaxies (largest figure {largest / 1e3:.0f} kB)", *found
+    return f"{n:,} galaxies in {kind} (largest figure {largest / 1e3:.0f} kB)", *found
 
 
 def timings():
@@ -59,3 +65,4 @@ def timings():
         yield "`copulf check` on the example", *_timed(folder, [*COPULF, "check"])
     yield _own_table(4000)
     yield _own_table(1_000_000)
+    yield _own_table(1_000_000, "four bands")
