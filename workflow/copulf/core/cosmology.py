@@ -53,8 +53,11 @@ class Cosmology:
         return x, C_KM_S / self.h0 * (integrand @ weights) / 2
 
     def comoving_distance(self, z: ArrayLike) -> Floats:
-        x = np.log1p(z)
-        return x * np.interp(x, *self._table)
+        x, (grid, per_x) = np.log1p(z), self._table
+        # The grid is even, which spares the search that takes most of np.interp's time.
+        place = np.fmin(np.fmax(x / grid[1], 0), len(grid) - 1)
+        cell = np.minimum(place, len(grid) - 2).astype(np.intp)
+        return x * (per_x[cell] + (place - cell) * (per_x[cell + 1] - per_x[cell]))
 
     def luminosity_distance(self, z: ArrayLike) -> Floats:
         return np.add(1, z) * self.comoving_distance(z)
