@@ -35,6 +35,11 @@ def test_ids_that_a_float_has_rounded_are_refused():
     assert "lost digits" in refusal(one_band, table, exclude=f"objid == {LONG[1]}")
 
 
+@pytest.mark.parametrize("condition", ["kind is qso", "kind is not qso", "s is not missing"])
+def test_is_outside_its_phrases_is_refused_with_what_to_write(condition):
+    assert "compare with == or !=" in refusal(one_band, {"s": [1.0], "kind": ["qso"]}, exclude=condition)
+
+
 def test_ids_are_text_though_they_look_like_numbers():
     table = {"id": ["12.1", "12.10", "007"], "s": [1.0] * 3}
     assert one_band(table, exclude=["id == 12.1", "id == 7"]).id.tolist() == ["12.10"]

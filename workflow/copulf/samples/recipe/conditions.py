@@ -115,6 +115,8 @@ class _Rewriter:
             met = galaxies.matched(part["catalogue"]) ^ bool(part["un"])
         elif part["state"]:
             met = galaxies.blank(column) ^ (part["state"] == "present")
+        elif found[0] == "is":
+            raise InvalidExpression("write `is missing` or `is present`, or compare with == or !=")
         elif not verb:
             return found[0].lower()
         elif "=" in verb and _is_calculation(galaxies, column, text):
