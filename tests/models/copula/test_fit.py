@@ -268,3 +268,12 @@ def test_unasked_only_a_fitted_marginal_evolves_and_only_if_the_data_demand_it(q
     assert abs(fit.parameters.get("fuv.q", 0) - q) <= 3 * fit.errors.get("fuv.q", 0)
     assert "fuv.q" not in copulf.fit_blf(sample, forms, evolve=False, **options).parameters
     assert list(copulf.fit_blf(sample, "z0", **options).parameters) == ["rho"]
+
+
+def test_the_intervals_of_rho_allow_for_structure():
+    sample = mock(n=1000)
+    fit = copulf.fit_blf(sample, "z0")
+    clustered = fit.widened_by_structure(8 * fit.search_covariance)
+    for each, width in ((fit, 2 * fit.rho_err), (clustered, 6 * fit.rho_err)):
+        for ends in rho_intervals(Likelihood(sample, fit.model), each, 400, [0]).values():
+            assert np.ptp(ends) == pytest.approx(width, rel=0.15)
